@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(upsweep VERSION 0.1.0 LANGUAGES CXX)
+
+option(UPSWEEP_WEBGPU "Build the WebGPU back end, on wgpu-native" ON)
+option(UPSWEEP_CLI "Build the upsweep command" ${PROJECT_IS_TOP_LEVEL})
+option(UPSWEEP_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(UPSWEEP_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Serial order promises the bits of an unfused loop.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow
+                    $<$<BOOL:${UPSWEEP_WERROR}>:-Werror>)
+
+find_package(fmt REQUIRED)
+
+add_subdirectory(src)
+
+if(UPSWEEP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,32 @@
+# Everything that ./dev needs to build, test and lint. ./dev creates it under .env/.
+name: upsweep
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx 14.*
+  - cmake >=3.25
+  - ninja
+  - ccache
+  - clang-tools 22.*
+  - clang 22.* # clang-tidy's built-in headers
+  # Libraries
+  - wgpu-native 27.*
+  - webgpu-headers 0.0.0.2024.11.12.*
+  - libhwy 1.4.*
+  - inja 3.5.*
+  - nlohmann_json 3.12.*
+  - cli11 2.*
+  - fmt 12.*
+  - tbb-devel
+  - gtest
+  # The software GPU
+  - mesa-lavapipe 26.*
+  - libvulkan-loader
+  # Scripts and command-line tests
+  - python 3.12.*
+  - numpy 2.*
+  - pytest
+  - ruff
+  - mypy

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "upsweep/view.hpp"
+
+namespace upsweep {
+
+class Tensor;
+
+namespace detail {
+struct DeviceState;
+struct Access;
+}  // namespace detail
+
+enum class Backend : std::uint8_t { cpu, webgpu, reference };
+
+struct CpuOptions {
+  /// 0 takes one thread for each core that the process may run on. Results do not depend on it.
+  int threads = 0;
+};
+
+struct WebGpuOptions {
+  /// A position in `Device::adapters()` ("1") or part of a name ("nvidia"). Empty takes the first.
+  std::string adapter{};
+  /// False keeps to core WebGPU, with no subgroups.
+  bool optional_features = true;
+  /// True keeps to the limits that every WebGPU device has, whatever this one offers.
+  bool default_limits = false;
+};
+
+struct AdapterInfo {
+  std::string name{};
+  std::string driver{};
+  /// The graphics API underneath: "Vulkan", "Metal", "D3D12" or "OpenGL".
+  std::string api{};
+  /// A driver that runs on the CPU: its results hold, but its times say nothing about a GPU.
+  bool software = false;
+  /// Those of its optional features that Upsweep uses.
+  std::vector<std::string> features{};
+};
+
+/// Where tensors live and operators run. Copies share one device, which any thread may use.
+class Device {
+ public:
+  static Device cpu(const CpuOptions& options = {});
+  /// Opens an adapter. Throws `unsupported` where there is none.
+  static Device webgpu(const WebGpuOptions& options = {});
+  /// Plain loops that define each operator's meaning. Slow, and always in serial order.
+  static Device reference();
+  /// The WebGPU adapters of this machine, the preferred one first.
+  static std::vector<AdapterInfo> adapters();
+
+  Backend backend() const noexcept;
+  std::string name() const;
+
+  /// A tensor on this device with a copy of `values`.
+  Tensor upload(const TensorView& values) const;
+  /// A tensor on this device with unspecified contents.
+  Tensor empty(DType dtype, const Shape& shape) const;
+  /// Waits for all work given so far. Reading a tensor does this as needed.
+  void synchronize() const;
+
+  friend bool operator==(const Device&, const Device&) = default;
+
+ private:
+  friend struct detail::Access;
+  explicit Device(std::shared_ptr<detail::DeviceState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::DeviceState> state_;
+};
+
+}  // namespace upsweep

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+namespace upsweep {
+
+/// How floating-point operations may be grouped. See docs/numerics.md.
+enum class Order : std::uint8_t {
+  /// A fixed tree: fast, accurate at any length, and the same bits on every run on one device.
+  parallel,
+  /// The bits of a plain left-to-right loop, on every device.
+  serial,
+};
+
+}  // namespace upsweep

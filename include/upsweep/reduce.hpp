@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "upsweep/order.hpp"
+#include "upsweep/tensor.hpp"
+
+namespace upsweep {
+
+struct ReduceOptions {
+  /// Empty means every axis, unless `noop_with_empty_axes` is set.
+  std::vector<std::int64_t> axes{};
+  /// Keep each reduced axis, with extent 1.
+  bool keepdims = true;
+  /// With no axes, reduce each element on its own: `reduce_sum_square` still squares.
+  bool noop_with_empty_axes = false;
+  Order order = Order::parallel;
+  /// float32, to keep the result of 16-bit floats unrounded. By default, the input's type.
+  std::optional<DType> output_dtype{};
+  /// By default, where the tensors live; the CPU if all are views.
+  std::optional<Device> device{};
+};
+
+// The ONNX reductions. An integer result is exact, then clamped once to its type.
+
+Tensor reduce_sum(const Input& x, const ReduceOptions& options = {});
+void reduce_sum(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+Tensor reduce_prod(const Input& x, const ReduceOptions& options = {});
+void reduce_prod(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+Tensor reduce_min(const Input& x, const ReduceOptions& options = {});
+void reduce_min(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+Tensor reduce_max(const Input& x, const ReduceOptions& options = {});
+void reduce_max(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+Tensor reduce_mean(const Input& x, const ReduceOptions& options = {});
+void reduce_mean(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+Tensor reduce_l1(const Input& x, const ReduceOptions& options = {});
+void reduce_l1(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+Tensor reduce_l2(const Input& x, const ReduceOptions& options = {});
+void reduce_l2(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+Tensor reduce_sum_square(const Input& x, const ReduceOptions& options = {});
+void reduce_sum_square(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+Tensor reduce_log_sum(const Input& x, const ReduceOptions& options = {});
+void reduce_log_sum(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+Tensor reduce_log_sum_exp(const Input& x, const ReduceOptions& options = {});
+void reduce_log_sum_exp(const Input& x, const Output& y, const ReduceOptions& options = {});
+
+}  // namespace upsweep

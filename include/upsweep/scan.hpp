@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "upsweep/order.hpp"
+#include "upsweep/tensor.hpp"
+
+namespace upsweep {
+
+struct CumulativeOptions {
+  std::int64_t axis = 0;
+  /// Leave each element out of its own result.
+  bool exclusive = false;
+  /// Start from the end of the axis.
+  bool reverse = false;
+  Order order = Order::parallel;
+  /// float32, to keep the result of 16-bit floats unrounded. By default, the input's type.
+  std::optional<DType> output_dtype{};
+  /// By default, where the tensors live; the CPU if all are views.
+  std::optional<Device> device{};
+};
+
+/// ONNX CumSum. `y` may be `x`.
+Tensor cumsum(const Input& x, const CumulativeOptions& options = {});
+void cumsum(const Input& x, const Output& y, const CumulativeOptions& options = {});
+
+/// ONNX CumProd. `y` may be `x`.
+Tensor cumprod(const Input& x, const CumulativeOptions& options = {});
+void cumprod(const Input& x, const Output& y, const CumulativeOptions& options = {});
+
+struct ScanOptions {
+  /// The axis of steps. The state has the input's shape without it.
+  std::int64_t axis = 0;
+  /// Start from the last step. Each output stays at its own step's position.
+  bool reverse = false;
+  /// Write the outputs in the opposite order along the axis.
+  bool flip_output = false;
+  Order order = Order::parallel;
+  /// float32, to keep the results of 16-bit floats unrounded. By default, the input's type.
+  std::optional<DType> output_dtype{};
+  /// By default, where the tensors live; the CPU if all are views.
+  std::optional<Device> device{};
+};
+
+struct ScanResult {
+  Tensor final_state;
+  Tensor scan_output;
+};
+
+/// ONNX Scan whose body is `state += step`. Each output may be the input of its shape.
+ScanResult scan(const Input& initial_state, const Input& scan_input,
+                const ScanOptions& options = {});
+void scan(const Input& initial_state, const Input& scan_input, const Output& final_state,
+          const Output& scan_output, const ScanOptions& options = {});
+
+/// The recurrence `state = a * state + b`, for floats; `a` and `b` have one shape.
+/// `final_state` may be `initial_state`, and `scan_output` may be `b`.
+ScanResult linear_scan(const Input& initial_state, const Input& a, const Input& b,
+                       const ScanOptions& options = {});
+void linear_scan(const Input& initial_state, const Input& a, const Input& b,
+                 const Output& final_state, const Output& scan_output,
+                 const ScanOptions& options = {});
+
+}  // namespace upsweep

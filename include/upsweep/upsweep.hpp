@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "upsweep/device.hpp"
+#include "upsweep/error.hpp"
+#include "upsweep/reduce.hpp"
+#include "upsweep/scan.hpp"
+#include "upsweep/scatter.hpp"
+#include "upsweep/tensor.hpp"
+
+namespace upsweep {
+
+/// The library's version, as "major.minor.patch".
+std::string_view version() noexcept;
+
+}  // namespace upsweep

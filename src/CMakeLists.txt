@@ -1,0 +1,21 @@
+add_library(upsweep STATIC
+  core/host_memory.cpp core/shape.cpp core/types.cpp core/view.cpp
+  ops/lower.cpp ops/operators.cpp ops/problem.cpp
+  reference/reduce.cpp reference/scan.cpp reference/scatter.cpp
+  reference/verify.cpp reference/wide.cpp
+  runtime/call.cpp runtime/device.cpp runtime/inspect.cpp runtime/operators.cpp runtime/tensor.cpp)
+add_library(upsweep::upsweep ALIAS upsweep)
+target_compile_features(upsweep PUBLIC cxx_std_20)
+target_include_directories(upsweep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(upsweep PRIVATE fmt::fmt)
+set_source_files_properties(runtime/device.cpp PROPERTIES
+  COMPILE_DEFINITIONS UPSWEEP_VERSION="${PROJECT_VERSION}")
+
+# For the command and the tests, which also use the library's internal headers.
+add_library(upsweep_internal INTERFACE)
+target_include_directories(upsweep_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(upsweep_internal INTERFACE upsweep fmt::fmt)
+
+add_subdirectory(cpu)
+add_subdirectory(webgpu)

@@ -1,0 +1,27 @@
+#include "core/host_memory.hpp"
+
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
+namespace upsweep {
+
+HostMemory allocate_host(std::int64_t bytes) {
+  constexpr std::int64_t huge_page = 2 * MiB;
+  const std::int64_t alignment = bytes >= 2 * huge_page ? huge_page : 64;
+  const auto size = static_cast<std::size_t>(round_up(std::max<std::int64_t>(bytes, 1), alignment));
+  HostMemory memory(static_cast<std::byte*>(std::aligned_alloc(alignment, size)));
+  if (!memory) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes of host memory", bytes);
+#if defined(__linux__)
+  // With small pages, the faults of a first write cost more than any kernel here.
+  if (alignment == huge_page) madvise(memory.get(), size, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
+}  // namespace upsweep

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+
+namespace upsweep {
+
+struct FreeHostMemory {
+  void operator()(std::byte* memory) const noexcept { std::free(memory); }
+};
+
+using HostMemory = std::unique_ptr<std::byte, FreeHostMemory>;
+
+/// Uninitialised memory on a cache-line boundary. Throws `out_of_memory`, naming the size.
+HostMemory allocate_host(std::int64_t bytes);
+
+}  // namespace upsweep

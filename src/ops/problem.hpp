@@ -1,0 +1,146 @@
+#pragma once
+
+// What a back end is given: a validated call, with its axes merged.
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <variant>
+
+#include "core/extents.hpp"
+#include "upsweep/dtype.hpp"
+
+namespace upsweep::ops {
+
+/// How elements combine. An operator is a problem, a rule and an element type.
+enum class Rule : std::uint8_t {
+  sum,
+  product,
+  affine,  ///< state = coefficient * state + input
+  last,    ///< The later value replaces the earlier.
+  min,
+  max,
+  mean,
+  l1,
+  l2,
+  sum_square,
+  log_sum,
+  log_sum_exp,
+};
+
+std::string_view name_of(Rule rule);
+
+/// What an operand is to a kernel, whatever its port is called.
+enum class Role : std::uint8_t {
+  input,  ///< x, scan_input, b, data
+  initial_state,
+  coefficient,
+  indices,
+  updates,
+  output,
+  final_state,
+};
+
+inline constexpr std::size_t role_count = 7;
+
+std::string_view name_of(Role role);
+
+template <class T>
+struct ByRole {
+  T& operator[](Role role) { return items[static_cast<std::size_t>(role)]; }
+  const T& operator[](Role role) const { return items[static_cast<std::size_t>(role)]; }
+
+  std::array<T, role_count> items{};
+};
+
+/// Operands in host memory. `output` may equal `input` (never with `flip_output`), and
+/// `final_state` may equal `initial_state`; nothing else overlaps an output.
+struct HostOperands : ByRole<void*> {
+  template <class T>
+  T* as(Role role) const {
+    return static_cast<T*>((*this)[role]);
+  }
+};
+
+/// `Order::parallel` is serial up to these sizes, where regrouping gains nothing.
+inline constexpr std::int64_t serial_lane_limit = 64;
+inline constexpr std::int64_t serial_input_limit = 4096;
+
+/// A scan along the middle axis of [outer, length, inner]. States are [outer, inner].
+struct ScanProblem {
+  Rule rule = Rule::sum;
+  DType type = DType::float32;
+  DType output_type = DType::float32;
+  /// The result must have the bits of the plain loop: by request, or because the problem is small.
+  bool serial = false;
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
+  bool exclusive = false;
+  bool reverse = false;
+  bool has_state = false;
+  /// The result for input row t goes to row length - 1 - t.
+  bool flip_output = false;
+
+  std::int64_t lanes() const { return outer * inner; }
+  std::int64_t size() const { return lanes() * length; }
+  friend bool operator==(const ScanProblem&, const ScanProblem&) = default;
+};
+
+/// A reduction over extents that alternate between kept and reduced; at least one is reduced.
+/// An empty input is [lanes, length].
+struct ReduceProblem {
+  Rule rule = Rule::sum;
+  DType type = DType::float32;
+  DType output_type = DType::float32;
+  bool serial = false;
+  Shape extents{};
+  bool first_reduced = false;
+  std::int64_t lanes = 1;   ///< The product of the kept extents.
+  std::int64_t length = 1;  ///< The product of the reduced extents.
+
+  bool reduced(std::size_t axis) const { return (axis % 2 == 0) == first_reduced; }
+  std::int64_t size() const { return lanes * length; }
+  friend bool operator==(const ReduceProblem&, const ReduceProblem&) = default;
+};
+
+/// The update at position p goes to p in `data`, with its `axis` coordinate replaced by an index.
+/// ScatterElements has an index for each update. ScatterND is [tuples, slice] into [rows, slice]
+/// along axis 0, and has one tuple for each row of updates.
+struct ScatterProblem {
+  Rule rule = Rule::last;  ///< last, sum, product, min or max; for bool, last, min or max.
+  DType type = DType::float32;
+  DType index_type = DType::int64;
+  bool serial = false;
+  bool unique = false;
+  Shape data{};
+  Shape updates{};  ///< Of `data`'s rank, and no larger off the axis.
+  std::size_t axis = 0;
+  bool tuples = false;
+  Shape tuple_extents{};  ///< The leading axes of data that a tuple indexes.
+  Shape index_shape{};    ///< As the caller gave it.
+
+  std::int64_t outer() const { return extent_product(updates, 0, axis); }
+  std::int64_t length() const { return updates[axis]; }
+  std::int64_t inner() const { return extent_product(updates, axis + 1, updates.rank()); }
+  std::int64_t size() const { return updates.element_count(); }
+  friend bool operator==(const ScatterProblem&, const ScatterProblem&) = default;
+};
+
+using Problem = std::variant<ScanProblem, ReduceProblem, ScatterProblem>;
+
+/// The type and size of an operand. One that the problem does not have has no elements.
+struct OperandSize {
+  DType type = DType::uint8;
+  std::int64_t elements = 0;
+
+  std::int64_t bytes() const { return elements * static_cast<std::int64_t>(size_of(type)); }
+};
+
+ByRole<OperandSize> operand_sizes(const Problem& problem);
+
+/// Throws `index_out_of_range` for the `value` at flat `position` in the indices.
+[[noreturn]] void fail_index(const ScatterProblem& problem, std::int64_t position,
+                             std::int64_t value);
+
+}  // namespace upsweep::ops

@@ -1,0 +1,46 @@
+#pragma once
+
+// The WebGPU back end as the runtime sees it, free of webgpu.h so that a build can leave it out.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ops/problem.hpp"
+#include "upsweep/device.hpp"
+
+namespace upsweep::webgpu {
+
+/// A tensor's bytes on the device. It must not outlive its `Gpu`.
+struct Storage;
+
+using Operands = ops::ByRole<Storage*>;
+
+/// Any thread may call it. Nothing waits for the device but reading, timing and `synchronize`.
+class Gpu {
+ public:
+  virtual ~Gpu() = default;
+
+  virtual const AdapterInfo& adapter() const = 0;
+  virtual std::shared_ptr<Storage> allocate(std::int64_t bytes) = 0;
+  virtual void write(Storage& to, const void* from) = 0;
+  virtual void read(void* to, Storage& from) = 0;
+  virtual void copy(Storage& to, Storage& from) = 0;
+  /// Returns the name of the variant that was planned.
+  virtual std::string run(const ops::Problem& problem, const Operands& operands) = 0;
+  virtual void synchronize() = 0;
+
+  /// Device seconds for `repeats` runs, back to back.
+  virtual double time(const ops::Problem& problem, const Operands& operands, int repeats) = 0;
+  virtual double time_copy(Storage& to, Storage& from, int repeats) = 0;
+  virtual std::string explain(const ops::Problem& problem, bool with_wgsl) = 0;
+  /// See `runtime::tune`.
+  virtual void tune(std::string_view key, std::string_view value) = 0;
+};
+
+std::unique_ptr<Gpu> open(const WebGpuOptions& options);
+std::vector<AdapterInfo> adapters();
+
+}  // namespace upsweep::webgpu

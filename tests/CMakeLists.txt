@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+
+# Tests spend their time in the library, so optimising them would only slow the build.
+add_compile_options(-O1)
+
+add_library(upsweep_test_support STATIC support/trial.cpp)
+target_include_directories(upsweep_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(upsweep_test_support PUBLIC upsweep_internal GTest::gtest GTest::gtest_main)
+
+function(upsweep_add_test name)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE upsweep_test_support)
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()

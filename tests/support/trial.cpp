@@ -1,0 +1,255 @@
+#include "support/trial.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/types.hpp"
+#include "reference/verify.hpp"
+#include "runtime/call.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using ops::Role;
+using ops::Rule;
+
+double unit(Random& random) { return static_cast<double>(random() >> 11) * 0x1p-53; }
+
+template <Floating T>
+T draw(Random& random, Rule rule, Values values, std::int64_t count) {
+  using Limits = std::numeric_limits<double>;
+  if (values == Values::special && between(random, 0, count / 6 + 8) == 0) {
+    return round_to<T>(pick(random, {0.0, -0.0, Limits::infinity(), -Limits::infinity(),
+                                     Limits::quiet_NaN(), 1e-40, -6e-8, 6e4, 3e38}));
+  }
+  const double sign = random() % 2 == 0 ? 1 : -1;
+  if (values == Values::wild) {
+    const std::int64_t reach = std::is_same_v<T, Float16> ? 14 : 100;
+    const std::int64_t low = random() % 2 == 0 ? -reach * 3 / 2 : -reach;
+    const auto exponent = between(random, low, rule == Rule::product ? reach * 5 / 4 : reach);
+    return round_to<T>(sign * std::ldexp(1 + unit(random), static_cast<int>(exponent)));
+  }
+  if (rule == Rule::product) return round_to<T>(sign * std::exp(0.02 * (unit(random) - 0.5)));
+  if (rule == Rule::affine) return round_to<T>(1 - 1.5 * std::pow(unit(random), 400));
+  return round_to<T>(rule == Rule::log_sum ? unit(random) : 3 * unit(random) - 1);
+}
+
+template <std::integral T>
+T draw(Random& random, Rule rule, Values values, std::int64_t count) {
+  using Limits = std::numeric_limits<T>;
+  const bool rare = between(random, 0, count / 6 + 8) == 0;
+  if (values == Values::special && rare) return pick(random, {T{0}, Limits::min(), Limits::max()});
+  if (values == Values::wild) return static_cast<T>(random() | (rule == Rule::product ? 1 : 0));
+  if (rule != Rule::product) return static_cast<T>(between(random, Limits::is_signed ? -9 : 0, 9));
+  return static_cast<T>(rare ? 3 : Limits::is_signed && random() % 2 == 0 ? -1 : 1);
+}
+
+Tensor random_tensor(Random& random, DType type, const Shape& shape, Rule rule, Values values) {
+  const std::int64_t count = shape.element_count();
+  return visit_dtype(type, [&]<class T>(T) {
+    std::vector<T> elements(count);
+    for (T& element : elements) {
+      // Mostly the rule's identity, so that the rest show.
+      const bool bit = (between(random, 0, 15) == 0) == (rule == Rule::max || rule == Rule::sum);
+      element = type == DType::boolean ? T(bit) : draw<T>(random, rule, values, count);
+    }
+    return Device::reference().upload({elements.data(), type, shape});
+  });
+}
+
+/// Indices for [outer, length, inner] updates into `slots` along the middle axis.
+std::vector<std::int64_t> draw_slots(Random& random, Indices pattern, std::int64_t outer,
+                                     std::int64_t length, std::int64_t inner, std::int64_t slots) {
+  std::vector<std::int64_t> drawn(outer * length * inner);
+  if (drawn.empty()) return drawn;
+  const std::int64_t hot = between(random, 0, slots - 1);
+  std::vector<std::int64_t> order(pattern == Indices::unique ? slots : 0);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, random);
+  for (std::int64_t at = 0; at < std::ssize(drawn); ++at) {
+    const auto skewed = static_cast<std::int64_t>(std::pow(unit(random), 6) * double(slots));
+    switch (pattern) {
+      case Indices::uniform: drawn[at] = between(random, 0, slots - 1); break;
+      case Indices::one_slot: drawn[at] = hot; break;
+      case Indices::skewed: drawn[at] = (hot + skewed) % slots; break;
+      case Indices::rows:
+        drawn[at] = at % inner == 0 ? (hot + skewed) % slots : drawn[at - 1];
+        break;
+      case Indices::unique:
+        drawn[at] = order[(at / inner + at % inner + at / inner / length) % slots];
+    }
+  }
+  return drawn;
+}
+
+Tensor index_tensor(const std::vector<std::int64_t>& indices, const ScatterLayout& layout) {
+  if (layout.index_type == DType::int64)
+    return Device::reference().upload({indices, layout.indices});
+  const std::vector<std::int32_t> narrow(indices.begin(), indices.end());
+  return Device::reference().upload({narrow, layout.indices});
+}
+
+constexpr std::byte guard_byte{0xa5};
+
+/// Host memory between two guard regions, off the alignment that vector code would like.
+class Guarded {
+ public:
+  Guarded(DType type, const Shape& shape)
+      : margin_(256 + 3 * size_of(type)),
+        bytes_(2 * margin_ + shape.element_count() * size_of(type), guard_byte),
+        view_(bytes_.data() + margin_, type, shape) {}
+
+  const MutableTensorView& view() const { return view_; }
+
+  std::vector<std::byte> contents() const {
+    const auto margin = static_cast<std::ptrdiff_t>(margin_);
+    if (std::count(bytes_.begin(), bytes_.begin() + margin, guard_byte) != margin ||
+        std::count(bytes_.end() - margin, bytes_.end(), guard_byte) != margin) {
+      fail(ErrorCode::internal, "a kernel wrote outside its output");
+    }
+    return {bytes_.begin() + margin, bytes_.end() - margin};
+  }
+
+ private:
+  std::size_t margin_;
+  std::vector<std::byte> bytes_;
+  MutableTensorView view_;
+};
+
+ops::Lowered lower(const Trial& trial) {
+  const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
+  return runtime::lower({*trial.op, inputs, trial.settings, std::nullopt});
+}
+
+}  // namespace
+
+std::int64_t between(Random& random, std::int64_t low, std::int64_t high) {
+  return low + static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(high - low + 1));
+}
+
+std::string Trial::describe() const {
+  std::string text(op->name);
+  for (const Tensor& input : inputs) {
+    text += fmt::format(" {}{}", name_of(input.dtype()), to_string(input.shape()));
+  }
+  const ops::Settings& s = settings;
+  return fmt::format(
+      "{} axis={} axes={} exclusive={} reverse={} flip={} reduction={} unique={} serial={} "
+      "widened={} in_place={}",
+      text, s.axis, s.axes, s.exclusive, s.reverse, s.flip_output, static_cast<int>(s.reduction),
+      s.unique_indices, s.order == Order::serial, s.output_dtype.has_value(), in_place);
+}
+
+Trial fold_trial(Random& random, ops::OperatorId id, DType type, const Shape& shape,
+                 const ops::Settings& settings, Values values) {
+  Trial trial{&ops::get_operator(id), settings, {}};
+  const Rule rule = trial.op->rule;
+  const Rule input_rule = rule == Rule::affine ? Rule::sum : rule;
+  if (trial.op->form == ops::Form::stateful) {
+    std::vector<std::int64_t> state(shape.begin(), shape.end());
+    state.erase(state.begin() + (settings.axis + std::ssize(state)) % std::ssize(state));
+    trial.inputs.push_back(random_tensor(random, type, Shape(state), input_rule, values));
+  }
+  if (rule == Rule::affine) {
+    trial.inputs.push_back(random_tensor(random, type, shape, rule, Values::plain));
+  }
+  trial.inputs.push_back(random_tensor(random, type, shape, input_rule, values));
+  return trial;
+}
+
+Trial scatter_trial(Random& random, ops::OperatorId id, DType type, const ScatterLayout& layout,
+                    const ops::Settings& settings, Values values) {
+  const Shape& shape = layout.indices;
+  const bool negative = random() % 2 == 0;
+  std::vector<std::int64_t> indices;
+  std::vector<std::int64_t> updates(shape.begin(), shape.end());
+  if (id == ops::OperatorId::scatter_elements) {
+    const std::size_t axis = (settings.axis + shape.rank()) % shape.rank();
+    const std::int64_t slots = layout.data[axis];
+    indices = draw_slots(random, layout.pattern, extent_product(shape, 0, axis), shape[axis],
+                         extent_product(shape, axis + 1, shape.rank()), slots);
+    for (std::int64_t& index : indices) index -= negative && index % 3 == 0 ? slots : 0;
+  } else {
+    const auto size = static_cast<std::size_t>(updates.back());
+    updates.pop_back();
+    for (const std::int64_t row :
+         draw_slots(random, layout.pattern, 1, Shape(updates).element_count(), 1,
+                    extent_product(layout.data, 0, size))) {
+      for (std::size_t d = 0; d < size; ++d) {
+        const std::int64_t index = row / extent_product(layout.data, d + 1, size) % layout.data[d];
+        indices.push_back(negative && random() % 2 == 0 ? index - layout.data[d] : index);
+      }
+    }
+    updates.insert(updates.end(), layout.data.begin() + size, layout.data.end());
+  }
+  constexpr Rule rules[] = {Rule::last, Rule::sum, Rule::product, Rule::max, Rule::min};
+  const Rule rule = rules[static_cast<int>(settings.reduction)];
+  return {&ops::get_operator(id),
+          settings,
+          {random_tensor(random, type, layout.data, rule, values), index_tensor(indices, layout),
+           random_tensor(random, type, Shape(updates), rule, values)}};
+}
+
+std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial& trial,
+                                               std::string* variant) {
+  const ops::Lowered lowered = lower(trial);
+  const bool resident = device.backend() == Backend::webgpu;
+  std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
+  std::vector<Guarded> memory;
+  std::vector<Tensor> tensors;
+  std::vector<Output> outputs;
+  memory.reserve(2);
+  tensors.reserve(2);
+  for (const ops::Port& port : trial.op->outputs) {
+    const auto& view = memory.emplace_back(lowered.output_type, lowered.shape_of(port)).view();
+    const Role partner = port.role == Role::output ? Role::input : Role::initial_state;
+    const auto i =
+        std::ranges::find(trial.op->inputs, partner, &ops::Port::role) - trial.op->inputs.begin();
+    const Tensor& input = trial.inputs[i];
+    const bool replaces =
+        trial.in_place && input.dtype() == view.dtype() && input.shape() == view.shape();
+    if (replaces) input.read(view);
+    // A GPU keeps its own guard regions, when it is tuned to.
+    outputs.push_back(resident ? Output(tensors.emplace_back(device.upload(view))) : Output(view));
+    if (replaces) inputs[i] = outputs.back();
+  }
+  runtime::run({*trial.op, inputs, trial.settings, device}, outputs, variant);
+
+  std::vector<std::vector<std::byte>> results;
+  for (std::size_t i = 0; i < memory.size(); ++i) {
+    if (resident) tensors[i].read(memory[i].view());
+    results.push_back(memory[i].contents());
+  }
+  return results;
+}
+
+::testing::AssertionResult holds(const Device& device, const Trial& trial, std::string* variant) {
+  std::string ran;
+  const auto failure = [&](const std::string& what) {
+    return ::testing::AssertionFailure() << trial.describe() << " by " << ran << ": " << what;
+  };
+  auto results = outputs_of(device, trial, &ran);
+  if (variant != nullptr) *variant = ran;
+
+  ops::HostOperands operands;
+  for (std::size_t i = 0; i < trial.inputs.size(); ++i) {
+    operands[trial.op->inputs[i].role] = const_cast<void*>(trial.inputs[i].view().data());
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    operands[trial.op->outputs[i].role] = results[i].data();
+  }
+  if (const auto wrong = reference::verify(lower(trial).problem, operands)) {
+    return failure(fmt::format("{} at {} is {}, not {}", ops::name_of(wrong->role), wrong->position,
+                               wrong->got, wrong->expected));
+  }
+  if (outputs_of(device, trial) != results) return failure("a second run gave other bits");
+  return ::testing::AssertionSuccess();
+}
+
+}  // namespace upsweep::testing

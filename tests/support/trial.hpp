@@ -1,0 +1,78 @@
+#pragma once
+
+// Seeded calls, and the check that holds a device's answer against the reference.
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "ops/operators.hpp"
+#include "upsweep/upsweep.hpp"
+
+namespace upsweep::testing {
+
+using Random = std::mt19937_64;
+
+std::int64_t between(Random& random, std::int64_t low, std::int64_t high);
+
+template <class Range>
+auto pick(Random& random, const Range& choices) {
+  return std::data(choices)[between(random, 0, std::ssize(choices) - 1)];
+}
+
+template <class T>
+T pick(Random& random, std::initializer_list<T> choices) {
+  return pick<std::initializer_list<T>>(random, choices);
+}
+
+enum class Values : std::uint8_t {
+  plain,    ///< Suited to the rule, so that results stay finite and every element shows in them.
+  wild,     ///< Floats of any exponent, subnormals included; integers of any size.
+  special,  ///< Plain, with a few zeros, infinities, NaNs and extremes.
+};
+
+enum class Indices : std::uint8_t {
+  uniform,
+  one_slot,
+  skewed,
+  rows,    ///< One skewed index repeats across the axes after `axis`.
+  unique,  ///< Needs no more updates than slots along the axis.
+};
+
+/// One call, with its inputs in host memory.
+struct Trial {
+  const ops::Operator* op;
+  ops::Settings settings;
+  std::vector<Tensor> inputs;
+  bool in_place = false;
+
+  std::string describe() const;
+};
+
+/// A scan or reduction of an input of `shape`.
+Trial fold_trial(Random& random, ops::OperatorId id, DType type, const Shape& shape,
+                 const ops::Settings& settings, Values values = Values::plain);
+
+struct ScatterLayout {
+  Shape data;
+  Shape indices;
+  Indices pattern = Indices::uniform;
+  DType index_type = DType::int32;
+};
+
+Trial scatter_trial(Random& random, ops::OperatorId id, DType type, const ScatterLayout& layout,
+                    const ops::Settings& settings, Values values = Values::plain);
+
+/// Runs the trial twice: both results must have the same bits, keep every promise of
+/// docs/numerics.md, and leave the guard regions round them alone.
+::testing::AssertionResult holds(const Device& device, const Trial& trial,
+                                 std::string* variant = nullptr);
+
+/// The bytes of each output of one run.
+std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial& trial,
+                                               std::string* variant = nullptr);
+
+}  // namespace upsweep::testing
