@@ -19,3 +19,8 @@ target_link_libraries(upsweep_internal INTERFACE upsweep fmt::fmt)
 
 add_subdirectory(cpu)
 add_subdirectory(webgpu)
+
+if(UPSWEEP_CLI)
+  add_subdirectory(formats)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,169 @@
+#include "cli/bench/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/arithmetic.hpp"
+#include "core/types.hpp"
+#include "formats/text.hpp"
+
+namespace upsweep::cli {
+namespace {
+
+using formats::Case;
+using formats::Fill;
+using Id = ops::OperatorId;
+using Kind = Fill::Kind;
+
+/// The same draws on every platform, which <random>'s distributions do not promise.
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : seed_(seed) {}
+
+  double unit() { return formats::unit_interval(formats::random_bits(seed_, counter_++)); }
+  bool chance(double probability) { return unit() < probability; }
+
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[static_cast<std::size_t>(unit() * static_cast<double>(choices.size()))];
+  }
+
+  /// Each order of magnitude is as likely as the next.
+  std::int64_t magnitude(std::int64_t low, std::int64_t high) {
+    const double ratio = static_cast<double>(high + 1) / static_cast<double>(low);
+    return std::min(high,
+                    static_cast<std::int64_t>(static_cast<double>(low) * std::pow(ratio, unit())));
+  }
+
+ private:
+  std::uint64_t seed_;
+  std::uint64_t counter_ = 0;
+};
+
+bool is_prime(std::int64_t n) {
+  for (std::int64_t d = 2; d * d <= n; ++d) {
+    if (n % d == 0) return false;
+  }
+  return true;
+}
+
+/// From 1 to `most`: a power of two, an odd number, a prime or any.
+std::int64_t draw_extent(Dice& dice, std::int64_t most) {
+  std::int64_t extent = dice.magnitude(1, most);
+  switch (dice.pick({0, 1, 2, 3})) {
+    case 0: return std::int64_t{1} << std::ilogb(static_cast<double>(extent));
+    case 1: return (extent - 1) | 1;
+    case 2:
+      while (!is_prime(extent)) --extent;
+      return extent;
+    default: return extent;
+  }
+}
+
+/// [outer, length, inner]
+Shape draw_layout(Dice& dice, DType type) {
+  const std::int64_t least = 128 * MiB / bytes_of(type);
+  const std::int64_t size = dice.magnitude(least, 4 * least);
+  const std::int64_t inner =
+      dice.chance(0.6) ? dice.pick({1, 1, 1, 2, 3, 5, 9, 31, 33}) : draw_extent(dice, size / 2);
+  const auto rest = [&](std::int64_t step) { return std::max(size / step, ceil_div(least, step)); };
+  if (dice.chance(0.2)) return {1, rest(inner), inner};
+  const std::int64_t length = draw_extent(dice, size / inner);
+  return {rest(length * inner), length, inner};
+}
+
+/// Values whose sum or product stays in range for long.
+Fill tame_values(DType type, bool factors, std::uint64_t seed) {
+  if (!is_float(type))
+    return {.kind = factors ? Kind::sign : Kind::randint, .max = 4, .seed = seed};
+  return {.kind = Kind::uniform,
+          .offset = factors ? 0.999 : -1,
+          .scale = factors ? 0.002 : 2,
+          .seed = seed};
+}
+
+Case fold_case(bool scan, DType type, Dice dice, std::uint64_t seed) {
+  const Shape shape = draw_layout(dice, type);
+  const Id id = scan
+                    ? Id::cumsum
+                    : dice.pick({Id::reduce_prod, Id::reduce_prod, Id::reduce_sum, Id::reduce_max});
+  Case c{.op = &ops::get_operator(id)};
+  c.inputs = {{type, shape, tame_values(type, id == Id::reduce_prod, seed)}};
+  std::string_view twist;
+  if (scan) {
+    c.settings = {.axis = 1, .exclusive = dice.chance(0.25), .reverse = dice.chance(0.5)};
+    if (c.settings.reverse) twist = "_reverse";
+  } else if (dice.chance(0.15)) {
+    c.settings.axes = {0, 2};
+    twist = "_ends";
+  } else {
+    c.settings.axes = {1};
+  }
+  c.name = fmt::format("{}_{}_{}x{}x{}{}{}", formats::folded(c.op->name), name_of(type), shape[0],
+                       shape[1], shape[2], twist, c.settings.exclusive ? "_exclusive" : "");
+  return c;
+}
+
+std::vector<Case> layouts(bool scan, int count, std::uint64_t seed) {
+  constexpr DType types[] = {DType::float32, DType::float16, DType::int32, DType::int64};
+  // One type at a time, so that few pools of values are alive at once.
+  std::vector<Case> cases;
+  for (int t = 0; t < std::ssize(types); ++t) {
+    for (std::int64_t i = t; i < count; i += std::ssize(types)) {
+      cases.push_back(fold_case(scan, types[t], Dice(formats::random_bits(seed, i)), seed));
+    }
+  }
+  return cases;
+}
+
+std::vector<std::pair<std::string, Fill>> index_patterns(const Shape& shape, std::uint64_t seed) {
+  const std::int64_t slots = shape[0];
+  std::vector<std::pair<std::string, Fill>> patterns = {
+      {"uniform", {.kind = Kind::randint, .max = slots, .seed = seed}},
+      {"distinct", {.kind = Kind::permutation, .seed = seed}},
+      {"zipf", {.kind = Kind::zipf_rows, .max = slots, .seed = seed}}};
+  for (const std::int64_t used : {65536, 4096, 256, 16, 1}) {
+    patterns.emplace_back(fmt::format("slots{}", used),
+                          Fill{.kind = Kind::randint, .max = used, .seed = seed});
+  }
+  return patterns;
+}
+
+void add_collisions(const Shape& shape, DType type, std::uint64_t seed, std::vector<Case>& cases) {
+  constexpr std::string_view reductions[] = {"none", "add", "mul", "max", "min"};
+  for (int r = 0; r < std::ssize(reductions); ++r) {
+    const auto reduction = static_cast<Reduction>(r);
+    const bool factors = reduction == Reduction::mul;
+    const std::string group =
+        fmt::format("scatter_{}_{}_{}x{}_", reductions[r], name_of(type), shape[0], shape[1]);
+    for (const auto& [pattern, indices] : index_patterns(shape, seed + 2)) {
+      cases.push_back({.name = group + pattern,
+                       .op = &ops::get_operator(Id::scatter_elements),
+                       .settings = {.reduction = reduction},
+                       .inputs = {{type, shape, tame_values(type, factors, seed)},
+                                  {DType::int32, shape, indices},
+                                  {type, shape, tame_values(type, factors, seed + 1)}},
+                       .baseline = group + "uniform"});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Case> sweep(std::string_view family, int count, std::uint64_t seed) {
+  constexpr std::string_view families[] = {"scan", "reduce", "scatter"};
+  family = families[formats::choose("sweep", family, families)];
+  if (family != "scatter") return layouts(family == "scan", count, seed);
+  std::vector<Case> cases;
+  for (const DType type : {DType::float32, DType::int32, DType::float16}) {
+    for (const std::int64_t width : {1, 64}) {
+      add_collisions({16 * MiB / width, width}, type, seed, cases);
+    }
+  }
+  cases.resize(std::min<std::size_t>(cases.size(), count));
+  return cases;
+}
+
+}  // namespace upsweep::cli

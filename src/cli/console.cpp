@@ -1,0 +1,54 @@
+#include "cli/console.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "core/fail.hpp"
+#include "formats/text.hpp"
+
+namespace upsweep::cli {
+namespace {
+
+bool progress_shown = false;
+int output_error = 0;
+
+void clear_progress() {
+  if (std::exchange(progress_shown, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+}  // namespace
+
+void say(std::string_view line) { say_lines(formats::printable(line)); }
+
+void say_lines(std::string_view text) {
+  clear_progress();
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  if (!text.ends_with('\n')) std::fputc('\n', stdout);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) output_error = errno;
+}
+
+void note(std::string_view line) {
+  clear_progress();
+  std::fprintf(stderr, "upsweep: %s\n", formats::printable(line).c_str());
+}
+
+void progress(std::string_view line) {
+  static const bool terminal = isatty(STDERR_FILENO) != 0;
+  if (!terminal) return;
+  clear_progress();
+  constexpr std::size_t width = 76;  // A line that wraps could not be replaced.
+  std::fputs(formats::printable(line).substr(0, width).c_str(), stderr);
+  progress_shown = true;
+}
+
+void finish_output() {
+  clear_progress();
+  if (output_error != 0) {
+    fail(ErrorCode::internal, "standard output cannot be written: {}", std::strerror(output_error));
+  }
+}
+
+}  // namespace upsweep::cli

@@ -1,0 +1,145 @@
+#include "formats/cases.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+#include "formats/case_readers.hpp"
+#include "formats/settings.hpp"
+#include "formats/text.hpp"
+
+namespace upsweep::formats {
+namespace {
+
+/// Parsing takes some 60 times a file's size at worst.
+constexpr std::int64_t file_limit = 64 * MiB;
+
+std::string read_bytes(const std::filesystem::path& path) {
+  std::ifstream file = open_input(path);
+  std::string bytes;
+  std::string block(64 * KiB, '\0');
+  while (file.read(block.data(), std::ssize(block)).gcount() > 0) {
+    bytes.append(block, 0, file.gcount());
+    if (std::ssize(bytes) > file_limit) {
+      fail_argument("is larger than the limit of {} MiB for a case file", file_limit / MiB);
+    }
+  }
+  return bytes;
+}
+
+/// Whether every key of `source`'s object `section` is among `names`.
+bool keys_within(const Json& source, std::string_view section,
+                 std::span<const std::string_view> names) {
+  const Json* object = source.find(section);
+  return object == nullptr || std::ranges::all_of(object->members(), [&](const Json& member) {
+           return std::ranges::find(names, folded(member.key), folded) != names.end();
+         });
+}
+
+bool fits(const ops::Operator& op, const Json& source) {
+  try {
+    return source.at("inputs").members().size() == op.inputs.size() &&
+           keys_within(source, "inputs", port_names(op.inputs)) &&
+           keys_within(source, "outputs", port_names(op.outputs)) &&
+           keys_within(source, "attrs", op.settings) && keys_within(source, "args", op.settings);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void append_strings(const Json& value, std::string& text) {
+  text += value.text + " ";
+  for (const Json& child : value.children) append_strings(child, text);
+}
+
+using Candidates = std::vector<const ops::Operator*>;
+
+Candidates named_in(std::string_view source, Candidates candidates) {
+  // Longest first, and struck out once found, so that ReduceSumSquare does not name ReduceSum.
+  std::ranges::stable_sort(candidates, std::greater(), [](auto* op) { return op->name.size(); });
+  std::string text = folded(source);
+  Candidates named;
+  for (const ops::Operator* op : candidates) {
+    const std::string name = folded(op->name);
+    if (text.find(name) != text.npos) named.push_back(op);
+    for (std::size_t at = 0; (at = text.find(name, at)) != text.npos;) text[at] = ' ';
+  }
+  return named;
+}
+
+}  // namespace
+
+const ops::Operator& infer_operator(const std::vector<const Json*>& cases,
+                                    std::string_view file_name) {
+  Candidates candidates;
+  for (const ops::Operator& op : ops::operators()) candidates.push_back(&op);
+  const Candidates all = candidates;
+  bool any_fits = false;
+  std::string provenance;
+  for (const Json* source : cases) {
+    const auto misfit = [&](const ops::Operator* op) { return !fits(*op, *source); };
+    // A case that fits no operator is broken, and is reported as that when it is read.
+    if (std::ranges::all_of(all, misfit)) continue;
+    any_fits = true;
+    std::erase_if(candidates, misfit);
+    for (const Json& member : source->members()) {
+      if (member.key == "provenance") append_strings(member, provenance);
+    }
+  }
+  if (!any_fits || candidates.empty()) {
+    fail_argument("has no \"op\", and no one operator fits its cases; name one with --op");
+  }
+  for (const Candidates& named :
+       {candidates, named_in(file_name, candidates), named_in(provenance, candidates)}) {
+    if (named.size() == 1) return *named.front();
+  }
+  std::vector<std::string_view> names;
+  for (const ops::Operator* op : candidates) names.push_back(op->name);
+  fail_argument("has no \"op\", and its cases fit {}; name one with --op", fmt::join(names, ", "));
+}
+
+Case read_case(const Json& source, std::size_t position, const std::function<void(Case&)>& read) {
+  Case result{.name = fmt::format("case {}", position + 1)};
+  try {
+    if (const Json* name = source.find("name")) result.name = name->as_argument();
+    read(result);
+  } catch (const Error& error) {
+    result.fault = error.what();
+  }
+  return result;
+}
+
+Shape read_shape(const Json& list) {
+  std::vector<std::int64_t> extents;
+  for (const Json& item : list.items()) extents.push_back(item.as_integer());
+  return Shape(extents);
+}
+
+std::vector<Number> read_numbers(const Json& list) {
+  std::vector<Number> numbers;
+  for (const Json& item : list.items()) numbers.push_back(item.as_number());
+  return numbers;
+}
+
+ops::Lowered Case::lower() const {
+  std::vector<ops::InputSpec> specs;
+  specs.reserve(inputs.size());
+  for (const TensorSpec& input : inputs) specs.push_back({input.dtype, &input.shape});
+  return ops::lower(*op, specs, settings);
+}
+
+CaseFile parse_cases(std::string_view bytes, std::string_view file_name,
+                     const ReadOptions& options) {
+  const Json root = parse_json(bytes);
+  if (root.kind == Json::Kind::list) return read_grouped_cases(root, options);
+  return read_named_cases(root, file_name, options);
+}
+
+CaseFile read_cases(const std::filesystem::path& path, const ReadOptions& options) {
+  return within(path.string(),
+                [&] { return parse_cases(read_bytes(path), path.filename().string(), options); });
+}
+
+}  // namespace upsweep::formats
