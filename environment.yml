@@ -19,7 +19,6 @@ dependencies:
   - nlohmann_json 3.12.*
   - cli11 2.*
   - fmt 12.*
-  - tbb-devel
   - gtest
   # The software GPU
   - mesa-lavapipe 26.*

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace upsweep::cpu {
+
+/// Hands out the numbers from 0 to before `count`, in order: so a task may wait for an earlier one.
+class TaskQueue {
+ public:
+  explicit TaskQueue(std::int64_t count) : count_(count) {}
+
+  std::int64_t count() const { return count_; }
+  /// `count()` or more when none is left.
+  std::int64_t take() { return next_.fetch_add(1, std::memory_order_relaxed); }
+
+ private:
+  std::int64_t count_;
+  std::atomic<std::int64_t> next_{0};
+};
+
+/// Highway's thread pool, started on first use and again after a fork. Its workers sleep when idle.
+class Pool {
+ public:
+  /// `threads` of 0 follows the process's affinity.
+  explicit Pool(int threads);
+  ~Pool();
+
+  int threads() const { return threads_; }
+
+  /// Calls `work` once on each thread. While the pool serves another caller, it runs on the calling
+  /// thread alone.
+  void run(const std::function<void()>& work);
+
+ private:
+  struct Workers;
+
+  int threads_;
+  std::atomic<std::uint32_t> held_in_{0};  // The generation of the process that holds the pool.
+  std::unique_ptr<Workers> workers_;
+};
+
+}  // namespace upsweep::cpu

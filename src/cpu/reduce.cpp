@@ -1,0 +1,255 @@
+// Runs a reduction job by job: folds its rows into carries, merges those, and writes the results.
+
+#include <bit>
+#include <limits>
+
+#include "core/host_memory.hpp"
+#include "cpu/families.hpp"
+#include "cpu/reduce_plan.hpp"
+#include "cpu/staging.hpp"
+
+namespace upsweep::cpu {
+namespace {
+
+using ops::Role;
+
+simd::Ending ending_of(const ops::ReduceProblem& p) {
+  simd::Ending ending{p.rule, p.length, 0, 1};
+  visit_dtype(p.type, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      ending.lowest = +std::numeric_limits<T>::lowest();
+      if (p.type != DType::boolean) ending.highest = std::numeric_limits<T>::max();
+    }
+  });
+  return ending;
+}
+
+DType result_type(const ReducePlan& plan) {
+  if (is_float(plan.p.type)) return plan.kernels.lane;
+  return size_of(plan.kernels.lane) == 8 ? DType::int64 : DType::int32;
+}
+
+/// What the threads of one call share.
+struct ReduceCall {
+  ReduceCall(const Context& context, const ReducePlan& chosen, const ops::HostOperands& operands)
+      : plan(chosen),
+        move(simd::move_kernels(context.isa)),
+        x(move, operands[Role::input], {plan.p.type, plan.p.size()}, plan.input,
+          operands[Role::input] == operands[Role::output]),
+        y(move, operands[Role::output], plan.p.output_type, result_type(plan),
+          plan.p.lanes * bytes_of(plan.p.output_type) >= context.tuning.stream_bytes),
+        ending(ending_of(plan.p)) {}
+
+  const ReducePlan& plan;
+  const simd::MoveKernels& move;
+  Source x;
+  Sink y;
+  simd::Ending ending;
+};
+
+/// One thread's part in a call.
+class Reducer {
+ public:
+  struct Job {
+    std::int64_t start;   // In the input, of its first segment.
+    std::int64_t output;  // Of its first result.
+    std::int64_t slabs;
+    std::int64_t width;
+    std::int64_t lanes;  // In each slab.
+  };
+
+  explicit Reducer(const ReduceCall& call)
+      : call_(call),
+        plan_(call.plan),
+        slab_(plan_.slab),
+        kernels_(plan_.kernels),
+        lane_bytes_(bytes_of(kernels_.lane)),
+        groups_(plan_.groups()) {}
+
+  Job job_at(std::int64_t number) const {
+    const std::int64_t group = plan_.strips == 1 ? number : number / plan_.strips;
+    const std::int64_t column = (number - group * plan_.strips) * plan_.strip;
+    const std::int64_t outer = group < groups_ ? 0 : group / groups_;
+    const std::int64_t first = (group - outer * groups_) * plan_.group;
+    const std::int64_t width = std::min(plan_.strip, slab_.block - column);
+    return {offset_of(outer, false) + first * slab_.size() + column,
+            (outer * slab_.neighbours + first) * slab_.lanes + column,
+            std::min(plan_.group, slab_.neighbours - first), width, std::min(width, slab_.lanes)};
+  }
+
+  /// The carries of rows `first` to before `last`, as [lanes, slabs] if `ends_transposed`.
+  simd::Carries fold(const Job& job, std::int64_t first, std::int64_t last) const {
+    if (plan_.variant.method == ReduceMethod::transposed) {
+      for (std::int64_t row = first; row < last; ++row) fold_transposed(job, row, row == first);
+      return carries_;
+    }
+    const std::int64_t width = plan_.fold * job.width;
+    const std::int64_t pitch = ends_transposed() ? round_up(width, kernels_.lanes) : width;
+    std::int64_t row = first;
+    do {
+      const std::int64_t segment = row == 0 ? 0 : row / slab_.length;
+      const std::int64_t skipped = row - segment * slab_.length;
+      const std::int64_t count = std::min(slab_.length - skipped, last - row);
+      const std::int64_t start = job.start + offset_of(segment, true) + skipped * slab_.block;
+      for (std::int64_t i = 0; i < job.slabs; ++i) {
+        fold_rows(start + i * slab_.size(), job.width, count, carries_ + i * pitch * lane_bytes_,
+                  row == first);
+      }
+      row += count;
+    } while (row < last);
+    return ends_transposed() ? merge_columns(job, width, pitch) : carries_;
+  }
+
+  void finish(const Job& job, simd::Carries carries) const {
+    const Region region{job.output, job.slabs * job.lanes};
+    kernels_.finish(results_, carries, region.width, call_.ending);
+    if (ends_transposed() && job.slabs > 1 && job.lanes > 1) {
+      call_.move.to_slabs[lane_bytes_ / 8](x_, results_, {job.slabs, job.lanes, job.lanes});
+      call_.y.write(region, x_, spare_);
+    } else {
+      call_.y.write(region, results_, spare_);
+    }
+  }
+
+ private:
+  bool ends_transposed() const {
+    return plan_.variant.method == ReduceMethod::transposed || plan_.fold * slab_.block > slab_.lanes;
+  }
+
+  const std::uint16_t* row_of() const {
+    return plan_.row_of.empty() ? nullptr : plan_.row_of.data();
+  }
+
+  /// Where the `number`th position of the kept or the reduced axes before the neighbours lies.
+  std::int64_t offset_of(std::int64_t number, bool reduced) const {
+    std::int64_t offset = 0;
+    std::int64_t stride = slab_.neighbours * slab_.size();
+    for (std::size_t d = slab_.axis - 2; number > 0; --d) {
+      const std::int64_t extent = plan_.p.extents[d];
+      if (plan_.p.reduced(d) == reduced) {
+        offset += number % extent * stride;
+        number /= extent;
+      }
+      stride *= extent;
+    }
+    return offset;
+  }
+
+  void fold_transposed(const Job& job, std::int64_t segment, bool fresh) const {
+    const Region region{job.start + offset_of(segment, true), job.slabs * slab_.size()};
+    const std::int64_t next = segment + 1 < slab_.segments
+                                  ? job.start + offset_of(segment + 1, true)
+                                  : job.start + region.width;
+    call_.move.to_columns[size_of(plan_.input) / 8](
+        x_, call_.x.read(region, spare_).data,
+        {job.slabs, slab_.size(), slab_.size(), row_of(),
+         call_.x.lookahead(region, next - region.at)});
+    const std::int64_t width = job.slabs * slab_.lanes;
+    kernels_.fold({x_, width, slab_.size() / slab_.lanes, width, carries_, fresh,
+                   {reinterpret_cast<std::uintptr_t>(x_)}},
+                  0);
+  }
+
+  void fold_rows(std::int64_t start, std::int64_t columns, std::int64_t rows,
+                 simd::Carries carries, bool fresh) const {
+    constexpr std::int64_t least_lookahead = 1024;
+    const std::int64_t width = plan_.fold * columns;
+    do {
+      const std::int64_t count = std::min(rows, plan_.tile_rows * plan_.fold);
+      const Region region{start, columns, count, slab_.block};
+      const Source::Rows x = call_.x.read(region, x_);
+      rows -= count;
+      start += count * slab_.block;
+      const std::int64_t distance = plan_.strips == 1 ? std::max(count * columns, least_lookahead)
+                                    : rows > 0        ? count * slab_.block
+                                                      : columns;
+      // `fold` is a power of two.
+      kernels_.fold({x.data, plan_.fold * x.pitch, count >> std::countr_zero(std::uint64_t(plan_.fold)),
+                     width, carries, fresh, call_.x.lookahead(region, distance)},
+                    (count & (plan_.fold - 1)) * columns);
+      fresh = false;
+    } while (rows > 0);
+  }
+
+  /// Transposes the carries, so that those of one lane lie in one column, and halves the rows.
+  simd::Carries merge_columns(const Job& job, std::int64_t width, std::int64_t pitch) const {
+    for (int plane = 0; plane < kernels_.planes; ++plane) {
+      call_.move.to_columns[lane_bytes_ / 8](
+          merged_.plane(plane), carries_.plane(plane),
+          {job.slabs, width, pitch, row_of(), {reinterpret_cast<std::uintptr_t>(x_)}});
+    }
+    const std::int64_t row = job.slabs * job.lanes;
+    for (std::int64_t rows = width / job.lanes; rows > 1;) {
+      const std::int64_t half = rows / 2;
+      rows -= half;
+      kernels_.merge(merged_, merged_ + rows * row * lane_bytes_, half * row);
+    }
+    return merged_;
+  }
+
+  const ReduceCall& call_;
+  const ReducePlan& plan_;
+  const Slab& slab_;
+  const simd::ReduceKernels& kernels_;
+  std::int64_t lane_bytes_;
+  std::int64_t groups_;
+  Workspace workspace_;
+  std::byte* x_ = workspace_.buffer(0);
+  std::byte* results_ = workspace_.buffer(1);
+  std::byte* spare_ = workspace_.buffer(2);
+  simd::Carries carries_ = workspace_.carries(3);
+  simd::Carries merged_ = workspace_.carries(3 + simd::most_planes);
+};
+
+/// Each chunk leaves its carries in scratch; those of a job are then merged in order.
+void run_in_chunks(const Context& context, const ReduceCall& call, std::int64_t bytes) {
+  const ReducePlan& plan = call.plan;
+  const std::int64_t jobs = plan.jobs();
+  const std::int64_t tasks = jobs * plan.chunks();
+  const std::int64_t task_bytes = plan.kernels.planes * plan.partial_bytes();
+  const HostMemory scratch = allocate_host(tasks * task_bytes);
+  const auto partial = [&](std::int64_t task) {
+    return simd::Carries{scratch.get() + task * task_bytes, plan.partial_bytes()};
+  };
+
+  context.split(tasks, 1, bytes, [&](std::int64_t task, std::int64_t) {
+    const Reducer reducer(call);
+    const std::int64_t first = task / jobs * plan.chunk_rows;
+    const simd::Carries carries = reducer.fold(reducer.job_at(task % jobs), first,
+                                               std::min(plan.rows, first + plan.chunk_rows));
+    copy_carries(partial(task), carries, plan.kernels.planes, plan.partial_bytes());
+  });
+  context.split(jobs, 1, tasks * task_bytes, [&](std::int64_t number, std::int64_t) {
+    const Reducer reducer(call);
+    const Reducer::Job job = reducer.job_at(number);
+    for (std::int64_t task = number + jobs; task < tasks; task += jobs) {
+      plan.kernels.merge(partial(number), partial(task), job.slabs * job.lanes);
+    }
+    reducer.finish(job, partial(number));
+    call.y.flush();
+  });
+}
+
+}  // namespace
+
+std::string_view run(const Context& context, const ops::ReduceProblem& problem,
+                     const ops::HostOperands& operands) {
+  const ReducePlan plan(context, problem);
+  const ReduceCall call(context, plan, operands);
+  const std::int64_t bytes = (problem.size() + problem.lanes) * bytes_of(problem.type);
+  if (plan.chunks() > 1) {
+    run_in_chunks(context, call, bytes);
+  } else {
+    context.split(plan.jobs(), plan.jobs_a_task, bytes, [&](std::int64_t first, std::int64_t last) {
+      const Reducer reducer(call);
+      for (std::int64_t number = first; number < last; ++number) {
+        const Reducer::Job job = reducer.job_at(number);
+        reducer.finish(job, reducer.fold(job, 0, plan.rows));
+      }
+      call.y.flush();
+    });
+  }
+  return plan.variant.name;
+}
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,110 @@
+#include "cpu/scan_plan.hpp"
+
+#include <utility>
+
+#include "core/types.hpp"
+#include "cpu/families.hpp"
+
+namespace upsweep::cpu {
+namespace {
+
+/// Below this, a slab costs less to transpose than to give a kernel call of its own.
+constexpr std::int64_t short_slab = 256;
+/// Rows narrower than this leave lanes idle, so they are transposed for as long as order is serial.
+constexpr std::int64_t narrow_row = 8;
+/// Fewer jobs cannot keep a machine busy; with more, a chain's second pass is a plain loss.
+constexpr std::int64_t enough_jobs = 16;
+/// A carry is loaded and stored once a tile. More rows than this fight for a cache set.
+constexpr std::int64_t least_tile_rows = 4;
+
+bool regroups(const ScanLayout& l) { return !l.p.serial || !is_float(l.p.type); }
+
+bool transposes(const ScanLayout& l) {
+  return l.slab() <= short_slab || (l.p.length <= ops::serial_lane_limit && l.p.inner < narrow_row);
+}
+
+bool packs(const ScanLayout& l) {
+  return regroups(l) && l.p.inner > 0 && 2 * l.p.inner <= l.kernels.lanes && !l.p.flip_output;
+}
+
+bool few_and_long(const ScanLayout& l) {
+  return l.jobs() < enough_jobs && l.p.length > 4 * l.block_rows;
+}
+
+constexpr Variant<ScanLayout, ScanMethod> variants[] = {
+    {"transposed",
+     "many short lanes: neighbouring slabs are transposed, so that each gets a vector lane",
+     {.transposed = true},
+     transposes,
+     [](const ScanLayout& l) { return l.p.outer >= l.kernels.lanes; }},
+    {"chained_rows",
+     "few long, narrow lanes: threads total a block each, pass the carry on, and scan in registers",
+     {.packed = true, .chained = true},
+     packs,
+     few_and_long},
+    {"rows",
+     "narrow lanes: each vector holds several steps, scanned in registers",
+     {.packed = true},
+     packs,
+     [](const ScanLayout& l) { return l.p.length > ops::serial_lane_limit; }},
+    {"chained_columns",
+     "few columns on a long axis: threads total a block each, pass the carry on, and scan it",
+     {.chained = true},
+     regroups,
+     few_and_long},
+    {"columns", "each column gets a vector lane, and is scanned in order", {}, always, always},
+};
+
+/// Lanes of one step are as well the columns of one row.
+ops::ScanProblem simplified(ops::ScanProblem p) {
+  if (p.length <= 1) p.inner *= std::exchange(p.outer, 1);
+  return p;
+}
+
+}  // namespace
+
+ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
+    : p(simplified(problem)),
+      kernels(simd::scan_kernels(context.isa, p.rule, p.type, p.serial)),
+      strip(std::max<std::int64_t>(p.inner, 1)),
+      strips(1) {
+  const Tuning& tuning = context.tuning;
+  if (p.inner > tuning.strip) {
+    const std::int64_t even = ceil_div(p.inner, ceil_div(p.inner, tuning.strip));
+    strip = std::min(p.inner, round_up(even, 2 * simd::most_lanes));
+    strips = ceil_div(p.inner, strip);
+  }
+  tile_rows = std::max(least_tile_rows, tuning.tile / strip);
+  if (strip < kernels.lanes) tile_rows = round_up(tile_rows, kernels.lanes / strip);
+  block_rows = tile_rows * context.per_task(tile_rows * strip * bytes_of(p.type));
+}
+
+ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
+    : ScanLayout(context, problem),
+      variant(choose<ScanLayout, ScanMethod>(variants, *this, context.tuning)) {
+  if (variant.method.transposed) {
+    const std::int64_t fit = context.tuning.tile / std::max<std::int64_t>(slab(), 1);
+    tile_slabs = kernels.lanes * std::max<std::int64_t>(1, fit / kernels.lanes);
+    strip = p.inner;
+    strips = 1;
+  }
+  jobs_a_task = tile_slabs * context.per_task(tile_slabs * p.length * strip * bytes_of(p.type));
+}
+
+std::int64_t ScanPlan::carry_bytes() const {
+  return round_up(strip, simd::most_lanes) * bytes_of(kernels.lane);
+}
+
+Summary summarize(const Context& context, const ops::ScanProblem& problem) {
+  const ScanPlan plan(context, problem);
+  Summary summary{plan.variant.name, plan.variant.why, ceil_div(plan.jobs(), plan.jobs_a_task)};
+  if (plan.variant.method.chained) {
+    summary.tasks = plan.jobs() * plan.blocks();
+    summary.scratch_bytes = plan.jobs() * plan.kernels.planes * plan.carry_bytes();
+  }
+  return summary;
+}
+
+std::vector<std::string_view> scan_variants() { return names_in(variants); }
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "cpu/context.hpp"
+#include "cpu/simd/kernels.hpp"
+
+namespace upsweep::cpu {
+
+/// A slab is one [length, inner] of the input. A job is a strip of a slab's columns.
+struct ScanLayout {
+  ScanLayout(const Context& context, const ops::ScanProblem& problem);
+
+  std::int64_t slab() const { return p.length * p.inner; }
+  std::int64_t jobs() const { return p.outer * strips; }
+
+  ops::ScanProblem p;
+  const simd::ScanKernels& kernels;
+  std::int64_t strip;  ///< Columns in a job.
+  std::int64_t strips;
+  std::int64_t tile_rows;
+  std::int64_t block_rows;  ///< A task's rows, where several share a job.
+};
+
+struct ScanMethod {
+  bool transposed = false;
+  bool packed = false;
+  bool chained = false;
+};
+
+struct ScanPlan : ScanLayout {
+  ScanPlan(const Context& context, const ops::ScanProblem& problem);
+
+  std::int64_t blocks() const { return ceil_div(p.length, block_rows); }
+  /// The bytes of one plane of one job's carries.
+  std::int64_t carry_bytes() const;
+
+  const Variant<ScanLayout, ScanMethod>& variant;
+  std::int64_t tile_slabs = 1;  ///< Where they are transposed.
+  std::int64_t jobs_a_task = 1;
+};
+
+}  // namespace upsweep::cpu

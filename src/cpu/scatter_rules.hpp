@@ -1,0 +1,33 @@
+#pragma once
+
+// How a scatter combines. Each destination has a cell: the element itself where that loses nothing,
+// and a wider accumulator where the parallel order's bounds need one.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ops/problem.hpp"
+
+namespace upsweep::cpu {
+
+/// Each reads and writes exactly `count` items.
+struct ScatterKernels {
+  using Run = void (*)(std::byte* to, const std::byte* from, std::int64_t count);
+
+  /// The type of the values that they take: float32 for the arithmetic of 16-bit floats.
+  DType value;
+  std::int64_t cell_bytes;
+  Run load;   ///< Values to cells.
+  Run store;  ///< Cells to values.
+  Run apply_row;
+  Run merge;  ///< Cells into cells.
+  void (*clear)(std::byte* cells, std::int64_t count);
+  /// In order. `far` says that the cells are not in cache.
+  void (*apply)(std::byte* cells, const std::int64_t* at, const std::byte* values,
+                std::int64_t count, bool far);
+};
+
+/// `plain` asks for the arithmetic of the plain loop.
+const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, bool plain);
+
+}  // namespace upsweep::cpu

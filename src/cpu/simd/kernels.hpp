@@ -1,0 +1,155 @@
+#pragma once
+
+// The vector kernels, as the rest of the back end sees them. They neither allocate nor spawn.
+// Unless it says "exactly", a kernel may read and write up to a vector past either end.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/isa.hpp"
+#include "ops/problem.hpp"
+
+namespace upsweep::cpu::simd {
+
+inline constexpr int most_lanes = 16;
+inline constexpr int most_planes = 3;
+
+/// Memory that a kernel prefetches bit by bit while it computes: a later tile of the same form.
+struct Lookahead {
+  std::uintptr_t start = 0;
+  std::int64_t element_bytes = 0;
+  std::int64_t pitch = 0;  ///< In bytes; 0 where the tile is contiguous.
+};
+
+/// The running state of each column. A rule that needs several numbers has a plane for each.
+struct Carries {
+  std::byte* data = nullptr;
+  std::int64_t plane_bytes = 0;
+
+  std::byte* plane(int number) const { return data + number * plane_bytes; }
+  Carries operator+(std::int64_t bytes) const { return {data + bytes, plane_bytes}; }
+};
+
+/// The shuffles that scan several narrow rows in one vector, as lane numbers of a lane's size.
+struct Packing {
+  static constexpr int most_steps = 4;
+  struct alignas(64) Lanes {
+    std::byte bytes[64];
+  };
+
+  Lanes rank;                 ///< Each lane's place in scan order.
+  Lanes earlier[most_steps];  ///< The lane 1, 2, 4 and 8 rows before it.
+  Lanes last_row;             ///< The lane of its column in the vector's last row.
+  Lanes spread;               ///< Its column.
+  Lanes collect;              ///< For each column, a lane of it.
+  std::int64_t rows;
+  int steps;
+};
+
+/// Rows that are folded, in order, into the carries of their columns. Pitches count elements.
+struct Tile {
+  const std::byte* x = nullptr;  ///< The first row in fold order.
+  std::int64_t x_pitch = 0;
+  std::int64_t rows = 0;
+  std::int64_t width = 0;
+  Carries carries{};
+  bool fresh = false;  ///< The carries hold nothing yet.
+  Lookahead ahead{};
+};
+
+struct ScanTile : Tile {
+  const std::byte* coefficient = nullptr;  ///< Laid out as `x`.
+  std::uintptr_t coefficient_ahead = 0;
+  std::byte* y = nullptr;
+  std::int64_t y_pitch = 0;  ///< `width` or `-width`. What is overrun lies past the last row.
+  const Packing* packing = nullptr;
+};
+
+/// What a rule can do with carries alone.
+struct CarryKernels {
+  DType lane;
+  int lanes;
+  int planes;
+  /// Appends `later` to exactly `width` carries.
+  void (*merge)(Carries earlier, Carries later, std::int64_t width);
+};
+
+struct ScanKernels : CarryKernels {
+  struct Passes {
+    void (*scan)(const ScanTile&);
+    void (*total)(const ScanTile&);  ///< Moves the carries on, and writes no `y`.
+  };
+
+  Passes columns;
+  Passes packed;
+  void (*pack)(Packing&, std::int64_t width, bool reverse);
+  void (*seed)(Carries, const std::byte* states, std::int64_t width);
+  void (*peek)(std::byte* states, Carries, std::int64_t width);
+};
+
+/// What turns a reduction's carry into its result.
+struct Ending {
+  ops::Rule rule;
+  std::int64_t length;
+  std::int64_t lowest;  ///< The range of an integer output.
+  std::uint64_t highest;
+};
+
+struct ReduceKernels : CarryKernels {
+  /// After the tile's rows comes one more, of `tail` columns.
+  void (*fold)(const Tile&, std::int64_t tail);
+  /// Results have a lane's size, and are integers if the input is.
+  void (*finish)(std::byte* results, Carries, std::int64_t width, const Ending&);
+};
+
+/// `count` slabs of `size` elements, and their transpose: `size` rows of `count`, back to back.
+struct Slabs {
+  std::int64_t count;
+  std::int64_t size;
+  std::int64_t pitch;
+  const std::uint16_t* row_of = nullptr;  ///< Where each element of a slab goes, if not in order.
+  Lookahead ahead{};
+};
+
+/// Reads and writes exactly `count` elements.
+using Convert = void (*)(void* to, const void* from, std::int64_t count);
+using Transpose = void (*)(std::byte* to, const std::byte* from, const Slabs&);
+
+struct MoveKernels {
+  /// Between types of different sizes. Floats round to nearest, and integers are truncated.
+  Convert (*converter)(DType to, DType from);
+  /// Copies bytes past the cache.
+  Convert stream;
+  /// For elements of 4 and of 8 bytes.
+  Transpose to_columns[2];
+  Transpose to_slabs[2];
+};
+
+/// Destination `i` is `base + pattern[i] + stride * index[i]`.
+struct Addressing {
+  std::int64_t extent;
+  std::int64_t stride;
+  std::int64_t base;
+  const std::int64_t* pattern;
+};
+
+/// These read exactly `count` indices.
+struct IndexKernels {
+  /// False if an index is out of range.
+  bool (*locate)(std::int64_t* destinations, const void* indices, std::int64_t count,
+                 const Addressing&);
+  bool (*in_range)(const void* indices, std::int64_t count, std::int64_t extent);
+  bool (*all_equal)(const void* indices, std::int64_t count);
+};
+
+const MoveKernels& move_kernels(Isa isa);
+void flush_streams();
+/// Its `lane` is the type that it reads and writes.
+const ScanKernels& scan_kernels(Isa isa, ops::Rule rule, DType type, bool serial);
+/// `input` is float32 or float64, or float16 where not serial and not log_sum_exp.
+const ReduceKernels& float_reduce_kernels(Isa isa, ops::Rule rule, DType input, bool serial);
+/// `input` is int32, int64 or uint64.
+const ReduceKernels& integer_reduce_kernels(Isa isa, ops::Rule rule, DType input);
+const IndexKernels& index_kernels(Isa isa, DType index_type);
+
+}  // namespace upsweep::cpu::simd

@@ -1,0 +1,156 @@
+// The one reduce kernel: rows into the carries of their columns. A `Reduction` is a rule of
+// rules-inl.hpp, a `term` that each element goes through first, and a `result`.
+
+#if defined(UPSWEEP_CPU_REDUCE) == defined(HWY_TARGET_TOGGLE)
+#ifdef UPSWEEP_CPU_REDUCE
+#undef UPSWEEP_CPU_REDUCE
+#else
+#define UPSWEEP_CPU_REDUCE
+#endif
+
+#include "cpu/simd/rules-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace upsweep::cpu::simd::HWY_NAMESPACE {
+
+/// With NaN as the least of all, and -0 below +0.
+template <class T>
+struct Least {
+  using Lane = T;
+  using Limits = std::numeric_limits<T>;
+  static constexpr T identity = Limits::has_infinity ? Limits::infinity() : Limits::max();
+
+  static HWY_INLINE Vector<T> apply(Vector<T> a, Vector<T> b) {
+    if constexpr (std::is_integral_v<T>) {
+      return hn::Min(a, b);
+    } else {
+      // Where neither is less both stay, and their OR keeps a NaN or the sign of a zero.
+      return hn::Or(hn::IfThenZeroElse(hn::Lt(b, a), a), hn::IfThenZeroElse(hn::Lt(a, b), b));
+    }
+  }
+};
+
+struct AsItIs {
+  template <class Lane, class T>
+  static HWY_INLINE Vector<Lane> load(const T* x) {
+    return load_as<Lane>(x);
+  }
+};
+
+/// Turns the order round, so that the greatest is the least.
+struct Mirrored {
+  template <class V>
+  static HWY_INLINE V mirror(V v) {
+    if constexpr (std::is_integral_v<hn::TFromV<V>>) {
+      return hn::Not(v);
+    } else {
+      return hn::Neg(v);
+    }
+  }
+
+  template <class Lane, class T>
+  static HWY_INLINE Vector<Lane> load(const T* x) {
+    return mirror(load_as<Lane>(x));
+  }
+};
+
+/// A rule that must see a chain's greatest term before it takes any.
+template <class Rule>
+concept Surveys = Rule::surveys;
+
+/// Folds `vectors` vectors of columns side by side, which hides the latency of each chain.
+template <class Rule, class Term, class T, int vectors>
+HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column) {
+  using Lane = typename Rule::Lane;
+  using Carry = typename Rule::Carry;
+  constexpr std::int64_t n = lanes_of<Lane>;
+  const T* x = elements<T>(tile.x) + column;
+  Prefetcher prefetcher(tile.ahead, column, vectors * n, tile.rows);
+  Carry carries[vectors];
+  HWY_UNROLL(4)
+  for (int v = 0; v < vectors; ++v) {
+    carries[v] = tile.fresh ? Rule::identity() : load_pack<Carry>(tile.carries, column + v * n);
+  }
+  for (std::int64_t row = 0; row < tile.rows;) {
+    const std::int64_t end = std::min(tile.rows, row + Rule::chain);
+    if constexpr (Surveys<Rule>) {
+      Vector<Lane> peaks[vectors];
+      HWY_UNROLL(4)
+      for (int v = 0; v < vectors; ++v) peaks[v] = splat(std::numeric_limits<Lane>::lowest());
+      for (std::int64_t at = row; at < end; ++at) {
+        HWY_UNROLL(4)
+        for (int v = 0; v < vectors; ++v) {
+          peaks[v] = hn::Max(load_as<Lane>(x + at * tile.x_pitch + v * n), peaks[v]);
+        }
+      }
+      HWY_UNROLL(4)
+      for (int v = 0; v < vectors; ++v) carries[v] = Rule::prepare(carries[v], peaks[v]);
+    }
+    typename Rule::Local locals[vectors];
+    HWY_UNROLL(4)
+    for (int v = 0; v < vectors; ++v) locals[v] = Rule::open(carries[v]);
+    for (; row < end; ++row) {
+      HWY_UNROLL(4)
+      for (int v = 0; v < vectors; ++v) {
+        const auto term = Term::template load<Lane>(x + row * tile.x_pitch + v * n);
+        if constexpr (Surveys<Rule>) {
+          locals[v] = Rule::combine(locals[v], Rule::lift(term, carries[v]));
+        } else {
+          locals[v] = Rule::combine(locals[v], Rule::lift(term));
+        }
+        if (v * n * sizeof(T) % 64 == 0) prefetcher.fetch(v * n * sizeof(T));
+      }
+      prefetcher.advance();
+    }
+    HWY_UNROLL(4)
+    for (int v = 0; v < vectors; ++v) carries[v] = Rule::close(carries[v], locals[v]);
+  }
+  HWY_UNROLL(4)
+  for (int v = 0; v < vectors; ++v) store_pack(carries[v], tile.carries, column + v * n);
+}
+
+template <class Rule, class Term, class T>
+HWY_NOINLINE void fold_rows(const Tile& given) {
+  constexpr std::int64_t n = lanes_of<typename Rule::Lane>;
+  const Tile tile = given;
+  std::int64_t column = 0;
+  for (; column + 3 * n < tile.width; column += 4 * n) fold_columns<Rule, Term, T, 4>(tile, column);
+  for (; column < tile.width; column += n) fold_columns<Rule, Term, T, 1>(tile, column);
+}
+
+template <class Rule, class Term, class T>
+void fold(const Tile& tile, std::int64_t tail) {
+  using Lane = typename Rule::Lane;
+  using Carry = typename Rule::Carry;
+  fold_rows<Rule, Term, T>(tile);
+  if (tail == 0) return;
+  const std::int64_t edge = tail / lanes_of<Lane> * lanes_of<Lane>;
+  const auto before = load_pack<Carry>(tile.carries, edge);
+  fold_rows<Rule, Term, T>({.x = tile.x + tile.rows * tile.x_pitch * sizeof(T),
+                            .rows = 1,
+                            .width = tail,
+                            .carries = tile.carries,
+                            .ahead = {reinterpret_cast<std::uintptr_t>(tile.x)}});
+  const auto after = load_pack<Carry>(tile.carries, edge);
+  store_pack(select(hn::FirstN(Tag<Lane>(), tail - edge), after, before), tile.carries, edge);
+}
+
+template <class Rule, class Result>
+void finish(std::byte* results, Carries carries, std::int64_t width, const Ending& given) {
+  using Lane = typename Rule::Lane;
+  const Ending ending = given;
+  for (std::int64_t column = 0; column < width; column += lanes_of<Lane>) {
+    const auto carry = load_pack<typename Rule::Carry>(carries, column);
+    hn::StoreU(bits_as<Lane>(Result::template of<Rule>(carry, ending)), Tag<Lane>(),
+               elements<Lane>(results) + column);
+  }
+}
+
+template <class Rule, class Term, class T, class Result>
+inline constexpr ReduceKernels reduce_kernels{carry_kernels<Rule>, fold<Rule, Term, T>,
+                                              finish<Rule, Result>};
+
+}  // namespace upsweep::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

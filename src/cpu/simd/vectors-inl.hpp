@@ -1,0 +1,147 @@
+// What all vector kernels build on. Like each -inl file, it is compiled once for each target.
+
+#if defined(UPSWEEP_CPU_VECTORS) == defined(HWY_TARGET_TOGGLE)
+#ifdef UPSWEEP_CPU_VECTORS
+#undef UPSWEEP_CPU_VECTORS
+#else
+#define UPSWEEP_CPU_VECTORS
+#endif
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "core/arithmetic.hpp"
+#include "cpu/simd/kernels.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace upsweep::cpu::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+template <class T>
+using Vector = hn::Vec<Tag<T>>;
+template <class T>
+inline constexpr std::int64_t lanes_of = hn::MaxLanes(Tag<T>());
+
+template <class T>
+HWY_INLINE Vector<T> splat(T value) {
+  return hn::Set(Tag<T>(), value);
+}
+
+template <class T, class V>
+HWY_INLINE Vector<T> bits_as(V v) {
+  return hn::BitCast(Tag<T>(), v);
+}
+
+template <class T>
+HWY_INLINE const T* elements(const void* memory) {
+  return static_cast<const T*>(memory);
+}
+
+template <class T>
+HWY_INLINE T* elements(void* memory) {
+  return static_cast<T*>(memory);
+}
+
+inline constexpr bool converts_float16 =
+    HWY_TARGET <= HWY_AVX2 || (HWY_ARCH_ARM_A64 && (HWY_TARGET & HWY_ALL_NEON) != 0);
+
+/// Lane by lane, between types of any sizes. 16-bit floats go by way of float32.
+template <class D, class V>
+HWY_INLINE hn::Vec<D> convert(D d, V v) {
+  using To = hn::TFromD<D>;
+  using From = hn::TFromV<V>;
+  if constexpr (sizeof(To) == sizeof(From)) {
+    return hn::BitCast(d, v);
+  } else if constexpr ((hwy::IsSpecialFloat<To>() && sizeof(From) == 8) ||
+                       (hwy::IsSpecialFloat<From>() && sizeof(To) == 8)) {
+    return convert(d, convert(hn::Rebind<float, D>(), v));
+  } else if constexpr (std::is_same_v<From, hwy::float16_t> && !converts_float16) {
+    // Highway's stand-in for the instruction takes infinity and NaN for numbers.
+    const auto wide = hn::PromoteTo(d, v);
+    return hn::Or(wide, hn::IfThenElseZero(hn::Ge(hn::Abs(wide), hn::Set(d, 65536)), hn::Inf(d)));
+  } else if constexpr (sizeof(To) > sizeof(From)) {
+    return hn::PromoteTo(d, v);
+  } else if constexpr (hwy::IsFloat<From>()) {
+    return hn::DemoteTo(d, v);
+  } else {
+    return hn::TruncateTo(d, v);
+  }
+}
+
+template <class Lane, class T>
+HWY_INLINE Vector<Lane> load_as(const T* from) {
+  return convert(Tag<Lane>(), hn::LoadU(hn::Rebind<T, Tag<Lane>>(), from));
+}
+
+/// A value of several numbers in each lane.
+template <class T, int count>
+struct Pack {
+  using Lane = T;
+  static constexpr int planes = count;
+
+  Vector<T> at[count];
+};
+
+template <class P>
+HWY_INLINE P load_pack(Carries carries, std::int64_t column) {
+  using T = typename P::Lane;
+  P pack;
+  HWY_UNROLL(3)
+  for (int i = 0; i < P::planes; ++i) {
+    pack.at[i] = hn::LoadU(Tag<T>(), elements<T>(carries.plane(i)) + column);
+  }
+  return pack;
+}
+
+template <class T, int planes>
+HWY_INLINE void store_pack(const Pack<T, planes>& pack, Carries carries, std::int64_t column) {
+  HWY_UNROLL(3)
+  for (int i = 0; i < planes; ++i) {
+    hn::StoreU(pack.at[i], Tag<T>(), elements<T>(carries.plane(i)) + column);
+  }
+}
+
+template <class Mask, class P>
+HWY_INLINE P select(Mask mask, P yes, const P& no) {
+  HWY_UNROLL(3)
+  for (int i = 0; i < P::planes; ++i) yes.at[i] = hn::IfThenElse(mask, yes.at[i], no.at[i]);
+  return yes;
+}
+
+template <class P, class Indices>
+HWY_INLINE P shuffle(P pack, Indices indices) {
+  HWY_UNROLL(3)
+  for (int i = 0; i < P::planes; ++i) pack.at[i] = hn::TableLookupLanes(pack.at[i], indices);
+  return pack;
+}
+
+/// Walks a `Lookahead` in step with a kernel that goes down `span` columns from `column`.
+class Prefetcher {
+ public:
+  HWY_INLINE Prefetcher(const Lookahead& ahead, std::int64_t column, std::int64_t span,
+                        std::int64_t rows)
+      : at_(ahead.start + column * ahead.element_bytes * (ahead.pitch == 0 ? rows : 1)),
+        step_(ahead.pitch == 0 ? span * ahead.element_bytes : ahead.pitch) {}
+
+  HWY_INLINE void fetch(std::uintptr_t offset = 0) const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside the operand, as no pointer may.
+    __builtin_prefetch(reinterpret_cast<const void*>(at_ + offset));
+  }
+  HWY_INLINE void advance() { at_ += step_; }
+
+ private:
+  std::uintptr_t at_;
+  std::int64_t step_;
+};
+
+}  // namespace upsweep::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,1 @@
+upsweep_add_test(cpu engine_test.cpp numerics_test.cpp variants_test.cpp)

@@ -1,0 +1,116 @@
+// The engine as a guest in someone's process: threads, forks, float modes and memory.
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cfenv>
+#include <filesystem>
+#include <thread>
+
+#include "core/arithmetic.hpp"
+#include "cpu/devices.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using Id = ops::OperatorId;
+
+Trial threaded_scan() {
+  Random random(1);
+  return fold_trial(random, Id::cumsum, DType::float32, {600000}, {});
+}
+
+TEST(Engine, ServesManyCallingThreads) {
+  const Device cpu = Device::cpu({.threads = 3});
+  const Trial trial = threaded_scan();
+  const auto expected = outputs_of(cpu, trial);
+  std::vector<std::jthread> callers;
+  callers.reserve(4);
+  for (int i = 0; i < 4; ++i) {
+    callers.emplace_back([&] {
+      for (int run = 0; run < 5; ++run) EXPECT_TRUE(outputs_of(cpu, trial) == expected);
+    });
+  }
+}
+
+// ThreadSanitizer does not follow threads that start after a fork, and has threads of its own.
+#if defined(__linux__) && !defined(__SANITIZE_THREAD__)
+TEST(Engine, StartsThreadsOnlyForLargeCalls) {
+  const auto threads = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
+  };
+  const auto before = threads();
+  const Device cpu = Device::cpu({.threads = 5});
+  Random random(1);
+  EXPECT_TRUE(holds(cpu, fold_trial(random, Id::cumsum, DType::float32, {16}, {})));
+  EXPECT_LE(threads(), before);
+  EXPECT_TRUE(holds(cpu, threaded_scan()));
+  EXPECT_GT(threads(), before);
+}
+
+TEST(Engine, ComputesInAForkedChild) {
+  const Device cpu = Device::cpu({.threads = 3});
+  const Trial trial = threaded_scan();
+  const auto expected = outputs_of(cpu, trial);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(outputs_of(cpu, trial) == expected ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+#endif
+
+TEST(Engine, KeepsToItsOwnRoundingAndGivesTheCallersBack) {
+  const Trial trial = threaded_scan();
+  const auto expected = outputs_of(Device::cpu({.threads = 1}), trial);
+  std::fesetround(FE_UPWARD);
+  const auto got = outputs_of(Device::cpu({.threads = 2}), trial);
+  const volatile float tiny = 1e-20F;
+  const volatile float rounded = 1 + tiny;
+  std::fesetround(FE_TONEAREST);
+  EXPECT_TRUE(got == expected);
+  EXPECT_GT(rounded, 1);
+}
+
+// All but the written row is out of bounds to the process, and lies past 2^32 elements.
+TEST(Engine, AScatterInPlaceTouchesOnlyItsDestinations) {
+  constexpr std::int64_t row = 64 * KiB;
+  constexpr std::int64_t rows = 70000;
+  constexpr std::int64_t size = rows * row * 2;
+  void* memory = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(memory, MAP_FAILED);
+  auto* last_row = static_cast<Float16*>(memory) + (rows - 1) * row;
+  ASSERT_EQ(mprotect(last_row, row * 2, PROT_READ | PROT_WRITE), 0);
+
+  const MutableTensorView data(memory, DType::float16, {rows, row});
+  const std::vector updates(row, Float16(3));
+  const std::vector<std::int64_t> indices(row, -1);
+  for (const Reduction reduction : {Reduction::none, Reduction::add}) {
+    scatter_nd(data, TensorView(indices.data(), DType::int64, {1, 1}),
+               TensorView(updates, {1, row}), data, {.reduction = reduction});
+    for (const std::int64_t width : {row, row - 1}) {
+      scatter_elements(data, TensorView(indices.data(), DType::int64, {1, width}),
+                       TensorView(updates.data(), DType::float16, {1, width}), data,
+                       {.reduction = reduction});
+    }
+  }
+  EXPECT_EQ(static_cast<float>(last_row[0]), 12);
+  EXPECT_EQ(static_cast<float>(last_row[row - 1]), 9);
+  munmap(memory, size);
+}
+
+TEST(Engine, RefusesTuningThatItDoesNotHave) {
+  const Device cpu = Device::cpu({.threads = 1});
+  EXPECT_THROW(runtime::tune(cpu, "tiles", "1"), Error);
+  EXPECT_THROW(runtime::tune(cpu, "tile", "1000000"), Error);
+  EXPECT_THROW(runtime::tune(cpu, "tile", "12x"), Error);
+  EXPECT_THROW(runtime::tune(cpu, "isa", "Z80"), Error);
+  EXPECT_THROW(runtime::tune(cpu, "variant", "fastest"), Error);
+}
+
+}  // namespace
+}  // namespace upsweep::testing

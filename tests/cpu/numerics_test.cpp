@@ -1,0 +1,130 @@
+// Inputs that random ones do not find: those on which a plain vector loop goes wrong.
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numeric>
+
+#include "cpu/devices.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using Id = ops::OperatorId;
+
+template <class T>
+std::vector<T> cycle(std::initializer_list<T> values, std::size_t count) {
+  std::vector<T> result(count);
+  for (std::size_t i = 0; i < count; ++i) result[i] = std::data(values)[i % values.size()];
+  return result;
+}
+
+template <class T>
+Tensor host(const std::vector<T>& values, const Shape& shape) {
+  return Device::reference().upload({values, shape});
+}
+
+class Numerics : public OnEachIsa {
+ protected:
+  template <class T>
+  T reduced(Id id, const std::vector<T>& values) const {
+    const Trial trial{&ops::get_operator(id), {}, {host(values, {std::ssize(values)})}};
+    T result;
+    std::memcpy(&result, outputs_of(cpu_, trial)[0].data(), sizeof(T));
+    return result;
+  }
+
+  /// Along one long lane, and down narrow and wide columns.
+  template <class T>
+  void expect_holds(Id id, const std::vector<T>& values) const {
+    for (const std::int64_t width : {1, 3, 48}) {
+      const Tensor x = host(values, {std::ssize(values) / width, width});
+      EXPECT_TRUE(holds(cpu_, {&ops::get_operator(id), {.axes = {0}}, {x}}));
+    }
+  }
+
+  Device cpu_ = device(2);
+};
+
+TEST_P(Numerics, LongSumsOfEqualTermsKeepTheirBound) {
+  for (const Id id : {Id::cumsum, Id::reduce_sum}) {
+    expect_holds(id, std::vector<float>(3 << 18, 0.1F));
+    expect_holds(id, std::vector<double>(3 << 18, 0.1));
+  }
+}
+
+TEST_P(Numerics, ScatteredSumsOnOneCellKeepTheirBound) {
+  constexpr std::int64_t count = 1 << 18;
+  const Tensor indices = host(std::vector<std::int32_t>(count, 1), {count});
+  for (const std::int64_t cells : {2, 1 << 18}) {
+    const auto trial = [&]<class T>(T term) {
+      return Trial{&ops::get_operator(Id::scatter_elements),
+                   {.reduction = Reduction::add},
+                   {host(std::vector<T>(cells), {cells}), indices,
+                    host(std::vector<T>(count, term), {count})}};
+    };
+    EXPECT_TRUE(holds(cpu_, trial(0.1F)));
+    EXPECT_TRUE(holds(cpu_, trial(0.1)));
+  }
+}
+
+TEST_P(Numerics, AProductOverflowsOnlyIfItsResultDoes) {
+  EXPECT_EQ(reduced(Id::reduce_prod, cycle({1.0F, -1.0F, 0.5F, 2.0F}, 4 * 2049)), -1);
+  EXPECT_EQ(reduced(Id::reduce_prod, cycle({0x1p1000, 0x1p74, 0x1p-1074, 1.0}, 8192)), 1);
+
+  std::vector<float> there_and_back(9600, 0x1p100F);
+  std::fill(there_and_back.begin() + 4800, there_and_back.end(), 0x1p-100F);
+  expect_holds(Id::cumprod, there_and_back);
+  EXPECT_EQ(cumprod(TensorView(there_and_back), {.device = cpu_}).to_vector<float>().back(), 1);
+}
+
+TEST_P(Numerics, IntegerReductionsClampOnlyPastTheLimit) {
+  using Signed = std::numeric_limits<std::int64_t>;
+  using Unsigned = std::numeric_limits<std::uint64_t>;
+  constexpr std::int64_t root = std::int64_t{1} << 31;
+  EXPECT_EQ(reduced(Id::reduce_prod, std::vector<std::int64_t>(39, 3)), 4052555153018976267);
+  EXPECT_EQ(reduced<std::int64_t>(Id::reduce_prod, {root, root, 2}), Signed::max());
+  EXPECT_EQ(reduced<std::int64_t>(Id::reduce_prod, {root, root, 2, -1}), Signed::min());
+  EXPECT_EQ(reduced<std::int64_t>(Id::reduce_prod, {Signed::max(), -1}), -Signed::max());
+  EXPECT_EQ(reduced<std::uint64_t>(Id::reduce_prod, {root, root, 4}), Unsigned::max());
+  EXPECT_EQ(reduced<std::uint64_t>(Id::reduce_prod, {Unsigned::max() / 2, 2}), Unsigned::max() - 1);
+  EXPECT_EQ(reduced(Id::reduce_sum, cycle({Signed::max(), -Signed::max()}, 10001)), Signed::max());
+  EXPECT_EQ(reduced(Id::reduce_mean, std::vector(999, Signed::min())), Signed::min());
+
+  std::vector<std::int32_t> factors(5000, 100000);
+  EXPECT_EQ(reduced(Id::reduce_prod, factors), 2147483647);
+  factors.back() = 0;
+  EXPECT_EQ(reduced(Id::reduce_prod, factors), 0);
+}
+
+TEST_P(Numerics, LogSumExpFollowsARisingMaximum) {
+  for (const float step : {1e-6F, 1e-3F, 1.0F}) {
+    std::vector<float> ramp(3 << 16);
+    for (std::size_t i = 0; i < ramp.size(); ++i) ramp[i] = static_cast<float>(i) * step;
+    expect_holds(Id::reduce_log_sum_exp, ramp);
+  }
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  EXPECT_EQ(reduced(Id::reduce_log_sum_exp, std::vector(5000, -infinity)), -infinity);
+  EXPECT_EQ(reduced(Id::reduce_log_sum_exp, cycle({infinity, 0.0F, 3e38F}, 5000)), infinity);
+  EXPECT_NEAR(reduced<float>(Id::reduce_log_sum_exp, {1000, 1000}), 1000.693, 1e-3);
+}
+
+TEST_P(Numerics, EverySixteenBitFloatConvertsAsTheReferenceDoes) {
+  std::vector<std::uint16_t> bits(1 << 16);
+  std::iota(bits.begin(), bits.end(), 0);
+  Random random(3);
+  for (const DType type : {DType::float16, DType::bfloat16}) {
+    for (int round = 0; round < 2; ++round) {
+      const Tensor pairs = Device::reference().upload({bits.data(), type, {2, 1 << 15}});
+      for (const Id id : {Id::cumsum, Id::cumprod}) {
+        EXPECT_TRUE(holds(cpu_, {&ops::get_operator(id), {}, {pairs}}));
+      }
+      std::ranges::shuffle(bits, random);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Numerics, ::testing::ValuesIn(cpu::available_isas()), isa_label);
+
+}  // namespace
+}  // namespace upsweep::testing

@@ -1,0 +1,276 @@
+// Every variant, forced, against the reference, on random problems round each tile and gate.
+
+#include <bit>
+#include <cstring>
+#include <map>
+#include <optional>
+
+#include "core/types.hpp"
+#include "cpu/devices.hpp"
+#include "cpu/families.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using Id = ops::OperatorId;
+
+bool chance(Random& random, int one_in) { return between(random, 1, one_in) == 1; }
+
+/// Mostly next to a power of two, where vectors, tiles and gates end.
+std::int64_t extent(Random& random, std::int64_t most) {
+  if (chance(random, 60)) return 0;
+  const auto bits = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(most)));
+  const std::int64_t power = std::int64_t{1} << between(random, 0, bits - 1);
+  const std::int64_t drawn =
+      chance(random, 3) ? between(random, power, 2 * power) : power + between(random, -1, 1);
+  return std::clamp<std::int64_t>(drawn, 1, most);
+}
+
+std::vector<std::int64_t> extents(Random& random, std::int64_t rank, std::int64_t elements) {
+  std::vector<std::int64_t> drawn;
+  for (; rank > 0; --rank) {
+    const bool takes_the_rest = rank == 1 && !chance(random, 4);
+    drawn.push_back(
+        takes_the_rest ? between(random, elements / 2, elements)
+                       : extent(random, rank > 3 ? std::min<std::int64_t>(elements, 9) : elements));
+    elements = std::max<std::int64_t>(1, elements / std::max<std::int64_t>(drawn.back(), 1));
+  }
+  std::ranges::shuffle(drawn, random);
+  return drawn;
+}
+
+DType type_for(Random& random, Id id) {
+  for (;;) {
+    const DType type = chance(random, 4) ? DType::float32 : pick(random, all_dtypes);
+    if (ops::accepts(ops::get_operator(id), type)) return type;
+  }
+}
+
+Values values(Random& random) {
+  return pick(random, {Values::plain, Values::wild, Values::special});
+}
+
+ops::Settings common_settings(Random& random, DType type) {
+  ops::Settings settings{.order = chance(random, 6) ? Order::serial : Order::parallel};
+  if (is_half(type) && chance(random, 3)) settings.output_dtype = DType::float32;
+  return settings;
+}
+
+Trial any_scan(Random& random, std::int64_t elements) {
+  const Id id = pick(random, {Id::cumsum, Id::cumprod, Id::scan, Id::linear_scan});
+  const DType type = type_for(random, id);
+  ops::Settings settings = common_settings(random, type);
+  std::vector<std::int64_t> shape = extents(random, 3, elements);
+  if (chance(random, 3)) {
+    shape[2] = between(random, 1, 9);
+    shape[0] = between(random, 1, 3);
+    shape[1] = between(random, elements / 2, elements) / shape[0] / shape[2];
+  }
+  settings.axis = 1;
+  settings.exclusive = chance(random, 2);
+  settings.reverse = chance(random, 2);
+  settings.flip_output = chance(random, 4);
+  return fold_trial(random, id, type, Shape(shape), settings, values(random));
+}
+
+Trial any_reduction(Random& random, std::int64_t elements) {
+  const auto id = static_cast<Id>(
+      between(random, static_cast<int>(Id::reduce_sum), static_cast<int>(Id::reduce_log_sum_exp)));
+  const DType type = type_for(random, id);
+  ops::Settings settings = common_settings(random, type);
+  std::vector<std::int64_t> shape =
+      extents(random, pick(random, {1, 2, 2, 3, 3, 4, 5, 6}), elements);
+  if (chance(random, 4)) std::ranges::sort(shape, std::greater());
+  for (std::int64_t axis = between(random, 0, 1); axis < std::ssize(shape); axis += 2) {
+    settings.axes.push_back(axis);
+  }
+  settings.noop_with_empty_axes = true;
+  return fold_trial(random, id, type, Shape(shape), settings, values(random));
+}
+
+Trial any_scatter(Random& random, std::int64_t elements) {
+  const Id id = chance(random, 4) ? Id::scatter_nd : Id::scatter_elements;
+  ops::Settings settings{.reduction = static_cast<Reduction>(between(random, 0, 4)),
+                         .order = chance(random, 6) ? Order::serial : Order::parallel};
+  const std::int64_t rank = between(random, 1, 4);
+  std::vector<std::int64_t> indices = extents(random, rank, elements);
+  std::vector<std::int64_t> data = indices;
+  if (id == Id::scatter_nd) {
+    for (std::int64_t& size : data) size = std::max<std::int64_t>(size, 1);
+    const std::int64_t tuple = between(random, 0, rank);
+    const std::int64_t slice = extent_product(Shape(data), tuple, rank);
+    indices = {extent(random, std::max<std::int64_t>(1, elements / slice)), tuple};
+  } else {
+    settings.axis = between(random, 0, rank - 1);
+    const bool irregular = chance(random, 4);
+    for (std::int64_t& size : data) size += irregular ? between(random, 0, 2) : 0;
+    data[settings.axis] = 1 + extent(random, 3 * indices[settings.axis] + 1);
+  }
+  ScatterLayout layout{
+      Shape(data), Shape(indices),
+      pick(random, {Indices::uniform, Indices::one_slot, Indices::skewed, Indices::rows}),
+      pick(random, {DType::int32, DType::int64})};
+  if (id == Id::scatter_elements && indices[settings.axis] <= data[settings.axis] &&
+      chance(random, 3)) {
+    layout.pattern = Indices::unique;
+    settings.unique_indices = true;
+  }
+  return scatter_trial(random, id, type_for(random, id), layout, settings, values(random));
+}
+
+struct Family {
+  Trial (*draw)(Random&, std::int64_t elements);
+  std::vector<std::string_view> variants;
+};
+
+/// Nothing, if the forced variant cannot solve the trial.
+template <class Run>
+auto if_supported(Run run) -> std::optional<decltype(run())> {
+  try {
+    return run();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported) throw;
+    return std::nullopt;
+  }
+}
+
+void expect_each_ran(const Family& family, std::map<std::string, int>& runs) {
+  for (const std::string_view name : family.variants) {
+    EXPECT_GT(runs[std::string(name)], 0) << name << " never ran";
+  }
+}
+
+class Variants : public OnEachIsa {
+ protected:
+  void hold_forced(const Family& family, bool shrunk, int trials, std::int64_t elements) const {
+    const Device cpu = device();
+    if (shrunk) shrink(cpu);
+    Random random(::testing::UnitTest::GetInstance()->random_seed() * GTEST_FLAG_GET(shuffle) +
+                  elements);
+    std::map<std::string, int> runs;
+    for (int i = 0; i < trials; ++i) {
+      Trial trial = family.draw(random, elements);
+      trial.in_place = chance(random, 3);
+      for (const std::string_view name : family.variants) {
+        runtime::tune(cpu, "variant", name);
+        std::string ran;
+        if (const auto held = if_supported([&] { return holds(cpu, trial, &ran); })) {
+          ASSERT_TRUE(*held);
+          runs[ran] += trial.inputs.back().shape().element_count() > 0 ? 1 : 0;
+        }
+      }
+    }
+    expect_each_ran(family, runs);
+  }
+
+  void hold(const Family& family) const {
+    hold_forced(family, true, 300, 200);
+    hold_forced(family, true, 400, 10000);
+    hold_forced(family, false, 40, 80000);
+  }
+
+  void agree_across_threads(const Family& family) const {
+    const std::array devices = {device(1), device(2), device(3), device(16)};
+    for (const Device& cpu : devices) {
+      shrink(cpu);
+      runtime::tune(cpu, "wake_bytes", "1");
+    }
+    Random random(7);
+    for (const std::string_view name : family.variants) {
+      for (const Device& cpu : devices) runtime::tune(cpu, "variant", name);
+      int compared = 0;
+      for (int tries = 0; tries < 200 && compared < 4; ++tries) {
+        Trial trial = family.draw(random, 20000);
+        trial.in_place = compared % 2 == 0;
+        const auto alone = if_supported([&] { return outputs_of(devices[0], trial); });
+        if (!alone || trial.inputs.back().shape().element_count() < 5000) continue;
+        ++compared;
+        for (const Device& cpu : std::span(devices).subspan(1)) {
+          ASSERT_TRUE(outputs_of(cpu, trial) == *alone) << trial.describe() << " on " << cpu.name();
+        }
+      }
+      EXPECT_GT(compared, 0) << name << " never ran";
+    }
+  }
+
+  const Family scans{any_scan, cpu::scan_variants()};
+  const Family reductions{any_reduction, cpu::reduce_variants()};
+  const Family scatters{any_scatter, cpu::scatter_variants()};
+};
+
+TEST_P(Variants, ScansHold) { hold(scans); }
+TEST_P(Variants, ReductionsHold) { hold(reductions); }
+TEST_P(Variants, ScattersHold) { hold(scatters); }
+TEST_P(Variants, ScansAgreeAcrossThreads) { agree_across_threads(scans); }
+TEST_P(Variants, ReductionsAgreeAcrossThreads) { agree_across_threads(reductions); }
+TEST_P(Variants, ScattersAgreeAcrossThreads) { agree_across_threads(scatters); }
+
+TEST_P(Variants, EachIsChosenForSomeProblem) {
+  const Device cpu = device();
+  shrink(cpu);
+  runtime::tune(cpu, "wake_bytes", "16384");
+  for (const Family* family : {&scans, &reductions, &scatters}) {
+    Random random(11);
+    std::map<std::string, int> runs;
+    for (int i = 0; i < 200; ++i) {
+      std::string ran;
+      ASSERT_TRUE(holds(cpu, family->draw(random, 10000), &ran));
+      ++runs[ran];
+    }
+    expect_each_ran(*family, runs);
+  }
+}
+
+TEST_P(Variants, ABadIndexIsNamedAndLeavesDataAsItWas) {
+  const Device cpu = device(3);
+  shrink(cpu);
+  runtime::tune(cpu, "wake_bytes", "16384");
+  Random random(13);
+  std::map<std::string, int> runs;
+  for (int i = 0; i < 40; ++i) {
+    const Trial trial = any_scatter(random, 10000);
+    Tensor indices = trial.inputs[1];
+    const std::int64_t count = indices.shape().element_count();
+    if (count == 0) continue;
+    const std::int64_t size = bytes_of(indices.dtype());
+    std::vector<std::byte> bytes(count * size);
+    const MutableTensorView view(bytes.data(), indices.dtype(), indices.shape());
+    indices.read(view);
+    for (int bad = 0; bad < 3; ++bad) {
+      const int top = pick(random, {0x80, 0x7f, 0x01});
+      bytes[between(random, 1, count) * size - 1] = static_cast<std::byte>(top);
+    }
+    indices.write(view);
+
+    const auto error_of = [&](const Device& on, bool in_place) {
+      const Tensor& original = trial.inputs[0];
+      Tensor data = on.upload(original.view());
+      Tensor other = on.upload(original.view());
+      const std::array<Input, 3> inputs = {data, indices, trial.inputs[2]};
+      const std::array<Output, 1> outputs = {in_place ? data : other};
+      try {
+        runtime::run({*trial.op, inputs, trial.settings, on}, outputs);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::index_out_of_range) throw;
+        EXPECT_EQ(std::memcmp(data.view().data(), original.view().data(), data.byte_size()), 0);
+        return std::string(error.what());
+      }
+      return std::string("no error");
+    };
+    const std::string expected = error_of(Device::reference(), true);
+    ASSERT_NE(expected, "no error");
+    for (const std::string_view name : scatters.variants) {
+      runtime::tune(cpu, "variant", name);
+      if (const auto got = if_supported([&] { return error_of(cpu, i % 4 != 0); })) {
+        ASSERT_EQ(*got, expected) << trial.describe() << " by " << name;
+        ++runs[std::string(name)];
+      }
+    }
+  }
+  expect_each_ran(scatters, runs);
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Variants, ::testing::ValuesIn(cpu::available_isas()), isa_label);
+
+}  // namespace
+}  // namespace upsweep::testing
