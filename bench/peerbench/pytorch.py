@@ -1,0 +1,94 @@
+"""PyTorch."""
+
+from typing import Any
+
+import numpy as np
+
+from .peer import Peer, Run, core_count, reduction_name
+from .workloads import Array, Workload
+
+
+class PyTorch(Peer):
+    def __init__(self, device: str, deterministic: bool = False) -> None:
+        import torch
+        import torch.utils.deterministic
+
+        self.torch: Any = torch
+        self.device = device
+        self.version = str(torch.__version__)
+        torch.set_num_threads(core_count())
+        torch.use_deterministic_algorithms(deterministic)
+        torch.utils.deterministic.fill_uninitialized_memory = False
+        self.wait(torch.zeros(1, device=device))
+
+    def upload(self, array: Array) -> Any:
+        if self.device == "cpu":
+            array = np.array(array)
+        return self.torch.from_numpy(array).to(self.device)
+
+    def empty_like(self, x: Any) -> Any:
+        # NumPy asks for huge pages, as Upsweep does.
+        if self.device == "cpu":
+            return self.torch.from_numpy(np.empty_like(x.numpy()))
+        return self.torch.empty_like(x)
+
+    def cumulative(self, w: Workload, x: Any) -> Run:
+        function = self.torch.cumprod if w.op == "CumProd" else self.torch.cumsum
+        out = self.empty_like(x)
+        axis, reverse, exclusive = w.axis, w.flag("reverse"), w.flag("exclusive")
+
+        def run() -> Any:
+            source, target = x.flip(axis) if reverse else x, out
+            if exclusive:
+                out.select(axis, 0).fill_(int(w.op == "CumProd"))
+                source, target = source[w.along(slice(-1))], out[w.along(slice(1, None))]
+            function(source, axis, dtype=x.dtype, out=target)
+            return out.flip(axis) if reverse else out
+
+        return run
+
+    def scan(self, w: Workload, state: Any, x: Any) -> Run:
+        out, axis = self.empty_like(x), w.axis
+        start = state.unsqueeze(axis)
+        return lambda: self.torch.cumsum(x, axis, dtype=x.dtype, out=out).add_(start)
+
+    def scatter(self, w: Workload, data: Any, indices: Any, updates: Any) -> Run:
+        torch, out = self.torch, self.empty_like(data)
+        # Its own index type, converted outside the timing.
+        arguments = (data, w.axis, indices.long(), updates)
+        if w.reduction in ("none", "add"):
+            function = torch.scatter if w.reduction == "none" else torch.scatter_add
+            return lambda: function(*arguments, out=out)
+        mode = {"mul": "prod", "max": "amax", "min": "amin"}[w.reduction]
+        return lambda: torch.scatter_reduce(*arguments, mode, out=out)
+
+    def reduce(self, w: Workload, x: Any) -> Run:
+        torch, name, axes = self.torch, reduction_name(w), w.axes
+        out = torch.empty(w.kept_shape, dtype=x.dtype, device=self.device)
+        if name in ("min", "max"):
+            return lambda: getattr(torch, "a" + name)(x, axes, out=out)
+        if name != "prod":
+            return lambda: getattr(torch, name)(x, axes, dtype=x.dtype, out=out)
+
+        # prod takes one axis at a time, so neighbours are merged first.
+        for axis in reversed(axes):
+            if axis - 1 in axes:
+                x = x.flatten(axis - 1, axis)
+        starts = [axis for axis in axes if axis - 1 not in axes]
+        dims = [start - sum(a < start and a not in starts for a in axes) for start in starts]
+
+        def run() -> Any:
+            partial = x
+            for dim in reversed(dims[1:]):
+                partial = torch.prod(partial, dim, dtype=x.dtype)
+            return torch.prod(partial, dims[0], dtype=x.dtype, out=out)
+
+        return run
+
+    def wait(self, result: Any) -> Any:
+        if self.device == "cuda":
+            self.torch.cuda.synchronize()
+        return result
+
+    def download(self, result: Any) -> Array:
+        return np.asarray(result.cpu())

@@ -1,0 +1,113 @@
+"""Workload files, and inputs with their distributions. The values are not Upsweep's own."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Spec = dict[str, Any]
+
+PORTS = {
+    "Scan": ["initial_state", "scan_input"],
+    "LinearScan": ["initial_state", "a", "b"],
+    "ScatterElements": ["data", "indices", "updates"],
+    "ScatterND": ["data", "indices", "updates"],
+}
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    op: str
+    settings: dict[str, Any]
+    inputs: list[Spec]
+    in_place: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of x, scan_input, b or data."""
+        return tuple(self.inputs[-1 if self.op.endswith("Scan") else 0]["shape"])
+
+    @property
+    def axis(self) -> int:
+        return int(self.settings.get("axis", 0)) % len(self.shape)
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        rank = len(self.shape)
+        return tuple(sorted(axis % rank for axis in self.settings.get("axes") or range(rank)))
+
+    @property
+    def kept_shape(self) -> tuple[int, ...]:
+        return tuple(extent for d, extent in enumerate(self.shape) if d not in self.axes)
+
+    @property
+    def reduction(self) -> str:
+        return str(self.settings.get("reduction", "none"))
+
+    def flag(self, name: str) -> bool:
+        return bool(self.settings.get(name, 0))
+
+    def along(self, index: int | slice) -> tuple[int | slice, ...]:
+        """Applies `index` to the axis."""
+        return (slice(None),) * self.axis + (index,)
+
+
+def load_workloads(path: Path) -> list[Workload]:
+    root = json.loads(path.read_bytes())
+    workloads = []
+    for case in root["cases"]:
+        op = case.get("op", root.get("op", "")).removeprefix("ai.onnx.")
+        settings = case.get("attrs", {}) | case.get("args", {})
+        inputs = [case["inputs"].get(port) for port in PORTS.get(op, ["x"])]
+        workloads.append(Workload(case["name"], op, settings, inputs, bool(case.get("in_place"))))
+    return workloads
+
+
+def integer_range(spec: Spec, workload: Workload) -> tuple[int, int]:
+    is_indices = workload.op.startswith("Scatter") and spec is workload.inputs[1]
+    return spec.get("min", 0), spec.get("max", workload.shape[workload.axis] if is_indices else 100)
+
+
+def generate(spec: Spec, workload: Workload) -> Array:
+    dtype, shape = np.dtype(spec["dtype"]), tuple(spec["shape"])
+    random = np.random.default_rng(spec.get("seed", 0))
+    dist = spec.get("dist", "uniform" if dtype.kind == "f" else "randint")
+    low, high = integer_range(spec, workload)
+    if dist in ("uniform", "normal", "sign"):
+        # These values do not steer any kernel, so a block of them can repeat.
+        count = min(math.prod(shape), 1_000_003)
+        unit = random.normal(size=count) if dist == "normal" else random.random(count)
+        scaled = spec.get("offset", 0) + spec.get("scale", 1) * unit
+        block = np.where(unit < 0.5, -1, 1) if dist == "sign" else scaled
+        return np.resize(block.astype(dtype), shape)
+    if dist == "constant":
+        return np.full(shape, spec["value"], dtype)
+    if dist == "randint":
+        return random.integers(low, high, shape, dtype)
+    if dist == "permutation":
+        axis = workload.axis
+        ramp = np.arange(shape[axis], dtype=dtype).reshape((-1,) + (1,) * (len(shape) - axis - 1))
+        lanes = np.broadcast_to(ramp, shape).copy()
+        return random.permuted(lanes, axis=axis, out=lanes)
+    rows = shape[:-1] + (1,) if len(shape) > 1 else shape
+    if dist == "randintRows":
+        picks = random.integers(low, high, rows)
+    elif dist == "zipfRows":
+        weights = np.cumsum(1 / np.arange(1, high + 1))
+        picks = np.searchsorted(weights, random.random(rows) * weights[-1])
+    else:
+        raise ValueError(f"unknown dist {dist!r}")
+    return np.broadcast_to(picks.astype(dtype), shape).copy()
+
+
+def save_inputs(workload: Workload, stem: Path) -> list[Path]:
+    paths = [Path(f"{stem}-{k}.npy") for k in range(len(workload.inputs))]
+    for path, spec in zip(paths, workload.inputs, strict=True):
+        np.save(path, generate(spec, workload))
+    return paths
