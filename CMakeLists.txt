@@ -5,6 +5,8 @@ option(UPSWEEP_WEBGPU "Build the WebGPU back end, on wgpu-native" ON)
 option(UPSWEEP_CLI "Build the upsweep command" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_WERROR "Treat compiler warnings as errors" OFF)
+option(UPSWEEP_FUZZ "Build libFuzzer programs for the file readers (needs Clang)" OFF)
+set(UPSWEEP_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -15,6 +17,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Serial order promises the bits of an unfused loop.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow
                     $<$<BOOL:${UPSWEEP_WERROR}>:-Werror>)
+
+if(UPSWEEP_SANITIZE)
+  add_compile_options(-fsanitize=${UPSWEEP_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${UPSWEEP_SANITIZE})
+endif()
+if(UPSWEEP_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 find_package(fmt REQUIRED)
 

@@ -15,3 +15,7 @@ function(upsweep_add_test name)
 endfunction()
 
 add_subdirectory(cpu)
+
+if(UPSWEEP_CLI)
+  add_subdirectory(fuzz)
+endif()

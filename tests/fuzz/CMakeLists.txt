@@ -1,0 +1,12 @@
+add_library(upsweep_fuzz_targets STATIC targets.cpp)
+target_include_directories(upsweep_fuzz_targets PUBLIC ..)
+target_link_libraries(upsweep_fuzz_targets PUBLIC upsweep_formats)
+
+if(UPSWEEP_FUZZ)
+  foreach(reader npy literal cases)
+    add_executable(${reader}_fuzz entry.cpp)
+    target_compile_definitions(${reader}_fuzz PRIVATE UPSWEEP_FUZZ_TARGET=${reader})
+    target_link_libraries(${reader}_fuzz PRIVATE upsweep_fuzz_targets)
+    target_link_options(${reader}_fuzz PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()
