@@ -32,5 +32,6 @@ add_subdirectory(src)
 
 if(UPSWEEP_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -14,8 +14,11 @@ function(upsweep_add_test name)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 
+add_subdirectory(core)
 add_subdirectory(cpu)
 
 if(UPSWEEP_CLI)
   add_subdirectory(fuzz)
+  add_subdirectory(formats)
+  add_subdirectory(cli)
 endif()

@@ -41,7 +41,7 @@ std::size_t closing_quote(std::string_view text, std::size_t opening) {
 }
 
 /// Comments, no-break spaces and trailing commas. Also holds the nesting to its limit.
-void blank_extensions(std::string& text) {
+void blank_extensions(std::string& text, std::string_view original) {
   std::size_t depth = 0;
   std::size_t last = 0;  // Where the last token ended.
   bool may_trail = false;
@@ -51,15 +51,16 @@ void blank_extensions(std::string& text) {
     if (rest.starts_with("\xc2\xa0")) blank(text, at, at + 2);
     if (rest.starts_with("/*")) {
       const std::size_t end = text.find("*/", at + 2);
-      if (end == text.npos) fail_argument("{}: this comment is never closed", place_in(text, at));
+      if (end == text.npos)
+        fail_argument("{}: this comment is never closed", place_in(original, at));
       blank(text, at, end + 2);
     }
     const char c = text[at];
     if (c == ' ' || c == '\t' || c == '\n') continue;
     // The parser would take this for the end of the text.
-    if (c == '\0') fail_argument("{}: found a zero byte; is this text?", place_in(text, at));
+    if (c == '\0') fail_argument("{}: found a zero byte; is this text?", place_in(original, at));
     if ((c == '[' || c == '{') && ++depth > json_depth_limit) {
-      fail_argument("{}: nesting is deeper than the limit of {}", place_in(text, at),
+      fail_argument("{}: nesting is deeper than the limit of {}", place_in(original, at),
                     json_depth_limit);
     }
     if (c == ']' || c == '}') {
@@ -216,10 +217,11 @@ void Json::check_spelling(std::initializer_list<std::string_view> known) const {
 }
 
 Json parse_json(std::string_view bytes) {
-  std::string text = decode_text(bytes);
+  const std::string original = decode_text(bytes);
+  std::string text = original;
   blank_markup(text);
-  blank_extensions(text);
-  Builder builder(text);
+  blank_extensions(text, original);
+  Builder builder(original);
   nlohmann::json::sax_parse(text, &builder);
   return builder.result();
 }

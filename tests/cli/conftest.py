@@ -1,10 +1,16 @@
 """The tests run the `upsweep` on the PATH, in a folder of their own."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
+
+
+@pytest.fixture(params=["cpu", "webgpu"] if os.environ.get("UPSWEEP_WEBGPU") != "0" else ["cpu"])
+def backend(request):
+    return request.param
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,13 @@
+# Each example is also a test: what it prints must match.
+function(upsweep_add_example name expected)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE upsweep::upsweep)
+  add_test(NAME example_${name} COMMAND example_${name})
+  set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION ${expected})
+endfunction()
+
+upsweep_add_example(host_memory "offsets: 0 3 3 7\ncounts: 1 0 3 1\nrefused: .*indices.2. is 4")
+upsweep_add_example(discounted_returns "returns: 3 4 8 0")
+if(UPSWEEP_WEBGPU)
+  upsweep_add_example(gpu_chain "largest running totals: 500 1000 1500 2000")
+endif()
