@@ -1,6 +1,7 @@
 #include "formats/json.hpp"
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "core/fail.hpp"
@@ -40,8 +41,14 @@ std::size_t closing_quote(std::string_view text, std::size_t opening) {
   return at;
 }
 
-/// Comments, no-break spaces and trailing commas. Also holds the nesting to its limit.
-void blank_extensions(std::string& text, std::string_view original) {
+/// Python writes NaN and Infinity bare. Each becomes an empty string for the parser, and is found
+/// again here by its position among the text's strings.
+using BareNumbers = std::map<std::size_t, std::string_view>;
+
+/// Comments, no-break spaces, trailing commas and bare numbers. Also limits the nesting.
+BareNumbers blank_extensions(std::string& text, std::string_view original) {
+  BareNumbers bare;
+  std::size_t strings = 0;
   std::size_t depth = 0;
   std::size_t last = 0;  // Where the last token ended.
   bool may_trail = false;
@@ -54,6 +61,12 @@ void blank_extensions(std::string& text, std::string_view original) {
       if (end == text.npos)
         fail_argument("{}: this comment is never closed", place_in(original, at));
       blank(text, at, end + 2);
+    }
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (!rest.starts_with(word)) continue;
+      blank(text, at, at + word.size());
+      text[at] = text[at + 1] = '"';
+      bare[strings] = word;
     }
     const char c = text[at];
     if (c == ' ' || c == '\t' || c == '\n') continue;
@@ -68,14 +81,18 @@ void blank_extensions(std::string& text, std::string_view original) {
       if (depth > 0) --depth;
     }
     may_trail = c == ',' && text[last] != '[' && text[last] != '{';
-    if (c == '"') at = closing_quote(text, at);
+    if (c == '"') {
+      at = closing_quote(text, at);
+      ++strings;
+    }
     last = at;
   }
+  return bare;
 }
 
 class Builder final : public nlohmann::json::json_sax_t {
  public:
-  explicit Builder(std::string_view text) : text_(text) {}
+  Builder(std::string_view text, BareNumbers bare) : text_(text), bare_(std::move(bare)) {}
 
   Json result() { return std::move(open_.front().children.front()); }
 
@@ -92,7 +109,7 @@ class Builder final : public nlohmann::json::json_sax_t {
   }
   bool number_float(double value, const std::string&) override { return add_number(value); }
   bool string(std::string& value) override {
-    return add({.kind = Kind::string, .text = std::move(value)});
+    return add({.kind = Kind::string, .text = spelling(value)});
   }
   bool binary(binary_t&) override { return false; }
   bool start_object(std::size_t) override { return open(Kind::object); }
@@ -100,7 +117,7 @@ class Builder final : public nlohmann::json::json_sax_t {
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
   bool key(std::string& name) override {
-    key_ = std::move(name);
+    key_ = spelling(name);
     return true;
   }
 
@@ -115,6 +132,11 @@ class Builder final : public nlohmann::json::json_sax_t {
   }
 
  private:
+  std::string spelling(std::string& parsed) {
+    const auto word = bare_.find(strings_++);
+    return word != bare_.end() ? std::string(word->second) : std::move(parsed);
+  }
+
   /// Messages name a list's items by a start of its key: they may be many, and the key long.
   std::string next_key() const {
     return open_.back().kind == Kind::object ? key_ : open_.back().key.substr(0, 15);
@@ -141,6 +163,8 @@ class Builder final : public nlohmann::json::json_sax_t {
   }
 
   std::string_view text_;
+  BareNumbers bare_;
+  std::size_t strings_ = 0;
   std::string key_;
   std::vector<Json> open_{Json{.kind = Kind::list}};
 };
@@ -220,8 +244,8 @@ Json parse_json(std::string_view bytes) {
   const std::string original = decode_text(bytes);
   std::string text = original;
   blank_markup(text);
-  blank_extensions(text, original);
-  Builder builder(original);
+  Builder builder(original, blank_extensions(text, original));
+  if (trimmed(text).empty()) fail_argument("is empty");
   nlohmann::json::sax_parse(text, &builder);
   return builder.result();
 }

@@ -41,8 +41,8 @@ struct Json {
 
 inline constexpr std::size_t json_depth_limit = 64;
 
-/// Takes what `decode_text` does, comments, trailing commas, and text copied from a web page with
-/// each line between table bars. A syntax error gives its line and column.
+/// Takes what `decode_text` does, comments, trailing commas, bare NaN and Infinity, and text copied
+/// from a web page with each line between table bars. A syntax error gives its line and column.
 Json parse_json(std::string_view bytes);
 
 /// A string in JSON's quotes.
