@@ -26,6 +26,7 @@ if(UPSWEEP_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 find_package(fmt REQUIRED)
 
 add_subdirectory(src)

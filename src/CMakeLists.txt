@@ -18,6 +18,7 @@ target_include_directories(upsweep_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR
 target_link_libraries(upsweep_internal INTERFACE upsweep fmt::fmt)
 
 add_subdirectory(cpu)
+add_subdirectory(plan)
 add_subdirectory(webgpu)
 
 if(UPSWEEP_CLI)

@@ -16,6 +16,9 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(cpu)
+if(UPSWEEP_WEBGPU)
+  add_subdirectory(webgpu)
+endif()
 
 if(UPSWEEP_CLI)
   add_subdirectory(fuzz)

@@ -1,1 +1,10 @@
-target_sources(upsweep PRIVATE absent.cpp)
+if(NOT UPSWEEP_WEBGPU)
+  target_sources(upsweep PRIVATE absent.cpp)
+  return()
+endif()
+
+find_package(WgpuNative REQUIRED)
+target_sources(upsweep PRIVATE
+  adapters.cpp buffer_pool.cpp context.cpp gpu.cpp index_checks.cpp pipelines.cpp program.cpp
+  transfers.cpp)
+target_link_libraries(upsweep PRIVATE WgpuNative::WgpuNative)

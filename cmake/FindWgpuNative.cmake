@@ -1,0 +1,15 @@
+# Finds wgpu-native 27, which ships no CMake package, as the target WgpuNative::WgpuNative.
+find_path(WgpuNative_INCLUDE_DIR wgpu.h PATH_SUFFIXES webgpu)
+find_library(WgpuNative_LIBRARY wgpu_native)
+
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(WgpuNative
+  REQUIRED_VARS WgpuNative_LIBRARY WgpuNative_INCLUDE_DIR
+  REASON_FAILURE_MESSAGE "Add its prefix to CMAKE_PREFIX_PATH, or set -DUPSWEEP_WEBGPU=OFF.")
+
+if(WgpuNative_FOUND AND NOT TARGET WgpuNative::WgpuNative)
+  add_library(WgpuNative::WgpuNative UNKNOWN IMPORTED)
+  set_target_properties(WgpuNative::WgpuNative PROPERTIES
+    IMPORTED_LOCATION ${WgpuNative_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${WgpuNative_INCLUDE_DIR})
+endif()

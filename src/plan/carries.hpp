@@ -1,0 +1,38 @@
+#pragma once
+
+// What scans and reductions share in passing lanes from one piece to the next.
+
+#include <algorithm>
+#include <limits>
+
+#include "plan/pieces.hpp"
+#include "plan/rules.hpp"
+
+namespace upsweep::plan {
+
+inline Layout layout_of(const Builder& builder, ops::Role role, Strides strides,
+                        std::int64_t offset = 0) {
+  return {std::move(strides), builder.chunk_elements(role), offset};
+}
+
+inline std::int64_t most_steps(const Builder& builder, const Folder& folder) {
+  return folder.exact ? builder.tuning.serial_steps : std::numeric_limits<std::int64_t>::max();
+}
+
+/// Keeps carries to 2% of a large input.
+inline std::int64_t most_carries(const Builder& builder, const Folder& folder) {
+  const std::int64_t bytes = std::max(MiB / 2, builder.size(ops::Role::input).bytes() / 50);
+  return std::min(bytes, builder.target.chunk_bytes()) / (16 * folder.carry_words) * 4;
+}
+
+inline End carries_of(Builder& builder, const Folder& folder, const Piece& piece,
+                      std::string_view name = "carries") {
+  return {End::Kind::carries,
+          builder.scratch(name, piece.carry + piece.lanes, 4 * folder.carry_words) + piece.carry};
+}
+
+inline const Piece& largest(const std::vector<Piece>& pieces) {
+  return *std::ranges::max_element(pieces, {}, [](const Piece& p) { return volume(p.box); });
+}
+
+}  // namespace upsweep::plan

@@ -1,0 +1,205 @@
+#include "plan/scan.hpp"
+
+#include "core/types.hpp"
+#include "plan/carries.hpp"
+#include "plan/families.hpp"
+#include "plan/moves.hpp"
+#include "plan/variants.hpp"
+
+namespace upsweep::plan {
+namespace {
+
+using ops::Role;
+
+ShortLanes short_lanes(const ScanJob& job) {
+  return {job.operands, job.outer, job.length, job.inner};
+}
+
+void emit_short(const ScanJob& job) {
+  Step step = job.step("scan/short", short_threads(job.builder), 1);
+  short_lanes(job).launch(job.builder, step);
+}
+
+/// Wide packs, as long as they leave enough threads.
+std::int64_t walk_width(const ScanJob& job) {
+  const std::int64_t word = ceil_div(4, bytes_of(job.problem.type));
+  const bool plenty = job.outer * job.inner >= 4 * job.builder.tuning.walk_threads;
+  return job.width(plenty ? 4 : word);
+}
+
+void emit_walk(const ScanJob& job) {
+  const std::int64_t width = walk_width(job);
+  Step step = job.step("scan/walk", 128, width);
+  job.bind_strided(step, width);
+  step.define("rows", std::int64_t{job.length <= 2                 ? 2
+                                   : job.length <= 4 || width == 4 ? 4
+                                                                   : 8})
+      .launch_threads(job.outer * job.inner / width);
+}
+
+bool is_short(const ScanJob& job) {
+  return job.folder.exact || job.length <= ops::serial_lane_limit;
+}
+bool regroups(const ScanJob& job) { return !job.folder.exact; }
+
+/// Rows that do not fill cache lines, or that split words between threads, are better staged.
+bool is_narrow(const ScanJob& job) {
+  const std::int64_t bytes = bytes_of(job.problem.output_type);
+  const std::int64_t most = job.builder.tuning.narrow_columns;
+  return job.inner <= (bytes < 4 ? 2 * most + 1 : most);
+}
+
+bool can_stage_tiles(const ScanJob& job) {
+  return regroups(job) && job.contiguous() && job.inner <= 64;
+}
+
+constexpr Variant<ScanJob> variants[] = {
+    {"short_rows", "lanes are folded in order, and whole slabs fit in workgroup memory",
+     [](const ScanJob& job) { return job.contiguous() && short_lanes(job).fit(job.builder); },
+     [](const ScanJob& job) { return is_short(job) && (is_narrow(job) || job.width(4) == 1); },
+     emit_short},
+    {"in_order", "the order is serial or the lanes are short, so a thread walks each lane",
+     [](const ScanJob& job) { return job.length <= job.builder.tuning.serial_steps; }, is_short,
+     emit_walk},
+    {"many_columns", "there are enough lanes to fill the device with a thread for each",
+     [](const ScanJob& job) {
+       return regroups(job) && job.length <= job.builder.tuning.serial_steps;
+     },
+     [](const ScanJob& job) {
+       return !is_narrow(job) &&
+              job.outer * job.inner / walk_width(job) >= job.builder.tuning.walk_threads;
+     },
+     emit_walk},
+    {"rows", "each row fits in one tile",
+     [](const ScanJob& job) {
+       return can_stage_tiles(job) && job.inner == 1 && lanes_fit_a_tile(job);
+     },
+     always<ScanJob>, emit_staged_tiles},
+    {"long_rows", "a row spans many tiles, which share their totals through a fixed tree",
+     [](const ScanJob& job) { return can_stage_tiles(job) && job.inner == 1; }, always<ScanJob>,
+     emit_staged_tiles},
+    {"narrow_columns", "there are few columns, so tiles are contiguous runs of whole rows",
+     can_stage_tiles, is_narrow, emit_staged_tiles},
+    {"wide_columns", "there are many columns on a long axis, so tiles are strips of columns",
+     regroups, always<ScanJob>, emit_strip_tiles},
+};
+
+/// The final state is the last row of the output, or with no steps, the initial state.
+void emit_final_state(Builder& builder, const ops::ScanProblem& p) {
+  const Role from = p.length == 0 ? Role::initial_state : Role::output;
+  const std::int64_t rows = std::max<std::int64_t>(p.length, 1);
+  const std::int64_t last_row = p.reverse == p.flip_output ? rows - 1 : 0;
+  const Layout source = layout_of(builder, from, {rows * p.inner, 1}, last_row * p.inner);
+  const Layout state = layout_of(builder, Role::final_state, {p.inner, 1});
+  const Folder mover =
+      wrapping_folder(ops::Rule::last, builder.size(from).type, p.output_type, true);
+  for (const Box& box : cut_at_chunks(whole_box({p.outer, p.inner}), {source, state})) {
+    Ends ends{{End::Kind::elements, builder.at(from, source.position(box))},
+              {End::Kind::elements, builder.at(Role::final_state, state.position(box))}};
+    if (p.length == 0) {
+      // The two states may be one buffer, which a dispatch cannot bind twice.
+      const End held{End::Kind::elements, builder.scratch("state", volume(box), bytes_of(p.type))};
+      convert(builder, wrapping_folder(ops::Rule::last, p.type, p.type, true), {ends.origin, held},
+              volume(box));
+      ends.origin = held;
+    }
+    convert(builder, mover, ends, box[1].extent, box[0].extent, source.strides[0]);
+  }
+}
+
+void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Folder& folder) {
+  const Box whole = whole_box({p.outer, p.length, p.inner});
+  const Layout input = layout_of(builder, Role::input, dense_strides(whole));
+  Layout output = layout_of(builder, Role::output, input.strides);
+  if (p.flip_output) {
+    output.strides[1] = -p.inner;
+    output.offset = (p.length - 1) * p.inner;
+  }
+  const Layout state = layout_of(builder, Role::initial_state, {p.inner, 0, 1});
+  const std::vector<Piece> pieces =
+      cut({.whole = whole,
+           .folded = {false, true, false},
+           .layouts = {input, output},
+           .lane_layouts = p.has_state ? std::vector{state} : std::vector<Layout>{},
+           .most_steps = most_steps(builder, folder),
+           .most_carries = most_carries(builder, folder),
+           .reverse = p.reverse});
+
+  const Piece& main = largest(pieces);
+  for (const Piece& piece : pieces) {
+    const Box& box = piece.box;
+    const std::int64_t flipped = p.flip_output ? (box[1].extent - 1) * p.inner : 0;
+    Staged operands{.input = builder.at(Role::input, input.position(box)),
+                    .output = builder.at(Role::output, output.position(box) - flipped)};
+    if (p.rule == ops::Rule::affine)
+      operands.coefficient = builder.at(Role::coefficient, input.position(box));
+
+    Ends ends;
+    if (!piece.first) {
+      ends.origin = carries_of(builder, folder, piece);
+    } else if (p.has_state) {
+      ends.origin = {End::Kind::elements, builder.at(Role::initial_state, state.position(box))};
+    }
+    // Other tiles may still be reading the carries when the last one is done.
+    const bool detour = !piece.first && !piece.last && !folder.exact;
+    if (!piece.last)
+      ends.result = carries_of(builder, folder, piece, detour ? "next carries" : "carries");
+
+    const ScanJob job{builder,      p, folder, operands, ends, box[0].extent, box[1].extent,
+                      box[2].extent};
+    choose(variants, job, builder, &piece == &main).emit(job);
+    if (detour) convert(builder, folder, {ends.result, ends.origin}, piece.lanes);
+  }
+}
+
+}  // namespace
+
+bool ScanJob::contiguous() const {
+  return inner == problem.inner && (outer == 1 || length == problem.length);
+}
+
+std::int64_t ScanJob::width(std::int64_t most) const {
+  return pack_width(
+      bytes_of(problem.type), most,
+      {inner, problem.inner, operands.input.base, operands.output.value_or(Place{}).base,
+       ends.origin.place.base, ends.result.place.base});
+}
+
+Step ScanJob::step(std::string_view kernel, std::int64_t threads, std::int64_t width) const {
+  Step made = builder.step(kernel, threads);
+  folder.apply(made, width, builder.target);
+  ends.apply(made, width);
+  made.param("exclusive", problem.exclusive)
+      .param("input_reversed", input_reversed())
+      .param("output_reversed", output_reversed())
+      .param("slab_stride", problem.length * problem.inner);
+  return made;
+}
+
+void ScanJob::bind_strided(Step& step, std::int64_t width) const {
+  const auto first_row = [&](const Place& place, bool reversed) {
+    return place + (reversed ? (length - 1) * problem.inner : 0);
+  };
+  step.tensor("input", first_row(operands.input, input_reversed()), width, Access::read);
+  if (operands.coefficient) step.tensor("coefficient", *operands.coefficient, width, Access::read);
+  if (operands.output)
+    step.tensor("output", first_row(*operands.output, output_reversed()), width, Access::write);
+  step.param("input_step", input_reversed() ? -problem.inner : problem.inner)
+      .param("output_step", output_reversed() ? -problem.inner : problem.inner)
+      .param("outer", outer)
+      .param("length", length)
+      .param("packs", inner / width);
+}
+
+void plan_family(Builder& builder, const ops::ScanProblem& problem) {
+  const Folder folder =
+      wrapping_folder(problem.rule, problem.type, problem.output_type, problem.serial);
+  if (problem.size() > 0) emit_pieces(builder, problem, folder);
+  if (problem.has_state && problem.lanes() > 0) emit_final_state(builder, problem);
+}
+
+std::vector<std::string_view> family_variants(const ops::ScanProblem& /*problem*/) {
+  return names_in(variants);
+}
+
+}  // namespace upsweep::plan

@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "plan/families.hpp"
+#include "plan/moves.hpp"
+#include "plan/scatter_routes.hpp"
+#include "plan/variants.hpp"
+
+namespace upsweep::plan {
+namespace {
+
+using ops::Role;
+
+void emit_matches(const ScatterJob& job) {
+  const ops::ScatterProblem& p = job.problem;
+  each_part(job, {p.data.element_count(), p.size()}, [&](const Sites& sites) {
+    const Box after(sites.box.begin() + std::ptrdiff_t(p.axis) + 1, sites.box.end());
+    Step step = sites.step("scatter/match");
+    sites.ends.apply(step, 1);
+    step.define("searches", !p.unique && p.length() > 1)
+        .param("length", sites.box[p.axis].extent)
+        .param("inner", volume(after))
+        .param("index_step", sites.index_stride(p.axis))
+        .param("update_step", p.inner())
+        .launch_threads(volume(sites.box));
+  });
+}
+
+bool is_cheap_to_match(const ScatterJob& job) {
+  const ops::ScatterProblem& p = job.problem;
+  return p.length() <= job.builder.tuning.match_length || p.size() <= ops::serial_input_limit;
+}
+
+/// A table costs a pass over the data, which a few updates do not repay.
+bool is_dense(const ScatterJob& job) {
+  return job.problem.data.element_count() <= (job.builder.in_place() ? 16 : 8) * job.problem.size();
+}
+
+std::int64_t row_size(const ops::ScatterProblem& p) {
+  return p.axis + 1 < p.updates.rank() ? p.updates[p.updates.rank() - 1] : 1;
+}
+
+bool can_move_rows(const ScatterJob& job) { return row_size(job.problem) >= 8; }
+
+bool has_many_rows(const ScatterJob& job) {
+  return job.problem.length() > 8 && job.problem.size() >= job.builder.tuning.row_updates;
+}
+
+void emit_rows_if_whole(const ScatterJob& job);
+
+constexpr Variant<ScatterJob> variants[] = {
+    {"rows", "each index tuple moves a whole row, so only the row numbers are sorted",
+     [](const ScatterJob& job) { return job.problem.tuples && can_move_rows(job); },
+     [](const ScatterJob& job) {
+       return has_many_rows(job) || !(job.problem.unique || is_cheap_to_match(job));
+     },
+     emit_sorted_rows},
+    {"rows_if_whole",
+     "if each row of indices repeats one value, as the device finds out, only the row numbers are "
+     "sorted",
+     [](const ScatterJob& job) {
+       const Builder& b = job.builder;
+       return !job.problem.tuples && can_move_rows(job) &&
+              job.problem.size() <= b.chunk_elements(Role::indices);
+     },
+     [](const ScatterJob& job) { return has_many_rows(job) && !job.problem.unique; },
+     emit_rows_if_whole},
+    {"direct", "no two updates can meet, so each is applied on its own",
+     [](const ScatterJob& job) { return job.problem.unique || job.problem.length() == 1; },
+     always<ScatterJob>, emit_matches},
+    {"match", "lanes are short, so each update searches its lane for others with its index",
+     [](const ScatterJob& job) { return job.problem.length() <= ops::serial_input_limit; },
+     is_cheap_to_match, emit_matches},
+    {"table", "integer atomics can fold this rule, and give the same bits in any order", can_tally,
+     is_dense, emit_table},
+    {"sort", "updates are sorted by destination, and each run is folded in a fixed order",
+     always<ScatterJob>, always<ScatterJob>, emit_sorted_elements},
+};
+
+/// Plans both routes. `plan_family` has the survey open the gates of one.
+void emit_rows_if_whole(const ScatterJob& job) {
+  Plan& plan = job.builder.plan;
+  const auto otherwise = std::find_if(std::begin(variants) + 2, std::end(variants),
+                                      [&](const auto& v) { return v.can(job) && v.suits(job); });
+  otherwise->emit(job);
+  const std::size_t first_for_rows = plan.dispatches.size();
+  emit_sorted_rows(job);
+  if (std::ssize(plan.dispatches) > most_gates) {
+    plan.dispatches.resize(first_for_rows);
+    plan.variant = otherwise->name;
+    plan.why = otherwise->why;
+    return;
+  }
+  plan.why += fmt::format("; otherwise {}: {}", otherwise->name, otherwise->why);
+  for (Dispatch& dispatch : plan.dispatches) {
+    const std::size_t gate = job.gates.size();
+    dispatch.gate = Gate{gate_buffer(job.builder), static_cast<std::uint32_t>(16 * gate)};
+    job.gates.push_back({dispatch.grid[0], dispatch.grid[1], 1, gate >= first_for_rows});
+  }
+}
+
+}  // namespace
+
+void plan_family(Builder& builder, const ops::ScatterProblem& p) {
+  const Folder folder = wrapping_folder(p.rule, p.type, p.type, p.serial);
+  std::vector<Row> gates;
+  const ScatterJob job{builder, p, folder, gates};
+  builder.plan.has_status = builder.size(Role::indices).elements > 0;
+  if (p.size() == 0 || p.data.element_count() == 0) {
+    emit_survey(job);
+    return copy_input(builder);
+  }
+  if (job.numbers_rows()) emit_row_numbers(job);
+  choose(variants, job, builder).emit(job);
+
+  // The survey goes first, but is planned last, once it is known whether it has gates to open.
+  std::vector<Dispatch>& dispatches = builder.plan.dispatches;
+  const auto routed = std::ssize(dispatches);
+  emit_survey(job);
+  std::rotate(dispatches.begin(), dispatches.begin() + routed, dispatches.end());
+}
+
+std::vector<std::string_view> family_variants(const ops::ScatterProblem& /*problem*/) {
+  return names_in(variants);
+}
+
+}  // namespace upsweep::plan

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "plan/scatter_sites.hpp"
+
+namespace upsweep::plan {
+
+/// Whether integer atomics can fold the rule on this type.
+bool can_tally(const ScatterJob& job);
+void emit_table(const ScatterJob& job);
+
+/// Sorts single updates by destination, and folds the runs.
+void emit_sorted_elements(const ScatterJob& job);
+/// The same for whole rows. Right only where each row of indices repeats one value.
+void emit_sorted_rows(const ScatterJob& job);
+
+/// Checks every index, and writes the status. If the job has gates, it opens those of one route.
+void emit_survey(const ScatterJob& job);
+inline constexpr std::int64_t most_gates = 128;
+Buffer gate_buffer(Builder& builder);
+
+void emit_row_numbers(const ScatterJob& job);
+
+}  // namespace upsweep::plan

@@ -1,0 +1,112 @@
+// The route through a table of integer atomics; see shaders/scatter/tally.wgsl.
+
+#include <algorithm>
+#include <bit>
+
+#include "core/types.hpp"
+#include "plan/moves.hpp"
+#include "plan/scatter_routes.hpp"
+
+namespace upsweep::plan {
+namespace {
+
+using ops::Role;
+using ops::Rule;
+
+bool sums_floats(const ScatterJob& job) { return job.folder.rounds; }
+
+std::string tally_of(const ScatterJob& job) {
+  if (job.problem.rule == Rule::last) return "positions";
+  if (job.problem.rule != Rule::sum) return "keys";
+  return sums_floats(job) ? "fixed_point" : "integers";
+}
+
+/// `table` has one word a destination. Float sums keep their exponents there, and the three words
+/// of the sum in `sums`.
+struct Table {
+  std::int64_t window;
+  std::int64_t plane;
+  Buffer table;
+  Buffer sums;
+};
+
+void emit_tally(const Sites& sites, const Table& table, const std::string& tally) {
+  const Builder& builder = sites.job.builder;
+  const std::int64_t words = tally == "fixed_point" ? 3 : 1;
+  const std::uint64_t slots = std::bit_floor<std::uint64_t>(
+      std::min<std::int64_t>(1024, builder.target.limits.workgroup_bytes / (4 * (words + 1))));
+  Step step = sites.step("scatter/tally");
+  if (words == 3) step.array("exponents", table.table, "u32", Access::read);
+  step.array("table", words == 3 ? table.sums : table.table, "atomic<u32>", Access::write)
+      .define("tally", tally)
+      .define("entry_words", words)
+      .define("cache_slots", static_cast<std::int64_t>(slots))
+      .define("cache_shift", std::int64_t{32 - std::countr_zero(slots)})
+      .define("loads", builder.tuning.tally_loads)
+      .param("window", table.window)
+      .param("plane", table.plane)
+      .launch(std::min(ceil_div(volume(sites.box), 256 * 8), builder.tuning.resident_groups));
+}
+
+void emit_settle(const Sites& sites, const Table& table, std::int64_t first, std::int64_t end,
+                 std::int64_t width) {
+  const ScatterJob& job = sites.job;
+  Step step = job.builder.step("scatter/settle");
+  job.folder.apply(step, width, job.builder.target);
+  sites.ends.apply(step, width);
+  if (job.problem.rule == Rule::last) step.tensor("updates", sites.updates(), 1, Access::read);
+  if (sums_floats(job)) step.array("sums", table.sums, "u32", Access::read);
+  step.tensor("table", {table.table}, width, Access::read)
+      .define("tally", tally_of(job))
+      .param("first", first)
+      .param("end", end)
+      .param("plane", table.plane)
+      .launch_threads((end - first) / width);
+}
+
+void emit_part(const Sites& sites) {
+  Builder& builder = sites.job.builder;
+  Table table{volume(sites.window), round_up(volume(sites.window), 4), {}, {}};
+  table.table = builder.scratch("table", 4 * table.plane);
+  clear(builder, table.table, 4 * table.plane);
+  if (sums_floats(sites.job)) {
+    table.sums = builder.scratch("sums", 12 * table.plane);
+    emit_tally(sites, table, "exponents");
+    clear(builder, table.sums, 12 * table.plane);
+  }
+  emit_tally(sites, table, tally_of(sites.job));
+
+  const std::int64_t width =
+      pack_width(bytes_of(sites.job.problem.type), 4,
+                 {sites.ends.origin.place.base, sites.ends.result.place.base});
+  const std::int64_t packed = table.window / width * width;
+  emit_settle(sites, table, 0, packed, width);
+  emit_settle(sites, table, packed, table.window, 1);
+}
+
+}  // namespace
+
+bool can_tally(const ScatterJob& job) {
+  const ops::ScatterProblem& p = job.problem;
+  return p.rule == Rule::last ||
+         (p.rule != Rule::product && bytes_of(p.type) <= 4 && !job.folder.exact);
+}
+
+void emit_table(const ScatterJob& job) {
+  const Builder& builder = job.builder;
+  const ops::ScatterProblem& p = job.problem;
+  // Windows that divide the axis each read the same indices again, so there are only a few.
+  const std::int64_t slab = extent_product(p.data, p.axis, p.data.rank());
+  const std::int64_t wanted = std::max(
+      builder.tuning.table_window,
+      round_up(ceil_div(p.data[p.axis], builder.tuning.table_passes), 4) * (slab / p.data[p.axis]));
+  const std::int64_t entry_bytes = sums_floats(job) ? 16 : 4;
+  const std::int64_t budget =
+      MiB / 2 + 2 * (builder.size(Role::input).bytes() + builder.size(Role::updates).bytes());
+  const std::int64_t room = std::min(budget, builder.target.chunk_bytes()) / entry_bytes / 4 * 4;
+  each_part(job,
+            {.destinations = std::min(wanted, room), .updates = p.size(), .fills_window = true},
+            emit_part);
+}
+
+}  // namespace upsweep::plan

@@ -1,0 +1,133 @@
+// Reduces any set of axes where they lie. One reduced axis, of `p.length` steps, is walked by the
+// `p.segments` threads of a column in turn. The axes after it are `p.packs` packs of columns. Those
+// before it are listed as (extent, stride), innermost first: the kept ones in `p.kept`, and the
+// reduced ones, whose every position is one run of steps, in `p.repeated`.
+//
+// A long lane is shared between `p.parts` workgroups, whose partial results [outer, part, column]
+// this kernel then reduces again. With one segment and one part, the fold is in order.
+## include "common/ends"
+## if shares
+## include "common/seats"
+## endif
+
+## if reads_partials
+alias Term = Acc;
+fn term_of(stored: Acc) -> Term { return stored; }
+fn no_term() -> Term { return identity(); }
+fn fold4(acc: Acc, a: Term, b: Term, c: Term, d: Term) -> Acc {
+  return combine(acc, combine(combine(a, b), combine(c, d)));
+}
+## else
+alias Term = Item;
+fn term_of(stored: Bits) -> Term { return decode(stored); }
+fn no_term() -> Term { return neutral(); }
+fn fold4(acc: Acc, a: Term, b: Term, c: Term, d: Term) -> Acc { return advance4(acc, a, b, c, d); }
+## endif
+
+## for axes in ["kept", "repeated"]
+fn {{ axes }}_offset(index: u32) -> u32 {
+  var rest = index;
+  var offset = 0u;
+  for (var d = 0u; d + 1u < p.{{ axes }}_rank; d++) {
+    offset += rest % p.{{ axes }}[d].x * p.{{ axes }}[d].y;
+    rest /= p.{{ axes }}[d].x;
+  }
+  return offset + rest * p.{{ axes }}[p.{{ axes }}_rank - 1u].y;
+}
+## endfor
+
+const LOADS = {{ loads }}u;
+
+## if along > 1
+// A row is read in aligned packs, whatever its own alignment, and trimmed at both ends.
+const PACK = {{ along }}u;
+
+fn fold_run(before: Carries, start: u32, part: u32, segment: u32) -> Carries {
+  let end = min((start + p.length + PACK - 1u) / PACK, start / PACK + (part + 1u) * p.span);
+  var carry = before[0];
+  for (var at = start / PACK + part * p.span + segment; at < end; at += LOADS * p.segments) {
+## for k in range(loads)
+    let stored{{ k }} = input_load(min(at + {{ k }}u * p.segments, end - 1u) * PACK);
+## endfor
+    var local = open(carry);
+## for k in range(loads)
+    if at + {{ k }}u * p.segments < end {
+      let first = (at + {{ k }}u * p.segments) * PACK - start;
+      var terms = array({% for e in range(along) %}term_of(stored{{ k }}[{{ e }}]), {% endfor %});
+      if first >= p.length || first + PACK > p.length {
+## for e in range(along)
+        terms[{{ e }}] = select(no_term(), terms[{{ e }}], first + {{ e }}u < p.length);
+## endfor
+      }
+## for e in range(along)
+## if e % 4 == 3
+      local = fold4(local, terms[{{ e - 3 }}], terms[{{ e - 2 }}], terms[{{ e - 1 }}], terms[{{ e }}]);
+## endif
+## endfor
+    }
+## endfor
+    carry = close(carry, local);
+  }
+  return Carries(carry);
+}
+## else
+fn fold_run(before: Carries, start: u32, part: u32, segment: u32) -> Carries {
+  let end = min(p.length, (part + 1u) * p.span);
+  var carries = before;
+  for (var at = part * p.span + segment; at < end; at += LOADS * p.segments) {
+## for k in range(loads)
+    let stored{{ k }} = input_load(start + min(at + {{ k }}u * p.segments, end - 1u) * p.step_stride);
+## endfor
+## for v in range(width)
+    {
+      var local = open(carries[{{ v }}]);
+## for k in range(loads)
+      let term{{ k }} = select(no_term(), term_of(stored{{ k }}[{{ v }}]), at + {{ k }}u * p.segments < end);
+## if k % 4 == 3
+      local = fold4(local, term{{ k - 3 }}, term{{ k - 2 }}, term{{ k - 1 }}, term{{ k }});
+## endif
+## endfor
+      carries[{{ v }}] = close(carries[{{ v }}], local);
+    }
+## endfor
+  }
+  return carries;
+}
+## endif
+
+fn fold_part(before: Carries, outer: u32, pack: u32, part: u32, segment: u32) -> Carries {
+  let start = p.input_base + kept_offset(outer) + pack * WIDTH;
+  let first_run = part / p.spans * p.runs_per_part;
+  var carries = before;
+  for (var run = first_run; run < min(p.runs, first_run + p.runs_per_part); run++) {
+    carries = fold_run(carries, start + repeated_offset(run), part % p.spans, segment);
+  }
+  return carries;
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let group = group_index(id);
+  if group >= p.groups { return; }
+## if shares
+  let seat = seat_of(thread);
+  let pack = group % p.strips * p.columns + seat.column;
+  let row = group / p.strips * p.slabs + seat.slab;
+  let live = seat.slab < p.slabs && row < p.outer * p.parts && pack < p.packs;
+  var own = identities();
+  if live {
+    let fresh = Carries({% for v in range(width) %}carry_of(identity()), {% endfor %});
+    own = totals(fold_part(fresh, row / p.parts, pack, row % p.parts, seat.segment));
+  }
+  let folded = scan_segments(seat, p.segments, own);
+  if live && seat.segment + 1u == p.segments {
+    let lane = (row * p.packs + pack) * WIDTH;
+    commit(lane, absorb_all(begin(lane), folded));
+  }
+## else
+  let index = group * THREADS + thread;
+  let row = index / p.packs;
+  if row >= p.outer * p.parts { return; }
+  commit(index * WIDTH, fold_part(begin(index * WIDTH), row / p.parts, index % p.packs, row % p.parts, 0u));
+## endif
+}

@@ -1,0 +1,45 @@
+// How a tile learns the total of its predecessors, in each mode of scan/tiles.
+## include "scan/tree"
+
+## if mode == "single_pass"
+fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
+  if speaks_for_column(seat) {
+    let withheld = p.withhold != 0u && tile % p.withhold == 0u;  // For tests.
+    publish(node_at(chain, 0u, tile, seat), tile_total, select(READY, 0u, withheld));
+  }
+  // The last child publishes its parent before it waits for anything above.
+  var own = tile_total;
+  var before: Accs;
+  for (var level = 0u; ; level++) {
+    let shift = (level + 1u) * p.radix_bits;
+    let closes = level + 1u < p.levels && ((tile + 1u) & ((1u << shift) - 1u)) == 0u;
+    before = gather(chain, tile, seat, select(0u, level, closes), select(p.levels, level + 1u, closes));
+    if !closes { break; }
+    own = join(before, own);
+    if speaks_for_column(seat) && atomicLoad(&stalled) == 0u {
+      publish(node_at(chain, level + 1u, tile >> shift, seat), own, READY);
+    }
+  }
+  return before;
+}
+
+// A tile that gave up writes no output, so its input survives even in place. It opens the gates of
+// the two dispatches that will finish its work.
+fn defer(group: u32) {
+  atomicStore(&nodes[p.marks + group], 1u);
+  for (var i = 0u; i < 8u; i++) { atomicStore(&gates[i], p.repair_grids[i / 4u][i % 4u]); }
+}
+## else
+fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
+  return gather(chain, tile, seat, 0u, p.levels);
+}
+## endif
+
+## if mode == "deferred"
+var<workgroup> mark: u32;
+
+fn was_deferred(group: u32, thread: u32) -> bool {
+  if thread == 0u { mark = atomicLoad(&nodes[p.marks + group]); }
+  return workgroupUniformLoad(&mark) != 0u;
+}
+## endif

@@ -1,0 +1,55 @@
+// Short lanes, in order. A workgroup stages `p.slabs` whole [p.length, p.inner] slabs, and each
+// thread scans whole lanes where they lie in workgroup memory.
+## include "common/ends"
+## include "common/stage"
+## include "scan/step"
+
+fn scan_lane(lane: u32, top: u32) {
+  let stride = select(p.inner, 0u - p.inner, p.input_reversed != 0u);
+  var at = top + select(0u, (p.length - 1u) * p.inner, p.input_reversed != 0u);
+  var carry = begin(lane)[0];
+  var row = 0u;
+  for (; row + 4u <= p.length; row += 4u) {
+## for k in range(4)
+    let item{{ k }} = staged_item(at + {{ k }}u * stride);
+## endfor
+    var local = open(carry);
+## for k in range(4)
+    stage_result(at + {{ k }}u * stride, scan_step(carry, &local, item{{ k }}, {% if k == 0 %}row == 0u{% else %}false{% endif %}));
+## endfor
+    carry = close(carry, local);
+    at += 4u * stride;
+  }
+  var local = open(carry);
+## for k in range(3)
+  if row + {{ k }}u < p.length {
+    stage_result(at, scan_step(carry, &local, staged_item(at), {% if k == 0 %}row == 0u{% else %}false{% endif %}));
+    at += stride;
+  }
+## endfor
+  commit(lane, Carries(close(carry, local)));
+
+  if p.input_reversed != p.output_reversed {
+    for (var i = 0u; i < p.length / 2u; i++) {
+      let near = top + i * p.inner;
+      let far = top + (p.length - 1u - i) * p.inner;
+      let held = input_stage[stage_slot(near)];
+      stage_result(near, input_stage[stage_slot(far)]);
+      stage_result(far, held);
+    }
+  }
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+  if group_index(id) >= p.groups { return; }
+  let outer = group_index(id) * p.slabs;
+  let slabs = min(p.slabs, p.outer - outer);
+  let slab_size = p.length * p.inner;
+
+  stage_inputs(p.input_base + outer * slab_size, slabs * slab_size, thread);
+  for (var lane = thread; lane < slabs * p.inner; lane += THREADS) {
+    scan_lane(outer * p.inner + lane, lane / p.inner * slab_size + lane % p.inner);
+  }
+  unstage_output(p.output_base + outer * slab_size, slabs * slab_size, thread);
+}

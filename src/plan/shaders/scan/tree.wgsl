@@ -1,0 +1,102 @@
+// The tree that gives a tile the total of the tiles before it. A chain is the tiles of one strip of
+// lanes. Level 0 holds each tile's total, and a node of each further level the total of
+// 2^p.radix_bits nodes below. Only totals are published, never prefixes, so the grouping, and with
+// it every bit of the result, is the same whichever tile runs first.
+
+// Atomics are relaxed, so each word of a node carries its own ready bit. The last word holds the
+// top bits that this displaces from the others.
+const READY = 0x80000000u;
+const NODE_WORDS = {{ width * acc_words + 1 }}u;
+
+fn node_at(chain: u32, level: u32, index: u32, seat: Seat) -> u32 {
+  let node = chain * p.chain_nodes + p.level_starts[level].x + index;
+  return node * NODE_WORDS * p.columns + seat.column;
+}
+
+fn publish(at: u32, value: Accs, ready: u32) {
+  var tops = ready;
+## for v in range(width)
+## for w in range(acc_words)
+  {
+    const I = {{ v * acc_words + w }}u;
+    let word = value[{{ v }}]{% if acc_words > 1 %}[{{ w }}]{% endif %};
+    atomicStore(&nodes[at + I * p.columns], (word & ~READY) | ready);
+    tops |= (word >> 31u) << I;
+  }
+## endfor
+## endfor
+  atomicStore(&nodes[at + (NODE_WORDS - 1u) * p.columns], tops);
+}
+
+struct Node {
+  value: Accs,
+  ready: u32,
+}
+
+fn read_node(at: u32) -> Node {
+  let tops = atomicLoad(&nodes[at + (NODE_WORDS - 1u) * p.columns]);
+  var node = Node(Accs(), tops & READY);
+## for v in range(width)
+## for w in range(acc_words)
+  {
+    const I = {{ v * acc_words + w }}u;
+    let word = atomicLoad(&nodes[at + I * p.columns]);
+    node.value[{{ v }}]{% if acc_words > 1 %}[{{ w }}]{% endif %} = (word & ~READY) | ((tops >> I) << 31u);
+    node.ready &= word;
+  }
+## endfor
+## endfor
+  return node;
+}
+
+## if mode == "single_pass"
+// WebGPU does not promise that another workgroup is making progress, so a wait has a bound.
+var<workgroup> stalled: atomic<u32>;
+
+fn out_of_patience(tries: u32) -> bool {
+  // Once one tile has given up, its successors may be waiting for a node that will never come.
+  return tries >= p.patience || (tries % 16u == 15u && atomicLoad(&gates[0]) != 0u);
+}
+## endif
+
+// The total of the nodes on levels `lowest` to below `highest` that precede `tile` and share its
+// parent there. Each thread of a column takes a few, highest level first, which is scan order.
+fn gather(chain: u32, tile: u32, seat: Seat, lowest: u32, highest: u32) -> Accs {
+  const SHARE = {{ nodes_per_thread }}u;
+  let slots = (highest - lowest) << p.radix_bits;
+  let mask = (1u << p.radix_bits) - 1u;
+## for q in range(nodes_per_thread)
+  let slot{{ q }} = seat.segment * SHARE + {{ q }}u;
+  let level{{ q }} = highest - 1u - (min(slot{{ q }}, slots - 1u) >> p.radix_bits);
+  let own{{ q }} = tile >> (level{{ q }} * p.radix_bits);
+  let used{{ q }} = slot{{ q }} < slots && (slot{{ q }} & mask) < (own{{ q }} & mask);
+  let at{{ q }} = select(node_at(chain, 0u, tile, seat),
+                    node_at(chain, level{{ q }}, (own{{ q }} & ~mask) + (slot{{ q }} & mask), seat), used{{ q }});
+## endfor
+
+  var value = identities();
+  if seat.slab == 0u && (false{% for q in range(nodes_per_thread) %} || used{{ q }}{% endfor %}) {
+    for (var tries = 0u; ; tries++) {
+## for q in range(nodes_per_thread)
+      let node{{ q }} = read_node(at{{ q }});
+## endfor
+## if mode == "single_pass"
+      if false{% for q in range(nodes_per_thread) %} | (used{{ q }} & (node{{ q }}.ready == 0u)){% endfor %} {
+        if !out_of_patience(tries) { continue; }
+        atomicStore(&stalled, 1u);
+      }
+## endif
+## for q in range(nodes_per_thread)
+      if used{{ q }} { value = join(value, node{{ q }}.value); }
+## endfor
+      break;
+    }
+  }
+  let count = (slots + SHARE - 1u) / SHARE;
+  scan_segments(seat, count, value);
+  return column_total(seat, count);
+}
+
+fn speaks_for_column(seat: Seat) -> bool {
+  return seat.segment == 0u && seat.slab == 0u;
+}

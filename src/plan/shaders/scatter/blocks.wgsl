@@ -1,0 +1,24 @@
+// Totals each block of level `p.level` whose pairs all have one key, so that no run, however long,
+// is left to one thread. A thread takes one pack of columns of one block.
+## include "scatter/runs"
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let index = group_index(id) * THREADS + thread;
+  let block = index / p.packs;
+  let pack = index % p.packs;
+  let shift = 5u * p.level;
+  if block >= p.count >> shift { return; }
+  let key = pairs[block << shift].x;
+  if key == p.key_count || key != pairs[((block + 1u) << shift) - 1u].x { return; }
+
+  var carries = Carries({% for v in range(width) %}carry_of(identity()), {% endfor %});
+  for (var child = block * 32u; child < (block + 1u) * 32u; child += BATCH) {
+    if p.level == 1u {
+      carries = fold_pairs(carries, child, BATCH, pack);
+    } else {
+      carries = fold_blocks(carries, p.level - 1u, child, BATCH, pack);
+    }
+  }
+  partials_store(partial_at(p.level, block, pack) * WIDTH, totals(carries));
+}

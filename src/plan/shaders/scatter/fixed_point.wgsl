@@ -1,0 +1,60 @@
+// Float sums as integers, whose order does not matter. A destination's unit is set by the largest
+// exponent among its updates, so that the largest is exact with 37 bits to spare below it.
+// A sum is (low, middle, high) = low + 2^32 * middle + 2^64 * high. Middle is signed, which spares
+// the high word from changing whenever a sum crosses zero.
+
+const SPARE_BITS = 37u;
+
+fn exponent_key(value: u32) -> u32 { return max(exponent_of(value), 1u); }
+
+fn to_fixed(value: u32, largest: u32) -> vec3u {
+  if largest == 255u {
+    // Only the infinities matter now. Count each sign; a NaN is both.
+    if is_finite(value) { return vec3u(); }
+    return vec3u(u32(value != (SIGN | INFINITY)), u32(value != INFINITY), 0u);
+  }
+  let top = significand_of(value) << (SPARE_BITS - 32u);
+  let drop = min(largest - exponent_key(value), 63u);
+  let magnitude = select(vec2u(top >> (drop % 32u), 0u),
+                         vec2u((top << 1u) << (31u - drop % 32u), top >> (drop % 32u)), drop < 32u);
+  return vec3u(select(magnitude, sub64(vec2u(), magnitude), value >= SIGN), 0u);
+}
+
+// What the high word gains when `term` is added to a middle word of `before`.
+fn middle_overflow(before: u32, term: u32) -> u32 {
+  let after = before + term;
+  return select(0u, sign_word(term) | 1u, ((before ^ after) & (term ^ after)) >= SIGN);
+}
+
+// The rest of `term` once its low word has been added to a low word of `before`.
+fn after_low(before: u32, term: vec3u) -> vec2u {
+  let carried = u32(before + term.x < before);
+  return vec2u(term.y + carried, term.z + middle_overflow(term.y, carried));
+}
+
+fn add_fixed(a: vec3u, b: vec3u) -> vec3u {
+  let rest = after_low(a.x, b);
+  return vec3u(a.x + b.x, a.y + rest.x, a.z + rest.y + middle_overflow(a.y, rest.x));
+}
+
+fn from_fixed(sum: vec3u, largest: u32) -> u32 {
+  if largest == 255u {
+    return select(select(SIGN | INFINITY, INFINITY, sum.x != 0u), NAN, sum.x != 0u && sum.y != 0u);
+  }
+  var words = vec3u(sum.xy, sum.z + sign_word(sum.y));
+  let sign_bit = words.z & SIGN;
+  if sign_bit != 0u {
+    words = vec3u(sub64(vec2u(), words.xy), ~words.z + u32((words.x | words.y) == 0u));
+  }
+  if all(words == vec3u()) { return 0u; }
+  var scale = i32(largest) - 150 - i32(SPARE_BITS) + 64;
+## for i in range(2)
+  if words.z == 0u {
+    words = vec3u(0u, words.xy);
+    scale -= 32;
+  }
+## endfor
+  let spare = countLeadingZeros(words.z);
+  let top = (words.z << spare) | ((words.y >> 1u) >> (31u - spare));
+  return round_float(sign_bit, top | u32(((words.y << spare) | words.x) != 0u), scale - i32(spare));
+}

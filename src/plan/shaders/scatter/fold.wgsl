@@ -1,0 +1,69 @@
+// Folds each run of equal keys into its destination. A workgroup finds the runs that start among
+// `p.reach` sorted pairs, then shares them, by a strip of `p.columns` packs, between its threads.
+## include "common/ends"
+## include "scatter/runs"
+
+var<workgroup> run_count: atomic<u32>;
+var<workgroup> runs: array<vec3u, THREADS>;  // (first, end, key)
+
+fn end_of_run(first: u32, key: u32) -> u32 {
+  var inside = first;
+  var stride = 1u;
+  for (; inside + stride < p.count && pairs[inside + stride].x == key; stride *= 2u) { inside += stride; }
+  for (stride /= 2u; stride > 0u; stride /= 2u) {
+    if inside + stride < p.count && pairs[inside + stride].x == key { inside += stride; }
+  }
+  return inside + 1u;
+}
+
+fn fold_run(run: vec3u, pack: u32) {
+  let destination = run.z * p.key_unit + pack * WIDTH;
+## if rule == "last"
+  commit(destination, items_at(run.y - 1u, pack));
+## else
+  var carries = begin(destination);
+  var at = run.x;
+  while at < run.y {
+    let left = run.y - at;
+## if has_blocks
+    // Take the largest blocks that start here and fit, and stop where larger ones might start.
+    let level = min(min(countTrailingZeros(at), firstLeadingBit(left)) / 5u, p.levels);
+    let block = at >> (5u * level);
+    let count = min(min(left >> (5u * level), BATCH), select(BATCH, 32u - block % 32u, left >= 32u));
+    at += count << (5u * level);
+    if level > 0u {
+      carries = fold_blocks(carries, level, block, count, pack);
+    } else {
+      carries = fold_pairs(carries, block, count, pack);
+    }
+## else
+    carries = fold_pairs(carries, at, min(left, BATCH), pack);
+    at += BATCH;
+## endif
+  }
+  commit(destination, carries);
+## endif
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let group = group_index(id);
+  if group >= p.groups { return; }
+  if thread == 0u { atomicStore(&run_count, 0u); }
+  workgroupBarrier();
+  let at = group / p.strips * p.reach + thread;
+  if thread < p.reach && at < p.count {
+    let key = pairs[at].x;
+    if key != p.key_count && (at == 0u || key != pairs[at - 1u].x) {
+      runs[atomicAdd(&run_count, 1u)] = vec3u(at, end_of_run(at, key), key);
+    }
+  }
+  workgroupBarrier();
+
+  let first_pack = group % p.strips * p.columns;
+  let columns = min(p.columns, p.packs - first_pack);
+  let tasks = atomicLoad(&run_count) * columns;
+  for (var task = thread; task < tasks; task += THREADS) {
+    fold_run(runs[task / columns], first_pack + task % columns);
+  }
+}

@@ -1,0 +1,43 @@
+// Folds runs of sorted updates. A block of level L is 32^L pairs, aligned; where all of them have
+// one key, scatter/blocks has left their total in `partials`, as [block, pack] from the level's start.
+
+const BATCH = 4u;
+
+fn items_at(pair: u32, pack: u32) -> array<Item, WIDTH> {
+## if inline_values
+  return array(decode(pairs[pair].y));
+## else
+  let stored = updates_load(pairs[pair].y + pack * WIDTH);
+  return array({% for v in range(width) %}decode(stored[{{ v }}]), {% endfor %});
+## endif
+}
+
+// Folds 1 to BATCH pairs from `first`.
+fn fold_pairs(before: Carries, first: u32, count: u32, pack: u32) -> Carries {
+## for k in range(4)
+  let items{{ k }} = items_at(first + min({{ k }}u, count - 1u), pack);
+## endfor
+  return Carries(
+## for v in range(width)
+    close(before[{{ v }}], advance4(open(before[{{ v }}]), items0[{{ v }}]{% for k in [1, 2, 3] %}, select(neutral(), items{{ k }}[{{ v }}], {{ k }}u < count){% endfor %})),
+## endfor
+  );
+}
+
+## if has_blocks
+fn partial_at(level: u32, block: u32, pack: u32) -> u32 {
+  return (p.level_starts[level].x + block) * p.packs + pack;
+}
+
+// Folds 1 to BATCH blocks of a level from `first`.
+fn fold_blocks(before: Carries, level: u32, first: u32, count: u32, pack: u32) -> Carries {
+## for k in range(4)
+  let block{{ k }} = partials_load(partial_at(level, first + min({{ k }}u, count - 1u), pack) * WIDTH);
+## endfor
+  var sum = block0;
+## for k in [1, 2, 3]
+  if {{ k }}u < count { sum = join(sum, block{{ k }}); }
+## endfor
+  return absorb_all(before, sum);
+}
+## endif

@@ -1,0 +1,24 @@
+// Folds a table from scatter/tally into its window of data, WIDTH destinations a thread.
+## include "common/ends"
+## include "scatter/fixed_point"
+
+fn settled(carry: Carry, entry: u32, destination: u32) -> Carry {
+  if entry == 0u { return carry; }
+## if tally == "positions"
+  return carry_of(lift(decode(updates_get(entry - 1u))));
+## else if tally == "fixed_point"
+  let sum = vec3u(sums[destination], sums[destination + p.plane], sums[destination + 2u * p.plane]);
+  return absorb(carry, from_fixed(sum, entry));
+## else
+  return absorb(carry, entry);
+## endif
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let first = p.first + (group_index(id) * THREADS + thread) * WIDTH;
+  if first >= p.end { return; }
+  let entries = table_load(first);
+  let carries = begin(first);
+  commit(first, Carries({% for v in range(width) %}settled(carries[{{ v }}], entries[{{ v }}], first + {{ v }}u), {% endfor %}));
+}

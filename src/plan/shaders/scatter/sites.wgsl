@@ -1,0 +1,38 @@
+// Where update number `position` of a box of updates lies, and where it goes. Destinations count
+// from the start of a window of data, which holds `p.slots` indices from `p.first_slot` on the axis.
+// `p.axes` lists the box's axes, innermost first, as (extent, then the strides in updates, indices
+// and data); the scatter axis has a data stride of 0.
+## include "scatter/index"
+
+struct Site {
+  update: u32,
+  index: u32,
+  lane: u32,
+}
+
+fn site_of(position: u32) -> Site {
+  var rest = position;
+  var offsets = vec3u(p.updates_base, p.indices_base, p.lane_base);
+## for d in range(rank - 1)
+  offsets += rest % p.axes[{{ d }}].x * p.axes[{{ d }}].yzw;
+  rest /= p.axes[{{ d }}].x;
+## endfor
+  offsets += rest * p.axes[{{ rank - 1 }}].yzw;
+  return Site(offsets.x, offsets.y, offsets.z);
+}
+
+fn index_at(at: u32) -> vec2u {
+  return signed_index(indices_get(at));
+}
+
+// NONE for an index that is bad or outside the window.
+fn destination_of(site: Site, index: vec2u) -> u32 {
+  let slot = sub64(from_start(index, vec2u(p.extent_low, p.extent_high)),
+                   vec2u(p.first_slot_low, p.first_slot_high));
+  return select(NONE, site.lane + slot.x * p.slot_stride, (slot.y == 0u) & (slot.x < p.slots));
+}
+
+// In place, one bad index stops every update, so that the data stays as it was.
+fn is_cancelled() -> bool {
+  return {% if guarded %}status[0].x != 0u{% else %}false{% endif %};
+}

@@ -1,0 +1,18 @@
+// Turns `p.count` index tuples into row numbers. The last may run on into the next buffer.
+## include "common/int64"
+## include "scatter/index"
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let tuple = group_index(id) * THREADS + thread;
+  if tuple >= p.count { return; }
+  var row = vec2u();
+  for (var d = 0u; d < p.tuple_size; d++) {
+    let at = p.indices_base + tuple * p.tuple_size + d;
+    var stored = indices_get(min(at, p.chunk_size - 1u));
+    if at >= p.chunk_size { stored = following_get(at - p.chunk_size); }
+    let extent = p.extents[d].xy;
+    row = add64(mul64(row, extent), from_start(signed_index(stored), extent));
+  }
+  row_numbers_set(p.row_numbers_base + tuple, row);
+}

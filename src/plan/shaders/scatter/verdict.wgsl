@@ -1,0 +1,35 @@
+// Sums up a survey, in one workgroup. The status is (failed, the buffer of indices, the position
+// in it, 0), then the value. Each gate is a grid, and the route that it belongs to: 1 for whole
+// rows, 0 for single elements.
+## include "common/int64"
+## include "scatter/index"
+
+var<workgroup> first_bad: atomic<u32>;
+var<workgroup> varies: atomic<u32>;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(local_invocation_index) thread: u32) {
+  if thread == 0u {
+    atomicStore(&first_bad, NONE);
+    atomicStore(&varies, 0u);
+  }
+  workgroupBarrier();
+  for (var i = thread; i < p.report_count; i += THREADS) {
+    let report = reports[i];
+    if report.x != NONE { atomicMin(&first_bad, report.x); }
+    if report.y != 0u { atomicStore(&varies, 1u); }
+  }
+  workgroupBarrier();
+
+  if thread == 0u && (p.chunk == 0u || status[0].x == 0u) {
+    let position = atomicLoad(&first_bad);
+    status[0] = vec4u(u32(position != NONE), p.chunk, position, 0u);
+    if position != NONE { status[1] = vec4u(signed_index(indices_get(position)), 0u, 0u); }
+  }
+## if routes
+  if thread < p.gate_count {
+    let gate = p.grids[thread];
+    gates[thread] = select(vec4u(), gate, gate.w != atomicLoad(&varies));
+  }
+## endif
+}

@@ -1,0 +1,19 @@
+// Copies `p.count` words, or fills them with `p.low` and `p.high` in turn where there is no source.
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let first = group_index(id) * THREADS * {{ rounds }}u + thread;
+  if first >= p.count { return; }
+## for r in range(rounds)
+## if fills and word == "u32"
+  let word{{ r }} = select(p.low, p.high, thread % 2u == 1u);
+## else if fills
+  let word{{ r }} = vec4u(p.low, p.high, p.low, p.high);
+## else
+  let word{{ r }} = source[p.first + min(first + {{ r }}u * THREADS, p.count - 1u)];
+## endif
+## endfor
+## for r in range(rounds)
+  if first + {{ r }}u * THREADS < p.count { destination[p.first + first + {{ r }}u * THREADS] = word{{ r }}; }
+## endfor
+}

@@ -1,0 +1,102 @@
+#include "plan/target.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+#include "core/fail.hpp"
+
+namespace upsweep::plan {
+namespace {
+
+template <class Struct, class T>
+using Key = std::pair<std::string_view, T Struct::*>;
+
+constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
+    {"short_threads", &Tuning::short_threads},
+    {"short_share", &Tuning::short_share},
+    {"tile_threads", &Tuning::tile_threads},
+    {"tile_share", &Tuning::tile_share},
+    {"small_share", &Tuning::small_share},
+    {"small_elements", &Tuning::small_elements},
+    {"narrow_columns", &Tuning::narrow_columns},
+    {"strip_threads", &Tuning::strip_threads},
+    {"strip_share", &Tuning::strip_share},
+    {"strip_columns", &Tuning::strip_columns},
+    {"strip_pack_bytes", &Tuning::strip_pack_bytes},
+    {"walk_threads", &Tuning::walk_threads},
+    {"two_pass_bytes", &Tuning::two_pass_bytes},
+    {"radix_bits", &Tuning::radix_bits},
+    {"patience", &Tuning::patience},
+    {"reduce_threads", &Tuning::reduce_threads},
+    {"reduce_share_bytes", &Tuning::reduce_share_bytes},
+    {"reduce_fill", &Tuning::reduce_fill},
+    {"reduce_columns", &Tuning::reduce_columns},
+    {"reduce_loads", &Tuning::reduce_loads},
+    {"match_length", &Tuning::match_length},
+    {"table_window", &Tuning::table_window},
+    {"table_passes", &Tuning::table_passes},
+    {"tally_loads", &Tuning::tally_loads},
+    {"sort_rounds", &Tuning::sort_rounds},
+    {"fold_tasks", &Tuning::fold_tasks},
+    {"row_updates", &Tuning::row_updates},
+    {"resident_groups", &Tuning::resident_groups},
+    {"serial_steps", &Tuning::serial_steps},
+    {"withhold", &Tuning::withhold},
+};
+
+constexpr Key<Limits, std::int64_t> limit_keys[] = {
+    {"binding_bytes", &Limits::binding_bytes},
+    {"workgroup_bytes", &Limits::workgroup_bytes},
+    {"grid_width", &Limits::grid_width},
+};
+
+constexpr Key<Arithmetic, bool> arithmetic_keys[] = {
+    {"rounds_to_even", &Arithmetic::rounds_to_even},
+    {"fuses", &Arithmetic::fuses},
+    {"converts_halves", &Arithmetic::converts_halves},
+};
+
+template <class Struct, class T, std::size_t N>
+T* find(Struct& in, const Key<Struct, T> (&keys)[N], std::string_view name) {
+  const auto key = std::ranges::find(keys, name, &Key<Struct, T>::first);
+  return key == std::end(keys) ? nullptr : &(in.*key->second);
+}
+
+}  // namespace
+
+std::int64_t Target::chunk_bytes() const {
+  return static_cast<std::int64_t>(
+      std::bit_floor<std::uint64_t>(std::min(limits.binding_bytes, GiB)));
+}
+
+void Target::set(std::string_view key, std::string_view value) {
+  if (key == "variant") {
+    tuning.variant = value;
+    return;
+  }
+  std::int64_t number = 0;
+  const char* const last = std::to_address(value.end());
+  const auto [end, error] = std::from_chars(std::to_address(value.begin()), last, number);
+  if (error != std::errc{} || end != last || number < 0) {
+    fail_argument("tuning {} is '{}', but must be a whole number", key, value);
+  }
+  if (std::int64_t* field = find(tuning, tuning_keys, key)) {
+    const bool may_be_zero =
+        key == "withhold" || key == "two_pass_bytes" || key == "small_elements";
+    if (number == 0 && !may_be_zero) fail_argument("tuning {} must be at least 1", key);
+    *field = number;
+  } else if (std::int64_t* limit = find(limits, limit_keys, key)) {
+    const std::int64_t least = key == "grid_width" ? 1 : 4 * KiB;
+    if (number < least) fail_argument("limit {} must be at least {}", key, least);
+    *limit = std::min(*limit, number);
+  } else if (bool* trust = find(arithmetic, arithmetic_keys, key)) {
+    *trust = *trust && number != 0;
+  } else if (key == "subgroups") {
+    subgroups = subgroups && number != 0;
+  } else {
+    fail_argument("WebGPU has no tuning named '{}'", key);
+  }
+}
+
+}  // namespace upsweep::plan

@@ -1,0 +1,101 @@
+#pragma once
+
+// All that the planner knows of a device.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/arithmetic.hpp"
+
+namespace upsweep::plan {
+
+/// The defaults are WebGPU's.
+struct Limits {
+  std::int64_t binding_bytes = 128 * MiB;
+  std::int64_t workgroup_bytes = 16 * KiB;
+  std::int64_t workgroup_threads = 256;
+  std::int64_t grid_width = 65535;
+};
+
+/// What a probe of the device has shown. Where it has not, shaders use integers instead.
+struct Arithmetic {
+  bool rounds_to_even = false;
+  bool fuses = false;
+  bool converts_halves = false;
+};
+
+/// The numbers that route problems and shape kernels, chosen by measurement on an H100.
+struct Tuning {
+  /// Forces a variant by name.
+  std::string variant{};
+
+  // Short lanes. Small workgroups keep most threads busy when a stage holds few lanes.
+  std::int64_t short_threads = 128;
+  std::int64_t short_share = 33;
+
+  // Staged scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
+  // a tile. Small problems take a small share, to reach more of the device.
+  std::int64_t tile_threads = 256;
+  std::int64_t tile_share = 33;
+  std::int64_t small_share = 9;
+  std::int64_t small_elements = 1 << 19;
+  /// The widest rows that are staged. From here on, a row fills a cache line by itself.
+  std::int64_t narrow_columns = 31;
+
+  // Strips of wide columns.
+  std::int64_t strip_threads = 256;
+  std::int64_t strip_share = 32;
+  std::int64_t strip_columns = 32;
+  std::int64_t strip_pack_bytes = 4;
+  /// With this many threads, lanes alone fill the device and need no tiles.
+  std::int64_t walk_threads = 1 << 17;
+
+  /// Up to this size the second of two passes reads from cache, and beats four dispatches.
+  std::int64_t two_pass_bytes = 8 * MiB;
+  std::int64_t radix_bits = 5;
+  /// Polls before a tile gives up waiting: about a millisecond.
+  std::int64_t patience = 2048;
+
+  // Reductions: the bytes that a thread folds before it shares, unless the device would idle.
+  std::int64_t reduce_threads = 256;
+  std::int64_t reduce_share_bytes = 512;
+  std::int64_t reduce_fill = 1 << 18;
+  std::int64_t reduce_columns = 32;
+  std::int64_t reduce_loads = 4;
+
+  /// The longest lane that a scatter searches for matches, which takes quadratic time.
+  std::int64_t match_length = 128;
+  /// Destinations tallied at once. Atomics on a table that fits the cache are several times faster.
+  std::int64_t table_window = 1 << 22;
+  std::int64_t table_passes = 4;
+  std::int64_t tally_loads = 4;
+  std::int64_t sort_rounds = 8;
+  /// Tasks for a workgroup that folds sorted runs.
+  std::int64_t fold_tasks = 2048;
+  /// From this many updates, looking for whole rows pays for the extra dispatches.
+  std::int64_t row_updates = 1 << 20;
+  /// Workgroups of the kernels that stride over their input: about one full device.
+  std::int64_t resident_groups = 1056;
+
+  /// Steps that one thread takes in order in one dispatch. A few milliseconds stay far below any
+  /// watchdog, and below the 65,535 loop iterations that lavapipe allows.
+  std::int64_t serial_steps = 1 << 16;
+
+  /// For tests: every so-many tiles never mark their totals ready.
+  std::int64_t withhold = 0;
+};
+
+struct Target {
+  Limits limits{};
+  Arithmetic arithmetic{};
+  bool subgroups = false;
+  Tuning tuning{};
+
+  /// The size of the buffers that a tensor is split into. Every position in one fits 30 bits.
+  std::int64_t chunk_bytes() const;
+  /// Sets a tuning number by its name, or lowers a limit, or withdraws trust in some arithmetic.
+  void set(std::string_view key, std::string_view value);
+};
+
+}  // namespace upsweep::plan

@@ -1,0 +1,54 @@
+#include "webgpu/pipelines.hpp"
+
+#include <vector>
+
+#include "plan/planner.hpp"
+
+namespace upsweep::webgpu {
+
+std::shared_ptr<const Pipeline> Pipelines::get(const plan::Shader& shader) {
+  return cache_.get(shader.key(),
+                    [&] { return std::make_shared<const Pipeline>(compile(shader)); });
+}
+
+Pipeline Pipelines::compile(const plan::Shader& shader) {
+  // An automatic layout would leave out the buffers that this rendering happens not to use.
+  std::vector<WGPUBindGroupLayoutEntry> entries(shader.arrays.size() + 1);
+  for (std::uint32_t i = 0; i < entries.size(); ++i) {
+    entries[i].binding = i;
+    entries[i].visibility = WGPUShaderStage_Compute;
+    entries[i].buffer.type = i == 0 ? WGPUBufferBindingType_Uniform
+                             : shader.arrays[i - 1].writable
+                                 ? WGPUBufferBindingType_Storage
+                                 : WGPUBufferBindingType_ReadOnlyStorage;
+  }
+  WGPUBindGroupLayoutDescriptor group{};
+  group.entryCount = entries.size();
+  group.entries = entries.data();
+  Pipeline pipeline;
+  pipeline.layout.reset(wgpuDeviceCreateBindGroupLayout(context_.device(), &group));
+
+  WGPUBindGroupLayout group_layout = pipeline.layout.get();
+  WGPUPipelineLayoutDescriptor groups{};
+  groups.bindGroupLayoutCount = 1;
+  groups.bindGroupLayouts = &group_layout;
+  const Handle<WGPUPipelineLayout> layout(
+      wgpuDeviceCreatePipelineLayout(context_.device(), &groups));
+
+  const std::string text = plan::render(shader, plan::Dialect::naga);
+  WGPUShaderSourceWGSL source{{nullptr, WGPUSType_ShaderSourceWGSL}, view_of(text)};
+  const WGPUShaderModuleDescriptor named{&source.chain, view_of(shader.files.front())};
+  const Handle<WGPUShaderModule> module(wgpuDeviceCreateShaderModule(context_.device(), &named));
+  context_.check();
+
+  WGPUComputePipelineDescriptor descriptor{};
+  descriptor.label = named.label;
+  descriptor.layout = layout.get();
+  descriptor.compute.module = module.get();
+  descriptor.compute.entryPoint = view_of("main");
+  pipeline.handle.reset(wgpuDeviceCreateComputePipeline(context_.device(), &descriptor));
+  context_.check();
+  return pipeline;
+}
+
+}  // namespace upsweep::webgpu

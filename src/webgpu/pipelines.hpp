@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "plan/plan.hpp"
+#include "webgpu/context.hpp"
+#include "webgpu/recent.hpp"
+
+namespace upsweep::webgpu {
+
+struct Pipeline {
+  Handle<WGPUBindGroupLayout> layout;
+  Handle<WGPUComputePipeline> handle;
+};
+
+/// Compiles each shader once.
+class Pipelines {
+ public:
+  explicit Pipelines(Context& context) : context_(context) {}
+
+  std::shared_ptr<const Pipeline> get(const plan::Shader& shader);
+
+ private:
+  Pipeline compile(const plan::Shader& shader);
+
+  Context& context_;
+  Recent<std::string, std::shared_ptr<const Pipeline>> cache_{1024};
+};
+
+}  // namespace upsweep::webgpu

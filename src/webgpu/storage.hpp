@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "plan/plan.hpp"
+#include "webgpu/buffer_pool.hpp"
+#include "webgpu/index_checks.hpp"
+
+namespace upsweep::webgpu {
+
+struct Storage {
+  std::int64_t bytes;
+  std::int64_t chunk_bytes;
+  /// For tests: bytes before and after each chunk that no kernel may change.
+  std::int64_t guard;
+  std::vector<BufferPool::Lease> chunks{};
+  IndexChecks checks{};
+
+  Slice data(std::size_t chunk) const {
+    const auto start = static_cast<std::int64_t>(chunk) * chunk_bytes;
+    return {chunks[chunk].get(), guard, std::min(chunk_bytes, bytes - start)};
+  }
+
+  /// Takes in the guard after the data: a stray access outside the binding would go unseen.
+  Slice binding(std::size_t chunk) const {
+    Slice slice = data(chunk);
+    slice.bytes = round_up(std::max<std::int64_t>(slice.bytes, 1), plan::buffer_granule) + guard;
+    return slice;
+  }
+
+  std::vector<Slice> data() const {
+    std::vector<Slice> slices;
+    slices.reserve(chunks.size());
+    for (std::size_t chunk = 0; chunk < chunks.size(); ++chunk) slices.push_back(data(chunk));
+    return slices;
+  }
+
+  std::vector<Slice> guards() const {
+    std::vector<Slice> slices;
+    for (const Slice& slice : data()) {
+      slices.push_back({slice.buffer, 0, guard});
+      slices.push_back({slice.buffer, guard + round_up(slice.bytes, 4), guard});
+    }
+    return slices;
+  }
+};
+
+}  // namespace upsweep::webgpu

@@ -1,0 +1,1 @@
+upsweep_add_test(webgpu variants_test.cpp)

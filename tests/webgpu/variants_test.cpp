@@ -1,0 +1,233 @@
+// Every variant, forced, against the reference, at sizes round each tile and gate.
+// UPSWEEP_TRIALS sets how many combinations of rule and type each gets; UPSWEEP_SEED, which.
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <functional>
+
+#include "core/types.hpp"
+#include "plan/planner.hpp"
+#include "runtime/inspect.hpp"
+#include "support/trial.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using Id = ops::OperatorId;
+
+std::int64_t from_environment(const char* name, std::int64_t otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoll(text) : otherwise;
+}
+
+struct Kind {
+  Id id;
+  DType type;
+  ops::Settings settings{};
+};
+
+/// An extent that is one of `edges`, or next to it.
+std::int64_t near(Random& random, std::initializer_list<std::int64_t> edges) {
+  return std::max<std::int64_t>(1, pick(random, edges) + pick(random, {-1, 0, 0, 1}));
+}
+
+Kind draw_kind(Random& random, Id first, Id last) {
+  while (true) {
+    const auto id =
+        static_cast<Id>(between(random, static_cast<int>(first), static_cast<int>(last)));
+    const DType type = random() % 2 == 0
+                           ? pick(random, {DType::float32, DType::float32, DType::float16})
+                           : pick(random, all_dtypes);
+    if (type == DType::float64 || !ops::accepts(ops::get_operator(id), type)) continue;
+    Kind kind{id, type};
+    kind.settings.order = random() % 4 == 0 ? Order::serial : Order::parallel;
+    return kind;
+  }
+}
+
+void maybe_widen(Random& random, Kind& kind) {
+  if (is_half(kind.type) && random() % 4 == 0) kind.settings.output_dtype = DType::float32;
+}
+
+Values draw_values(Random& random) {
+  return pick(random, {Values::plain, Values::plain, Values::wild, Values::special});
+}
+
+Shape draw_lanes(Random& random) {
+  return {pick(random, {1, 1, 2, 3, 37, 300}),
+          near(random, {2, 4, 9, 33, 64, 72, 256, 1024, 2304, 4096, 8448, 20000, 74000, 150000}),
+          random() % 3 == 0 ? 1 : near(random, {3, 8, 32, 64, 128, 260, 1024})};
+}
+
+/// Draws a kind once, and then any number of trials of it: a new kind compiles new pipelines.
+struct Family {
+  std::string name;
+  ops::Problem example;
+  std::function<Kind(Random&)> kind;
+  std::function<std::optional<Trial>(Random&, Kind, std::int64_t most)> trial;
+};
+
+const Family scans{"scan", ops::ScanProblem{},
+                   [](Random& random) {
+                     Kind kind = draw_kind(random, Id::cumsum, Id::linear_scan);
+                     maybe_widen(random, kind);
+                     return kind;
+                   },
+                   [](Random& random, Kind kind, std::int64_t most) -> std::optional<Trial> {
+                     const Shape shape = draw_lanes(random);
+                     if (shape.element_count() > most) return std::nullopt;
+                     kind.settings.axis = 1;
+                     kind.settings.exclusive = random() % 2 == 0;
+                     kind.settings.reverse = random() % 2 == 0;
+                     kind.settings.flip_output = random() % 3 == 0;
+                     return fold_trial(random, kind.id, kind.type, shape, kind.settings,
+                                       draw_values(random));
+                   }};
+
+const Family reductions{
+    "reduce", ops::ReduceProblem{},
+    [](Random& random) {
+      Kind kind = random() % 3 == 0 ? draw_kind(random, Id::reduce_prod, Id::reduce_prod)
+                                    : draw_kind(random, Id::reduce_sum, Id::reduce_log_sum_exp);
+      maybe_widen(random, kind);
+      return kind;
+    },
+    [](Random& random, Kind kind, std::int64_t most) -> std::optional<Trial> {
+      Shape shape = draw_lanes(random);
+      kind.settings.axes = {1};
+      if (random() % 3 == 0) {
+        std::vector<std::int64_t> extents(between(random, 3, 6));
+        kind.settings.axes.clear();
+        for (std::int64_t d = 0; d < std::ssize(extents); ++d) {
+          extents[d] = pick(random, {2, 2, 3, 4, 5, 16, 37, 300});
+          if (random() % 2 == 0) kind.settings.axes.push_back(d);
+        }
+        shape = Shape(extents);
+      }
+      if (shape.element_count() > most) return std::nullopt;
+      return fold_trial(random, kind.id, kind.type, shape, kind.settings, draw_values(random));
+    }};
+
+std::optional<Trial> draw_scatter(Random& random, Kind kind, std::int64_t most) {
+  const std::int64_t slots = near(random, {2, 7, 256, 1024, 3000, 70000});
+  const std::int64_t length = near(random, {2, 8, 64, 128, 1024, 2048, 4096, 33000, 70000});
+  const std::int64_t inner = pick(random, {1, 1, 3, 8, 12, 35, 1030});
+  const std::int64_t outer = kind.id == Id::scatter_nd ? 1 : pick(random, {1, 1, 3, 20});
+  if (outer * std::max(slots, length) * inner > most / 2) return std::nullopt;
+
+  ScatterLayout layout;
+  layout.pattern = pick(random, {Indices::uniform, Indices::one_slot, Indices::skewed,
+                                 Indices::rows, Indices::unique});
+  if (layout.pattern == Indices::unique && length > slots) return std::nullopt;
+  kind.settings.unique_indices = layout.pattern == Indices::unique;
+  layout.index_type =
+      kind.type == DType::float32 && random() % 2 == 0 ? DType::int64 : DType::int32;
+  if (kind.id == Id::scatter_nd) {
+    const bool triples = random() % 2 == 0;
+    layout.data = triples ? Shape{2, slots, 3, inner} : Shape{slots, inner};
+    layout.indices = {length, triples ? 3 : 1};
+  } else {
+    const std::int64_t spare = pick(random, {0, 0, 1, 4});
+    kind.settings.axis = 1;
+    layout.data = {outer + spare, slots, inner + spare};
+    layout.indices = {outer, length, inner};
+  }
+  return scatter_trial(random, kind.id, kind.type, layout, kind.settings, draw_values(random));
+}
+
+const Family scatters{"scatter", ops::ScatterProblem{},
+                      [](Random& random) {
+                        Kind kind = draw_kind(random, Id::scatter_elements, Id::scatter_nd);
+                        kind.settings.reduction =
+                            pick(random, {Reduction::none, Reduction::add, Reduction::add,
+                                          Reduction::mul, Reduction::max, Reduction::min});
+                        return kind;
+                      },
+                      draw_scatter};
+
+struct Scenario {
+  const Family* family;
+  std::string name;
+  std::vector<std::pair<std::string, std::string>> tuning;
+  std::int64_t most_elements = 400'000;
+  bool portable = false;
+};
+
+std::vector<Scenario> scenarios() {
+  std::vector<Scenario> all;
+  for (const Family* family : {&scans, &reductions, &scatters}) {
+    for (const std::string_view variant : plan::variant_names(family->example)) {
+      all.push_back({family, std::string(variant), {{"variant", std::string(variant)}}});
+    }
+    all.push_back(
+        {family, "in_pieces", {{"binding_bytes", "8192"}, {"serial_steps", "1000"}}, 40'000});
+    all.push_back({family,
+                   "on_the_least_device",
+                   {{"grid_width", "7"},
+                    {"rounds_to_even", "0"},
+                    {"fuses", "0"},
+                    {"converts_halves", "0"},
+                    {"small_elements", "0"}},
+                   400'000,
+                   true});
+    all.push_back({family,
+                   "as_if_large",
+                   {{"small_elements", "0"},
+                    {"two_pass_bytes", "0"},
+                    {"walk_threads", "64"},
+                    {"reduce_fill", "64"},
+                    {"table_window", "2000"},
+                    {"row_updates", "1000"},
+                    {"resident_groups", "5"}}});
+  }
+  for (const char* variant : {"long_rows", "narrow_columns", "wide_columns"}) {
+    all.push_back({&scans,
+                   fmt::format("{}_in_one_pass", variant),
+                   {{"variant", variant}, {"two_pass_bytes", "0"}, {"radix_bits", "2"}}});
+  }
+  return all;
+}
+
+class Variants : public ::testing::TestWithParam<Scenario> {};
+
+TEST_P(Variants, HoldAgainstTheReference) {
+  const Scenario& scenario = GetParam();
+  const Device device = Device::webgpu(
+      {.optional_features = !scenario.portable, .default_limits = scenario.portable});
+  runtime::tune(device, "guards", "1");
+  for (const auto& [key, value] : scenario.tuning) runtime::tune(device, key, value);
+
+  std::seed_seq name(scenario.name.begin(), scenario.name.end());
+  Random random(Random(name)() + from_environment("UPSWEEP_SEED", 0));
+  const std::int64_t wanted = from_environment("UPSWEEP_TRIALS", 8);
+  const std::int64_t shapes = from_environment("UPSWEEP_SHAPES", 4);
+  std::int64_t kinds_run = 0;
+  for (std::int64_t attempt = 0; kinds_run < wanted && attempt < 20 * wanted; ++attempt) {
+    const Kind kind = scenario.family->kind(random);
+    const bool in_place = random() % 3 == 0;
+    std::int64_t ran = 0;
+    for (std::int64_t draw = 0; ran < shapes && draw < 100 + 50 * ran; ++draw) {
+      std::optional<Trial> trial = scenario.family->trial(random, kind, scenario.most_elements);
+      if (!trial) continue;
+      trial->in_place = in_place;
+      try {
+        std::string variant;
+        EXPECT_TRUE(holds(device, *trial, &variant));
+        ran += scenario.tuning[0].first != "variant" || variant == scenario.tuning[0].second;
+      } catch (const Error& error) {
+        ASSERT_NE(std::string_view(error.what()).find("cannot solve"), std::string_view::npos)
+            << trial->describe() << ": " << error.what();
+      }
+    }
+    kinds_run += ran > 0;
+  }
+  EXPECT_EQ(kinds_run, wanted) << "the variant ran too seldom";
+}
+
+INSTANTIATE_TEST_SUITE_P(WebGpu, Variants, ::testing::ValuesIn(scenarios()), [](const auto& test) {
+  return test.param.family->name + "_" + test.param.name;
+});
+
+}  // namespace
+}  // namespace upsweep::testing
