@@ -8,8 +8,10 @@ find_package_handle_standard_args(WgpuNative
   REASON_FAILURE_MESSAGE "Add its prefix to CMAKE_PREFIX_PATH, or set -DUPSWEEP_WEBGPU=OFF.")
 
 if(WgpuNative_FOUND AND NOT TARGET WgpuNative::WgpuNative)
-  add_library(WgpuNative::WgpuNative UNKNOWN IMPORTED)
+  add_library(WgpuNative::WgpuNative SHARED IMPORTED)
+  # The library has no soname, so linking it by path would record that path in every program.
   set_target_properties(WgpuNative::WgpuNative PROPERTIES
     IMPORTED_LOCATION ${WgpuNative_LIBRARY}
+    IMPORTED_NO_SONAME TRUE
     INTERFACE_INCLUDE_DIRECTORIES ${WgpuNative_INCLUDE_DIR})
 endif()
