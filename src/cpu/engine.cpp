@@ -23,7 +23,7 @@ constexpr Knob knobs[] = {
     {"wake_bytes", &Tuning::wake_bytes, unlimited},
     {"stream_bytes", &Tuning::stream_bytes, unlimited},
     {"tile", &Tuning::tile, Workspace::buffer_elements / 4},
-    {"strip", &Tuning::strip, Workspace::buffer_elements / 8},
+    {"strip", &Tuning::strip, Workspace::buffer_elements / 4},
     {"table_bytes", &Tuning::table_bytes, Workspace::table_bytes},
 };
 
@@ -83,9 +83,10 @@ std::string Engine::explain(const ops::Problem& problem) const {
   const Summary summary = std::visit([&](const auto& p) { return summarize(*state_, p); }, problem);
   const std::string proviso =
       summary.proviso.empty() ? "" : fmt::format("or: {}\n", summary.proviso);
-  return fmt::format("variant: {}\nwhy: {}\n{}tasks: {}\nscratch: {} bytes, and up to {} a thread\n",
-                     summary.variant, summary.why, proviso, summary.tasks, summary.scratch_bytes,
-                     Workspace::bytes);
+  return fmt::format(
+      "variant: {}\nwhy: {}\n{}tasks: {}\nscratch: {} bytes, and up to {} a thread\n",
+      summary.variant, summary.why, proviso, summary.tasks, summary.scratch_bytes,
+      Workspace::bytes);
 }
 
 void Engine::tune(std::string_view key, std::string_view value) {

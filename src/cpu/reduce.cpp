@@ -91,9 +91,15 @@ class Reducer {
       const std::int64_t skipped = row - segment * slab_.length;
       const std::int64_t count = std::min(slab_.length - skipped, last - row);
       const std::int64_t start = job.start + offset_of(segment, true) + skipped * slab_.block;
-      for (std::int64_t i = 0; i < job.slabs; ++i) {
-        fold_rows(start + i * slab_.size(), job.width, count, carries_ + i * pitch * lane_bytes_,
-                  row == first);
+      const std::int64_t apart = side_by_side(width, pitch) ? job.slabs / sheets : 0;
+      for (std::int64_t i = 0; i < job.slabs; i = i + 1 == apart ? sheets * apart : i + 1) {
+        simd::ReduceTile tile{
+            {.width = width, .carries = carries_ + i * pitch * lane_bytes_, .fresh = row == first},
+            0,
+            i < apart,
+            apart * slab_.size(),
+            apart * pitch};
+        fold_rows(tile, start + i * slab_.size(), job.width, count);
       }
       row += count;
     } while (row < last);
@@ -112,8 +118,17 @@ class Reducer {
   }
 
  private:
+  static constexpr std::int64_t sheets = simd::ReduceTile::most_sheets;
+  static constexpr std::int64_t long_stream = 1024;
+
+  bool side_by_side(std::int64_t width, std::int64_t pitch) const {
+    return plan_.group > 1 && (pitch & (kernels_.lanes - 1)) == 0 &&
+           sheets * plan_.tile_rows * width <= Workspace::buffer_elements;
+  }
+
   bool ends_transposed() const {
-    return plan_.variant.method == ReduceMethod::transposed || plan_.fold * slab_.block > slab_.lanes;
+    return plan_.variant.method == ReduceMethod::transposed ||
+           plan_.fold * slab_.block > slab_.lanes;
   }
 
   const std::uint16_t* row_of() const {
@@ -145,30 +160,57 @@ class Reducer {
         {job.slabs, slab_.size(), slab_.size(), row_of(),
          call_.x.lookahead(region, next - region.at)});
     const std::int64_t width = job.slabs * slab_.lanes;
-    kernels_.fold({x_, width, slab_.size() / slab_.lanes, width, carries_, fresh,
-                   {reinterpret_cast<std::uintptr_t>(x_)}},
-                  0);
+    kernels_.fold({{x_, width, slab_.size() / slab_.lanes, width, carries_, fresh}});
   }
 
-  void fold_rows(std::int64_t start, std::int64_t columns, std::int64_t rows,
-                 simd::Carries carries, bool fresh) const {
-    constexpr std::int64_t least_lookahead = 1024;
-    const std::int64_t width = plan_.fold * columns;
-    do {
+  void fold_rows(simd::ReduceTile tile, std::int64_t start, std::int64_t columns,
+                 std::int64_t rows) const {
+    const std::int64_t sheet_pitch = tile.sheet_pitch;
+    const auto fold_bits = std::countr_zero(static_cast<std::uint64_t>(plan_.fold));
+    const std::int64_t pitch = plan_.fold * slab_.block;
+    if (plan_.regroups && !tile.sheets && rows * columns >= plan_.streams * long_stream) {
+      // Each row of a tile starts a stream of its own through memory.
+      const std::int64_t tiles = (rows >> fold_bits) / plan_.streams;
+      tile.rows = plan_.streams;
+      for (std::int64_t i = 0; i < tiles; ++i) {
+        fold_tile(tile, {start + i * pitch, tile.width, tile.rows, tiles * pitch}, 1);
+        tile.fresh = false;
+      }
+      start += tiles * plan_.streams * pitch;
+      rows -= tiles * plan_.streams * plan_.fold;
+    }
+    while (rows > 0 || tile.fresh) {
       const std::int64_t count = std::min(rows, plan_.tile_rows * plan_.fold);
-      const Region region{start, columns, count, slab_.block};
-      const Source::Rows x = call_.x.read(region, x_);
+      tile.rows = count >> fold_bits;
+      tile.tail = (count & (plan_.fold - 1)) * columns;
+      if (tile.sheets) {
+        const Source::Rows x = call_.x.read({start, count * columns, sheets, sheet_pitch}, x_);
+        tile.x = x.data;
+        tile.x_pitch = pitch;
+        tile.sheet_pitch = x.pitch;
+        kernels_.fold(tile);
+      } else {
+        fold_tile(tile, {start, columns, count, slab_.block}, plan_.fold);
+      }
+      tile.fresh = false;
       rows -= count;
       start += count * slab_.block;
-      const std::int64_t distance = plan_.strips == 1 ? std::max(count * columns, least_lookahead)
-                                    : rows > 0        ? count * slab_.block
-                                                      : columns;
-      // `fold` is a power of two.
-      kernels_.fold({x.data, plan_.fold * x.pitch, count >> std::countr_zero(std::uint64_t(plan_.fold)),
-                     width, carries, fresh, call_.x.lookahead(region, distance)},
-                    (count & (plan_.fold - 1)) * columns);
-      fresh = false;
-    } while (rows > 0);
+    }
+  }
+
+  /// A wide region goes in pieces, each of which fits a buffer.
+  void fold_tile(simd::ReduceTile tile, const Region& region, std::int64_t fold) const {
+    constexpr std::int64_t piece = Workspace::buffer_elements / 8;
+    for (std::int64_t column = 0; column < region.width; column += piece) {
+      const std::int64_t width = std::min(piece, region.width - column);
+      const Source::Rows x =
+          call_.x.read({region.at + column, width, region.count, region.pitch}, x_);
+      tile.x = x.data;
+      tile.x_pitch = fold * x.pitch;
+      tile.width = fold * width;
+      kernels_.fold(tile);
+      tile.carries = tile.carries + piece * lane_bytes_;
+    }
   }
 
   /// Transposes the carries, so that those of one lane lie in one column, and halves the rows.

@@ -40,7 +40,7 @@ constexpr Variant<ReduceLayout, ReduceMethod> variants[] = {
      [](const ReduceLayout& l) { return l.small.neighbours > 1; }},
     {"rows", "long, narrow lanes: several rows are taken as one, and merged at the end",
      ReduceMethod::folded,
-     [](const ReduceLayout& l) { return l.regroups && l.last.block < wide_row; },
+     [](const ReduceLayout& l) { return l.regroups && l.last.block < 2 * wide_row; },
      [](const ReduceLayout& l) { return l.last.length >= 2 * least_tile_rows; }},
     {"columns", "each column gets a vector lane, and is folded in order", ReduceMethod::columns,
      always, always},
@@ -76,7 +76,7 @@ ReduceLayout::ReduceLayout(const Context& context, const ops::ReduceProblem& pro
       regroups(!p.serial || !is_float(p.type) || p.rule == Rule::min || p.rule == Rule::max),
       last(slab_from(p.extents.rank() - (p.reduced(p.extents.rank() - 1) ? 1 : 2))),
       small(last),
-      strip(context.tuning.strip) {
+      strip(4 * context.tuning.strip) {
   const std::int64_t limit = regroups || last.block >= narrow_row ? short_slab : serial_slab;
   transposes = p.length > 1 && last.size() <= limit;
   while (transposes && small.axis >= 2 && slab_from(small.axis - 2).size() <= limit) {
@@ -100,7 +100,7 @@ ReducePlan::ReducePlan(const Context& context, const ops::ReduceProblem& problem
       variant(choose<ReduceLayout, ReduceMethod>(variants, *this, context.tuning)),
       slab(slab_for(*this, variant.method)),
       input(input_type(p, variant.method == ReduceMethod::transposed)),
-      kernels(is_float(p.type) ? simd::float_reduce_kernels(context.isa, p.rule, input, p.serial)
+      kernels(is_float(p.type) ? simd::float_reduce_kernels(context.isa, p, input)
                                : simd::integer_reduce_kernels(context.isa, p.rule, input)) {
   shape_tiles(context.tuning);
   cut_tasks(context);
@@ -126,23 +126,31 @@ void ReducePlan::shape_tiles(const Tuning& tuning) {
     strip = std::min(slab.block, round_up(even, 4 * simd::most_lanes));
     strips = ceil_div(slab.block, strip);
   }
-  // The kernel is fastest on four whole vectors.
-  while (variant.method != ReduceMethod::columns && fold * strip % (4 * kernels.lanes) != 0 &&
-         fold * strip < wide_row && 2 * fold * least_tile_rows <= slab.length) {
+  // Small slabs share the cost of ending a job, and are read side by side.
+  const bool small_slabs = slab.size() * bytes_of(p.type) <= tuning.task_bytes / 2 &&
+                           slab.neighbours >= simd::ReduceTile::most_sheets && strips == 1;
+  // The kernel works on four vectors at a time: of as many slabs, or of one wide row.
+  const std::int64_t unit = (small_slabs ? 1 : 4) * kernels.lanes;
+  const auto folds_well = [&](std::int64_t width) {
+    return small_slabs ? width % unit == 0 || width >= wide_row / 2
+                       : width >= (width % unit == 0 ? 1 : 2) * tile / least_tile_rows;
+  };
+  while (variant.method != ReduceMethod::columns && !folds_well(fold * strip) &&
+         fold * strip < 4 * wide_row && 2 * fold * least_tile_rows <= slab.length) {
     fold *= 2;
   }
   const std::int64_t width = fold * strip;
-  tile_rows = std::max(least_tile_rows, tile / width);
+  streams = std::min(least_tile_rows, kernels.chain);
+  tile_rows = std::max(streams, tile / width / streams * streams);
   rows = slab.segments * slab.length;
   sort_elements(width);
 
-  // Small slabs share the cost of ending a job. Carries that are not transposed afterwards lie back
-  // to back, and overrun each other: so those must be done one by one.
-  const bool transposed_later = width > slab.lanes && strips == 1;
-  const bool small_slabs = slab.size() * bytes_of(p.type) * simd::most_lanes <= 2 * tuning.task_bytes;
-  if (small_slabs && width <= 2 * wide_row && strips == 1 &&
-      (transposed_later || slab.segments == 1 || width % kernels.lanes == 0)) {
+  // Carries that are not transposed afterwards lie back to back, and overrun each other: so those
+  // must be done one by one.
+  if (small_slabs && width <= 2 * wide_row &&
+      (width > slab.lanes || slab.segments == 1 || width % kernels.lanes == 0)) {
     group = std::min<std::int64_t>(slab.neighbours, simd::most_lanes);
+    tile_rows = std::max(streams, tile_rows / 2 / streams * streams);
   }
 }
 
@@ -151,9 +159,9 @@ void ReducePlan::cut_tasks(const Context& context) {
   const std::int64_t row_bytes = group * (transposed ? slab.size() : strip) * bytes_of(p.type);
   chunk_rows = std::max<std::int64_t>(rows, 1);
   if (regroups && rows > 0 && p.lanes > 0) {
-    const std::int64_t least = std::max({context.per_task(row_bytes),
-                                         ceil_div(least_chunk_length, p.length / rows),
-                                         rows / ceil_div(enough_tasks, jobs())});
+    const std::int64_t least =
+        std::max({context.per_task(row_bytes), ceil_div(least_chunk_length, p.length / rows),
+                  rows / ceil_div(enough_tasks, jobs())});
     const std::int64_t even = ceil_div(rows, std::max<std::int64_t>(1, rows / least));
     chunk_rows = round_up(even, fold * tile_rows);
   }

@@ -55,6 +55,7 @@ struct ReducePlan : ReduceLayout {
   std::int64_t group = 1;
   std::int64_t strips = 1;
   std::int64_t tile_rows = 1;
+  std::int64_t streams = 1;  ///< The rows of a tile that is drawn from all over a long segment.
   std::int64_t rows = 0;
   std::int64_t chunk_rows = 1;
   std::int64_t jobs_a_task = 1;

@@ -1,6 +1,7 @@
 // Runs a scan tile by tile: from the input, through a kernel and a buffer, to the output.
 
 #include <thread>
+#include <utility>
 
 #include "core/host_memory.hpp"
 #include "cpu/families.hpp"
@@ -102,43 +103,36 @@ class Scanner {
       }
       job = next;
     }
-    call_.y.flush();
+    flush();
   }
 
-  /// While it scans a block from cache, a thread fetches the next one that it will total.
+  /// A thread scans one block from cache while it totals its next, so memory is never idle.
   void chained_blocks(TaskQueue& queue, Relay& relay) {
-    for (std::int64_t task = queue.take(); task < queue.count();) {
-      const std::int64_t number = task % plan_.jobs();
-      const std::int64_t block = task / plan_.jobs();
-      const Job job = job_at(number);
-      const std::int64_t first = block * plan_.block_rows;
-      const std::int64_t last = std::min(p_.length, first + plan_.block_rows);
-      for (std::int64_t step = first; step < last; step += plan_.tile_rows) {
-        simd::ScanTile tile = read(input_of(job, step), input_of(job, step + plan_.tile_rows).at);
-        tile.carries = totals_;
-        tile.fresh = step == first;
-        passes_.total(tile);
+    Block current{};
+    do {
+      const Block next = block_at(queue.take());
+      std::int64_t totalled = 0;
+      for (std::int64_t row = 0; row < std::max(current.rows, next.rows); row += plan_.tile_rows) {
+        const std::int64_t then = next.first + row + plan_.tile_rows;
+        if (row < current.rows) {
+          scan_tile(current.job, current.first + row, input_of(next.job, then).at);
+        }
+        const std::int64_t fetched = std::min(row + plan_.tile_rows, next.rows);
+        if (fetched > totalled &&
+            (fetched - totalled >= plan_.total_rows || fetched == next.rows)) {
+          const Region region =
+              rows_of(next.job, next.first + totalled, fetched - totalled, p_.reverse);
+          simd::ScanTile tile = read(region, region.at);
+          tile.carries = totals_;
+          tile.fresh = totalled == 0;
+          passes_.total(tile);
+          totalled = fetched;
+        }
       }
-
-      const simd::Carries shared = relay.await(number, block);
-      const std::int64_t bytes = job.width * lane_bytes_;
-      if (block == 0) seed(job, shared);
-      copy_carries(carries_, shared, kernels_.planes, bytes);
-      if (block == 0 && !p_.has_state) {
-        copy_carries(shared, totals_, kernels_.planes, bytes);
-      } else {
-        kernels_.merge(shared, totals_, job.width);
-      }
-      relay.pass_on(number);
-
-      task = queue.take();
-      const Job next = job_at(task % plan_.jobs());
-      const std::int64_t ahead = task / plan_.jobs() * plan_.block_rows - first;
-      for (std::int64_t step = first; step < last; step += plan_.tile_rows) {
-        scan_tile(job, step, input_of(next, step + ahead).at);
-      }
-    }
-    call_.y.flush();
+      if (next.rows > 0) take_carries(next, relay);
+      current = next;
+    } while (current.rows > 0);
+    flush();
   }
 
   void transposed_slabs(std::int64_t first, std::int64_t last) {
@@ -154,26 +148,27 @@ class Scanner {
                    {count, size, size, nullptr, source.lookahead(region, region.width)});
         return to;
       };
-      const auto write = [&](const Sink& sink, const Region& region, const std::byte* from) {
-        const std::int64_t size = region.width / count;
-        to_slabs(x_, from, {count, size, size});
-        sink.write(region, x_, spare_);
+      const auto restore = [&](const std::byte* from, std::int64_t size, std::byte* to) {
+        to_slabs(to, from, {count, size, size});
+        return to;
       };
 
+      call_.y.expect(steps);
       if (p_.has_state) {
         kernels_.seed(carries_, transpose(call_.initial_state, states, x_), states.width);
       }
-      simd::ScanTile tile = in_order({transpose(call_.x, steps, x_), states.width}, p_.length,
-                                     states.width);
+      simd::ScanTile tile =
+          in_order({transpose(call_.x, steps, x_), states.width}, p_.length, states.width);
       tile.ahead.start = tile.coefficient_ahead = reinterpret_cast<std::uintptr_t>(x_);
       if (affine()) {
         tile.coefficient = transpose(call_.coefficient, steps, coefficient_) + (tile.x - x_);
       }
       const Scanned scanned = scan(tile, true);
-      write(call_.y, steps, scanned.rows);
-      if (p_.has_state) write(call_.final_state, states, scanned.last);
+      if (p_.has_state)
+        call_.final_state.write(states, restore(scanned.last, p_.inner, x_), spare_);
+      backlog_ = call_.y.begin(steps, restore(scanned.rows, plan_.slab(), earlier_y_), narrowed_);
     }
-    call_.y.flush();
+    flush();
   }
 
   /// A scan of no steps gives its initial state back.
@@ -191,6 +186,14 @@ class Scanner {
     std::int64_t width;
   };
 
+  struct Block {
+    Job job;
+    std::int64_t job_number;
+    std::int64_t number;
+    std::int64_t first;  // Step.
+    std::int64_t rows;   // None or fewer past the last block.
+  };
+
   struct Scanned {
     const std::byte* rows;
     const std::byte* last;
@@ -206,14 +209,33 @@ class Scanner {
             std::min(plan_.strip, p_.inner - column)};
   }
 
-  Region tile_of(const Job& job, std::int64_t step, bool descends) const {
-    const std::int64_t rows = std::min(plan_.tile_rows, p_.length - step);
+  Block block_at(std::int64_t task) const {
+    const std::int64_t first = task / plan_.jobs() * plan_.block_rows;
+    return {job_at(task % plan_.jobs()), task % plan_.jobs(), task / plan_.jobs(), first,
+            std::min(plan_.block_rows, p_.length - first)};
+  }
+
+  /// Takes the carries before a block, and passes on those after it.
+  void take_carries(const Block& block, Relay& relay) const {
+    const simd::Carries shared = relay.await(block.job_number, block.number);
+    const std::int64_t bytes = block.job.width * lane_bytes_;
+    if (block.number == 0) seed(block.job, shared);
+    copy_carries(carries_, shared, kernels_.planes, bytes);
+    if (block.number == 0 && !p_.has_state) {
+      copy_carries(shared, totals_, kernels_.planes, bytes);
+    } else {
+      kernels_.merge(shared, totals_, block.job.width);
+    }
+    relay.pass_on(block.job_number);
+  }
+
+  Region rows_of(const Job& job, std::int64_t step, std::int64_t rows, bool descends) const {
     const std::int64_t row = descends ? p_.length - step - rows : step;
     return {job.start + row * p_.inner, job.width, rows, p_.inner};
   }
 
   Region input_of(const Job& job, std::int64_t step) const {
-    return tile_of(job, step, p_.reverse);
+    return rows_of(job, step, std::min(plan_.tile_rows, p_.length - step), p_.reverse);
   }
 
   void seed(const Job& job, simd::Carries carries) const {
@@ -221,23 +243,26 @@ class Scanner {
     kernels_.seed(carries, call_.initial_state.read({job.state, job.width}, x_).data, job.width);
   }
 
-  simd::ScanTile in_order(Source::Rows x, std::int64_t rows, std::int64_t width) const {
+  simd::ScanTile in_order(Source::Rows x, std::int64_t rows, std::int64_t width) {
     simd::ScanTile tile;
     tile.x = x.data + (p_.reverse ? (rows - 1) * x.pitch * lane_bytes_ : 0);
     tile.x_pitch = p_.reverse ? -x.pitch : x.pitch;
     tile.rows = rows;
     tile.width = width;
+    tile.backlog = &backlog_;
     tile.packing = &call_.packing;
     return tile;
   }
 
-  simd::ScanTile read(const Region& region, std::int64_t next) const {
+  simd::ScanTile read(const Region& region, std::int64_t next) {
     const Source::Rows x = call_.x.read(region, x_);
     simd::ScanTile tile = in_order(x, region.count, region.width);
-    tile.ahead = call_.x.lookahead(region, next - region.at);
+    const bool descends = p_.reverse && plan_.strips == 1 && p_.length > plan_.tile_rows;
+    tile.ahead = call_.x.lookahead(region, next - region.at, descends);
     if (affine()) {
       tile.coefficient = call_.coefficient.read(region, coefficient_).data + (tile.x - x.data);
-      tile.coefficient_ahead = call_.coefficient.lookahead(region, next - region.at).start;
+      tile.coefficient_ahead =
+          call_.coefficient.lookahead(region, next - region.at, descends).start;
     }
     return tile;
   }
@@ -262,6 +287,7 @@ class Scanner {
       }
     }
     passes_.scan(tile);
+    call_.y.finish(backlog_);
     return {lowest + shift, descends ? lowest : highest};
   }
 
@@ -273,13 +299,21 @@ class Scanner {
     });
   }
 
-  void scan_tile(const Job& job, std::int64_t step, std::int64_t next) const {
+  void scan_tile(const Job& job, std::int64_t step, std::int64_t next) {
     simd::ScanTile tile = read(input_of(job, step), next);
+    const Region output = rows_of(job, step, tile.rows, output_descends());
+    call_.y.expect(output);
     const Scanned scanned = scan(tile, step == 0);
-    call_.y.write(tile_of(job, step, output_descends()), scanned.rows, spare_);
+    backlog_ = call_.y.begin(output, scanned.rows, narrowed_);
+    std::swap(y_, earlier_y_);
     if (p_.has_state && step + tile.rows == p_.length) {
       call_.final_state.write({job.state, job.width}, scanned.last, spare_);
     }
+  }
+
+  void flush() {
+    call_.y.finish(std::exchange(backlog_, {}));
+    call_.y.flush();
   }
 
   const ScanCall& call_;
@@ -293,8 +327,11 @@ class Scanner {
   std::byte* coefficient_ = workspace_.buffer(1);
   std::byte* y_ = workspace_.buffer(2);
   std::byte* spare_ = workspace_.buffer(3);
-  simd::Carries carries_ = workspace_.carries(4);
-  simd::Carries totals_ = workspace_.carries(4 + simd::most_planes);
+  std::byte* earlier_y_ = workspace_.buffer(4);
+  std::byte* narrowed_ = workspace_.buffer(5);
+  simd::Carries carries_ = workspace_.carries(6);
+  simd::Carries totals_ = workspace_.carries(6 + simd::most_planes);
+  simd::Backlog backlog_;  // The last tile's output, in `earlier_y_` or `narrowed_`.
 };
 
 }  // namespace

@@ -14,8 +14,8 @@ constexpr std::int64_t short_slab = 256;
 constexpr std::int64_t narrow_row = 8;
 /// Fewer jobs cannot keep a machine busy; with more, a chain's second pass is a plain loss.
 constexpr std::int64_t enough_jobs = 16;
-/// A carry is loaded and stored once a tile. More rows than this fight for a cache set.
-constexpr std::int64_t least_tile_rows = 4;
+/// A carry is loaded and stored once a tile.
+constexpr std::int64_t least_tile_rows = 2;
 
 bool regroups(const ScanLayout& l) { return !l.p.serial || !is_float(l.p.type); }
 
@@ -76,6 +76,8 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
   }
   tile_rows = std::max(least_tile_rows, tuning.tile / strip);
   if (strip < kernels.lanes) tile_rows = round_up(tile_rows, kernels.lanes / strip);
+  total_rows = std::max(tile_rows,
+                        std::min<std::int64_t>(8, 4 * tuning.tile / strip) / tile_rows * tile_rows);
   block_rows = tile_rows * context.per_task(tile_rows * strip * bytes_of(p.type));
 }
 

@@ -80,9 +80,13 @@ class Source {
   }
 
   /// Has a kernel fetch the region of the same form that lies `distance` elements on.
-  simd::Lookahead lookahead(const Region& region, std::int64_t distance) const {
-    return {reinterpret_cast<std::uintptr_t>(data_) + (region.at + distance) * bytes_, bytes_,
-            region.contiguous() ? 0 : region.pitch * bytes_};
+  simd::Lookahead lookahead(const Region& region, std::int64_t distance,
+                            bool descends = false) const {
+    const auto start = reinterpret_cast<std::uintptr_t>(data_) + (region.at + distance) * bytes_;
+    if (!region.contiguous()) return {start, bytes_, region.pitch * bytes_};
+    // Hardware prefetches too, in the direction that it sees.
+    if (descends) return {start + (region.count * region.width - 1) * bytes_, -bytes_};
+    return {start, bytes_};
   }
 
  private:
@@ -102,10 +106,32 @@ class Sink {
 
   /// `lanes` holds the region's rows back to back. `spare` is a buffer.
   void write(const Region& region, const std::byte* lanes, std::byte* spare) const {
-    if (region.contiguous()) return write_run(region.at, region.count * region.width, lanes, spare);
+    finish(begin(region, lanes, spare));
+  }
+
+  /// The same, but may leave most of it to be finished later, from `lanes` or `spare`.
+  simd::Backlog begin(const Region& region, const std::byte* lanes, std::byte* spare) const {
+    if (region.contiguous()) return begin_run(region.at, region.count * region.width, lanes, spare);
+    simd::Backlog backlog;
     for (std::int64_t row = 0; row < region.count; ++row) {
-      write_run(region.at + row * region.pitch, region.width,
-                lanes + row * region.width * lane_bytes_, spare);
+      finish(backlog);
+      backlog = begin_run(region.at + row * region.pitch, region.width,
+                          lanes + row * region.width * lane_bytes_, spare);
+    }
+    return backlog;
+  }
+
+  void finish(const simd::Backlog& backlog) const {
+    if (backlog.bytes > 0) stream_(backlog);
+  }
+
+  /// Fetches the lines that a region will share with its neighbours, which cannot be streamed.
+  void expect(const Region& region) const {
+    if (stream_ == nullptr) return;
+    const std::byte* start = data_ + region.at * bytes_;
+    const std::byte* end = start + ((region.count - 1) * region.pitch + region.width) * bytes_;
+    for (const std::byte* edge : {start, end}) {
+      if (reinterpret_cast<std::uintptr_t>(edge) % line != 0) __builtin_prefetch(edge, 1);
     }
   }
 
@@ -115,24 +141,34 @@ class Sink {
   }
 
  private:
-  void write_run(std::int64_t at, std::int64_t count, const std::byte* lanes,
-                 std::byte* spare) const {
+  static constexpr std::int64_t line = 64;
+
+  simd::Backlog begin_run(std::int64_t at, std::int64_t count, const std::byte* from,
+                          std::byte* spare) const {
     std::byte* to = data_ + at * bytes_;
-    if (stream_ != nullptr) {
-      if (narrow_ != nullptr) narrow_(spare, lanes, count);
-      stream_(to, narrow_ != nullptr ? spare : lanes, count * bytes_);
-    } else if (narrow_ != nullptr) {
-      narrow_(to, lanes, count);
-    } else {
-      std::memcpy(to, lanes, count * bytes_);
+    const std::int64_t bytes = count * bytes_;
+    if (stream_ == nullptr) {
+      narrow_ != nullptr ? narrow_(to, from, count) : void(std::memcpy(to, from, bytes));
+      return {};
     }
+    if (narrow_ != nullptr) {
+      narrow_(spare, from, count);
+      from = spare;
+    }
+    // Streaming part of a line would cost a trip to memory of its own.
+    const auto gap = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % line);
+    const std::int64_t head = std::min(gap, bytes);
+    const std::int64_t tail = (bytes - head) % line;
+    if (head > 0) std::memcpy(to, from, head);
+    if (tail > 0) std::memcpy(to + bytes - tail, from + bytes - tail, tail);
+    return {to + head, from + head, bytes - head - tail};
   }
 
   std::byte* data_;
   std::int64_t bytes_;
   std::int64_t lane_bytes_;
   simd::Convert narrow_;
-  simd::Convert stream_;
+  void (*stream_)(const simd::Backlog&);
 };
 
 inline void prefetch(const void* start, std::int64_t bytes) {

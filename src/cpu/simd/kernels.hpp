@@ -17,8 +17,16 @@ inline constexpr int most_planes = 3;
 /// Memory that a kernel prefetches bit by bit while it computes: a later tile of the same form.
 struct Lookahead {
   std::uintptr_t start = 0;
-  std::int64_t element_bytes = 0;
-  std::int64_t pitch = 0;  ///< In bytes; 0 where the tile is contiguous.
+  std::int64_t element_bytes = 0;  ///< Negative to walk down from `start`.
+  std::int64_t pitch = 0;          ///< In bytes; 0 where the tile is contiguous.
+};
+
+/// Whole cache lines of an earlier tile's output, which a kernel streams to memory bit by bit while
+/// it computes.
+struct Backlog {
+  std::byte* to = nullptr;
+  const std::byte* from = nullptr;
+  std::int64_t bytes = 0;
 };
 
 /// The running state of each column. A rule that needs several numbers has a plane for each.
@@ -32,18 +40,21 @@ struct Carries {
 
 /// The shuffles that scan several narrow rows in one vector, as lane numbers of a lane's size.
 struct Packing {
-  static constexpr int most_steps = 4;
+  static constexpr int most_steps = 3;
   struct alignas(64) Lanes {
     std::byte bytes[64];
   };
 
   Lanes rank;                 ///< Each lane's place in scan order.
-  Lanes earlier[most_steps];  ///< The lane 1, 2, 4 and 8 rows before it.
+  Lanes earlier[most_steps];  ///< The lane 1, 2 and 4 rows before it.
   Lanes last_row;             ///< The lane of its column in the vector's last row.
+  Lanes earlier_bytes[2];     ///< As `earlier`, in bytes within a 128-bit block; else 0x80.
+  Lanes last_bytes;           ///< As `last_row`, within a block.
   Lanes spread;               ///< Its column.
   Lanes collect;              ///< For each column, a lane of it.
   std::int64_t rows;
   int steps;
+  bool in_blocks;  ///< No row crosses from one block to the next.
 };
 
 /// Rows that are folded, in order, into the carries of their columns. Pitches count elements.
@@ -54,10 +65,22 @@ struct Tile {
   std::int64_t width = 0;
   Carries carries{};
   bool fresh = false;  ///< The carries hold nothing yet.
-  Lookahead ahead{};
+};
+
+struct ReduceTile : Tile {
+  /// How many tiles of this form can be folded side by side. One core reads from memory a third
+  /// faster at several places than at one.
+  static constexpr int most_sheets = 4;
+
+  std::int64_t tail = 0;  ///< After the rows comes one more, of this many columns.
+  bool sheets = false;
+  std::int64_t sheet_pitch = 0;
+  std::int64_t sheet_carries = 0;  ///< From one sheet's carries to the next's.
 };
 
 struct ScanTile : Tile {
+  Lookahead ahead{};
+  Backlog* backlog = nullptr;              ///< Is left with what the kernel did not get to.
   const std::byte* coefficient = nullptr;  ///< Laid out as `x`.
   std::uintptr_t coefficient_ahead = 0;
   std::byte* y = nullptr;
@@ -96,8 +119,8 @@ struct Ending {
 };
 
 struct ReduceKernels : CarryKernels {
-  /// After the tile's rows comes one more, of `tail` columns.
-  void (*fold)(const Tile&, std::int64_t tail);
+  std::int64_t chain;  ///< It takes rows at least cost in multiples of this, or fewer at once.
+  void (*fold)(const ReduceTile&);
   /// Results have a lane's size, and are integers if the input is.
   void (*finish)(std::byte* results, Carries, std::int64_t width, const Ending&);
 };
@@ -118,8 +141,7 @@ using Transpose = void (*)(std::byte* to, const std::byte* from, const Slabs&);
 struct MoveKernels {
   /// Between types of different sizes. Floats round to nearest, and integers are truncated.
   Convert (*converter)(DType to, DType from);
-  /// Copies bytes past the cache.
-  Convert stream;
+  void (*stream)(const Backlog&);
   /// For elements of 4 and of 8 bytes.
   Transpose to_columns[2];
   Transpose to_slabs[2];
@@ -147,7 +169,7 @@ void flush_streams();
 /// Its `lane` is the type that it reads and writes.
 const ScanKernels& scan_kernels(Isa isa, ops::Rule rule, DType type, bool serial);
 /// `input` is float32 or float64, or float16 where not serial and not log_sum_exp.
-const ReduceKernels& float_reduce_kernels(Isa isa, ops::Rule rule, DType input, bool serial);
+const ReduceKernels& float_reduce_kernels(Isa isa, const ops::ReduceProblem& problem, DType input);
 /// `input` is int32, int64 or uint64.
 const ReduceKernels& integer_reduce_kernels(Isa isa, ops::Rule rule, DType input);
 const IndexKernels& index_kernels(Isa isa, DType index_type);

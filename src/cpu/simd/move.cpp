@@ -75,29 +75,15 @@ Convert converter(DType to, DType from) {
   }
 }
 
-/// Only whole cache lines are streamed: a part of one would cost a trip to memory of its own.
-void stream(void* to, const void* from, std::int64_t bytes) {
-  constexpr std::int64_t line = 64;
-  const Tag<std::uint8_t> d;
-  auto* y = elements<std::uint8_t>(to);
-  const auto* x = elements<std::uint8_t>(from);
-  const auto gap = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % line);
-  std::int64_t at = std::min(gap, bytes);
-  if (at > 0) std::memcpy(y, x, at);
-  for (; at + line <= bytes; at += line) {
-    HWY_UNROLL(4)
-    for (std::int64_t part = 0; part < line; part += lanes_of<std::uint8_t>) {
-      hn::Stream(hn::LoadU(d, x + at + part), d, y + at + part);
-    }
-  }
-  if (at < bytes) std::memcpy(y + at, x + at, bytes - at);
+void stream(const Backlog& backlog) {
+  Streamer streamer(backlog);
+  constexpr int line = 64 / lanes_of<std::uint8_t>;
+  for (std::int64_t lines = backlog.bytes / 64; lines > 0; --lines) streamer.advance<line>();
+  for (int part = 1; part < line; ++part) streamer.advance<1>();
 }
 
 // Transposes work on the 128-bit blocks of a vector, whose shuffles are cheap on every target.
 // Loads and stores put the blocks in their places.
-
-template <class T>
-inline constexpr int block_lanes = 16 / sizeof(T);
 
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const T* from, std::int64_t pitch) {

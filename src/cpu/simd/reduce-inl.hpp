@@ -60,16 +60,16 @@ concept Surveys = Rule::surveys;
 
 /// Folds `vectors` vectors of columns side by side, which hides the latency of each chain.
 template <class Rule, class Term, class T, int vectors>
-HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column) {
+HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t gap,
+                             std::int64_t carry_gap) {
   using Lane = typename Rule::Lane;
   using Carry = typename Rule::Carry;
-  constexpr std::int64_t n = lanes_of<Lane>;
   const T* x = elements<T>(tile.x) + column;
-  Prefetcher prefetcher(tile.ahead, column, vectors * n, tile.rows);
   Carry carries[vectors];
   HWY_UNROLL(4)
   for (int v = 0; v < vectors; ++v) {
-    carries[v] = tile.fresh ? Rule::identity() : load_pack<Carry>(tile.carries, column + v * n);
+    carries[v] =
+        tile.fresh ? Rule::identity() : load_pack<Carry>(tile.carries, column + v * carry_gap);
   }
   for (std::int64_t row = 0; row < tile.rows;) {
     const std::int64_t end = std::min(tile.rows, row + Rule::chain);
@@ -80,7 +80,7 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column) {
       for (std::int64_t at = row; at < end; ++at) {
         HWY_UNROLL(4)
         for (int v = 0; v < vectors; ++v) {
-          peaks[v] = hn::Max(load_as<Lane>(x + at * tile.x_pitch + v * n), peaks[v]);
+          peaks[v] = hn::Max(load_as<Lane>(x + at * tile.x_pitch + v * gap), peaks[v]);
         }
       }
       HWY_UNROLL(4)
@@ -92,47 +92,60 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column) {
     for (; row < end; ++row) {
       HWY_UNROLL(4)
       for (int v = 0; v < vectors; ++v) {
-        const auto term = Term::template load<Lane>(x + row * tile.x_pitch + v * n);
+        const auto term = Term::template load<Lane>(x + row * tile.x_pitch + v * gap);
         if constexpr (Surveys<Rule>) {
           locals[v] = Rule::combine(locals[v], Rule::lift(term, carries[v]));
         } else {
           locals[v] = Rule::combine(locals[v], Rule::lift(term));
         }
-        if (v * n * sizeof(T) % 64 == 0) prefetcher.fetch(v * n * sizeof(T));
       }
-      prefetcher.advance();
     }
     HWY_UNROLL(4)
     for (int v = 0; v < vectors; ++v) carries[v] = Rule::close(carries[v], locals[v]);
   }
   HWY_UNROLL(4)
-  for (int v = 0; v < vectors; ++v) store_pack(carries[v], tile.carries, column + v * n);
+  for (int v = 0; v < vectors; ++v) store_pack(carries[v], tile.carries, column + v * carry_gap);
 }
 
 template <class Rule, class Term, class T>
-HWY_NOINLINE void fold_rows(const Tile& given) {
+HWY_NOINLINE void fold_rows(const ReduceTile& given) {
   constexpr std::int64_t n = lanes_of<typename Rule::Lane>;
-  const Tile tile = given;
+  constexpr int vectors = ReduceTile::most_sheets;
+  const ReduceTile tile = given;
+  const std::int64_t step = tile.sheets ? n : vectors * n;
   std::int64_t column = 0;
-  for (; column + 3 * n < tile.width; column += 4 * n) fold_columns<Rule, Term, T, 4>(tile, column);
-  for (; column < tile.width; column += n) fold_columns<Rule, Term, T, 1>(tile, column);
+  for (; column + step - n < tile.width; column += step) {
+    fold_columns<Rule, Term, T, vectors>(tile, column, tile.sheets ? tile.sheet_pitch : n,
+                                         tile.sheets ? tile.sheet_carries : n);
+  }
+  for (; column < tile.width; column += n) fold_columns<Rule, Term, T, 1>(tile, column, 0, 0);
 }
 
 template <class Rule, class Term, class T>
-void fold(const Tile& tile, std::int64_t tail) {
+void fold(const ReduceTile& tile) {
   using Lane = typename Rule::Lane;
   using Carry = typename Rule::Carry;
   fold_rows<Rule, Term, T>(tile);
-  if (tail == 0) return;
-  const std::int64_t edge = tail / lanes_of<Lane> * lanes_of<Lane>;
-  const auto before = load_pack<Carry>(tile.carries, edge);
-  fold_rows<Rule, Term, T>({.x = tile.x + tile.rows * tile.x_pitch * sizeof(T),
-                            .rows = 1,
-                            .width = tail,
-                            .carries = tile.carries,
-                            .ahead = {reinterpret_cast<std::uintptr_t>(tile.x)}});
-  const auto after = load_pack<Carry>(tile.carries, edge);
-  store_pack(select(hn::FirstN(Tag<Lane>(), tail - edge), after, before), tile.carries, edge);
+  if (tile.tail == 0) return;
+
+  // The tail's last vector folds more than it should: those carries are put back.
+  const int sheets = tile.sheets ? ReduceTile::most_sheets : 1;
+  const std::int64_t edge = tile.tail / lanes_of<Lane> * lanes_of<Lane>;
+  Carry before[ReduceTile::most_sheets];
+  for (int i = 0; i < sheets; ++i) {
+    before[i] = load_pack<Carry>(tile.carries, edge + i * tile.sheet_carries);
+  }
+  ReduceTile last = tile;
+  last.x += tile.rows * tile.x_pitch * sizeof(T);
+  last.rows = 1;
+  last.width = tile.tail;
+  last.fresh = false;
+  fold_rows<Rule, Term, T>(last);
+  const auto valid = hn::FirstN(Tag<Lane>(), tile.tail - edge);
+  for (int i = 0; i < sheets; ++i) {
+    const std::int64_t at = edge + i * tile.sheet_carries;
+    store_pack(select(valid, load_pack<Carry>(tile.carries, at), before[i]), tile.carries, at);
+  }
 }
 
 template <class Rule, class Result>
@@ -147,7 +160,7 @@ void finish(std::byte* results, Carries carries, std::int64_t width, const Endin
 }
 
 template <class Rule, class Term, class T, class Result>
-inline constexpr ReduceKernels reduce_kernels{carry_kernels<Rule>, fold<Rule, Term, T>,
+inline constexpr ReduceKernels reduce_kernels{carry_kernels<Rule>, Rule::chain, fold<Rule, Term, T>,
                                               finish<Rule, Result>};
 
 }  // namespace upsweep::cpu::simd::HWY_NAMESPACE

@@ -5,8 +5,10 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/reduce_float.cpp"
 #include <hwy/foreach_target.h>
-
+// Must follow the above.
 #include <hwy/contrib/math/math-inl.h>
+
+#include <numbers>
 
 #include "cpu/simd/reduce-inl.hpp"
 
@@ -38,6 +40,23 @@ HWY_NOINLINE V logarithm(V v) {
   const auto at_edge = hn::IfThenElse(hn::Eq(v, hn::Zero(d)), hn::Neg(hn::Inf(d)), hn::NaN(d));
   const auto finite = hn::IfThenElse(hn::Gt(v, hn::Zero(d)), hn::Log(d, v), at_edge);
   return hn::IfThenElse(hn::Eq(v, hn::Inf(d)), v, finite);
+}
+
+HWY_INLINE Vector<double> exponential(Vector<double> x) { return hn::Exp(Tag<double>(), x); }
+
+/// For x up to 88, within 4 ulp where it is not tiny, in half the steps of Highway's.
+HWY_INLINE Vector<float> exponential(Vector<float> x) {
+  const auto magic = splat(0x1p23F + 127);  // Leaves the biased exponent in the low bits.
+  const auto whole = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), magic);
+  const auto rest = hn::NegMulAdd(hn::Sub(whole, magic), splat(std::numbers::ln2_v<float>), x);
+  // A least-squares fit of exp on ±ln(2)/2.
+  auto series = splat(0.00826139376F);
+  HWY_UNROLL(5)
+  for (const float coefficient : {0.0418991931F, 0.1666812F, 0.499991387F, 0.999999523F, 1.0F}) {
+    series = hn::MulAdd(series, rest, splat(coefficient));
+  }
+  const auto power = bits_as<float>(hn::ShiftLeft<23>(bits_as<std::uint32_t>(whole)));
+  return hn::IfThenZeroElse(hn::Lt(x, splat(-87.0F)), hn::Mul(series, power));
 }
 
 /// Σ exp(x - shift) as a compensated sum, and the shift. That follows the greatest term, but only
@@ -72,9 +91,7 @@ struct SumOfExponentials : TwoLevels<Add<T>, 3, 32> {
 
  private:
   /// Above the shift's slack there are only infinity and NaN, which stay.
-  static HWY_INLINE V exp(V x) {
-    return hn::IfThenElse(hn::Le(x, splat(T{4})), hn::Exp(Tag<T>(), x), x);
-  }
+  static HWY_INLINE V exp(V x) { return hn::IfThenElse(hn::Le(x, splat(T{4})), exponential(x), x); }
   static HWY_NOINLINE V scale_of(V from, V to) { return exp(hn::Sub(from, to)); }
   static HWY_INLINE Carry shifted(Carry carry, V shift) {
     const V scale = scale_of(carry.at[2], shift);
@@ -124,14 +141,16 @@ const ReduceKernels& find_for(Rule rule, bool serial) {
 }
 
 // Products are taken in float64, since the roundings of float32 near 1 are biased. It has the range
-// for 6 factors of float32, or 40 of float16.
-const ReduceKernels& find(Rule rule, DType input, bool serial) {
-  switch (input) {
-    case DType::float16:
-      return find_for<hwy::float16_t, CompensatedSum<float>, ChainedProduct<40>>(rule);
-    case DType::float32: return find_for<float, ChainedProduct<6>>(rule, serial);
-    default: return find_for<double, ScaledProduct>(rule, serial);
+// for 6 factors of float32, or 40 of float16. Float32 has it for 5 of those, and is twice as fast.
+const ReduceKernels& find(const ops::ReduceProblem& p, DType input) {
+  using hwy::float16_t;
+  constexpr std::int64_t harmless_roundings = 1 << 16;  // They come to 0.4% at worst.
+  if (input == DType::float32) return find_for<float, ChainedProduct<double, 6>>(p.rule, p.serial);
+  if (input == DType::float64) return find_for<double, ScaledProduct<double>>(p.rule, p.serial);
+  if (p.rule == Rule::product && p.length <= harmless_roundings) {
+    return kernels<float16_t, ChainedProduct<float, 5>>;
   }
+  return find_for<float16_t, CompensatedSum<float>, ChainedProduct<double, 40>>(p.rule);
 }
 
 }  // namespace
@@ -141,8 +160,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace upsweep::cpu::simd {
 
-#define UPSWEEP_DISPATCHED find(rule, input, serial)
-const ReduceKernels& float_reduce_kernels(Isa isa, ops::Rule rule, DType input, bool serial) { UPSWEEP_DISPATCH(); }
+#define UPSWEEP_DISPATCHED find(problem, input)
+const ReduceKernels& float_reduce_kernels(Isa isa, const ops::ReduceProblem& problem, DType input) {
+  UPSWEEP_DISPATCH();
+}
 
 }  // namespace upsweep::cpu::simd
 #endif

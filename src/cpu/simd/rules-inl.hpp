@@ -39,6 +39,7 @@ struct OneLevel {
   using Lane = typename State::Lane;
   using Local = State;
   using Carry = State;
+  static constexpr bool commutes = true;
   static constexpr std::int64_t chain = std::int64_t{1} << 30;
 
   static HWY_INLINE State open(State carry) { return carry; }
@@ -66,6 +67,7 @@ struct TwoLevels {
   using Lane = typename Op::Lane;
   using Local = Pack<Lane, 1>;
   using Carry = Pack<Lane, planes>;
+  static constexpr bool commutes = true;
   static constexpr std::int64_t chain = terms;
 
   static HWY_INLINE Local open(Carry) { return Plain<Op>::identity(); }
@@ -98,30 +100,31 @@ struct CompensatedSum : TwoLevels<Add<T>, 2, 32> {
 };
 
 /// A product as a mantissa and an exponent, which overflows only when it is read.
-struct ScaledProduct : OneLevel<ScaledProduct, Pack<double, 2>> {
-  using V = Vector<double>;
-  /// Added to a whole number, this leaves it in the low bits as a biased exponent.
-  static constexpr double exponent_magic = 0x1p52 + 1023;
+template <class T>
+struct ScaledProduct : OneLevel<ScaledProduct<T>, Pack<T, 2>> {
+  using Carry = Pack<T, 2>;
+  using V = Vector<T>;
 
   /// Scales by a power of two, so zero, infinity and NaN stay what they are.
   static HWY_INLINE Carry normalize(V mantissa, V exponent) {
-    const V power = hn::Min(hn::And(mantissa, hn::Inf(Tag<double>())), splat(0x1p1022));
-    const auto bits = bits_as<std::uint64_t>(power);
-    const V inverse = bits_as<double>(hn::Sub(splat(std::uint64_t{2046} << 52), bits));
-    const V biased = hn::Or(bits_as<double>(hn::ShiftRight<52>(bits)), splat(0x1p52));
-    return {hn::Mul(mantissa, inverse), hn::Add(exponent, hn::Sub(biased, splat(exponent_magic)))};
+    const V greatest = bits_as<T>(splat(Bits{2 * bias - 1} << fraction));
+    const auto power = bits_as<Bits>(hn::Min(hn::And(mantissa, hn::Inf(Tag<T>())), greatest));
+    const V inverse = bits_as<T>(hn::Sub(splat(Bits{2 * bias} << fraction), power));
+    const V biased = hn::Or(bits_as<T>(hn::ShiftRight<fraction>(power)), splat(magic - bias));
+    return {hn::Mul(mantissa, inverse), hn::Add(exponent, hn::Sub(biased, splat(magic)))};
   }
 
-  /// Two factors whose product is the value: no one double has the range.
+  /// Two factors whose product is the value: no one number has the range.
   static HWY_INLINE Carry factors(Carry carry) {
-    const V exponent = hn::Clamp(carry.at[1], splat(-2000.0), splat(2000.0));
-    const V half = hn::MulAdd(exponent, splat(0.5), splat(exponent_magic));
-    const V rest = hn::Add(hn::Sub(exponent, half), splat(2 * exponent_magic));
+    constexpr T limit = 2 * (bias - 2);
+    const V exponent = hn::Clamp(carry.at[1], splat(-limit), splat(limit));
+    const V half = hn::MulAdd(exponent, splat(T{0.5}), splat(magic));
+    const V rest = hn::Add(hn::Sub(exponent, half), splat(2 * magic));
     return {hn::Mul(carry.at[0], power_of(half)), power_of(rest)};
   }
 
-  static HWY_INLINE Carry identity() { return {splat(1.0), splat(0.0)}; }
-  static HWY_INLINE Carry lift(V v) { return normalize(v, splat(0.0)); }
+  static HWY_INLINE Carry identity() { return {splat(T{1}), splat(T{0})}; }
+  static HWY_INLINE Carry lift(V v) { return normalize(v, splat(T{0})); }
   static HWY_INLINE Carry combine(Carry a, Carry b) {
     return normalize(hn::Mul(a.at[0], b.at[0]), hn::Add(a.at[1], b.at[1]));
   }
@@ -131,26 +134,33 @@ struct ScaledProduct : OneLevel<ScaledProduct, Pack<double, 2>> {
   }
 
  private:
+  using Bits = hwy::MakeUnsigned<T>;
+  static constexpr int fraction = std::numeric_limits<T>::digits - 1;
+  static constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
+  /// Added to a whole number, this leaves it in the low bits as a biased exponent.
+  static constexpr T magic = (Bits{1} << fraction) + bias;
+
   static HWY_INLINE V power_of(V with_magic) {
-    return bits_as<double>(hn::ShiftLeft<52>(bits_as<std::uint64_t>(with_magic)));
+    return bits_as<T>(hn::ShiftLeft<fraction>(bits_as<Bits>(with_magic)));
   }
 };
 
 /// The same with plain products in between, for chains that are known to stay in range.
-template <std::int64_t terms>
-struct ChainedProduct : TwoLevels<Multiply<double>, 2, terms> {
-  using V = Vector<double>;
-  using Local = Pack<double, 1>;
-  using Carry = Pack<double, 2>;
+template <class T, std::int64_t terms>
+struct ChainedProduct : TwoLevels<Multiply<T>, 2, terms> {
+  using Scaled = ScaledProduct<T>;
+  using V = Vector<T>;
+  using Local = Pack<T, 1>;
+  using Carry = Pack<T, 2>;
 
-  static HWY_INLINE Carry identity() { return ScaledProduct::identity(); }
-  static HWY_INLINE Carry seed(V v) { return ScaledProduct::lift(v); }
+  static HWY_INLINE Carry identity() { return Scaled::identity(); }
+  static HWY_INLINE Carry seed(V v) { return Scaled::lift(v); }
   static HWY_INLINE Carry close(Carry carry, Local local) {
-    return ScaledProduct::normalize(hn::Mul(carry.at[0], local.at[0]), carry.at[1]);
+    return Scaled::normalize(hn::Mul(carry.at[0], local.at[0]), carry.at[1]);
   }
-  static HWY_INLINE Carry merge(Carry a, Carry b) { return ScaledProduct::combine(a, b); }
-  static HWY_INLINE V value(Carry carry) { return ScaledProduct::value(carry); }
-  static HWY_INLINE Carry base(Carry carry) { return ScaledProduct::factors(carry); }
+  static HWY_INLINE Carry merge(Carry a, Carry b) { return Scaled::combine(a, b); }
+  static HWY_INLINE V value(Carry carry) { return Scaled::value(carry); }
+  static HWY_INLINE Carry base(Carry carry) { return Scaled::factors(carry); }
   static HWY_INLINE V prefix(Carry factors, Local local) {
     return hn::Mul(hn::Mul(local.at[0], factors.at[0]), factors.at[1]);
   }

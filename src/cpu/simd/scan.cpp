@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "core/types.hpp"
+#include "cpu/simd/packing-inl.hpp"
 #include "cpu/simd/rules-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -17,6 +18,7 @@ namespace {
 template <class T>
 struct Affine : OneLevel<Affine<T>, Pack<T, 2>> {
   using State = Pack<T, 2>;
+  static constexpr bool commutes = false;
   static constexpr std::int64_t chain = 32;
 
   static HWY_INLINE State lift(Vector<T> b) { return {splat(T{1}), b}; }
@@ -34,7 +36,7 @@ struct Affine : OneLevel<Affine<T>, Pack<T, 2>> {
 };
 
 /// Tried first for a product; where a chain leaves 2^±256, `ScaledProduct` does the work again.
-using HopefulProduct = ChainedProduct<16>;
+using HopefulProduct = ChainedProduct<double, 16>;
 
 template <class Rule>
 constexpr bool is_affine = std::is_same_v<Rule, Affine<typename Rule::Lane>>;
@@ -83,21 +85,26 @@ class Cursor {
         prefetcher_(prefetcher),
         to_coefficient_(tile.coefficient_ahead - tile.ahead.start) {}
 
-  HWY_INLINE typename Rule::Local read() {
-    typename Rule::Local term = Rule::lift(hn::LoadU(Tag<T>(), x_ + from_));
-    prefetcher_.fetch();
+  /// The `v`th vector from here.
+  HWY_INLINE typename Rule::Local read(int v = 0) const {
+    const std::uintptr_t offset = v * sizeof(Vector<T>);
+    typename Rule::Local term = Rule::lift(hn::LoadU(Tag<T>(), x_ + from_ + v * lanes_of<T>));
+    if (offset % 64 == 0) prefetcher_.fetch(offset);
     if constexpr (is_affine<Rule>) {
-      term.at[0] = hn::LoadU(Tag<T>(), coefficient_ + from_);
-      prefetcher_.fetch(to_coefficient_);
+      term.at[0] = hn::LoadU(Tag<T>(), coefficient_ + from_ + v * lanes_of<T>);
+      if (offset % 64 == 0) prefetcher_.fetch(to_coefficient_ + offset);
     }
-    prefetcher_.advance();
-    from_ += x_step_;
     return term;
   }
 
-  HWY_INLINE void write(Vector<T> v) {
-    hn::StoreU(v, Tag<T>(), y_ + to_);
+  HWY_INLINE void write(Vector<T> y, int v = 0) const {
+    hn::StoreU(y, Tag<T>(), y_ + to_ + v * lanes_of<T>);
+  }
+
+  HWY_INLINE void advance() {
+    from_ += x_step_;
     to_ += y_step_;
+    prefetcher_.advance();
   }
 
  private:
@@ -112,30 +119,64 @@ class Cursor {
   std::uintptr_t to_coefficient_;
 };
 
-template <class Rule, bool writes, class T = typename Rule::Lane>
-HWY_INLINE void scan_column(const ScanTile& tile, std::int64_t column) {
+template <class Rule, bool writes>
+void scan_one_column(const ScanTile& tile, std::int64_t column);
+
+/// Scans `vectors` vectors of columns side by side.
+template <class Rule, bool writes, int vectors, class T = typename Rule::Lane>
+HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Streamer& streamer) {
   using Carry = typename Rule::Carry;
-  const Prefetcher prefetcher(tile.ahead, std::max<std::int64_t>(column, 0), lanes_of<T>, tile.rows);
-  Cursor<Rule> cursor(tile, column, 1, prefetcher);
+  constexpr std::int64_t n = lanes_of<T>;
+  Cursor<Rule> cursor(
+      tile, column, 1,
+      Prefetcher(tile.ahead, std::max<std::int64_t>(column, 0), vectors * n, tile.rows));
   RangeWatch<Rule> watch;
-  Carry carry = tile.fresh ? Rule::identity() : load_pack<Carry>(tile.carries, column);
+  Carry carries[vectors];
+  HWY_UNROLL(4)
+  for (int v = 0; v < vectors; ++v) {
+    carries[v] = tile.fresh ? Rule::identity() : load_pack<Carry>(tile.carries, column + v * n);
+  }
   for (std::int64_t left = tile.rows; left > 0; left -= Rule::chain) {
-    [[maybe_unused]] const auto base = Rule::base(carry);
-    auto local = Rule::open(carry);
-    for (std::int64_t n = std::min(left, Rule::chain); n > 0; --n) {
-      local = Rule::combine(local, cursor.read());
-      watch.see(local);
-      if constexpr (writes) cursor.write(Rule::prefix(base, local));
+    [[maybe_unused]] decltype(Rule::base(carries[0])) bases[vectors];
+    typename Rule::Local locals[vectors];
+    HWY_UNROLL(4)
+    for (int v = 0; v < vectors; ++v) {
+      bases[v] = Rule::base(carries[v]);
+      locals[v] = Rule::open(carries[v]);
     }
-    carry = Rule::close(carry, local);
+    for (std::int64_t rows = std::min(left, Rule::chain); rows > 0; --rows) {
+      HWY_UNROLL(4)
+      for (int v = 0; v < vectors; ++v) {
+        locals[v] = Rule::combine(locals[v], cursor.read(v));
+        watch.see(locals[v]);
+        if constexpr (writes) cursor.write(Rule::prefix(bases[v], locals[v]), v);
+      }
+      cursor.advance();
+      if constexpr (writes) streamer.advance<vectors>();
+    }
+    HWY_UNROLL(4)
+    for (int v = 0; v < vectors; ++v) carries[v] = Rule::close(carries[v], locals[v]);
   }
   if constexpr (RangeWatch<Rule>::active) {
     const auto at = hn::Iota(Tag<T>(), column);
     if (watch.tripped(hn::And(hn::Ge(at, splat(T{0})), hn::Lt(at, splat(T(tile.width)))))) {
-      return scan_column<ScaledProduct, writes>(tile, column);
+      *tile.backlog = streamer.left();
+      for (int v = 0; v < vectors; ++v) {
+        scan_one_column<ScaledProduct<T>, writes>(tile, column + v * n);
+      }
+      streamer = Streamer(*tile.backlog);
+      return;
     }
   }
-  store_pack(carry, tile.carries, column);
+  HWY_UNROLL(4)
+  for (int v = 0; v < vectors; ++v) store_pack(carries[v], tile.carries, column + v * n);
+}
+
+template <class Rule, bool writes>
+HWY_NOINLINE void scan_one_column(const ScanTile& tile, std::int64_t column) {
+  Streamer streamer(*tile.backlog);
+  scan_side_by_side<Rule, writes, 1>(tile, column, streamer);
+  *tile.backlog = streamer.left();
 }
 
 /// The vector that overruns its row goes first, and overruns towards rows that come later.
@@ -143,140 +184,96 @@ template <class Rule, bool writes>
 void scan_columns(const ScanTile& given) {
   constexpr std::int64_t n = lanes_of<typename Rule::Lane>;
   const ScanTile tile = given;
-  const std::int64_t padded = round_up(tile.width, n);
-  std::int64_t column = tile.y_pitch < 0 ? tile.width - padded : padded - n;
-  for (std::int64_t done = 0; done < padded; done += n) {
-    scan_column<Rule, writes>(tile, column);
-    column += tile.y_pitch < 0 ? n : -n;
+  const std::int64_t whole = tile.width / n * n;
+  const std::int64_t first = tile.y_pitch < 0 ? tile.width - whole : 0;
+  if (whole < tile.width)
+    scan_one_column<Rule, writes>(given, tile.y_pitch < 0 ? first - n : whole);
+  std::int64_t done = 0;
+  Streamer streamer(*tile.backlog);
+  for (; done + 4 * n <= whole; done += 4 * n) {
+    scan_side_by_side<Rule, writes, 4>(tile, first + done, streamer);
   }
+  *tile.backlog = streamer.left();
+  for (; done < whole; done += n) scan_one_column<Rule, writes>(given, first + done);
 }
 
-/// A reversed scan is the mirror image of a forward one: its first row is in the top lanes.
-template <class Index>
-void pack(Packing& packing, std::int64_t width, bool reverse) {
-  constexpr std::int64_t n = lanes_of<Index>;
-  packing.rows = n / width;
-  packing.steps = 0;
-  while (std::int64_t{1} << packing.steps < packing.rows) ++packing.steps;
-  for (std::int64_t lane = 0; lane < n; ++lane) {
-    const auto mirror = [&](std::int64_t at, std::int64_t count) {
-      return reverse ? count - 1 - at : at;
-    };
-    const auto set = [&](Packing::Lanes& table, std::int64_t value) {
-      const auto index = static_cast<Index>(value);
-      std::memcpy(table.bytes + lane * sizeof(Index), &index, sizeof(Index));
-    };
-    const std::int64_t rank = mirror(lane, n);
-    set(packing.rank, rank);
-    for (int step = 0; step < Packing::most_steps; ++step) {
-      set(packing.earlier[step], mirror(std::max<std::int64_t>(rank - (width << step), 0), n));
-    }
-    set(packing.last_row, mirror((packing.rows - 1) * width + rank % width, n));
-    set(packing.spread, mirror(rank % width, width));
-    set(packing.collect, mirror(mirror(lane % width, width), n));
-  }
-}
+template <class Rule, bool writes>
+void scan_packed(const ScanTile& tile);
 
-/// Scans the rows within one vector, by doubling.
-template <class Rule, class T = typename Rule::Lane>
-class InVector {
- public:
-  using Local = typename Rule::Local;
-  using Index = hwy::MakeSigned<T>;
-
-  static HWY_INLINE auto indices(const Packing::Lanes& table) {
-    return hn::SetTableIndices(Tag<T>(), elements<Index>(table.bytes));
-  }
-
-  HWY_INLINE InVector(const Packing& packing, std::int64_t width)
-      : last_row_(indices(packing.last_row)),
-        rank_(hn::Load(Tag<Index>(), elements<Index>(packing.rank.bytes))),
-        width_(width),
-        steps_(packing.steps) {
-    HWY_UNROLL(4)
-    for (int step = 0; step < most_steps; ++step) {
-      earlier_[step] = indices(packing.earlier[step]);
-      done_[step] = first_rows(1 << step);
-    }
-  }
-
-  HWY_INLINE hn::Mask<Tag<T>> first_rows(std::int64_t rows) const {
-    return hn::RebindMask(Tag<T>(), hn::Lt(rank_, splat(static_cast<Index>(rows * width_))));
-  }
-
-  HWY_INLINE Local scan(Local v) const {
-    HWY_UNROLL(4)
-    for (int step = 0; step < most_steps; ++step) {
-      if (step == 0 || step < steps_) {
-        v = select(done_[step], v, Rule::combine(shuffle(v, earlier_[step]), v));
-      }
-    }
-    return v;
-  }
-
-  HWY_INLINE Local last_row(Local v) const { return shuffle(v, last_row_); }
-
- private:
-  static constexpr int most_steps = hwy::FloorLog2(lanes_of<T>);
-  using Indices = decltype(indices(std::declval<Packing::Lanes>()));
-
-  Indices earlier_[most_steps];
-  Indices last_row_;
-  hn::Mask<Tag<T>> done_[most_steps];
-  Vector<Index> rank_;
-  std::int64_t width_;
-  int steps_;
-};
-
-template <class Rule, bool writes, class T = typename Rule::Lane>
-void scan_packed(const ScanTile& tile) {
+template <class Rule, bool writes, class Scanner, class T = typename Rule::Lane>
+HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
   using Carry = typename Rule::Carry;
   using Local = typename Rule::Local;
   // A total of terms that commute needs only one scan for each chain.
-  constexpr bool sums_first = !writes && !is_affine<Rule>;
+  constexpr bool sums_first = !writes && Rule::commutes;
   const Packing& packing = *tile.packing;
   const std::int64_t rows = packing.rows;
-  const InVector<Rule> in_vector(packing, tile.width);
+  const Scanner scanner(packing, tile.width);
   Cursor<Rule> cursor(tile, tile.x_pitch < 0 ? tile.width - lanes_of<T> : 0, rows,
                       Prefetcher(tile.ahead, 0, rows * tile.width, 1));
   RangeWatch<Rule> watch;
+  Streamer streamer(*tile.backlog);
   const Local nothing = Rule::open(Rule::identity());
   Carry carry = tile.fresh ? Rule::identity()
-                           : shuffle(load_pack<Carry>(tile.carries, 0),
-                                     InVector<Rule>::indices(packing.spread));
+                           : shuffle(load_pack<Carry>(tile.carries, 0), indices<T>(packing.spread));
 
-  for (std::int64_t left = tile.rows; left > 0;) {
+  const auto whole = static_cast<std::uint32_t>(tile.rows) / static_cast<std::uint32_t>(rows);
+  const std::int64_t odd_rows = tile.rows - whole * rows;
+  for (std::int64_t left = whole; left > 0 || (left == 0 && odd_rows > 0); left -= Rule::chain) {
     [[maybe_unused]] const auto base = Rule::base(carry);
     Local local = Rule::open(carry);
-    Local pending = nothing;
+    [[maybe_unused]] Local pending[2] = {nothing, nothing};
     const auto scan = [&](Local terms) HWY_ATTR __attribute__((always_inline)) {
-      const Local within = in_vector.scan(terms);
+      const auto [within, total] = scanner.scan(terms);
       [[maybe_unused]] const Local prefixes = Rule::combine(local, within);
       watch.see(prefixes);
-      if constexpr (writes) cursor.write(Rule::prefix(base, prefixes));
-      local = Rule::combine(local, in_vector.last_row(within));
+      if constexpr (writes) {
+        cursor.write(Rule::prefix(base, prefixes));
+        streamer.advance<1>();
+      }
+      local = Rule::combine(local, total);
     };
     const auto take = [&](Local terms) HWY_ATTR __attribute__((always_inline)) {
       if constexpr (sums_first) {
-        pending = Rule::combine(pending, terms);
-        watch.see(pending);
+        // Two in turn halve the wait for each sum.
+        const Local sum = Rule::combine(pending[0], terms);
+        watch.see(sum);
+        pending[0] = pending[1];
+        pending[1] = sum;
       } else {
         scan(terms);
       }
+      cursor.advance();
     };
-    std::int64_t room = Rule::chain;
-    for (; room > 0 && left >= rows; --room, left -= rows) take(cursor.read());
-    if (room > 0 && left > 0) {
-      take(select(in_vector.first_rows(left), cursor.read(), nothing));
-      left = 0;
+    HWY_UNROLL(2)
+    for (std::int64_t n = std::min(left, Rule::chain); n > 0; --n) take(cursor.read());
+    if (left < Rule::chain && odd_rows > 0) {
+      take(select(first_lanes<T>(packing, odd_rows * tile.width), cursor.read(), nothing));
     }
-    if constexpr (sums_first) scan(pending);
+    if constexpr (sums_first) {
+      const Local both = Rule::combine(pending[0], pending[1]);
+      watch.see(both);
+      scan(both);
+    }
     carry = Rule::close(carry, local);
   }
+  *tile.backlog = streamer.left();
   if constexpr (RangeWatch<Rule>::active) {
-    if (watch.tripped(in_vector.first_rows(rows))) return scan_packed<ScaledProduct, writes>(tile);
+    if (watch.tripped(first_lanes<T>(packing, rows * tile.width))) {
+      return scan_packed<ScaledProduct<T>, writes>(tile);
+    }
   }
-  store_pack(shuffle(carry, InVector<Rule>::indices(packing.collect)), tile.carries, 0);
+  store_pack(shuffle(carry, indices<T>(packing.collect)), tile.carries, 0);
+}
+
+template <class Rule, bool writes>
+void scan_packed(const ScanTile& tile) {
+  // Rows of 8-byte lanes cross blocks only in vectors of 512 bits.
+  using T = typename Rule::Lane;
+  if constexpr (lanes_of<T> >= 8) {
+    if (!tile.packing->in_blocks) return scan_packed_with<Rule, writes, AcrossLanes<Rule>>(tile);
+  }
+  scan_packed_with<Rule, writes, ByBlocks<Rule>>(tile);
 }
 
 template <class Rule, class T = typename Rule::Lane>
@@ -333,7 +330,9 @@ HWY_AFTER_NAMESPACE();
 namespace upsweep::cpu::simd {
 
 #define UPSWEEP_DISPATCHED find(rule, type, serial)
-const ScanKernels& scan_kernels(Isa isa, ops::Rule rule, DType type, bool serial) { UPSWEEP_DISPATCH(); }
+const ScanKernels& scan_kernels(Isa isa, ops::Rule rule, DType type, bool serial) {
+  UPSWEEP_DISPATCH();
+}
 
 }  // namespace upsweep::cpu::simd
 #endif

@@ -28,6 +28,9 @@ template <class T>
 using Vector = hn::Vec<Tag<T>>;
 template <class T>
 inline constexpr std::int64_t lanes_of = hn::MaxLanes(Tag<T>());
+/// The lanes of a 128-bit block.
+template <class T>
+inline constexpr int block_lanes = 16 / sizeof(T);
 
 template <class T>
 HWY_INLINE Vector<T> splat(T value) {
@@ -139,6 +142,37 @@ class Prefetcher {
  private:
   std::uintptr_t at_;
   std::int64_t step_;
+};
+
+/// Works a `Backlog` off in step with a kernel.
+class Streamer {
+ public:
+  HWY_INLINE explicit Streamer(const Backlog& backlog)
+      : to_end_(elements<std::uint8_t>(backlog.to + backlog.bytes)),
+        from_end_(elements<std::uint8_t>(backlog.from + backlog.bytes)),
+        at_(-backlog.bytes) {}
+
+  template <int vectors>
+  HWY_INLINE void advance() {
+    const Tag<std::uint8_t> d;
+    constexpr std::int64_t size = lanes_of<std::uint8_t>;
+    if (at_ > -vectors * size) return;
+    HWY_UNROLL(4)
+    for (int v = 0; v < vectors; ++v) {
+      hn::Stream(hn::LoadU(d, from_end_ + at_ + v * size), d, to_end_ + at_ + v * size);
+    }
+    at_ += vectors * size;
+  }
+
+  HWY_INLINE Backlog left() const {
+    return {reinterpret_cast<std::byte*>(to_end_ + at_),
+            reinterpret_cast<const std::byte*>(from_end_ + at_), -at_};
+  }
+
+ private:
+  std::uint8_t* to_end_;
+  const std::uint8_t* from_end_;
+  std::int64_t at_;
 };
 
 }  // namespace upsweep::cpu::simd::HWY_NAMESPACE
