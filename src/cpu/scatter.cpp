@@ -10,7 +10,7 @@ namespace {
 constexpr std::int64_t least_row_bytes = 16;
 constexpr std::int64_t least_row = 8;
 /// Rows of a narrower strip use too little of the cache lines that they fetch.
-constexpr std::int64_t least_strip = 64;
+constexpr std::int64_t least_strip = 16;
 /// With fewer tasks, a partition's extra pass pays for itself in threads.
 constexpr std::int64_t enough_tasks = 8;
 /// Each private table is cleared and merged: so many updates for each cell make that cheap.
@@ -25,8 +25,7 @@ std::int64_t slab_size(const Layout& l) {
 }
 
 constexpr Variant<Layout, const ScatterRoute*> variants[] = {
-    {"rows",
-     "if one index serves all of each row, the rows are sorted and moved whole", &by_rows,
+    {"rows", "if one index serves all of each row, the rows are sorted and moved whole", &by_rows,
      [](const Layout& l) { return l.regular; },
      [](const Layout& l) {
        return l.inner >= least_row && l.inner * l.element_bytes >= least_row_bytes;
@@ -50,8 +49,8 @@ constexpr Variant<Layout, const ScatterRoute*> variants[] = {
     {"private_tables", "many updates meet in little data: each task fills a table of its own",
      &by_private_tables,
      [](const Layout& l) {
-       const bool exact = !is_float(l.p.type) || l.p.rule == ops::Rule::min ||
-                          l.p.rule == ops::Rule::max;
+       const bool exact =
+           !is_float(l.p.type) || l.p.rule == ops::Rule::min || l.p.rule == ops::Rule::max;
        return l.p.rule != ops::Rule::last && (exact || !l.p.serial);
      },
      [](const Layout& l) {

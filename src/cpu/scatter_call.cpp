@@ -126,7 +126,11 @@ void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t coun
   const bool far = !fits_table(count) || (direct() && data == output);
   while (first < last) {
     const std::int64_t n = locate(destinations, first, last, origin);
-    kernels.apply(cells, destinations, as_values(updates_at(first), n, workspace), n, far);
+    kernels.apply(cells, destinations, as_values(updates_at(first), n, workspace), n,
+                  {far,
+                   {reinterpret_cast<std::uintptr_t>(indices_at(p.tuples ? 0 : first + n)),
+                    reinterpret_cast<std::uintptr_t>(updates_at(first + n))},
+                   {bytes_of(p.index_type), element_bytes}});
     first += n;
   }
 }

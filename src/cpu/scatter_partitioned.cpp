@@ -93,17 +93,20 @@ class Partition : Geometry {
 
   template <class T>
   void place(std::int64_t number, std::int64_t* next) {
+    auto* places = reinterpret_cast<std::int64_t*>(Workspace().buffer(1));
     each_batch(number, [&](const std::int64_t* at, std::int64_t first, std::int64_t count) {
       const int bits = shift;
       const std::int64_t mask = (std::int64_t{1} << bits) - 1;
       auto* locals = reinterpret_cast<Local*>(locals_.get());
       auto* values = reinterpret_cast<T*>(values_.get());
       const auto* updates = reinterpret_cast<const T*>(call_.updates_at(first));
-#pragma GCC unroll 2
+      // In one loop, each counter's load would wait for the address of the last scattered store.
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < count; ++i) places[i] = next[at[i] >> bits]++;
+#pragma GCC unroll 4
       for (std::int64_t i = 0; i < count; ++i) {
-        const std::int64_t destination = at[i];
-        const std::int64_t to = next[destination >> bits]++;
-        locals[to] = static_cast<Local>(destination & mask);
+        const std::int64_t to = places[i];
+        locals[to] = static_cast<Local>(at[i] & mask);
         values[to] = updates[i];
       }
     });
@@ -136,7 +139,7 @@ class Partition : Geometry {
         for (std::int64_t i = 0; i < count; ++i) destinations[i] = locals[at + i];
         const std::byte* values = values_.get() + at * call_.element_bytes;
         call_.kernels.apply(cells, destinations, call_.as_values(values, count, workspace), count,
-                            false);
+                            {});
       }
     }
     call_.close(origin, size, workspace);

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "core/types.hpp"
+#include "cpu/prefetch.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -111,9 +112,10 @@ struct ScaledProduct {
  private:
   static Cell tamed(Cell cell) {
     const std::uint64_t field = std::bit_cast<std::uint64_t>(cell.mantissa) << 1 >> 53;
-    if (field - (1023 - 500) <= 1000) [[likely]] {
-      return cell;
-    }
+    return field - (1023 - 500) <= 1000 ? cell : split(cell);
+  }
+
+  [[gnu::cold, gnu::noinline]] static Cell split(Cell cell) {
     if (cell.mantissa == 0 || !std::isfinite(cell.mantissa)) return cell;
     int shift = 0;
     const double mantissa = std::frexp(cell.mantissa, &shift);
@@ -140,29 +142,39 @@ struct Kernels {
   }
 
   static void apply(std::byte* table, const std::int64_t* at, const std::byte* updates,
-                    std::int64_t count, bool far) {
-    constexpr std::int64_t batch = 16;
-    constexpr std::int64_t lookahead = 2 * batch;
+                    std::int64_t count, const Prefetch& given) {
+    constexpr std::int64_t group = 8;
+    constexpr std::int64_t lookahead = 4 * group;
+    const Prefetch ahead = given;
     auto* cells = reinterpret_cast<Cell*>(table);
     const auto* values = reinterpret_cast<const T*>(updates);
-    std::int64_t fetched = far ? 0 : count;
-    for (std::int64_t i = 0; i < count;) {
-      const std::int64_t end = std::min(count, i + batch);
-      for (; fetched < std::min(count, end + lookahead); ++fetched) {
-        __builtin_prefetch(cells + at[fetched], 1);
+    const std::int64_t fetched_until = ahead.cells ? count - lookahead - group : -1;
+    for (std::int64_t i = 0; ahead.cells && i < std::min(count, lookahead); ++i) {
+      __builtin_prefetch(cells + at[i], 1);
+    }
+    std::int64_t i = 0;
+    while (i + group <= count) {
+      if (ahead.element_bytes[0] > 0) {
+        prefetch_address(ahead.starts[0] + i * ahead.element_bytes[0]);
+        prefetch_address(ahead.starts[1] + i * ahead.element_bytes[1]);
       }
       // A run on one cell stays in a register: through memory, each step waits for a store.
-      if (at[i] == at[end - 1] && at[i] == at[(i + end) / 2]) {
-        const std::int64_t slot = at[i];
+      const std::int64_t slot = at[i];
+      if (((slot ^ at[i + group / 2]) | (slot ^ at[i + group - 1])) == 0) [[unlikely]] {
         Cell cell = cells[slot];
         for (; i < count && at[i] == slot; ++i) cell = step(cell, values[i]);
         cells[slot] = cell;
-        fetched = std::max(fetched, i);
         continue;
       }
-#pragma GCC unroll 4
-      for (; i < end; ++i) cells[at[i]] = step(cells[at[i]], values[i]);
+      if (i <= fetched_until) {
+#pragma GCC unroll 8
+        for (int j = 0; j < group; ++j) __builtin_prefetch(cells + at[i + lookahead + j], 1);
+      }
+#pragma GCC unroll 8
+      for (int j = 0; j < group; ++j) cells[at[i + j]] = step(cells[at[i + j]], values[i + j]);
+      i += group;
     }
+    for (; i < count; ++i) cells[at[i]] = step(cells[at[i]], values[i]);
   }
 
   static constexpr ScatterKernels table{dtype_of<T>,

@@ -3,12 +3,21 @@
 // How a scatter combines. Each destination has a cell: the element itself where that loses nothing,
 // and a wider accumulator where the parallel order's bounds need one.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "ops/problem.hpp"
 
 namespace upsweep::cpu {
+
+/// What `apply` should fetch while it works.
+struct Prefetch {
+  bool cells = false;  ///< They are not in cache.
+  /// The next batch's indices and updates, and the bytes of each.
+  std::array<std::uintptr_t, 2> starts{};
+  std::array<std::int64_t, 2> element_bytes{};
+};
 
 /// Each reads and writes exactly `count` items.
 struct ScatterKernels {
@@ -22,9 +31,9 @@ struct ScatterKernels {
   Run apply_row;
   Run merge;  ///< Cells into cells.
   void (*clear)(std::byte* cells, std::int64_t count);
-  /// In order. `far` says that the cells are not in cache.
+  /// In order.
   void (*apply)(std::byte* cells, const std::int64_t* at, const std::byte* values,
-                std::int64_t count, bool far);
+                std::int64_t count, const Prefetch&);
 };
 
 /// `plain` asks for the arithmetic of the plain loop.

@@ -45,16 +45,46 @@ Cost slabs_cost(const ScatterLayout& l) {
   return {ceil_div(slab_count(l), slabs_a_task(l, true)), 0};
 }
 
-constexpr auto ramp = [] {
-  std::array<std::int64_t, ScatterCall::batch + simd::most_lanes> columns{};
-  std::iota(columns.begin(), columns.end(), 0);
-  return columns;
-}();
+/// Narrow rows of a strip are gathered into batches.
+void apply_strip(const ScatterCall& call, std::byte* cells, std::int64_t pitch, const Region& strip,
+                 const Workspace& workspace) {
+  const std::int64_t batch_rows = std::min(strip.count, ScatterCall::batch / strip.width);
+  std::array<std::int64_t, ScatterCall::batch + simd::most_lanes> columns;
+  for (std::int64_t row = 0; row < batch_rows; ++row) {
+    std::iota(&columns[row * strip.width], &columns[(row + 1) * strip.width], 0);
+  }
+  std::fill_n(&columns[batch_rows * strip.width], simd::most_lanes, 0);
+
+  auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
+  std::byte* indices = workspace.buffer(2);
+  std::byte* updates = workspace.buffer(3);
+  const std::int64_t index_bytes = strip.width * bytes_of(call.p.index_type);
+  const std::int64_t update_bytes = strip.width * call.element_bytes;
+  for (std::int64_t first = 0; first < strip.count; first += batch_rows) {
+    const std::int64_t rows = std::min(batch_rows, strip.count - first);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const std::int64_t at = strip.at + (first + row) * strip.pitch;
+      // Hardware does not see short pieces of rows coming.
+      if (first + row + batch_rows < strip.count) {
+        prefetch(call.indices_at(at + batch_rows * strip.pitch), index_bytes);
+        prefetch(call.updates_at(at + batch_rows * strip.pitch), update_bytes);
+      }
+      std::memcpy(indices + row * index_bytes, call.indices_at(at), index_bytes);
+      std::memcpy(updates + row * update_bytes, call.updates_at(at), update_bytes);
+    }
+    const std::int64_t count = rows * strip.width;
+    if (!call.index_kernels.locate(destinations, indices, count,
+                                   {call.slots, pitch, 0, columns.data()})) {
+      call.fail_first_bad_index();
+    }
+    call.kernels.apply(cells, destinations, call.as_values(updates, count, workspace), count,
+                       {.cells = call.direct()});
+  }
+}
 
 void run_strip(const ScatterCall& call, std::int64_t slab, std::int64_t column,
                std::int64_t width) {
   const Workspace workspace;
-  auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   const std::int64_t start = (slab * call.slots * call.inner + column) * call.element_bytes;
   const std::int64_t row_bytes = call.inner * call.element_bytes;
   const std::int64_t table_row_bytes = width * call.kernels.cell_bytes;
@@ -64,21 +94,10 @@ void run_strip(const ScatterCall& call, std::int64_t slab, std::int64_t column,
                 width, workspace);
     }
   }
-  std::byte* cells = call.direct() ? call.output + start : workspace.table();
-  const simd::Addressing addressing{call.slots, call.direct() ? call.inner : width, 0, ramp.data()};
-  for (std::int64_t row = 0; row < call.length; ++row) {
-    const std::int64_t at = (slab * call.length + row) * call.inner + column;
-    // Hardware does not see short pieces of rows coming.
-    if (constexpr std::int64_t ahead = 4; row + ahead < call.length) {
-      prefetch(call.indices_at(at + ahead * call.inner), width * bytes_of(call.p.index_type));
-      prefetch(call.updates_at(at + ahead * call.inner), width * call.element_bytes);
-    }
-    if (!call.index_kernels.locate(destinations, call.indices_at(at), width, addressing)) {
-      call.fail_first_bad_index();
-    }
-    call.kernels.apply(cells, destinations, call.as_values(call.updates_at(at), width, workspace),
-                       width, call.direct());
-  }
+  apply_strip(call, call.direct() ? call.output + start : workspace.table(),
+              call.direct() ? call.inner : width,
+              {slab * call.length * call.inner + column, width, call.length, call.inner},
+              workspace);
   if (!call.direct()) {
     for (std::int64_t slot = 0; slot < call.slots; ++slot) {
       call.store(call.output + start + slot * row_bytes, workspace.table() + slot * table_row_bytes,
@@ -110,8 +129,8 @@ Cost strips_cost(const ScatterLayout& l) {
 
 std::int64_t updates_a_table(const ScatterLayout& l) {
   constexpr std::int64_t most_tables = 64;
-  return std::max({l.tuning.task_bytes / l.update_bytes(), 8 * l.elements,
-                   ceil_div(l.updates, most_tables)});
+  return std::max(
+      {l.tuning.task_bytes / l.update_bytes(), 8 * l.elements, ceil_div(l.updates, most_tables)});
 }
 
 /// A gap keeps one thread's prefetches off another's cells.
@@ -162,7 +181,9 @@ class TouchedCells {
     destinations.reserve(most(l));
   }
 
-  void prefetch(std::int64_t destination) const { __builtin_prefetch(&cell_at_[home(destination)]); }
+  void prefetch(std::int64_t destination) const {
+    __builtin_prefetch(&cell_at_[home(destination)]);
+  }
 
   std::int64_t cell_of(std::int64_t destination) {
     for (std::size_t at = home(destination);; at = (at + 1) & (cell_at_.size() - 1)) {
@@ -217,7 +238,7 @@ bool run_touched(const ScatterCall& call) {
     gather(elements, call.data, touched.destinations.data() + known, added, call.p.type);
     call.load(cells.get() + known * cell_bytes, elements, added, workspace);
     call.kernels.apply(cells.get(), at, call.as_values(call.updates_at(first), count, workspace),
-                       count, false);
+                       count, {});
     first += count;
   }
 
@@ -226,9 +247,10 @@ bool run_touched(const ScatterCall& call) {
   call.context.split(std::ssize(touched.destinations), Workspace::buffer_elements,
                      64 * std::ssize(touched.destinations), [&](auto first, auto last) {
                        const Workspace own;
-                       call.store(own.buffer(2), cells.get() + first * cell_bytes, last - first, own);
+                       call.store(own.buffer(2), cells.get() + first * cell_bytes, last - first,
+                                  own);
                        put(call.output, &touched.destinations[first], own.buffer(2), last - first,
-                           true);
+                           {.cells = true});
                      });
   return true;
 }
@@ -242,7 +264,7 @@ Cost touched_cost(const ScatterLayout& l) {
 
 std::int64_t strip_width(const ScatterLayout& l) {
   constexpr std::int64_t wanted_strips = 8;
-  constexpr std::int64_t line = 64;
+  constexpr std::int64_t line = 16;
   const std::int64_t even = round_up(ceil_div(l.inner * l.outer, wanted_strips), line);
   std::int64_t width = std::min({l.inner, even, ScatterCall::batch});
   if (!l.direct()) {

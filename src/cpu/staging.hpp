@@ -8,6 +8,7 @@
 
 #include "core/types.hpp"
 #include "cpu/context.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/simd/kernels.hpp"
 
 namespace upsweep::cpu {
@@ -170,12 +171,6 @@ class Sink {
   simd::Convert narrow_;
   void (*stream_)(const simd::Backlog&);
 };
-
-inline void prefetch(const void* start, std::int64_t bytes) {
-  for (std::int64_t at = 0; at < bytes; at += 64) {
-    __builtin_prefetch(static_cast<const std::byte*>(start) + at);
-  }
-}
 
 void copy_carries(simd::Carries to, simd::Carries from, int planes, std::int64_t bytes);
 

@@ -15,6 +15,7 @@
 #include <limits>
 
 #include "core/arithmetic.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/simd/kernels.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -133,10 +134,7 @@ class Prefetcher {
       : at_(ahead.start + column * ahead.element_bytes * (ahead.pitch == 0 ? rows : 1)),
         step_(ahead.pitch == 0 ? span * ahead.element_bytes : ahead.pitch) {}
 
-  HWY_INLINE void fetch(std::uintptr_t offset = 0) const {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside the operand, as no pointer may.
-    __builtin_prefetch(reinterpret_cast<const void*>(at_ + offset));
-  }
+  HWY_INLINE void fetch(std::uintptr_t offset = 0) const { prefetch_address(at_ + offset); }
   HWY_INLINE void advance() { at_ += step_; }
 
  private:

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace upsweep::cpu {
+
+/// Takes a number, since the address may lie outside every operand, as no pointer may.
+[[gnu::always_inline]] inline void prefetch_address(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+[[gnu::always_inline]] inline void prefetch(const void* start, std::int64_t bytes) {
+  const auto first = reinterpret_cast<std::uintptr_t>(start);
+  for (std::uintptr_t at = first / 64 * 64; at < first + bytes; at += 64) prefetch_address(at);
+}
+
+}  // namespace upsweep::cpu
