@@ -12,6 +12,13 @@ target_link_libraries(upsweep PRIVATE fmt::fmt)
 set_source_files_properties(runtime/device.cpp PROPERTIES
   COMPILE_DEFINITIONS UPSWEEP_VERSION="${PROJECT_VERSION}")
 
+# GCC clears and copies a shape with x86 string instructions, whose start-up is a quarter of a small
+# call's time.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(core/shape.cpp ops/lower.cpp PROPERTIES
+    COMPILE_OPTIONS -mstringop-strategy=libcall)
+endif()
+
 # For the command and the tests, which also use the library's internal headers.
 add_library(upsweep_internal INTERFACE)
 target_include_directories(upsweep_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
