@@ -41,11 +41,8 @@ bool is_small(const ScanJob& job) {
 Tiling staged_tiling(const ScanJob& job) {
   const Tuning& tuning = job.builder.tuning;
   const std::int64_t threads = job.builder.threads(tuning.tile_threads);
-  const std::int64_t room =
-      (job.builder.target.limits.workgroup_bytes - 16) / threads - 4 * job.folder.acc_words;
-  const std::int64_t wanted =
+  const std::int64_t rows =
       is_small(job) ? tuning.small_share : job.operands.share(tuning.tile_share);
-  const std::int64_t rows = std::min(wanted, (room / job.operands.slot_bytes() - 1) | 1);
   return Tiling{true, threads, rows, 1, job.inner}.cover(job);
 }
 
@@ -101,7 +98,14 @@ void set_seats(Step& step, const Tiling& t) {
 Step tile_step(const ScanJob& job, const Tiling& t, const char* mode) {
   Step step = job.step("scan/tiles", t.threads, t.width);
   if (t.staged) {
-    job.operands.apply(step, t.threads, t.threads * t.rows, false);
+    const std::int64_t cells = 4 * job.folder.acc_words * t.threads + 16;
+    const std::int64_t room = std::min(job.builder.tuning.tile_stage_bytes,
+                                       job.builder.target.limits.workgroup_bytes - cells);
+    const std::int64_t rounds = t.rows + ceil_div(job.operands.lead(), t.threads);
+    const std::int64_t windows = ceil_div(rounds, job.operands.depth(rounds, room / t.threads));
+    job.operands.apply(step, job.operands.depth(ceil_div(rounds, windows), room / t.threads),
+                       false);
+    step.define("windows", windows);
     step.param("outer", job.outer).param("length", job.length).param("packs", job.inner);
   } else {
     job.bind_strided(step, t.width);

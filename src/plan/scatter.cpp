@@ -92,9 +92,9 @@ void emit_rows_if_whole(const ScatterJob& job) {
   }
   plan.why += fmt::format("; otherwise {}: {}", otherwise->name, otherwise->why);
   for (Dispatch& dispatch : plan.dispatches) {
-    const std::size_t gate = job.gates.size();
+    const std::size_t gate = job.survey.gates.size();
     dispatch.gate = Gate{gate_buffer(job.builder), static_cast<std::uint32_t>(16 * gate)};
-    job.gates.push_back({dispatch.grid[0], dispatch.grid[1], 1, gate >= first_for_rows});
+    job.survey.gates.push_back({dispatch.grid[0], dispatch.grid[1], 1, gate >= first_for_rows});
   }
 }
 
@@ -102,21 +102,26 @@ void emit_rows_if_whole(const ScatterJob& job) {
 
 void plan_family(Builder& builder, const ops::ScatterProblem& p) {
   const Folder folder = wrapping_folder(p.rule, p.type, p.type, p.serial);
-  std::vector<Row> gates;
-  const ScatterJob job{builder, p, folder, gates};
+  Survey survey;
+  const ScatterJob job{builder, p, folder, survey};
   builder.plan.has_status = builder.size(Role::indices).elements > 0;
   if (p.size() == 0 || p.data.element_count() == 0) {
     emit_survey(job);
     return copy_input(builder);
   }
   if (job.numbers_rows()) emit_row_numbers(job);
-  choose(variants, job, builder).emit(job);
+  const Variant<ScatterJob>& variant = choose(variants, job, builder);
+  survey.by_tally = variant.emit == emit_table && !builder.in_place() && !job.numbers_rows() &&
+                    builder.size(Role::indices).elements <= builder.chunk_elements(Role::indices);
+  if (survey.by_tally) clear(builder, report_buffer(builder, 1), 8);
+  variant.emit(job);
 
   // The survey goes first, but is planned last, once it is known whether it has gates to open.
   std::vector<Dispatch>& dispatches = builder.plan.dispatches;
   const auto routed = std::ssize(dispatches);
   emit_survey(job);
-  std::rotate(dispatches.begin(), dispatches.begin() + routed, dispatches.end());
+  if (!survey.by_tally)
+    std::rotate(dispatches.begin(), dispatches.begin() + routed, dispatches.end());
 }
 
 std::vector<std::string_view> family_variants(const ops::ScatterProblem& /*problem*/) {

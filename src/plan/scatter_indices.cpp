@@ -27,8 +27,12 @@ Step index_step(const ScatterJob& job, std::string_view kernel) {
 
 Buffer gate_buffer(Builder& builder) { return builder.scratch("gates", 16 * most_gates); }
 
+Buffer report_buffer(Builder& builder, std::int64_t reports) {
+  return builder.scratch("reports", 8 * reports);
+}
+
 void emit_survey(const ScatterJob& job) {
-  const std::vector<Row>& gates = job.gates;
+  const std::vector<Row>& gates = job.survey.gates;
   Builder& builder = job.builder;
   const ops::ScatterProblem& p = job.problem;
   const std::int64_t total = builder.size(Role::indices).elements;
@@ -39,7 +43,8 @@ void emit_survey(const ScatterJob& job) {
     const std::int64_t count = std::min(chunk, total - first);
     const std::int64_t groups =
         std::min(ceil_div(count, pack * 4 * 256), builder.tuning.resident_groups);
-    const Buffer reports = builder.scratch("reports", 8 * groups);
+    const std::int64_t report_count = job.survey.by_tally ? 1 : groups;
+    const Buffer reports = report_buffer(builder, report_count);
     index_step(job, "scatter/survey")
         .define("pack", pack)
         .define("tuples", job.numbers_rows())
@@ -50,7 +55,7 @@ void emit_survey(const ScatterJob& job) {
         .param("phase",
                job.numbers_rows() ? first % static_cast<std::int64_t>(p.tuple_extents.rank()) : 0)
         .param("row_size", p.updates[p.updates.rank() - 1])
-        .launch(groups);
+        .launch(job.survey.by_tally ? 0 : groups);
 
     Step verdict = builder.step("scatter/verdict");
     verdict.define("wide_indices", p.index_type == DType::int64)
@@ -58,7 +63,7 @@ void emit_survey(const ScatterJob& job) {
         .tensor("indices", indices, 1, Access::read)
         .array("reports", reports, "vec2u", Access::read)
         .array("status", {Buffer::Kind::status}, "vec4u", Access::write)
-        .param("report_count", groups)
+        .param("report_count", report_count)
         .param("chunk", first / chunk);
     if (!gates.empty()) {
       verdict.array("gates", gate_buffer(builder), "vec4u", Access::write)

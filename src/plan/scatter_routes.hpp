@@ -17,6 +17,7 @@ void emit_sorted_rows(const ScatterJob& job);
 void emit_survey(const ScatterJob& job);
 inline constexpr std::int64_t most_gates = 128;
 Buffer gate_buffer(Builder& builder);
+Buffer report_buffer(Builder& builder, std::int64_t reports);
 
 void emit_row_numbers(const ScatterJob& job);
 

@@ -102,6 +102,7 @@ Step Sites::step(std::string_view kernel, std::size_t rank) const {
   if (guarded) made.array("status", {Buffer::Kind::status}, "vec4u", Access::read);
   made.define("guarded", guarded)
       .define("wide_indices", job.index_bytes() == 8)
+      .define("short_axis", job.index_bytes() == 4 && p.data[p.axis] <= GiB)
       .define("rank", std::int64_t{std::ssize(axes)})
       .tensor("indices", job.index_at(indices.position(box)), 1, Access::read)
       .tensor("updates", updates(), 1, Access::read)

@@ -8,13 +8,20 @@
 
 namespace upsweep::plan {
 
+/// What the chosen route asks of the check of the indices.
+struct Survey {
+  /// Where the device picks the route: each dispatch's grid, then 1 if it moves whole rows.
+  std::vector<Row> gates;
+  /// Nothing waits for the verdict, so scatter/tally checks the indices as it reads them.
+  bool by_tally = false;
+};
+
 /// A whole scatter, as each of its routes sees it.
 struct ScatterJob {
   Builder& builder;
   const ops::ScatterProblem& problem;
   const Folder& folder;
-  /// Where the device picks the route: each dispatch's grid, then 1 if it moves whole rows.
-  std::vector<Row>& gates;
+  Survey& survey;
 
   /// Index tuples of any size but 1 are first turned into row numbers, in scratch.
   bool numbers_rows() const { return problem.tuples && problem.tuple_extents.rank() != 1; }

@@ -11,12 +11,13 @@ namespace {
 
 constexpr std::int64_t threads = 256;
 constexpr std::int64_t digit_bits = 8;
+constexpr std::int64_t most_reach = 2048;
 
 /// Sorts `count` pairs by keys up to `greatest`, and returns the buffer that they end in.
 Buffer emit_sort(Builder& builder, Buffer pairs, std::int64_t count, std::int64_t greatest) {
   const std::int64_t bits = std::bit_width<std::uint64_t>(greatest);
   const std::int64_t pass_bits = ceil_div(bits, ceil_div(bits, digit_bits));
-  const std::int64_t rounds = builder.tuning.sort_rounds;
+  constexpr std::int64_t rounds = 8;  // A tile then fills the memory that held its ballots.
   const std::int64_t tiles = ceil_div(count, threads * rounds);
   const Buffer counts = builder.scratch("digit counts", (4 << pass_bits) * (tiles + 1));
   Buffer spare = builder.scratch("more pairs", 8 * count);
@@ -68,7 +69,11 @@ class Runs {
         .param("key_unit", key_unit_)
         .param("key_count", key_count_)
         .launch_threads(count_);
-    pairs_ = emit_sort(builder_, pairs_, count_, key_count_);
+    // Where the window takes every index, only a failed scatter has updates that go nowhere.
+    const ops::ScatterProblem& whole = sites.job.problem;
+    const bool filters = sites.window[whole.axis].extent < whole.data[whole.axis];
+    pairs_ = emit_sort(builder_, pairs_, count_,
+                       std::max<std::int64_t>(1, key_count_ - (filters ? 0 : 1)));
   }
 
   void fold() {
@@ -76,10 +81,11 @@ class Runs {
     const std::int64_t strips = ceil_div(packs(), threads);
     const std::int64_t columns = ceil_div(packs(), strips);
     const std::int64_t reach =
-        std::clamp<std::int64_t>(builder_.tuning.fold_tasks / columns, 1, threads);
+        std::clamp<std::int64_t>(builder_.tuning.fold_tasks / columns, 1, most_reach);
     Step made = step("scatter/fold", Access::read);
     ends_.apply(made, width_);
-    made.param("key_unit", key_unit_)
+    made.define("most_reach", most_reach)
+        .param("key_unit", key_unit_)
         .param("strips", strips)
         .param("columns", columns)
         .param("reach", reach)

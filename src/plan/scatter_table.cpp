@@ -31,17 +31,22 @@ struct Table {
 };
 
 void emit_tally(const Sites& sites, const Table& table, const std::string& tally) {
-  const Builder& builder = sites.job.builder;
+  Builder& builder = sites.job.builder;
   const std::int64_t words = tally == "fixed_point" ? 3 : 1;
-  const std::uint64_t slots = std::bit_floor<std::uint64_t>(
-      std::min<std::int64_t>(1024, builder.target.limits.workgroup_bytes / (4 * (words + 1))));
+  // A small window is cached whole. Either way the cache stays near 8 KiB, to keep a core full.
+  const bool hashed = table.window > 1024;
+  const std::int64_t slots = hashed ? (words == 3 ? 512 : 1024) : round_up(table.window, 256);
+  const bool surveys = sites.job.survey.by_tally && words == 1;
   Step step = sites.step("scatter/tally");
   if (words == 3) step.array("exponents", table.table, "u32", Access::read);
+  if (surveys) step.array("reports", report_buffer(builder, 1), "atomic<u32>", Access::write);
   step.array("table", words == 3 ? table.sums : table.table, "atomic<u32>", Access::write)
       .define("tally", tally)
       .define("entry_words", words)
-      .define("cache_slots", static_cast<std::int64_t>(slots))
-      .define("cache_shift", std::int64_t{32 - std::countr_zero(slots)})
+      .define("hashed", hashed)
+      .define("surveys", surveys)
+      .define("cache_slots", slots)
+      .define("cache_shift", std::int64_t{32 - std::countr_zero<std::uint64_t>(slots)})
       .define("loads", builder.tuning.tally_loads)
       .param("window", table.window)
       .param("plane", table.plane)
@@ -56,7 +61,7 @@ void emit_settle(const Sites& sites, const Table& table, std::int64_t first, std
   sites.ends.apply(step, width);
   if (job.problem.rule == Rule::last) step.tensor("updates", sites.updates(), 1, Access::read);
   if (sums_floats(job)) step.array("sums", table.sums, "u32", Access::read);
-  step.tensor("table", {table.table}, width, Access::read)
+  step.tensor("table", {table.table}, width, Access::write)
       .define("tally", tally_of(job))
       .param("first", first)
       .param("end", end)
@@ -64,11 +69,13 @@ void emit_settle(const Sites& sites, const Table& table, std::int64_t first, std
       .launch_threads((end - first) / width);
 }
 
-void emit_part(const Sites& sites) {
+/// `zeroed` is how much of the table the parts before have left zeroed.
+void emit_part(const Sites& sites, std::int64_t& zeroed) {
   Builder& builder = sites.job.builder;
   Table table{volume(sites.window), round_up(volume(sites.window), 4), {}, {}};
   table.table = builder.scratch("table", 4 * table.plane);
-  clear(builder, table.table, 4 * table.plane);
+  if (table.plane > zeroed) clear(builder, table.table, 4 * table.plane);
+  zeroed = std::max(zeroed, table.plane);
   if (sums_floats(sites.job)) {
     table.sums = builder.scratch("sums", 12 * table.plane);
     emit_tally(sites, table, "exponents");
@@ -104,9 +111,10 @@ void emit_table(const ScatterJob& job) {
   const std::int64_t budget =
       MiB / 2 + 2 * (builder.size(Role::input).bytes() + builder.size(Role::updates).bytes());
   const std::int64_t room = std::min(budget, builder.target.chunk_bytes()) / entry_bytes / 4 * 4;
+  std::int64_t zeroed = 0;
   each_part(job,
             {.destinations = std::min(wanted, room), .updates = p.size(), .fills_window = true},
-            emit_part);
+            [&](const Sites& sites) { emit_part(sites, zeroed); });
 }
 
 }  // namespace upsweep::plan

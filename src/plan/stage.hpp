@@ -20,7 +20,11 @@ struct Staged {
   std::int64_t share(std::int64_t wanted) const {
     return slot_bytes() > 4 ? wanted / 2 | 1 : wanted;
   }
-  void apply(Step& step, std::int64_t threads, std::int64_t capacity, bool padded) const;
+  /// Elements at the start of the stage that a run may leave unused.
+  std::int64_t lead() const { return 32 * ceil_div(4, input.element_bytes) - 1; }
+  /// Elements that a thread stages at once: whole words, and at most `bytes` of the stage.
+  std::int64_t depth(std::int64_t wanted, std::int64_t bytes) const;
+  void apply(Step& step, std::int64_t depth, bool padded) const;
 };
 
 /// Contiguous [outer, length, inner], of which each workgroup stages whole slabs.

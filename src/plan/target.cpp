@@ -14,7 +14,10 @@ using Key = std::pair<std::string_view, T Struct::*>;
 
 constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
     {"short_threads", &Tuning::short_threads},
-    {"short_share", &Tuning::short_share},
+    {"short_stage_bytes", &Tuning::short_stage_bytes},
+    {"short_batches", &Tuning::short_batches},
+    {"tile_stage_bytes", &Tuning::tile_stage_bytes},
+    {"reduce_width", &Tuning::reduce_width},
     {"tile_threads", &Tuning::tile_threads},
     {"tile_share", &Tuning::tile_share},
     {"small_share", &Tuning::small_share},
@@ -37,7 +40,6 @@ constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
     {"table_window", &Tuning::table_window},
     {"table_passes", &Tuning::table_passes},
     {"tally_loads", &Tuning::tally_loads},
-    {"sort_rounds", &Tuning::sort_rounds},
     {"fold_tasks", &Tuning::fold_tasks},
     {"row_updates", &Tuning::row_updates},
     {"resident_groups", &Tuning::resident_groups},

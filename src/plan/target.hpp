@@ -30,9 +30,11 @@ struct Tuning {
   /// Forces a variant by name.
   std::string variant{};
 
-  // Short lanes. Small workgroups keep most threads busy when a stage holds few lanes.
-  std::int64_t short_threads = 128;
-  std::int64_t short_share = 33;
+  // Stages are small because drivers hold workgroup memory to about 64 KiB a core.
+  std::int64_t short_threads = 256;
+  std::int64_t short_stage_bytes = 12 * KiB;
+  std::int64_t short_batches = 8;
+  std::int64_t tile_stage_bytes = 12 * KiB;
 
   // Staged scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
   // a tile. Small problems take a small share, to reach more of the device.
@@ -63,14 +65,14 @@ struct Tuning {
   std::int64_t reduce_fill = 1 << 18;
   std::int64_t reduce_columns = 32;
   std::int64_t reduce_loads = 4;
+  std::int64_t reduce_width = 4;
 
   /// The longest lane that a scatter searches for matches, which takes quadratic time.
   std::int64_t match_length = 128;
   /// Destinations tallied at once. Atomics on a table that fits the cache are several times faster.
   std::int64_t table_window = 1 << 22;
   std::int64_t table_passes = 4;
-  std::int64_t tally_loads = 4;
-  std::int64_t sort_rounds = 8;
+  std::int64_t tally_loads = 8;
   /// Tasks for a workgroup that folds sorted runs.
   std::int64_t fold_tasks = 2048;
   /// From this many updates, looking for whole rows pays for the extra dispatches.

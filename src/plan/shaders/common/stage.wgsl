@@ -1,76 +1,91 @@
 // Moves a contiguous run of elements through workgroup memory, so that the device sees whole cache
-// lines in order however short the rows are, and whatever the run's alignment.
+// lines in order, however short the rows are. The run is counted from the start of the cache line
+// that holds its first element, and passes through a window of STAGE elements at a time: drivers
+// give workgroups far less of this memory than of registers, so data waits in those.
+
+const STAGE = {{ stage_depth }}u * THREADS;
 
 // Spreads rows of an even length over the memory banks.
-fn stage_slot(element: u32) -> u32 {
-  return element{% if padded %} + (element >> p.pad_shift){% endif %};
+fn stage_slot(at: u32) -> u32 {
+  return at{% if padded %} + (at >> p.pad_shift){% endif %};
+}
+
+struct Span {
+  first: u32,
+  count: u32,
+}
+
+fn input_lead(span: Span) -> u32 { return span.first % (32u * {{ input_pack }}u); }
+
+struct Window {
+## for name in staged
+  {{ name }}: array<array<Bits, {{ input_pack }}>, {{ input_rounds }}>,
+## endfor
 }
 
 ## for name in staged
-var<workgroup> {{ name }}_stage: array<Bits, {{ stage_slots }}>;
-
-fn stage_{{ name }}(first: u32, count: u32, thread: u32) {
-  const PACK = {{ input_pack }}u;
-  let start = (first & ~(32u * PACK - 1u)) + thread * PACK;
-  let last = (first + count - 1u) & ~(PACK - 1u);
-## for r in range(input_rounds)
-  let pack{{ r }} = {{ name }}_load(min(start + {{ r }}u * THREADS * PACK, last));
+var<workgroup> {{ name }}_stage: array<Bits, STAGE{% if padded %} + STAGE / 32u{% endif %}>;
 ## endfor
-  let own = start - first;
+
+// Loads and stores here are unconditional: a compiler would move a load down into the condition,
+// and wait for each in turn.
+fn fetch_window(span: Span, start: u32, thread: u32) -> Window {
+  const PACK = {{ input_pack }}u;
+  let own = span.first - input_lead(span) + start + thread * PACK;
+  let last = (span.first + span.count - 1u) & ~(PACK - 1u);
+  return Window(
+## for name in staged
+    array({% for r in range(input_rounds) %}{{ name }}_load(min(own + {{ r }}u * THREADS * PACK, last)), {% endfor %}),
+## endfor
+  );
+}
+
+fn stage_window(window: Window, thread: u32) {
+## for name in staged
 ## for r in range(input_rounds)
 ## for k in range(input_pack)
-  {
-    let element = own + {{ r * threads * input_pack + k }}u;
-    if element < count { {{ name }}_stage[stage_slot(element)] = pack{{ r }}[{{ k }}]; }
-  }
+  {{ name }}_stage[stage_slot((thread + {{ r }}u * THREADS) * {{ input_pack }}u + {{ k }}u)] = window.{{ name }}[{{ r }}][{{ k }}];
+## endfor
 ## endfor
 ## endfor
 }
-## endfor
 
-fn stage_inputs(first: u32, count: u32, thread: u32) {
-## for name in staged
-  stage_{{ name }}(first, count, thread);
-## endfor
-  workgroupBarrier();
-}
-
-fn staged_item(element: u32) -> Item {
-  let slot = stage_slot(element);
+fn staged_item(at: u32) -> Item {
 ## if rule == "affine"
-  return Item(decode(coefficient_stage[slot]), decode(input_stage[slot]));
+  return Item(decode(coefficient_stage[stage_slot(at)]), decode(input_stage[stage_slot(at)]));
 ## else
-  return decode(input_stage[slot]);
+  return decode(input_stage[stage_slot(at)]);
 ## endif
 }
 
 ## if exists("output_pack")
+fn output_lead(span: Span) -> u32 { return span.first % (32u * {{ output_pack }}u); }
+
 // Results take the inputs' place.
-fn stage_result(element: u32, stored: Bits) {
-  input_stage[stage_slot(element)] = stored;
+fn stage_result(at: u32, stored: Bits) {
+  input_stage[stage_slot(at)] = stored;
 }
 
-fn unstage_output(first: u32, count: u32, thread: u32) {
+// Stores the window from `start`, which is staged `skew` places on.
+fn unstage_window(span: Span, start: u32, skew: u32, thread: u32) {
   const PACK = {{ output_pack }}u;
-  workgroupBarrier();
-  let own = (first & ~(32u * PACK - 1u)) + thread * PACK - first;
-  let whole = count - min(count, PACK - 1u);
+  let top = start - output_lead(span);
+  let whole = span.count - min(span.count, PACK - 1u);
 ## for r in range(output_rounds)
   {
-    let element = own + {{ r * threads * output_pack }}u;
-    if element < whole {
-      output_store(first + element,
-                   array({% for k in range(output_pack) %}input_stage[stage_slot(element + {{ k }}u)], {% endfor %}));
+    let at = (thread + {{ r }}u * THREADS) * PACK;
+    if top + at < whole {
+      output_store(span.first + top + at,
+                   array({% for k in range(output_pack) %}input_stage[stage_slot(at + skew + {{ k }}u)], {% endfor %}));
     }
   }
 ## endfor
 ## if output_pack > 1
   // The words at the two ends may be shared with the neighbouring runs.
-  let head = min((0u - first) % PACK, count);
-  let tail = (count - head) % PACK;
-  if thread < head + tail {
-    let element = select(count - 1u - (thread - head), thread, thread < head);
-    output_set(first + element, input_stage[stage_slot(element)]);
+  let head = min((0u - span.first) % PACK, span.count);
+  let element = select(span.count - 1u - (thread - head), thread, thread < head);
+  if thread < head + (span.count - head) % PACK && element - top < STAGE {
+    output_set(span.first + element, input_stage[stage_slot(element - top + skew)]);
   }
 ## endif
 }

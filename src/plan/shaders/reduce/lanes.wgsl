@@ -44,27 +44,28 @@ const PACK = {{ along }}u;
 
 fn fold_run(before: Carries, start: u32, part: u32, segment: u32) -> Carries {
   let end = min((start + p.length + PACK - 1u) / PACK, start / PACK + (part + 1u) * p.span);
+  let limit = min(p.length, end * PACK - start);
   var carry = before[0];
   for (var at = start / PACK + part * p.span + segment; at < end; at += LOADS * p.segments) {
 ## for k in range(loads)
     let stored{{ k }} = input_load(min(at + {{ k }}u * p.segments, end - 1u) * PACK);
+    var terms{{ k }} = array({% for e in range(along) %}term_of(stored{{ k }}[{{ e }}]), {% endfor %});
 ## endfor
-    var local = open(carry);
+    if at * PACK < start || (at + (LOADS - 1u) * p.segments + 1u) * PACK > start + limit {
 ## for k in range(loads)
-    if at + {{ k }}u * p.segments < end {
-      let first = (at + {{ k }}u * p.segments) * PACK - start;
-      var terms = array({% for e in range(along) %}term_of(stored{{ k }}[{{ e }}]), {% endfor %});
-      if first >= p.length || first + PACK > p.length {
+      let first{{ k }} = (at + {{ k }}u * p.segments) * PACK - start;
 ## for e in range(along)
-        terms[{{ e }}] = select(no_term(), terms[{{ e }}], first + {{ e }}u < p.length);
+      terms{{ k }}[{{ e }}] = select(no_term(), terms{{ k }}[{{ e }}], first{{ k }} + {{ e }}u < limit);
 ## endfor
-      }
-## for e in range(along)
-## if e % 4 == 3
-      local = fold4(local, terms[{{ e - 3 }}], terms[{{ e - 2 }}], terms[{{ e - 1 }}], terms[{{ e }}]);
-## endif
 ## endfor
     }
+    var local = open(carry);
+## for k in range(loads)
+## for e in range(along)
+## if e % 4 == 3
+    local = fold4(local{% for i in [3, 2, 1, 0] %}, terms{{ k }}[{{ e - i }}]{% endfor %});
+## endif
+## endfor
 ## endfor
     carry = close(carry, local);
   }

@@ -9,7 +9,8 @@ fn finish(acc: Acc) -> Bits { return acc; }
 ## else
 // Float products as (mantissa, its error, a 64-bit exponent). With the exponent apart, only the
 // result can overflow. The error term is there because factors near 1 round with a bias, which
-// reaches several percent over 2^27 of them. A mantissa is in ±[1, 2), or 0, infinite or NaN.
+// reaches several percent over 2^27 of them. A mantissa may drift to 2^±30 before it is brought
+// back to ±[1, 2); or it is 0, infinite or NaN.
 
 fn identity() -> Acc { return Acc(ONE, 0u, 0u, 0u); }
 fn neutral() -> Item { return ONE; }
@@ -45,36 +46,51 @@ fn combine(a: Acc, b: Acc) -> Acc {
   return normalised(vec2f(product.x, fma(as_float(a.x), as_float(b.y), product.y)), add64(a.zw, b.zw));
 }
 
+// Multiplies first and checks afterwards: an overflow stays infinite, and `least` shows an underflow.
 fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {
-  var factors = vec4u(a, b, c, d);
-  var exponent = acc.zw;
-## if type != "float16"
-  // Four factors within 2^±24, as float16 ones always are, stay in range as they are.
-  let distance = factors * 2u - vec4u(103u << 24u);
-  if max(max(distance.x, distance.y), max(distance.z, distance.w)) >= 48u << 24u {
-## for i in range(4)
-    let split{{ i }} = lift(factors[{{ i }}]);
-## endfor
-    factors = vec4u(split0.x, split1.x, split2.x, split3.x);
-    exponent = add64(exponent, extend64(split0.z + split1.z + split2.z + split3.z));
-  }
-## endif
-  let f = bitcast<vec4f>(factors);
-  let start = bitcast<vec2f>(acc.xy);
-## if bits == 16
-  // Two 16-bit floats multiply exactly.
-  return normalised(times(times(start, opaque(f.x * f.y)), opaque(f.z * f.w)), exponent);
+  let f = bitcast<vec4f>(vec4u(a, b, c, d));
+## if type == "float16"
+  // Two float16 values multiply exactly, and stay within 2^±48.
+  var product = times(times(bitcast<vec2f>(acc.xy), f.x * f.y), f.z * f.w);
+  let least = 1.0;
 ## else
-  return normalised(times(times(times(times(start, f.x), f.y), f.z), f.w), exponent);
+  let one = times(bitcast<vec2f>(acc.xy), f.x);
+  let two = times(one, f.y);
+  let three = times(two, f.z);
+  var product = times(three, f.w);
+  var least = min(min(abs(one.x), abs(two.x)), abs(three.x));
+## if not fuses
+  least = min(least, min(min(abs(f.x), abs(f.y)), min(abs(f.z), abs(f.w))));
 ## endif
+## endif
+  let sound = least >= 0x1p-90f;
+  if sound & is_within(as_bits(product.x), -30, 30) { return Acc(bitcast<vec2u>(product), acc.zw); }
+
+  var exponent = acc.zw;
+  if !(sound & is_within(as_bits(product.x), -90, 120)) {
+    product = bitcast<vec2f>(acc.xy);
+## for factor in ["a", "b", "c", "d"]
+    let split_{{ factor }} = lift({{ factor }});
+    product = times(product, as_float(split_{{ factor }}.x));
+## endfor
+    exponent = add64(exponent, extend64(split_a.z + split_b.z + split_c.z + split_d.z));
+  }
+  return normalised(product, exponent);
+}
+
+fn advance(acc: Acc, item: Item) -> Acc {
+  let product = times(bitcast<vec2f>(acc.xy), as_float(item));
+  if is_within(as_bits(product.x), -30, 30) { return Acc(bitcast<vec2u>(product), acc.zw); }
+  return combine(acc, lift(item));
 }
 
 fn finish(acc: Acc) -> Bits {
-  if exponent_of(acc.x) != 127u { return acc.x; }
+  if !is_within(acc.x, -126, 128) { return acc.x; }
+  let sum = as_bits(as_float(acc.x) + as_float(acc.y));
   let near = acc.w == sign_word(acc.z);
-  if near && acc.z + 126u < 254u { return acc.x + (acc.z << 23u); }
+  if near & (acc.z + exponent_of(sum) - 1u < 254u) { return sum + (acc.z << 23u); }
   let far = select(500, -500, sign_word(acc.w) != 0u);
   let exponent = select(far, clamp(bitcast<i32>(acc.z), -500, 500), near);
-  return round_float(acc.x & SIGN, significand_of(acc.x), exponent - 23);
+  return round_float(sum & SIGN, significand_of(sum), exponent + scale_of(sum));
 }
 ## endif

@@ -18,7 +18,9 @@ alias Item = Bits;
 fn seed(value: Bits) -> Acc { return lift(value); }
 ## endif
 
+## if not (has_advance4 and rule == "product")
 fn advance(acc: Acc, item: Item) -> Acc { return combine(acc, lift(item)); }
+## endif
 
 ## if not has_advance4
 fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {

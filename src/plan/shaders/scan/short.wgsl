@@ -1,10 +1,8 @@
-// Short lanes, in order. A workgroup stages `p.slabs` whole [p.length, p.inner] slabs, and each
-// thread scans whole lanes where they lie in workgroup memory.
-## include "common/ends"
-## include "common/stage"
+// Scans short lanes in order, where they lie in workgroup memory.
+## include "common/short_lanes"
 ## include "scan/step"
 
-fn scan_lane(lane: u32, top: u32) {
+fn fold_lane(lane: u32, top: u32) {
   let stride = select(p.inner, 0u - p.inner, p.input_reversed != 0u);
   var at = top + select(0u, (p.length - 1u) * p.inner, p.input_reversed != 0u);
   var carry = begin(lane)[0];
@@ -38,18 +36,4 @@ fn scan_lane(lane: u32, top: u32) {
       stage_result(far, held);
     }
   }
-}
-
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  if group_index(id) >= p.groups { return; }
-  let outer = group_index(id) * p.slabs;
-  let slabs = min(p.slabs, p.outer - outer);
-  let slab_size = p.length * p.inner;
-
-  stage_inputs(p.input_base + outer * slab_size, slabs * slab_size, thread);
-  for (var lane = thread; lane < slabs * p.inner; lane += THREADS) {
-    scan_lane(outer * p.inner + lane, lane / p.inner * slab_size + lane % p.inner);
-  }
-  unstage_output(p.output_base + outer * slab_size, slabs * slab_size, thread);
 }

@@ -8,29 +8,13 @@
 ## include "common/seats"
 ## include "scan/step"
 ## if exists("staged")
-## include "common/stage"
+## include "scan/tile_runs"
 ## endif
 ## if mode != "alone"
 ## include "scan/look_back"
 ## endif
 
 const ROWS = {{ rows }}u;
-
-## if exists("staged")
-// Where a tile of `height` steps from `start` lies in its slab, and where a thread's run lies in it.
-struct Run {
-  tile_offset: u32,
-  first: u32,
-  stride: u32,
-}
-
-fn run_of(seat: Seat, start: u32, height: u32, reversed: bool) -> Run {
-  let row = select(seat.segment * ROWS, height - 1u - seat.segment * ROWS, reversed);
-  return Run(select(start, p.length - start - height, reversed) * p.columns,
-             (seat.slab * height + row) * p.columns + seat.column,
-             select(p.columns, 0u - p.columns, reversed));
-}
-## endif
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -54,12 +38,11 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 ## if exists("staged")
   let tile_start = tile * p.segments * ROWS;
   let height = min(p.segments * ROWS, p.length - tile_start);
-  let count = min(p.slabs, p.outer - block * p.slabs) * height * p.columns;
-  let source = run_of(seat, tile_start, height, p.input_reversed != 0u);
-  stage_inputs(p.input_base + block * p.slabs * p.slab_stride + source.tile_offset, count, thread);
+  let reversed = p.input_reversed != 0u;
+  let source = tile_span(p.input_base, block * p.slabs, tile_start, height, reversed);
+  let loaded = read_run(source, run_of(seat, input_lead(source), height, steps, reversed), thread);
 ## for k in range(rows)
-  var item{{ k }}_0 = neutral();
-  if {{ k }}u < steps { item{{ k }}_0 = staged_item(source.first + {{ k }}u * source.stride); }
+  let item{{ k }}_0 = select(neutral(), loaded[{{ k }}], {{ k }}u < steps);
 ## endfor
 ## else
   let offset = outer * p.slab_stride + pack * WIDTH;
@@ -108,7 +91,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   let lane = select(0u, (outer * p.packs + pack) * WIDTH, live);
   var carries = absorb_all(begin(lane), before);
 ## if exists("staged")
-  let destination = run_of(seat, tile_start, height, p.output_reversed != 0u);
+  var results: array<Bits, ROWS>;
 ## else
   let destination = p.output_base + offset + start * p.output_step;
 ## endif
@@ -119,7 +102,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   {
     let stored = array({% for v in range(width) %}scan_step(carries[{{ v }}], &local{{ v }}, item{{ k }}_{{ v }}, {% if k == 0 %}start == 0u{% else %}false{% endif %}), {% endfor %});
 ## if exists("staged")
-    if {{ k }}u < steps { stage_result(destination.first + {{ k }}u * destination.stride, stored[0]); }
+    results[{{ k }}] = stored[0];
 ## else
     if {{ k }}u < steps { output_store(destination + {{ k }}u * p.output_step, stored); }
 ## endif
@@ -133,8 +116,12 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 ## endfor
   if steps > 0u && start + steps == p.length { commit(lane, carries); }
 ## if exists("staged")
-  unstage_output(p.output_base + block * p.slabs * p.slab_stride + destination.tile_offset,
-                 {% if mode == "single_pass" %}select(count, 0u, gave_up){% else %}count{% endif %}, thread);
+  let flipped = p.output_reversed != 0u;
+  var destination = tile_span(p.output_base, block * p.slabs, tile_start, height, flipped);
+## if mode == "single_pass"
+  if gave_up { destination.count = 0u; }
+## endif
+  write_run(destination, run_of(seat, output_lead(destination), height, steps, flipped), results, thread);
 ## endif
 ## endif
 }

@@ -8,16 +8,14 @@ const SPARE_BITS = 37u;
 fn exponent_key(value: u32) -> u32 { return max(exponent_of(value), 1u); }
 
 fn to_fixed(value: u32, largest: u32) -> vec3u {
-  if largest == 255u {
-    // Only the infinities matter now. Count each sign; a NaN is both.
-    if is_finite(value) { return vec3u(); }
-    return vec3u(u32(value != (SIGN | INFINITY)), u32(value != INFINITY), 0u);
-  }
   let top = significand_of(value) << (SPARE_BITS - 32u);
   let drop = min(largest - exponent_key(value), 63u);
   let magnitude = select(vec2u(top >> (drop % 32u), 0u),
                          vec2u((top << 1u) << (31u - drop % 32u), top >> (drop % 32u)), drop < 32u);
-  return vec3u(select(magnitude, sub64(vec2u(), magnitude), value >= SIGN), 0u);
+  let finite = select(magnitude, sub64(vec2u(), magnitude), value >= SIGN);
+  // Once there is an infinity, only those matter. Count each sign; a NaN is both.
+  let special = vec2u(vec2(value != (SIGN | INFINITY), value != INFINITY)) * u32(!is_finite(value));
+  return vec3u(select(finite, special, largest == 255u), 0u);
 }
 
 // What the high word gains when `term` is added to a middle word of `before`.

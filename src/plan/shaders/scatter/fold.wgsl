@@ -4,7 +4,7 @@
 ## include "scatter/runs"
 
 var<workgroup> run_count: atomic<u32>;
-var<workgroup> runs: array<vec3u, THREADS>;  // (first, end, key)
+var<workgroup> run_starts: array<u32, {{ most_reach }}>;
 
 fn end_of_run(first: u32, key: u32) -> u32 {
   var inside = first;
@@ -16,15 +16,17 @@ fn end_of_run(first: u32, key: u32) -> u32 {
   return inside + 1u;
 }
 
-fn fold_run(run: vec3u, pack: u32) {
-  let destination = run.z * p.key_unit + pack * WIDTH;
+fn fold_run(first: u32, pack: u32) {
+  let key = pairs[first].x;
+  let end = end_of_run(first, key);
+  let destination = key * p.key_unit + pack * WIDTH;
 ## if rule == "last"
-  commit(destination, items_at(run.y - 1u, pack));
+  commit(destination, items_at(end - 1u, pack));
 ## else
   var carries = begin(destination);
-  var at = run.x;
-  while at < run.y {
-    let left = run.y - at;
+  var at = first;
+  while at < end {
+    let left = end - at;
 ## if has_blocks
     // Take the largest blocks that start here and fit, and stop where larger ones might start.
     let level = min(min(countTrailingZeros(at), firstLeadingBit(left)) / 5u, p.levels);
@@ -51,11 +53,11 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   if group >= p.groups { return; }
   if thread == 0u { atomicStore(&run_count, 0u); }
   workgroupBarrier();
-  let at = group / p.strips * p.reach + thread;
-  if thread < p.reach && at < p.count {
+  let start = group / p.strips * p.reach;
+  for (var at = start + thread; at < min(start + p.reach, p.count); at += THREADS) {
     let key = pairs[at].x;
-    if key != p.key_count && (at == 0u || key != pairs[at - 1u].x) {
-      runs[atomicAdd(&run_count, 1u)] = vec3u(at, end_of_run(at, key), key);
+    if (key != p.key_count) & ((at == 0u) | (key != pairs[max(at, 1u) - 1u].x)) {
+      run_starts[atomicAdd(&run_count, 1u)] = at;
     }
   }
   workgroupBarrier();
@@ -64,6 +66,6 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   let columns = min(p.columns, p.packs - first_pack);
   let tasks = atomicLoad(&run_count) * columns;
   for (var task = thread; task < tasks; task += THREADS) {
-    fold_run(runs[task / columns], first_pack + task % columns);
+    fold_run(run_starts[task / columns], first_pack + task % columns);
   }
 }

@@ -1,16 +1,17 @@
-// Folds a table from scatter/tally into its window of data, WIDTH destinations a thread.
+// Folds a table from scatter/tally into its window of data, WIDTH destinations a thread, and
+// leaves the table zeroed for the next window.
 ## include "common/ends"
 ## include "scatter/fixed_point"
 
 fn settled(carry: Carry, entry: u32, destination: u32) -> Carry {
-  if entry == 0u { return carry; }
 ## if tally == "positions"
-  return carry_of(lift(decode(updates_get(entry - 1u))));
+  return select(carry_of(lift(decode(updates_get(max(entry, 1u) - 1u)))), carry, entry == 0u);
 ## else if tally == "fixed_point"
+  if entry == 0u { return carry; }
   let sum = vec3u(sums[destination], sums[destination + p.plane], sums[destination + 2u * p.plane]);
   return absorb(carry, from_fixed(sum, entry));
 ## else
-  return absorb(carry, entry);
+  return select(absorb(carry, entry), carry, entry == 0u);
 ## endif
 }
 
@@ -20,5 +21,6 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   if first >= p.end { return; }
   let entries = table_load(first);
   let carries = begin(first);
+  table_store(first, array<u32, WIDTH>());
   commit(first, Carries({% for v in range(width) %}settled(carries[{{ v }}], entries[{{ v }}], first + {{ v }}u), {% endfor %}));
 }

@@ -25,10 +25,23 @@ fn index_at(at: u32) -> vec2u {
   return signed_index(indices_get(at));
 }
 
+fn is_bad(index: vec2u) -> bool {
+## if short_axis
+  return index.x + p.extent_low >= 2u * p.extent_low;
+## else
+  let extent = vec2u(p.extent_low, p.extent_high);
+  return !less64(from_start(index, extent), extent);
+## endif
+}
+
 // NONE for an index that is bad or outside the window.
 fn destination_of(site: Site, index: vec2u) -> u32 {
+## if short_axis
+  let slot = vec2u(index.x + (p.extent_low & index.y) - p.first_slot_low, 0u);
+## else
   let slot = sub64(from_start(index, vec2u(p.extent_low, p.extent_high)),
                    vec2u(p.first_slot_low, p.first_slot_high));
+## endif
   return select(NONE, site.lane + slot.x * p.slot_stride, (slot.y == 0u) & (slot.x < p.slots));
 }
 

@@ -1,5 +1,5 @@
 // Reads every index before anything is written. Each workgroup reports the first bad position that
-// it saw, and whether an index differed from the one before it in a row of `p.row_size`.
+// it saw, inverted so that 0 means none, and whether an index differed from the one before it in a row of `p.row_size`.
 // `p.extents` has the extent for each of a tuple's `p.tuple_size` indices.
 ## include "common/int64"
 ## include "scatter/index"
@@ -53,5 +53,5 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   if bad != NONE { atomicMin(&first_bad, bad); }
   if differs { atomicStore(&varies, 1u); }
   workgroupBarrier();
-  if thread == 0u { reports[group] = vec2u(atomicLoad(&first_bad), atomicLoad(&varies)); }
+  if thread == 0u { reports[group] = vec2u(~atomicLoad(&first_bad), atomicLoad(&varies)); }
 }

@@ -8,7 +8,9 @@
 ## include "scatter/fixed_point"
 
 const CACHE = {{ cache_slots }}u;
+## if hashed
 var<workgroup> tags: array<atomic<u32>, CACHE>;
+## endif
 var<workgroup> cache: array<atomic<u32>, CACHE * {{ entry_words }}u>;
 
 ## if tally == "fixed_point"
@@ -28,35 +30,14 @@ fn add_to_{{ place }}(at: u32, plane: u32, entry: Entry) {
   if rest.y != 0u { atomicAdd(&{{ place }}[at + 2u * plane], rest.y); }
 ## else if tally == "integers"
   atomicAdd(&{{ place }}[at], entry);
-## else if tally == "positions" or place == "table"
-  atomicMax(&{{ place }}[at], entry);
 ## else
-  if atomicLoad(&{{ place }}[at]) < entry { atomicMax(&{{ place }}[at], entry); }
+  atomicMax(&{{ place }}[at], entry);
 ## endif
 }
 ## endfor
 
-fn entry_of(site: Site, destination: u32) -> Entry {
-## if tally == "positions"
-  return site.update + 1u;
-## else
-  let value = decode(updates_get(site.update));
-## if tally == "exponents"
-  return exponent_key(value);
-## else if tally == "fixed_point"
-  return to_fixed(value, exponents[select(destination, 0u, destination == NONE)]);
-## else
-  return lift(value);
-## endif
-## endif
-}
-
 fn record(destination: u32, entry: Entry, salt: u32) {
-  if destination == NONE { return; }
-  if p.window <= CACHE {
-    add_to_cache(destination, CACHE, entry);
-    return;
-  }
+## if hashed
   // Each workgroup hashes differently, so two busy destinations seldom compete for a slot.
   let slot = (destination * salt) >> {{ cache_shift }}u;
   var tag = atomicLoad(&tags[slot]);
@@ -64,11 +45,14 @@ fn record(destination: u32, entry: Entry, salt: u32) {
     let claim = atomicCompareExchangeWeak(&tags[slot], NONE, destination);
     tag = select(claim.old_value, destination, claim.exchanged);
   }
-  if tag == destination {
-    add_to_cache(slot, CACHE, entry);
-  } else {
+  if tag != destination {
     add_to_table(destination, p.plane, entry);
+    return;
   }
+## else
+  let slot = destination;
+## endif
+  add_to_cache(slot, CACHE, entry);
 }
 
 @compute @workgroup_size(THREADS)
@@ -76,7 +60,9 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   let group = group_index(id);
   if group >= p.groups { return; }
   for (var slot = thread; slot < CACHE; slot += THREADS) {
-    atomicStore(&tags[slot], select(NONE, slot, p.window <= CACHE && slot < p.window));
+## if hashed
+    atomicStore(&tags[slot], NONE);
+## endif
 ## for w in range(entry_words)
     atomicStore(&cache[slot + {{ w }}u * CACHE], 0u);
 ## endfor
@@ -85,34 +71,60 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 
   let salt = (2u * group + 1u) * 0x9e3779b1u;
   let count = select(p.count, 0u, is_cancelled());
+  var first_bad = NONE;
   var held_destination = NONE;
   var held = Entry();
   const BLOCK = THREADS * {{ loads }}u;
   for (var start = group * BLOCK + thread; start < count; start += p.groups * BLOCK) {
 ## for k in range(loads)
     let site{{ k }} = site_of(min(start + {{ k }}u * THREADS, count - 1u));
-    let destination{{ k }} = destination_of(site{{ k }}, index_at(site{{ k }}.index));
-    let entry{{ k }} = entry_of(site{{ k }}, destination{{ k }});
+    let index{{ k }} = index_at(site{{ k }}.index);
+## if tally != "positions"
+    let value{{ k }} = decode(updates_get(site{{ k }}.update));
+## endif
 ## endfor
 ## for k in range(loads)
-    if start + {{ k }}u * THREADS < count {
+    var destination{{ k }} = select(NONE, destination_of(site{{ k }}, index{{ k }}), start + {{ k }}u * THREADS < count);
+    first_bad = min(first_bad, select(NONE, site{{ k }}.index, is_bad(index{{ k }})));
+    let place{{ k }} = min(destination{{ k }}, p.window - 1u);
+## if tally == "positions"
+    let entry{{ k }} = site{{ k }}.update + 1u;
+## else if tally == "fixed_point"
+    let largest{{ k }} = exponents[place{{ k }}];
+## else if tally == "integers"
+    let entry{{ k }} = value{{ k }};
+## else
+    let entry{{ k }} = {% if tally == "keys" %}lift{% else %}exponent_key{% endif %}(value{{ k }});
+    // Few updates are a new maximum, and a load costs less than an atomic.
+    let known{{ k }} = atomicLoad(&{% if hashed %}table{% else %}cache{% endif %}[place{{ k }}]);
+    destination{{ k }} = select(destination{{ k }}, NONE, known{{ k }} >= entry{{ k }});
+## endif
+## endfor
+## if tally != "positions"
+    // Never true. It makes the compiler start every load before the first branch.
+    if (p.zero{% for k in range(loads) %} & value{{ k }} & {% if tally == "fixed_point" %}largest{% else %}destination{% endif %}{{ k }}{% endfor %}) != 0u { break; }
+## endif
+## for k in range(loads)
+    if destination{{ k }} != NONE {
+      let entry = {% if tally == "fixed_point" %}to_fixed(value{{ k }}, largest{{ k }}){% else %}entry{{ k }}{% endif %};
       if destination{{ k }} == held_destination {
-        held = merge(held, entry{{ k }});
+        held = merge(held, entry);
       } else {
-        record(held_destination, held, salt);
+        if held_destination != NONE { record(held_destination, held, salt); }
         held_destination = destination{{ k }};
-        held = entry{{ k }};
+        held = entry;
       }
     }
 ## endfor
   }
-  record(held_destination, held, salt);
+  if held_destination != NONE { record(held_destination, held, salt); }
+## if surveys
+  if first_bad != NONE { atomicMax(&reports[0], ~first_bad); }
+## endif
   workgroupBarrier();
 
   for (var slot = thread; slot < CACHE; slot += THREADS) {
-    let destination = atomicLoad(&tags[slot]);
-    if destination != NONE {
-      add_to_table(destination, p.plane, Entry({% for w in range(entry_words) %}atomicLoad(&cache[slot + {{ w }}u * CACHE]), {% endfor %}));
-    }
+    let entry = Entry({% for w in range(entry_words) %}atomicLoad(&cache[slot + {{ w }}u * CACHE]), {% endfor %});
+    if any(entry != Entry()) { add_to_table({% if hashed %}atomicLoad(&tags[slot]){% else %}slot{% endif %}, p.plane, entry); }
   }
 }

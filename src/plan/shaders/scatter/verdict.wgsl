@@ -16,7 +16,7 @@ fn main(@builtin(local_invocation_index) thread: u32) {
   workgroupBarrier();
   for (var i = thread; i < p.report_count; i += THREADS) {
     let report = reports[i];
-    if report.x != NONE { atomicMin(&first_bad, report.x); }
+    if report.x != 0u { atomicMin(&first_bad, ~report.x); }
     if report.y != 0u { atomicStore(&varies, 1u); }
   }
   workgroupBarrier();

@@ -16,7 +16,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   let bit = 1u << (thread % 32u);
   let first = tile * TILE + team * (TILE / TEAMS) + thread % 32u;
 ## for r in range(rounds)
-  let pair{{ r }} = pairs[min(first + {{ r * 32 }}u, p.count - 1u)];
+  let pair{{ r }} = pairs[min(first + {{ r * 32 }}u, p.count - 1u)] | vec2u(select(0u, NONE, first + {{ r * 32 }}u >= p.count));
 ## endfor
   var digit_total = 0u;
   var earlier_tiles = 0u;
@@ -31,7 +31,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   workgroupBarrier();
 
   // Setting and clearing are both exclusive ors, so one round's clearing may overlap the next.
-  // Past the end, the last pair repeats. Its copies rank after it, and are not stored.
+  // Pairs past the end have the greatest digit, so they rank last, and are not stored.
 ## for r in range(rounds)
   let cell{{ r }} = team * DIGITS + digit_of(pair{{ r }});
   atomicXor(&scratch[cell{{ r }}], bit);
@@ -45,14 +45,38 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
   }
 ## endfor
 
-  var start = sum_before(thread, digit_total) + earlier_tiles;
+  // Sort the tile in workgroup memory first, so that each digit's pairs go out together.
+  let digit_start = sum_before(thread, digit_total) + earlier_tiles;
 ## for t in range(8)
   let count{{ t }} = seen[{{ t }}u * DIGITS + thread];
+## endfor
+  var start = sum_before(thread, 0u{% for t in range(8) %} + count{{ t }}{% endfor %});
+  atomicStore(&scratch[DIGITS + thread], digit_start - start);
+## for t in range(8)
   seen[{{ t }}u * DIGITS + thread] = start;
   start += count{{ t }};
 ## endfor
   workgroupBarrier();
 ## for r in range(rounds)
-  if first + {{ r * 32 }}u < p.count { sorted[seen[cell{{ r }}] + rank{{ r }}] = pair{{ r }}; }
+  let local{{ r }} = seen[cell{{ r }}] + rank{{ r }};
+## endfor
+  workgroupBarrier();
+## for r in range(rounds)
+  seen[local{{ r }}] = pair{{ r }}.x;
+## endfor
+  workgroupBarrier();
+## for r in range(rounds)
+  let key{{ r }} = seen[thread + {{ r }}u * THREADS];
+  let place{{ r }} = atomicLoad(&scratch[DIGITS + digit_of(vec2u(key{{ r }}))]) + thread + {{ r }}u * THREADS;
+## endfor
+  workgroupBarrier();
+## for r in range(rounds)
+  seen[local{{ r }}] = pair{{ r }}.y;
+## endfor
+  workgroupBarrier();
+## for r in range(rounds)
+  if tile * TILE + thread + {{ r }}u * THREADS < p.count {
+    sorted[place{{ r }}] = vec2u(key{{ r }}, seen[thread + {{ r }}u * THREADS]);
+  }
 ## endfor
 }
