@@ -84,14 +84,14 @@ class Reducer {
       return carries_;
     }
     const std::int64_t width = plan_.fold * job.width;
-    const std::int64_t pitch = ends_transposed() ? round_up(width, kernels_.lanes) : width;
+    const std::int64_t pitch = (width + kernels_.lanes - 1) & -kernels_.lanes;
     std::int64_t row = first;
     do {
       const std::int64_t segment = row == 0 ? 0 : row / slab_.length;
       const std::int64_t skipped = row - segment * slab_.length;
       const std::int64_t count = std::min(slab_.length - skipped, last - row);
       const std::int64_t start = job.start + offset_of(segment, true) + skipped * slab_.block;
-      const std::int64_t apart = side_by_side(width, pitch) ? job.slabs / sheets : 0;
+      const std::int64_t apart = job.slabs / sheets;
       for (std::int64_t i = 0; i < job.slabs; i = i + 1 == apart ? sheets * apart : i + 1) {
         simd::ReduceTile tile{
             {.width = width, .carries = carries_ + i * pitch * lane_bytes_, .fresh = row == first},
@@ -103,7 +103,13 @@ class Reducer {
       }
       row += count;
     } while (row < last);
-    return ends_transposed() ? merge_columns(job, width, pitch) : carries_;
+    if (ends_transposed()) return merge_columns(job, width, pitch);
+    if (job.slabs == 1 || pitch == width) return carries_;
+    for (std::int64_t i = 0; i < job.slabs; ++i) {
+      copy_carries(merged_ + i * width * lane_bytes_, carries_ + i * pitch * lane_bytes_,
+                   kernels_.planes, width * lane_bytes_);
+    }
+    return merged_;
   }
 
   void finish(const Job& job, simd::Carries carries) const {
@@ -120,11 +126,6 @@ class Reducer {
  private:
   static constexpr std::int64_t sheets = simd::ReduceTile::most_sheets;
   static constexpr std::int64_t long_stream = 1024;
-
-  bool side_by_side(std::int64_t width, std::int64_t pitch) const {
-    return plan_.group > 1 && (pitch & (kernels_.lanes - 1)) == 0 &&
-           sheets * plan_.tile_rows * width <= Workspace::buffer_elements;
-  }
 
   bool ends_transposed() const {
     return plan_.variant.method == ReduceMethod::transposed ||

@@ -145,11 +145,10 @@ void ReducePlan::shape_tiles(const Tuning& tuning) {
   rows = slab.segments * slab.length;
   sort_elements(width);
 
-  // Carries that are not transposed afterwards lie back to back, and overrun each other: so those
-  // must be done one by one.
-  if (small_slabs && width <= 2 * wide_row &&
-      (width > slab.lanes || slab.segments == 1 || width % kernels.lanes == 0)) {
-    group = std::min<std::int64_t>(slab.neighbours, simd::most_lanes);
+  if (small_slabs && width <= 2 * wide_row) {
+    const std::int64_t fit = Workspace::buffer_elements / 2 / round_up(width, kernels.lanes);
+    const std::int64_t slab_bytes = std::max<std::int64_t>(slab.size(), 1) * bytes_of(p.type);
+    group = std::min(slab.neighbours, whole_vectors(std::min(fit, tuning.task_bytes / slab_bytes)));
     tile_rows = std::max(streams, tile_rows / 2 / streams * streams);
   }
 }

@@ -86,7 +86,7 @@ ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
       variant(choose<ScanLayout, ScanMethod>(variants, *this, context.tuning)) {
   if (variant.method.transposed) {
     const std::int64_t fit = context.tuning.tile / std::max<std::int64_t>(slab(), 1);
-    tile_slabs = kernels.lanes * std::max<std::int64_t>(1, fit / kernels.lanes);
+    tile_slabs = simd::most_lanes * std::max<std::int64_t>(1, fit / simd::most_lanes);
     strip = p.inner;
     strips = 1;
   }

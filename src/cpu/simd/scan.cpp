@@ -119,8 +119,8 @@ class Cursor {
   std::uintptr_t to_coefficient_;
 };
 
-template <class Rule, bool writes>
-void scan_one_column(const ScanTile& tile, std::int64_t column);
+template <class Rule, bool writes, int vectors>
+void scan_vectors(const ScanTile& tile, std::int64_t column);
 
 /// Scans `vectors` vectors of columns side by side.
 template <class Rule, bool writes, int vectors, class T = typename Rule::Lane>
@@ -162,7 +162,7 @@ HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Str
     if (watch.tripped(hn::And(hn::Ge(at, splat(T{0})), hn::Lt(at, splat(T(tile.width)))))) {
       *tile.backlog = streamer.left();
       for (int v = 0; v < vectors; ++v) {
-        scan_one_column<ScaledProduct<T>, writes>(tile, column + v * n);
+        scan_vectors<ScaledProduct<T>, writes, 1>(tile, column + v * n);
       }
       streamer = Streamer(*tile.backlog);
       return;
@@ -172,10 +172,10 @@ HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Str
   for (int v = 0; v < vectors; ++v) store_pack(carries[v], tile.carries, column + v * n);
 }
 
-template <class Rule, bool writes>
-HWY_NOINLINE void scan_one_column(const ScanTile& tile, std::int64_t column) {
+template <class Rule, bool writes, int vectors>
+HWY_NOINLINE void scan_vectors(const ScanTile& tile, std::int64_t column) {
   Streamer streamer(*tile.backlog);
-  scan_side_by_side<Rule, writes, 1>(tile, column, streamer);
+  scan_side_by_side<Rule, writes, vectors>(tile, column, streamer);
   *tile.backlog = streamer.left();
 }
 
@@ -184,17 +184,22 @@ template <class Rule, bool writes>
 void scan_columns(const ScanTile& given) {
   constexpr std::int64_t n = lanes_of<typename Rule::Lane>;
   const ScanTile tile = given;
-  const std::int64_t whole = tile.width / n * n;
-  const std::int64_t first = tile.y_pitch < 0 ? tile.width - whole : 0;
-  if (whole < tile.width)
-    scan_one_column<Rule, writes>(given, tile.y_pitch < 0 ? first - n : whole);
-  std::int64_t done = 0;
+  std::int64_t first = tile.y_pitch < 0 ? tile.width - round_up(tile.width, n) : 0;
+  std::int64_t last = first + round_up(tile.width, n);
+  const auto take_edge = [&](std::int64_t columns) {
+    return tile.y_pitch < 0 ? std::exchange(first, first + columns) : last -= columns;
+  };
+  // A watch has one mask for all its vectors, so the one that overruns must go alone.
+  constexpr bool watched = RangeWatch<Rule>::active;
+  if (watched && tile.width % n != 0) scan_vectors<Rule, writes, 1>(given, take_edge(n));
+  if ((last - first) % (2 * n) != 0) scan_vectors<Rule, writes, 1>(given, take_edge(n));
+  if ((last - first) % (4 * n) != 0) scan_vectors<Rule, writes, 2>(given, take_edge(2 * n));
   Streamer streamer(*tile.backlog);
-  for (; done + 4 * n <= whole; done += 4 * n) {
-    scan_side_by_side<Rule, writes, 4>(tile, first + done, streamer);
+  for (bool edge = tile.width % n != 0; first < last; edge = false) {
+    const std::int64_t column = edge ? take_edge(4 * n) : std::exchange(first, first + 4 * n);
+    scan_side_by_side<Rule, writes, 4>(tile, column, streamer);
   }
   *tile.backlog = streamer.left();
-  for (; done < whole; done += n) scan_one_column<Rule, writes>(given, first + done);
 }
 
 template <class Rule, bool writes>

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "cpu/prefetch.hpp"
