@@ -20,6 +20,8 @@ constexpr std::int64_t short_run = 512;
 constexpr std::int64_t wide_row = 128;
 /// A carry is loaded and stored once a tile. More rows than this fight for a cache set.
 constexpr std::int64_t least_tile_rows = 8;
+/// The carries of a group of slabs: about the L1 cache.
+constexpr std::int64_t carry_bytes = 24 * KiB;
 /// Keeps the carries of all chunks under 5% of the input, even for int8.
 constexpr std::int64_t least_chunk_length = 512;
 /// Enough to keep a large machine busy to the end.
@@ -101,7 +103,7 @@ ReducePlan::ReducePlan(const Context& context, const ops::ReduceProblem& problem
       slab(slab_for(*this, variant.method)),
       input(input_type(p, variant.method == ReduceMethod::transposed)),
       kernels(is_float(p.type) ? simd::float_reduce_kernels(context.isa, p, input)
-                               : simd::integer_reduce_kernels(context.isa, p.rule, input)) {
+                               : simd::integer_reduce_kernels(context.isa, p, input)) {
   shape_tiles(context.tuning);
   cut_tasks(context);
 }
@@ -146,7 +148,8 @@ void ReducePlan::shape_tiles(const Tuning& tuning) {
   sort_elements(width);
 
   if (small_slabs && width <= 2 * wide_row) {
-    const std::int64_t fit = Workspace::buffer_elements / 2 / round_up(width, kernels.lanes);
+    const std::int64_t fit =
+        carry_bytes / (round_up(width, kernels.lanes) * kernels.planes * bytes_of(kernels.lane));
     const std::int64_t slab_bytes = std::max<std::int64_t>(slab.size(), 1) * bytes_of(p.type);
     group = std::min(slab.neighbours, whole_vectors(std::min(fit, tuning.task_bytes / slab_bytes)));
     tile_rows = std::max(streams, tile_rows / 2 / streams * streams);

@@ -24,7 +24,7 @@ bool transposes(const ScanLayout& l) {
 }
 
 bool packs(const ScanLayout& l) {
-  return regroups(l) && l.p.inner > 0 && 2 * l.p.inner <= l.kernels.lanes && !l.p.flip_output;
+  return regroups(l) && l.p.inner > 0 && 2 * l.p.inner <= l.kernels.lanes;
 }
 
 bool few_and_long(const ScanLayout& l) {
@@ -65,7 +65,7 @@ ops::ScanProblem simplified(ops::ScanProblem p) {
 
 ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
     : p(simplified(problem)),
-      kernels(simd::scan_kernels(context.isa, p.rule, p.type, p.serial)),
+      kernels(simd::scan_kernels(context.isa, p)),
       strip(std::max<std::int64_t>(p.inner, 1)),
       strips(1) {
   const Tuning& tuning = context.tuning;

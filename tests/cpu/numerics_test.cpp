@@ -78,6 +78,14 @@ TEST_P(Numerics, AProductOverflowsOnlyIfItsResultDoes) {
   EXPECT_EQ(cumprod(TensorView(there_and_back), {.device = cpu_}).to_vector<float>().back(), 1);
 }
 
+TEST_P(Numerics, LongProductsOfFactorsNearOneDoNotDrift) {
+  const std::vector<float> factors = cycle({1.0007F, 1 / 1.0007F, 0.9999F, 1 / 0.9999F}, 3 << 18);
+  const double exact = std::accumulate(factors.begin(), factors.end(), 1.0, std::multiplies());
+  EXPECT_NEAR(reduced(Id::reduce_prod, factors), exact, 1e-6);
+  EXPECT_NEAR(cumprod(TensorView(factors), {.device = cpu_}).to_vector<float>().back(), exact,
+              1e-6);
+}
+
 TEST_P(Numerics, IntegerReductionsClampOnlyPastTheLimit) {
   using Signed = std::numeric_limits<std::int64_t>;
   using Unsigned = std::numeric_limits<std::uint64_t>;

@@ -13,6 +13,9 @@ namespace upsweep::cpu::simd {
 
 inline constexpr int most_lanes = 16;
 inline constexpr int most_planes = 3;
+/// Float32 rounds products near 1 with a bias, so longer lanes than this are multiplied in float64.
+/// So many roundings come to 0.4% at worst.
+inline constexpr std::int64_t float32_product_limit = 1 << 16;
 
 /// Memory that a kernel prefetches bit by bit while it computes: a later tile of the same form.
 struct Lookahead {
@@ -52,6 +55,7 @@ struct Packing {
   Lanes last_bytes;           ///< As `last_row`, within a block.
   Lanes spread;               ///< Its column.
   Lanes collect;              ///< For each column, a lane of it.
+  Lanes flipped;              ///< Turns the order of the rows round.
   std::int64_t rows;
   int steps;
   bool in_blocks;  ///< No row crosses from one block to the next.
@@ -167,11 +171,12 @@ struct IndexKernels {
 const MoveKernels& move_kernels(Isa isa);
 void flush_streams();
 /// Its `lane` is the type that it reads and writes.
-const ScanKernels& scan_kernels(Isa isa, ops::Rule rule, DType type, bool serial);
+const ScanKernels& scan_kernels(Isa isa, const ops::ScanProblem& problem);
 /// `input` is float32 or float64, or float16 where not serial and not log_sum_exp.
 const ReduceKernels& float_reduce_kernels(Isa isa, const ops::ReduceProblem& problem, DType input);
 /// `input` is int32, int64 or uint64.
-const ReduceKernels& integer_reduce_kernels(Isa isa, ops::Rule rule, DType input);
+const ReduceKernels& integer_reduce_kernels(Isa isa, const ops::ReduceProblem& problem,
+                                            DType input);
 const IndexKernels& index_kernels(Isa isa, DType index_type);
 
 }  // namespace upsweep::cpu::simd

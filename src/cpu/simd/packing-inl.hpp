@@ -45,6 +45,8 @@ void pack(Packing& packing, std::int64_t width, bool reverse) {
     set_bytes(packing.earlier_bytes[0], rank % block - width);
     set_bytes(packing.earlier_bytes[1], rank % block - 2 * width);
     set_bytes(packing.last_bytes, block - width + rank % width);
+    const std::int64_t flipped = n - 1 - rank;
+    set(packing.flipped, mirror(std::min(n, flipped - 2 * (flipped % width) + width) - 1, n));
     set(packing.spread, mirror(rank % width, width));
     set(packing.collect, mirror(mirror(lane % width, width), n));
   }

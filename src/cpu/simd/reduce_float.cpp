@@ -140,14 +140,12 @@ const ReduceKernels& find_for(Rule rule, bool serial) {
                 : find_for<T, CompensatedSum<T>, Product>(rule);
 }
 
-// Products are taken in float64, since the roundings of float32 near 1 are biased. It has the range
-// for 6 factors of float32, or 40 of float16. Float32 has it for 5 of those, and is twice as fast.
+// Float64 has the range for 6 factors of float32 or 40 of float16, and float32 for 5 of float16.
 const ReduceKernels& find(const ops::ReduceProblem& p, DType input) {
   using hwy::float16_t;
-  constexpr std::int64_t harmless_roundings = 1 << 16;  // They come to 0.4% at worst.
   if (input == DType::float32) return find_for<float, ChainedProduct<double, 6>>(p.rule, p.serial);
   if (input == DType::float64) return find_for<double, ScaledProduct<double>>(p.rule, p.serial);
-  if (p.rule == Rule::product && p.length <= harmless_roundings) {
+  if (p.rule == Rule::product && p.length <= float32_product_limit) {
     return kernels<float16_t, ChainedProduct<float, 5>>;
   }
   return find_for<float16_t, CompensatedSum<float>, ChainedProduct<double, 40>>(p.rule);

@@ -170,7 +170,11 @@ const ReduceKernels& find_for(Rule rule) {
   }
 }
 
-const ReduceKernels& find(Rule rule, DType input) {
+const ReduceKernels& find(const ops::ReduceProblem& p, DType input) {
+  const Rule rule = p.rule;
+  if (input == DType::int32 && rule == Rule::sum && p.length >> 32 == 0) {
+    return reduce_kernels<Plain<Add<Signed>>, AsItIs, std::int32_t, ClampedResult>;
+  }
   switch (input) {
     case DType::int32: return find_for<std::int32_t, ShortSum, ShortProduct>(rule);
     case DType::int64: return find_for<Signed, LongSum<Signed>, LongProduct<Signed>>(rule);
@@ -185,8 +189,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace upsweep::cpu::simd {
 
-#define UPSWEEP_DISPATCHED find(rule, input)
-const ReduceKernels& integer_reduce_kernels(Isa isa, ops::Rule rule, DType input) { UPSWEEP_DISPATCH(); }
+#define UPSWEEP_DISPATCHED find(problem, input)
+const ReduceKernels& integer_reduce_kernels(Isa isa, const ops::ReduceProblem& problem,
+                                            DType input) {
+  UPSWEEP_DISPATCH();
+}
 
 }  // namespace upsweep::cpu::simd
 #endif

@@ -35,51 +35,51 @@ struct Affine : OneLevel<Affine<T>, Pack<T, 2>> {
   static HWY_INLINE Vector<T> value(State state) { return state.at[1]; }
 };
 
-/// Tried first for a product; where a chain leaves 2^±256, `ScaledProduct` does the work again.
-using HopefulProduct = ChainedProduct<double, 16>;
+/// Tried first for a product; where a chain strays far from 1, `ScaledProduct` does the work again.
+template <class T>
+using HopefulProduct = ChainedProduct<T, 16>;
 
 template <class Rule>
 constexpr bool is_affine = std::is_same_v<Rule, Affine<typename Rule::Lane>>;
 
 /// Watches the chains of a `HopefulProduct`, and is nothing for other rules.
-template <class Rule>
+template <class Rule, class T = typename Rule::Lane>
 class RangeWatch {
  public:
-  HWY_INLINE RangeWatch() : seen_(splat(std::uint64_t{0})) {}
+  static constexpr bool active = std::is_same_v<Rule, HopefulProduct<T>>;
 
+  HWY_INLINE RangeWatch() : seen_(splat(Bits{0})) {}
+
+  /// Less `least`, a number from there to below its inverse has no top bit in its exponent.
   HWY_INLINE void see([[maybe_unused]] const typename Rule::Local& local) {
     if constexpr (active) {
-      const auto least = bits_as<std::uint64_t>(splat(0x1p-256));
-      seen_ = hn::Or(seen_, hn::Sub(bits_as<std::uint64_t>(local.at[0]), least));
+      constexpr T least = sizeof(T) == 4 ? 0x1p-64 : 0x1p-512;
+      seen_ = hn::Or(seen_, hn::Sub(bits_as<Bits>(local.at[0]), bits_as<Bits>(splat(least))));
     }
   }
 
-  template <class Mask>
-  HWY_INLINE bool tripped([[maybe_unused]] Mask valid) const {
-    if constexpr (active) {
-      const auto beyond = bits_as<double>(hn::And(seen_, splat(std::uint64_t{3} << 61)));
-      return !hn::AllFalse(Tag<double>(), hn::And(valid, hn::Gt(beyond, splat(0.0))));
-    }
-    return false;
+  HWY_INLINE bool tripped(hn::Mask<Tag<T>> valid) const {
+    const auto strayed = hn::TestBit(seen_, splat(Bits{1} << (8 * sizeof(T) - 2)));
+    return !hn::AllFalse(Tag<T>(), hn::And(valid, hn::RebindMask(Tag<T>(), strayed)));
   }
-
-  static constexpr bool active = std::is_same_v<Rule, HopefulProduct>;
 
  private:
-  Vector<std::uint64_t> seen_;
+  using Bits = hwy::MakeUnsigned<T>;
+
+  Vector<Bits> seen_;
 };
 
 /// Steps through a tile's operands, a vector at a time.
 template <class Rule, class T = typename Rule::Lane>
 class Cursor {
  public:
-  HWY_INLINE Cursor(const ScanTile& tile, std::int64_t column, std::int64_t rows_a_step,
-                    Prefetcher prefetcher)
+  HWY_INLINE Cursor(const ScanTile& tile, std::int64_t from, std::int64_t to,
+                    std::int64_t rows_a_step, Prefetcher prefetcher)
       : x_(elements<T>(tile.x)),
         coefficient_(elements<T>(tile.coefficient)),
         y_(elements<T>(tile.y)),
-        from_(column),
-        to_(column),
+        from_(from),
+        to_(to),
         x_step_(tile.x_pitch * rows_a_step),
         y_step_(tile.y_pitch * rows_a_step),
         prefetcher_(prefetcher),
@@ -128,7 +128,7 @@ HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Str
   using Carry = typename Rule::Carry;
   constexpr std::int64_t n = lanes_of<T>;
   Cursor<Rule> cursor(
-      tile, column, 1,
+      tile, column, column, 1,
       Prefetcher(tile.ahead, std::max<std::int64_t>(column, 0), vectors * n, tile.rows));
   RangeWatch<Rule> watch;
   Carry carries[vectors];
@@ -214,10 +214,12 @@ HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
   const Packing& packing = *tile.packing;
   const std::int64_t rows = packing.rows;
   const Scanner scanner(packing, tile.width);
-  Cursor<Rule> cursor(tile, tile.x_pitch < 0 ? tile.width - lanes_of<T> : 0, rows,
+  Cursor<Rule> cursor(tile, tile.x_pitch < 0 ? tile.width - lanes_of<T> : 0,
+                      tile.y_pitch < 0 ? tile.width - lanes_of<T> : 0, rows,
                       Prefetcher(tile.ahead, 0, rows * tile.width, 1));
   RangeWatch<Rule> watch;
   Streamer streamer(*tile.backlog);
+  [[maybe_unused]] const bool flips = (tile.x_pitch < 0) != (tile.y_pitch < 0);
   const Local nothing = Rule::open(Rule::identity());
   Carry carry = tile.fresh ? Rule::identity()
                            : shuffle(load_pack<Carry>(tile.carries, 0), indices<T>(packing.spread));
@@ -233,7 +235,8 @@ HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
       [[maybe_unused]] const Local prefixes = Rule::combine(local, within);
       watch.see(prefixes);
       if constexpr (writes) {
-        cursor.write(Rule::prefix(base, prefixes));
+        const auto y = Rule::prefix(base, prefixes);
+        cursor.write(flips ? hn::TableLookupLanes(y, indices<T>(packing.flipped)) : y);
         streamer.advance<1>();
       }
       local = Rule::combine(local, total);
@@ -310,21 +313,23 @@ constexpr ScanKernels serial_kernels{
     carry_kernels<Rule>, {scan_columns<Rule, true>, nullptr}, {}, nullptr, seed<Rule>, peek<Rule>};
 
 template <class T>
-const ScanKernels& find_for(ops::Rule rule, [[maybe_unused]] bool serial) {
-  const bool sums = rule == ops::Rule::sum;
+const ScanKernels& find_for(const ops::ScanProblem& p) {
+  const bool sums = p.rule == ops::Rule::sum;
   if constexpr (std::is_integral_v<T>) {
     return sums ? kernels<Plain<Add<T>>> : kernels<Plain<Multiply<T>>>;
   } else {
-    if (rule == ops::Rule::affine) return kernels<Affine<T>>;
-    if (serial) return sums ? serial_kernels<Plain<Add<T>>> : serial_kernels<Plain<Multiply<T>>>;
-    return sums ? kernels<CompensatedSum<T>> : kernels<HopefulProduct>;
+    if (p.rule == ops::Rule::affine) return kernels<Affine<T>>;
+    if (p.serial) return sums ? serial_kernels<Plain<Add<T>>> : serial_kernels<Plain<Multiply<T>>>;
+    if (sums) return kernels<CompensatedSum<T>>;
+    return p.length <= float32_product_limit ? kernels<HopefulProduct<T>>
+                                             : kernels<HopefulProduct<double>>;
   }
 }
 
-const ScanKernels& find(ops::Rule rule, DType type, bool serial) {
-  const bool wide = size_of(type) == 8;
-  if (is_float(type)) return wide ? find_for<double>(rule, serial) : find_for<float>(rule, serial);
-  return wide ? find_for<std::uint64_t>(rule, serial) : find_for<std::uint32_t>(rule, serial);
+const ScanKernels& find(const ops::ScanProblem& p) {
+  const bool wide = size_of(p.type) == 8;
+  if (is_float(p.type)) return wide ? find_for<double>(p) : find_for<float>(p);
+  return wide ? find_for<std::uint64_t>(p) : find_for<std::uint32_t>(p);
 }
 
 }  // namespace
@@ -334,10 +339,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace upsweep::cpu::simd {
 
-#define UPSWEEP_DISPATCHED find(rule, type, serial)
-const ScanKernels& scan_kernels(Isa isa, ops::Rule rule, DType type, bool serial) {
-  UPSWEEP_DISPATCH();
-}
+#define UPSWEEP_DISPATCHED find(problem)
+const ScanKernels& scan_kernels(Isa isa, const ops::ScanProblem& problem) { UPSWEEP_DISPATCH(); }
 
 }  // namespace upsweep::cpu::simd
 #endif
