@@ -99,6 +99,10 @@ class Reducer {
             i < apart,
             apart * slab_.size(),
             apart * pitch};
+        // Hardware prefetches best, but only once it has seen a stream go on for a while.
+        tile.ahead = tile.sheets && apart * slab_.size() < 2 * long_stream
+                         ? call_.x.lookahead({start, 1}, (job.slabs + sheets * i) * slab_.size())
+                         : nowhere();
         fold_rows(tile, start + i * slab_.size(), job.width, count);
       }
       row += count;
@@ -112,14 +116,14 @@ class Reducer {
     return merged_;
   }
 
-  void finish(const Job& job, simd::Carries carries) const {
+  void finish(const Job& job, simd::Carries carries) {
     const Region region{job.output, job.slabs * job.lanes};
     kernels_.finish(results_, carries, region.width, call_.ending);
     if (ends_transposed() && job.slabs > 1 && job.lanes > 1) {
       call_.move.to_slabs[lane_bytes_ / 8](x_, results_, {job.slabs, job.lanes, job.lanes});
-      call_.y.write(region, x_, spare_);
+      y_.write(region, x_, spare_);
     } else {
-      call_.y.write(region, results_, spare_);
+      y_.write(region, results_, spare_);
     }
   }
 
@@ -131,6 +135,8 @@ class Reducer {
     return plan_.variant.method == ReduceMethod::transposed ||
            plan_.fold * slab_.block > slab_.lanes;
   }
+
+  simd::Lookahead nowhere() const { return {reinterpret_cast<std::uintptr_t>(x_)}; }
 
   const std::uint16_t* row_of() const {
     return plan_.row_of.empty() ? nullptr : plan_.row_of.data();
@@ -156,12 +162,12 @@ class Reducer {
     const std::int64_t next = segment + 1 < slab_.segments
                                   ? job.start + offset_of(segment + 1, true)
                                   : job.start + region.width;
+    const auto ahead = call_.x.lookahead(region, next - region.at).halves(region.width);
     call_.move.to_columns[size_of(plan_.input) / 8](
         x_, call_.x.read(region, spare_).data,
-        {job.slabs, slab_.size(), slab_.size(), row_of(),
-         call_.x.lookahead(region, next - region.at)});
+        {job.slabs, slab_.size(), slab_.size(), row_of(), ahead[0]});
     const std::int64_t width = job.slabs * slab_.lanes;
-    kernels_.fold({{x_, width, slab_.size() / slab_.lanes, width, carries_, fresh}});
+    kernels_.fold({{x_, width, slab_.size() / slab_.lanes, width, carries_, fresh, ahead[1]}});
   }
 
   void fold_rows(simd::ReduceTile tile, std::int64_t start, std::int64_t columns,
@@ -190,6 +196,7 @@ class Reducer {
         tile.x_pitch = pitch;
         tile.sheet_pitch = x.pitch;
         kernels_.fold(tile);
+        tile.ahead.start += sheets * count * columns * tile.ahead.element_bytes;
       } else {
         fold_tile(tile, {start, columns, count, slab_.block}, plan_.fold);
       }
@@ -217,9 +224,8 @@ class Reducer {
   /// Transposes the carries, so that those of one lane lie in one column, and halves the rows.
   simd::Carries merge_columns(const Job& job, std::int64_t width, std::int64_t pitch) const {
     for (int plane = 0; plane < kernels_.planes; ++plane) {
-      call_.move.to_columns[lane_bytes_ / 8](
-          merged_.plane(plane), carries_.plane(plane),
-          {job.slabs, width, pitch, row_of(), {reinterpret_cast<std::uintptr_t>(x_)}});
+      call_.move.to_columns[lane_bytes_ / 8](merged_.plane(plane), carries_.plane(plane),
+                                             {job.slabs, width, pitch, row_of(), nowhere()});
     }
     const std::int64_t row = job.slabs * job.lanes;
     for (std::int64_t rows = width / job.lanes; rows > 1;) {
@@ -236,6 +242,7 @@ class Reducer {
   const simd::ReduceKernels& kernels_;
   std::int64_t lane_bytes_;
   std::int64_t groups_;
+  Writer y_{call_.y};
   Workspace workspace_;
   std::byte* x_ = workspace_.buffer(0);
   std::byte* results_ = workspace_.buffer(1);
@@ -263,13 +270,12 @@ void run_in_chunks(const Context& context, const ReduceCall& call, std::int64_t 
     copy_carries(partial(task), carries, plan.kernels.planes, plan.partial_bytes());
   });
   context.split(jobs, 1, tasks * task_bytes, [&](std::int64_t number, std::int64_t) {
-    const Reducer reducer(call);
+    Reducer reducer(call);
     const Reducer::Job job = reducer.job_at(number);
     for (std::int64_t task = number + jobs; task < tasks; task += jobs) {
       plan.kernels.merge(partial(number), partial(task), job.slabs * job.lanes);
     }
     reducer.finish(job, partial(number));
-    call.y.flush();
   });
 }
 
@@ -284,12 +290,11 @@ std::string_view run(const Context& context, const ops::ReduceProblem& problem,
     run_in_chunks(context, call, bytes);
   } else {
     context.split(plan.jobs(), plan.jobs_a_task, bytes, [&](std::int64_t first, std::int64_t last) {
-      const Reducer reducer(call);
+      Reducer reducer(call);
       for (std::int64_t number = first; number < last; ++number) {
         const Reducer::Job job = reducer.job_at(number);
         reducer.finish(job, reducer.fold(job, 0, plan.rows));
       }
-      call.y.flush();
     });
   }
   return plan.variant.name;

@@ -103,7 +103,6 @@ class Scanner {
       }
       job = next;
     }
-    flush();
   }
 
   /// A thread scans one block from cache while it totals its next, so memory is never idle.
@@ -132,7 +131,6 @@ class Scanner {
       if (next.rows > 0) take_carries(next, relay);
       current = next;
     } while (current.rows > 0);
-    flush();
   }
 
   void transposed_slabs(std::int64_t first, std::int64_t last) {
@@ -142,10 +140,13 @@ class Scanner {
       const std::int64_t count = std::min(plan_.tile_slabs, last - at);
       const Region steps{at * plan_.slab(), count * plan_.slab()};
       const Region states{at * p_.inner, count * p_.inner};
+      const auto ahead = [&](const Source& source, const Region& region) {
+        return source.lookahead(region, region.width).halves(region.width);
+      };
       const auto transpose = [&](const Source& source, const Region& region, std::byte* to) {
         const std::int64_t size = region.width / count;
         to_columns(to, source.read(region, spare_).data,
-                   {count, size, size, nullptr, source.lookahead(region, region.width)});
+                   {count, size, size, nullptr, ahead(source, region)[0]});
         return to;
       };
       const auto restore = [&](const std::byte* from, std::int64_t size, std::byte* to) {
@@ -153,29 +154,28 @@ class Scanner {
         return to;
       };
 
-      call_.y.expect(steps);
       if (p_.has_state) {
         kernels_.seed(carries_, transpose(call_.initial_state, states, x_), states.width);
       }
       simd::ScanTile tile =
           in_order({transpose(call_.x, steps, x_), states.width}, p_.length, states.width);
-      tile.ahead.start = tile.coefficient_ahead = reinterpret_cast<std::uintptr_t>(x_);
+      tile.ahead = ahead(call_.x, steps)[1];
       if (affine()) {
+        tile.coefficient_ahead = ahead(call_.coefficient, steps)[1].start;
         tile.coefficient = transpose(call_.coefficient, steps, coefficient_) + (tile.x - x_);
       }
       const Scanned scanned = scan(tile, true);
       if (p_.has_state)
-        call_.final_state.write(states, restore(scanned.last, p_.inner, x_), spare_);
-      backlog_ = call_.y.begin(steps, restore(scanned.rows, plan_.slab(), earlier_y_), narrowed_);
+        call_.final_state.write(states.at, states.width, restore(scanned.last, p_.inner, x_));
+      writer_.begin(steps, restore(scanned.rows, plan_.slab(), earlier_y_), narrowed_);
     }
-    flush();
   }
 
   /// A scan of no steps gives its initial state back.
   void keep_states() {
     for (std::int64_t at = 0; at < p_.lanes(); at += Workspace::buffer_elements) {
       const Region region{at, std::min(Workspace::buffer_elements, p_.lanes() - at)};
-      call_.final_state.write(region, call_.initial_state.read(region, x_).data, spare_);
+      call_.final_state.write(region.at, region.width, call_.initial_state.read(region, x_).data);
     }
   }
 
@@ -195,7 +195,7 @@ class Scanner {
   };
 
   struct Scanned {
-    const std::byte* rows;
+    std::byte* rows;
     const std::byte* last;
   };
 
@@ -249,7 +249,7 @@ class Scanner {
     tile.x_pitch = p_.reverse ? -x.pitch : x.pitch;
     tile.rows = rows;
     tile.width = width;
-    tile.backlog = &backlog_;
+    tile.backlog = &writer_.backlog;
     tile.packing = &call_.packing;
     return tile;
   }
@@ -268,7 +268,7 @@ class Scanner {
   }
 
   /// An exclusive scan is an inclusive one, read from one row earlier.
-  Scanned scan(simd::ScanTile& tile, bool starts_lane) const {
+  Scanned scan(simd::ScanTile& tile, bool starts_lane) {
     const std::int64_t row_bytes = tile.width * lane_bytes_;
     std::byte* lowest = y_ + round_up(row_bytes, 64);
     std::byte* highest = lowest + (tile.rows - 1) * row_bytes;
@@ -287,7 +287,7 @@ class Scanner {
       }
     }
     passes_.scan(tile);
-    call_.y.finish(backlog_);
+    writer_.finish();
     return {lowest + shift, descends ? lowest : highest};
   }
 
@@ -302,18 +302,12 @@ class Scanner {
   void scan_tile(const Job& job, std::int64_t step, std::int64_t next) {
     simd::ScanTile tile = read(input_of(job, step), next);
     const Region output = rows_of(job, step, tile.rows, output_descends());
-    call_.y.expect(output);
     const Scanned scanned = scan(tile, step == 0);
-    backlog_ = call_.y.begin(output, scanned.rows, narrowed_);
+    writer_.begin(output, scanned.rows, narrowed_);
     std::swap(y_, earlier_y_);
     if (p_.has_state && step + tile.rows == p_.length) {
-      call_.final_state.write({job.state, job.width}, scanned.last, spare_);
+      call_.final_state.write(job.state, job.width, scanned.last);
     }
-  }
-
-  void flush() {
-    call_.y.finish(std::exchange(backlog_, {}));
-    call_.y.flush();
   }
 
   const ScanCall& call_;
@@ -331,7 +325,9 @@ class Scanner {
   std::byte* narrowed_ = workspace_.buffer(5);
   simd::Carries carries_ = workspace_.carries(6);
   simd::Carries totals_ = workspace_.carries(6 + simd::most_planes);
-  simd::Backlog backlog_;  // The last tile's output, in `earlier_y_` or `narrowed_`.
+  // Holds on to the last tile's output, in `earlier_y_` or `narrowed_`.
+  Writer writer_{call_.y, output_descends() && p_.length > plan_.tile_rows &&
+                              !plan_.variant.method.transposed};
 };
 
 }  // namespace

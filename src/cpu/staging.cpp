@@ -9,6 +9,12 @@ static_assert(2 * KiB + Workspace::buffers_beside_table * Workspace::buffer_pitc
                   Workspace::table_bytes <=
               Workspace::bytes);
 
+constexpr std::int64_t line = 64;
+
+std::int64_t bytes_to_line(const std::byte* at) {
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % line);
+}
+
 HostMemory zeroed_workspace() {
   // Kernels compute on the margins too, and throw that away: it should be harmless numbers.
   HostMemory memory = allocate_host(Workspace::bytes);
@@ -38,6 +44,48 @@ Sink::Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bo
       narrow_(bytes_ == lane_bytes_ ? nullptr : move.converter(type, from)),
       stream_(streams ? move.stream : nullptr) {}
 
+void Writer::stream(std::int64_t at, std::int64_t count, std::byte* from, std::byte* spare,
+                    bool has_margins) {
+  finish();
+  std::byte* to = sink_.data_ + at * sink_.bytes_;
+  std::int64_t bytes = count * sink_.bytes_;
+  if (sink_.narrow_ != nullptr) {
+    sink_.narrow_(spare, from, count);
+    from = spare;
+  }
+  if (has_margins && held_bytes_ > 0 && held_to_ == (descends_ ? to + bytes : to - held_bytes_)) {
+    std::memcpy(descends_ ? from + bytes : from - held_bytes_, held_.data(), held_bytes_);
+    to -= descends_ ? 0 : held_bytes_;
+    from -= descends_ ? 0 : held_bytes_;
+    bytes += std::exchange(held_bytes_, 0);
+  }
+  release();
+
+  const std::int64_t head = std::min(bytes_to_line(to), bytes);
+  const std::int64_t tail = (bytes - head) % line;
+  backlog = {to + head, from + head, bytes - head - tail};
+  const auto put_edge = [&](std::int64_t offset, std::int64_t size, bool holds) {
+    if (size == 0) return;
+    std::memcpy(holds ? held_.data() : to + offset, from + offset, size);
+    if (!holds) return;
+    held_to_ = to + offset;
+    held_bytes_ = size;
+  };
+  put_edge(0, head, descends_);
+  put_edge(bytes - tail, tail, !descends_);
+}
+
+void Writer::release() {
+  if (held_bytes_ > 0) std::memcpy(held_to_, held_.data(), std::exchange(held_bytes_, 0));
+}
+
+/// Streamed stores are not ordered with any others until they are flushed.
+void Writer::close() {
+  finish();
+  release();
+  simd::flush_streams();
+}
+
 void copy_carries(simd::Carries to, simd::Carries from, int planes, std::int64_t bytes) {
   for (int plane = 0; plane < planes; ++plane) {
     std::memcpy(to.plane(plane), from.plane(plane), bytes);
@@ -45,11 +93,18 @@ void copy_carries(simd::Carries to, simd::Carries from, int planes, std::int64_t
 }
 
 void copy_on_threads(const Context& context, void* to, const void* from, std::int64_t bytes) {
-  const bool streams = bytes >= context.tuning.stream_bytes;
-  const Sink sink(simd::move_kernels(context.isa), to, DType::uint8, DType::uint8, streams);
+  const auto stream = simd::move_kernels(context.isa).stream;
   context.split(bytes, 4 * context.tuning.task_bytes, 2 * bytes, [&](auto first, auto last) {
-    sink.write({first, last - first}, static_cast<const std::byte*>(from) + first, nullptr);
-    sink.flush();
+    std::byte* y = static_cast<std::byte*>(to) + first;
+    const std::byte* x = static_cast<const std::byte*>(from) + first;
+    const std::int64_t size = last - first;
+    if (bytes < context.tuning.stream_bytes) return void(std::memcpy(y, x, size));
+    const std::int64_t head = std::min(size, bytes_to_line(y));
+    const std::int64_t lines = (size - head) / line * line;
+    std::memcpy(y, x, head);
+    stream({y + head, x + head, lines});
+    std::memcpy(y + head + lines, x + head + lines, size - head - lines);
+    simd::flush_streams();
   });
 }
 

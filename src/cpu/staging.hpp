@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include "core/types.hpp"
 #include "cpu/context.hpp"
@@ -105,71 +106,70 @@ class Sink {
  public:
   Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bool streams);
 
-  /// `lanes` holds the region's rows back to back. `spare` is a buffer.
-  void write(const Region& region, const std::byte* lanes, std::byte* spare) const {
-    finish(begin(region, lanes, spare));
-  }
-
-  /// The same, but may leave most of it to be finished later, from `lanes` or `spare`.
-  simd::Backlog begin(const Region& region, const std::byte* lanes, std::byte* spare) const {
-    if (region.contiguous()) return begin_run(region.at, region.count * region.width, lanes, spare);
-    simd::Backlog backlog;
-    for (std::int64_t row = 0; row < region.count; ++row) {
-      finish(backlog);
-      backlog = begin_run(region.at + row * region.pitch, region.width,
-                          lanes + row * region.width * lane_bytes_, spare);
-    }
-    return backlog;
-  }
-
-  void finish(const simd::Backlog& backlog) const {
-    if (backlog.bytes > 0) stream_(backlog);
-  }
-
-  /// Fetches the lines that a region will share with its neighbours, which cannot be streamed.
-  void expect(const Region& region) const {
-    if (stream_ == nullptr) return;
-    const std::byte* start = data_ + region.at * bytes_;
-    const std::byte* end = start + ((region.count - 1) * region.pitch + region.width) * bytes_;
-    for (const std::byte* edge : {start, end}) {
-      if (reinterpret_cast<std::uintptr_t>(edge) % line != 0) __builtin_prefetch(edge, 1);
-    }
-  }
-
-  /// Ends a task: streamed stores are not ordered with any others until then.
-  void flush() const {
-    if (stream_ != nullptr) simd::flush_streams();
+  /// Through the cache.
+  void write(std::int64_t at, std::int64_t count, const std::byte* lanes) const {
+    if (narrow_ != nullptr) return narrow_(data_ + at * bytes_, lanes, count);
+    std::memcpy(data_ + at * bytes_, lanes, count * bytes_);
   }
 
  private:
-  static constexpr std::int64_t line = 64;
-
-  simd::Backlog begin_run(std::int64_t at, std::int64_t count, const std::byte* from,
-                          std::byte* spare) const {
-    std::byte* to = data_ + at * bytes_;
-    const std::int64_t bytes = count * bytes_;
-    if (stream_ == nullptr) {
-      narrow_ != nullptr ? narrow_(to, from, count) : void(std::memcpy(to, from, bytes));
-      return {};
-    }
-    if (narrow_ != nullptr) {
-      narrow_(spare, from, count);
-      from = spare;
-    }
-    // Streaming part of a line would cost a trip to memory of its own.
-    const auto gap = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % line);
-    const std::int64_t head = std::min(gap, bytes);
-    const std::int64_t tail = (bytes - head) % line;
-    if (head > 0) std::memcpy(to, from, head);
-    if (tail > 0) std::memcpy(to + bytes - tail, from + bytes - tail, tail);
-    return {to + head, from + head, bytes - head - tail};
-  }
+  friend class Writer;
 
   std::byte* data_;
   std::int64_t bytes_;
   std::int64_t lane_bytes_;
   simd::Convert narrow_;
   void (*stream_)(const simd::Backlog&);
+};
+
+/// One task's writes to a sink, past the cache if that streams. All are done when it ends.
+class Writer {
+ public:
+  /// `descends` says that each region tends to lie just before the last, and not just after.
+  explicit Writer(const Sink& sink, bool descends = false) : sink_(sink), descends_(descends) {}
+  ~Writer() {
+    if (sink_.stream_ != nullptr) close();
+  }
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+
+  /// `lanes` holds the region's rows back to back, in a buffer. `spare` is another buffer.
+  void write(const Region& region, std::byte* lanes, std::byte* spare) {
+    begin(region, lanes, spare);
+    finish();
+  }
+
+  /// The same, but may leave most of it in `backlog`, to be finished from those buffers.
+  void begin(const Region& region, std::byte* lanes, std::byte* spare) {
+    const bool whole = region.contiguous();
+    const std::int64_t count = whole ? region.count * region.width : region.width;
+    for (std::int64_t row = 0; row < (whole ? 1 : region.count); ++row) {
+      const std::int64_t at = region.at + row * region.pitch;
+      std::byte* from = lanes + row * count * sink_.lane_bytes_;
+      sink_.stream_ != nullptr ? stream(at, count, from, spare, whole)
+                               : sink_.write(at, count, from);
+    }
+  }
+
+  void finish() {
+    if (backlog.bytes > 0) sink_.stream_(std::exchange(backlog, {}));
+  }
+
+  simd::Backlog backlog;
+
+ private:
+  void stream(std::int64_t at, std::int64_t count, std::byte* from, std::byte* spare,
+              bool has_margins);
+  void release();
+  void close();
+
+  const Sink& sink_;
+  bool descends_;
+  // Only whole cache lines can be streamed, and writing part of one reads it from memory. So the
+  // part that the next region should complete waits here.
+  std::byte* held_to_ = nullptr;
+  std::int64_t held_bytes_ = 0;
+  std::array<std::byte, 64> held_;
 };
 
 void copy_carries(simd::Carries to, simd::Carries from, int planes, std::int64_t bytes);

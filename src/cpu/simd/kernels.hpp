@@ -3,6 +3,7 @@
 // The vector kernels, as the rest of the back end sees them. They neither allocate nor spawn.
 // Unless it says "exactly", a kernel may read and write up to a vector past either end.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -22,6 +23,12 @@ struct Lookahead {
   std::uintptr_t start = 0;
   std::int64_t element_bytes = 0;  ///< Negative to walk down from `start`.
   std::int64_t pitch = 0;          ///< In bytes; 0 where the tile is contiguous.
+
+  /// Shares a contiguous tile of `elements` between two kernels.
+  std::array<Lookahead, 2> halves(std::int64_t elements) const {
+    const std::int64_t first = (element_bytes + 1) / 2;
+    return {{{start, first}, {start + elements * first, element_bytes - first}}};
+  }
 };
 
 /// Whole cache lines of an earlier tile's output, which a kernel streams to memory bit by bit while
@@ -69,6 +76,7 @@ struct Tile {
   std::int64_t width = 0;
   Carries carries{};
   bool fresh = false;  ///< The carries hold nothing yet.
+  Lookahead ahead{};
 };
 
 struct ReduceTile : Tile {
@@ -83,7 +91,6 @@ struct ReduceTile : Tile {
 };
 
 struct ScanTile : Tile {
-  Lookahead ahead{};
   Backlog* backlog = nullptr;              ///< Is left with what the kernel did not get to.
   const std::byte* coefficient = nullptr;  ///< Laid out as `x`.
   std::uintptr_t coefficient_ahead = 0;

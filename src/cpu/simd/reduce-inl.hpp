@@ -64,7 +64,9 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
                              std::int64_t carry_gap) {
   using Lane = typename Rule::Lane;
   using Carry = typename Rule::Carry;
+  constexpr std::int64_t n = lanes_of<Lane>;
   const T* x = elements<T>(tile.x) + column;
+  Prefetcher prefetcher(tile.ahead, gap == n ? column : column * vectors, vectors * n, tile.rows);
   Carry carries[vectors];
   HWY_UNROLL(4)
   for (int v = 0; v < vectors; ++v) {
@@ -98,7 +100,9 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
         } else {
           locals[v] = Rule::combine(locals[v], Rule::lift(term));
         }
+        if (v * n * sizeof(T) % 64 == 0) prefetcher.fetch(v * n * sizeof(T));
       }
+      prefetcher.advance();
     }
     HWY_UNROLL(4)
     for (int v = 0; v < vectors; ++v) carries[v] = Rule::close(carries[v], locals[v]);
@@ -140,6 +144,7 @@ void fold(const ReduceTile& tile) {
   last.rows = 1;
   last.width = tile.tail;
   last.fresh = false;
+  last.ahead.element_bytes = 0;
   fold_rows<Rule, Term, T>(last);
   const auto valid = hn::FirstN(Tag<Lane>(), tile.tail - edge);
   for (int i = 0; i < sheets; ++i) {
