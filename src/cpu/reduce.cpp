@@ -99,8 +99,8 @@ class Reducer {
             i < apart,
             apart * slab_.size(),
             apart * pitch};
-        // Hardware prefetches best, but only once it has seen a stream go on for a while.
-        tile.ahead = tile.sheets && apart * slab_.size() < 2 * long_stream
+        // Hardware prefetches best, but only once it has seen a stream go on for a while, in order.
+        tile.ahead = tile.sheets && apart * slab_.size() < (pitch > 16 ? 8 : 2) * long_stream
                          ? call_.x.lookahead({start, 1}, (job.slabs + sheets * i) * slab_.size())
                          : nowhere();
         fold_rows(tile, start + i * slab_.size(), job.width, count);

@@ -118,27 +118,34 @@ class ByBlocks {
  public:
   using Local = typename Rule::Local;
 
-  HWY_INLINE ByBlocks(const Packing& packing, std::int64_t /*width*/)
-      : last_row_(load(packing.last_bytes)) {
+  HWY_INLINE ByBlocks(const Packing& packing, std::int64_t width)
+      : last_row_(load(packing.last_bytes)), several_rows_(width < block_lanes<T>) {
     using Index = hwy::MakeSigned<T>;
-    const auto rank = ranks<T>(packing);
+    const Local zeros = bytes_of(nothing(), splat(std::uint8_t{0x80}));
     HWY_UNROLL(2)
     for (int step = 0; step < 2; ++step) {
       earlier_[step] = load(packing.earlier_bytes[step]);
-      moves_[step] =
-          hn::RebindMask(Tag<T>(), hn::Ge(bits_as<Index>(earlier_[step]), splat(Index{0})));
-      later_[step] =
-          hn::RebindMask(Tag<T>(), hn::TestBit(rank, splat<Index>(block_lanes<T> << step)));
+      const auto first = hn::IsNegative(bits_as<Index>(earlier_[step]));
+      filler_[step] = select(hn::RebindMask(Tag<T>(), first), nothing(), zeros);
+      later_[step] = hn::RebindMask(
+          Tag<T>(), hn::TestBit(ranks<T>(packing), splat<Index>(block_lanes<T> << step)));
     }
   }
 
   HWY_INLINE Scanned<Local> scan(Local v) const {
-    HWY_UNROLL(2)
-    for (int step = 0; 1 << step < block_lanes<T>; ++step) {
-      const Local joined = Rule::combine(bytes_of(v, earlier_[step]), v);
-      v = adds ? joined : select(moves_[step], joined, v);
+    Scanned<Local> scanned{v, v};
+    if (adds || several_rows_) {
+      HWY_UNROLL(2)
+      for (int step = 0; 1 << step < block_lanes<T>; ++step) {
+        Local earlier = bytes_of(v, earlier_[step]);
+        HWY_UNROLL(2)
+        for (int i = 0; i < (adds ? 0 : Local::planes); ++i) {
+          earlier.at[i] = hn::Or(earlier.at[i], filler_[step].at[i]);
+        }
+        v = Rule::combine(earlier, v);
+      }
+      scanned = {v, bytes_of(v, last_row_)};
     }
-    Scanned<Local> scanned{v, bytes_of(v, last_row_)};
     if constexpr (sizeof(Vector<T>) >= 32) join<0>(scanned);
     if constexpr (sizeof(Vector<T>) >= 64) join<1>(scanned);
     return scanned;
@@ -146,9 +153,11 @@ class ByBlocks {
 
  private:
   using Bytes = Vector<std::uint8_t>;
-  /// A shuffle shifts in zeros, which a sum need not mask.
+  /// A shuffle shifts in zeros, which for a sum need no filler.
   static constexpr bool adds =
       std::is_same_v<Rule, CompensatedSum<T>> || std::is_same_v<Rule, Plain<Add<T>>>;
+
+  static HWY_INLINE Local nothing() { return Rule::open(Rule::identity()); }
 
   static HWY_INLINE Bytes load(const Packing::Lanes& table) {
     return hn::Load(Tag<std::uint8_t>(), elements<std::uint8_t>(table.bytes));
@@ -185,8 +194,9 @@ class ByBlocks {
 
   Bytes earlier_[2];
   Bytes last_row_;
-  hn::Mask<Tag<T>> moves_[2];
+  Local filler_[2];  // The identity, in lanes that have no earlier row.
   hn::Mask<Tag<T>> later_[2];
+  bool several_rows_;
 };
 
 }  // namespace upsweep::cpu::simd::HWY_NAMESPACE

@@ -15,8 +15,8 @@ namespace upsweep::cpu::simd::HWY_NAMESPACE {
 namespace {
 
 /// state = a * state + b, as the pair (a, b). A carry's b is the state itself.
-template <class T>
-struct Affine : OneLevel<Affine<T>, Pack<T, 2>> {
+template <class T, bool fused>
+struct Affine : OneLevel<Affine<T, fused>, Pack<T, 2>> {
   using State = Pack<T, 2>;
   static constexpr bool commutes = false;
   static constexpr std::int64_t chain = 32;
@@ -24,8 +24,9 @@ struct Affine : OneLevel<Affine<T>, Pack<T, 2>> {
   static HWY_INLINE State lift(Vector<T> b) { return {splat(T{1}), b}; }
   static HWY_INLINE State identity() { return lift(splat(-T{0})); }
   static HWY_INLINE State combine(State first, State then) {
-    return {hn::Mul(then.at[0], first.at[0]),
-            hn::Add(hn::Mul(then.at[0], first.at[1]), then.at[1])};
+    const auto b = fused ? hn::MulAdd(then.at[0], first.at[1], then.at[1])
+                         : hn::Add(hn::Mul(then.at[0], first.at[1]), then.at[1]);
+    return {hn::Mul(then.at[0], first.at[0]), b};
   }
   /// A decaying product can stick at the least subnormal, where some CPUs crawl.
   static HWY_INLINE State close(State, State local) {
@@ -40,7 +41,7 @@ template <class T>
 using HopefulProduct = ChainedProduct<T, 16>;
 
 template <class Rule>
-constexpr bool is_affine = std::is_same_v<Rule, Affine<typename Rule::Lane>>;
+constexpr bool is_affine = !Rule::commutes;
 
 /// Watches the chains of a `HopefulProduct`, and is nothing for other rules.
 template <class Rule, class T = typename Rule::Lane>
@@ -318,7 +319,8 @@ const ScanKernels& find_for(const ops::ScanProblem& p) {
   if constexpr (std::is_integral_v<T>) {
     return sums ? kernels<Plain<Add<T>>> : kernels<Plain<Multiply<T>>>;
   } else {
-    if (p.rule == ops::Rule::affine) return kernels<Affine<T>>;
+    if (p.rule == ops::Rule::affine)
+      return p.serial ? serial_kernels<Affine<T, false>> : kernels<Affine<T, true>>;
     if (p.serial) return sums ? serial_kernels<Plain<Add<T>>> : serial_kernels<Plain<Multiply<T>>>;
     if (sums) return kernels<CompensatedSum<T>>;
     return p.length <= float32_product_limit ? kernels<HopefulProduct<T>>
