@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(upsweep_cli
-  bench/bench.cpp bench/input_pool.cpp bench/report.cpp bench/rig.cpp bench/stopwatch.cpp
+  bench/bench.cpp bench/input_pool.cpp bench/report.cpp bench/heater.cpp bench/rig.cpp bench/stopwatch.cpp
   bench/sweep.cpp calls.cpp case_set.cpp console.cpp devices.cpp explain.cpp main.cpp run.cpp
   test.cpp)
 set_target_properties(upsweep_cli PROPERTIES OUTPUT_NAME upsweep)

@@ -70,7 +70,7 @@ Step& Step::array(std::string_view name, Buffer buffer, std::string_view word, A
 
 Step& Step::tensor(std::string_view name, const Place& place, std::int64_t width, Access access) {
   const std::int64_t bytes = place.element_bytes;
-  const std::int64_t words = (bytes >= 8 ? bytes : width * bytes) / 4;
+  const std::int64_t words = (width * bytes > 16 ? bytes : width * bytes) / 4;
   const bool written = access != Access::read;
   const bool shares_words = bytes < 4 && written && (width == 1 || access == Access::ragged_write);
   const std::string word =

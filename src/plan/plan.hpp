@@ -15,6 +15,7 @@
 namespace upsweep::plan {
 
 /// Every operand is stored as buffers of `Target::chunk_bytes()`, the last one rounded up to this.
+/// Kernels may read and write that padding.
 inline constexpr std::int64_t buffer_granule = 16;
 
 struct Buffer {

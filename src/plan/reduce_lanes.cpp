@@ -115,8 +115,8 @@ void share(const ReduceJob& job, const Walk& walk, Geometry& g) {
   const std::int64_t pack_bytes = g.along * g.width * job.input.element_bytes;
   const std::int64_t lane_packs = g.span * walk.runs();
   const std::int64_t filling = walk.outer() * packs * lane_packs / tuning.reduce_fill;
-  const std::int64_t own = std::max(job.stage == 0 ? 2 * g.loads : g.loads,
-                                    std::min(filling, tuning.reduce_share_bytes / pack_bytes));
+  const std::int64_t own =
+      std::max(2 * g.loads, std::min(filling, tuning.reduce_share_bytes / pack_bytes));
   const std::int64_t sharers = ceil_div(lane_packs, own);
 
   // A few lanes spread over narrower strips, which leaves more of a workgroup to share them.
@@ -198,10 +198,11 @@ void emit_in_order(const ReduceJob& job) {
 void emit_shared(const ReduceJob& job) {
   const Walk walk(job.axes, best_axis(job.axes));
   const Tuning& tuning = job.builder.tuning;
+  const std::int64_t widest =
+      job.folder.acc_words == 4 && job.input.element_bytes > 1 ? tuning.reduce_width : 4;
   // A small problem is done sooner by many threads with one lane each.
   const bool small = job.lanes() * job.length() <= 2 * tuning.small_elements;
-  Geometry g = packed(job, walk, job.builder.threads(tuning.reduce_threads),
-                      small ? 1 : tuning.reduce_width);
+  Geometry g = packed(job, walk, job.builder.threads(tuning.reduce_threads), small ? 1 : widest);
   share(job, walk, g);
   if (g.parts == 1 && extent_of(walk.after, true) == 1) return launch(job, walk, g, job.ends);
 

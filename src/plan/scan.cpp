@@ -31,6 +31,7 @@ void emit_walk(const ScanJob& job) {
   const std::int64_t width = walk_width(job);
   Step step = job.step("scan/walk", 128, width);
   job.bind_strided(step, width);
+  step.param("length", job.length);
   step.define("rows", std::int64_t{job.length <= 2                 ? 2
                                    : job.length <= 4 || width == 4 ? 4
                                                                    : 8})
@@ -70,14 +71,11 @@ constexpr Variant<ScanJob> variants[] = {
               job.outer * job.inner / walk_width(job) >= job.builder.tuning.walk_threads;
      },
      emit_walk},
-    {"rows", "each row fits in one tile",
-     [](const ScanJob& job) {
-       return can_stage_tiles(job) && job.inner == 1 && lanes_fit_a_tile(job);
-     },
-     always<ScanJob>, emit_staged_tiles},
-    {"long_rows", "a row spans many tiles, which share their totals through a fixed tree",
-     [](const ScanJob& job) { return can_stage_tiles(job) && job.inner == 1; }, always<ScanJob>,
-     emit_staged_tiles},
+    {"rows", "each tile holds whole rows",
+     [](const ScanJob& job) { return can_scan_flat(job) && flat_tiles_hold_whole_lanes(job); },
+     always<ScanJob>, emit_flat_tiles},
+    {"long_rows", "rows cross tiles, which share their totals through a fixed tree", can_scan_flat,
+     always<ScanJob>, emit_flat_tiles},
     {"narrow_columns", "there are few columns, so tiles are contiguous runs of whole rows",
      can_stage_tiles, is_narrow, emit_staged_tiles},
     {"wide_columns", "there are many columns on a long axis, so tiles are strips of columns",
@@ -187,7 +185,6 @@ void ScanJob::bind_strided(Step& step, std::int64_t width) const {
   step.param("input_step", input_reversed() ? -problem.inner : problem.inner)
       .param("output_step", output_reversed() ? -problem.inner : problem.inner)
       .param("outer", outer)
-      .param("length", length)
       .param("packs", inner / width);
 }
 

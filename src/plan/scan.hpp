@@ -31,8 +31,10 @@ struct ScanJob {
   void bind_strided(Step& step, std::int64_t width) const;
 };
 
-/// Whether staged tiles hold whole lanes, so that none waits for another.
-bool lanes_fit_a_tile(const ScanJob& job);
+bool can_scan_flat(const ScanJob& job);
+bool flat_tiles_hold_whole_lanes(const ScanJob& job);
+void emit_flat_tiles(const ScanJob& job);
+
 void emit_staged_tiles(const ScanJob& job);
 void emit_strip_tiles(const ScanJob& job);
 

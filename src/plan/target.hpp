@@ -36,6 +36,11 @@ struct Tuning {
   std::int64_t short_batches = 8;
   std::int64_t tile_stage_bytes = 12 * KiB;
 
+  // Flat scan tiles: 128 bytes a thread.
+  std::int64_t flat_threads = 256;
+  std::int64_t flat_packs = 8;
+  std::int64_t flat_stage_bytes = 17 * KiB;
+
   // Staged scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
   // a tile. Small problems take a small share, to reach more of the device.
   std::int64_t tile_threads = 256;
@@ -61,18 +66,18 @@ struct Tuning {
 
   // Reductions: the bytes that a thread folds before it shares, unless the device would idle.
   std::int64_t reduce_threads = 256;
-  std::int64_t reduce_share_bytes = 512;
+  std::int64_t reduce_share_bytes = 1024;
   std::int64_t reduce_fill = 1 << 18;
   std::int64_t reduce_columns = 32;
   std::int64_t reduce_loads = 4;
-  std::int64_t reduce_width = 4;
+  std::int64_t reduce_width = 2;
 
   /// The longest lane that a scatter searches for matches, which takes quadratic time.
   std::int64_t match_length = 128;
   /// Destinations tallied at once. Atomics on a table that fits the cache are several times faster.
-  std::int64_t table_window = 1 << 22;
-  std::int64_t table_passes = 4;
-  std::int64_t tally_loads = 8;
+  std::int64_t table_window = 1 << 21;
+  std::int64_t table_passes = 8;
+  std::int64_t tally_loads = 4;
   /// Tasks for a workgroup that folds sorted runs.
   std::int64_t fold_tasks = 2048;
   /// From this many updates, looking for whole rows pays for the extra dispatches.

@@ -41,7 +41,7 @@ struct Storage {
     std::vector<Slice> slices;
     for (const Slice& slice : data()) {
       slices.push_back({slice.buffer, 0, guard});
-      slices.push_back({slice.buffer, guard + round_up(slice.bytes, 4), guard});
+      slices.push_back({slice.buffer, guard + round_up(slice.bytes, plan::buffer_granule), guard});
     }
     return slices;
   }

@@ -40,6 +40,13 @@ Rig::Rig(Backend backend, const DeviceArguments& where) : tunings_(where.tunings
     if (devices_.empty() || !on_gpu()) devices_.push_back(open_untuned(backend, unshared));
     apply_tuning(devices_.back(), tuning);  // Also finds a bad key before any work is done.
   }
+  if (on_gpu() && !device().name().ends_with("(software)"))
+    heater_.emplace(open_untuned(backend, where));
+}
+
+double Rig::median_seconds(const std::function<double(int)>& batch) {
+  const auto measure = [&] { return stopwatch_.median_seconds(batch); };
+  return heater_ ? heater_->paused(measure) : measure();
 }
 
 const Device& Rig::tuned(std::size_t tuning) {
@@ -55,8 +62,7 @@ double Rig::copy_rate() {
       DType::float32, {bytes / 4}, {.kind = formats::Fill::Kind::uniform}};
   const Tensor from = copier.upload(generate(spec).view());
   Tensor to = copier.empty(from.dtype(), from.shape());
-  return 2 * bytes /
-         stopwatch_.median_seconds([&](int n) { return runtime::time_copies(to, from, n); });
+  return 2 * bytes / median_seconds([&](int n) { return runtime::time_copies(to, from, n); });
 }
 
 void Rig::load(const Arrays& inputs) {
@@ -100,8 +106,7 @@ Arrays Rig::measure(std::size_t tuning, bool keep, Row& row) {
 
   runtime::run(call, outputs, &row.variant);
   for (std::size_t i = 0; i < kept.size(); ++i) results[i].read(kept[i].view());
-  row.seconds =
-      stopwatch_.median_seconds([&](int n) { return runtime::time_runs(call, outputs, n); });
+  row.seconds = median_seconds([&](int n) { return runtime::time_runs(call, outputs, n); });
   return kept;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/bench/heater.hpp"
 #include "cli/bench/report.hpp"
 #include "cli/bench/stopwatch.hpp"
 #include "cli/calls.hpp"
@@ -30,11 +31,13 @@ class Rig {
  private:
   bool on_gpu() const { return device().backend() == Backend::webgpu; }
   const Device& tuned(std::size_t tuning);
+  double median_seconds(const std::function<double(int)>& batch);
 
   std::vector<std::string> tunings_;
   /// A GPU is retuned, so that its inputs stay in place. The host has a device for each tuning.
   std::vector<Device> devices_;
   Stopwatch stopwatch_;
+  std::optional<Heater> heater_;
   Arrays inputs_;
   std::vector<std::optional<Tensor>> uploads_;
 };

@@ -1,5 +1,15 @@
 // `{{ b.name }}` by element position. A pack is {{ b.width }} element(s), at a multiple of that.
-## if b.bits >= 64
+## if b.bits == 64 and b.word == "vec4u"
+fn {{ b.name }}_word(at: u32) -> vec4u { return {{ b.array }}[at / 2u]; }
+fn {{ b.name }}_unpack(word: vec4u) -> array<vec2u, 2> { return array(word.xy, word.zw); }
+fn {{ b.name }}_load(at: u32) -> array<vec2u, 2> { return {{ b.name }}_unpack({{ b.name }}_word(at)); }
+## if b.written
+
+fn {{ b.name }}_store(at: u32, values: array<vec2u, 2>) {
+  {{ b.array }}[at / 2u] = vec4u(values[0], values[1]);
+}
+## endif
+## else if b.bits >= 64
 fn {{ b.name }}_get(at: u32) -> {{ b.word }} {
   return {{ b.array }}[at];
 }
@@ -34,14 +44,15 @@ fn {{ b.name }}_get(at: u32) -> u32 {
 }
 ## endif
 
-fn {{ b.name }}_load(at: u32) -> array<u32, {{ b.width }}> {
 ## if b.width == 1
-  return array({{ b.name }}_get(at));
+fn {{ b.name }}_load(at: u32) -> array<u32, 1> { return array({{ b.name }}_get(at)); }
 ## else
-  let word = {{ b.name }}_word(at);
+fn {{ b.name }}_unpack(word: {{ b.word }}) -> array<u32, {{ b.width }}> {
   return array({% for e in b.elements %}(word{{ e.part }} >> {{ e.shift }}u) & {{ b.mask }}u, {% endfor %});
-## endif
 }
+
+fn {{ b.name }}_load(at: u32) -> array<u32, {{ b.width }}> { return {{ b.name }}_unpack({{ b.name }}_word(at)); }
+## endif
 ## if b.written and b.atomic
 
 // Other threads may own the rest of the word.

@@ -8,12 +8,14 @@ fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
     publish(node_at(chain, 0u, tile, seat), tile_total, select(READY, 0u, withheld));
   }
   // The last child publishes its parent before it waits for anything above.
+  let starts = lane_starts(tile);
   var own = tile_total;
   var before: Accs;
   for (var level = 0u; ; level++) {
     let shift = (level + 1u) * p.radix_bits;
     let closes = level + 1u < p.levels && ((tile + 1u) & ((1u << shift) - 1u)) == 0u;
-    before = gather(chain, tile, seat, select(0u, level, closes), select(p.levels, level + 1u, closes));
+    before = gather(chain, tile, seat, select(0u, level, closes), select(p.levels, level + 1u, closes),
+                    select(starts.x, starts.y, closes));
     if !closes { break; }
     own = join(before, own);
     if speaks_for_column(seat) && atomicLoad(&stalled) == 0u {
@@ -31,7 +33,7 @@ fn defer(group: u32) {
 }
 ## else
 fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
-  return gather(chain, tile, seat, 0u, p.levels);
+  return gather(chain, tile, seat, 0u, p.levels, lane_starts(tile).x);
 }
 ## endif
 

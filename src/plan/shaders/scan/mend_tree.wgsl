@@ -12,7 +12,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     let shift = (level + 1u) * p.radix_bits;
     for (var parent = 0u; parent < p.tiles >> shift; parent++) {
       let tile = ((parent + 1u) << shift) - 1u;
-      let before = gather(chain, tile, seat, level, level + 1u);
+      let before = gather(chain, tile, seat, level, level + 1u, lane_starts(tile).y);
       if speaks_for_column(seat) {
         let last = read_node(node_at(chain, level, tile >> (level * p.radix_bits), seat));
         publish(node_at(chain, level + 1u, parent, seat), join(before, last.value), READY);

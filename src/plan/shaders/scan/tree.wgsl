@@ -59,9 +59,22 @@ fn out_of_patience(tries: u32) -> bool {
 }
 ## endif
 
+// The tile in which the lane of a tile's first step started, and of its last. Where a chain holds
+// many lanes, a node's total is of the steps since the last start.
+fn lane_starts(tile: u32) -> vec2u {
+## if flat
+  let first = tile * p.tile_steps + p.length - p.padding;
+  let earlier = vec2u(first % p.length + p.tile_steps - 1u, (first + p.tile_steps - 1u) % p.length);
+  return vec2u(tile) - min(earlier / p.tile_steps, vec2u(tile));
+## else
+  return vec2u();
+## endif
+}
+
 // The total of the nodes on levels `lowest` to below `highest` that precede `tile` and share its
-// parent there. Each thread of a column takes a few, highest level first, which is scan order.
-fn gather(chain: u32, tile: u32, seat: Seat, lowest: u32, highest: u32) -> Accs {
+// parent there, back to tile `since`. Each thread of a column takes a few, highest level first,
+// which is scan order.
+fn gather(chain: u32, tile: u32, seat: Seat, lowest: u32, highest: u32, since: u32) -> Accs {
   const SHARE = {{ nodes_per_thread }}u;
   let slots = (highest - lowest) << p.radix_bits;
   let mask = (1u << p.radix_bits) - 1u;
@@ -69,9 +82,9 @@ fn gather(chain: u32, tile: u32, seat: Seat, lowest: u32, highest: u32) -> Accs 
   let slot{{ q }} = seat.segment * SHARE + {{ q }}u;
   let level{{ q }} = highest - 1u - (min(slot{{ q }}, slots - 1u) >> p.radix_bits);
   let own{{ q }} = tile >> (level{{ q }} * p.radix_bits);
-  let used{{ q }} = slot{{ q }} < slots && (slot{{ q }} & mask) < (own{{ q }} & mask);
-  let at{{ q }} = select(node_at(chain, 0u, tile, seat),
-                    node_at(chain, level{{ q }}, (own{{ q }} & ~mask) + (slot{{ q }} & mask), seat), used{{ q }});
+  let index{{ q }} = (own{{ q }} & ~mask) + (slot{{ q }} & mask);
+  let used{{ q }} = slot{{ q }} < slots && index{{ q }} < own{{ q }} && index{{ q }} >= since >> (level{{ q }} * p.radix_bits);
+  let at{{ q }} = select(node_at(chain, 0u, tile, seat), node_at(chain, level{{ q }}, index{{ q }}, seat), used{{ q }});
 ## endfor
 
   var value = identities();

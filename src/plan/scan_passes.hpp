@@ -1,0 +1,36 @@
+#pragma once
+
+// How the tiles of a scan come to know their predecessors' totals; see shaders/scan/tree.wgsl.
+
+#include <cstdint>
+#include <functional>
+
+#include "plan/scan.hpp"
+
+namespace upsweep::plan {
+
+/// `chains` independent sequences of `tiles` tiles, each of `segments` by `columns` threads.
+struct Chains {
+  std::int64_t threads;
+  std::int64_t width;
+  std::int64_t columns = 1;
+  std::int64_t segments = 1;
+  std::int64_t tiles = 1;
+  std::int64_t chains = 1;
+  /// No lane crosses from one tile to the next.
+  bool independent = false;
+  /// For scan/flat, whose one chain holds many lanes: the steps in a tile, and before the first.
+  std::int64_t tile_steps = 0;
+  std::int64_t padding = 0;
+
+  std::int64_t groups() const { return chains * tiles; }
+};
+
+/// Launches the kernel that `tile_step` sets up, in as many modes as it takes.
+void emit_passes(const ScanJob& job, const Chains& chains, const std::function<Step()>& tile_step);
+
+inline bool is_small(const ScanJob& job) {
+  return job.outer * job.length * job.inner <= job.builder.tuning.small_elements;
+}
+
+}  // namespace upsweep::plan
