@@ -3,7 +3,8 @@ function(upsweep_add_example name expected)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE upsweep::upsweep)
   add_test(NAME example_${name} COMMAND example_${name})
-  set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION ${expected})
+  set_tests_properties(example_${name} PROPERTIES
+    PASS_REGULAR_EXPRESSION ${expected} FAIL_REGULAR_EXPRESSION "Sanitizer|runtime error")
 endfunction()
 
 upsweep_add_example(host_memory "offsets: 0 3 3 7\ncounts: 1 0 3 1\nrefused: .*indices.2. is 4")
