@@ -55,16 +55,20 @@ void Pool::run(const std::function<void()>& work) {
 
   std::exception_ptr failure;
   std::atomic_flag failed;
+  std::atomic<int> working = threads_;
   try {
     Workers::abandon_if_forked(workers_);
     if (!workers_) workers_ = std::make_unique<Workers>(threads_);
-    workers_->pool.Run(0, threads_, [&](std::uint64_t, std::size_t) {
+    workers_->pool.Run(0, threads_, [&](std::uint64_t, std::size_t worker) {
       try {
         const StandardFloatMode mode;
         work();
       } catch (...) {
         if (!failed.test_and_set()) failure = std::current_exception();
       }
+      --working;
+      // Highway's own barrier never yields, so it would starve a worker on the caller's core.
+      if (worker == 0) spin_until([&] { return working == 0; });
     });
   } catch (...) {
     failure = std::current_exception();

@@ -4,8 +4,19 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <thread>
 
 namespace upsweep::cpu {
+
+/// For a wait that is short unless the other thread has lost its core, perhaps to this one.
+template <class Condition>
+void spin_until(Condition done) {
+  constexpr int spins_before_yielding = 2000;
+  for (int spins = 0; spins < spins_before_yielding; ++spins) {
+    if (done()) return;
+  }
+  while (!done()) std::this_thread::yield();
+}
 
 /// Hands out the numbers from 0 to before `count`, in order: so a task may wait for an earlier one.
 class TaskQueue {

@@ -1,6 +1,5 @@
 // Runs a scan tile by tile: from the input, through a kernel and a buffer, to the output.
 
-#include <thread>
 #include <utility>
 
 #include "core/host_memory.hpp"
@@ -57,14 +56,7 @@ class Relay {
 
   /// The carries before `block`. Its predecessor was handed out earlier, so the wait ends.
   simd::Carries await(std::int64_t job, std::int64_t block) const {
-    constexpr int spins_before_yielding = 2000;
-    for (int spins = 0; turns_[job].block.load(std::memory_order_acquire) != block;) {
-      if (spins < spins_before_yielding) {
-        ++spins;
-      } else {
-        std::this_thread::yield();
-      }
-    }
+    spin_until([&] { return turns_[job].block.load(std::memory_order_acquire) == block; });
     return {memory_.get() + job * job_bytes_, plane_bytes_};
   }
 
@@ -336,7 +328,7 @@ std::string_view run(const Context& context, const ops::ScanProblem& problem,
                      const ops::HostOperands& operands) {
   const ScanPlan plan(context, problem);
   const ScanCall call(context, plan, operands);
-  const std::int64_t bytes = 2 * problem.size() * bytes_of(problem.type);
+  const std::int64_t bytes = plan.traffic();
   if (problem.size() == 0) {
     if (problem.has_state) Scanner(call).keep_states();
   } else if (plan.variant.method.chained) {

@@ -28,7 +28,7 @@ bool packs(const ScanLayout& l) {
 }
 
 bool few_and_long(const ScanLayout& l) {
-  return l.jobs() < enough_jobs && l.p.length > 4 * l.block_rows;
+  return l.wakes_threads && l.jobs() < enough_jobs && l.p.length > 4 * l.block_rows;
 }
 
 constexpr Variant<ScanLayout, ScanMethod> variants[] = {
@@ -67,7 +67,8 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
     : p(simplified(problem)),
       kernels(simd::scan_kernels(context.isa, p)),
       strip(std::max<std::int64_t>(p.inner, 1)),
-      strips(1) {
+      strips(1),
+      wakes_threads(traffic() >= context.tuning.wake_bytes) {
   const Tuning& tuning = context.tuning;
   if (p.inner > tuning.strip) {
     const std::int64_t even = ceil_div(p.inner, ceil_div(p.inner, tuning.strip));

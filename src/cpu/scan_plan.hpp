@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/types.hpp"
 #include "cpu/context.hpp"
 #include "cpu/simd/kernels.hpp"
 
@@ -10,12 +11,14 @@ struct ScanLayout {
   ScanLayout(const Context& context, const ops::ScanProblem& problem);
 
   std::int64_t slab() const { return p.length * p.inner; }
+  std::int64_t traffic() const { return 2 * p.size() * bytes_of(p.type); }
   std::int64_t jobs() const { return p.outer * strips; }
 
   ops::ScanProblem p;
   const simd::ScanKernels& kernels;
   std::int64_t strip;  ///< Columns in a job.
   std::int64_t strips;
+  bool wakes_threads;
   std::int64_t tile_rows;
   std::int64_t total_rows;  ///< A total writes nothing, so it can take more rows at once.
   std::int64_t block_rows;  ///< A task's rows, where several share a job.

@@ -164,9 +164,9 @@ class Variants : public OnEachIsa {
   }
 
   void hold(const Family& family) const {
-    hold_forced(family, true, 300, 200);
-    hold_forced(family, true, 400, 10000);
-    hold_forced(family, false, 40, 80000);
+    hold_forced(family, true, 1000, 200);
+    hold_forced(family, true, 800, 10000);
+    hold_forced(family, false, 120, 80000);
   }
 
   void agree_across_threads(const Family& family) const {
