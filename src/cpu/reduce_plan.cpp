@@ -161,11 +161,8 @@ void ReducePlan::cut_tasks(const Context& context) {
   const std::int64_t row_bytes = group * (transposed ? slab.size() : strip) * bytes_of(p.type);
   chunk_rows = std::max<std::int64_t>(rows, 1);
   if (regroups && rows > 0 && p.lanes > 0) {
-    // A small input has small carries anyway, and needs short tasks: its helpers wake late.
-    const bool small_input = p.size() * bytes_of(p.type) <= 2 * context.tuning.wake_bytes;
-    const std::int64_t least_length = least_chunk_length / (small_input ? 4 : 1);
     const std::int64_t least =
-        std::max({context.per_task(row_bytes), ceil_div(least_length, p.length / rows),
+        std::max({context.per_task(row_bytes), ceil_div(least_chunk_length, p.length / rows),
                   rows / ceil_div(enough_tasks, jobs())});
     const std::int64_t even = ceil_div(rows, std::max<std::int64_t>(1, rows / least));
     chunk_rows = round_up(even, fold * tile_rows);

@@ -38,8 +38,12 @@ ScatterCall::ScatterCall(const Context& shared, const ScatterLayout& layout,
       output(operands.as<std::byte>(Role::output)),
       indices_(operands.as<std::byte>(Role::indices)),
       updates_(operands.as<std::byte>(Role::updates)) {
+  const simd::MoveKernels& move = simd::move_kernels(context.isa);
+  if (const std::optional<DType> cell = kernels.cell; cell && !direct()) {
+    to_cells_ = move.converter(*cell, p.type);
+    from_cells_ = move.converter(p.type, *cell);
+  }
   if (bytes_of(kernels.value) != element_bytes) {
-    const simd::MoveKernels& move = simd::move_kernels(context.isa);
     widen_ = move.converter(kernels.value, p.type);
     narrow_ = move.converter(p.type, kernels.value);
   }
@@ -137,6 +141,7 @@ void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t coun
 
 void ScatterCall::load(std::byte* cells, const std::byte* from, std::int64_t count,
                        const Workspace& workspace) const {
+  if (to_cells_ != nullptr) return to_cells_(cells, from, count);
   for (std::int64_t at = 0; at < count; at += conversion_run) {
     const std::int64_t n = std::min(conversion_run, count - at);
     kernels.load(cells + at * kernels.cell_bytes,
@@ -146,6 +151,7 @@ void ScatterCall::load(std::byte* cells, const std::byte* from, std::int64_t cou
 
 void ScatterCall::store(std::byte* to, const std::byte* cells, std::int64_t count,
                         const Workspace& workspace) const {
+  if (from_cells_ != nullptr) return from_cells_(to, cells, count);
   if (narrow_ == nullptr) return kernels.store(to, cells, count);
   for (std::int64_t at = 0; at < count; at += conversion_run) {
     const std::int64_t n = std::min(conversion_run, count - at);

@@ -97,6 +97,9 @@ class ScatterCall : public ScatterLayout {
   const std::byte* updates_;
   simd::Convert widen_ = nullptr;
   simd::Convert narrow_ = nullptr;
+  // From elements straight to cells and back, in the machine's widest vectors.
+  simd::Convert to_cells_ = nullptr;
+  simd::Convert from_cells_ = nullptr;
 
   // A batch is some steps along the `split_` axis of the updates, with all the axes after it. Apart
   // from the index, its destinations are always the same `pattern_`.

@@ -137,16 +137,21 @@ struct Kernels {
   static T store(T, Cell cell) { return R::store(cell); }
   static Cell step(Cell cell, T value) { return R::combine(cell, R::load(value)); }
 
+  static constexpr std::optional<DType> cell_type() {
+    if constexpr (std::is_floating_point_v<Cell>) return dtype_of<Cell>;
+    return std::nullopt;
+  }
+
   static void clear(std::byte* cells, std::int64_t count) {
     std::fill_n(reinterpret_cast<Cell*>(cells), count, R::identity);
   }
 
-  static void apply(std::byte* table, const std::int64_t* at, const std::byte* updates,
+  static void apply(std::byte* memory, const std::int64_t* at, const std::byte* updates,
                     std::int64_t count, const Prefetch& given) {
     constexpr std::int64_t group = 8;
     constexpr std::int64_t lookahead = 4 * group;
     const Prefetch ahead = given;
-    auto* cells = reinterpret_cast<Cell*>(table);
+    auto* cells = reinterpret_cast<Cell*>(memory);
     const auto* values = reinterpret_cast<const T*>(updates);
     const std::int64_t fetched_until = ahead.cells ? count - lookahead - group : -1;
     for (std::int64_t i = 0; ahead.cells && i < std::min(count, lookahead); ++i) {
@@ -179,6 +184,7 @@ struct Kernels {
 
   static constexpr ScatterKernels table{dtype_of<T>,
                                         sizeof(Cell),
+                                        cell_type(),
                                         each<Cell, T, load>,
                                         each<T, Cell, store>,
                                         each<Cell, T, step>,

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "ops/problem.hpp"
 
@@ -26,8 +27,9 @@ struct ScatterKernels {
   /// The type of the values that they take: float32 for the arithmetic of 16-bit floats.
   DType value;
   std::int64_t cell_bytes;
-  Run load;   ///< Values to cells.
-  Run store;  ///< Cells to values.
+  std::optional<DType> cell;  ///< If a cell is just a float.
+  Run load;                   ///< Values to cells.
+  Run store;                  ///< Cells to values.
   Run apply_row;
   Run merge;  ///< Cells into cells.
   void (*clear)(std::byte* cells, std::int64_t count);

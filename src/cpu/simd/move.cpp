@@ -24,6 +24,7 @@ void convert_run(void* to, const void* from, std::int64_t count) {
                elements<To>(y) + at);
   };
   if (count < n) {
+    if (count == 0) return;
     Wide x[n] = {};
     Wide y[n];
     std::memcpy(x, from, count * sizeof(From));

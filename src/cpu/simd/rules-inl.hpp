@@ -48,6 +48,10 @@ struct OneLevel {
   static HWY_INLINE State seed(Vector<Lane> v) { return Rule::lift(v); }
   static HWY_INLINE int base(State) { return 0; }
   static HWY_INLINE Vector<Lane> prefix(int, State local) { return Rule::value(local); }
+
+ private:
+  OneLevel() = default;
+  friend Rule;
 };
 
 /// The plain loop: for serial order, and for operations that do not round.
