@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -11,11 +12,13 @@ namespace upsweep::cpu {
 /// For a wait that is short unless the other thread has lost its core, perhaps to this one.
 template <class Condition>
 void spin_until(Condition done) {
-  constexpr int spins_before_yielding = 2000;
-  for (int spins = 0; spins < spins_before_yielding; ++spins) {
-    if (done()) return;
+  // On a busy machine a yield gives away milliseconds, so an ordinary wait must end before one.
+  constexpr std::chrono::microseconds patience{100};
+  if (done()) return;
+  const auto start = std::chrono::steady_clock::now();
+  while (!done()) {
+    if (std::chrono::steady_clock::now() - start > patience) std::this_thread::yield();
   }
-  while (!done()) std::this_thread::yield();
 }
 
 /// Hands out the numbers from 0 to before `count`, in order: so a task may wait for an earlier one.
