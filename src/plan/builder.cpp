@@ -75,6 +75,8 @@ Step& Step::tensor(std::string_view name, const Place& place, std::int64_t width
   const bool shares_words = bytes < 4 && written && (width == 1 || access == Access::ragged_write);
   const std::string word =
       words > 1 ? fmt::format("vec{}u", words) : std::string(shares_words ? atomic_word : "u32");
+  if (shares_words && bytes == 2 && width == 1 && builder_.target.subgroups)
+    define("subgroups", true);
   const std::size_t array = bind(std::string(name) + "_words", place.buffer, word, written);
   dispatch_.shader.tensors.push_back({std::string(name), array, bytes, width, written});
   return param(std::string(name) + "_base", place.base);

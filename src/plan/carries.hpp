@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/types.hpp"
 #include "plan/pieces.hpp"
 #include "plan/rules.hpp"
 
@@ -29,6 +30,12 @@ inline End carries_of(Builder& builder, const Folder& folder, const Piece& piece
                       std::string_view name = "carries") {
   return {End::Kind::carries,
           builder.scratch(name, piece.carry + piece.lanes, 4 * folder.carry_words) + piece.carry};
+}
+
+/// Lanes of one element are all alike, so the padding after a tensor can round them to whole packs.
+inline std::int64_t padded_lanes(const Builder& builder, std::int64_t lanes) {
+  return round_up(lanes, std::min<std::int64_t>(
+                             4, buffer_granule / bytes_of(builder.size(ops::Role::output).type)));
 }
 
 inline const Piece& largest(const std::vector<Piece>& pieces) {

@@ -49,9 +49,17 @@ bool is_narrow(const ReduceJob& job) {
   return job.axes.back().reduced || job.axes.back().extent <= job.builder.tuning.narrow_columns;
 }
 
+/// A stage holds too few long lanes to keep its threads busy, and the cache serves those well.
+bool suits_stage(const ReduceJob& job) {
+  const std::int64_t most =
+      job.builder.tuning.staged_length * std::min<std::int64_t>(job.input.element_bytes, 4) / 4;
+  const bool tiny = job.lanes() * job.length() <= ops::serial_input_limit;
+  return is_short(job) && is_narrow(job) && (tiny || job.length() <= most);
+}
+
 constexpr Variant<ReduceJob> variants[] = {
     {"short_rows", "lanes are folded in order, and whole slabs fit in workgroup memory", can_stage,
-     [](const ReduceJob& job) { return is_short(job) && is_narrow(job); }, emit_short},
+     suits_stage, emit_short},
     {"in_order", "the order is serial or the lanes are short, so a thread walks each lane",
      [](const ReduceJob& job) { return job.length() <= job.builder.tuning.serial_steps; }, is_short,
      emit_in_order},
@@ -103,7 +111,8 @@ std::vector<ReduceAxis> axes_of(const Box& box, const Strides& strides, const Ax
     }
     axes.push_back(axis);
   }
-  if (std::ranges::none_of(axes, &ReduceAxis::reduced)) axes.push_back({1, 1, true});
+  if (std::ranges::none_of(axes, &ReduceAxis::reduced))
+    axes.insert(axes.begin(), {1, axes.empty() ? 1 : axes[0].extent * axes[0].stride, true});
   return axes;
 }
 
@@ -113,7 +122,7 @@ void plan_family(Builder& builder, const ops::ReduceProblem& p) {
   const Folder folder = reducing_folder(p);
   if (p.size() == 0) return fill_output(builder, empty_pattern(p));
 
-  const Box whole = whole_box(p.extents);
+  const Box whole = whole_box(p.length == 1 ? Shape{padded_lanes(builder, p.lanes), 1} : p.extents);
   Axes reduced;
   for (std::size_t d = 0; d < whole.size(); ++d) reduced.push_back(p.reduced(d));
   Axes kept = reduced;

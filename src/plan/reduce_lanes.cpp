@@ -64,6 +64,19 @@ std::size_t best_axis(AxisSpan axes) {
   return best;
 }
 
+/// Odd columns on a long axis pack well when a few rows are taken for one. The next stage folds
+/// those rows.
+Walk widened(const ReduceJob& job, Walk walk) {
+  const std::int64_t rows = job.input.element_bytes == 1 ? 4 : 2;
+  const std::int64_t inner = walk.inner();
+  if (job.stage == 0 && job.input.element_bytes <= 4 && inner > 1 && inner < 64 && inner % 2 == 1 &&
+      walk.axis.stride == inner && walk.axis.extent >= 1024 && walk.axis.extent % rows == 0) {
+    walk.axis = {walk.axis.extent / rows, rows * inner, true};
+    walk.after.insert(walk.after.begin(), {rows, inner, true});
+  }
+  return walk;
+}
+
 struct Geometry {
   std::int64_t threads;
   std::int64_t width = 1;  ///< Columns in a pack.
@@ -132,8 +145,9 @@ void share(const ReduceJob& job, const Walk& walk, Geometry& g) {
   g.segments = std::min(most, std::max(coalescing, even));
   g.slabs = g.threads / (g.columns * g.segments);
 
-  // A second stage costs a dispatch, so up to twice the usual share stays in one.
-  const std::int64_t parts = sharers <= 2 * g.segments ? 1 : ceil_div(sharers, g.segments);
+  // A second stage costs a dispatch, so a few times the usual share stays in one.
+  const std::int64_t parts =
+      sharers <= (job.stage == 0 ? 2 : 4) * g.segments ? 1 : ceil_div(sharers, g.segments);
   g.runs_per_part = ceil_div(walk.runs(), parts);
   const std::int64_t run_parts = ceil_div(walk.runs(), g.runs_per_part);
   const std::int64_t run_packs = g.span;
@@ -196,7 +210,7 @@ void emit_in_order(const ReduceJob& job) {
 }
 
 void emit_shared(const ReduceJob& job) {
-  const Walk walk(job.axes, best_axis(job.axes));
+  const Walk walk = widened(job, Walk(job.axes, best_axis(job.axes)));
   const Tuning& tuning = job.builder.tuning;
   const std::int64_t widest =
       job.folder.acc_words == 4 && job.input.element_bytes > 1 ? tuning.reduce_width : 4;
@@ -213,7 +227,13 @@ void emit_shared(const ReduceJob& job) {
 
   std::vector<ReduceAxis> rest{{walk.outer(), g.parts * walk.inner(), false}};
   if (g.parts > 1) rest.push_back({g.parts, walk.inner(), true});
-  rest.insert(rest.end(), walk.after.begin(), walk.after.end());
+  for (ReduceAxis axis : walk.after) {
+    if (axis.reduced && rest.back().reduced) {
+      axis.extent *= rest.back().extent;
+      rest.pop_back();
+    }
+    rest.push_back(axis);
+  }
   emit_shared({job.builder, job.folder, partials, rest, job.ends, job.stage + 1});
 }
 

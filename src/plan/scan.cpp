@@ -43,11 +43,11 @@ bool is_short(const ScanJob& job) {
 }
 bool regroups(const ScanJob& job) { return !job.folder.exact; }
 
-/// Rows that do not fill cache lines, or that split words between threads, are better staged.
-bool is_narrow(const ScanJob& job) {
-  const std::int64_t bytes = bytes_of(job.problem.output_type);
-  const std::int64_t most = job.builder.tuning.narrow_columns;
-  return job.inner <= (bytes < 4 ? 2 * most + 1 : most);
+bool is_narrow(const ScanJob& job) { return job.inner <= job.builder.tuning.narrow_columns; }
+
+/// Rows that do not fill a sector of memory are better staged, though that takes more work.
+bool is_very_narrow(const ScanJob& job) {
+  return job.inner * bytes_of(job.problem.output_type) <= job.builder.tuning.staged_row_bytes;
 }
 
 bool can_stage_tiles(const ScanJob& job) {
@@ -73,11 +73,11 @@ constexpr Variant<ScanJob> variants[] = {
      emit_walk},
     {"rows", "each tile holds whole rows",
      [](const ScanJob& job) { return can_scan_flat(job) && flat_tiles_hold_whole_lanes(job); },
-     always<ScanJob>, emit_flat_tiles},
+     flat_tiles_are_large, emit_flat_tiles},
     {"long_rows", "rows cross tiles, which share their totals through a fixed tree", can_scan_flat,
-     always<ScanJob>, emit_flat_tiles},
+     flat_tiles_are_large, emit_flat_tiles},
     {"narrow_columns", "there are few columns, so tiles are contiguous runs of whole rows",
-     can_stage_tiles, is_narrow, emit_staged_tiles},
+     can_stage_tiles, is_very_narrow, emit_staged_tiles},
     {"wide_columns", "there are many columns on a long axis, so tiles are strips of columns",
      regroups, always<ScanJob>, emit_strip_tiles},
 };
@@ -167,7 +167,7 @@ Step ScanJob::step(std::string_view kernel, std::int64_t threads, std::int64_t w
   Step made = builder.step(kernel, threads);
   folder.apply(made, width, builder.target);
   ends.apply(made, width);
-  made.param("exclusive", problem.exclusive)
+  made.define("exclusive", problem.exclusive)
       .param("input_reversed", input_reversed())
       .param("output_reversed", output_reversed())
       .param("slab_stride", problem.length * problem.inner);
@@ -191,7 +191,12 @@ void ScanJob::bind_strided(Step& step, std::int64_t width) const {
 void plan_family(Builder& builder, const ops::ScanProblem& problem) {
   const Folder folder =
       wrapping_folder(problem.rule, problem.type, problem.output_type, problem.serial);
-  if (problem.size() > 0) emit_pieces(builder, problem, folder);
+  ops::ScanProblem merged = problem;
+  if (problem.length == 1) {
+    merged.outer = 1;
+    merged.inner = padded_lanes(builder, problem.lanes());
+  }
+  if (problem.size() > 0) emit_pieces(builder, merged, folder);
   if (problem.has_state && problem.lanes() > 0) emit_final_state(builder, problem);
 }
 

@@ -33,6 +33,8 @@ struct ScanJob {
 
 bool can_scan_flat(const ScanJob& job);
 bool flat_tiles_hold_whole_lanes(const ScanJob& job);
+/// Wide partial results leave room for only a few packs a thread.
+bool flat_tiles_are_large(const ScanJob& job);
 void emit_flat_tiles(const ScanJob& job);
 
 void emit_staged_tiles(const ScanJob& job);

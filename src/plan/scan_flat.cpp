@@ -22,6 +22,7 @@ struct Flat {
     const std::int64_t wanted =
         is_small(job) ? 2 : tuning.flat_packs / (job.operands.coefficient ? 2 : 1);
     packs = std::min({wanted, room, job.length / std::max<std::int64_t>(steps, 1)});
+    fits = room >= wanted;
     // A run of an even number of packs must not straddle the stage's padding.
     if (packs % 2 == 0 && packs > 0 && 32 % packs != 0) --packs;
   }
@@ -32,6 +33,7 @@ struct Flat {
   std::int64_t elements;
   std::int64_t steps;
   std::int64_t packs;
+  bool fits;
 };
 
 }  // namespace
@@ -56,6 +58,8 @@ bool flat_tiles_hold_whole_lanes(const ScanJob& job) {
                        (!job.problem.reverse || job.outer * job.length % flat.steps == 0);
   return in_step || job.outer * job.length <= flat.tile_steps();
 }
+
+bool flat_tiles_are_large(const ScanJob& job) { return Flat(job).fits; }
 
 void emit_flat_tiles(const ScanJob& job) {
   const Flat flat(job);

@@ -49,10 +49,7 @@ Step in_mode(Step step, const ScanJob& job, const Chains& t, const char* mode) {
 /// The nodes of every chain, followed by a mark for each tile.
 struct Nodes {
   Nodes(const ScanJob& job, const Chains& t, const Tree& shape) : tree(shape) {
-    for (std::int64_t level = 0; level < tree.levels; ++level) {
-      level_starts.push_back({chain_nodes});
-      chain_nodes += t.tiles >> (level * tree.radix_bits);
-    }
+    chain_nodes = ceil_div(4 * t.tiles, 3);
     marks = t.chains * chain_nodes * (t.width * job.folder.acc_words + 1) * t.columns;
     bytes = 4 * (marks + t.groups());
     buffer = job.builder.scratch("tree", bytes);
@@ -61,7 +58,6 @@ struct Nodes {
   Step& bind(Step& step) const {
     return step.array("nodes", buffer, "atomic<u32>", Access::write)
         .define("nodes_per_thread", tree.nodes_per_thread)
-        .table("level_starts", level_starts, 16)
         .param("levels", tree.levels)
         .param("radix_bits", tree.radix_bits)
         .param("chain_nodes", chain_nodes)
@@ -69,8 +65,7 @@ struct Nodes {
   }
 
   Tree tree;
-  std::vector<Row> level_starts;
-  std::int64_t chain_nodes = 0;
+  std::int64_t chain_nodes;
   std::int64_t marks;
   std::int64_t bytes;
   Buffer buffer;
@@ -88,10 +83,7 @@ void emit_single_pass(const ScanJob& job, const Chains& t, const MakeStep& tile_
   Builder& builder = job.builder;
   const Nodes nodes(job, t, Tree::widest(t, builder.tuning.radix_bits));
   const Buffer gates = builder.scratch("gates", 32);
-  const auto grid_of = [&](std::int64_t groups) {
-    const auto [x, y] = builder.grid(groups);
-    return Row{x, y, 1};
-  };
+  const auto chains_grid = builder.grid(t.chains);
   builder.step("scan/reset")
       .array("nodes", nodes.buffer, "vec4u", Access::write)
       .array("gates", gates, "vec4u", Access::write)
@@ -101,7 +93,9 @@ void emit_single_pass(const ScanJob& job, const Chains& t, const MakeStep& tile_
   Step pass = in_mode(tile_step(), job, t, "single_pass");
   nodes.bind(pass)
       .array("gates", gates, "atomic<u32>", Access::write)
-      .table("repair_grids", {grid_of(t.groups()), grid_of(t.chains)}, 2)
+      .param("chains_width", chains_grid[0])
+      .param("chains_height", chains_grid[1])
+      .param("grid_height", builder.grid(t.groups())[1])
       .param("patience", builder.tuning.patience)
       .param("withhold", builder.tuning.withhold)
       .launch(t.groups());

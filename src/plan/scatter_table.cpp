@@ -30,15 +30,36 @@ struct Table {
   Buffer sums;
 };
 
+Buffer range_buffer(Builder& builder) { return builder.scratch("exponent range", 8); }
+
+void emit_range(const ScatterJob& job) {
+  Builder& builder = job.builder;
+  const std::int64_t pack = 16 / bytes_of(job.problem.type);
+  const std::int64_t chunk = builder.chunk_elements(Role::updates);
+  clear(builder, range_buffer(builder), 8);
+  for (std::int64_t first = 0; first < job.problem.size(); first += chunk) {
+    const std::int64_t count = std::min(chunk, job.problem.size() - first);
+    Step step = builder.step("scatter/range");
+    job.folder.apply(step, 1, builder.target);
+    step.define("pack", pack)
+        .tensor("updates", builder.at(Role::updates, first), pack, Access::read)
+        .array("exponent_range", range_buffer(builder), "atomic<u32>", Access::write)
+        .param("count", count)
+        .launch(std::min(ceil_div(count, 256 * 2 * pack), builder.tuning.resident_groups));
+  }
+}
+
 void emit_tally(const Sites& sites, const Table& table, const std::string& tally) {
   Builder& builder = sites.job.builder;
   const std::int64_t words = tally == "fixed_point" ? 3 : 1;
   // A small window is cached whole. Either way the cache stays near 8 KiB, to keep a core full.
   const bool hashed = table.window > 1024;
   const std::int64_t slots = hashed ? (words == 3 ? 512 : 1024) : round_up(table.window, 256);
-  const bool surveys = sites.job.survey.by_tally && words == 1;
+  const bool surveys = sites.job.survey.by_tally && tally != "exponents";
   Step step = sites.step("scatter/tally");
   if (words == 3) step.array("exponents", table.table, "u32", Access::read);
+  if (sums_floats(sites.job))
+    step.array("exponent_range", range_buffer(builder), "vec2u", Access::read);
   if (surveys) step.array("reports", report_buffer(builder, 1), "atomic<u32>", Access::write);
   step.array("table", words == 3 ? table.sums : table.table, "atomic<u32>", Access::write)
       .define("tally", tally)
@@ -50,7 +71,7 @@ void emit_tally(const Sites& sites, const Table& table, const std::string& tally
       .define("loads", builder.tuning.tally_loads)
       .param("window", table.window)
       .param("plane", table.plane)
-      .launch(std::min(ceil_div(volume(sites.box), 256 * 8), builder.tuning.resident_groups));
+      .launch(std::min(ceil_div(volume(sites.box), 256 * 8), 3 * builder.tuning.resident_groups));
 }
 
 void emit_settle(const Sites& sites, const Table& table, std::int64_t first, std::int64_t end,
@@ -60,7 +81,10 @@ void emit_settle(const Sites& sites, const Table& table, std::int64_t first, std
   job.folder.apply(step, width, job.builder.target);
   sites.ends.apply(step, width);
   if (job.problem.rule == Rule::last) step.tensor("updates", sites.updates(), 1, Access::read);
-  if (sums_floats(job)) step.array("sums", table.sums, "u32", Access::read);
+  if (sums_floats(job)) {
+    step.array("sums", table.sums, "u32", Access::read)
+        .array("exponent_range", range_buffer(job.builder), "vec2u", Access::read);
+  }
   step.tensor("table", {table.table}, width, Access::write)
       .define("tally", tally_of(job))
       .param("first", first)
@@ -111,6 +135,7 @@ void emit_table(const ScatterJob& job) {
   const std::int64_t budget =
       MiB / 2 + 2 * (builder.size(Role::input).bytes() + builder.size(Role::updates).bytes());
   const std::int64_t room = std::min(budget, builder.target.chunk_bytes()) / entry_bytes / 4 * 4;
+  if (sums_floats(job)) emit_range(job);
   std::int64_t zeroed = 0;
   each_part(job,
             {.destinations = std::min(wanted, room), .updates = p.size(), .fills_window = true},

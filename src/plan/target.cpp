@@ -21,6 +21,8 @@ constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
     {"flat_threads", &Tuning::flat_threads},
     {"flat_packs", &Tuning::flat_packs},
     {"flat_stage_bytes", &Tuning::flat_stage_bytes},
+    {"staged_row_bytes", &Tuning::staged_row_bytes},
+    {"staged_length", &Tuning::staged_length},
     {"tile_threads", &Tuning::tile_threads},
     {"tile_share", &Tuning::tile_share},
     {"small_share", &Tuning::small_share},

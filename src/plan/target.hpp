@@ -34,6 +34,7 @@ struct Tuning {
   std::int64_t short_threads = 256;
   std::int64_t short_stage_bytes = 12 * KiB;
   std::int64_t short_batches = 8;
+  std::int64_t staged_length = 32;
   std::int64_t tile_stage_bytes = 12 * KiB;
 
   // Flat scan tiles: 128 bytes a thread.
@@ -47,11 +48,12 @@ struct Tuning {
   std::int64_t tile_share = 33;
   std::int64_t small_share = 9;
   std::int64_t small_elements = 1 << 19;
-  /// The widest rows that are staged. From here on, a row fills a cache line by itself.
+  std::int64_t staged_row_bytes = 31;
+  /// The widest rows of short lanes that are staged. From here on, one fills a cache line.
   std::int64_t narrow_columns = 31;
 
   // Strips of wide columns.
-  std::int64_t strip_threads = 256;
+  std::int64_t strip_threads = 512;
   std::int64_t strip_share = 32;
   std::int64_t strip_columns = 32;
   std::int64_t strip_pack_bytes = 4;
@@ -76,7 +78,7 @@ struct Tuning {
   std::int64_t match_length = 128;
   /// Destinations tallied at once. Atomics on a table that fits the cache are several times faster.
   std::int64_t table_window = 1 << 21;
-  std::int64_t table_passes = 8;
+  std::int64_t table_passes = 4;
   std::int64_t tally_loads = 4;
   /// Tasks for a workgroup that folds sorted runs.
   std::int64_t fold_tasks = 2048;

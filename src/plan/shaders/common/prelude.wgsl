@@ -1,6 +1,7 @@
-// The parameters and buffers that the planner named for this dispatch.
+// The parameters and buffers that the planner named for this dispatch, and the entry point.
 ## if subgroups and enable_directives
 enable subgroups;
+diagnostic(off, subgroup_uniformity);
 ## endif
 
 struct Params {
@@ -20,9 +21,21 @@ struct Params {
 const THREADS = {{ threads }}u;
 const NONE = 0xffffffffu;
 
+## if subgroups
+var<private> subgroup_lane: u32;
+
+## endif
 // Grids are folded into two dimensions, so the last row may hold workgroups past `p.groups`.
-fn group_index(id: vec3u) -> u32 {
-  return id.y * p.grid_width + id.x;
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32,
+## if subgroups
+        @builtin(subgroup_invocation_id) lane: u32) {
+  subgroup_lane = lane;
+## else
+        ) {
+## endif
+  let group = id.y * p.grid_width + id.x;
+  if group < p.groups { kernel(group, thread); }
 }
 
 ## for b in tensors

@@ -9,10 +9,8 @@ fn batch_span(base: u32, outer: u32) -> Span {
   return Span(base + outer * slab_size, min(p.slabs, p.outer - outer) * slab_size);
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  if group_index(id) >= p.groups { return; }
-  var outer = group_index(id) * p.batches * p.slabs;
+fn kernel(group: u32, thread: u32) {
+  var outer = group * p.batches * p.slabs;
   let end = min(p.outer, outer + p.batches * p.slabs);
   let own_top = thread / p.inner * p.length * p.inner + thread % p.inner;
   var window = fetch_window(batch_span(p.input_base, outer), 0u, thread);

@@ -106,10 +106,7 @@ fn fold_part(before: Carries, outer: u32, pack: u32, part: u32, segment: u32) ->
   return carries;
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let group = group_index(id);
-  if group >= p.groups { return; }
+fn kernel(group: u32, thread: u32) {
 ## if shares
   let seat = seat_of(thread);
   let pack = group % p.strips * p.columns + seat.column;

@@ -31,9 +31,9 @@ fn cut_after(position: u32) -> u32 {
 
 // The state of the lanes that start within this pack.
 fn lane_start(pack: u32) -> Accs {
-## if rule == "sum" and float and origin == "nothing"
+## if exclusive and rule == "sum" and float and origin == "nothing"
   // The identity is -0, but an empty sum is +0.
-  return Accs({% for v in range(width) %}select(identity(), 0u, p.exclusive != 0u), {% endfor %});
+  return Accs();
 ## else
   let slab = min((pack * STEPS + STEPS - 1u - p.padding) / p.length, p.outer - 1u);
   return totals(begin({% if reversed %}(p.outer - 1u - slab){% else %}slab{% endif %} * WIDTH));
@@ -99,7 +99,7 @@ fn scan_pack(pack: Pack, number: u32, cut: u32, before: Accs) {
     const V = {{ loop.index }}u % WIDTH;
     let earlier = select(sum[V], restart[V], cut == {{ loop.index }}u / WIDTH);
     sum[V] = advance(earlier, items[{{ loop.index }}]);
-    results[{{ e }}] = encode(finish(select(sum[V], earlier, p.exclusive != 0u)));
+    results[{{ e }}] = encode(finish({% if exclusive %}earlier{% else %}sum[V]{% endif %}));
   }
 ## endfor
   output_store(p.output_base + pack_at(number), results);
@@ -109,10 +109,7 @@ fn position_after(position: u32) -> u32 {
   return min(position + p.stripe_advance, position + p.stripe_advance - p.length);
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let tile = group_index(id);
-  if tile >= p.groups { return; }
+fn kernel(tile: u32, thread: u32) {
 ## if mode == "deferred"
   if !was_deferred(tile, thread) { return; }
 ## else if mode == "single_pass"
@@ -129,7 +126,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 
   var position = first_position;
 ## for q in range(packs)
-  stage[stage_slot(thread + {{ q }}u * THREADS)] = pack_total(pack{{ q }}, first + {{ q }}u * THREADS, cut_after(position));
+  stage[stage_slot(thread) + stage_slot({{ q }}u * THREADS)] = pack_total(pack{{ q }}, first + {{ q }}u * THREADS, cut_after(position));
   position = position_after(position);
 ## endfor
   workgroupBarrier();
@@ -146,7 +143,8 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 ## endfor
   let lane_runs = select((run_position + RUN - 1u) / RUN, 0u, cut < RUN);
   scan_segments(Seat(thread, 0u, min(thread, lane_runs), 0u), p.lane_runs, own);
-  let seat = Seat(thread, 0u, thread, 0u);
+  // One column, though not visibly so: NVIDIA's compiler handles a constant one badly.
+  let seat = seat_of(thread);
 
 ## if mode == "totals"
   if thread == 0u { publish(node_at(0u, 0u, tile, seat), column_total(seat, THREADS), READY); }
@@ -173,12 +171,17 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 ## endfor
   workgroupBarrier();
 
-  position = first_position;
+  // Positions are worked out afresh, since registers decide how many tiles can wait at once.
+  position = first_position ^ p.zero;
+  let own_pack = thread ^ p.zero;
 ## for q in range(packs)
-  if first + {{ q }}u * THREADS < end {
-    scan_pack(pack{{ q }}, first + {{ q }}u * THREADS, cut_after(position), stage[stage_slot(thread + {{ q }}u * THREADS)]);
+  {
+    let number = tile * THREADS * PACKS + own_pack + {{ q }}u * THREADS;
+    if number < end {
+      scan_pack(pack{{ q }}, number, cut_after(position), stage[stage_slot(own_pack) + stage_slot({{ q }}u * THREADS)]);
+    }
+    position = position_after(position);
   }
-  position = position_after(position);
 ## endfor
 ## endif
 }

@@ -29,7 +29,9 @@ fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
 // the two dispatches that will finish its work.
 fn defer(group: u32) {
   atomicStore(&nodes[p.marks + group], 1u);
-  for (var i = 0u; i < 8u; i++) { atomicStore(&gates[i], p.repair_grids[i / 4u][i % 4u]); }
+## for word in ["p.grid_width", "p.grid_height", "1u", "0u", "p.chains_width", "p.chains_height", "1u"]
+  atomicStore(&gates[{{ loop.index }}], {{ word }});
+## endfor
 }
 ## else
 fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {

@@ -3,10 +3,7 @@
 ## include "common/seats"
 ## include "scan/tree"
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let chain = group_index(id);
-  if chain >= p.groups { return; }
+fn kernel(chain: u32, thread: u32) {
   let seat = seat_of(thread);
   for (var level = 0u; level + 1u < p.levels; level++) {
     let shift = (level + 1u) * p.radix_bits;

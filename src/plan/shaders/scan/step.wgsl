@@ -16,9 +16,9 @@ fn load_items(at: u32) -> array<Item, WIDTH> {
 fn scan_step(carry: Carry, local: ptr<function, Acc>, item: Item, first: bool) -> Bits {
   let before = *local;
   *local = advance(before, item);
-## if rule == "sum" and float and origin == "nothing"
+## if exclusive and rule == "sum" and float and origin == "nothing"
   // The identity is -0, but an empty sum is +0.
-  if first && p.exclusive != 0u { return 0u; }
+  if first { return 0u; }
 ## endif
-  return encode(finish(view(carry, select(*local, before, p.exclusive != 0u))));
+  return encode(finish(view(carry, {% if exclusive %}before{% else %}*local{% endif %})));
 }

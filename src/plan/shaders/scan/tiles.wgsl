@@ -16,10 +16,7 @@
 
 const ROWS = {{ rows }}u;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let group = group_index(id);
-  if group >= p.groups { return; }
+fn kernel(group: u32, thread: u32) {
 ## if mode == "deferred"
   if !was_deferred(group, thread) { return; }
 ## else if mode == "single_pass"

@@ -9,7 +9,8 @@ const READY = 0x80000000u;
 const NODE_WORDS = {{ width * acc_words + 1 }}u;
 
 fn node_at(chain: u32, level: u32, index: u32, seat: Seat) -> u32 {
-  let node = chain * p.chain_nodes + p.level_starts[level].x + index;
+  // Each level takes three quarters of the room that is left.
+  let node = (chain + 1u) * p.chain_nodes - (p.chain_nodes >> (2u * level)) + index;
   return node * NODE_WORDS * p.columns + seat.column;
 }
 

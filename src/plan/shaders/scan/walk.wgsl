@@ -3,9 +3,8 @@
 ## include "common/ends"
 ## include "scan/step"
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let index = group_index(id) * THREADS + thread;
+fn kernel(group: u32, thread: u32) {
+  let index = group * THREADS + thread;
   if index >= p.outer * p.packs { return; }
   let offset = index / p.packs * p.slab_stride + index % p.packs * WIDTH;
   let source = p.input_base + offset;

@@ -2,9 +2,8 @@
 // is left to one thread. A thread takes one pack of columns of one block.
 ## include "scatter/runs"
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let index = group_index(id) * THREADS + thread;
+fn kernel(group: u32, thread: u32) {
+  let index = group * THREADS + thread;
   let block = index / p.packs;
   let pack = index % p.packs;
   let shift = 5u * p.level;

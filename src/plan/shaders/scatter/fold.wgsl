@@ -47,10 +47,7 @@ fn fold_run(first: u32, pack: u32) {
 ## endif
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let group = group_index(id);
-  if group >= p.groups { return; }
+fn kernel(group: u32, thread: u32) {
   if thread == 0u { atomicStore(&run_count, 0u); }
   workgroupBarrier();
   let start = group / p.strips * p.reach;

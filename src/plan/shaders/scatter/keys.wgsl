@@ -3,9 +3,8 @@
 // The payload is the update itself where that fits, and otherwise its place.
 ## include "scatter/sites"
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let position = group_index(id) * THREADS + thread;
+fn kernel(group: u32, thread: u32) {
+  let position = group * THREADS + thread;
   if position >= p.count { return; }
   let site = site_of(position);
   let destination = destination_of(site, index_at(site.index));

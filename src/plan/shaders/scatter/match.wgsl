@@ -4,9 +4,8 @@
 ## include "common/ends"
 ## include "scatter/sites"
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let position = group_index(id) * THREADS + thread;
+fn kernel(group: u32, thread: u32) {
+  let position = group * THREADS + thread;
   if position >= p.count || is_cancelled() { return; }
   let site = site_of(position);
   let index = index_at(site.index);

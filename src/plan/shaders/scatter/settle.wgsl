@@ -7,17 +7,16 @@ fn settled(carry: Carry, entry: u32, destination: u32) -> Carry {
 ## if tally == "positions"
   return select(carry_of(lift(decode(updates_get(max(entry, 1u) - 1u)))), carry, entry == 0u);
 ## else if tally == "fixed_point"
-  if entry == 0u { return carry; }
   let sum = vec3u(sums[destination], sums[destination + p.plane], sums[destination + 2u * p.plane]);
-  return absorb(carry, from_fixed(sum, entry));
+  if all(sum == vec3u()) { return carry; }
+  return absorb(carry, from_fixed(sum, max(entry, common_exponent(exponent_range[0]))));
 ## else
   return select(absorb(carry, entry), carry, entry == 0u);
 ## endif
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let first = p.first + (group_index(id) * THREADS + thread) * WIDTH;
+fn kernel(group: u32, thread: u32) {
+  let first = p.first + (group * THREADS + thread) * WIDTH;
   if first >= p.end { return; }
   let entries = table_load(first);
   let carries = begin(first);

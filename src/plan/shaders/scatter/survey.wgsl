@@ -10,10 +10,7 @@ const LOADS = 4u;
 var<workgroup> first_bad: atomic<u32>;
 var<workgroup> varies: atomic<u32>;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let group = group_index(id);
-  if group >= p.groups { return; }
+fn kernel(group: u32, thread: u32) {
   if thread == 0u {
     atomicStore(&first_bad, NONE);
     atomicStore(&varies, 0u);

@@ -55,10 +55,12 @@ fn record(destination: u32, entry: Entry, salt: u32) {
   add_to_cache(slot, CACHE, entry);
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let group = group_index(id);
-  if group >= p.groups { return; }
+fn kernel(group: u32, thread: u32) {
+## if tally == "exponents"
+  if common_exponent(exponent_range[0]) != 0u { return; }
+## else if tally == "fixed_point"
+  let one_exponent = common_exponent(exponent_range[0]);
+## endif
   for (var slot = thread; slot < CACHE; slot += THREADS) {
 ## if hashed
     atomicStore(&tags[slot], NONE);
@@ -90,14 +92,15 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 ## if tally == "positions"
     let entry{{ k }} = site{{ k }}.update + 1u;
 ## else if tally == "fixed_point"
-    let largest{{ k }} = exponents[place{{ k }}];
+    let largest{{ k }} = max(one_exponent, exponents[select(0u, place{{ k }}, one_exponent == 0u)]);
 ## else if tally == "integers"
     let entry{{ k }} = value{{ k }};
 ## else
     let entry{{ k }} = {% if tally == "keys" %}lift{% else %}exponent_key{% endif %}(value{{ k }});
+## if not hashed
     // Few updates are a new maximum, and a load costs less than an atomic.
-    let known{{ k }} = atomicLoad(&{% if hashed %}table{% else %}cache{% endif %}[place{{ k }}]);
-    destination{{ k }} = select(destination{{ k }}, NONE, known{{ k }} >= entry{{ k }});
+    destination{{ k }} = select(destination{{ k }}, NONE, atomicLoad(&cache[place{{ k }}]) >= entry{{ k }});
+## endif
 ## endif
 ## endfor
 ## if tally != "positions"

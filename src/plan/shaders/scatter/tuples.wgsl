@@ -2,9 +2,8 @@
 ## include "common/int64"
 ## include "scatter/index"
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let tuple = group_index(id) * THREADS + thread;
+fn kernel(group: u32, thread: u32) {
+  let tuple = group * THREADS + thread;
   if tuple >= p.count { return; }
   var row = vec2u();
   for (var d = 0u; d < p.tuple_size; d++) {

@@ -7,8 +7,7 @@
 var<workgroup> first_bad: atomic<u32>;
 var<workgroup> varies: atomic<u32>;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(local_invocation_index) thread: u32) {
+fn kernel(group: u32, thread: u32) {
   if thread == 0u {
     atomicStore(&first_bad, NONE);
     atomicStore(&varies, 0u);

@@ -3,10 +3,7 @@
 
 var<workgroup> histogram: array<atomic<u32>, DIGITS>;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let tile = group_index(id);
-  if tile >= p.groups { return; }
+fn kernel(tile: u32, thread: u32) {
   atomicStore(&histogram[thread], 0u);
   let first = tile * TILE + thread;
 ## for r in range(rounds)

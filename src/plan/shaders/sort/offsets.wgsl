@@ -4,10 +4,7 @@
 
 var<workgroup> scratch: array<atomic<u32>, THREADS>;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let digit = group_index(id);
-  if digit >= p.groups { return; }
+fn kernel(digit: u32, thread: u32) {
   let share = (p.tiles + THREADS - 1u) / THREADS;
   let first = count_at(digit, min(thread * share, p.tiles));
   let end = count_at(digit, min((thread + 1u) * share, p.tiles));

@@ -8,10 +8,7 @@ const TEAMS = THREADS / 32u;
 var<workgroup> scratch: array<atomic<u32>, TEAMS * DIGITS>;  // The ballots.
 var<workgroup> seen: array<u32, TEAMS * DIGITS>;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let tile = group_index(id);
-  if tile >= p.groups { return; }
+fn kernel(tile: u32, thread: u32) {
   let team = thread / 32u;
   let bit = 1u << (thread % 32u);
   let first = tile * TILE + team * (TILE / TEAMS) + thread % 32u;

@@ -1,8 +1,7 @@
 // Copies `p.count` words, or fills them with `p.low` and `p.high` in turn where there is no source.
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let first = group_index(id) * THREADS * {{ rounds }}u + thread;
+fn kernel(group: u32, thread: u32) {
+  let first = group * THREADS * {{ rounds }}u + thread;
   if first >= p.count { return; }
 ## for r in range(rounds)
 ## if fills and word == "u32"

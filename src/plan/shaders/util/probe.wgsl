@@ -10,9 +10,8 @@ fn scramble(x: u32) -> u32 {
 
 fn differ(a: u32, b: u32) -> bool { return a != b && !(is_nan(a) && is_nan(b)); }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let i = group_index(id) * THREADS + thread;  // Every float16.
+fn kernel(group: u32, thread: u32) {
+  let i = group * THREADS + thread;  // Every float16.
   // Neighbouring exponents, and short significands half the time, make ties common.
   let keep = select(0x81ffffffu, 0x81fff800u, i % 2u == 0u);
   let a = (scramble(i) & keep) | 0x3e000000u;
