@@ -7,6 +7,7 @@
 #include "upsweep/reduce.hpp"
 #include "upsweep/scan.hpp"
 #include "upsweep/scatter.hpp"
+#include "upsweep/scratch.hpp"
 #include "upsweep/tensor.hpp"
 
 namespace upsweep {

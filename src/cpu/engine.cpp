@@ -89,6 +89,11 @@ std::string Engine::explain(const ops::Problem& problem) const {
       Workspace::bytes);
 }
 
+std::int64_t Engine::scratch_bytes(const ops::Problem& problem) const {
+  const Summary summary = std::visit([&](const auto& p) { return summarize(*state_, p); }, problem);
+  return summary.scratch_bytes + state_->pool.threads() * Workspace::bytes;
+}
+
 void Engine::tune(std::string_view key, std::string_view value) {
   if (key == "variant") {
     state_->tuning.variant = parse_variant(value);

@@ -25,6 +25,7 @@ class Engine {
   void copy(void* to, const void* from, std::int64_t bytes);
   /// The variant that `run` would take and why, its tasks and its scratch, as lines of text.
   std::string explain(const ops::Problem& problem) const;
+  std::int64_t scratch_bytes(const ops::Problem& problem) const;
   /// See `runtime::tune`.
   void tune(std::string_view key, std::string_view value);
 

@@ -9,8 +9,8 @@ namespace upsweep::plan {
 namespace {
 
 struct Flat {
-  explicit Flat(const ScanJob& job)
-      : threads(job.builder.threads(job.builder.tuning.flat_threads)),
+  Flat(const ScanJob& job, std::int64_t most_threads, std::int64_t most_packs)
+      : threads(job.builder.threads(most_threads)),
         elements(16 / bytes_of(job.problem.type)),
         steps(elements / job.inner) {
     const Tuning& tuning = job.builder.tuning;
@@ -19,10 +19,9 @@ struct Flat {
         std::min(tuning.flat_stage_bytes, job.builder.target.limits.workgroup_bytes - 16);
     const std::int64_t room =
         bytes * 32 / 33 / (threads * job.inner * 4 * job.folder.acc_words) - 1;
-    const std::int64_t wanted =
-        is_small(job) ? 2 : tuning.flat_packs / (job.operands.coefficient ? 2 : 1);
+    const std::int64_t wanted = is_small(job) ? 2 : most_packs / (job.operands.coefficient ? 2 : 1);
     packs = std::min({wanted, room, job.length / std::max<std::int64_t>(steps, 1)});
-    fits = room >= wanted;
+    fits = room >= std::min<std::int64_t>(wanted, 4);
     // A run of an even number of packs must not straddle the stage's padding.
     if (packs % 2 == 0 && packs > 0 && 32 % packs != 0) --packs;
   }
@@ -36,6 +35,20 @@ struct Flat {
   bool fits;
 };
 
+bool holds_whole_lanes(const ScanJob& job, const Flat& flat) {
+  const std::int64_t steps = job.outer * job.length;
+  const bool in_step =
+      flat.tile_steps() % job.length == 0 && (!job.problem.reverse || steps % flat.steps == 0);
+  return flat.packs >= 2 && (in_step || steps <= flat.tile_steps());
+}
+
+Flat flat_of(const ScanJob& job) {
+  const Tuning& tuning = job.builder.tuning;
+  const Flat alone(job, 256, tuning.flat_packs);
+  if (alone.steps < 2 || is_small(job) || holds_whole_lanes(job, alone)) return alone;
+  return {job, tuning.waiting_threads, tuning.waiting_packs};
+}
+
 }  // namespace
 
 bool can_scan_flat(const ScanJob& job) {
@@ -45,7 +58,7 @@ bool can_scan_flat(const ScanJob& job) {
     return false;
   }
   // Whole packs are stored, so the last may reach only into the padding after the tensor.
-  const Flat flat(job);
+  const Flat flat = flat_of(job);
   const bool aligned =
       job.outer == p.outer || (job.operands.input.base % flat.elements == 0 &&
                                job.outer * job.length * job.inner % flat.elements == 0);
@@ -53,16 +66,13 @@ bool can_scan_flat(const ScanJob& job) {
 }
 
 bool flat_tiles_hold_whole_lanes(const ScanJob& job) {
-  const Flat flat(job);
-  const bool in_step = flat.tile_steps() % job.length == 0 &&
-                       (!job.problem.reverse || job.outer * job.length % flat.steps == 0);
-  return in_step || job.outer * job.length <= flat.tile_steps();
+  return holds_whole_lanes(job, flat_of(job));
 }
 
-bool flat_tiles_are_large(const ScanJob& job) { return Flat(job).fits; }
+bool flat_tiles_are_large(const ScanJob& job) { return flat_of(job).fits; }
 
 void emit_flat_tiles(const ScanJob& job) {
-  const Flat flat(job);
+  const Flat flat = flat_of(job);
   const bool reversed = job.problem.reverse;
   const std::int64_t pack_count = ceil_div(job.outer * job.length, flat.steps);
   const Chains chains{.threads = flat.threads,

@@ -37,10 +37,12 @@ struct Tuning {
   std::int64_t staged_length = 32;
   std::int64_t tile_stage_bytes = 12 * KiB;
 
-  // Flat scan tiles: 128 bytes a thread.
-  std::int64_t flat_threads = 256;
+  // Flat scan tiles. Eight packs a thread let a power of two of rows fill a tile. Tiles that wait
+  // for one another do better with many threads and few registers.
   std::int64_t flat_packs = 8;
-  std::int64_t flat_stage_bytes = 17 * KiB;
+  std::int64_t waiting_threads = 512;
+  std::int64_t waiting_packs = 5;
+  std::int64_t flat_stage_bytes = 24 * KiB;
 
   // Staged scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
   // a tile. Small problems take a small share, to reach more of the device.

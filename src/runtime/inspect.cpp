@@ -34,6 +34,18 @@ std::string explain(const Device& device, const ops::Problem& problem, bool with
   return "variant: loop\nwhy: the reference has one plain loop for each family\n";
 }
 
+std::int64_t scratch_bytes(const Device& device, const ops::Problem& problem) {
+  const detail::DeviceState& state = Access::state(device);
+  if (!state.gpu && !state.cpu)
+    fail(ErrorCode::unsupported, "the reference does not plan its scratch");
+  // In place, a flipped scan reads a copy of its input.
+  const auto* scan = std::get_if<ops::ScanProblem>(&problem);
+  const std::int64_t copy = scan != nullptr && scan->flip_output
+                                ? ops::operand_sizes(problem)[ops::Role::input].bytes()
+                                : 0;
+  return copy + (state.gpu ? state.gpu->scratch_bytes(problem) : state.cpu->scratch_bytes(problem));
+}
+
 double time_runs(const Call& call, std::span<const Output> outputs, int repeats) {
   if (Access::resident(outputs.front()) == nullptr) {
     return wall_seconds(repeats, [&] { run(call, outputs); });

@@ -17,6 +17,9 @@ void tune(const Device& device, std::string_view key, std::string_view value);
 /// The variant that a problem would get and why, its steps and its scratch, as lines of text.
 std::string explain(const Device& device, const ops::Problem& problem, bool with_wgsl);
 
+/// See `experimental::scratch_bytes`.
+std::int64_t scratch_bytes(const Device& device, const ops::Problem& problem);
+
 /// Seconds for `repeats` runs back to back, with every operand already on the call's device: by
 /// the GPU's own clock there, and by the wall clock on the host.
 double time_runs(const Call& call, std::span<const Output> outputs, int repeats);

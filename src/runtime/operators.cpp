@@ -1,8 +1,10 @@
 // The public operators: each turns its options into settings, and takes the one way through.
 
+#include <algorithm>
 #include <initializer_list>
 
-#include "runtime/call.hpp"
+#include "core/fail.hpp"
+#include "runtime/inspect.hpp"
 #include "upsweep/upsweep.hpp"
 
 namespace upsweep {
@@ -194,5 +196,33 @@ Tensor reduce_log_sum_exp(const Input& x, const ReduceOptions& options) {
 void reduce_log_sum_exp(const Input& x, const Output& y, const ReduceOptions& options) {
   run(Id::reduce_log_sum_exp, {x}, {y}, options);
 }
+
+namespace experimental {
+
+template <class Options>
+std::size_t scratch_bytes(const Device& device, std::string_view op,
+                          const std::vector<TensorSpec>& inputs, const Options& options) {
+  const auto found = std::ranges::find(ops::operators(), op, &ops::Operator::name);
+  if (found == ops::operators().end())
+    fail_argument("'{}' is not the ONNX name of an operator of Upsweep", op);
+  std::vector<ops::InputSpec> specs;
+  specs.reserve(inputs.size());
+  for (const TensorSpec& input : inputs) specs.push_back({input.dtype, &input.shape});
+  return runtime::scratch_bytes(device, ops::lower(*found, specs, settings_of(options)).problem);
+}
+
+using Specs = std::vector<TensorSpec>;
+template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                   const CumulativeOptions&);
+template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                   const ScanOptions&);
+template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                   const ReduceOptions&);
+template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                   const ScatterElementsOptions&);
+template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                   const ScatterNdOptions&);
+
+}  // namespace experimental
 
 }  // namespace upsweep

@@ -3,8 +3,9 @@ if(NOT UPSWEEP_WEBGPU)
   return()
 endif()
 
+find_package(Threads REQUIRED)
 find_package(WgpuNative REQUIRED)
 target_sources(upsweep PRIVATE
   adapters.cpp buffer_pool.cpp context.cpp gpu.cpp index_checks.cpp pipelines.cpp program.cpp
   transfers.cpp)
-target_link_libraries(upsweep PRIVATE WgpuNative::WgpuNative)
+target_link_libraries(upsweep PRIVATE WgpuNative::WgpuNative Threads::Threads)

@@ -103,6 +103,14 @@ class NativeGpu final : public Gpu {
     return plan::describe(plan::make_plan(problem, false, target_), with_wgsl);
   }
 
+  std::int64_t scratch_bytes(const ops::Problem& problem) override {
+    const std::scoped_lock lock(mutex_);
+    // Only a scatter's route depends on whether it is in place.
+    const bool scatters = std::holds_alternative<ops::ScatterProblem>(problem);
+    return std::max(plan::make_plan(problem, false, target_).scratch_bytes(),
+                    plan::make_plan(problem, scatters, target_).scratch_bytes());
+  }
+
   void tune(std::string_view key, std::string_view value) override {
     const std::scoped_lock lock(mutex_);
     programs_.clear();

@@ -36,6 +36,7 @@ class Gpu {
   virtual double time(const ops::Problem& problem, const Operands& operands, int repeats) = 0;
   virtual double time_copy(Storage& to, Storage& from, int repeats) = 0;
   virtual std::string explain(const ops::Problem& problem, bool with_wgsl) = 0;
+  virtual std::int64_t scratch_bytes(const ops::Problem& problem) = 0;
   /// See `runtime::tune`.
   virtual void tune(std::string_view key, std::string_view value) = 0;
 };

@@ -1,14 +1,32 @@
 #include "webgpu/pipelines.hpp"
 
-#include <vector>
+#include <future>
+#include <map>
 
 #include "plan/planner.hpp"
 
 namespace upsweep::webgpu {
 
-std::shared_ptr<const Pipeline> Pipelines::get(const plan::Shader& shader) {
-  return cache_.get(shader.key(),
-                    [&] { return std::make_shared<const Pipeline>(compile(shader)); });
+std::vector<std::shared_ptr<const Pipeline>> Pipelines::get(const plan::Plan& plan) {
+  std::vector<std::string> keys;
+  std::map<std::string, std::shared_ptr<const Pipeline>> found;
+  std::map<std::string, std::future<Pipeline>> compiling;
+  for (const plan::Dispatch& dispatch : plan.dispatches) {
+    const std::string& key = keys.emplace_back(dispatch.shader.key());
+    if (const auto* cached = cache_.find(key)) {
+      found[key] = *cached;
+    } else if (!compiling.contains(key)) {
+      compiling[key] = std::async([&] { return compile(dispatch.shader); });
+    }
+  }
+  // Any of the threads may be the one to see another's error, so none is kept unless all are sound.
+  for (auto& [key, pipeline] : compiling)
+    found[key] = std::make_shared<const Pipeline>(pipeline.get());
+  std::vector<std::shared_ptr<const Pipeline>> pipelines;
+  pipelines.reserve(keys.size());
+  for (const std::string& key : keys)
+    pipelines.push_back(cache_.get(key, [&] { return found[key]; }));
+  return pipelines;
 }
 
 Pipeline Pipelines::compile(const plan::Shader& shader) {

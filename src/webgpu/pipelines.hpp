@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "plan/plan.hpp"
 #include "webgpu/context.hpp"
@@ -19,7 +20,8 @@ class Pipelines {
  public:
   explicit Pipelines(Context& context) : context_(context) {}
 
-  std::shared_ptr<const Pipeline> get(const plan::Shader& shader);
+  /// One for each dispatch. Those that are new compile side by side.
+  std::vector<std::shared_ptr<const Pipeline>> get(const plan::Plan& plan);
 
  private:
   Pipeline compile(const plan::Shader& shader);

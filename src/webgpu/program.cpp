@@ -20,9 +20,10 @@ Arguments::~Arguments() {
 Program::Program(Context& context, Pipelines& pipelines, plan::Plan plan)
     : context_(context), plan_(std::move(plan)) {
   constexpr std::int64_t uniform_alignment = 256;
+  const auto compiled = pipelines.get(plan_);
   std::vector<std::uint32_t> words;
   for (const plan::Dispatch& dispatch : plan_.dispatches) {
-    launches_.push_back({pipelines.get(dispatch.shader), 4 * words.size()});
+    launches_.push_back({compiled[launches_.size()], 4 * words.size()});
     words.insert(words.end(), dispatch.params.begin(), dispatch.params.end());
     words.resize(round_up(std::ssize(words), uniform_alignment / 4));
   }

@@ -13,15 +13,18 @@ class Recent {
  public:
   explicit Recent(std::size_t capacity) : capacity_(capacity) {}
 
+  Value* find(const Key& key) {
+    const auto found = std::ranges::find(entries_, key, &Entry::first);
+    if (found == entries_.end()) return nullptr;
+    entries_.splice(entries_.begin(), entries_, found);
+    return &found->second;
+  }
+
   template <class Make>
   Value& get(const Key& key, Make&& make) {
-    const auto found = std::ranges::find(entries_, key, &Entry::first);
-    if (found != entries_.end()) {
-      entries_.splice(entries_.begin(), entries_, found);
-    } else {
-      entries_.emplace_front(key, make());
-      if (entries_.size() > capacity_) entries_.pop_back();
-    }
+    if (Value* found = find(key)) return *found;
+    entries_.emplace_front(key, make());
+    if (entries_.size() > capacity_) entries_.pop_back();
     return entries_.front().second;
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <future>
+#include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -15,6 +17,18 @@ constexpr std::int64_t stage_bytes = 16 * MiB;
 constexpr std::int64_t small_upload = 256 * KiB;
 
 std::int64_t whole_words(std::int64_t bytes) { return round_up(bytes, 4); }
+
+/// One core copies at about a tenth of the bus's speed.
+void copy_on_threads(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  const std::int64_t share = std::max(2 * MiB, ceil_div(bytes, 4));
+  std::vector<std::future<void>> others;
+  for (std::int64_t done = share; done < bytes; done += share) {
+    others.push_back(
+        std::async([=] { std::memcpy(to + done, from + done, std::min(share, bytes - done)); }));
+  }
+  std::memcpy(to, from, std::min(share, bytes));
+  for (std::future<void>& other : others) other.get();
+}
 
 /// Slices that together fit one staging buffer.
 struct Batch {
@@ -88,7 +102,7 @@ void Transfers::upload(std::span<const Slice> to, const std::byte* from) {
     std::byte* staged = map(stage, WGPUMapMode_Write, batch.bytes);
     Handle<WGPUCommandEncoder> encoder = context_.create_encoder();
     each_slice(batch, [&](const Slice& slice, std::int64_t offset) {
-      std::memcpy(staged + offset, std::exchange(from, from + slice.bytes), slice.bytes);
+      copy_on_threads(staged + offset, std::exchange(from, from + slice.bytes), slice.bytes);
       wgpuCommandEncoderCopyBufferToBuffer(encoder.get(), stage.buffer.get(), offset,
                                            slice.buffer->handle.get(), slice.offset,
                                            whole_words(slice.bytes));
@@ -116,7 +130,7 @@ void Transfers::download(std::byte* to, std::span<const Slice> from) {
     request(i + 1);
     const std::byte* staged = map(downloads_[i % 2], WGPUMapMode_Read, batches[i].bytes);
     each_slice(batches[i], [&](const Slice& slice, std::int64_t offset) {
-      std::memcpy(std::exchange(to, to + slice.bytes), staged + offset, slice.bytes);
+      copy_on_threads(std::exchange(to, to + slice.bytes), staged + offset, slice.bytes);
     });
     wgpuBufferUnmap(downloads_[i % 2].buffer.get());
   }
