@@ -1,1 +1,6 @@
 upsweep_add_test(cpu engine_test.cpp numerics_test.cpp variants_test.cpp)
+
+# The other tests are about arithmetic, and would take ThreadSanitizer minutes.
+if(UPSWEEP_SANITIZE STREQUAL "thread")
+  set_tests_properties(cpu PROPERTIES ENVIRONMENT "GTEST_FILTER=Engine.*:*AcrossThreads*:*BadIndex*")
+endif()
