@@ -16,7 +16,7 @@ struct Flat {
     const Tuning& tuning = job.builder.tuning;
     // Each pack has a total in the stage, and each thread one more in the cells.
     const std::int64_t bytes =
-        std::min(tuning.flat_stage_bytes, job.builder.target.limits.workgroup_bytes - 16);
+        std::min(tuning.flat_stage_share * threads, job.builder.target.limits.workgroup_bytes - 16);
     const std::int64_t room =
         bytes * 32 / 33 / (threads * job.inner * 4 * job.folder.acc_words) - 1;
     const std::int64_t wanted = is_small(job) ? 2 : most_packs / (job.operands.coefficient ? 2 : 1);
@@ -46,6 +46,8 @@ Flat flat_of(const ScanJob& job) {
   const Tuning& tuning = job.builder.tuning;
   const Flat alone(job, 256, tuning.flat_packs);
   if (alone.steps < 2 || is_small(job) || holds_whole_lanes(job, alone)) return alone;
+  const Flat largest(job, 1024, 4);
+  if (largest.fits && holds_whole_lanes(job, largest)) return largest;
   return {job, tuning.waiting_threads, tuning.waiting_packs};
 }
 

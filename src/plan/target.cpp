@@ -21,7 +21,7 @@ constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
     {"waiting_threads", &Tuning::waiting_threads},
     {"waiting_packs", &Tuning::waiting_packs},
     {"flat_packs", &Tuning::flat_packs},
-    {"flat_stage_bytes", &Tuning::flat_stage_bytes},
+    {"flat_stage_share", &Tuning::flat_stage_share},
     {"staged_row_bytes", &Tuning::staged_row_bytes},
     {"staged_length", &Tuning::staged_length},
     {"tile_threads", &Tuning::tile_threads},

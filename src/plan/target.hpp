@@ -42,7 +42,7 @@ struct Tuning {
   std::int64_t flat_packs = 8;
   std::int64_t waiting_threads = 512;
   std::int64_t waiting_packs = 5;
-  std::int64_t flat_stage_bytes = 24 * KiB;
+  std::int64_t flat_stage_share = 48;  ///< Bytes for each thread.
 
   // Staged scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
   // a tile. Small problems take a small share, to reach more of the device.
