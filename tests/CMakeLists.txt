@@ -16,6 +16,7 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(cpu)
+add_subdirectory(plan)
 if(UPSWEEP_WEBGPU)
   add_subdirectory(webgpu)
 endif()

@@ -1,0 +1,107 @@
+// Which variant a layout gets, and which shaders.
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "plan/calls.hpp"
+#include "upsweep/error.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+constexpr std::int64_t million = 1'000'000;
+const ops::Settings adding{.reduction = Reduction::add};
+const ops::Settings multiplying{.reduction = Reduction::mul};
+
+/// Also requires that the routes take in the whole family.
+void expect_routes(const std::vector<std::pair<ShapeCall, std::string_view>>& routes) {
+  std::set<std::string_view> seen;
+  for (const auto& [call, variant] : routes) {
+    EXPECT_EQ(call.plan({}).variant, variant) << call.describe();
+    EXPECT_EQ(call.plan(large_device).variant, variant) << call.describe();
+    seen.insert(variant);
+  }
+  for (const std::string_view variant : plan::variant_names(routes[0].first.problem())) {
+    EXPECT_TRUE(seen.contains(variant)) << "no layout is routed to " << variant;
+  }
+}
+
+TEST(Routing, Scans) {
+  expect_routes({{cumsum_of({million, 7}, 1), "short_rows"},
+                 {cumsum_of({16, million}, 0), "in_order"},
+                 {cumsum_of({5000, 600}, 0, Order::serial), "in_order"},
+                 {cumsum_of({100, 300'000}, 0), "many_columns"},
+                 {cumsum_of({20'000, 256}, 1), "rows"},
+                 {cumsum_of({20 * million}, 0), "long_rows"},
+                 {cumsum_of({30, 500'001}, 1), "long_rows"},
+                 {cumsum_of({million, 3}, 0), "narrow_columns"},
+                 {cumsum_of({30'000, 500}, 0), "wide_columns"},
+                 {cumsum_of({0, 5}, 1), "empty"}});
+}
+
+TEST(Routing, Reductions) {
+  expect_routes({{sum_of({million, 7}, {1}), "short_rows"},
+                 {sum_of({16, million}, {0}), "in_order"},
+                 {sum_of({5000, 600}, {0}, Order::serial), "in_order"},
+                 {sum_of({3000, 5000}, {}), "all_axes"},
+                 {sum_of({3000, 5000}, {1}), "rows"},
+                 {sum_of({million, 3}, {0}), "narrow_columns"},
+                 {sum_of({30'000, 500}, {0}), "wide_columns"},
+                 {sum_of({60, 100, 50, 50}, {0, 2, 3}), "split_axes"},
+                 {sum_of({2, 0}, {1}), "empty"}});
+}
+
+TEST(Routing, Scatters) {
+  expect_routes(
+      {{{Id::scatter_nd, DType::float32, {{50'000, 96}, {9000, 1}, {9000, 96}}, adding}, "rows"},
+       {scatter_of({50'000, 96}, {20'000, 96}, adding), "rows_if_whole"},
+       {scatter_of({million}, {million}, {.unique_indices = true}), "direct"},
+       {scatter_of({9000, 500}, {9000, 20}, {.axis = 1}), "match"},
+       {scatter_of({1000}, {million}, adding), "table"},
+       {scatter_of({1000}, {million}, multiplying), "sort"},
+       {scatter_of({1000}, {million}, {.reduction = Reduction::add, .order = Order::serial}),
+        "sort"},
+       {scatter_of({20 * million}, {10'000}, adding), "sort"},
+       {scatter_of({10}, {0}, adding), "empty"}});
+}
+
+TEST(Routing, AForcedVariantThatCannotSolveTheProblemIsRefused) {
+  const plan::Target target{.tuning = {.variant = "long_rows"}};
+  EXPECT_EQ(cumsum_of({20'000, 256}, 1).plan(target).variant, "long_rows");
+  EXPECT_THROW(cumsum_of({20'000, 256}, 1, Order::serial).plan(target), Error);
+}
+
+std::set<std::string> shaders_of(const ShapeCall& call) {
+  std::set<std::string> keys;
+  for (const plan::Dispatch& dispatch : call.plan(large_device).dispatches) {
+    keys.insert(dispatch.shader.key());
+  }
+  return keys;
+}
+
+/// The depth of a scan's tree is part of its class: a few depths share each shader.
+TEST(Shaders, ANewShapeOfOneClassNeedsNoNewOnes) {
+  const std::pair<ShapeCall, ShapeCall> alike[] = {
+      {cumsum_of({million, 7}, 1), cumsum_of({3 * million + 1, 7}, 1)},
+      {cumsum_of({20 * million}, 0), cumsum_of({31 * million + 7}, 0)},
+      {cumsum_of({30, 500'001}, 1), cumsum_of({41, 333'333}, 1)},
+      {cumsum_of({2 * million, 3}, 0), cumsum_of({million + 9, 3}, 0)},
+      {cumsum_of({30'000, 500}, 0), cumsum_of({41'111, 508}, 0)},
+      {sum_of({3000, 5000}, {1}), sum_of({3511, 4444}, {1})},
+      {sum_of({30'000, 500}, {0}), sum_of({41'111, 508}, {0})},
+      {scatter_of({5000}, {million}, adding), scatter_of({7004}, {2 * million + 1}, adding)},
+      {scatter_of({5000}, {million}, multiplying), scatter_of({90'000}, {77'777}, multiplying)}};
+  for (const auto& [first, second] : alike) {
+    EXPECT_EQ(shaders_of(first), shaders_of(second)) << second.describe();
+  }
+}
+
+TEST(Shaders, AnotherRuleOrTypeNeedsOthers) {
+  const ShapeCall sum = cumsum_of({20 * million}, 0);
+  EXPECT_NE(shaders_of(sum), shaders_of({Id::cumprod, sum.type, sum.shapes}));
+  EXPECT_NE(shaders_of(sum), shaders_of({sum.id, DType::int32, sum.shapes}));
+}
+
+}  // namespace
+}  // namespace upsweep::testing

@@ -1,0 +1,123 @@
+// How a bad index comes to light, on each route of a scatter.
+
+#include <numeric>
+
+#include "plan/planner.hpp"
+#include "webgpu/device.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+constexpr std::int64_t slots = 700;
+constexpr std::int64_t length = 600;
+constexpr std::int64_t row = 8;
+
+std::string read_error(const Tensor& tensor) {
+  return message_of(ErrorCode::index_out_of_range, [&] { tensor.to_vector<float>(); });
+}
+
+/// Rows of ones, added to distinct rows of data. Each route can solve that.
+class BadIndex : public ::testing::TestWithParam<std::string_view> {
+ protected:
+  BadIndex() { std::iota(values_.begin(), values_.end(), 0.5F); }
+
+  void scatter(const Tensor& data, Tensor& output, bool bad) const {
+    const std::int64_t width = tuples_ ? 1 : row;
+    std::vector<std::int64_t> indices(length * width);
+    for (std::int64_t at = 0; at < length * width; ++at) indices[at] = at / width;
+    if (bad) {
+      // The low word of the first is a good index.
+      std::fill_n(indices.begin() + 301 * width, width, (std::int64_t{1} << 32) + 301);
+      std::fill_n(indices.begin() + 302 * width, width, slots);
+      std::fill_n(indices.begin() + 599 * width, width, -slots - 1);
+    }
+    const std::vector<float> ones(length * row, 1);
+    const TensorView index_view(indices, {length, width});
+    const TensorView updates(ones, {length, row});
+    if (tuples_) {
+      scatter_nd(data, index_view, updates, output, {.reduction = Reduction::add});
+    } else {
+      scatter_elements(data, index_view, updates, output,
+                       {.reduction = Reduction::add, .unique_indices = GetParam() == "direct"});
+    }
+  }
+
+  std::string message() const {
+    return std::string(tuples_ ? "ScatterND" : "ScatterElements") +
+           ": indices[301, 0] is 4294967597, but an axis of extent 700 allows -700 to 699";
+  }
+
+  std::vector<float> scattered() const {
+    std::vector<float> result = values_;
+    for (std::int64_t at = 0; at < length * row; ++at) result[at] += 1;
+    return result;
+  }
+
+  Tensor upload_data() const { return gpu_.upload({values_, {slots, row}}); }
+  const std::vector<float>& values() const { return values_; }
+
+ private:
+  Device gpu_ = tuned_gpu({{"variant", GetParam()}});
+  bool tuples_ = GetParam() == "rows";
+  std::vector<float> values_ = std::vector<float>(slots * row);
+};
+
+TEST_P(BadIndex, SpoilsTheResultAndWhatIsMadeFromIt) {
+  const Tensor data = upload_data();
+  Tensor output = upload_data();
+  scatter(data, output, true);
+  runtime::tune(data.device(), "variant", "");
+  const Tensor derived = reduce_sum(cumsum(output, {.axis = 1}), {.axes = {1}});
+  EXPECT_EQ(read_error(derived), message());
+  EXPECT_EQ(read_error(output), message());
+  EXPECT_EQ(read_error(output), message());
+  EXPECT_EQ(data.to_vector<float>(), values());
+
+  runtime::tune(data.device(), "variant", GetParam());
+  scatter(data, output, false);
+  EXPECT_EQ(output.to_vector<float>(), scattered());
+  EXPECT_EQ(read_error(derived), message());
+}
+
+TEST_P(BadIndex, InPlaceIsReportedOnceAndLeavesTheData) {
+  Tensor data = upload_data();
+  scatter(data, data, true);
+  EXPECT_EQ(read_error(data), message());
+  EXPECT_EQ(data.to_vector<float>(), values());
+  scatter(data, data, false);
+  EXPECT_EQ(data.to_vector<float>(), scattered());
+}
+
+INSTANTIATE_TEST_SUITE_P(WebGpu, BadIndex,
+                         ::testing::ValuesIn(plan::variant_names(ops::ScatterProblem{})),
+                         [](const auto& test) { return std::string(test.param); });
+
+TEST(BadIndices, TheFirstIsNamedAcrossBuffersAndInsideATuple) {
+  const Device& gpu = tuned_gpu({{"binding_bytes", "4096"}});
+  std::vector<std::int32_t> indices(3000, -2);
+  indices[1024] = 3;  // The second of a tuple that two buffers share.
+  indices[2900] = 99;
+  const std::vector<float> ones(1000, 1);
+  const std::vector<float> zeros(60, 0);
+  Tensor data = gpu.upload({zeros, {4, 3, 5}});
+  scatter_nd(data, TensorView(indices, {1000, 3}), TensorView(ones), data);
+  EXPECT_EQ(read_error(data),
+            "ScatterND: indices[341, 1] is 3, but an axis of extent 3 allows -3 to 2");
+  EXPECT_EQ(data.to_vector<float>(), zeros);
+}
+
+TEST(BadIndices, OneIsNotLostInALongChainOfUnreadScatters) {
+  const std::vector<float> one{1};
+  Tensor count = tuned_gpu().upload(TensorView(one));
+  for (int step = 0; step < 600; ++step) {
+    const std::vector<std::int32_t> index{step == 3 ? 1 : 0};
+    scatter_elements(count, TensorView(index), TensorView(one), count,
+                     {.reduction = Reduction::add});
+  }
+  EXPECT_EQ(read_error(count),
+            "ScatterElements: indices[0] is 1, but an axis of extent 1 allows -1 to 0");
+  EXPECT_EQ(count.to_vector<float>(), std::vector<float>{600});
+}
+
+}  // namespace
+}  // namespace upsweep::testing

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include "runtime/inspect.hpp"
+#include "support/trial.hpp"
+
+namespace upsweep::testing {
+
+/// One device for all tests, so that they share its pipelines; with guards, and no other tuning
+/// than that given.
+inline const Device& tuned_gpu(
+    std::initializer_list<std::pair<std::string_view, std::string_view>> tuning = {}) {
+  static const Device& device = *new Device(Device::webgpu());  // Drivers unload before statics.
+  runtime::tune(device, "reset", "");
+  runtime::tune(device, "guards", "1");
+  for (const auto& [key, value] : tuning) runtime::tune(device, key, value);
+  return device;
+}
+
+/// The error that `work` throws. It is a failure if there is none, or if it has another code.
+template <class Work>
+std::string message_of(ErrorCode code, const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), code) << error.what();
+    return error.what();
+  }
+  ADD_FAILURE() << "nothing was thrown";
+  return {};
+}
+
+}  // namespace upsweep::testing
