@@ -173,7 +173,7 @@ class Contract {
 
   DType output_type() const {
     const DType wanted = settings_.output_dtype.value_or(type());
-    if (wanted != type() && !(is_half(type()) && wanted == DType::float32)) {
+    if (wanted != type() && (!is_half(type()) || wanted != DType::float32)) {
       refuse("output_dtype is {}, but {} input gives only {}{}", name_of(wanted), name_of(type()),
              name_of(type()), is_half(type()) ? " or float32" : "");
     }
