@@ -20,9 +20,9 @@ inline std::int64_t most_steps(const Builder& builder, const Folder& folder) {
   return folder.exact ? builder.tuning.serial_steps : std::numeric_limits<std::int64_t>::max();
 }
 
-/// Keeps carries to 2% of a large input.
+/// Keeps carries to 0.5% of a large input.
 inline std::int64_t most_carries(const Builder& builder, const Folder& folder) {
-  const std::int64_t bytes = std::max(MiB / 2, builder.size(ops::Role::input).bytes() / 50);
+  const std::int64_t bytes = std::max(MiB / 4, builder.size(ops::Role::input).bytes() / 200);
   return std::min(bytes, builder.target.chunk_bytes()) / (16 * folder.carry_words) * 4;
 }
 

@@ -52,12 +52,15 @@ std::size_t last_reduced(AxisSpan axes) {
 
 /// Short runs are slow to walk. An earlier, longer axis can be walked instead, leaving the short
 /// ones to the next stage, provided that this stage leaves little enough behind.
-std::size_t best_axis(AxisSpan axes) {
+std::size_t best_axis(const ReduceJob& job) {
+  const AxisSpan axes = job.axes;
+  const std::int64_t enough =
+      25 * 4 * job.folder.acc_words / job.input.element_bytes;  // Leaves 4%.
   constexpr std::int64_t long_run = 256;
   std::size_t best = last_reduced(axes);
   for (std::size_t d = best; d-- > 0 && axes[best].extent < long_run;) {
     if (axes[d].reduced && axes[d].extent > axes[best].extent &&
-        extent_of(axes.first(d + 1), true) >= long_run && is_contiguous(axes.subspan(d + 1))) {
+        extent_of(axes.first(d + 1), true) >= enough && is_contiguous(axes.subspan(d + 1))) {
       best = d;
     }
   }
@@ -110,7 +113,8 @@ Geometry packed(const ReduceJob& job, const Walk& walk, std::int64_t threads, st
   g.loads = pack_bytes > 16                             ? ceil_div(loads, 2)
             : pack_bytes == 16 || walk.axis.extent <= 4 ? loads
                                                         : 2 * loads;
-  if (g.along == 1) g.loads = round_up(g.loads, 4);
+  if (g.along == 1)
+    g.loads = job.stage == 0 && walk.axis.extent <= 2 ? walk.axis.extent : round_up(g.loads, 4);
   // A row that starts inside a pack reaches one pack further.
   const bool aligned =
       job.input.base % g.along == 0 && std::ranges::all_of(walk.before, [&](const ReduceAxis& a) {
@@ -140,7 +144,7 @@ void share(const ReduceJob& job, const Walk& walk, Geometry& g) {
   g.columns = ceil_div(packs, g.strips);
 
   const std::int64_t coalescing = ceil_div(64, g.columns * pack_bytes);
-  const std::int64_t most = std::min(g.threads / g.columns, std::max(coalescing, g.span / 2));
+  const std::int64_t most = std::min(g.threads / g.columns, ceil_div(g.span, g.loads));
   const auto even = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(sharers + sharers / 2));
   g.segments = std::min(most, std::max(coalescing, even));
   g.slabs = g.threads / (g.columns * g.segments);
@@ -178,6 +182,7 @@ void launch(const ReduceJob& job, const Walk& walk, const Geometry& g, const End
   list_axes(step, "repeated", walk.before, true);
   step.define("shares", shares)
       .define("reads_partials", job.stage > 0)
+      .define("one_run", g.parts == 1 && walk.before.size() <= 1 && walk.runs() == 1)
       .define("along", g.along)
       .define("loads", g.loads)
       .param("outer", walk.outer())
@@ -205,12 +210,15 @@ bool ReduceJob::contiguous() const { return is_contiguous(axes); }
 void emit_in_order(const ReduceJob& job) {
   const Walk walk(job.axes, last_reduced(job.axes));
   const bool plenty = job.lanes() >= 4 * job.builder.tuning.walk_threads;
-  launch(job, walk, packed(job, walk, 128, plenty ? 4 : ceil_div(4, job.input.element_bytes)),
+  const bool halves =
+      job.ends.result.place.element_bytes == 2 && job.ends.origin.kind == End::Kind::nothing;
+  const std::int64_t widest = halves && job.folder.carry_words == 1 ? 8 : 4;
+  launch(job, walk, packed(job, walk, 128, plenty ? widest : ceil_div(4, job.input.element_bytes)),
          job.ends);
 }
 
 void emit_shared(const ReduceJob& job) {
-  const Walk walk = widened(job, Walk(job.axes, best_axis(job.axes)));
+  const Walk walk = widened(job, Walk(job.axes, best_axis(job)));
   const Tuning& tuning = job.builder.tuning;
   const std::int64_t widest =
       job.folder.acc_words == 4 && job.input.element_bytes > 1 ? tuning.reduce_width : 4;

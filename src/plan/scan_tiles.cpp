@@ -48,9 +48,17 @@ Tiling strip_tiling(const ScanJob& job) {
   const std::int64_t widest = std::max(line, threads / ceil_div(job.length, rows) / line * line);
   const std::int64_t packs = job.inner / width;
   // A few columns past one strip are cheaper in that strip than in one of their own.
-  const std::int64_t strips =
-      packs < 2 * line && packs <= threads / 4 ? 1 : ceil_div(packs, widest);
-  return Tiling{{threads, width, ceil_div(packs, strips)}, false, rows, strips}.cover(job);
+  std::int64_t strips = packs < 2 * line && packs <= threads / 4 ? 1 : ceil_div(packs, widest);
+  // Narrower strips make taller tiles, and so a smaller tree.
+  const std::int64_t input_bytes = job.builder.size(ops::Role::input).bytes();
+  const std::int64_t budget = MiB / 2 + input_bytes / 26;
+  for (;; strips = std::min(packs, strips + ceil_div(strips, 2))) {
+    const Tiling t =
+        Tiling{{threads, width, ceil_div(packs, strips)}, false, rows, strips}.cover(job);
+    const std::int64_t tree_bytes =
+        4 * t.chains * ceil_div(4 * t.tiles, 3) * (width * job.folder.acc_words + 1) * t.columns;
+    if (t.independent || t.columns == 1 || tree_bytes + 4 * t.groups() <= budget) return t;
+  }
 }
 
 Step tile_step(const ScanJob& job, const Tiling& t) {

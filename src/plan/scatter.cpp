@@ -73,7 +73,11 @@ constexpr Variant<ScatterJob> variants[] = {
     {"table", "integer atomics can fold this rule, and give the same bits in any order", can_tally,
      is_dense, emit_table},
     {"sort", "updates are sorted by destination, and each run is folded in a fixed order",
-     always<ScatterJob>, always<ScatterJob>, emit_sorted_elements},
+     always<ScatterJob>, always<ScatterJob>,
+     [](const ScatterJob& job) {
+       const bool by_rows = job.problem.tuples && row_size(job.problem) > 1;
+       (by_rows ? emit_sorted_rows : emit_sorted_elements)(job);
+     }},
 };
 
 /// Plans both routes. `plan_family` has the survey open the gates of one.

@@ -93,6 +93,7 @@ void Target::set(std::string_view key, std::string_view value) {
     const bool may_be_zero =
         key == "withhold" || key == "two_pass_bytes" || key == "small_elements";
     if (number == 0 && !may_be_zero) fail_argument("tuning {} must be at least 1", key);
+    if (number < 2 && key == "radix_bits") fail_argument("tuning radix_bits must be at least 2");
     *field = number;
   } else if (std::int64_t* limit = find(limits, limit_keys, key)) {
     const std::int64_t least = key == "grid_width" ? 1 : 4 * KiB;

@@ -206,6 +206,21 @@ TEST(Api, ShapesAndViewsRefuseWhatCannotBe) {
   EXPECT_TRUE(refuses([] { Device::cpu({.threads = -1}); }, "threads is -1"));
 }
 
+TEST(Api, ScratchCanBeAskedForBeforehand) {
+  const Device cpu = Device::cpu({.threads = 2});
+  const Shape shape{4096, 4096};
+  const auto ask = [&](std::string_view op, const ScanOptions& options) {
+    return experimental::scratch_bytes(cpu, op, {{DType::float32, {4096}}, {DType::float32, shape}},
+                                       options);
+  };
+  const std::size_t input_bytes = 4 * shape.element_count();
+  EXPECT_LT(ask("Scan", {}), (2 << 20) + input_bytes / 20);
+  // In place, a flipped scan reads a copy.
+  EXPECT_GE(ask("Scan", {.flip_output = true}), input_bytes);
+  EXPECT_TRUE(refuses([&] { ask("Scant", {}); }, "'Scant' is not"));
+  EXPECT_TRUE(refuses([&] { ask("Scan", {.axis = 2}); }, "axis 2 is out of range"));
+}
+
 TEST(Api, AnErrorNamesTheOperatorTheValueAndWhatIsAllowed) {
   const Floats six(6);
   const TensorView x(six, {2, 3});

@@ -143,6 +143,8 @@ void expect_all_within_budget(ShapeCall (*draw)(Random&), std::int64_t percent) 
   }
 }
 
+TEST(Scratch, OfScansIsSmall) { expect_all_within_budget(draw_scan, 5); }
+TEST(Scratch, OfScattersIsBounded) { expect_all_within_budget(draw_scatter, 400); }
 TEST(Scratch, OfReductionsIsSmall) { expect_all_within_budget(draw_reduction, 5); }
 
 TEST(Limits, HoldForEveryFamily) {

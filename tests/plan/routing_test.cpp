@@ -72,6 +72,8 @@ TEST(Routing, AForcedVariantThatCannotSolveTheProblemIsRefused) {
   EXPECT_THROW(cumsum_of({20'000, 256}, 1, Order::serial).plan(target), Error);
 }
 
+TEST(Tuning, ABinaryTreeIsRefused) { EXPECT_THROW(plan::Target{}.set("radix_bits", "1"), Error); }
+
 std::set<std::string> shaders_of(const ShapeCall& call) {
   std::set<std::string> keys;
   for (const plan::Dispatch& dispatch : call.plan(large_device).dispatches) {

@@ -84,7 +84,9 @@ fn fold_run(before: Carries, start: u32, part: u32, segment: u32) -> Carries {
       var local = open(carries[{{ v }}]);
 ## for k in range(loads)
       let term{{ k }} = select(no_term(), term_of(stored{{ k }}[{{ v }}]), at + {{ k }}u * p.segments < end);
-## if k % 4 == 3
+## if loads < 4
+      local = advance(local, term{{ k }});
+## else if k % 4 == 3
       local = fold4(local, term{{ k - 3 }}, term{{ k - 2 }}, term{{ k - 1 }}, term{{ k }});
 ## endif
 ## endfor
@@ -97,6 +99,9 @@ fn fold_run(before: Carries, start: u32, part: u32, segment: u32) -> Carries {
 ## endif
 
 fn fold_part(before: Carries, outer: u32, pack: u32, part: u32, segment: u32) -> Carries {
+## if one_run
+  return fold_run(before, p.input_base + outer * p.kept[0].y + pack * WIDTH, 0u, segment);
+## else
   let start = p.input_base + kept_offset(outer) + pack * WIDTH;
   let first_run = part / p.spans * p.runs_per_part;
   var carries = before;
@@ -104,18 +109,20 @@ fn fold_part(before: Carries, outer: u32, pack: u32, part: u32, segment: u32) ->
     carries = fold_run(carries, start + repeated_offset(run), part % p.spans, segment);
   }
   return carries;
+## endif
 }
 
 fn kernel(group: u32, thread: u32) {
+  let parts = {% if one_run %}1u{% else %}p.parts{% endif %};
 ## if shares
   let seat = seat_of(thread);
   let pack = group % p.strips * p.columns + seat.column;
   let row = group / p.strips * p.slabs + seat.slab;
-  let live = seat.slab < p.slabs && row < p.outer * p.parts && pack < p.packs;
+  let live = seat.slab < p.slabs && row < p.outer * parts && pack < p.packs;
   var own = identities();
   if live {
     let fresh = Carries({% for v in range(width) %}carry_of(identity()), {% endfor %});
-    own = totals(fold_part(fresh, row / p.parts, pack, row % p.parts, seat.segment));
+    own = totals(fold_part(fresh, row / parts, pack, row % parts, seat.segment));
   }
   let folded = scan_segments(seat, p.segments, own);
   if live && seat.segment + 1u == p.segments {
@@ -125,7 +132,7 @@ fn kernel(group: u32, thread: u32) {
 ## else
   let index = group * THREADS + thread;
   let row = index / p.packs;
-  if row >= p.outer * p.parts { return; }
-  commit(index * WIDTH, fold_part(begin(index * WIDTH), row / p.parts, index % p.packs, row % p.parts, 0u));
+  if row >= p.outer * parts { return; }
+  commit(index * WIDTH, fold_part(begin(index * WIDTH), row / parts, index % p.packs, row % parts, 0u));
 ## endif
 }
