@@ -225,6 +225,19 @@ TEST_P(Variants, HoldAgainstTheReference) {
   EXPECT_EQ(kinds_run, wanted) << "the variant ran too seldom";
 }
 
+TEST(FlatScan, ReadsStatesOfEveryPackSize) {
+  const Device device = Device::webgpu();
+  Random random(1);
+  for (const DType type : {DType::int8, DType::float16}) {
+    for (const std::int64_t inner : {1, 2, 4}) {
+      std::string variant;
+      EXPECT_TRUE(holds(device, fold_trial(random, Id::scan, type, {300, 72, inner}, {.axis = 1}),
+                        &variant));
+      EXPECT_EQ(variant, "long_rows");
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(WebGpu, Variants, ::testing::ValuesIn(scenarios()), [](const auto& test) {
   return test.param.family->name + "_" + test.param.name;
 });

@@ -65,7 +65,8 @@ HWY_INLINE Vector<Index> any_bits(const Index* indices, std::int64_t count, F f)
 
 template <class Index>
 bool in_range(const void* indices, std::int64_t count, std::int64_t extent) {
-  const auto last = splat(static_cast<Index>(std::min<Offset>(extent - 1, hwy::LimitsMax<Index>())));
+  const auto last =
+      splat(static_cast<Index>(std::min<Offset>(extent - 1, hwy::LimitsMax<Index>())));
   // An index below 0 is in range if its complement is.
   const auto bits = any_bits(elements<Index>(indices), count, [&](Vector<Index> index) HWY_ATTR {
     return hn::Sub(last, hn::Xor(index, hn::BroadcastSignBit(index)));

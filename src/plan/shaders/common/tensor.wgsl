@@ -51,7 +51,9 @@ fn {{ b.name }}_unpack(word: {{ b.word }}) -> array<u32, {{ b.width }}> {
   return array({% for e in b.elements %}(word{{ e.part }} >> {{ e.shift }}u) & {{ b.mask }}u, {% endfor %});
 }
 
-fn {{ b.name }}_load(at: u32) -> array<u32, {{ b.width }}> { return {{ b.name }}_unpack({{ b.name }}_word(at)); }
+fn {{ b.name }}_load(at: u32) -> array<u32, {{ b.width }}> {
+  return {{ b.name }}_unpack({{ b.name }}_word(at){% if b.width < b.per_word %} >> (at % {{ b.per_word }}u * {{ b.bits }}u){% endif %});
+}
 ## endif
 ## if b.written and b.atomic
 
