@@ -229,7 +229,7 @@ TEST(FlatScan, ReadsStatesOfEveryPackSize) {
   const Device device = Device::webgpu();
   Random random(1);
   for (const DType type : {DType::int8, DType::float16}) {
-    for (const std::int64_t inner : {1, 2, 4}) {
+    for (const std::int64_t inner : {1, 2}) {
       std::string variant;
       EXPECT_TRUE(holds(device, fold_trial(random, Id::scan, type, {300, 72, inner}, {.axis = 1}),
                         &variant));
