@@ -33,9 +33,11 @@ struct Tuning {
   // Stages are small because drivers hold workgroup memory to about 64 KiB a core.
   std::int64_t short_threads = 256;
   std::int64_t short_stage_bytes = 12 * KiB;
-  std::int64_t short_batches = 8;
-  std::int64_t staged_length = 32;
   std::int64_t tile_stage_bytes = 12 * KiB;
+  /// Stagefuls for each workgroup, so that fetching one overlaps folding another.
+  std::int64_t short_batches = 8;
+  /// A stage holds too few longer lanes to keep the threads of a reduction busy.
+  std::int64_t staged_length = 32;
 
   // Flat scan tiles. Eight packs a thread let a power of two of rows fill a tile. Tiles that wait
   // for one another do better with many threads and few registers.
@@ -50,11 +52,12 @@ struct Tuning {
   std::int64_t tile_share = 33;
   std::int64_t small_share = 9;
   std::int64_t small_elements = 1 << 19;
+  /// A row that fills a 32-byte sector is read faster where it lies.
   std::int64_t staged_row_bytes = 31;
   /// The widest rows of short lanes that are staged. From here on, one fills a cache line.
   std::int64_t narrow_columns = 31;
 
-  // Strips of wide columns.
+  // Strips of wide columns: a cache line across, and as tall as registers allow, to wait seldom.
   std::int64_t strip_threads = 512;
   std::int64_t strip_share = 32;
   std::int64_t strip_columns = 32;
@@ -64,6 +67,7 @@ struct Tuning {
 
   /// Up to this size the second of two passes reads from cache, and beats four dispatches.
   std::int64_t two_pass_bytes = 8 * MiB;
+  /// Three levels of 32 cover a gibibyte, and a tile polls them all at once.
   std::int64_t radix_bits = 5;
   /// Polls before a tile gives up waiting: about a millisecond.
   std::int64_t patience = 2048;
@@ -74,6 +78,7 @@ struct Tuning {
   std::int64_t reduce_fill = 1 << 18;
   std::int64_t reduce_columns = 32;
   std::int64_t reduce_loads = 4;
+  /// Lanes for each thread where a partial result is four words; more would cost occupancy.
   std::int64_t reduce_width = 2;
 
   /// The longest lane that a scatter searches for matches, which takes quadratic time.
