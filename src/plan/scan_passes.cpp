@@ -48,12 +48,12 @@ Step in_mode(Step step, const ScanJob& job, const Chains& t, const char* mode) {
 
 /// The nodes of every chain, followed by a mark for each tile.
 struct Nodes {
-  Nodes(const ScanJob& job, const Chains& t, const Tree& shape) : tree(shape) {
-    chain_nodes = ceil_div(4 * t.tiles, 3);
-    marks = t.chains * chain_nodes * (t.width * job.folder.acc_words + 1) * t.columns;
-    bytes = 4 * (marks + t.groups());
-    buffer = job.builder.scratch("tree", bytes);
-  }
+  Nodes(const ScanJob& job, const Chains& t, const Tree& shape)
+      : tree(shape),
+        chain_nodes(t.chain_nodes()),
+        marks(t.node_words(job.folder)),
+        bytes(t.tree_bytes(job.folder)),
+        buffer(job.builder.scratch("tree", bytes)) {}
 
   Step& bind(Step& step) const {
     return step.array("nodes", buffer, "atomic<u32>", Access::write)

@@ -24,6 +24,15 @@ struct Chains {
   std::int64_t padding = 0;
 
   std::int64_t groups() const { return chains * tiles; }
+
+  // The tree's buffer holds the nodes of every chain, and then a mark for each tile.
+  std::int64_t chain_nodes() const { return ceil_div(4 * tiles, 3); }
+  std::int64_t node_words(const Folder& folder) const {
+    return chains * chain_nodes() * (width * folder.acc_words + 1) * columns;
+  }
+  std::int64_t tree_bytes(const Folder& folder) const {
+    return 4 * (node_words(folder) + groups());
+  }
 };
 
 /// Launches the kernel that `tile_step` sets up, in as many modes as it takes.

@@ -55,9 +55,7 @@ Tiling strip_tiling(const ScanJob& job) {
   for (;; strips = std::min(packs, strips + ceil_div(strips, 2))) {
     const Tiling t =
         Tiling{{threads, width, ceil_div(packs, strips)}, false, rows, strips}.cover(job);
-    const std::int64_t tree_bytes =
-        4 * t.chains * ceil_div(4 * t.tiles, 3) * (width * job.folder.acc_words + 1) * t.columns;
-    if (t.independent || t.columns == 1 || tree_bytes + 4 * t.groups() <= budget) return t;
+    if (t.independent || t.columns == 1 || t.tree_bytes(job.folder) <= budget) return t;
   }
 }
 

@@ -2,20 +2,14 @@
 // it saw, inverted so that 0 means none, and whether an index differed from the one before it in a row of `p.row_size`.
 // `p.extents` has the extent for each of a tuple's `p.tuple_size` indices.
 ## include "common/int64"
+## include "scatter/findings"
 ## include "scatter/index"
 
 const PACK = {{ pack }}u;
 const LOADS = 4u;
 
-var<workgroup> first_bad: atomic<u32>;
-var<workgroup> varies: atomic<u32>;
-
 fn kernel(group: u32, thread: u32) {
-  if thread == 0u {
-    atomicStore(&first_bad, NONE);
-    atomicStore(&varies, 0u);
-  }
-  workgroupBarrier();
+  clear_findings(thread);
 
   var bad = NONE;
   var differs = false;

@@ -2,17 +2,11 @@
 // in it, 0), then the value. Each gate is a grid, and the route that it belongs to: 1 for whole
 // rows, 0 for single elements.
 ## include "common/int64"
+## include "scatter/findings"
 ## include "scatter/index"
 
-var<workgroup> first_bad: atomic<u32>;
-var<workgroup> varies: atomic<u32>;
-
 fn kernel(group: u32, thread: u32) {
-  if thread == 0u {
-    atomicStore(&first_bad, NONE);
-    atomicStore(&varies, 0u);
-  }
-  workgroupBarrier();
+  clear_findings(thread);
   for (var i = thread; i < p.report_count; i += THREADS) {
     let report = reports[i];
     if report.x != 0u { atomicMin(&first_bad, ~report.x); }
