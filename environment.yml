@@ -29,3 +29,12 @@ dependencies:
   - pytest
   - ruff
   - mypy
+  # The Python package and the ONNX Runtime plugin
+  - nanobind 2.*
+  - onnxruntime-cpp 1.24.2 *cpu # For its headers: the oldest runtime that the plugin serves
+  - pytorch * cpu_generic* # Tests only
+  - pip
+  - pip:
+      - ml_dtypes
+      - onnx==1.24.*
+      - onnxruntime==1.32.*
