@@ -20,7 +20,7 @@ struct Tuning {
   /// The work of one task: half of a small L2 cache, so that a second pass over it stays there.
   std::int64_t task_bytes = 128 * KiB;
   /// Less than this is done before a sleeping thread would have woken.
-  std::int64_t wake_bytes = 2 * MiB;
+  std::int64_t wake_bytes = 512 * KiB;
   /// An output this large would not stay in cache, so it goes to memory without being read first.
   std::int64_t stream_bytes = 16 * MiB;
   /// The elements of one kernel call: a few copies of them fit the L1 cache.
@@ -42,7 +42,7 @@ struct Context {
   void share(std::int64_t tasks, std::int64_t bytes, const Work& work) const {
     TaskQueue queue(tasks);
     if (tasks <= 1 || bytes < tuning.wake_bytes) return work(queue);
-    pool.run([&] { work(queue); });
+    pool.run(tasks, [&] { work(queue); });
   }
 
   /// Calls `work(first, last)` for ranges of `step` that cover 0 to `count`.

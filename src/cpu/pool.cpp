@@ -1,21 +1,34 @@
 #include "cpu/pool.hpp"
 
-#include <hwy/contrib/thread_pool/thread_pool.h>
-
 #include <algorithm>
+#include <condition_variable>
 #include <exception>
+#include <mutex>
+#include <utility>
+#include <vector>
 
 #include "cpu/float_mode.hpp"
 
 #if __has_include(<pthread.h>)
 #include <pthread.h>
 #endif
+#if defined(__linux__)
+#include <sched.h>
+#endif
 
 namespace upsweep::cpu {
 namespace {
 
+/// A worker stays awake for about as long as waking it would take: enough for a call's next phase,
+/// or the next call of a loop.
+constexpr std::chrono::microseconds linger{50};
+/// Waking a thread costs the waker microseconds, so each wakes only a few, and those the rest.
+constexpr int most_wakes = 4;
+
 /// Grows in a forked child, which has its parent's memory but none of its threads.
 std::atomic<std::uint32_t> generation{1};
+
+thread_local const BorrowedThreads::Lender* current_lender = nullptr;
 
 void count_forks() {
 #if __has_include(<pthread.h>)
@@ -24,56 +37,140 @@ void count_forks() {
 #endif
 }
 
-int usable_threads(int wanted) {
-  const std::size_t helpers = wanted > 0 ? wanted - 1 : hwy::ThreadPool::MaxThreads();
-  return static_cast<int>(std::min(helpers, hwy::pool::kMaxThreads)) + 1;
+int usable_cores() {
+#if defined(__linux__)
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
 }  // namespace
 
-struct Pool::Workers {
-  explicit Workers(int threads) : pool(threads - 1) {}
+BorrowedThreads::BorrowedThreads(Lender lender)
+    : lender_(std::move(lender)), outer_(std::exchange(current_lender, &lender_)) {}
+
+BorrowedThreads::~BorrowedThreads() { current_lender = outer_; }
+
+/// A call offers seats. A worker that gets one runs the call's work once.
+class Pool::Workers {
+ public:
+  ~Workers() {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    offered_.notify_all();
+    for (std::thread& thread : threads_) thread.join();
+  }
 
   /// Joining threads that a fork left behind would hang.
   static void abandon_if_forked(std::unique_ptr<Workers>& workers) {
-    if (workers && workers->born_in != generation) {
+    if (workers && workers->born_in_ != generation) {
       [[maybe_unused]] const Workers* abandoned = workers.release();
     }
   }
 
-  hwy::ThreadPool pool;
-  std::uint32_t born_in = generation;
+  void run(int helpers, const std::function<void()>& work) noexcept {
+    start(helpers);
+    work_ = &work;
+    finished_ = 0;
+    seats_ = helpers;
+    wake();
+    work();
+    const int seated = helpers - seats_.exchange(0);
+    spin_until([&] { return finished_ == seated; });
+  }
+
+ private:
+  void start(int count) {
+    try {
+      while (std::ssize(threads_) < count) threads_.emplace_back([this] { serve(); });
+    } catch (const std::exception&) {
+      return;  // The system allows no more threads. Fewer give the same result.
+    }
+  }
+
+  void wake() {
+    const int wanted = std::min({seats_.load(), sleepers_.load(), most_wakes});
+    if (wanted == 0) return;
+    // A sleeper holds the lock from its last look at the seats until it waits.
+    mutex_.lock();
+    mutex_.unlock();
+    for (int i = 0; i < wanted; ++i) offered_.notify_one();
+  }
+
+  bool take_seat() {
+    int seats = seats_;
+    while (seats > 0 && !seats_.compare_exchange_weak(seats, seats - 1)) {
+    }
+    return seats > 0;
+  }
+
+  /// False when the pool ends.
+  bool await_seat() {
+    for (;;) {
+      const auto bedtime = std::chrono::steady_clock::now() + linger;
+      do {
+        if (take_seat()) return true;
+        std::this_thread::yield();
+      } while (std::chrono::steady_clock::now() < bedtime);
+
+      std::unique_lock lock(mutex_);
+      ++sleepers_;
+      if (seats_ == 0 && !stopping_) offered_.wait(lock);
+      --sleepers_;
+      if (stopping_) return false;
+    }
+  }
+
+  void serve() {
+    while (await_seat()) {
+      wake();
+      (*work_)();
+      ++finished_;
+    }
+  }
+
+  const std::function<void()>* work_ = nullptr;
+  std::atomic<int> seats_{0};
+  std::atomic<int> finished_{0};
+  std::atomic<int> sleepers_{0};
+  std::mutex mutex_;
+  std::condition_variable offered_;
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+  std::uint32_t born_in_ = generation;
 };
 
-Pool::Pool(int threads) : threads_(usable_threads(threads)) { count_forks(); }
+Pool::Pool(int threads) : threads_(threads > 0 ? threads : usable_cores()) { count_forks(); }
 
 Pool::~Pool() { Workers::abandon_if_forked(workers_); }
 
-void Pool::run(const std::function<void()>& work) {
-  const std::uint32_t now = generation;
-  if (threads_ == 1 || held_in_.exchange(now) == now) return work();
+void Pool::run(std::int64_t most, const std::function<void()>& work) {
+  const auto threads = static_cast<int>(std::min<std::int64_t>(most, threads_));
+  if (threads <= 1) return work();
 
   std::exception_ptr failure;
   std::atomic_flag failed;
-  std::atomic<int> working = threads_;
-  try {
+  const std::function<void()> guarded = [&] {
+    try {
+      const StandardFloatMode mode;
+      work();
+    } catch (...) {
+      if (!failed.test_and_set()) failure = std::current_exception();
+    }
+  };
+  if (current_lender != nullptr) {
+    (*current_lender)(threads, guarded);
+  } else if (const std::uint32_t now = generation; held_in_.exchange(now) != now) {
     Workers::abandon_if_forked(workers_);
-    if (!workers_) workers_ = std::make_unique<Workers>(threads_);
-    workers_->pool.Run(0, threads_, [&](std::uint64_t, std::size_t worker) {
-      try {
-        const StandardFloatMode mode;
-        work();
-      } catch (...) {
-        if (!failed.test_and_set()) failure = std::current_exception();
-      }
-      --working;
-      // Highway's own barrier never yields, so it would starve a worker on the caller's core.
-      if (worker == 0) spin_until([&] { return working == 0; });
-    });
-  } catch (...) {
-    failure = std::current_exception();
+    if (!workers_) workers_.reset(new (std::nothrow) Workers);
+    workers_ ? workers_->run(threads - 1, guarded) : guarded();
+    held_in_ = 0;
+  } else {
+    guarded();
   }
-  held_in_ = 0;
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -35,7 +35,27 @@ class TaskQueue {
   std::atomic<std::int64_t> next_{0};
 };
 
-/// Highway's thread pool, started on first use and again after a fork. Its workers sleep when idle.
+/// While one lives, every pool that this thread calls runs on a host program's threads, and starts
+/// none.
+class BorrowedThreads {
+ public:
+  /// Calls `work` from 1 to `most` times, side by side or one after another, and waits for all.
+  using Lender = std::function<void(int most, const std::function<void()>& work)>;
+
+  explicit BorrowedThreads(Lender lender);
+  ~BorrowedThreads();
+  BorrowedThreads(const BorrowedThreads&) = delete;
+  BorrowedThreads& operator=(const BorrowedThreads&) = delete;
+
+ private:
+  Lender lender_;
+  const Lender* outer_;
+};
+
+/// Threads that help a caller. They start when first needed, and again after a fork.
+///
+/// Highway's pool wakes all its workers and waits for each, which doubles a call of a few MiB. Here
+/// the caller starts at once, and does not wait for a worker that comes too late to help.
 class Pool {
  public:
   /// `threads` of 0 follows the process's affinity.
@@ -44,12 +64,12 @@ class Pool {
 
   int threads() const { return threads_; }
 
-  /// Calls `work` once on each thread. While the pool serves another caller, it runs on the calling
-  /// thread alone.
-  void run(const std::function<void()>& work);
+  /// Calls `work` on this thread and on others that arrive in time, on `most` in all at most. While
+  /// the pool serves another caller, none arrives.
+  void run(std::int64_t most, const std::function<void()>& work);
 
  private:
-  struct Workers;
+  class Workers;
 
   int threads_;
   std::atomic<std::uint32_t> held_in_{0};  // The generation of the process that holds the pool.

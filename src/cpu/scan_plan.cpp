@@ -14,6 +14,8 @@ constexpr std::int64_t short_slab = 256;
 constexpr std::int64_t narrow_row = 8;
 /// Fewer jobs cannot keep a machine busy; with more, a chain's second pass is a plain loss.
 constexpr std::int64_t enough_jobs = 16;
+/// A chain loses time if its threads come late, so it needs more work than other routes do.
+constexpr std::int64_t chain_wakes = 4;
 /// A carry is loaded and stored once a tile.
 constexpr std::int64_t least_tile_rows = 2;
 
@@ -28,7 +30,7 @@ bool packs(const ScanLayout& l) {
 }
 
 bool few_and_long(const ScanLayout& l) {
-  return l.wakes_threads && l.jobs() < enough_jobs && l.p.length > 4 * l.block_rows;
+  return l.worth_chaining && l.jobs() < enough_jobs && l.p.length > 4 * l.block_rows;
 }
 
 constexpr Variant<ScanLayout, ScanMethod> variants[] = {
@@ -68,7 +70,7 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
       kernels(simd::scan_kernels(context.isa, p)),
       strip(std::max<std::int64_t>(p.inner, 1)),
       strips(1),
-      wakes_threads(traffic() >= context.tuning.wake_bytes) {
+      worth_chaining(traffic() >= chain_wakes * context.tuning.wake_bytes) {
   const Tuning& tuning = context.tuning;
   if (p.inner > tuning.strip) {
     const std::int64_t even = ceil_div(p.inner, ceil_div(p.inner, tuning.strip));

@@ -18,7 +18,7 @@ struct ScanLayout {
   const simd::ScanKernels& kernels;
   std::int64_t strip;  ///< Columns in a job.
   std::int64_t strips;
-  bool wakes_threads;
+  bool worth_chaining;
   std::int64_t tile_rows;
   std::int64_t total_rows;  ///< A total writes nothing, so it can take more rows at once.
   std::int64_t block_rows;  ///< A task's rows, where several share a job.

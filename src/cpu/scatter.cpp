@@ -18,7 +18,7 @@ constexpr std::int64_t crowded = 16;
 
 using Layout = ScatterLayout;
 
-bool small(const Layout& l) { return l.updates * l.update_bytes() < l.tuning.wake_bytes / 2; }
+bool small(const Layout& l) { return l.updates * l.update_bytes() < 2 * l.tuning.wake_bytes; }
 
 std::int64_t slab_size(const Layout& l) {
   return l.elements / std::max<std::int64_t>(slab_count(l), 1);
