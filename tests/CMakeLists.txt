@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 # Tests spend their time in the library, so optimising them would only slow the build.
 add_compile_options(-O1)
 
-add_library(upsweep_test_support STATIC support/trial.cpp)
+add_library(upsweep_test_support STATIC support/random_calls.cpp support/trial.cpp)
 target_include_directories(upsweep_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(upsweep_test_support PUBLIC upsweep_internal GTest::gtest GTest::gtest_main)
 
@@ -17,6 +17,7 @@ endfunction()
 add_subdirectory(core)
 add_subdirectory(cpu)
 add_subdirectory(plan)
+add_subdirectory(soak)
 if(UPSWEEP_WEBGPU)
   add_subdirectory(webgpu)
 endif()

@@ -1,0 +1,24 @@
+#pragma once
+
+// Calls of any operator, type, setting and layout, with no back end's tiles or gates in mind.
+
+#include "support/trial.hpp"
+
+namespace upsweep::testing {
+
+/// What decides a call's arithmetic. A GPU compiles anew for each, so many calls share one.
+struct CallKind {
+  ops::OperatorId id;
+  DType type;
+  ops::Settings settings{};
+  DType index_type = DType::int32;
+  bool in_place = false;
+};
+
+/// Any that the back end supports.
+CallKind random_kind(Random& random, Backend backend);
+
+/// A call whose largest input has about `elements`, or now and then none.
+Trial random_call(Random& random, CallKind kind, std::int64_t elements, Values values);
+
+}  // namespace upsweep::testing
