@@ -11,4 +11,8 @@ upsweep_add_example(host_memory "offsets: 0 3 3 7\ncounts: 1 0 3 1\nrefused: .*i
 upsweep_add_example(discounted_returns "returns: 3 4 8 0")
 if(UPSWEEP_WEBGPU)
   upsweep_add_example(gpu_chain "largest running totals: 500 1000 1500 2000")
+
+  find_package(WgpuNative REQUIRED)
+  upsweep_add_example(embedding "offsets: 0 3 3 7 8 8 17 19")
+  target_link_libraries(example_embedding PRIVATE WgpuNative::WgpuNative)
 endif()

@@ -3,7 +3,8 @@ add_library(upsweep STATIC
   ops/lower.cpp ops/operators.cpp ops/problem.cpp
   reference/reduce.cpp reference/scan.cpp reference/scatter.cpp
   reference/verify.cpp reference/wide.cpp
-  runtime/call.cpp runtime/device.cpp runtime/inspect.cpp runtime/operators.cpp runtime/tensor.cpp)
+  runtime/call.cpp runtime/device.cpp runtime/embedding.cpp
+  runtime/inspect.cpp runtime/operators.cpp runtime/tensor.cpp)
 add_library(upsweep::upsweep ALIAS upsweep)
 target_compile_features(upsweep PUBLIC cxx_std_20)
 target_include_directories(upsweep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

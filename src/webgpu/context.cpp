@@ -1,6 +1,7 @@
 #include "webgpu/context.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -35,6 +36,29 @@ void lower_to_defaults(WGPULimits& limits) {
   limits.minStorageBufferOffsetAlignment = limits.minUniformBufferOffsetAlignment = 256;
 }
 
+/// An application may have asked for less than WebGPU's defaults.
+void require_defaults(const WGPULimits& limits) {
+  const auto require = [](std::string_view name, std::uint64_t limit, std::uint64_t least) {
+    if (limit >= least) return;
+    fail(ErrorCode::unsupported, "the device's {} is {}, but Upsweep needs {}", name, limit, least);
+  };
+  const plan::Limits defaults;
+  require("maxStorageBuffersPerShaderStage", limits.maxStorageBuffersPerShaderStage, 8);
+  require("maxUniformBufferBindingSize", limits.maxUniformBufferBindingSize, 16 * KiB);
+  require("maxComputeWorkgroupStorageSize", limits.maxComputeWorkgroupStorageSize,
+          defaults.workgroup_bytes);
+  require("maxComputeInvocationsPerWorkgroup", limits.maxComputeInvocationsPerWorkgroup,
+          defaults.workgroup_threads);
+  require("maxComputeWorkgroupSizeX", limits.maxComputeWorkgroupSizeX, defaults.workgroup_threads);
+  require("maxComputeWorkgroupsPerDimension", limits.maxComputeWorkgroupsPerDimension,
+          defaults.grid_width);
+  require("maxStorageBufferBindingSize", limits.maxStorageBufferBindingSize, MiB);
+  require("maxBufferSize", limits.maxBufferSize, 16 * MiB);
+}
+
+constexpr WGPUErrorFilter error_filters[] = {WGPUErrorFilter_Validation,
+                                             WGPUErrorFilter_OutOfMemory};
+
 }  // namespace
 
 Context::Context(const WebGpuOptions& options) {
@@ -64,9 +88,7 @@ Context::Context(const WebGpuOptions& options) {
   descriptor.uncapturedErrorCallbackInfo.userdata1 = this;
   descriptor.uncapturedErrorCallbackInfo.callback = [](const WGPUDevice*, WGPUErrorType type,
                                                        WGPUStringView message, void* self, void*) {
-    static_cast<Context*>(self)->report(
-        type == WGPUErrorType_OutOfMemory ? ErrorCode::out_of_memory : ErrorCode::internal,
-        "WebGPU: " + text_of(message));
+    static_cast<Context*>(self)->report(type, text_of(message));
   };
   descriptor.deviceLostCallbackInfo.mode = WGPUCallbackMode_AllowSpontaneous;
   descriptor.deviceLostCallbackInfo.userdata1 = this;
@@ -93,12 +115,76 @@ Context::Context(const WebGpuOptions& options) {
   queue_.reset(wgpuDeviceGetQueue(device()));
 }
 
+Context::Context(WGPUDevice adopted)
+    : adapter_{.name = "the application's WebGPU device"}, adopted_(true) {
+  WGPULimits limits{};
+  wgpuDeviceGetLimits(adopted, &limits);
+  require_defaults(limits);
+  target_.limits = limits_of(limits);
+  target_.subgroups =
+      wgpuDeviceHasFeature(adopted, static_cast<WGPUFeatureName>(subgroups_feature)) != 0;
+  has_timestamps_ = wgpuDeviceHasFeature(adopted, WGPUFeatureName_TimestampQuery) != 0;
+  offset_alignment_ = limits.minStorageBufferOffsetAlignment;
+  wgpuDeviceAddRef(adopted);
+  device_.reset(adopted);
+  queue_.reset(wgpuDeviceGetQueue(adopted));
+}
+
+Context::~Context() {
+  // Releasing a device waits for it, and wgpu-native aborts if that fails.
+  if (error_ && error_->code() == ErrorCode::device_lost) std::ignore = device_.release();
+}
+
+void Context::lock() {
+  mutex_.lock();
+  push_scopes();
+}
+
+void Context::unlock() {
+  pop_scopes();
+  {
+    // What a failed call left unchecked is no fault of the next.
+    const std::scoped_lock lock(error_mutex_);
+    if (error_ && error_->code() != ErrorCode::device_lost) error_.reset();
+  }
+  mutex_.unlock();
+}
+
+void Context::push_scopes() {
+  if (!adopted_) return;
+  for (const WGPUErrorFilter filter : error_filters) wgpuDevicePushErrorScope(device(), filter);
+}
+
+void Context::pop_scopes() {
+  if (!adopted_) return;
+  WGPUPopErrorScopeCallbackInfo popped{};
+  popped.mode = WGPUCallbackMode_AllowSpontaneous;  // wgpu-native answers before it returns.
+  popped.userdata1 = this;
+  popped.callback = [](WGPUPopErrorScopeStatus, WGPUErrorType type, WGPUStringView message,
+                       void* self, void*) {
+    if (type != WGPUErrorType_NoError) static_cast<Context*>(self)->report(type, text_of(message));
+  };
+  for (std::size_t i = 0; i < std::size(error_filters); ++i)
+    wgpuDevicePopErrorScope(device(), popped);
+}
+
+void Context::report(WGPUErrorType type, const std::string& message) {
+  // wgpu-native 27 passes these two off as validation errors.
+  if (message.find("device is lost") != std::string::npos)
+    return report(ErrorCode::device_lost, "the WebGPU device was lost; open a new one");
+  if (type == WGPUErrorType_OutOfMemory || message.find("Not enough memory") != std::string::npos)
+    return report(ErrorCode::out_of_memory, adapter_.name + " is out of memory");
+  report(ErrorCode::internal, "WebGPU: " + message);
+}
+
 void Context::report(ErrorCode code, const std::string& message) {
   const std::scoped_lock lock(error_mutex_);
   if (!error_ || code == ErrorCode::device_lost) error_.emplace(code, message);
 }
 
 void Context::check() {
+  pop_scopes();
+  push_scopes();
   const std::scoped_lock lock(error_mutex_);
   if (!error_) return;
   const ErrorCode code = error_->code();
@@ -111,9 +197,18 @@ Handle<WGPUBuffer> Context::create_buffer(std::int64_t bytes, WGPUBufferUsage us
   WGPUBufferDescriptor descriptor{};
   descriptor.usage = usage;
   descriptor.size = static_cast<std::uint64_t>(bytes);
-  Handle<WGPUBuffer> buffer(wgpuDeviceCreateBuffer(device(), &descriptor));
-  check();
-  return buffer;
+  while (true) {
+    try {
+      Handle<WGPUBuffer> buffer(wgpuDeviceCreateBuffer(device(), &descriptor));
+      check();
+      return buffer;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory) throw;
+      if (!reclaim || !reclaim())
+        fail(ErrorCode::out_of_memory, "{} has no room for {} more bytes", adapter_.name, bytes);
+      wait();  // Queued work holds on to its buffers.
+    }
+  }
 }
 
 Handle<WGPUCommandEncoder> Context::create_encoder() {
@@ -128,6 +223,8 @@ WGPUSubmissionIndex Context::submit(Handle<WGPUCommandEncoder> encoder) {
 }
 
 void Context::wait(std::optional<WGPUSubmissionIndex> submission) {
+  // Polling a lost device aborts, and the application may have been the only one to hear of it.
+  if (adopted_) create_encoder();
   check();
   wgpuDevicePoll(device(), true, submission ? &*submission : nullptr);
   check();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -12,10 +13,13 @@
 namespace upsweep::webgpu {
 
 /// An open device, and the one place where its errors become exceptions. wgpu-native aborts on
-/// submitting invalid work, so every object is checked before that.
+/// submitting invalid work, so every object is checked before that. Lock it to use it.
 class Context {
  public:
   explicit Context(const WebGpuOptions& options);
+  /// Shares an application's device. Its callbacks stay its own, so error scopes catch our errors.
+  explicit Context(WGPUDevice adopted);
+  ~Context();
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
@@ -26,8 +30,18 @@ class Context {
   const plan::Target& target() const { return target_; }
   bool has_timestamps() const { return has_timestamps_; }
 
+  bool is_adopted() const { return adopted_; }
+  /// Of storage bindings.
+  std::uint64_t offset_alignment() const { return offset_alignment_; }
+
+  void lock();
+  void unlock();
+
   /// Throws the first error since the last check. A lost device throws every time.
   void check();
+
+  /// Frees idle memory when the device has no more, and says whether there was any.
+  std::function<bool()> reclaim;
 
   Handle<WGPUBuffer> create_buffer(std::int64_t bytes, WGPUBufferUsage usage);
   Handle<WGPUCommandEncoder> create_encoder();
@@ -37,12 +51,18 @@ class Context {
 
  private:
   void report(ErrorCode code, const std::string& message);
+  void report(WGPUErrorType type, const std::string& message);
+  void push_scopes();
+  void pop_scopes();
 
+  std::mutex mutex_;
   std::mutex error_mutex_;
   std::optional<Error> error_;
   AdapterInfo adapter_;
   plan::Target target_;
   bool has_timestamps_ = false;
+  bool adopted_ = false;
+  std::uint64_t offset_alignment_ = 256;
   // Last, since releasing the device may report its loss.
   Handle<WGPUDevice> device_;
   Handle<WGPUQueue> queue_;

@@ -1,15 +1,28 @@
 #include "webgpu/gpu.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <mutex>
+#include <set>
+#include <tuple>
 
 #include "core/fail.hpp"
 #include "core/types.hpp"
 #include "plan/planner.hpp"
+#include "webgpu/borrowed.hpp"
 #include "webgpu/program.hpp"
+#include "webgpu/timer.hpp"
 
 namespace upsweep::webgpu {
+
+/// What commands in an application's encoder depend on, until it submits them.
+struct Recorded : std::enable_shared_from_this<Recorded> {
+  explicit Recorded(BufferPool& pool) : workspace(pool) {}
+
+  Workspace workspace;
+  std::set<std::shared_ptr<Storage>> tensors;
+  IndexChecks checks;
+};
+
 namespace {
 
 using ops::Role;
@@ -21,13 +34,43 @@ constexpr std::size_t most_unread_checks = 256;
 /// Calls do not wait for one another, but the host never gets more than twice this many ahead.
 constexpr std::uint64_t most_queued = 1024;
 
+/// Sends one thread's calls on one device to an application's encoder, for as long as it lives.
+class Diversion {
+ public:
+  Diversion(const Gpu& gpu, Recorded& into, WGPUCommandEncoder to)
+      : recorded(into), encoder(to), gpu_(gpu), outer_(std::exchange(innermost, this)) {}
+  Diversion(const Diversion&) = delete;
+  Diversion& operator=(const Diversion&) = delete;
+  ~Diversion() { innermost = outer_; }
+
+  static const Diversion* of(const Gpu& gpu) {
+    const Diversion* found = innermost;
+    while (found != nullptr && &found->gpu_ != &gpu) found = found->outer_;
+    return found;
+  }
+
+  Recorded& recorded;
+  WGPUCommandEncoder encoder;
+
+ private:
+  static inline thread_local const Diversion* innermost = nullptr;
+
+  const Gpu& gpu_;
+  const Diversion* outer_;
+};
+
 class NativeGpu final : public Gpu {
  public:
-  explicit NativeGpu(const WebGpuOptions& options)
-      : context_(options), probed_(context_.target()), target_(probed_) {
+  /// From `WebGpuOptions` or a `WGPUDevice`.
+  template <class Source>
+  explicit NativeGpu(const Source& source)
+      : context_(source), probed_(context_.target()), target_(probed_) {
     const std::shared_ptr<Storage> faults = NativeGpu::allocate(4);
-    Program probe(context_, pipelines_, plan::plan_probe(target_));
-    submit(probe, Arguments(pool_, probe.plan(), copy_operands(*faults, *faults)));
+    {
+      const std::scoped_lock lock(context_);
+      Program probe(context_, pipelines_, plan::plan_probe(target_));
+      launch(probe, copy_operands(*faults, *faults));
+    }
     std::uint32_t word = 0;
     NativeGpu::read(&word, *faults);
     target_.arithmetic = probed_.arithmetic = plan::read_probe(word);
@@ -36,25 +79,32 @@ class NativeGpu final : public Gpu {
   const AdapterInfo& adapter() const override { return context_.adapter(); }
 
   std::shared_ptr<Storage> allocate(std::int64_t bytes) override {
-    const std::scoped_lock lock(mutex_);
-    auto storage = std::make_shared<Storage>(Storage{bytes, target_.chunk_bytes(), guard_});
-    do {
+    const std::scoped_lock lock(context_);
+    context_.check();
+    auto storage = std::make_shared<Storage>(bytes, target_.chunk_bytes(), guard_);
+    for (std::size_t chunk = 0; chunk < storage->chunk_count(); ++chunk) {
       storage->chunks.emplace_back();
-      storage->chunks.back() =
-          pool_.lease(guard_ + storage->binding(storage->chunks.size() - 1).bytes);
-    } while (std::ssize(storage->chunks) * storage->chunk_bytes < bytes);
+      storage->chunks.back() = pool_.lease(guard_ + storage->binding(chunk).bytes);
+    }
     if (guard_ > 0) transfers_.upload(storage->guards(), guard_pattern(*storage).data());
     return storage;
   }
 
   void write(Storage& to, const void* from) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
+    require_usage(to, WGPUBufferUsage_CopyDst, "CopyDst");
     transfers_.upload(to.data(), static_cast<const std::byte*>(from));
     to.checks = {};
   }
 
   void read(void* to, Storage& from) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
+    if (Diversion::of(*this) != nullptr) {
+      fail_argument(
+          "nothing can be read while recording: keep outputs on the device, and read them "
+          "after submitting the encoder");
+    }
+    require_usage(from, WGPUBufferUsage_CopySrc, "CopySrc");
     from.checks.raise(transfers_);
     if (from.guard > 0) {
       std::vector<std::byte> found(guard_pattern(from).size());
@@ -66,45 +116,71 @@ class NativeGpu final : public Gpu {
   }
 
   void copy(Storage& to, Storage& from) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
     Program program(context_, pipelines_, plan::plan_copy(from.bytes, target_));
-    submit(program, Arguments(pool_, program.plan(), copy_operands(to, from)));
+    launch(program, copy_operands(to, from));
     to.checks = {};
     to.checks.inherit(from.checks);
   }
 
   std::string run(const ops::Problem& problem, const Operands& operands) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
     Program& program = program_for(problem, operands);
-    Arguments arguments(pool_, program.plan(), operands);
-    submit(program, arguments);
-    pass_on_checks(problem, arguments);
+    // Leased before the scratch and returned after it, so that each buffer keeps its role.
+    std::shared_ptr<IndexCheck> check = program.plan().has_status ? new_check(problem) : nullptr;
+    launch(program, operands, check ? check->pending.get() : nullptr);
+    pass_on_checks(operands, std::move(check));
     return program.plan().variant;
   }
 
   void synchronize() override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
     context_.wait();
   }
 
+  bool is_adopted() const override { return context_.is_adopted(); }
+
+  std::shared_ptr<Storage> wrap(WGPUBuffer buffer, std::uint64_t offset,
+                                std::int64_t bytes) override {
+    {
+      const std::scoped_lock lock(context_);
+      auto storage = borrow(context_, buffer, offset, bytes, target_.chunk_bytes());
+      if (bytes > 0) return storage;
+    }
+    return allocate(0);  // WebGPU has no empty binding.
+  }
+
+  std::shared_ptr<Recorded> new_recording() override { return std::make_shared<Recorded>(pool_); }
+
+  void record(Recorded& recorded, WGPUCommandEncoder encoder,
+              const std::function<void()>& calls) override {
+    const Diversion diversion(*this, recorded, encoder);
+    calls();
+  }
+
+  void check_indices(Recorded& recorded) override {
+    const std::scoped_lock lock(context_);
+    recorded.checks.raise(transfers_);
+  }
+
   double time(const ops::Problem& problem, const Operands& operands, int repeats) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
     return time(program_for(problem, operands), operands, repeats);
   }
 
   double time_copy(Storage& to, Storage& from, int repeats) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
     Program program(context_, pipelines_, plan::plan_copy(from.bytes, target_));
     return time(program, copy_operands(to, from), repeats);
   }
 
   std::string explain(const ops::Problem& problem, bool with_wgsl) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
     return plan::describe(plan::make_plan(problem, false, target_), with_wgsl);
   }
 
   std::int64_t scratch_bytes(const ops::Problem& problem) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
     // Only a scatter's route depends on whether it is in place.
     const bool scatters = std::holds_alternative<ops::ScatterProblem>(problem);
     return std::max(plan::make_plan(problem, false, target_).scratch_bytes(),
@@ -112,7 +188,7 @@ class NativeGpu final : public Gpu {
   }
 
   void tune(std::string_view key, std::string_view value) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(context_);
     programs_.clear();
     if (key == "reset") {
       target_ = probed_;
@@ -146,56 +222,55 @@ class NativeGpu final : public Gpu {
       }
     }
     const bool in_place = operands[Role::input] == operands[Role::output];
-    return programs_.get({problem, in_place}, [&] {
-      return Program(context_, pipelines_, plan::make_plan(problem, in_place, target_));
+    const Roles writable = beside_outputs(operands);
+    return programs_.get({problem, in_place, writable}, [&] {
+      plan::Plan plan = plan::make_plan(problem, in_place, target_);
+      bind_writable(plan, writable);
+      return Program(context_, pipelines_, std::move(plan));
     });
   }
 
-  Handle<WGPUCommandEncoder> encode(Program& program, const Arguments& arguments, int repeats,
-                                    const WGPUComputePassTimestampWrites* stamps) {
+  /// Submits the program, or records it.
+  void launch(Program& program, const Operands& operands, const Buffer* status = nullptr) {
+    if (const Diversion* diversion = Diversion::of(*this)) {
+      Recorded& recorded = diversion->recorded;
+      for (Storage* storage : operands.items) {
+        if (storage != nullptr) recorded.tensors.insert(storage->shared_from_this());
+      }
+      return program.encode(diversion->encoder,
+                            {operands, recorded.workspace.scratch_for(program.plan()), status});
+    }
+    Workspace workspace(pool_);
     Handle<WGPUCommandEncoder> encoder = context_.create_encoder();
-    const WGPUComputePassDescriptor descriptor{nullptr, view_of({}), stamps};
-    const Handle<WGPUComputePassEncoder> pass(
-        wgpuCommandEncoderBeginComputePass(encoder.get(), &descriptor));
-    for (int i = 0; i < repeats; ++i) program.record(pass.get(), arguments);
-    wgpuComputePassEncoderEnd(pass.get());
-    return encoder;
-  }
-
-  void submit(Program& program, const Arguments& arguments) {
-    const WGPUSubmissionIndex submission = context_.submit(encode(program, arguments, 1, nullptr));
+    program.encode(encoder.get(), {operands, workspace.scratch_for(program.plan()), status});
+    const WGPUSubmissionIndex submission = context_.submit(std::move(encoder));
     if (submission >= milestone_ + most_queued)
       context_.wait(std::exchange(milestone_, submission));
   }
 
   double time(Program& program, const Operands& operands, int repeats) {
-    const Arguments arguments(pool_, program.plan(), operands);
-    if (!context_.has_timestamps()) {
-      Handle<WGPUCommandEncoder> encoder = encode(program, arguments, repeats, nullptr);
-      context_.wait();
-      const auto start = std::chrono::steady_clock::now();
-      context_.wait(context_.submit(std::move(encoder)));
-      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    }
-    const WGPUQuerySetDescriptor two{nullptr, view_of({}), WGPUQueryType_Timestamp, 2};
-    const Handle<WGPUQuerySet> queries(wgpuDeviceCreateQuerySet(context_.device(), &two));
-    std::array<std::uint64_t, 2> ticks{};
-    const BufferPool::Entry resolved{
-        context_.create_buffer(sizeof ticks,
-                               WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc),
-        sizeof ticks, 0};
-    const WGPUComputePassTimestampWrites stamps{queries.get(), 0, 1};
-    Handle<WGPUCommandEncoder> encoder = encode(program, arguments, repeats, &stamps);
-    wgpuCommandEncoderResolveQuerySet(encoder.get(), queries.get(), 0, 2, resolved.handle.get(), 0);
-    context_.submit(std::move(encoder));
-    transfers_.download(reinterpret_cast<std::byte*>(ticks.data()),
-                        std::array{Slice{&resolved, 0, sizeof ticks}});
-    return 1e-9 * static_cast<double>(ticks[1] - ticks[0]) *
-           wgpuQueueGetTimestampPeriod(context_.queue());
+    const BufferPool::Lease status = pool_.lease(sizeof(plan::Status));
+    Workspace workspace(pool_);
+    return time_runs(context_, transfers_, program,
+                     {operands, workspace.scratch_for(program.plan()), status.get()}, repeats);
   }
 
-  void pass_on_checks(const ops::Problem& problem, Arguments& arguments) {
-    const Operands& operands = arguments.operands;
+  std::shared_ptr<IndexCheck> new_check(const ops::Problem& problem) {
+    const auto& scatter = std::get<ops::ScatterProblem>(problem);
+    auto check = std::make_shared<IndexCheck>(
+        IndexCheck{scatter, target_.chunk_bytes() / bytes_of(scatter.index_type),
+                   pool_.lease(sizeof(plan::Status))});
+    if (const Diversion* diversion = Diversion::of(*this)) {
+      check->recording = diversion->recorded.weak_from_this();
+      transfers_.upload(std::array{Slice{check->pending.get(), 0, sizeof not_run}},
+                        reinterpret_cast<const std::byte*>(&not_run));
+    }
+    return check;
+  }
+
+  void pass_on_checks(const Operands& operands, std::shared_ptr<IndexCheck> check) {
+    const Diversion* diversion = Diversion::of(*this);
+    if (check && diversion != nullptr) diversion->recorded.checks.add(check, true);
     const bool in_place = operands[Role::input] == operands[Role::output];
     IndexChecks& checks = operands[Role::output]->checks;
     if (!in_place) checks = {};
@@ -204,13 +279,7 @@ class NativeGpu final : public Gpu {
       if (operands[role] != nullptr && operands[role] != operands[Role::output])
         checks.inherit(operands[role]->checks);
     }
-    if (arguments.status) {
-      const auto& scatter = std::get<ops::ScatterProblem>(problem);
-      checks.add(std::make_shared<IndexCheck>(
-                     IndexCheck{scatter, target_.chunk_bytes() / bytes_of(scatter.index_type),
-                                std::move(arguments.status)}),
-                 in_place);
-    }
+    if (check) checks.add(std::move(check), in_place);
     if (checks.size() > most_unread_checks) checks.resolve(transfers_);
     if (Storage* state = operands[Role::final_state]) {
       state->checks = {};
@@ -218,12 +287,11 @@ class NativeGpu final : public Gpu {
     }
   }
 
-  std::mutex mutex_;
   Context context_;
   BufferPool pool_{context_};
   Transfers transfers_{context_};
   Pipelines pipelines_{context_};
-  Recent<std::pair<ops::Problem, bool>, Program> programs_{256};
+  Recent<std::tuple<ops::Problem, bool, Roles>, Program> programs_{256};
   plan::Target probed_;
   plan::Target target_;
   std::int64_t guard_ = 0;
@@ -235,5 +303,7 @@ class NativeGpu final : public Gpu {
 std::unique_ptr<Gpu> open(const WebGpuOptions& options) {
   return std::make_unique<NativeGpu>(options);
 }
+
+std::unique_ptr<Gpu> adopt(WGPUDevice device) { return std::make_unique<NativeGpu>(device); }
 
 }  // namespace upsweep::webgpu

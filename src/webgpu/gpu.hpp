@@ -3,13 +3,14 @@
 // The WebGPU back end as the runtime sees it, free of webgpu.h so that a build can leave it out.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "ops/problem.hpp"
-#include "upsweep/device.hpp"
+#include "upsweep/webgpu.hpp"
 
 namespace upsweep::webgpu {
 
@@ -32,6 +33,15 @@ class Gpu {
   virtual std::string run(const ops::Problem& problem, const Operands& operands) = 0;
   virtual void synchronize() = 0;
 
+  // See upsweep/webgpu.hpp. The others are for an adopted device alone.
+  virtual bool is_adopted() const = 0;
+  virtual std::shared_ptr<Storage> wrap(WGPUBuffer buffer, std::uint64_t offset,
+                                        std::int64_t bytes) = 0;
+  virtual std::shared_ptr<Recorded> new_recording() = 0;
+  virtual void record(Recorded& recorded, WGPUCommandEncoder encoder,
+                      const std::function<void()>& calls) = 0;
+  virtual void check_indices(Recorded& recorded) = 0;
+
   /// Device seconds for `repeats` runs, back to back.
   virtual double time(const ops::Problem& problem, const Operands& operands, int repeats) = 0;
   virtual double time_copy(Storage& to, Storage& from, int repeats) = 0;
@@ -42,6 +52,7 @@ class Gpu {
 };
 
 std::unique_ptr<Gpu> open(const WebGpuOptions& options);
+std::unique_ptr<Gpu> adopt(WGPUDevice device);
 std::vector<AdapterInfo> adapters();
 
 }  // namespace upsweep::webgpu

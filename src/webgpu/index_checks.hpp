@@ -9,6 +9,9 @@
 
 namespace upsweep::webgpu {
 
+/// What a recorded scatter's status holds until the scatter has run.
+inline constexpr plan::Status not_run{~0U, 0, 0, 0, 0, 0};
+
 /// The device's verdict on one scatter's indices, which the host reads only when it must.
 struct IndexCheck {
   ops::ScatterProblem problem;
@@ -16,6 +19,8 @@ struct IndexCheck {
   BufferPool::Lease pending;  ///< Null once `status` has been read.
   plan::Status status{};
   bool reported = false;
+  /// Alive while the application may still submit the scatter.
+  std::weak_ptr<const void> recording{};
 };
 
 /// The scatters that a tensor's contents depend on.

@@ -19,9 +19,10 @@ std::vector<std::shared_ptr<const Pipeline>> Pipelines::get(const plan::Plan& pl
       compiling[key] = std::async([&] { return compile(dispatch.shader); });
     }
   }
-  // Any of the threads may be the one to see another's error, so none is kept unless all are sound.
   for (auto& [key, pipeline] : compiling)
     found[key] = std::make_shared<const Pipeline>(pipeline.get());
+  // An error does not say which shader it is from, so none is kept unless all are sound.
+  context_.check();
   std::vector<std::shared_ptr<const Pipeline>> pipelines;
   pipelines.reserve(keys.size());
   for (const std::string& key : keys)
@@ -57,7 +58,6 @@ Pipeline Pipelines::compile(const plan::Shader& shader) {
   WGPUShaderSourceWGSL source{{nullptr, WGPUSType_ShaderSourceWGSL}, view_of(text)};
   const WGPUShaderModuleDescriptor named{&source.chain, view_of(shader.files.front())};
   const Handle<WGPUShaderModule> module(wgpuDeviceCreateShaderModule(context_.device(), &named));
-  context_.check();
 
   WGPUComputePipelineDescriptor descriptor{};
   descriptor.label = named.label;
@@ -65,7 +65,6 @@ Pipeline Pipelines::compile(const plan::Shader& shader) {
   descriptor.compute.module = module.get();
   descriptor.compute.entryPoint = view_of("main");
   pipeline.handle.reset(wgpuDeviceCreateComputePipeline(context_.device(), &descriptor));
-  context_.check();
   return pipeline;
 }
 

@@ -1,20 +1,34 @@
 #include "webgpu/program.hpp"
 
-#include <span>
+#include <algorithm>
+
+#include "core/fail.hpp"
 
 namespace upsweep::webgpu {
 
-Arguments::Arguments(BufferPool& pool, const plan::Plan& plan, const Operands& tensors)
-    : operands(tensors) {
-  scratch.reserve(plan.scratch.size());
-  for (const plan::Scratch& buffer : plan.scratch) scratch.push_back(pool.lease(buffer.bytes));
-  if (plan.has_status) status = pool.lease(sizeof(plan::Status));
+Workspace::~Workspace() {
+  // In reverse, so that the next run gets each buffer in the same role, and its bind groups back.
+  while (!leases_.empty()) leases_.pop_back();
 }
 
-Arguments::~Arguments() {
-  // In reverse, so that the next run gets each buffer in the same role, and its bind groups back.
-  status.reset();
-  while (!scratch.empty()) scratch.pop_back();
+std::vector<const Buffer*> Workspace::scratch_for(const plan::Plan& plan) {
+  std::vector<const Buffer*> spare;
+  spare.reserve(leases_.size());
+  for (const BufferPool::Lease& lease : leases_) spare.push_back(lease.get());
+  std::ranges::sort(spare, {}, &Buffer::capacity);
+
+  std::vector<const Buffer*> taken;
+  taken.reserve(plan.scratch.size());
+  for (const plan::Scratch& wanted : plan.scratch) {
+    const auto fit = std::ranges::lower_bound(spare, wanted.bytes, {}, &Buffer::capacity);
+    if (fit == spare.end()) {
+      taken.push_back(leases_.emplace_back(pool_.lease(wanted.bytes)).get());
+    } else {
+      taken.push_back(*fit);
+      spare.erase(fit);
+    }
+  }
+  return taken;
 }
 
 Program::Program(Context& context, Pipelines& pipelines, plan::Plan plan)
@@ -39,8 +53,8 @@ Slice Program::slice_of(const plan::Buffer& buffer, const Arguments& arguments) 
     case plan::Buffer::Kind::operand:
       return arguments.operands.items[buffer.id]->binding(buffer.chunk);
     case plan::Buffer::Kind::scratch:
-      return {arguments.scratch[buffer.id].get(), 0, plan_.scratch[buffer.id].bytes};
-    default: return {arguments.status.get(), 0, sizeof(plan::Status)};
+      return {arguments.scratch[buffer.id], 0, plan_.scratch[buffer.id].bytes};
+    default: return {arguments.status, 0, sizeof(plan::Status)};
   }
 }
 
@@ -65,24 +79,49 @@ Handle<WGPUBindGroup> Program::bind(std::size_t dispatch, const Arguments& argum
   return group;
 }
 
-void Program::record(WGPUComputePassEncoder pass, const Arguments& arguments) {
-  std::vector<std::uint64_t> serials;
-  for (std::size_t i = 0; i < launches_.size(); ++i) {
+WGPUBindGroup Program::group_for(std::size_t dispatch, const Arguments& arguments,
+                                 std::vector<Handle<WGPUBindGroup>>& uncached) {
+  serials_.clear();
+  for (const plan::Binding& binding : plan_.dispatches[dispatch].bindings)
+    serials_.push_back(slice_of(binding.buffer, arguments).buffer->serial);
+  if (std::ranges::count(serials_, Buffer::not_ours) == 0)
+    return launches_[dispatch]
+        .groups.get(serials_, [&] { return bind(dispatch, arguments); })
+        .get();
+  try {
+    return uncached.emplace_back(bind(dispatch, arguments)).get();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::internal) throw;
+    fail_argument("a wrapped buffer cannot be bound: {}", error.what());
+  }
+}
+
+void Program::encode(WGPUCommandEncoder encoder, const Arguments& arguments, int repeats,
+                     const WGPUComputePassTimestampWrites* stamps) {
+  std::vector<Handle<WGPUBindGroup>> uncached;
+  std::vector<WGPUBindGroup> groups(launches_.size());
+  for (std::size_t i = 0; i < groups.size(); ++i) groups[i] = group_for(i, arguments, uncached);
+
+  const WGPUComputePassDescriptor descriptor{nullptr, view_of({}), stamps};
+  const Handle<WGPUComputePassEncoder> pass(
+      wgpuCommandEncoderBeginComputePass(encoder, &descriptor));
+  WGPUComputePipeline bound = nullptr;
+  for (std::size_t step = 0; step < repeats * groups.size(); ++step) {
+    const std::size_t i = step % groups.size();
     const plan::Dispatch& dispatch = plan_.dispatches[i];
-    serials.clear();
-    for (const plan::Binding& binding : dispatch.bindings)
-      serials.push_back(slice_of(binding.buffer, arguments).buffer->serial);
-    const auto& group = launches_[i].groups.get(serials, [&] { return bind(i, arguments); });
-    wgpuComputePassEncoderSetPipeline(pass, launches_[i].pipeline->handle.get());
-    wgpuComputePassEncoderSetBindGroup(pass, 0, group.get(), 0, nullptr);
+    WGPUComputePipeline pipeline = launches_[i].pipeline->handle.get();
+    if (std::exchange(bound, pipeline) != pipeline)
+      wgpuComputePassEncoderSetPipeline(pass.get(), pipeline);
+    wgpuComputePassEncoderSetBindGroup(pass.get(), 0, groups[i], 0, nullptr);
     if (dispatch.gate) {
       wgpuComputePassEncoderDispatchWorkgroupsIndirect(
-          pass, slice_of(dispatch.gate->buffer, arguments).buffer->handle.get(),
+          pass.get(), slice_of(dispatch.gate->buffer, arguments).buffer->handle.get(),
           dispatch.gate->offset);
     } else {
-      wgpuComputePassEncoderDispatchWorkgroups(pass, dispatch.grid[0], dispatch.grid[1], 1);
+      wgpuComputePassEncoderDispatchWorkgroups(pass.get(), dispatch.grid[0], dispatch.grid[1], 1);
     }
   }
+  wgpuComputePassEncoderEnd(pass.get());
 }
 
 }  // namespace upsweep::webgpu

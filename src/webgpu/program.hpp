@@ -13,14 +13,24 @@ namespace upsweep::webgpu {
 
 /// The buffers of one run of a plan.
 struct Arguments {
-  Arguments(BufferPool& pool, const plan::Plan& plan, const Operands& tensors);
-  Arguments(const Arguments&) = delete;
-  Arguments& operator=(const Arguments&) = delete;
-  ~Arguments();
-
   Operands operands;
-  std::vector<BufferPool::Lease> scratch;
-  BufferPool::Lease status;
+  std::vector<const Buffer*> scratch;
+  const Buffer* status;
+};
+
+/// Holds scratch for runs that follow one another, and so can share it.
+class Workspace {
+ public:
+  explicit Workspace(BufferPool& pool) : pool_(pool) {}
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  std::vector<const Buffer*> scratch_for(const plan::Plan& plan);
+
+ private:
+  BufferPool& pool_;
+  std::vector<BufferPool::Lease> leases_;
 };
 
 /// A plan with its pipelines compiled and its parameters uploaded, ready to run many times.
@@ -29,7 +39,9 @@ class Program {
   Program(Context& context, Pipelines& pipelines, plan::Plan plan);
 
   const plan::Plan& plan() const { return plan_; }
-  void record(WGPUComputePassEncoder pass, const Arguments& arguments);
+  /// Adds one compute pass. If it throws, it has added nothing.
+  void encode(WGPUCommandEncoder encoder, const Arguments& arguments, int repeats = 1,
+              const WGPUComputePassTimestampWrites* stamps = nullptr);
 
  private:
   struct Launch {
@@ -42,10 +54,16 @@ class Program {
   Slice slice_of(const plan::Buffer& buffer, const Arguments& arguments) const;
   Handle<WGPUBindGroup> bind(std::size_t dispatch, const Arguments& arguments) const;
 
+  /// The group for a dispatch. One that names an application's buffer goes to `uncached`: in the
+  /// cache it would keep that buffer's memory.
+  WGPUBindGroup group_for(std::size_t dispatch, const Arguments& arguments,
+                          std::vector<Handle<WGPUBindGroup>>& uncached);
+
   Context& context_;
   plan::Plan plan_;
   Handle<WGPUBuffer> params_;
   std::vector<Launch> launches_;
+  std::vector<std::uint64_t> serials_;  // Kept for its capacity.
 };
 
 }  // namespace upsweep::webgpu

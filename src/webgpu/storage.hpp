@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "plan/plan.hpp"
@@ -10,17 +12,29 @@
 
 namespace upsweep::webgpu {
 
-struct Storage {
+struct Storage : std::enable_shared_from_this<Storage> {
+  Storage(std::int64_t size, std::int64_t chunk_size, std::int64_t guard_size)
+      : bytes(size), chunk_bytes(chunk_size), guard(guard_size) {}
+
   std::int64_t bytes;
   std::int64_t chunk_bytes;
   /// For tests: bytes before and after each chunk that no kernel may change.
   std::int64_t guard;
-  std::vector<BufferPool::Lease> chunks{};
-  IndexChecks checks{};
+  std::vector<BufferPool::Lease> chunks;
+  /// Instead of `chunks`: the application's buffer, where they follow one another from `offset`.
+  std::optional<Buffer> borrowed;
+  std::int64_t offset = 0;
+  IndexChecks checks;
+
+  std::size_t chunk_count() const {
+    return std::max<std::int64_t>(1, ceil_div(bytes, chunk_bytes));
+  }
 
   Slice data(std::size_t chunk) const {
     const auto start = static_cast<std::int64_t>(chunk) * chunk_bytes;
-    return {chunks[chunk].get(), guard, std::min(chunk_bytes, bytes - start)};
+    const std::int64_t size = std::min(chunk_bytes, bytes - start);
+    if (borrowed) return {&*borrowed, offset + start, size};
+    return {chunks[chunk].get(), guard, size};
   }
 
   /// Takes in the guard after the data: a stray access outside the binding would go unseen.
@@ -32,8 +46,8 @@ struct Storage {
 
   std::vector<Slice> data() const {
     std::vector<Slice> slices;
-    slices.reserve(chunks.size());
-    for (std::size_t chunk = 0; chunk < chunks.size(); ++chunk) slices.push_back(data(chunk));
+    slices.reserve(chunk_count());
+    for (std::size_t chunk = 0; chunk < chunk_count(); ++chunk) slices.push_back(data(chunk));
     return slices;
   }
 

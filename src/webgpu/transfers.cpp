@@ -70,17 +70,26 @@ void Transfers::reserve(Stage& stage, std::int64_t bytes, WGPUBufferUsage usage)
 }
 
 std::byte* Transfers::map(Stage& stage, WGPUMapMode mode, std::int64_t bytes) {
+  using Answer = std::promise<WGPUMapAsyncStatus>;
+  auto answer = std::make_unique<Answer>();
+  std::future<WGPUMapAsyncStatus> status = answer->get_future();
   WGPUBufferMapCallbackInfo mapped{};
   mapped.mode = WGPUCallbackMode_AllowProcessEvents;
-  mapped.userdata1 = &stage.status;
-  mapped.callback = [](WGPUMapAsyncStatus status, WGPUStringView, void* result, void*) {
-    *static_cast<WGPUMapAsyncStatus*>(result) = status;
+  // The callback owns it: an application's own polling may be what calls it, on another thread.
+  mapped.userdata1 = answer.release();
+  mapped.callback = [](WGPUMapAsyncStatus result, WGPUStringView, void* owned, void*) {
+    std::unique_ptr<Answer>(static_cast<Answer*>(owned))->set_value(result);
   };
-  stage.status = WGPUMapAsyncStatus_Unknown;
   wgpuBufferMapAsync(stage.buffer.get(), mode, 0, bytes, mapped);
-  context_.wait(stage.submission);
-  if (stage.status != WGPUMapAsyncStatus_Success)
-    fail(ErrorCode::internal, "WebGPU could not map a staging buffer");
+  try {
+    context_.wait(stage.submission);
+    if (status.wait_for(std::chrono::seconds(0)) != std::future_status::ready) context_.wait();
+    if (status.get() != WGPUMapAsyncStatus_Success)
+      fail(ErrorCode::internal, "WebGPU could not map a staging buffer");
+  } catch (...) {
+    stage = {};  // It may yet be mapped, and submitting a copy to it would then abort.
+    throw;
+  }
   return static_cast<std::byte*>(wgpuBufferGetMappedRange(stage.buffer.get(), 0, bytes));
 }
 

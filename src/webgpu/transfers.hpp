@@ -23,7 +23,6 @@ class Transfers {
     Handle<WGPUBuffer> buffer;
     std::int64_t capacity = 0;
     WGPUSubmissionIndex submission = 0;
-    WGPUMapAsyncStatus status = WGPUMapAsyncStatus_Success;
   };
 
   void reserve(Stage& stage, std::int64_t bytes, WGPUBufferUsage usage);

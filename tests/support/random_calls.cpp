@@ -1,6 +1,7 @@
 #include "support/random_calls.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/types.hpp"
@@ -21,9 +22,11 @@ std::int64_t any_scale(Random& random, std::int64_t most) {
 
 Extents split(Random& random, std::int64_t elements) {
   Extents extents(pick(random, {1, 2, 2, 2, 3, 3, 4, 6}));
+  const bool powers_of_two = one_in(random, 6);
   for (std::int64_t& extent : extents) {
     extent = &extent == &extents.back() ? elements : any_scale(random, elements);
     if (extent > 8 && one_in(random, 3)) extent -= extent % 8;
+    if (powers_of_two) extent = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(extent));
     elements /= extent;
   }
   if (one_in(random, 100)) extents.front() = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <numeric>
@@ -133,6 +134,11 @@ std::int64_t between(Random& random, std::int64_t low, std::int64_t high) {
   return low + static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(high - low + 1));
 }
 
+std::int64_t environment_number(const char* name, std::int64_t otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoll(text) : otherwise;
+}
+
 std::string Trial::describe() const {
   std::string text(op->name);
   for (const Tensor& input : inputs) {
@@ -196,6 +202,18 @@ Trial scatter_trial(Random& random, ops::OperatorId id, DType type, const Scatte
            random_tensor(random, type, Shape(updates), rule, values)}};
 }
 
+std::optional<std::size_t> replaced_input(const Trial& trial, const ops::Port& output) {
+  if (!trial.in_place) return std::nullopt;
+  const Role partner = output.role == Role::output ? Role::input : Role::initial_state;
+  const auto i =
+      std::ranges::find(trial.op->inputs, partner, &ops::Port::role) - trial.op->inputs.begin();
+  const ops::Lowered lowered = lower(trial);
+  const Tensor& input = trial.inputs[i];
+  if (input.dtype() != lowered.output_type || input.shape() != lowered.shape_of(output))
+    return std::nullopt;
+  return i;
+}
+
 std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial& trial,
                                                std::string* variant) {
   const ops::Lowered lowered = lower(trial);
@@ -208,16 +226,11 @@ std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial
   tensors.reserve(2);
   for (const ops::Port& port : trial.op->outputs) {
     const auto& view = memory.emplace_back(lowered.output_type, lowered.shape_of(port)).view();
-    const Role partner = port.role == Role::output ? Role::input : Role::initial_state;
-    const auto i =
-        std::ranges::find(trial.op->inputs, partner, &ops::Port::role) - trial.op->inputs.begin();
-    const Tensor& input = trial.inputs[i];
-    const bool replaces =
-        trial.in_place && input.dtype() == view.dtype() && input.shape() == view.shape();
-    if (replaces) input.read(view);
+    const std::optional<std::size_t> replaced = replaced_input(trial, port);
+    if (replaced) trial.inputs[*replaced].read(view);
     // A GPU keeps its own guard regions, when it is tuned to.
     outputs.push_back(resident ? Output(tensors.emplace_back(device.upload(view))) : Output(view));
-    if (replaces) inputs[i] = outputs.back();
+    if (replaced) inputs[*replaced] = outputs.back();
   }
   runtime::run({*trial.op, inputs, trial.settings, device}, outputs, variant);
 

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ namespace upsweep::testing {
 using Random = std::mt19937_64;
 
 std::int64_t between(Random& random, std::int64_t low, std::int64_t high);
+
+/// A number from an environment variable, such as UPSWEEP_TRIALS.
+std::int64_t environment_number(const char* name, std::int64_t otherwise);
 
 template <class Range>
 auto pick(Random& random, const Range& choices) {
@@ -65,6 +69,9 @@ struct ScatterLayout {
 
 Trial scatter_trial(Random& random, ops::OperatorId id, DType type, const ScatterLayout& layout,
                     const ops::Settings& settings, Values values = Values::plain);
+
+/// The input that is also this output, if the trial is in place and their types and shapes allow.
+std::optional<std::size_t> replaced_input(const Trial& trial, const ops::Port& output);
 
 /// Runs the trial twice: both results must have the same bits, keep every promise of
 /// docs/numerics.md, and leave the guard regions round them alone.

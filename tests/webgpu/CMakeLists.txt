@@ -1,2 +1,27 @@
 upsweep_add_test(webgpu variants_test.cpp)
-upsweep_add_test(webgpu_behaviour behaviour_test.cpp bad_index_test.cpp)
+upsweep_add_test(webgpu_behaviour behaviour_test.cpp bad_index_test.cpp large_test.cpp)
+
+find_package(WgpuNative REQUIRED)
+add_library(upsweep_test_application STATIC application.cpp)
+target_link_libraries(upsweep_test_application PUBLIC upsweep_test_support WgpuNative::WgpuNative)
+
+upsweep_add_test(webgpu_embedding embedding_test.cpp)
+target_link_libraries(webgpu_embedding_test PRIVATE upsweep_test_application)
+
+find_file(UPSWEEP_VULKAN_LOADER libvulkan.so.1 PATH_SUFFIXES lib lib/${CMAKE_LIBRARY_ARCHITECTURE}
+          PATHS ${CMAKE_PREFIX_PATH} /usr)
+if(NOT UPSWEEP_VULKAN_LOADER)
+  message(WARNING "The Vulkan loader was not found, so the tests of a driver's faults will not run")
+  return()
+endif()
+add_library(faulty_vulkan SHARED faulty_vulkan.cpp)
+set_target_properties(faulty_vulkan PROPERTIES OUTPUT_NAME vulkan SOVERSION 1)
+target_include_directories(faulty_vulkan PRIVATE ..)
+target_compile_definitions(faulty_vulkan PRIVATE UPSWEEP_VULKAN_LOADER="${UPSWEEP_VULKAN_LOADER}")
+target_link_libraries(faulty_vulkan PRIVATE ${CMAKE_DL_LIBS})
+
+upsweep_add_test(webgpu_faults faults_test.cpp)
+add_dependencies(webgpu_faults_test faulty_vulkan)
+target_compile_definitions(webgpu_faults_test PRIVATE
+  UPSWEEP_FAULTY_VULKAN="$<TARGET_FILE:faulty_vulkan>")
+target_link_libraries(webgpu_faults_test PRIVATE upsweep_test_application ${CMAKE_DL_LIBS})

@@ -1,0 +1,65 @@
+// Tensors of 200 MiB, where WebGPU's default limits let a shader bind 128.
+
+#include "core/arithmetic.hpp"
+#include "webgpu/device.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using Id = ops::OperatorId;
+
+// Three axes, of which none has a row that ends with the first buffer.
+const Shape shape{6, 87'383, 50};
+
+class Large : public ::testing::TestWithParam<std::int64_t> {
+ protected:
+  static const Tensor& values() {
+    static const Tensor made = [] {
+      std::vector<std::int64_t> elements(shape.element_count());
+      std::uint32_t state = 1;
+      for (std::int64_t& element : elements) element = state = state * 1664525 + 1013904223;
+      return Device::reference().upload({elements, shape});
+    }();
+    return made;
+  }
+
+  /// The CPU's results are exact for integers, and much sooner had than the reference's.
+  static void expect_as_on_the_cpu(const Trial& trial) {
+    ASSERT_GE(trial.inputs[0].byte_size(), 200 * MiB);
+    const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
+    const auto run_on = [&](const Device& device) {
+      return runtime::run({*trial.op, inputs, trial.settings, device})[0].to_vector<std::int64_t>();
+    };
+    EXPECT_TRUE(run_on(Device::webgpu({.default_limits = true})) == run_on(Device::cpu()));
+  }
+};
+
+TEST_P(Large, Scans) {
+  expect_as_on_the_cpu({&ops::get_operator(Id::cumsum),
+                        {.axis = GetParam(), .reverse = GetParam() == 1},
+                        {values()}});
+}
+
+TEST_P(Large, Reduces) {
+  expect_as_on_the_cpu({&ops::get_operator(Id::reduce_sum), {.axes = {GetParam()}}, {values()}});
+}
+
+TEST_P(Large, Scatters) {
+  std::vector<std::int64_t> extents(shape.begin(), shape.end());
+  extents[1] = GetParam() == 1 ? 300 : extents[1];
+  if (GetParam() != 1) extents[GetParam()] = 1;
+  Random random(1);
+  std::vector<std::int32_t> indices(Shape(extents).element_count());
+  for (std::int32_t& index : indices)
+    index = static_cast<std::int32_t>(between(random, -shape[GetParam()], shape[GetParam()] - 1));
+  const Device host = Device::reference();
+  expect_as_on_the_cpu({&ops::get_operator(Id::scatter_elements),
+                        {.axis = GetParam(), .reduction = Reduction::add},
+                        {values(), host.upload({indices, Shape(extents)}),
+                         host.upload({values().view().data(), DType::int64, Shape(extents)})}});
+}
+
+INSTANTIATE_TEST_SUITE_P(Axis, Large, ::testing::Values(0, 1, 2));
+
+}  // namespace
+}  // namespace upsweep::testing
