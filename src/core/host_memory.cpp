@@ -1,6 +1,9 @@
 #include "core/host_memory.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <fstream>
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
@@ -10,6 +13,19 @@
 #endif
 
 namespace upsweep {
+
+double memory_limit() {
+  static const double limit = [] {
+    double bytes =
+        static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+    for (const char* path :
+         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+      if (double allowed = 0; std::ifstream(path) >> allowed) bytes = std::min(bytes, allowed);
+    }
+    return bytes;
+  }();
+  return limit;
+}
 
 HostMemory allocate_host(std::int64_t bytes) {
   constexpr std::int64_t huge_page = 2 * MiB;

@@ -13,6 +13,9 @@ struct FreeHostMemory {
 
 using HostMemory = std::unique_ptr<std::byte, FreeHostMemory>;
 
+/// Bytes of physical memory, or the container's limit if that is lower.
+double memory_limit();
+
 /// Uninitialised memory on a cache-line boundary. Throws `out_of_memory`, naming the size.
 HostMemory allocate_host(std::int64_t bytes);
 

@@ -5,13 +5,14 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/host_memory.hpp"
+
 namespace upsweep::formats {
 
 /// The cores that this process may run on.
 int core_count();
 
-/// Bytes of physical memory, or the container's limit if that is lower.
-double memory_limit();
+using upsweep::memory_limit;
 
 /// Refuses work at once that could only end with the process being killed. Sizes are doubles, since
 /// a file may ask for more than 64 bits can count.

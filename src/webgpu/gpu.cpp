@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "core/host_memory.hpp"
 #include "core/types.hpp"
 #include "plan/planner.hpp"
 #include "webgpu/borrowed.hpp"
@@ -81,6 +82,12 @@ class NativeGpu final : public Gpu {
   std::shared_ptr<Storage> allocate(std::int64_t bytes) override {
     const std::scoped_lock lock(context_);
     context_.check();
+    // A software driver grants each chunk, however many, and the process dies on using them.
+    const auto most = adapter().software ? static_cast<std::int64_t>(memory_limit()) : 1024 * GiB;
+    if (bytes > most) {
+      fail(ErrorCode::out_of_memory, "a tensor of {} bytes is above the limit of {} on {}", bytes,
+           most, adapter().name);
+    }
     auto storage = std::make_shared<Storage>(bytes, target_.chunk_bytes(), guard_);
     for (std::size_t chunk = 0; chunk < storage->chunk_count(); ++chunk) {
       storage->chunks.emplace_back();

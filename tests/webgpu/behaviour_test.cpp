@@ -5,6 +5,7 @@
 #include <future>
 #include <numeric>
 
+#include "plan/planner.hpp"
 #include "runtime/call.hpp"
 #include "webgpu/device.hpp"
 
@@ -101,6 +102,27 @@ TEST(SerialOrder, ScansAndScattersPastOneDispatch) {
   EXPECT_TRUE(holds(gpu, fold_trial(random, Id::cumsum, DType::float32, {140'000}, serial)));
   EXPECT_TRUE(holds(gpu, scatter_trial(random, Id::scatter_elements, DType::float32,
                                        {{3}, {140'000}, Indices::one_slot}, serial)));
+}
+
+TEST(SerialOrder, NeverRunsLongEnoughForAWatchdog) {
+  constexpr std::int64_t length = 1 << 24;
+  const Shape lane{length};
+  const Shape one{1};
+  const ops::InputSpec values{DType::float32, &lane};
+  const ops::Settings serial{.reduction = Reduction::add, .order = Order::serial};
+  const auto dispatches = [&](Id id, const std::vector<ops::InputSpec>& inputs,
+                              std::string_view kernel) {
+    const plan::Plan plan =
+        plan::make_plan(ops::lower(ops::get_operator(id), inputs, serial).problem, false, {});
+    return std::ranges::count_if(plan.dispatches, [&](const plan::Dispatch& dispatch) {
+      return dispatch.shader.files[0].starts_with(kernel);
+    });
+  };
+  EXPECT_GE(dispatches(Id::cumsum, {values}, "scan/"), length >> 16);
+  EXPECT_GE(dispatches(Id::reduce_prod, {values}, "reduce/"), length >> 16);
+  EXPECT_GE(dispatches(Id::scatter_elements,
+                       {{DType::float32, &one}, {DType::int32, &lane}, values}, "scatter/fold"),
+            length >> 16);
 }
 
 TEST(Products, OfPowersOfTwoAreExact) {

@@ -77,7 +77,7 @@ TEST_P(Faults, OutOfMemoryPasses) {
   const Tensor kept = gpu->upload(TensorView(Ints{4, 5}));
   const std::int64_t before = vulkan.bytes;
   vulkan.most_bytes = before + GiB;
-  expect_error(ErrorCode::out_of_memory, "no room", [&] { gpu->empty(DType::int8, {4 * GiB}); });
+  expect_error(ErrorCode::out_of_memory, "no room", [&] { gpu->empty(DType::int8, {2 * GiB}); });
   expect_to_work(*gpu);
 
   // Each of these fits only once the one before has been given back to the driver.
@@ -109,7 +109,8 @@ TEST_P(Faults, IdleBuffersMakeWayForATransfer) {
 }
 
 TEST_P(Faults, ATensorThatNoDeviceCouldHoldIsRefused) {
-  message_of(ErrorCode::out_of_memory, [&] { gpu->empty(DType::int64, {std::int64_t{1} << 57}); });
+  expect_error(ErrorCode::out_of_memory, "above the limit",
+               [&] { gpu->empty(DType::int64, {std::int64_t{1} << 57}); });
   expect_to_work(*gpu);
 }
 
