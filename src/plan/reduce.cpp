@@ -36,6 +36,7 @@ void emit_short(const ReduceJob& job) {
   Step step = job.builder.step("reduce/short", short_threads(job.builder));
   job.folder.apply(step, 1, job.builder.target);
   job.ends.apply(step, 1);
+  step.param("inner", short_lanes(job).inner);
   short_lanes(job).launch(job.builder, step);
 }
 

@@ -89,6 +89,7 @@ void Ends::apply(Step& step, std::int64_t width) const {
   constexpr std::array names = {"nothing", "elements", "carries", "partials"};
   step.define("origin", std::string(names[static_cast<std::size_t>(origin.kind)]));
   step.define("result", std::string(names[static_cast<std::size_t>(result.kind)]));
+  step.define("ends_width", width);
   if (origin.kind != End::Kind::nothing) step.tensor("origin", origin.place, width, Access::read);
   if (result.kind != End::Kind::nothing) step.tensor("result", result.place, width, Access::write);
 }

@@ -29,13 +29,12 @@ std::int64_t walk_width(const ScanJob& job) {
 
 void emit_walk(const ScanJob& job) {
   const std::int64_t width = walk_width(job);
-  Step step = job.step("scan/walk", 128, width);
-  job.bind_strided(step, width);
-  step.param("length", job.length);
-  step.define("rows", std::int64_t{job.length <= 2                 ? 2
-                                   : job.length <= 4 || width == 4 ? 4
-                                                                   : 8})
-      .launch_threads(job.outer * job.inner / width);
+  const std::int64_t rows = job.length <= 2 && job.folder.exact ? 2
+                            : job.length <= 4 || width == 4     ? 4
+                                                                : job.builder.tuning.walk_rows;
+  job.strided_step("scan/walk", 128, width, rows)
+      .param("length", job.length)
+      .launch_threads(job.outer * ceil_div(job.inner, width));
 }
 
 bool is_short(const ScanJob& job) {
@@ -72,10 +71,10 @@ constexpr Variant<ScanJob> variants[] = {
      },
      emit_walk},
     {"rows", "each tile holds whole rows",
-     [](const ScanJob& job) { return can_scan_flat(job) && flat_tiles_hold_whole_lanes(job); },
-     flat_tiles_are_large, emit_flat_tiles},
-    {"long_rows", "rows cross tiles, which share their totals through a fixed tree", can_scan_flat,
-     flat_tiles_are_large, emit_flat_tiles},
+     [](const ScanJob& job) { return can_scan_runs(job) && runs_hold_whole_lanes(job); },
+     always<ScanJob>, emit_runs},
+    {"long_rows", "rows cross tiles, which share their totals through a fixed tree", can_scan_runs,
+     always<ScanJob>, emit_runs},
     {"narrow_columns",
      "there are few columns, or one that cannot be read in packs, so tiles are transposed",
      can_stage_tiles, is_very_narrow, emit_staged_tiles},
@@ -157,7 +156,14 @@ bool ScanJob::contiguous() const {
   return inner == problem.inner && (outer == 1 || length == problem.length);
 }
 
+bool ScanJob::pairs() const {
+  return is_half(problem.type) && problem.output_type == problem.type && inner == problem.inner &&
+         inner % 2 == 1 && inner >= builder.tuning.paired_columns &&
+         ends.result.kind == End::Kind::nothing;
+}
+
 std::int64_t ScanJob::width(std::int64_t most) const {
+  if (pairs()) return 2;
   return pack_width(
       bytes_of(problem.type), most,
       {inner, problem.inner, operands.input.base, operands.output.value_or(Place{}).base,
@@ -167,26 +173,41 @@ std::int64_t ScanJob::width(std::int64_t most) const {
 Step ScanJob::step(std::string_view kernel, std::int64_t threads, std::int64_t width) const {
   Step made = builder.step(kernel, threads);
   folder.apply(made, width, builder.target);
-  ends.apply(made, width);
+  // Pairs of lanes start anywhere, and are loaded one by one.
+  ends.apply(made, pairs() ? 1 : width);
   made.define("exclusive", problem.exclusive)
       .param("input_reversed", input_reversed())
       .param("output_reversed", output_reversed())
+      .param("inner", inner)
       .param("slab_stride", problem.length * problem.inner);
   return made;
 }
 
-void ScanJob::bind_strided(Step& step, std::int64_t width) const {
+Step ScanJob::strided_step(std::string_view kernel, std::int64_t threads, std::int64_t width,
+                           std::int64_t rows) const {
   const auto first_row = [&](const Place& place, bool reversed) {
     return place + (reversed ? (length - 1) * problem.inner : 0);
   };
-  step.tensor("input", first_row(operands.input, input_reversed()), width, Access::read);
-  if (operands.coefficient) step.tensor("coefficient", *operands.coefficient, width, Access::read);
-  if (operands.output)
-    step.tensor("output", first_row(*operands.output, output_reversed()), width, Access::write);
-  step.param("input_step", input_reversed() ? -problem.inner : problem.inner)
+  Step made = step(kernel, threads, width);
+  std::vector<std::string> inputs{"input"};
+  made.tensor("input", first_row(operands.input, input_reversed()), width, Access::read);
+  if (operands.coefficient) {
+    made.tensor("coefficient", *operands.coefficient, width, Access::read);
+    inputs.emplace_back("coefficient");
+  }
+  if (operands.output) {
+    made.tensor("output", first_row(*operands.output, output_reversed()), width,
+                pairs() ? Access::ragged_write : Access::write);
+  }
+  made.define("inputs", inputs)
+      .define("pairs", pairs())
+      .define("rows", rows)
+      .define("row_pairs", rows / 2)
+      .param("input_step", input_reversed() ? -problem.inner : problem.inner)
       .param("output_step", output_reversed() ? -problem.inner : problem.inner)
       .param("outer", outer)
-      .param("packs", inner / width);
+      .param("packs", ceil_div(inner, width));
+  return made;
 }
 
 void plan_family(Builder& builder, const ops::ScanProblem& problem) {

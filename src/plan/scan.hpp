@@ -24,18 +24,19 @@ struct ScanJob {
   bool contiguous() const;
   /// The most columns, up to `most`, that a thread can read and write as one pack.
   std::int64_t width(std::int64_t most) const;
+  /// Whether a thread takes two 16-bit columns, though every other row splits them between words.
+  bool pairs() const;
 
   /// A step with the rule, the ends and the settings.
   Step step(std::string_view kernel, std::int64_t threads, std::int64_t width) const;
-  /// Binds the operands for a kernel that reads them where they lie.
-  void bind_strided(Step& step, std::int64_t width) const;
+  /// The same, with the operands bound for shaders/scan/rows.wgsl.
+  Step strided_step(std::string_view kernel, std::int64_t threads, std::int64_t width,
+                    std::int64_t rows) const;
 };
 
-bool can_scan_flat(const ScanJob& job);
-bool flat_tiles_hold_whole_lanes(const ScanJob& job);
-/// Wide partial results leave room for only a few packs a thread.
-bool flat_tiles_are_large(const ScanJob& job);
-void emit_flat_tiles(const ScanJob& job);
+bool can_scan_runs(const ScanJob& job);
+bool runs_hold_whole_lanes(const ScanJob& job);
+void emit_runs(const ScanJob& job);
 
 void emit_staged_tiles(const ScanJob& job);
 void emit_strip_tiles(const ScanJob& job);

@@ -42,7 +42,7 @@ Step in_mode(Step step, const ScanJob& job, const Chains& t, const char* mode) {
       .param("tiles", t.tiles)
       .param("length", job.length)
       .param("tile_steps", t.tile_steps)
-      .param("padding", t.padding);
+      .param("phase", t.phase);
   return step;
 }
 

@@ -19,9 +19,10 @@ struct Chains {
   std::int64_t chains = 1;
   /// No lane crosses from one tile to the next.
   bool independent = false;
-  /// For scan/flat, whose one chain holds many lanes: the steps in a tile, and before the first.
+  /// For scan/runs, whose one chain holds many lanes: the steps in a tile, and the position of the
+  /// first in its lane.
   std::int64_t tile_steps = 0;
-  std::int64_t padding = 0;
+  std::int64_t phase = 0;
 
   std::int64_t groups() const { return chains * tiles; }
 

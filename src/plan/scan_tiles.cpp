@@ -1,6 +1,7 @@
 // The geometry of shaders/scan/tiles.wgsl.
 
 #include <algorithm>
+#include <bit>
 
 #include "core/types.hpp"
 #include "plan/scan_passes.hpp"
@@ -35,18 +36,23 @@ Tiling staged_tiling(const ScanJob& job) {
 
 Tiling strip_tiling(const ScanJob& job) {
   const Tuning& tuning = job.builder.tuning;
-  const std::int64_t threads = job.builder.threads(tuning.strip_threads);
+  const std::int64_t threads = job.builder.threads(std::min<std::int64_t>(
+      tuning.strip_threads,
+      std::bit_floor<std::uint64_t>(job.builder.target.limits.workgroup_bytes / 64)));
   const std::int64_t cells =
       (job.builder.target.limits.workgroup_bytes - 16) / (threads * 4 * job.folder.acc_words);
   const std::int64_t width = job.width(std::min(
       {tuning.strip_pack_bytes / bytes_of(job.problem.type), std::int64_t{cells < 4 ? 2 : 4}}));
   const std::int64_t share = is_small(job) ? tuning.small_share : tuning.strip_share;
+  const std::int64_t pack_words = ceil_div(width * bytes_of(job.problem.type), 4);
+  const std::int64_t operands = job.operands.coefficient ? 2 : 1;
+  const std::int64_t most_rows = job.pairs() ? tuning.paired_rows : tuning.strip_share * 2 / width;
   const std::int64_t rows =
-      std::max<std::int64_t>(4, share * 4 / job.operands.slot_bytes() / width);
+      std::max<std::int64_t>(4, std::min(share / pack_words, most_rows) / operands / 4 * 4);
   // Short lanes leave threads over for wider strips.
   const std::int64_t line = std::min(tuning.strip_columns, threads / 4);
   const std::int64_t widest = std::max(line, threads / ceil_div(job.length, rows) / line * line);
-  const std::int64_t packs = job.inner / width;
+  const std::int64_t packs = ceil_div(job.inner, width);
   // A few columns past one strip are cheaper in that strip than in one of their own.
   std::int64_t strips = packs < 2 * line && packs <= threads / 4 ? 1 : ceil_div(packs, widest);
   // Narrower strips make taller tiles, and so a smaller tree.
@@ -59,22 +65,23 @@ Tiling strip_tiling(const ScanJob& job) {
   }
 }
 
-Step tile_step(const ScanJob& job, const Tiling& t) {
+Step staged_step(const ScanJob& job, const Tiling& t) {
   Step step = job.step("scan/tiles", t.threads, t.width);
-  if (t.staged) {
-    const std::int64_t cells = 4 * job.folder.acc_words * t.threads + 16;
-    const std::int64_t room = std::min(job.builder.tuning.tile_stage_bytes,
-                                       job.builder.target.limits.workgroup_bytes - cells);
-    const std::int64_t rounds = t.rows + ceil_div(job.operands.lead(), t.threads);
-    const std::int64_t windows = ceil_div(rounds, job.operands.depth(rounds, room / t.threads));
-    job.operands.apply(step, job.operands.depth(ceil_div(rounds, windows), room / t.threads),
-                       false);
-    step.define("windows", windows);
-    step.param("outer", job.outer).param("packs", job.inner);
-  } else {
-    job.bind_strided(step, t.width);
-  }
-  step.define("rows", t.rows).param("strips", t.strips).param("slabs", t.slabs);
+  const std::int64_t cells = 4 * job.folder.acc_words * t.threads + 16;
+  const std::int64_t room = std::min(job.builder.tuning.tile_stage_bytes,
+                                     job.builder.target.limits.workgroup_bytes - cells);
+  const std::int64_t rounds = t.rows + ceil_div(job.operands.lead(), t.threads);
+  const std::int64_t windows = ceil_div(rounds, job.operands.depth(rounds, room / t.threads));
+  job.operands.apply(step, job.operands.depth(ceil_div(rounds, windows), room / t.threads), false);
+  step.define("windows", windows).define("rows", t.rows);
+  step.param("outer", job.outer).param("packs", job.inner);
+  return step;
+}
+
+Step tile_step(const ScanJob& job, const Tiling& t) {
+  Step step =
+      t.staged ? staged_step(job, t) : job.strided_step("scan/tiles", t.threads, t.width, t.rows);
+  step.define("blocks", ceil_div(t.rows, 4)).param("strips", t.strips).param("slabs", t.slabs);
   return step;
 }
 

@@ -76,7 +76,6 @@ void ShortLanes::launch(const Builder& builder, Step& step) const {
   operands.apply(step, depth, pad_shift != 31);
   step.param("outer", outer)
       .param("length", length)
-      .param("inner", inner)
       .param("slabs", slabs)
       .param("batches", batches)
       .param("column_step", threads % inner)

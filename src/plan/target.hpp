@@ -39,12 +39,19 @@ struct Tuning {
   /// A stage holds too few longer lanes to keep the threads of a reduction busy.
   std::int64_t staged_length = 32;
 
-  // Flat scan tiles. Eight packs a thread let a power of two of rows fill a tile. Tiles that wait
-  // for one another do better with many threads and few registers.
-  std::int64_t flat_packs = 8;
+  // Runs.
+  std::int64_t run_threads = 256;
+  std::int64_t run_packs = 8;
   std::int64_t waiting_threads = 512;
-  std::int64_t waiting_packs = 5;
-  std::int64_t flat_stage_share = 48;  ///< Bytes for each thread.
+  std::int64_t waiting_packs = 8;
+  std::int64_t most_run_packs = 11;
+  std::int64_t run_steps = 64;
+  std::int64_t run_columns = 16;
+  std::int64_t run_stage_share = 40;  ///< Bytes for each thread.
+  std::int64_t whole_lanes_percent = 75;
+  std::int64_t paired_columns = 9;
+  std::int64_t paired_rows = 24;
+  std::int64_t walk_rows = 8;
 
   // Staged scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
   // a tile. Small problems take a small share, to reach more of the device.

@@ -4,11 +4,17 @@
 fn begin(lane: u32) -> Carries {
 ## if origin == "nothing"
   return Carries({% for v in range(width) %}carry_of(identity()), {% endfor %});
-## else if origin == "carries"
-  return origin_load(p.origin_base + lane);
+## else
+## if ends_width < width
+  let stored = array({% for v in range(width) %}origin_get(p.origin_base + lane + {{ v }}u), {% endfor %});
 ## else
   let stored = origin_load(p.origin_base + lane);
+## endif
+## if origin == "carries"
+  return stored;
+## else
   return Carries({% for v in range(width) %}carry_of(seed(decode(stored[{{ v }}]))), {% endfor %});
+## endif
 ## endif
 }
 

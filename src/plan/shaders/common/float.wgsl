@@ -6,9 +6,16 @@
 fn add(a: u32, b: u32) -> u32 {
 ## if rounds_to_even
   let sum = as_bits(as_float(a) + as_float(b)) ^ p.zero;
+## endif
+## if rounds_to_even and type == "float16" and rule != "affine"
+  // Sums of float16 values, or of their squares, are multiples of 2^-48 and so never subnormal.
+  return sum;
+## else
+## if rounds_to_even
   if is_within(sum, -100, 127) { return sum; }
 ## endif
   return soft_add(a, b);
+## endif
 }
 
 fn multiply(a: u32, b: u32) -> u32 {

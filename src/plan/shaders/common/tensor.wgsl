@@ -5,9 +5,9 @@ fn {{ b.name }}_unpack(word: vec4u) -> array<vec2u, 2> { return array(word.xy, w
 fn {{ b.name }}_load(at: u32) -> array<vec2u, 2> { return {{ b.name }}_unpack({{ b.name }}_word(at)); }
 ## if b.written
 
-fn {{ b.name }}_store(at: u32, values: array<vec2u, 2>) {
-  {{ b.array }}[at / 2u] = vec4u(values[0], values[1]);
-}
+fn {{ b.name }}_pack(values: array<vec2u, 2>) -> vec4u { return vec4u(values[0], values[1]); }
+fn {{ b.name }}_set_word(at: u32, word: vec4u) { {{ b.array }}[at / 2u] = word; }
+fn {{ b.name }}_store(at: u32, values: array<vec2u, 2>) { {{ b.name }}_set_word(at, {{ b.name }}_pack(values)); }
 ## endif
 ## else if b.bits >= 64
 fn {{ b.name }}_get(at: u32) -> {{ b.word }} {
@@ -83,21 +83,29 @@ fn {{ b.name }}_set(at: u32, value: u32) {
 ## endif
 ## if b.written
 
-fn {{ b.name }}_store(at: u32, values: array<u32, {{ b.width }}>) {
-## if b.width == 1
-  {{ b.name }}_set(at, values[0]);
-## else
-  var word = {{ b.word }}();
-## for e in b.elements
-  word{{ e.part }} |= (values[{{ loop.index }}] & {{ b.mask }}u) << {{ e.shift }}u;
-## endfor
+fn {{ b.name }}_set_word(at: u32, word: {{ b.word }}) {
 ## if b.atomic
   atomicStore(&{{ b.array }}[at / {{ b.per_word }}u], word);
 ## else
   {{ b.array }}[at / {{ b.per_word }}u] = word;
 ## endif
-## endif
 }
+
+## if b.width == 1
+fn {{ b.name }}_store(at: u32, values: array<u32, 1>) { {{ b.name }}_set(at, values[0]); }
+## else
+fn {{ b.name }}_pack(values: array<u32, {{ b.width }}>) -> {{ b.word }} {
+  var word = {{ b.word }}();
+## for e in b.elements
+  word{{ e.part }} |= (values[{{ loop.index }}] & {{ b.mask }}u) << {{ e.shift }}u;
+## endfor
+  return word;
+}
+
+fn {{ b.name }}_store(at: u32, values: array<u32, {{ b.width }}>) {
+  {{ b.name }}_set_word(at, {{ b.name }}_pack(values));
+}
+## endif
 ## endif
 ## endif
 

@@ -67,7 +67,7 @@ fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {
   if sound & is_within(as_bits(product.x), -30, 30) { return Acc(bitcast<vec2u>(product), acc.zw); }
 
   var exponent = acc.zw;
-  if !(sound & is_within(as_bits(product.x), -90, 120)) {
+  if !(sound & is_within(as_bits(product.x), -90, 120)) & (acc.x * 2u != 0u) {
     product = bitcast<vec2f>(acc.xy);
 ## for factor in ["a", "b", "c", "d"]
     let split_{{ factor }} = lift({{ factor }});
@@ -84,13 +84,22 @@ fn advance(acc: Acc, item: Item) -> Acc {
   return combine(acc, lift(item));
 }
 
-fn finish(acc: Acc) -> Bits {
-  if !is_within(acc.x, -126, 128) { return acc.x; }
-  let sum = as_bits(as_float(acc.x) + as_float(acc.y));
-  let near = acc.w == sign_word(acc.z);
-  if near & (acc.z + exponent_of(sum) - 1u < 254u) { return sum + (acc.z << 23u); }
-  let far = select(500, -500, sign_word(acc.w) != 0u);
-  let exponent = select(far, clamp(bitcast<i32>(acc.z), -500, 500), near);
-  return round_float(sum & SIGN, significand_of(sum), exponent + scale_of(sum));
+fn rounded_mantissa(acc: Acc) -> u32 {
+  return select(acc.x, as_bits(as_float(acc.x) + as_float(acc.y)), is_within(acc.x, -126, 128));
 }
+
+// Far enough out that no thread's run of factors brings it back.
+fn clamped_exponent(acc: Acc) -> i32 {
+  const FAR = 1i << 20u;
+  return select(select(FAR, -FAR, sign_word(acc.w) != 0u), clamp(bitcast<i32>(acc.z), -FAR, FAR),
+                acc.w == sign_word(acc.z));
+}
+
+fn scaled(mantissa: u32, exponent: i32) -> Bits {
+  if !is_within(mantissa, -126, 128) { return mantissa; }
+  if bitcast<u32>(exponent) + exponent_of(mantissa) - 1u < 254u { return mantissa + (bitcast<u32>(exponent) << 23u); }
+  return round_float(mantissa & SIGN, significand_of(mantissa), exponent + scale_of(mantissa));
+}
+
+fn finish(acc: Acc) -> Bits { return scaled(rounded_mantissa(acc), clamped_exponent(acc)); }
 ## endif

@@ -6,9 +6,11 @@
 // "single_pass", and then "deferred" for the tiles that gave up waiting, if any.
 ## include "common/ends"
 ## include "common/seats"
-## include "scan/step"
+## include "scan/blocks"
 ## if exists("staged")
-## include "scan/tile_runs"
+## include "scan/staged_rows"
+## else
+## include "scan/rows"
 ## endif
 ## if mode != "alone"
 ## include "scan/look_back"
@@ -37,32 +39,17 @@ fn kernel(group: u32, thread: u32) {
   let height = min(p.segments * ROWS, p.length - tile_start);
   let reversed = p.input_reversed != 0u;
   let source = tile_span(p.input_base, block * p.slabs, tile_start, height, reversed);
-  let loaded = read_run(source, run_of(seat, input_lead(source), height, steps, reversed), thread);
-## for k in range(rows)
-  let item{{ k }}_0 = select(neutral(), loaded[{{ k }}], {{ k }}u < steps);
-## endfor
+  let rows = read_run(source, run_of(seat, input_lead(source), height, steps, reversed), thread);
 ## else
   let offset = outer * p.slab_stride + pack * WIDTH;
-  let source = p.input_base + select(0u, offset + start * p.input_step, steps > 0u);
-  let last = max(steps, 1u) - 1u;
-## for k in range(rows)
-  let loaded{{ k }} = load_items(source + min({{ k }}u, last) * p.input_step);
-## endfor
-## for k in range(rows)
-## for v in range(width)
-  let item{{ k }}_{{ v }} = select(neutral(), loaded{{ k }}[{{ v }}], {{ k }}u < steps);
-## endfor
-## endfor
+  let rows = read_rows(p.input_base + select(0u, offset + start * p.input_step, steps > 0u), steps);
 ## endif
 
   var own = identities();
+## for block in range(blocks)
 ## for v in range(width)
-## for k in range(rows)
-## if k % 4 == 3
-  own[{{ v }}] = advance4(own[{{ v }}], item{{ k - 3 }}_{{ v }}, item{{ k - 2 }}_{{ v }}, item{{ k - 1 }}_{{ v }}, item{{ k }}_{{ v }});
-## else if k >= rows - rows % 4
-  own[{{ v }}] = advance(own[{{ v }}], item{{ k }}_{{ v }});
-## endif
+  own[{{ v }}] = advance4(own[{{ v }}]{% for i in range(4) %}{% set k = 4 * block + i %},
+      {% if k < rows %}select(neutral(), items_of(rows[{{ k }}], 0u)[{{ v }}], {{ k }}u < steps){% else %}neutral(){% endif %}{% endfor %});
 ## endfor
 ## endfor
   scan_segments(seat, p.segments, own);
@@ -85,33 +72,27 @@ fn kernel(group: u32, thread: u32) {
   steps = select(steps, 0u, gave_up);
 ## endif
 
-  let lane = select(0u, (outer * p.packs + pack) * WIDTH, live);
-  var carries = absorb_all(begin(lane), before);
-## if exists("staged")
-  var results: array<Bits, ROWS>;
-## else
-  let destination = p.output_base + offset + start * p.output_step;
-## endif
+  let lane = select(0u, outer * p.inner + pack * WIDTH, live);
+  let carries = absorb_all(lane_start(lane), before);
+  if steps > 0u && start + steps == p.length { commit(lane, absorb_all(carries, own)); }
+
+  var results: Results;
 ## for v in range(width)
-  var local{{ v }} = open(carries[{{ v }}]);
+  var block{{ v }}: Block;
+  block{{ v }}.end = running_from(total(carries[{{ v }}]));
 ## endfor
-## for k in range(rows)
-  {
-    let stored = array({% for v in range(width) %}scan_step(carries[{{ v }}], &local{{ v }}, item{{ k }}_{{ v }}, {% if k == 0 %}start == 0u{% else %}false{% endif %}), {% endfor %});
-## if exists("staged")
-    results[{{ k }}] = stored[0];
-## else
-    if {{ k }}u < steps { output_store(destination + {{ k }}u * p.output_step, stored); }
-## endif
-  }
-## if k % 17 == 16 or loop.is_last
+## for block in range(blocks)
 ## for v in range(width)
-  carries[{{ v }}] = close(carries[{{ v }}], local{{ v }});
-  local{{ v }} = open(carries[{{ v }}]);
-## endfor
+  block{{ v }} = scan_block(block{{ v }}.end{% for i in range(4) %}{% set k = 4 * block + i %},
+      {% if k < rows %}items_of(rows[{{ k }}], p.zero)[{{ v }}]{% else %}neutral(){% endif %}{% endfor %});
+## for i in range(4)
+## if 4 * block + i < rows
+  results[{{ 4 * block + i }}][{{ v }}] = encode(block{{ v }}.results[{{ i }}]);
 ## endif
 ## endfor
-  if steps > 0u && start + steps == p.length { commit(lane, carries); }
+## endfor
+## endfor
+
 ## if exists("staged")
   let flipped = p.output_reversed != 0u;
   var destination = tile_span(p.output_base, block * p.slabs, tile_start, height, flipped);
@@ -119,6 +100,9 @@ fn kernel(group: u32, thread: u32) {
   if gave_up { destination.count = 0u; }
 ## endif
   write_run(destination, run_of(seat, output_lead(destination), height, steps, flipped), results, thread);
+## else
+  write_rows(p.output_base + offset + start * p.output_step, steps, results, thread, pack,
+             vec2(seat.column > 0u, seat.column + 1u < p.columns && pack + 1u < p.packs));
 ## endif
 ## endif
 }

@@ -64,7 +64,7 @@ fn out_of_patience(tries: u32) -> bool {
 // many lanes, a node's total is of the steps since the last start.
 fn lane_starts(tile: u32) -> vec2u {
 ## if flat
-  let first = tile * p.tile_steps + p.length - p.padding;
+  let first = tile * p.tile_steps + p.phase;
   let earlier = vec2u(first % p.length + p.tile_steps - 1u, (first + p.tile_steps - 1u) % p.length);
   return vec2u(tile) - min(earlier / p.tile_steps, vec2u(tile));
 ## else

@@ -1,35 +1,55 @@
 // A thread walks WIDTH neighbouring lanes from end to end, in order, with a block of rows in flight.
-// The problem is [p.outer, p.length, p.packs * WIDTH]. A reversed operand has a negative step.
+// The problem is [p.outer, p.length, p.inner]. A reversed operand has a negative step.
 ## include "common/ends"
+## include "scan/rows"
+## if rule == "product" and float and not exact
+## include "scan/blocks"
+## else
 ## include "scan/step"
+## endif
+
+const ROWS = {{ rows }}u;
 
 fn kernel(group: u32, thread: u32) {
-  let index = group * THREADS + thread;
-  if index >= p.outer * p.packs { return; }
-  let offset = index / p.packs * p.slab_stride + index % p.packs * WIDTH;
-  let source = p.input_base + offset;
-  let destination = p.output_base + offset;
+  let index = min(group * THREADS + thread, p.outer * p.packs - 1u);
+  let live = index == group * THREADS + thread;
+  let pack = index % p.packs;
+  let offset = index / p.packs * p.slab_stride + pack * WIDTH;
+  let lane = index / p.packs * p.inner + pack * WIDTH;
+  let neighbours = vec2(thread > 0u && pack > 0u, thread + 1u < THREADS && pack + 1u < p.packs);
 
-  var carries = begin(index * WIDTH);
-  for (var row = 0u; row < p.length; row += {{ rows }}u) {
-## for k in range(rows)
-    let items{{ k }} = load_items(source + min(row + {{ k }}u, p.length - 1u) * p.input_step);
-## endfor
+  var carries = begin(lane);
+  for (var row = 0u; row < p.length; row += ROWS) {
+    let steps = p.length - row;
+    let rows = read_rows(p.input_base + offset + row * p.input_step, steps);
+    var results: Results;
 ## for v in range(width)
-    var local{{ v }} = open(carries[{{ v }}]);
-## endfor
+    {
+      var local = open(carries[{{ v }}]);
+## if rule == "product" and float and not exact
 ## for k in range(rows)
-    if row + {{ k }}u < p.length {
-      output_store(destination + (row + {{ k }}u) * p.output_step, array(
-## for v in range(width)
-        scan_step(carries[{{ v }}], &local{{ v }}, items{{ k }}[{{ v }}], {% if k == 0 %}row == 0u{% else %}false{% endif %}),
+      let item{{ k }} = select(neutral(), items_of(rows[{{ k }}], 0u)[{{ v }}], {{ k }}u < steps);
+## if k % 4 == 3
+      let block{{ k }} = scan_block(running_from(local), item{{ k - 3 }}, item{{ k - 2 }}, item{{ k - 1 }}, item{{ k }});
+      local = advance4(local, item{{ k - 3 }}, item{{ k - 2 }}, item{{ k - 1 }}, item{{ k }});
+## for i in range(4)
+      results[{{ k - 3 + i }}][{{ v }}] = encode(block{{ k }}.results[{{ i }}]);
 ## endfor
-      ));
+## endif
+## endfor
+## else
+## for k in range(rows)
+      let item{{ k }} = select(neutral(), items_of(rows[{{ k }}], 0u)[{{ v }}], {{ k }}u < steps);
+      results[{{ k }}][{{ v }}] = scan_step(carries[{{ v }}], &local, item{{ k }}, {% if k == 0 %}row == 0u{% else %}false{% endif %});
+## endfor
+## endif
+      carries[{{ v }}] = close(carries[{{ v }}], local);
     }
 ## endfor
-## for v in range(width)
-    carries[{{ v }}] = close(carries[{{ v }}], local{{ v }});
-## endfor
+    write_rows(p.output_base + offset + row * p.output_step, select(0u, steps, live), results, thread, pack, neighbours);
+## if pairs
+    workgroupBarrier();
+## endif
   }
-  commit(index * WIDTH, carries);
+  if live { commit(lane, carries); }
 }

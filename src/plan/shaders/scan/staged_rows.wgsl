@@ -26,6 +26,10 @@ fn meets_window(run: Run, start: u32) -> bool {
   return run.steps > 0u && max(run.first, last) >= start && min(run.first, last) < start + STAGE;
 }
 
+fn items_of(row: Item, blind: u32) -> array<Item, 1> { return array(row); }
+
+alias Results = array<array<Bits, 1>, ROWS>;
+
 // Items past the run's end are unspecified.
 fn read_run(span: Span, run: Run, thread: u32) -> array<Item, ROWS> {
 ## for w in range(windows)
@@ -48,12 +52,12 @@ fn read_run(span: Span, run: Run, thread: u32) -> array<Item, ROWS> {
   return items;
 }
 
-fn write_run(span: Span, run: Run, results: array<Bits, ROWS>, thread: u32) {
+fn write_run(span: Span, run: Run, results: Results, thread: u32) {
   for (var start = 0u; start < {{ windows }}u * STAGE; start += STAGE) {
     if meets_window(run, start) {
       let first = run.first - start;
 ## for k in range(rows)
-      if ({{ k }}u < run.steps) & (first + {{ k }}u * run.stride < STAGE) { stage_result(first + {{ k }}u * run.stride, results[{{ k }}]); }
+      if ({{ k }}u < run.steps) & (first + {{ k }}u * run.stride < STAGE) { stage_result(first + {{ k }}u * run.stride, results[{{ k }}][0]); }
 ## endfor
     }
     workgroupBarrier();

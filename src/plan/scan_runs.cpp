@@ -1,0 +1,144 @@
+// The geometry of shaders/scan/runs.wgsl.
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/types.hpp"
+#include "plan/scan_passes.hpp"
+
+namespace upsweep::plan {
+namespace {
+
+constexpr std::int64_t pack_bytes = 16;
+constexpr std::int64_t sector_bytes = 32;
+
+struct Runs {
+  Runs(const ScanJob& job, std::int64_t most_threads, std::int64_t wanted_packs)
+      : threads(job.builder.threads(most_threads)),
+        row_bytes(job.inner * bytes_of(job.problem.type)) {
+    const std::int64_t operands = job.operands.coefficient ? 2 : 1;
+    const std::int64_t unit = steps_in(pack_bytes);
+    const std::int64_t wanted = (is_small(job) ? 2 : wanted_packs / operands) * pack_bytes;
+    // Blocks of four steps are the cheapest.
+    run = std::min({wanted / row_bytes, job.length, job.builder.tuning.run_steps});
+    run = std::max(unit, run - run % (run >= 4 ? std::lcm(unit, 4) : unit));
+    packs = run * row_bytes / pack_bytes;
+
+    const std::int64_t totals = job.inner == 1 ? 1 : (job.inner * job.folder.acc_words | 1);
+    const std::int64_t cell_bytes = 4 * job.folder.acc_words * threads + 16;
+    const auto room = [&] { return job.builder.target.limits.workgroup_bytes - cell_bytes; };
+    const auto window_words = [&] { return threads / windows * (packs | 1) * 4; };
+    while (4 * window_words() > std::min(room(), job.builder.tuning.run_stage_share * threads) &&
+           windows < 8) {
+      windows *= 2;
+    }
+    stage_words = std::max(window_words(), totals * threads);
+    fits = run <= job.length && packs * operands <= job.builder.tuning.most_run_packs &&
+           4 * stage_words <= room();
+
+    // Tiles of whole lanes wait for nobody, which is worth some idle threads.
+    const std::int64_t lanes_unit = std::lcm(job.length, steps_in(sector_bytes));
+    const std::int64_t whole = threads * run / lanes_unit * lanes_unit;
+    const bool mostly_full = 100 * whole >= job.builder.tuning.whole_lanes_percent * threads * run;
+    tile_steps = mostly_full ? whole : threads * run;
+    independent = mostly_full || job.outer * job.length <= tile_steps;
+  }
+
+  /// The fewest steps that fill a whole number of `bytes`.
+  std::int64_t steps_in(std::int64_t bytes) const { return bytes / std::gcd(bytes, row_bytes); }
+
+  std::int64_t threads;
+  std::int64_t row_bytes;
+  std::int64_t run;
+  std::int64_t packs;
+  std::int64_t windows = 1;
+  std::int64_t stage_words;
+  std::int64_t tile_steps;
+  bool independent;
+  bool fits;
+};
+
+Runs runs_of(const ScanJob& job) {
+  const Tuning& tuning = job.builder.tuning;
+  const Runs usual(job, tuning.run_threads, tuning.run_packs);
+  if (usual.independent || is_small(job)) return usual;
+  const Runs large(job, tuning.waiting_threads, tuning.waiting_packs);
+  return large.fits ? large : usual;
+}
+
+/// For each column, and each of its steps in scan order: the pack, and the element in it.
+void list_elements(Step& step, const ScanJob& job, const Runs& runs) {
+  const std::int64_t pack = pack_bytes / bytes_of(job.problem.type);
+  const bool reversed = job.problem.reverse;
+  std::vector<std::string> pack_of;
+  std::vector<std::string> element_of;
+  for (std::int64_t column = 0; column < job.inner; ++column) {
+    for (std::int64_t s = 0; s < round_up(runs.run, 4); ++s) {
+      const std::int64_t at = (reversed ? runs.run - 1 - s : s) * job.inner + column;
+      pack_of.push_back(std::to_string(reversed ? runs.packs - 1 - at / pack : at / pack));
+      element_of.push_back(std::to_string(at % pack));
+    }
+  }
+  step.define("pack_of", pack_of).define("element_of", element_of);
+}
+
+}  // namespace
+
+bool can_scan_runs(const ScanJob& job) {
+  const ops::ScanProblem& p = job.problem;
+  if (job.folder.exact || p.flip_output || p.type != p.output_type || job.inner != p.inner ||
+      job.length != p.length || job.inner > job.builder.tuning.run_columns) {
+    return false;
+  }
+  // Whole packs are stored, so the last may reach only into the padding after the tensor.
+  const std::int64_t pack = pack_bytes / bytes_of(p.type);
+  const bool aligned = job.outer == p.outer || (job.operands.input.base % pack == 0 &&
+                                                job.outer * job.length * job.inner % pack == 0);
+  return aligned && runs_of(job).fits;
+}
+
+bool runs_hold_whole_lanes(const ScanJob& job) { return runs_of(job).independent; }
+
+void emit_runs(const ScanJob& job) {
+  const Runs runs = runs_of(job);
+  const std::int64_t steps = job.outer * job.length;
+  const std::int64_t tiles = ceil_div(steps, runs.tile_steps);
+  const std::int64_t padding = job.problem.reverse ? tiles * runs.tile_steps - steps : 0;
+  const std::int64_t rake = ceil_div(runs.threads, runs.threads / job.inner);
+  const Chains chains{.threads = runs.threads,
+                      .width = 1,
+                      .columns = job.inner,
+                      .segments = ceil_div(runs.threads, rake),
+                      .tiles = tiles,
+                      .independent = runs.independent,
+                      .tile_steps = runs.tile_steps,
+                      .phase = round_up(padding, job.length) - padding};
+  const std::int64_t pack = pack_bytes / bytes_of(job.problem.type);
+  emit_passes(job, chains, [&] {
+    Step step = job.step("scan/runs", runs.threads, 1);
+    step.tensor("input", job.operands.input, pack, Access::read);
+    if (job.operands.coefficient)
+      step.tensor("coefficient", *job.operands.coefficient, pack, Access::read);
+    if (job.operands.output) step.tensor("output", *job.operands.output, pack, Access::write);
+    list_elements(step, job, runs);
+    step.define("columns", job.inner)
+        .define("run", runs.run)
+        .define("blocks", ceil_div(runs.run, 4))
+        .define("pack", pack)
+        .define("packs", runs.packs)
+        .define("rake", rake)
+        .define("windows", runs.windows)
+        .define("store_rounds", ceil_div(runs.packs, runs.windows))
+        .define("stage_words", runs.stage_words)
+        .define("reversed", job.problem.reverse)
+        .param("outer", job.outer)
+        .param("padding", padding)
+        .param("pack_count", ceil_div(steps * job.inner, pack))
+        .param("tile_packs", runs.tile_steps * job.inner / pack)
+        .param("lane_segments",
+               std::min(chains.segments, ceil_div(job.length, rake * runs.run) + 1));
+    return step;
+  });
+}
+
+}  // namespace upsweep::plan

@@ -1,0 +1,42 @@
+// The last phase of a parallel scan: outputs, four steps at a time, from a known total before them.
+// No other thread builds on a `Running` total, so it may be lighter than an Acc.
+
+struct Block {
+  results: array<Bits, 4>,
+  end: Running,
+}
+
+fn lane_start(lane: u32) -> Carries {
+## if exclusive and rule == "sum" and float and origin == "nothing"
+  // The identity is -0, but an empty sum is +0.
+  return Carries();
+## else
+  return begin(lane);
+## endif
+}
+
+## if rule == "product" and float
+## include "scan/product_blocks"
+## else
+## if compensated
+// The start stays out of the chain, which would add to the error of all that came before.
+struct Running { start: Acc, local: Acc }
+fn running_from(start: Acc) -> Running { return Running(start, identity()); }
+fn result_at(running: Running, local: Acc) -> Bits { return finish(combine(running.start, local)); }
+## else
+struct Running { local: Acc }
+fn running_from(start: Acc) -> Running { return Running(start); }
+fn result_at(running: Running, local: Acc) -> Bits { return finish(local); }
+## endif
+
+fn scan_block(running: Running, a: Item, b: Item, c: Item, d: Item) -> Block {
+  let after0 = running.local;
+  let after1 = advance(after0, a);
+  let after2 = advance(after1, b);
+  let after3 = advance(after2, c);
+  let after4 = {% if compensated %}advance4(after0, a, b, c, d){% else %}advance(after3, d){% endif %};
+  var end = running;
+  end.local = after4;
+  return Block(array({% for k in range(4) %}result_at(running, after{% if exclusive %}{{ k }}{% else %}{{ k + 1 }}{% endif %}), {% endfor %}), end);
+}
+## endif
