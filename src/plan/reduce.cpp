@@ -40,6 +40,34 @@ void emit_short(const ReduceJob& job) {
   short_lanes(job).launch(job.builder, step);
 }
 
+constexpr std::int64_t gathered_width = 4;
+
+/// Whole packs are stored, so the last may reach only into the padding after the output.
+bool can_gather(const ReduceJob& job) {
+  const End& result = job.ends.result;
+  return reduced_axes(job) == 1 && job.contiguous() && job.input.element_bytes < 4 &&
+         job.length() <= job.builder.tuning.serial_steps &&
+         job.ends.origin.kind == End::Kind::nothing && result.kind == End::Kind::elements &&
+         result.place.base % gathered_width == 0 &&
+         (job.lanes() % gathered_width == 0 ||
+          job.lanes() == job.builder.size(Role::output).elements);
+}
+
+void emit_gathered(const ReduceJob& job) {
+  const ShortLanes lanes = short_lanes(job);
+  const std::int64_t size = job.lanes() * lanes.length;
+  Step step = job.builder.step("reduce/gathered", 128);
+  job.folder.apply(step, gathered_width, job.builder.target);
+  job.ends.apply(step, gathered_width);
+  step.tensor("input", job.input, 1, Access::read)
+      .define("loads", std::min<std::int64_t>(lanes.length, 4))
+      .param("outer", lanes.outer)
+      .param("length", lanes.length)
+      .param("inner", lanes.inner)
+      .param("last_top", job.input.base + size - 1 - (lanes.length - 1) * lanes.inner)
+      .launch_threads(ceil_div(job.lanes(), gathered_width));
+}
+
 bool is_short(const ReduceJob& job) {
   return job.folder.exact || job.length() <= ops::serial_lane_limit;
 }
@@ -58,7 +86,17 @@ bool suits_stage(const ReduceJob& job) {
   return is_short(job) && is_narrow(job) && (tiny || job.length() <= most);
 }
 
+/// Neighbouring threads of narrow lanes read far apart, which the cache bears only if they are
+/// short.
+bool suits_gather(const ReduceJob& job) {
+  const std::int64_t inner = short_lanes(job).inner;
+  return is_short(job) && inner * job.input.element_bytes % 4 != 0 &&
+         (!is_narrow(job) || job.length() <= job.builder.tuning.gathered_length);
+}
+
 constexpr Variant<ReduceJob> variants[] = {
+    {"odd_columns", "lanes are folded in order, and their small elements do not line up in words",
+     can_gather, suits_gather, emit_gathered},
     {"short_rows", "lanes are folded in order, and whole slabs fit in workgroup memory", can_stage,
      suits_stage, emit_short},
     {"in_order", "the order is serial or the lanes are short, so a thread walks each lane",

@@ -30,6 +30,8 @@ struct Walk {
   std::vector<ReduceAxis> before;
   ReduceAxis axis;
   std::vector<ReduceAxis> after;
+  /// See `stacked`. A run then has this many elements, and starts anywhere within a pack.
+  std::int64_t stacked_size = 0;
 
   /// Columns must be contiguous. Where they are not, they are all kept, and are listed instead.
   Walk(AxisSpan axes, std::size_t walked)
@@ -67,14 +69,19 @@ std::size_t best_axis(const ReduceJob& job) {
   return best;
 }
 
-/// Odd columns on a long axis pack well when a few rows are taken for one. The next stage folds
-/// those rows.
-Walk widened(const ReduceJob& job, Walk walk) {
-  const std::int64_t rows = job.input.element_bytes == 1 ? 4 : 2;
+/// Odd columns on a long axis pack well when as many rows as a pack has elements are taken for one.
+/// The next stage folds those rows.
+Walk stacked(const ReduceJob& job, Walk walk, std::int64_t widest) {
+  const std::int64_t bytes = job.input.element_bytes;
+  const std::int64_t rows = std::min(widest, 8 / bytes);
   const std::int64_t inner = walk.inner();
-  if (job.stage == 0 && job.input.element_bytes <= 4 && inner > 1 && inner < 64 && inner % 2 == 1 &&
-      walk.axis.stride == inner && walk.axis.extent >= 1024 && walk.axis.extent % rows == 0) {
-    walk.axis = {walk.axis.extent / rows, rows * inner, true};
+  const std::int64_t enough = 64 * rows * 4 * job.folder.acc_words / bytes;  // Leaves under 2%.
+  const bool gains = bytes < 4 ? inner * bytes % 4 != 0
+                               : inner % 2 == 1 && inner < job.builder.tuning.stacked_columns;
+  if (job.stage == 0 && rows > 1 && inner > 1 && gains && walk.axis.stride == inner &&
+      walk.runs() == 1 && walk.axis.extent >= enough) {
+    walk.stacked_size = walk.axis.extent * inner;
+    walk.axis = {ceil_div(walk.stacked_size + rows - 1, rows * inner), rows * inner, true};
     walk.after.insert(walk.after.begin(), {rows, inner, true});
   }
   return walk;
@@ -99,8 +106,10 @@ struct Geometry {
 Geometry packed(const ReduceJob& job, const Walk& walk, std::int64_t threads, std::int64_t widest) {
   const std::int64_t bytes = job.input.element_bytes;
   Geometry g{threads};
-  if (job.stage == 0 && walk.inner() == 1 && walk.axis.stride == 1 &&
-      walk.axis.extent * bytes >= 32) {
+  if (walk.stacked_size > 0) {
+    g.width = walk.after.front().extent;
+  } else if (job.stage == 0 && walk.inner() == 1 && walk.axis.stride == 1 &&
+             walk.axis.extent * bytes >= 32) {
     g.along = std::max<std::int64_t>(4, 16 / bytes);
   } else if (job.stage == 0) {
     g.width = pack_width(bytes, widest,
@@ -179,17 +188,19 @@ void launch(const ReduceJob& job, const Walk& walk, const Geometry& g, const End
   Step step = job.builder.step("reduce/lanes", g.threads);
   job.folder.apply(step, g.width, job.builder.target);
   step.tensor("input", job.input, g.width * g.along, Access::read);
-  ends.apply(step, g.width);
+  ends.apply(step, walk.stacked_size > 0 ? 1 : g.width);
   list_axes(step, "kept", walk.before, false);
   list_axes(step, "repeated", walk.before, true);
   step.define("shares", shares)
       .define("reads_partials", job.stage > 0)
       .define("one_run", g.parts == 1 && walk.before.size() <= 1 && walk.runs() == 1)
+      .define("stacked", walk.stacked_size > 0)
       .define("along", g.along)
       .define("loads", g.loads)
       .param("outer", walk.outer())
       .param("runs", walk.runs())
       .param("length", walk.axis.extent)
+      .param("stacked_size", walk.stacked_size)
       .param("step_stride", walk.axis.stride)
       .param("packs", packs)
       .param("columns", g.columns)
@@ -220,12 +231,12 @@ void emit_in_order(const ReduceJob& job) {
 }
 
 void emit_shared(const ReduceJob& job) {
-  const Walk walk = widened(job, Walk(job.axes, best_axis(job)));
   const Tuning& tuning = job.builder.tuning;
   const std::int64_t widest =
       job.folder.acc_words == 4 && job.input.element_bytes > 1 ? tuning.reduce_width : 4;
   // A small problem is done sooner by many threads with one lane each.
   const bool small = job.lanes() * job.length() <= 2 * tuning.small_elements;
+  const Walk walk = stacked(job, Walk(job.axes, best_axis(job)), small ? 1 : widest);
   Geometry g = packed(job, walk, job.builder.threads(tuning.reduce_threads), small ? 1 : widest);
   share(job, walk, g);
   if (g.parts == 1 && extent_of(walk.after, true) == 1) return launch(job, walk, g, job.ends);

@@ -20,6 +20,8 @@ constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
     {"reduce_width", &Tuning::reduce_width},
     {"waiting_threads", &Tuning::waiting_threads},
     {"waiting_packs", &Tuning::waiting_packs},
+    {"gathered_length", &Tuning::gathered_length},
+    {"stacked_columns", &Tuning::stacked_columns},
     {"run_threads", &Tuning::run_threads},
     {"run_packs", &Tuning::run_packs},
     {"most_run_packs", &Tuning::most_run_packs},

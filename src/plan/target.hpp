@@ -88,6 +88,9 @@ struct Tuning {
   /// Lanes for each thread where a partial result is four words; more would cost occupancy.
   std::int64_t reduce_width = 2;
 
+  std::int64_t gathered_length = 4;
+  std::int64_t stacked_columns = 64;
+
   /// The longest lane that a scatter searches for matches, which takes quadratic time.
   std::int64_t match_length = 128;
   /// Destinations tallied at once. Atomics on a table that fits the cache are several times faster.

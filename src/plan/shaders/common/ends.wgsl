@@ -18,6 +18,7 @@ fn begin(lane: u32) -> Carries {
 ## endif
 }
 
+## if result == "nothing" or ends_width == width
 fn commit(lane: u32, carries: Carries) {
 ## if result == "carries"
   result_store(p.result_base + lane, carries);
@@ -28,3 +29,4 @@ fn commit(lane: u32, carries: Carries) {
                array({% for v in range(width) %}encode(finish(total(carries[{{ v }}]))), {% endfor %}));
 ## endif
 }
+## endif

@@ -42,7 +42,7 @@ const LOADS = {{ loads }}u;
 // A row is read in aligned packs, whatever its own alignment, and trimmed at both ends.
 const PACK = {{ along }}u;
 
-fn fold_run(before: Carries, start: u32, part: u32, segment: u32) -> Carries {
+fn fold_run(before: Carries, start: u32, pack: u32, part: u32, segment: u32) -> Carries {
   let end = min((start + p.length + PACK - 1u) / PACK, start / PACK + (part + 1u) * p.span);
   let limit = min(p.length, end * PACK - start);
   var carry = before[0];
@@ -71,13 +71,49 @@ fn fold_run(before: Carries, start: u32, part: u32, segment: u32) -> Carries {
   }
   return Carries(carry);
 }
-## else
-fn fold_run(before: Carries, start: u32, part: u32, segment: u32) -> Carries {
+## else if stacked
+// WIDTH rows are taken for one, and read in aligned packs. The run is trimmed at both ends.
+fn fold_run(before: Carries, start: u32, pack: u32, part: u32, segment: u32) -> Carries {
   let end = min(p.length, (part + 1u) * p.span);
+  let own = pack * WIDTH - start % WIDTH;
+  let limit = min(p.stacked_size, end * p.step_stride + own);
+  let stride = p.segments * p.step_stride;
+  var carries = before;
+  for (var at = part * p.span + segment; at < end; at += LOADS * p.segments) {
+    let first = at * p.step_stride + own;
+## for k in range(loads)
+    let stored{{ k }} = input_load(min(start + first + {{ k }}u * stride, start + p.stacked_size - 1u) & ~(WIDTH - 1u));
+    var terms{{ k }} = array({% for v in range(width) %}term_of(stored{{ k }}[{{ v }}]), {% endfor %});
+## endfor
+    if first >= limit || first + (LOADS - 1u) * stride + WIDTH > limit {
+## for k in range(loads)
+## for v in range(width)
+      terms{{ k }}[{{ v }}] = select(no_term(), terms{{ k }}[{{ v }}], first + {{ k }}u * stride + {{ v }}u < limit);
+## endfor
+## endfor
+    }
+## for v in range(width)
+    {
+      var local = open(carries[{{ v }}]);
+## for k in range(loads)
+## if k % 4 == 3
+      local = fold4(local{% for i in [3, 2, 1, 0] %}, terms{{ k - i }}[{{ v }}]{% endfor %});
+## endif
+## endfor
+      carries[{{ v }}] = close(carries[{{ v }}], local);
+    }
+## endfor
+  }
+  return carries;
+}
+## else
+fn fold_run(before: Carries, start: u32, pack: u32, part: u32, segment: u32) -> Carries {
+  let end = min(p.length, (part + 1u) * p.span);
+  let top = start + pack * WIDTH;
   var carries = before;
   for (var at = part * p.span + segment; at < end; at += LOADS * p.segments) {
 ## for k in range(loads)
-    let stored{{ k }} = input_load(start + min(at + {{ k }}u * p.segments, end - 1u) * p.step_stride);
+    let stored{{ k }} = input_load(top + min(at + {{ k }}u * p.segments, end - 1u) * p.step_stride);
 ## endfor
 ## for v in range(width)
     {
@@ -100,15 +136,27 @@ fn fold_run(before: Carries, start: u32, part: u32, segment: u32) -> Carries {
 
 fn fold_part(before: Carries, outer: u32, pack: u32, part: u32, segment: u32) -> Carries {
 ## if one_run
-  return fold_run(before, p.input_base + outer * p.kept[0].y + pack * WIDTH, 0u, segment);
+  return fold_run(before, p.input_base + outer * p.kept[0].y, pack, 0u, segment);
 ## else
-  let start = p.input_base + kept_offset(outer) + pack * WIDTH;
+  let start = p.input_base + kept_offset(outer);
   let first_run = part / p.spans * p.runs_per_part;
   var carries = before;
   for (var run = first_run; run < min(p.runs, first_run + p.runs_per_part); run++) {
-    carries = fold_run(carries, start + repeated_offset(run), part % p.spans, segment);
+    carries = fold_run(carries, start + repeated_offset(run), pack, part % p.spans, segment);
   }
   return carries;
+## endif
+}
+
+fn commit_pack(row: u32, outer: u32, pack: u32, carries: Carries) {
+## if stacked
+  // The packs began a few columns early.
+  let own = p.step_stride + pack * WIDTH - (p.input_base + kept_offset(outer)) % WIDTH;
+## for v in range(width)
+  result_set(p.result_base + row * p.step_stride + (own + {{ v }}u) % p.step_stride, total(carries[{{ v }}]));
+## endfor
+## else
+  commit((row * p.packs + pack) * WIDTH, carries);
 ## endif
 }
 
@@ -126,13 +174,13 @@ fn kernel(group: u32, thread: u32) {
   }
   let folded = scan_segments(seat, p.segments, own);
   if live && seat.segment + 1u == p.segments {
-    let lane = (row * p.packs + pack) * WIDTH;
-    commit(lane, absorb_all(begin(lane), folded));
+    commit_pack(row, row / parts, pack, absorb_all(begin((row * p.packs + pack) * WIDTH), folded));
   }
 ## else
   let index = group * THREADS + thread;
   let row = index / p.packs;
   if row >= p.outer * parts { return; }
-  commit(index * WIDTH, fold_part(begin(index * WIDTH), row / parts, index % p.packs, row % parts, 0u));
+  let pack = index % p.packs;
+  commit_pack(row, row / parts, pack, fold_part(begin(index * WIDTH), row / parts, pack, row % parts, 0u));
 ## endif
 }
