@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "formats/cases.hpp"
+#include "formats/checks.hpp"
 #include "runtime/call.hpp"
 
 namespace upsweep::cli {
 
-using Arrays = std::vector<formats::Array>;
+using formats::Arrays;
+using formats::bytes_moved;
+using formats::bytes_to_check;
 
 /// A case with the operator and settings of the command line, and no inputs yet.
 formats::Case case_of(const OperatorArguments& arguments);
@@ -26,16 +28,8 @@ std::vector<Operand> operands_of(const Arrays& arrays) {
   return operands;
 }
 
-Arrays empty_outputs(const formats::Case& c);
-
-/// Fills with a pattern that no right answer is likely to match.
-void poison(const Arrays& arrays);
-
 /// `variant`, if given, gets the name of the kernel that ran.
 void run_into(const Device& device, const formats::Case& c, const Arrays& inputs,
               const Arrays& outputs, std::string* variant = nullptr);
-
-/// About the most host memory that running a problem and checking it against the reference takes.
-double bytes_to_check(const ops::Problem& problem);
 
 }  // namespace upsweep::cli

@@ -1,132 +1,20 @@
-#include <cmath>
-#include <cstring>
-
 #include "cli/calls.hpp"
 #include "cli/case_set.hpp"
 #include "cli/console.hpp"
 #include "cli/devices.hpp"
-#include "core/extents.hpp"
 #include "core/fail.hpp"
-#include "core/types.hpp"
-#include "formats/machine.hpp"
-#include "formats/text.hpp"
 
 namespace upsweep::cli {
 namespace {
 
-using formats::Array;
-using formats::Tolerance;
-
-bool close_enough(double got, double expected, const Tolerance& tolerance) {
-  if (got == expected || (std::isnan(got) && std::isnan(expected))) return true;
-  return std::isfinite(expected) &&
-         std::abs(got - expected) <= tolerance.absolute + tolerance.relative * std::abs(expected);
+/// What is wrong with `device`'s answer, or "".
+std::string fault_on(const Device& device, const formats::Case& c, formats::Trial& trial,
+                     std::string& variant) {
+  const Arrays outputs = empty_outputs(c);
+  poison(outputs);
+  run_into(device, c, trial.inputs(), outputs, &variant);
+  return trial.fault_in(outputs);
 }
-
-std::optional<std::int64_t> first_difference(const Array& got, const Array& expected,
-                                             const Tolerance& tolerance) {
-  if (std::memcmp(got.bytes(), expected.bytes(), got.view().byte_size()) == 0) return std::nullopt;
-  const DType type = got.dtype();
-  const std::int64_t width = bytes_of(type);
-  for (std::int64_t i = 0; i < got.size(); ++i) {
-    const bool same =
-        is_float(type)
-            ? close_enough(element_as_double(type, got.bytes(), i),
-                           element_as_double(type, expected.bytes(), i), tolerance)
-            : std::memcmp(got.bytes() + i * width, expected.bytes() + i * width, width) == 0;
-    if (!same) return i;
-  }
-  return std::nullopt;
-}
-
-/// A case with its tensors made, to be run on each device.
-class Trial {
- public:
-  /// Throws if the case is broken.
-  explicit Trial(const formats::Case& c) : case_(c) {
-    if (!c.fault.empty()) fail_argument("{}", c.fault);
-    const ops::Lowered lowered = c.lower();
-    formats::check_memory(bytes_to_check(lowered.problem), "the case");
-    for (std::size_t i = 0; i < c.inputs.size(); ++i) {
-      inputs_.push_back(
-          formats::within(c.op->inputs[i].name, [&] { return generate(c.inputs[i]); }));
-    }
-    for (std::size_t i = 0; i < c.outputs.size(); ++i) {
-      const ops::Port& port = c.op->outputs[i];
-      stated_.push_back(formats::within(port.name, [&] {
-        return stated_values(c.outputs[i], lowered.output_type, lowered.shape_of(port));
-      }));
-    }
-  }
-
-  /// What is wrong with `device`'s answer, or "".
-  std::string fault_on(const Device& device, std::string& variant) {
-    const Arrays outputs = empty_outputs(case_);
-    poison(outputs);
-    run_into(device, case_, inputs_, outputs, &variant);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      std::string fault = fault_in(i, outputs[i]);
-      if (!fault.empty()) return fault;
-    }
-    return "";
-  }
-
- private:
-  static std::optional<Array> stated_values(const std::optional<formats::Expectation>& expected,
-                                            DType type, const Shape& shape) {
-    if (!expected) return std::nullopt;
-    const formats::TensorSpec& spec = expected->tensor;
-    if (spec.dtype != type || spec.shape != shape) {
-      fail_argument("the case expects {} {}, but the result is {} {}", name_of(spec.dtype),
-                    to_string(spec.shape), name_of(type), to_string(shape));
-    }
-    return expected->has_data ? std::optional(generate(spec)) : std::nullopt;
-  }
-
-  const Array& reference(std::size_t output) {
-    if (reference_.empty()) {
-      Arrays outputs = empty_outputs(case_);
-      run_into(Device::reference(), case_, inputs_, outputs);
-      reference_ = std::move(outputs);
-    }
-    return reference_[output];
-  }
-
-  std::string fault_in(std::size_t output, const Array& got) {
-    const double usual = is_half(got.dtype()) ? 1e-3 : 1e-6;
-    const auto& expectation = case_.outputs[output];
-    const Tolerance tolerance =
-        (expectation ? expectation->tolerance : std::nullopt).value_or(Tolerance{usual, usual});
-    const std::optional<Array>& stated = stated_[output];
-    const Array& expected = stated ? *stated : reference(output);
-    const std::optional<std::int64_t> at = first_difference(got, expected, tolerance);
-    if (!at) return "";
-
-    const auto element = [&](std::int64_t position) {
-      return fmt::format("{}{}", case_.op->outputs[output].name,
-                         position_text(got.shape(), position));
-    };
-    std::string fault =
-        fmt::format("{} is {}, but {} {}", element(*at), formats::element_text(got.view(), *at),
-                    stated ? "the case states" : "the reference gives",
-                    formats::element_text(expected.view(), *at));
-    if (is_float(got.dtype())) {
-      fault += fmt::format(" (tolerance {}, relative {})", tolerance.absolute, tolerance.relative);
-    }
-    if (const auto other =
-            stated ? first_difference(reference(output), *stated, tolerance) : std::nullopt) {
-      fault +=
-          fmt::format("; the reference disagrees with the stated values too: its {} is {}",
-                      element(*other), formats::element_text(reference(output).view(), *other));
-    }
-    return fault;
-  }
-
-  const formats::Case& case_;
-  Arrays inputs_;
-  std::vector<std::optional<Array>> stated_;
-  Arrays reference_;
-};
 
 struct Tally {
   std::size_t passed = 0;
@@ -140,7 +28,7 @@ void run_case(const formats::Case& c, const std::vector<Device>& devices, Tally&
     say(fmt::format("     {}", fault));
     tally.failed += count;
   };
-  std::optional<Trial> trial;
+  std::optional<formats::Trial> trial;
   try {
     trial.emplace(c);
   } catch (const Error& error) {
@@ -150,7 +38,7 @@ void run_case(const formats::Case& c, const std::vector<Device>& devices, Tally&
     std::string variant;
     std::string fault;
     try {
-      fault = trial->fault_on(device, variant);
+      fault = fault_on(device, c, *trial, variant);
     } catch (const Error& error) {
       fault = error.what();
     }

@@ -8,30 +8,12 @@
 #include "cli/case_set.hpp"
 #include "cli/console.hpp"
 #include "cli/devices.hpp"
-#include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "formats/machine.hpp"
 #include "formats/output_file.hpp"
-#include "reference/verify.hpp"
 
 namespace upsweep::cli {
 namespace {
-
-/// What is wrong with `outputs`, or "".
-std::string verify(const formats::Case& c, const Arrays& inputs, const Arrays& outputs) {
-  ops::HostOperands operands;
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    operands[c.op->inputs[i].role] = inputs[i].bytes();
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    operands[c.op->outputs[i].role] = outputs[i].bytes();
-  const ops::Lowered lowered = c.lower();
-  const std::optional<reference::Mismatch> wrong = reference::verify(lowered.problem, operands);
-  if (!wrong) return "";
-  const ops::Port& port = *std::ranges::find(c.op->outputs, wrong->role, &ops::Port::role);
-  return fmt::format("{}{} is {}, but the reference gives {}", port.name,
-                     position_text(lowered.shape_of(port), wrong->position), wrong->got,
-                     wrong->expected);
-}
 
 /// Checks results and passes their rows on in order. Beside a GPU, the checks run on spare cores
 /// while the next workloads are timed; anywhere else they would disturb the timing.
@@ -47,7 +29,7 @@ class Checker {
       const formats::Case& c = *added.row.workload;
       bytes_ += added.bytes = bytes_to_check(c.lower().problem);
       added.fault = std::async(std::launch::async, [&c, inputs, kept = std::move(outputs)] {
-        return verify(c, inputs, kept);
+        return workload_fault(c, inputs, kept);
       });
     }
     while (!pending_.empty() &&

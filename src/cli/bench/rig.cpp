@@ -12,20 +12,6 @@ namespace {
 
 using ops::Role;
 
-/// Each input read once and each output written once. A scatter in place touches only the
-/// destinations of its updates.
-std::int64_t bytes_moved(const ops::Problem& problem, bool in_place) {
-  auto sizes = ops::operand_sizes(problem);
-  if (in_place && std::holds_alternative<ops::ScatterProblem>(problem)) {
-    sizes[Role::input] = {};
-    sizes[Role::output].elements =
-        std::min(sizes[Role::output].elements, sizes[Role::updates].elements);
-  }
-  std::int64_t bytes = 0;
-  for (const ops::OperandSize& size : sizes.items) bytes += size.bytes();
-  return bytes;
-}
-
 std::size_t main_input(const ops::Operator& op) {
   return std::ranges::find(op.inputs, Role::input, &ops::Port::role) - op.inputs.begin();
 }
