@@ -6,7 +6,17 @@ option(UPSWEEP_CLI "Build the upsweep command" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_WERROR "Treat compiler warnings as errors" OFF)
 option(UPSWEEP_FUZZ "Build libFuzzer programs for the file readers (needs Clang)" OFF)
+option(UPSWEEP_FETCH "Fetch the libraries that are not found from conda-forge" ON)
 set(UPSWEEP_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")
+
+# A program without a sanitizer's runtime cannot load a library that was built with it.
+set(ships OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT UPSWEEP_SANITIZE)
+  set(ships ON)
+endif()
+option(UPSWEEP_INSTALL "Add the rules for cmake --install and CPack" ${ships})
+option(UPSWEEP_ONNXRUNTIME "Build the ONNX Runtime plugin" ${ships})
+option(UPSWEEP_PYTHON "Build the Python package, where nanobind and NumPy are found" ${ships})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -17,6 +27,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Serial order promises the bits of an unfused loop.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow
                     $<$<BOOL:${UPSWEEP_WERROR}>:-Werror>)
+# A project that names no build type still wants fast kernels.
+add_compile_options($<$<CONFIG:>:-O2>)
 
 if(UPSWEEP_SANITIZE)
   add_compile_options(-fsanitize=${UPSWEEP_SANITIZE} -fno-sanitize-recover=all -g1)
@@ -27,9 +39,22 @@ if(UPSWEEP_FUZZ)
 endif()
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
-find_package(fmt REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+
+if(UPSWEEP_INSTALL OR UPSWEEP_ONNXRUNTIME OR UPSWEEP_PYTHON)
+  include(${PROJECT_SOURCE_DIR}/cmake/SharedLibrary.cmake)
+endif()
+if(UPSWEEP_ONNXRUNTIME)
+  add_subdirectory(bindings/onnxruntime)
+endif()
+if(UPSWEEP_PYTHON)
+  add_subdirectory(bindings/python)
+endif()
+if(UPSWEEP_INSTALL)
+  include(${PROJECT_SOURCE_DIR}/cmake/Install.cmake)
+endif()
 
 if(UPSWEEP_TESTS)
   enable_testing()

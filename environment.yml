@@ -11,7 +11,7 @@ dependencies:
   - ccache
   - clang-tools 22.*
   - clang 22.* # clang-tidy's built-in headers
-  # Libraries
+  # Libraries. A build outside this environment fetches these versions: see cmake/Dependencies.cmake.
   - wgpu-native 27.*
   - webgpu-headers 0.0.0.2024.11.12.*
   - libhwy 1.4.*
@@ -31,7 +31,7 @@ dependencies:
   - mypy
   # The Python package and the ONNX Runtime plugin
   - nanobind 2.*
-  - onnxruntime-cpp 1.24.2 *cpu # For its headers: the oldest runtime that the plugin serves
+  - onnxruntime-cpp 1.24.* *cpu # For its headers
   - pytorch * cpu_generic* # Tests only
   - pip
   - pip:

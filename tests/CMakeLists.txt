@@ -22,6 +22,10 @@ if(UPSWEEP_WEBGPU)
   add_subdirectory(webgpu)
 endif()
 
+if(TARGET upsweep_python)
+  add_subdirectory(python)
+endif()
+
 if(UPSWEEP_CLI)
   add_subdirectory(fuzz)
   add_subdirectory(formats)

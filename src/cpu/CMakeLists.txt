@@ -8,7 +8,7 @@ set(sources
   scatter.cpp scatter_call.cpp scatter_partitioned.cpp scatter_rows.cpp scatter_rules.cpp
   scatter_tables.cpp)
 target_sources(upsweep PRIVATE ${sources})
-target_link_libraries(upsweep PRIVATE hwy::hwy hwy::hwy_contrib Threads::Threads)
+target_link_libraries(upsweep PRIVATE hwy::hwy Threads::Threads)
 
 # Honours `#pragma omp simd`, and needs no OpenMP runtime.
 set_source_files_properties(${sources} TARGET_DIRECTORY upsweep

@@ -1,0 +1,101 @@
+"""Times ONNX models in ONNX Runtime, with and without Upsweep's plugin, and compares the outputs.
+
+./dev exec python bench/onnx_models.py [--piper VOICE.onnx]
+"""
+
+import argparse
+import statistics
+import time
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+
+import upsweep
+
+Inputs = dict[str, NDArray[Any]]
+
+
+def parse(text: str) -> bytes:
+    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18]>{text}')
+    return bytes(model.SerializeToString())
+
+
+def recurrence(steps: int, channels: int) -> tuple[bytes, Inputs]:
+    model = parse("""
+    g (float[C] h0, float[T, C] as, float[T, C] bs) => (float[C] last, float[T, C] hs) {
+        last, hs = Scan(h0, as, bs) <num_scan_inputs = 2, body = step (h, a, b) => (n, y) {
+            p = Mul(h, a)  n = Add(p, b)  y = Identity(n)
+        }>
+    }""")
+    a, b = np.random.default_rng(0).random((2, steps, channels), np.float32)
+    return model, {"h0": np.zeros(channels, np.float32), "as": a, "bs": b}
+
+
+def row_scatter_add(rows: int, updates: int, width: int) -> tuple[bytes, Inputs]:
+    model = parse("""
+    g (float[R, W] data, int64[N, W] indices, float[N, W] updates) => (float[R, W] y) {
+        y = ScatterElements <reduction = "add"> (data, indices, updates)
+    }""")
+    random = np.random.default_rng(0)
+    return model, {
+        "data": np.zeros((rows, width), np.float32),
+        "indices": random.integers(rows, size=(updates, 1)).repeat(width, 1),
+        "updates": random.random((updates, width), np.float32),
+    }
+
+
+def piper(path: str) -> tuple[str, Inputs]:
+    """With its two noise scales at 0, a voice says the same thing each time."""
+    phonemes = np.random.default_rng(0).integers(14, 60, (1, 100))
+    return path, {
+        "input": phonemes,
+        "input_lengths": np.array([phonemes.size]),
+        "scales": np.array([0, 1, 0], np.float32),
+    }
+
+
+def compare(name: str, model: bytes | str, inputs: Inputs, runs: int) -> None:
+    sessions = []
+    for enabled in (False, True):
+        options = onnxruntime.SessionOptions()
+        # The sessions take turns, so neither's threads may spin on into the other's run.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        if enabled:
+            upsweep.ort.enable(options)
+        sessions.append(onnxruntime.InferenceSession(model, options))
+
+    outputs = zip(*(session.run(None, inputs) for session in sessions), strict=True)
+    difference = max(abs(ours - theirs).max() / abs(theirs).max() for theirs, ours in outputs)
+    times: list[list[float]] = [[], []]
+    for _ in range(runs):
+        for session, taken in zip(sessions, times, strict=True):
+            start = time.perf_counter()
+            session.run(None, inputs)
+            taken.append(1e3 * (time.perf_counter() - start))
+    alone, together = map(statistics.median, times)
+    print(f"| {name} | {alone:.1f} | {together:.1f} | {alone / together:.2f} | {difference:.0e} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--piper", metavar="VOICE.onnx", help="a Piper voice with one speaker")
+    parser.add_argument("--runs", type=int, default=21)
+    arguments = parser.parse_args()
+
+    print(f"ONNX Runtime {onnxruntime.__version__} on {upsweep.Device.cpu().name}\n")
+    print("| model | alone, ms | with Upsweep, ms | speed-up | difference |")
+    print("|---|--:|--:|--:|--:|")
+    runs = arguments.runs
+    compare("Scan of h·a + b, 4096 steps of 4096 channels", *recurrence(4096, 4096), runs)
+    compare("Scan of h·a + b, 65536 steps of 16 channels", *recurrence(65536, 16), runs)
+    rows = row_scatter_add(8192, 65536, 256)
+    compare("ScatterElements add, 65536 rows of 256 into 8192", *rows, runs)
+    if arguments.piper:
+        compare("Piper voice, 100 phonemes", *piper(arguments.piper), runs)
+
+
+if __name__ == "__main__":
+    main()

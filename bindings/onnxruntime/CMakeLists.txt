@@ -1,0 +1,8 @@
+add_library(upsweep_onnxruntime MODULE
+  factory.cpp graph.cpp invocation.cpp layout.cpp nodes.cpp provider.cpp scan_body.cpp scan_node.cpp)
+upsweep_link_binding(upsweep_onnxruntime)
+target_link_libraries(upsweep_onnxruntime PRIVATE OnnxRuntimeHeaders::Headers)
+# The runtime hands over its functions when it loads the plugin, so nothing links to it.
+target_compile_definitions(upsweep_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
+target_link_options(upsweep_onnxruntime PRIVATE LINKER:--no-undefined)
+set_target_properties(upsweep_onnxruntime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -1,0 +1,55 @@
+#include "invocation.hpp"
+
+#include "core/types.hpp"
+#include "cpu/pool.hpp"
+#include "runtime/call.hpp"
+
+namespace upsweep::ort {
+
+TensorView Invocation::input(std::size_t port) const { return view_of(context_.GetInput(port)); }
+
+std::vector<std::int64_t> Invocation::integers(std::size_t port) const {
+  const TensorView view = input(port);
+  const auto read = [&]<class T>(const T* values) {
+    return std::vector<std::int64_t>(values, values + view.shape().element_count());
+  };
+  return view.dtype() == DType::int32 ? read(static_cast<const std::int32_t*>(view.data()))
+                                      : read(static_cast<const std::int64_t*>(view.data()));
+}
+
+MutableTensorView Invocation::temporary(DType dtype, const Shape& shape) {
+  temporaries_.push_back(allocate_host(shape.element_count() * bytes_of(dtype)));
+  return {temporaries_.back().get(), dtype, shape};
+}
+
+MutableTensorView Invocation::output(std::optional<std::size_t> port, DType dtype,
+                                     const Shape& shape) {
+  if (!port) return temporary(dtype, shape);
+  return {context_.GetOutput(*port, shape.begin(), shape.rank()).GetTensorMutableRawData(), dtype,
+          shape};
+}
+
+void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs,
+                     ops::Settings settings, std::span<const std::optional<std::size_t>> outputs) {
+  settings.order = order_;
+  const std::vector<Input> operands(inputs.begin(), inputs.end());
+  const std::optional<Device> on_the_cpu;
+  const runtime::Call call{op, operands, settings, on_the_cpu};
+
+  const ops::Lowered lowered = runtime::lower(call);
+  std::vector<MutableTensorView> results;
+  results.reserve(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    results.push_back(output(outputs[i], lowered.output_type, lowered.shape_of(op.outputs[i])));
+  }
+
+  // The runtime's threads spin between nodes, so a second pool would fight them for the cores.
+  const cpu::BorrowedThreads threads([this](int most, const std::function<void()>& work) {
+    const auto each = [](void* f, std::size_t) { (*static_cast<std::function<void()>*>(f))(); };
+    context_.ParallelFor(each, static_cast<std::size_t>(most), 0,
+                         const_cast<std::function<void()>*>(&work));
+  });
+  runtime::run(call, std::vector<Output>(results.begin(), results.end()));
+}
+
+}  // namespace upsweep::ort

@@ -1,0 +1,37 @@
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module NumPy QUIET)
+if(Python_FOUND)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(nanobind 2.12 CONFIG QUIET)
+endif()
+if(NOT nanobind_FOUND OR Python_NumPy_VERSION VERSION_LESS 2)
+  set(needs "The Python package needs Python 3.10 with its headers, nanobind 2.12 and NumPy 2")
+  if(SKBUILD)
+    message(FATAL_ERROR "${needs}")
+  endif()
+  message(STATUS "${needs}, so it will not be built")
+  return()
+endif()
+
+nanobind_add_module(upsweep_python NB_SUPPRESS_WARNINGS NOMINSIZE
+  native/arrays.cpp native/call.cpp native/devices.cpp native/module.cpp native/settings.cpp)
+upsweep_link_binding(upsweep_python)
+target_link_libraries(upsweep_python PRIVATE Python::NumPy)
+target_compile_options(nanobind-static PRIVATE -w)
+
+# The build folder holds the package as the wheel lays it out, with links to the sources.
+set(package ${PROJECT_BINARY_DIR}/python/upsweep)
+set_target_properties(upsweep_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS upsweep/*.py upsweep/*.pyi upsweep/py.typed)
+foreach(source IN LISTS sources ITEMS ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+if(UPSWEEP_ONNXRUNTIME)
+  add_dependencies(upsweep_python upsweep_onnxruntime)
+endif()
+
+if(SKBUILD)
+  upsweep_install_binary(upsweep_python .)
+endif()

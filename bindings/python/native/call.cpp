@@ -1,0 +1,131 @@
+#include "call.hpp"
+
+#include <nanobind/stl/string_view.h>
+
+#include <algorithm>
+
+#include "arrays.hpp"
+#include "devices.hpp"
+#include "gil.hpp"
+#include "runtime/call.hpp"
+#include "settings.hpp"
+
+namespace upsweep::python {
+namespace {
+
+const ops::Operator& find_operator(std::string_view name) {
+  const auto found = std::ranges::find(ops::operators(), name, &ops::Operator::name);
+  if (found == ops::operators().end()) throw nb::value_error("no such operator");
+  return *found;
+}
+
+/// The inputs and outputs of one call. The caller keeps their Python objects alive.
+class Operands {
+ public:
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+
+  /// False if the object must be converted first.
+  bool add(nb::handle object, bool is_output) {
+    if (nb::isinstance<Tensor>(object)) {
+      auto& tensor = nb::cast<Tensor&>(object);
+      if (home_ == nullptr || tensor.device().backend() == Backend::webgpu)
+        home_ = &tensor.device();
+      push(tensor, is_output);
+      return true;
+    }
+    std::optional<MutableTensorView>& view = views_.at(inputs.size() + outputs.size());
+    view = borrow(object, is_output);
+    if (view) push(*view, is_output);
+    return view.has_value();
+  }
+
+  /// Where the tensors among them live, a GPU before any other. Null if all are arrays.
+  const Device* home() const { return home_; }
+
+ private:
+  void push(const Output& operand, bool is_output) {
+    if (is_output) {
+      outputs.push_back(operand);
+    } else {
+      inputs.push_back(operand);
+    }
+  }
+
+  std::array<std::optional<MutableTensorView>, ops::role_count> views_;
+  const Device* home_ = nullptr;
+};
+
+const Device& choose_device(nb::handle wanted, const Device* home) {
+  if (wanted.is_none()) return home != nullptr ? *home : default_cpu();
+  if (nb::isinstance<Device>(wanted)) return nb::cast<const Device&>(wanted);
+
+  constexpr std::string_view names[] = {"cpu", "webgpu"};
+  const auto backend =
+      static_cast<Backend>(parse_choice("device, if not a Device,", wanted, names));
+  if (home != nullptr && home->backend() == backend) return *home;
+  if (backend == Backend::cpu) return default_cpu();
+  const WithoutGil unlocked;
+  return default_gpu();
+}
+
+/// Tensors if any input is one, else arrays.
+nb::tuple new_outputs(const runtime::Call& call, const Device& device, bool resident) {
+  const ops::Lowered lowered = runtime::lower(call);
+  const auto make = [&](const ops::Port& port) {
+    if (!resident) return new_array(lowered.output_type, lowered.shape_of(port));
+    return nb::cast([&] {
+      const WithoutGil unlocked;
+      return device.empty(lowered.output_type, lowered.shape_of(port));
+    }());
+  };
+  const std::span<const ops::Port> ports = call.op.outputs;
+  return ports.size() == 1 ? nb::make_tuple(make(ports[0]))
+                           : nb::make_tuple(make(ports[0]), make(ports[1]));
+}
+
+}  // namespace
+
+nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outputs,
+                nb::handle device, const nb::dict& settings) {
+  const ops::Operator& op = find_operator(name);
+  Operands operands;
+  const auto add_all = [&](const nb::tuple& objects, bool are_outputs) {
+    for (const nb::handle object : objects) {
+      if (!operands.add(object, are_outputs)) return false;
+    }
+    return true;
+  };
+
+  nb::tuple results;
+  if (!outputs.is_none()) {
+    results = nb::isinstance<nb::tuple>(outputs) ? nb::borrow<nb::tuple>(outputs)
+                                                 : nb::make_tuple(outputs);
+    if (results.size() != op.outputs.size()) return nb::not_implemented();
+  }
+  if (!add_all(inputs, false) || !add_all(results, true)) return nb::not_implemented();
+
+  const ops::Settings parsed = parse_settings(settings);
+  const Device& chosen = choose_device(device, operands.home());
+  check_usable(chosen);
+  const std::optional<Device> where = chosen;
+  const runtime::Call call{op, operands.inputs, parsed, where};
+  if (outputs.is_none()) {
+    results = new_outputs(call, chosen, operands.home() != nullptr);
+    add_all(results, true);
+  }
+  {
+    const WithoutGil unlocked;
+    runtime::run(call, operands.outputs);
+  }
+  return results.size() == 1 ? nb::object(results[0]) : nb::object(results);
+}
+
+nb::list port_names(std::string_view name, bool outputs) {
+  const ops::Operator& op = find_operator(name);
+  nb::list names;
+  for (const ops::Port& port : outputs ? op.outputs : op.inputs) names.append(port.name);
+  return names;
+}
+
+}  // namespace upsweep::python

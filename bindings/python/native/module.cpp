@@ -1,0 +1,58 @@
+// upsweep._native: the module's contents, and how the library's errors become Python's.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/string_view.h>
+
+#include "arrays.hpp"
+#include "call.hpp"
+#include "devices.hpp"
+#include "upsweep/upsweep.hpp"
+
+namespace upsweep::python {
+namespace {
+
+void translate(const std::exception_ptr& thrown, void* unsupported) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    PyObject* type = PyExc_RuntimeError;
+    if (error.code() == ErrorCode::invalid_argument) type = PyExc_ValueError;
+    if (error.code() == ErrorCode::index_out_of_range) type = PyExc_IndexError;
+    if (error.code() == ErrorCode::out_of_memory) type = PyExc_MemoryError;
+    if (error.code() == ErrorCode::unsupported) type = static_cast<PyObject*>(unsupported);
+    PyErr_Format(type, "%s", error.what());
+  }
+}
+
+void bind_errors(nb::module_& module) {
+  // Which of the two it is depends on whether one blames the argument or the machine.
+  const nb::tuple bases =
+      nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError));
+  PyObject* unsupported =
+      PyErr_NewExceptionWithDoc("upsweep.UnsupportedError",
+                                "The device cannot do this, as with float64 arithmetic on WebGPU, "
+                                "or there is no such device.",
+                                bases.ptr(), nullptr);
+  if (unsupported == nullptr) throw nb::python_error();
+  module.attr("UnsupportedError") = nb::handle(unsupported);
+  nb::register_exception_translator(translate, unsupported);
+}
+
+void bind(nb::module_& module) {
+  using namespace nb::literals;
+  // Tensors that a daemon thread or another module's cache holds at exit are no fault.
+  nb::set_leak_warnings(false);
+  bind_errors(module);
+  bind_devices(module);
+  module.attr("version") = version();
+  module.def("call", call, "name"_a, "inputs"_a, "outputs"_a.none(), "device"_a.none(),
+             "settings"_a);
+  module.def("port_names", port_names, "name"_a, "outputs"_a);
+  module.def("array_from_dlpack", array_from_dlpack, "capsule"_a);
+  module.def("check_dtype", [](nb::handle dtype) { from_numpy_dtype(dtype); }, "dtype"_a);
+}
+
+}  // namespace
+}  // namespace upsweep::python
+
+NB_MODULE(_native, module) { upsweep::python::bind(module); }

@@ -1,0 +1,59 @@
+"""Scan, scatter and reduce kernels for any GPU and any CPU. The operators are ONNX's.
+
+Inputs are NumPy arrays, DLPack producers such as PyTorch CPU tensors, lists, or `Tensor`s from
+`Device.upload`. Results are `Tensor`s if any input is one, and NumPy arrays otherwise.
+
+Every operator takes these:
+
+order
+    "parallel" gives the same bits on every run on one device. "serial" gives the bits of a plain
+    left-to-right loop, on every device.
+device
+    "cpu", "webgpu" or a `Device`. By default, where the tensors live, or else the CPU.
+out
+    An array or `Tensor` of the result's type and shape, to write into and return. It may be the
+    input that the result replaces.
+"""
+
+from . import ort
+from ._native import AdapterInfo, Device, Tensor, UnsupportedError
+from ._native import version as __version__
+from ._reduce import (
+    reduce_l1,
+    reduce_l2,
+    reduce_log_sum,
+    reduce_log_sum_exp,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_sum,
+    reduce_sum_square,
+)
+from ._scan import cumprod, cumsum, linear_scan, scan
+from ._scatter import scatter_elements, scatter_nd
+
+__all__ = [
+    "AdapterInfo",
+    "Device",
+    "Tensor",
+    "UnsupportedError",
+    "__version__",
+    "cumprod",
+    "cumsum",
+    "linear_scan",
+    "ort",
+    "reduce_l1",
+    "reduce_l2",
+    "reduce_log_sum",
+    "reduce_log_sum_exp",
+    "reduce_max",
+    "reduce_mean",
+    "reduce_min",
+    "reduce_prod",
+    "reduce_sum",
+    "reduce_sum_square",
+    "scan",
+    "scatter_elements",
+    "scatter_nd",
+]

@@ -1,0 +1,29 @@
+"""The one way from an operator's function into the library."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+
+if TYPE_CHECKING:
+    from ._types import DeviceLike
+
+
+def call(
+    name: str, inputs: tuple[object, ...], out: object, device: DeviceLike, **settings: object
+) -> Any:
+    result = _native.call(name, inputs, out, device, settings)
+    if result is not NotImplemented:
+        return result
+    from ._operands import convert_and_call  # Not at the top: importing NumPy starts threads.
+
+    return convert_and_call(name, inputs, out, device, settings)
+
+
+def publish(function: Callable[..., Any], name: str, doc: str) -> Any:
+    """Names a function that a factory made, so that help() and pickle know it."""
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = doc
+    return function

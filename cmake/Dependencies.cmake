@@ -1,0 +1,62 @@
+# Finds the libraries that this configuration needs, and fetches the missing ones from conda-forge
+# into the build folder.
+
+set(upsweep_fetched ${PROJECT_BINARY_DIR}/dependencies)
+
+# Adds the conda PACKAGES to `missing`, unless TARGET exists or find_package(FIND...) makes it.
+macro(upsweep_look_for target)
+  cmake_parse_arguments(wanted "" "" "FIND;PACKAGES" ${ARGN})
+  if(NOT TARGET ${target})
+    find_package(${wanted_FIND} ${look_mode})
+  endif()
+  if(NOT TARGET ${target})
+    list(APPEND missing ${wanted_PACKAGES})
+  endif()
+endmacro()
+
+macro(upsweep_look_for_all mode)
+  set(look_mode ${mode})
+  set(missing "")
+  upsweep_look_for(fmt::fmt FIND fmt 12 PACKAGES fmt)
+  upsweep_look_for(hwy::hwy FIND hwy 1.4 PACKAGES libhwy)
+  upsweep_look_for(nlohmann_json::nlohmann_json FIND nlohmann_json 3.11 PACKAGES nlohmann_json)
+  upsweep_look_for(pantor::inja FIND inja 3.5 PACKAGES inja)
+  if(UPSWEEP_WEBGPU)
+    upsweep_look_for(WgpuNative::WgpuNative FIND WgpuNative PACKAGES wgpu-native webgpu-headers)
+  endif()
+  if(UPSWEEP_CLI)
+    upsweep_look_for(CLI11::CLI11 FIND CLI11 2.5 PACKAGES cli11)
+  endif()
+  if(UPSWEEP_ONNXRUNTIME)
+    upsweep_look_for(OnnxRuntimeHeaders::Headers FIND OnnxRuntimeHeaders PACKAGES onnxruntime-cpp)
+  endif()
+  if(UPSWEEP_TESTS)
+    upsweep_look_for(GTest::gtest FIND GTest PACKAGES gtest)
+  endif()
+endmacro()
+
+function(upsweep_fetch)
+  list(JOIN ARGN ", " names)
+  message(STATUS "Upsweep: fetching ${names} from conda-forge")
+  set(python ${Python_EXECUTABLE})
+  if(NOT python)
+    unset(python)
+    find_program(python NAMES python3 python NO_CACHE)
+  endif()
+  execute_process(RESULT_VARIABLE status
+    COMMAND ${python} ${PROJECT_SOURCE_DIR}/cmake/fetch_dependencies.py ${upsweep_fetched} ${ARGN})
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR
+      "Upsweep could not fetch ${names}. That takes Python 3.10 or later with pip, and access to "
+      "PyPI and conda-forge. Or install them, and add their prefix to CMAKE_PREFIX_PATH.")
+  endif()
+endfunction()
+
+if(UPSWEEP_FETCH)
+  list(APPEND CMAKE_PREFIX_PATH ${upsweep_fetched})
+  upsweep_look_for_all(QUIET)
+  if(missing)
+    upsweep_fetch(${missing})
+  endif()
+endif()
+upsweep_look_for_all(REQUIRED)

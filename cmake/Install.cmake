@@ -1,0 +1,54 @@
+# What cmake --install and CPack lay down. The wheel is the `runtime` component.
+
+include(CMakePackageConfigHelpers)
+
+upsweep_install_binary(upsweep_shared ${CMAKE_INSTALL_LIBDIR} EXPORT upsweep)
+if(UPSWEEP_CLI)
+  upsweep_carry_runtime(upsweep_cli)
+  upsweep_install_binary(upsweep_cli ${CMAKE_INSTALL_BINDIR})
+endif()
+if(UPSWEEP_ONNXRUNTIME)
+  upsweep_install_binary(upsweep_onnxruntime ${CMAKE_INSTALL_LIBDIR})
+endif()
+
+# The shared libraries that it uses go in a folder of its own, where no other program meets them.
+get_target_property(dependencies upsweep LINK_LIBRARIES)
+list(FILTER dependencies INCLUDE REGEX "^[A-Za-z0-9_]+::")
+list(REMOVE_DUPLICATES dependencies)
+foreach(dependency IN LISTS dependencies)
+  if(NOT TARGET ${dependency})
+    continue()
+  endif()
+  get_target_property(type ${dependency} TYPE)
+  get_target_property(nameless ${dependency} IMPORTED_NO_SONAME)
+  if(type STREQUAL "SHARED_LIBRARY")
+    set(name $<TARGET_SONAME_FILE_NAME:${dependency}>)
+    if(nameless)
+      set(name $<TARGET_FILE_NAME:${dependency}>)
+    endif()
+    install(PROGRAMS $<TARGET_FILE:${dependency}> RENAME ${name}
+      DESTINATION ${CMAKE_INSTALL_LIBDIR}/upsweep COMPONENT runtime)
+  endif()
+endforeach()
+
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT runtime)
+if(IS_DIRECTORY ${upsweep_fetched}/licenses)
+  install(DIRECTORY ${upsweep_fetched}/licenses DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT runtime)
+endif()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/upsweep)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/upsweep TYPE INCLUDE COMPONENT development)
+install(EXPORT upsweep NAMESPACE upsweep:: FILE upsweep-config.cmake
+  DESTINATION ${package_folder} COMPONENT development)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/upsweep-config-version.cmake
+  COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/upsweep-config-version.cmake
+  DESTINATION ${package_folder} COMPONENT development)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SOURCE_GENERATOR "")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+  include(CPack)
+endif()

@@ -1,0 +1,47 @@
+"""pip, from the last commit. This is the one place where the library is compiled anew."""
+
+import pytest
+
+OLDEST_RUNTIME = "onnxruntime==1.23.*"
+
+
+@pytest.fixture(scope="module")
+def venv(tmp_path_factory, run, root):
+    folder = tmp_path_factory.mktemp("pip")
+    run("python3", "-m", "venv", folder / "venv")
+    pip = folder / "venv/bin/pip"
+    # Installing from git is these two steps, and between them pip deletes the build folder.
+    run(pip, "wheel", "--no-deps", "--no-cache-dir", "-w", folder, f"git+{root.as_uri()}")
+    run(pip, "install", *folder.glob("upsweep-*.whl"))
+    return folder / "venv"
+
+
+def test_it_holds_all_that_it_needs(venv, check_self_contained):
+    (package,) = venv.glob("lib/*/site-packages/upsweep")
+    check_self_contained(package)
+    assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
+    assert (package / "share/doc/upsweep/licenses/wgpu-native").is_dir()
+
+
+def test_the_package(venv, run, root, driver):
+    python = venv / "bin/python"
+    assert run(python, root / "examples/python/top_p.py").endswith("total: 0.75\n")
+    script = "import upsweep; print(upsweep.cumsum([1, 2, 3], device='webgpu'))"
+    assert run(python, "-c", script, **driver).endswith("[1 3 6]\n")
+    script = (
+        "import upsweep, importlib.metadata as m; print(upsweep.__version__, m.version('upsweep'))"
+    )
+    library, distribution = run(python, "-c", script).split()
+    assert library == distribution
+
+
+@pytest.mark.parametrize("backend", ["cpu", "webgpu"])
+def test_the_command(venv, run, driver, backend):
+    command = [venv / "bin/upsweep", "run", "CumSum", "[1,2,3]", "--backend", backend]
+    assert "[1 3 6]" in run(*command, **(driver if backend == "webgpu" else {}))
+
+
+def test_the_plugin_in_the_oldest_runtime(venv, run, root):
+    run(venv / "bin/pip", "install", OLDEST_RUNTIME, "onnx", "pytest")
+    tests = [root / "tests/onnxruntime" / name for name in ("test_nodes.py", "test_scan_nodes.py")]
+    run(venv / "bin/pytest", "-q", "-p", "no:cacheprovider", *tests)
