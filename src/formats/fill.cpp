@@ -81,7 +81,7 @@ std::int64_t random_integer(const Fill& fill, std::int64_t counter) {
 
 void repeat(const Array& array, const std::vector<Number>& values) {
   if (values.empty() && array.size() > 0) fail_argument("there are no values to repeat");
-  const std::int64_t period = std::min(std::ssize(values), array.size());
+  const std::int64_t period = std::min<std::int64_t>(std::ssize(values), array.size());
   for (std::int64_t i = 0; i < period; ++i) array.set(i, values[i]);
   const std::size_t total = array.view().byte_size();
   for (std::size_t done = period * size_of(array.dtype()); done < total; done *= 2) {
