@@ -1,7 +1,6 @@
 // The parameters and buffers that the planner named for this dispatch, and the entry point.
 ## if subgroups and enable_directives
 enable subgroups;
-diagnostic(off, subgroup_uniformity);
 ## endif
 
 struct Params {

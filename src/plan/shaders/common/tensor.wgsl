@@ -58,6 +58,9 @@ fn {{ b.name }}_load(at: u32) -> array<u32, {{ b.width }}> {
 ## if b.written and b.atomic
 
 // Other threads may own the rest of the word.
+## if subgroups and enable_directives
+@diagnostic(off, subgroup_uniformity)  // The ballot says which threads are here.
+## endif
 fn {{ b.name }}_set(at: u32, value: u32) {
 ## if subgroups and b.bits == 16
   // Often that is the next thread of the subgroup, and one of the two can store both halves.

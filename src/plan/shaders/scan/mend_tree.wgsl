@@ -7,7 +7,7 @@ fn kernel(chain: u32, thread: u32) {
   let seat = seat_of(thread);
   for (var level = 0u; level + 1u < p.levels; level++) {
     let shift = (level + 1u) * p.radix_bits;
-    for (var parent = 0u; parent < p.tiles >> shift; parent++) {
+    for (var parent = 0u; parent < (p.tiles >> shift); parent++) {
       let tile = ((parent + 1u) << shift) - 1u;
       let before = gather(chain, tile, seat, level, level + 1u, lane_starts(tile).y);
       if speaks_for_column(seat) {
