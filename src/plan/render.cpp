@@ -76,7 +76,8 @@ void expand(std::string_view text, const Aliases& aliases, std::string& out) {
   }
 }
 
-/// naga takes an array of an alias and an array of what it names for different types.
+/// naga takes an array of an alias and an array of what it names for different types. Firefox
+/// uses naga too, so both dialects do without aliases.
 std::string without_aliases(std::string_view text) {
   constexpr std::string_view keyword = "\nalias ";
   Aliases aliases;
@@ -125,7 +126,7 @@ std::string render(const Shader& shader, Dialect dialect) {
     const Json data = template_data(shader, dialect);
     std::string text = templates.render("common/prelude", data);
     for (const std::string& file : shader.files) text += templates.render(file, data) + "\n";
-    return dialect == Dialect::naga ? without_aliases(text) : text;
+    return without_aliases(text);
   } catch (const inja::InjaError& error) {
     fail(ErrorCode::internal, "shader {} does not render: {}", shader.files.front(), error.what());
   }
