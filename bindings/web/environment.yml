@@ -8,7 +8,11 @@ dependencies:
   - nodejs 24.*
   - cmake >=3.25
   - ninja
+  # The software GPU, for the test in Node
+  - mesa-lavapipe 26.*
+  - libvulkan-loader
   # Headers only
   - inja 3.5.*
   - nlohmann_json 3.12.*
   - fmt 12.*
+  - fast_float 8.*

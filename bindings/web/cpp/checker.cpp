@@ -1,0 +1,108 @@
+// The page's module: the command's case readers and its reference. page/checker.ts has its calls'
+// types.
+
+#include <deque>
+#include <memory>
+
+#include "core/fail.hpp"
+#include "exchange.hpp"
+#include "formats/checks.hpp"
+#include "formats/settings.hpp"
+#include "formats/text.hpp"
+
+namespace upsweep::web {
+namespace {
+
+using formats::Arrays;
+using formats::printable;
+
+/// A case's tensors. JavaScript reads the inputs where they lie, and fills the outputs.
+struct Prepared {
+  explicit Prepared(const formats::Case& c) : source(c), trial(c), outputs(empty_outputs(c)) {
+    poison(outputs);
+  }
+
+  const formats::Case& source;
+  formats::Trial trial;
+  Arrays outputs;
+};
+
+std::deque<formats::Case> cases;
+std::unique_ptr<Prepared> prepared;
+
+Json read(const Json& request, std::string_view bytes) {
+  const std::string op = request.at("op");
+  const formats::ReadOptions options{
+      request.at("workloads") ? formats::Purpose::bench : formats::Purpose::test,
+      op.empty() ? nullptr : &formats::find_operator(op)};
+  formats::CaseFile file = parse_cases(bytes, request.at("name").get<std::string>(), options);
+  Json json = {{"cases", Json::array()}};
+  if (file.inferred != nullptr) json["inferred"] = file.inferred->name;
+  for (formats::Case& c : file.cases) {
+    json["cases"].push_back({{"id", cases.size()}, {"name", printable(c.name)}});
+    cases.push_back(std::move(c));
+  }
+  return json;
+}
+
+/// As the package's options.
+Json options_json(const formats::Case& c) {
+  constexpr std::array reductions = {"none", "add", "mul", "max", "min"};
+  const ops::Settings& s = c.settings;
+  const Json all = {{"axis", s.axis},
+                    {"axes", s.axes},
+                    {"keepdims", s.keepdims},
+                    {"noop_with_empty_axes", s.noop_with_empty_axes},
+                    {"exclusive", s.exclusive},
+                    {"reverse", s.reverse},
+                    {"flip_output", s.flip_output},
+                    {"reduction", reductions[static_cast<std::size_t>(s.reduction)]},
+                    {"unique_indices", s.unique_indices},
+                    {"order", s.order == Order::serial ? "serial" : "parallel"},
+                    {"output_dtype", name_of(c.lower().output_type)}};
+  Json options = Json::object();
+  for (const std::string_view name : c.op->settings) options[name] = all.at(name);
+  return options;
+}
+
+Json arrays_json(const Arrays& arrays) {
+  Json json = Json::array();
+  for (const formats::Array& array : arrays) {
+    json.push_back(tensor_json(array.dtype(), array.shape()));
+    json.back()["address"] = reinterpret_cast<std::uintptr_t>(array.bytes());
+  }
+  return json;
+}
+
+Json prepare(const formats::Case& c) {
+  prepared.reset();  // Two large cases might not fit at once.
+  prepared = std::make_unique<Prepared>(c);
+  return {{"op", c.op->name},
+          {"options", options_json(c)},
+          {"inPlace", c.in_place},
+          {"bytesMoved", formats::bytes_moved(c.lower().problem, c.in_place)},
+          {"inputs", arrays_json(prepared->trial.inputs())},
+          {"outputs", arrays_json(prepared->outputs)}};
+}
+
+Json dispatch(std::string_view call, const Json& request, std::string_view bytes) {
+  if (call == "read") return read(request, bytes);
+  if (call == "prepare") return prepare(cases.at(request.at("id")));
+  if (call == "caseFault" && prepared) return prepared->trial.fault_in(prepared->outputs);
+  if (call == "workloadFault" && prepared) {
+    return workload_fault(prepared->source, prepared->trial.inputs(), prepared->outputs);
+  }
+  fail(ErrorCode::internal, "the checker cannot answer {}", call);
+}
+
+}  // namespace
+
+Json answer(std::string_view call, const Json& request, std::string_view bytes) {
+  try {
+    return dispatch(call, request, bytes);
+  } catch (const Error& error) {
+    throw Error(error.code(), printable(error.what()));  // It may quote the file.
+  }
+}
+
+}  // namespace upsweep::web

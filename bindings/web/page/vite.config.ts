@@ -1,0 +1,13 @@
+import { join } from 'node:path';
+import { defineConfig } from 'vite';
+
+import { built } from '../tools/paths.ts';
+
+export default defineConfig({
+  // The page works from any folder of any static server.
+  base: './',
+  resolve: { alias: { '@wasm': join(built, 'wasm') } },
+  build: { outDir: join(built, 'page'), emptyOutDir: true, chunkSizeWarningLimit: 1024 },
+  worker: { format: 'es' },
+  preview: { host: '127.0.0.1' },
+});

@@ -1,0 +1,121 @@
+// Runs any operator of the planner's table. The public functions are fronts for this.
+
+import { defaultDevice, Device } from './device.ts';
+import { refuse, within } from './error.ts';
+import { Resident, type GpuTensor } from './gpu_tensor.ts';
+import { bytesOf, inspect, usualKind, type ArrayKind, type HostTensor } from './host_tensor.ts';
+import { inherit } from './index_checks.ts';
+import type { Call, TensorSpec } from './planner.ts';
+import type { Operands } from './runner.ts';
+import type { Storage } from './storage.ts';
+
+export type Tensor = HostTensor | GpuTensor;
+
+/** The planner reads settings as the command line gives them, and refuses those it does not know. */
+export function settingsOf(options: object): Call['settings'] {
+  const text = (value: unknown): string =>
+    Array.isArray(value) ? `[${Array.from(value, String).join(', ')}]` : String(value);
+  return Object.fromEntries(
+    Object.entries(options)
+      .filter(([name, value]) => name !== 'device' && value !== undefined)
+      .map(([name, value]) => [name, text(value)]),
+  );
+}
+
+async function chooseDevice(op: string, inputs: Tensor[], options: unknown): Promise<Device> {
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    refuse(`${op}: the options must be an object, as in {order: 'serial'}`);
+  }
+  const { device } = options as { device?: unknown };
+  if (device instanceof Device) return device;
+  if (device !== undefined) refuse(`${op}: device must come from Device.open or Device.from`);
+  return inputs.find((input) => input instanceof Resident)?.device ?? defaultDevice();
+}
+
+function describe(
+  input: Tensor,
+  held: Storage | undefined,
+  device: Device,
+): TensorSpec & { kind: ArrayKind } {
+  if (!(input instanceof Resident)) {
+    const found = inspect(input as HostTensor);
+    return { ...device.runner.planner.call('checkTensor', found), kind: found.kind };
+  }
+  if (!held) refuse('the tensor was destroyed');
+  if (input.device !== device) refuse('the tensor lives on another device than the call runs on');
+  return input;
+}
+
+/** `held` has the storage of each resident input. All that is added to it will be released. */
+async function enqueue(
+  device: Device,
+  op: string,
+  inputs: Tensor[],
+  options: object,
+  held: (Storage | undefined)[],
+): Promise<{ outputs: Resident[]; variant: string }> {
+  const { runner } = device;
+  const ports = runner.tables.operators[op];
+  const specs = inputs.map((input, i) => {
+    try {
+      return describe(input, held[i], device);
+    } catch (error) {
+      throw within(`${op}: ${ports.inputs[i].name}`, error);
+    }
+  });
+  const call: Call = {
+    op,
+    inputs: specs.map(({ dtype, shape }) => ({ dtype, shape })),
+    settings: settingsOf(options),
+    inPlace: false,
+  };
+  const compiling = runner.programFor(call);
+  try {
+    const program = await compiling;
+    const results = program.plan.outputs ?? [];
+    const operands: Operands = [];
+    for (const [i, { role }] of ports.inputs.entries()) {
+      operands[role] = held[i] ??= await runner.upload(bytesOf((inputs[i] as HostTensor).data));
+    }
+    for (const [i, { role }] of ports.outputs.entries()) {
+      held.push((operands[role] = await runner.allocate(results[i].bytes)));
+    }
+    const status = await runner.run(program, operands);
+
+    const earlier = ports.inputs.flatMap(({ role }) => operands[role].checks);
+    if (status) earlier.push(runner.checkOf(call, status));
+    const checks = await inherit(earlier, runner.transfers);
+    const main = specs[ports.inputs.findIndex(({ role }) => role === runner.tables.inputRole)];
+    const outputs = results.map((spec, i) => {
+      const storage = operands[ports.outputs[i].role].hold();
+      storage.checks = checks;
+      const kind = spec.dtype === main.dtype ? main.kind : usualKind(spec.dtype);
+      return new Resident(device, spec, kind, storage);
+    });
+    return { outputs, variant: program.plan.variant };
+  } catch (error) {
+    throw within(op, error);
+  }
+}
+
+/** The outputs, in port order, stay on the GPU if any input is there. */
+export async function run(
+  op: string,
+  inputs: Tensor[],
+  options: object = {},
+): Promise<{ outputs: Tensor[]; variant: string }> {
+  // Before anything is awaited, so that the caller may destroy a tensor straight after the call.
+  const held = inputs.map((input) =>
+    input instanceof Resident && !input.destroyed ? input.storage.hold() : undefined,
+  );
+  let result;
+  try {
+    result = await enqueue(await chooseDevice(op, inputs, options), op, inputs, options, held);
+  } finally {
+    for (const storage of held) storage?.release();
+  }
+  if (inputs.some((input) => input instanceof Resident)) return result;
+  const reads = result.outputs.map((output) => output.read());
+  for (const output of result.outputs) output.destroy();
+  return { outputs: await Promise.all(reads), variant: result.variant };
+}

@@ -1,0 +1,115 @@
+// The public operators. Their contracts, kernels and errors are those of the C++ library.
+
+import { run, type Tensor } from './call.ts';
+import type { GpuTensor } from './gpu_tensor.ts';
+import type { DType, HostTensor, TypedArray } from './host_tensor.ts';
+import type {
+  CumulativeOptions,
+  ReduceOptions,
+  ScanOptions,
+  ScatterElementsOptions,
+  ScatterNdOptions,
+} from './options.ts';
+
+type DataOf<T> =
+  T extends GpuTensor<infer Data> ? Data : T extends HostTensor<infer Data> ? Data : never;
+
+type OutputData<Main, Output> = [Output] extends [never]
+  ? DataOf<Main>
+  : Output extends 'float32'
+    ? Float32Array<ArrayBuffer>
+    : DataOf<Main>;
+
+type Placed<Data extends TypedArray, Inputs> = Inputs extends [infer First, ...infer Rest]
+  ? First extends GpuTensor
+    ? GpuTensor<Data>
+    : Placed<Data, Rest>
+  : Required<HostTensor<Data>>;
+
+/** A GpuTensor if any input is one, and otherwise a HostTensor. Its array is like the first's. */
+type Result<Inputs extends Tensor[], Output = never> = Placed<
+  OutputData<Inputs[0], Output>,
+  Inputs
+>;
+
+export interface ScanResult<T> {
+  finalState: T;
+  scanOutput: T;
+}
+
+async function single<T>(op: string, inputs: Tensor[], options?: object): Promise<T> {
+  return (await run(op, inputs, options)).outputs[0] as T;
+}
+
+async function stateful<T>(op: string, inputs: Tensor[], options?: object): Promise<ScanResult<T>> {
+  const [finalState, scanOutput] = (await run(op, inputs, options)).outputs as T[];
+  return { finalState, scanOutput };
+}
+
+type Cumulative = <X extends Tensor, Output extends DType = never>(
+  x: X,
+  options?: CumulativeOptions<Output>,
+) => Promise<Result<[X], Output>>;
+
+type Reduce = <X extends Tensor, Output extends DType = never>(
+  x: X,
+  options?: ReduceOptions<Output>,
+) => Promise<Result<[X], Output>>;
+
+type Scatter<Options> = <Data extends Tensor, Indices extends Tensor, Updates extends Tensor>(
+  data: Data,
+  indices: Indices,
+  updates: Updates,
+  options?: Options,
+) => Promise<Result<[Data, Indices, Updates]>>;
+
+/** ONNX CumSum. */
+export const cumsum: Cumulative = (x, options) => single('CumSum', [x], options);
+
+/** ONNX CumProd. */
+export const cumprod: Cumulative = (x, options) => single('CumProd', [x], options);
+
+/** ONNX Scan whose body is `state += step`. */
+export function scan<State extends Tensor, X extends Tensor, Output extends DType = never>(
+  initialState: State,
+  scanInput: X,
+  options?: ScanOptions<Output>,
+): Promise<ScanResult<Result<[X, State], Output>>> {
+  return stateful('Scan', [initialState, scanInput], options);
+}
+
+/** The recurrence `state = a * state + b`, for floats; `a` and `b` have one shape. */
+export function linearScan<
+  State extends Tensor,
+  A extends Tensor,
+  B extends Tensor,
+  Output extends DType = never,
+>(
+  initialState: State,
+  a: A,
+  b: B,
+  options?: ScanOptions<Output>,
+): Promise<ScanResult<Result<[B, A, State], Output>>> {
+  return stateful('LinearScan', [initialState, a, b], options);
+}
+
+/** ONNX ScatterElements. */
+export const scatterElements: Scatter<ScatterElementsOptions> = (data, indices, updates, options) =>
+  single('ScatterElements', [data, indices, updates], options);
+
+/** ONNX ScatterND. */
+export const scatterNd: Scatter<ScatterNdOptions> = (data, indices, updates, options) =>
+  single('ScatterND', [data, indices, updates], options);
+
+// The ONNX reductions. An integer result is exact, then clamped once to its type.
+
+export const reduceSum: Reduce = (x, options) => single('ReduceSum', [x], options);
+export const reduceProd: Reduce = (x, options) => single('ReduceProd', [x], options);
+export const reduceMin: Reduce = (x, options) => single('ReduceMin', [x], options);
+export const reduceMax: Reduce = (x, options) => single('ReduceMax', [x], options);
+export const reduceMean: Reduce = (x, options) => single('ReduceMean', [x], options);
+export const reduceL1: Reduce = (x, options) => single('ReduceL1', [x], options);
+export const reduceL2: Reduce = (x, options) => single('ReduceL2', [x], options);
+export const reduceSumSquare: Reduce = (x, options) => single('ReduceSumSquare', [x], options);
+export const reduceLogSum: Reduce = (x, options) => single('ReduceLogSum', [x], options);
+export const reduceLogSumExp: Reduce = (x, options) => single('ReduceLogSumExp', [x], options);

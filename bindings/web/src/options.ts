@@ -1,0 +1,65 @@
+// The operators' settings, with ONNX's names and defaults.
+
+import type { Device } from './device.ts';
+import type { DType } from './host_tensor.ts';
+
+/**
+ * How floating-point operations may be grouped. "parallel" is a fixed tree: fast, accurate at any
+ * length, and the same bits on every run on one device. "serial" gives the bits of a plain
+ * left-to-right loop, on every device.
+ */
+export type Order = 'parallel' | 'serial';
+
+/** How an update meets its destination. With "none", the last update to a position wins. */
+export type Reduction = 'none' | 'add' | 'mul' | 'max' | 'min';
+
+interface CommonOptions {
+  /** By default, "parallel". */
+  order?: Order;
+  /** By default, where the tensors live; a shared device on `navigator.gpu` if none is resident. */
+  device?: Device;
+}
+
+interface FoldOptions<Output extends DType> extends CommonOptions {
+  /** "float32", to keep the results of 16-bit floats unrounded. By default, the input's type. */
+  outputDtype?: Output;
+}
+
+export interface CumulativeOptions<Output extends DType = DType> extends FoldOptions<Output> {
+  /** By default, 0. */
+  axis?: number;
+  /** Leave each element out of its own result. */
+  exclusive?: boolean;
+  /** Start from the end of the axis. */
+  reverse?: boolean;
+}
+
+export interface ScanOptions<Output extends DType = DType> extends FoldOptions<Output> {
+  /** The axis of steps; by default, 0. The state has the input's shape without it. */
+  axis?: number;
+  /** Start from the last step. Each output stays at its own step's position. */
+  reverse?: boolean;
+  /** Write the outputs in the opposite order along the axis. */
+  flipOutput?: boolean;
+}
+
+export interface ReduceOptions<Output extends DType = DType> extends FoldOptions<Output> {
+  /** None means every axis, unless `noopWithEmptyAxes` is set. */
+  axes?: readonly number[];
+  /** Keep each reduced axis, with extent 1. By default, true. */
+  keepdims?: boolean;
+  /** With no axes, reduce each element on its own: `reduceSumSquare` still squares. */
+  noopWithEmptyAxes?: boolean;
+}
+
+export interface ScatterNdOptions extends CommonOptions {
+  /** By default, "none". */
+  reduction?: Reduction;
+  /** A promise that no two updates share a destination. If false, the result is unspecified. */
+  uniqueIndices?: boolean;
+}
+
+export interface ScatterElementsOptions extends ScatterNdOptions {
+  /** By default, 0. */
+  axis?: number;
+}
