@@ -120,7 +120,7 @@ class Reducer {
     const Region region{job.output, job.slabs * job.lanes};
     kernels_.finish(results_, carries, region.width, call_.ending);
     if (ends_transposed() && job.slabs > 1 && job.lanes > 1) {
-      call_.move.to_slabs[lane_bytes_ / 8](x_, results_, {job.slabs, job.lanes, job.lanes});
+      call_.move.transposes(lane_bytes_).to_slabs(x_, results_, {job.slabs, job.lanes, job.lanes});
       y_.write(region, x_, spare_);
     } else {
       y_.write(region, results_, spare_);
@@ -163,9 +163,9 @@ class Reducer {
                                   ? job.start + offset_of(segment + 1, true)
                                   : job.start + region.width;
     const auto ahead = call_.x.lookahead(region, next - region.at).halves(region.width);
-    call_.move.to_columns[size_of(plan_.input) / 8](
-        x_, call_.x.read(region, spare_).data,
-        {job.slabs, slab_.size(), slab_.size(), row_of(), ahead[0]});
+    call_.move.transposes(bytes_of(plan_.input))
+        .to_columns(x_, call_.x.read(region, spare_).data,
+                    {job.slabs, slab_.size(), slab_.size(), row_of(), ahead[0]});
     const std::int64_t width = job.slabs * slab_.lanes;
     kernels_.fold({{x_, width, slab_.size() / slab_.lanes, width, carries_, fresh, ahead[1]}});
   }
@@ -175,9 +175,11 @@ class Reducer {
     const std::int64_t sheet_pitch = tile.sheet_pitch;
     const auto fold_bits = std::countr_zero(static_cast<std::uint64_t>(plan_.fold));
     const std::int64_t pitch = plan_.fold * slab_.block;
-    if (plan_.regroups && !tile.sheets && rows * columns >= plan_.streams * long_stream) {
-      // Each row of a tile starts a stream of its own through memory.
-      const std::int64_t tiles = (rows >> fold_bits) / plan_.streams;
+    if (plan_.streamed && !tile.sheets && rows * columns >= plan_.streams * long_stream) {
+      // Each row of a tile starts a stream of its own through memory. An odd number of rows apart,
+      // they do not all meet in one cache set.
+      std::int64_t tiles = (rows >> fold_bits) / plan_.streams;
+      if (tiles > plan_.streams) tiles = (tiles - 1) | 1;
       tile.rows = plan_.streams;
       for (std::int64_t i = 0; i < tiles; ++i) {
         fold_tile(tile, {start + i * pitch, tile.width, tile.rows, tiles * pitch}, 1);
@@ -213,6 +215,10 @@ class Reducer {
       const std::int64_t width = std::min(piece, region.width - column);
       const Source::Rows x =
           call_.x.read({region.at + column, width, region.count, region.pitch}, x_);
+      if (region.contiguous()) {
+        const std::int64_t lead = std::max(long_stream, region.count * region.width);
+        tile.ahead = call_.x.lookahead({region.at + column * region.count, 1}, lead);
+      }
       tile.x = x.data;
       tile.x_pitch = fold * x.pitch;
       tile.width = fold * width;
@@ -223,17 +229,20 @@ class Reducer {
 
   /// Transposes the carries, so that those of one lane lie in one column, and halves the rows.
   simd::Carries merge_columns(const Job& job, std::int64_t width, std::int64_t pitch) const {
-    for (int plane = 0; plane < kernels_.planes; ++plane) {
-      call_.move.to_columns[lane_bytes_ / 8](merged_.plane(plane), carries_.plane(plane),
-                                             {job.slabs, width, pitch, row_of(), nowhere()});
+    const bool sorted = job.slabs == 1 && row_of() == nullptr;
+    const simd::Carries merged = sorted ? carries_ : merged_;
+    for (int plane = 0; !sorted && plane < kernels_.planes; ++plane) {
+      call_.move.transposes(lane_bytes_)
+          .to_columns(merged_.plane(plane), carries_.plane(plane),
+                      {job.slabs, width, pitch, row_of(), nowhere()});
     }
     const std::int64_t row = job.slabs * job.lanes;
     for (std::int64_t rows = width / job.lanes; rows > 1;) {
       const std::int64_t half = rows / 2;
       rows -= half;
-      kernels_.merge(merged_, merged_ + rows * row * lane_bytes_, half * row);
+      kernels_.merge(merged, merged + rows * row * lane_bytes_, half * row);
     }
-    return merged_;
+    return merged;
   }
 
   const ReduceCall& call_;

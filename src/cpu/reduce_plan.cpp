@@ -20,6 +20,9 @@ constexpr std::int64_t short_run = 512;
 constexpr std::int64_t wide_row = 128;
 /// A carry is loaded and stored once a tile. More rows than this fight for a cache set.
 constexpr std::int64_t least_tile_rows = 8;
+/// What it costs to start on a vector of columns, and to merge it, as so many of its rows.
+constexpr std::int64_t start_rows = 4;
+constexpr std::int64_t merge_rows = 12;
 /// The carries of a group of slabs: about the L1 cache.
 constexpr std::int64_t carry_bytes = 24 * KiB;
 /// Keeps the carries of all chunks under 5% of the input, even for int8.
@@ -57,10 +60,8 @@ ops::ReduceProblem simplified(ops::ReduceProblem p) {
   return p;
 }
 
-DType input_type(const ops::ReduceProblem& p, bool transposed) {
-  if (p.type == DType::float16 && !p.serial && !transposed && p.rule != Rule::log_sum_exp) {
-    return p.type;
-  }
+DType input_type(const ops::ReduceProblem& p) {
+  if (p.type == DType::float16 && p.rule != Rule::log_sum_exp) return p.type;
   if (size_of(p.type) == 8) return p.type;
   if (is_float(p.type)) return DType::float32;
   return p.type == DType::uint32 ? DType::int64 : DType::int32;
@@ -101,7 +102,7 @@ ReducePlan::ReducePlan(const Context& context, const ops::ReduceProblem& problem
     : ReduceLayout(context, problem),
       variant(choose<ReduceLayout, ReduceMethod>(variants, *this, context.tuning)),
       slab(slab_for(*this, variant.method)),
-      input(input_type(p, variant.method == ReduceMethod::transposed)),
+      input(input_type(p)),
       kernels(is_float(p.type) ? simd::float_reduce_kernels(context.isa, p, input)
                                : simd::integer_reduce_kernels(context.isa, p, input)) {
   shape_tiles(context.tuning);
@@ -131,17 +132,13 @@ void ReducePlan::shape_tiles(const Tuning& tuning) {
   // Small slabs share the cost of ending a job, and are read side by side.
   const bool small_slabs = slab.size() * bytes_of(p.type) <= tuning.task_bytes / 2 &&
                            slab.neighbours >= simd::ReduceTile::most_sheets && strips == 1;
-  // The kernel works on four vectors at a time: of as many slabs, or of one wide row.
-  const std::int64_t unit = (small_slabs ? 1 : 4) * kernels.lanes;
-  const auto folds_well = [&](std::int64_t width) {
-    return small_slabs ? width % unit == 0 || width >= wide_row / 2
-                       : width >= (width % unit == 0 ? 1 : 2) * tile / least_tile_rows;
-  };
-  while (variant.method != ReduceMethod::columns && !folds_well(fold * strip) &&
-         fold * strip < 4 * wide_row && 2 * fold * least_tile_rows <= slab.length) {
-    fold *= 2;
+  if (variant.method != ReduceMethod::columns) {
+    // A heavy rule needs no second stream from memory, and gains from long chains in registers.
+    fold = small_slabs ? cheapest_fold()
+                       : widest_fold(tile / (kernels.heavy ? 4 : 1) / least_tile_rows);
   }
   const std::int64_t width = fold * strip;
+  streamed = regroups && !(kernels.heavy && variant.method == ReduceMethod::folded);
   streams = std::min(least_tile_rows, kernels.chain);
   tile_rows = std::max(streams, tile / width / streams * streams);
   rows = slab.segments * slab.length;
@@ -154,6 +151,31 @@ void ReducePlan::shape_tiles(const Tuning& tuning) {
     group = std::min(slab.neighbours, whole_vectors(std::min(fit, tuning.task_bytes / slab_bytes)));
     tile_rows = std::max(streams, tile_rows / 2 / streams * streams);
   }
+}
+
+bool ReducePlan::can_double(std::int64_t folded) const {
+  return folded * strip < 4 * wide_row && 2 * folded * least_tile_rows <= slab.length;
+}
+
+/// The kernel works on four vectors of a row at a time: a ragged row must be twice as wide.
+std::int64_t ReducePlan::widest_fold(std::int64_t enough) const {
+  std::int64_t folded = 1;
+  const auto ragged = [&] { return folded * strip % (4 * kernels.lanes) != 0; };
+  while (folded * strip < (ragged() ? 2 : 1) * enough && can_double(folded)) folded *= 2;
+  return folded;
+}
+
+/// Folding fills idle lanes, but leaves carries to merge.
+std::int64_t ReducePlan::cheapest_fold() const {
+  const auto cost = [&](std::int64_t folded) {
+    const std::int64_t steps = slab.segments * (slab.length / folded + start_rows);
+    return ceil_div(folded * strip, kernels.lanes) * (steps + (folded > 1 ? merge_rows : 0));
+  };
+  std::int64_t best = 1;
+  for (std::int64_t folded = 1; can_double(folded) && folded * strip < wide_row / 2; folded *= 2) {
+    if (cost(2 * folded) < cost(best)) best = 2 * folded;
+  }
+  return best;
 }
 
 void ReducePlan::cut_tasks(const Context& context) {

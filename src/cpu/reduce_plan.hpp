@@ -55,7 +55,8 @@ struct ReducePlan : ReduceLayout {
   std::int64_t group = 1;
   std::int64_t strips = 1;
   std::int64_t tile_rows = 1;
-  std::int64_t streams = 1;  ///< The rows of a tile that is drawn from all over a long segment.
+  bool streamed = false;     ///< A tile may be drawn from all over a long segment.
+  std::int64_t streams = 1;  ///< The rows of such a tile.
   std::int64_t rows = 0;
   std::int64_t chunk_rows = 1;
   std::int64_t jobs_a_task = 1;
@@ -65,6 +66,9 @@ struct ReducePlan : ReduceLayout {
 
  private:
   void shape_tiles(const Tuning& tuning);
+  bool can_double(std::int64_t folded) const;
+  std::int64_t widest_fold(std::int64_t enough) const;
+  std::int64_t cheapest_fold() const;
   void cut_tasks(const Context& context);
   void sort_elements(std::int64_t count);
 };

@@ -2,76 +2,14 @@
 
 #include <utility>
 
-#include "core/host_memory.hpp"
 #include "cpu/families.hpp"
-#include "cpu/scan_plan.hpp"
-#include "cpu/staging.hpp"
+#include "cpu/flip.hpp"
+#include "cpu/scan_call.hpp"
 
 namespace upsweep::cpu {
 namespace {
 
 using ops::Role;
-
-/// What the threads of one call share.
-struct ScanCall {
-  ScanCall(const Context& context, const ScanPlan& chosen, const ops::HostOperands& operands)
-      : plan(chosen),
-        move(simd::move_kernels(context.isa)),
-        in_place(operands[Role::input] == operands[Role::output]),
-        x(source(operands[Role::input], plan.p.size())),
-        coefficient(source(operands[Role::coefficient], plan.p.size())),
-        initial_state(source(operands[Role::initial_state], 0)),
-        y(move, operands[Role::output], plan.p.output_type, plan.kernels.lane,
-          !in_place && plan.p.size() * bytes_of(plan.p.output_type) >= context.tuning.stream_bytes),
-        final_state(move, operands[Role::final_state], plan.p.output_type, plan.kernels.lane,
-                    false) {
-    if (plan.variant.method.packed) plan.kernels.pack(packing, plan.p.inner, plan.p.reverse);
-  }
-
-  Source source(const void* data, std::int64_t elements) const {
-    return {move, data, {plan.p.type, elements}, plan.kernels.lane, in_place};
-  }
-
-  const ScanPlan& plan;
-  const simd::MoveKernels& move;
-  bool in_place;
-  Source x;
-  Source coefficient;
-  Source initial_state;
-  Sink y;
-  Sink final_state;
-  simd::Packing packing;
-};
-
-/// Passes the carries of each job from one block to the next.
-class Relay {
- public:
-  explicit Relay(const ScanPlan& plan)
-      : plane_bytes_(plan.carry_bytes()),
-        job_bytes_(plan.kernels.planes * plane_bytes_),
-        memory_(allocate_host(plan.jobs() * job_bytes_)),
-        turns_(plan.jobs()) {
-    std::memset(memory_.get(), 0, plan.jobs() * job_bytes_);
-  }
-
-  /// The carries before `block`. Its predecessor was handed out earlier, so the wait ends.
-  simd::Carries await(std::int64_t job, std::int64_t block) const {
-    spin_until([&] { return turns_[job].block.load(std::memory_order_acquire) == block; });
-    return {memory_.get() + job * job_bytes_, plane_bytes_};
-  }
-
-  void pass_on(std::int64_t job) { turns_[job].block.fetch_add(1, std::memory_order_release); }
-
- private:
-  struct alignas(64) Turn {
-    std::atomic<std::int64_t> block{0};
-  };
-
-  std::int64_t plane_bytes_;
-  std::int64_t job_bytes_;
-  HostMemory memory_;
-  std::vector<Turn> turns_;
-};
 
 /// One thread's part in a call.
 class Scanner {
@@ -82,52 +20,76 @@ class Scanner {
         p_(plan_.p),
         kernels_(plan_.kernels),
         passes_(plan_.variant.method.packed ? kernels_.packed : kernels_.columns),
-        lane_bytes_(bytes_of(kernels_.lane)) {}
+        element_bytes_(bytes_of(kernels_.element)) {}
 
   void whole_jobs(std::int64_t first, std::int64_t last) {
+    const std::int64_t end = round_up(p_.length, plan_.tile_rows);
+    // One lane may be scanned in segments, which start all over the tile: so it is fetched sooner.
+    const std::int64_t lead = std::min(end, (p_.inner == 1 ? 2 : 1) * plan_.tile_rows);
     Job job = job_at(first);
     for (std::int64_t number = first; number < last; ++number) {
       const Job next = job_at(number + 1);
       seed(job, carries_);
       for (std::int64_t step = 0; step < p_.length; step += plan_.tile_rows) {
-        const std::int64_t then = step + plan_.tile_rows;
-        scan_tile(job, step, (then < p_.length ? input_of(job, then) : input_of(next, 0)).at);
+        const std::int64_t then = step + lead;
+        scan_tile(job, step, fetch(then < end ? input_of(job, then) : input_of(next, then - end)));
       }
       job = next;
     }
   }
 
-  /// A thread scans one block from cache while it totals its next, so memory is never idle.
+  /// A thread scans one block from cache while it totals another, so memory is never idle. A third
+  /// waits between them for its carries, so a slower thread seldom holds this one up.
   void chained_blocks(TaskQueue& queue, Relay& relay) {
-    Block current{};
+    Block scanned{.carries = carries_};
+    Block waiting{.carries = carries_in(8)};
+    simd::Carries vacant = carries_in(9);
     do {
-      const Block next = block_at(queue.take());
-      std::int64_t totalled = 0;
-      for (std::int64_t row = 0; row < std::max(current.rows, next.rows); row += plan_.tile_rows) {
-        const std::int64_t then = next.first + row + plan_.tile_rows;
-        if (row < current.rows) {
-          scan_tile(current.job, current.first + row, input_of(next.job, then).at);
-        }
-        const std::int64_t fetched = std::min(row + plan_.tile_rows, next.rows);
-        if (fetched > totalled &&
-            (fetched - totalled >= plan_.total_rows || fetched == next.rows)) {
-          const Region region =
-              rows_of(next.job, next.first + totalled, fetched - totalled, p_.reverse);
-          simd::ScanTile tile = read(region, region.at);
-          tile.carries = totals_;
-          tile.fresh = totalled == 0;
-          passes_.total(tile);
-          totalled = fetched;
-        }
+      const Block totalled = block_at(queue.take(), vacant);
+      carries_ = scanned.carries;
+      for (std::int64_t row = 0; row < std::max(scanned.rows, totalled.rows);
+           row += plan_.tile_rows) {
+        relay_if_due(waiting, relay);
+        const Region next = input_of(totalled.job, totalled.first + row + plan_.tile_rows);
+        const auto ahead = fetch_in_halves(next);
+        if (row < scanned.rows) scan_tile(scanned.job, scanned.first + row, ahead[0]);
+        if (row < totalled.rows) total_tile(totalled, row, ahead[1]);
       }
-      if (next.rows > 0) take_carries(next, relay);
-      current = next;
-    } while (current.rows > 0);
+      // The block before it was handed out earlier, so this ends.
+      spin_until([&] { return relay_if_due(waiting, relay); });
+      vacant = scanned.carries;
+      scanned = std::exchange(waiting, totalled);
+    } while (scanned.rows > 0 || waiting.rows > 0);
+  }
+
+  /// Several slabs share a tile, and so the cost of reading and writing it.
+  void short_slabs(std::int64_t first, std::int64_t last) {
+    const std::int64_t slab_bytes = plan_.slab() * element_bytes_;
+    for (std::int64_t at = first; at < last; at += plan_.tile_slabs) {
+      const std::int64_t count = std::min(plan_.tile_slabs, last - at);
+      const Region steps{at * plan_.slab(), p_.inner, count * p_.length, p_.inner};
+      const simd::ScanTile all = read(steps, call_.x.lookahead(steps, count * plan_.slab()));
+      std::byte* y = past_margin(p_.inner);
+      for (std::int64_t done = 0; done < count; ++done) {
+        // A scan overruns its end, which must lie in a slab that is yet to come.
+        const std::int64_t i = output_descends() ? count - 1 - done : done;
+        const std::int64_t offset = (p_.reverse ? i + 1 - count : i) * slab_bytes;
+        simd::ScanTile tile = all;
+        tile.rows = p_.length;
+        tile.x += offset;
+        tile.ahead.start += done * plan_.slab() * tile.ahead.element_bytes;
+        if (affine()) tile.coefficient += offset;
+        const Job job = job_at(at + i);
+        seed(job, carries_);
+        const Scanned scanned = scan(tile, y + i * slab_bytes, true);
+        if (p_.has_state) call_.final_state.write(job.state, job.width, scanned.last);
+      }
+      writer_.begin(steps, y + exclusive_shift(p_.inner), narrowed_);
+      std::swap(y_, earlier_y_);
+    }
   }
 
   void transposed_slabs(std::int64_t first, std::int64_t last) {
-    const auto to_columns = call_.move.to_columns[lane_bytes_ / 8];
-    const auto to_slabs = call_.move.to_slabs[lane_bytes_ / 8];
     for (std::int64_t at = first; at < last; at += plan_.tile_slabs) {
       const std::int64_t count = std::min(plan_.tile_slabs, last - at);
       const Region steps{at * plan_.slab(), count * plan_.slab()};
@@ -137,12 +99,13 @@ class Scanner {
       };
       const auto transpose = [&](const Source& source, const Region& region, std::byte* to) {
         const std::int64_t size = region.width / count;
-        to_columns(to, source.read(region, spare_).data,
-                   {count, size, size, nullptr, ahead(source, region)[0]});
+        call_.move.transposes(source.lane_bytes())
+            .to_columns(to, source.read(region, spare_).data,
+                        {count, size, size, nullptr, ahead(source, region)[0]});
         return to;
       };
       const auto restore = [&](const std::byte* from, std::int64_t size, std::byte* to) {
-        to_slabs(to, from, {count, size, size});
+        call_.move.transposes(element_bytes_).to_slabs(to, from, {count, size, size});
         return to;
       };
 
@@ -153,21 +116,23 @@ class Scanner {
           in_order({transpose(call_.x, steps, x_), states.width}, p_.length, states.width);
       tile.ahead = ahead(call_.x, steps)[1];
       if (affine()) {
-        tile.coefficient_ahead = ahead(call_.coefficient, steps)[1].start;
+        tile.coefficient_apart = call_.coefficient_apart;
         tile.coefficient = transpose(call_.coefficient, steps, coefficient_) + (tile.x - x_);
       }
-      const Scanned scanned = scan(tile, true);
-      if (p_.has_state)
+      const Scanned scanned = scan(tile, past_margin(tile.width), true);
+      writer_.finish();
+      if (p_.has_state) {
         call_.final_state.write(states.at, states.width, restore(scanned.last, p_.inner, x_));
+      }
       writer_.begin(steps, restore(scanned.rows, plan_.slab(), earlier_y_), narrowed_);
     }
   }
 
   /// A scan of no steps gives its initial state back.
-  void keep_states() {
+  void keep_states(const Source& states) {
     for (std::int64_t at = 0; at < p_.lanes(); at += Workspace::buffer_elements) {
       const Region region{at, std::min(Workspace::buffer_elements, p_.lanes() - at)};
-      call_.final_state.write(region.at, region.width, call_.initial_state.read(region, x_).data);
+      call_.final_state.write(region.at, region.width, states.read(region, x_).data);
     }
   }
 
@@ -179,11 +144,13 @@ class Scanner {
   };
 
   struct Block {
-    Job job;
-    std::int64_t job_number;
-    std::int64_t number;
-    std::int64_t first;  // Step.
-    std::int64_t rows;   // None or fewer past the last block.
+    Job job{};
+    std::int64_t job_number = 0;
+    std::int64_t number = 0;
+    std::int64_t first = 0;  // Step.
+    std::int64_t rows = 0;   // None or fewer past the last block.
+    simd::Carries carries;   // Its totals; once relayed, what came before it.
+    bool relayed = false;
   };
 
   struct Scanned {
@@ -201,24 +168,44 @@ class Scanner {
             std::min(plan_.strip, p_.inner - column)};
   }
 
-  Block block_at(std::int64_t task) const {
+  Block block_at(std::int64_t task, simd::Carries carries) const {
     const std::int64_t first = task / plan_.jobs() * plan_.block_rows;
-    return {job_at(task % plan_.jobs()), task % plan_.jobs(), task / plan_.jobs(), first,
-            std::min(plan_.block_rows, p_.length - first)};
+    return {job_at(task % plan_.jobs()),
+            task % plan_.jobs(),
+            task / plan_.jobs(),
+            first,
+            std::min(plan_.block_rows, p_.length - first),
+            carries};
   }
 
-  /// Takes the carries before a block, and passes on those after it.
-  void take_carries(const Block& block, Relay& relay) const {
-    const simd::Carries shared = relay.await(block.job_number, block.number);
-    const std::int64_t bytes = block.job.width * lane_bytes_;
+  /// A scan's carries have two planes at most, which fit one buffer.
+  simd::Carries carries_in(int buffer) const {
+    return {workspace_.buffer(buffer), Workspace::buffer_pitch / 128 * 64};
+  }
+
+  void total_tile(const Block& block, std::int64_t row, const simd::Lookahead& ahead) {
+    simd::ScanTile tile = read(input_of(block.job, block.first + row), ahead);
+    tile.carries = block.carries;
+    tile.fresh = row == 0;
+    passes_.total(tile);
+  }
+
+  /// Takes the carries before a block and passes on those after it. False if they are yet to come.
+  bool relay_if_due(Block& block, Relay& relay) {
+    if (block.rows <= 0 || block.relayed) return true;
+    if (!relay.has_reached(block.job_number, block.number)) return false;
+    const simd::Carries shared = relay.carries(block.job_number);
+    const std::int64_t bytes = block.job.width * bytes_of(kernels_.lane);
     if (block.number == 0) seed(block.job, shared);
-    copy_carries(carries_, shared, kernels_.planes, bytes);
+    copy_carries(spare_carries_, shared, kernels_.planes, bytes);
     if (block.number == 0 && !p_.has_state) {
-      copy_carries(shared, totals_, kernels_.planes, bytes);
+      copy_carries(shared, block.carries, kernels_.planes, bytes);
     } else {
-      kernels_.merge(shared, totals_, block.job.width);
+      kernels_.merge(shared, block.carries, block.job.width);
     }
     relay.pass_on(block.job_number);
+    std::swap(block.carries, spare_carries_);
+    return block.relayed = true;
   }
 
   Region rows_of(const Job& job, std::int64_t step, std::int64_t rows, bool descends) const {
@@ -232,12 +219,13 @@ class Scanner {
 
   void seed(const Job& job, simd::Carries carries) const {
     if (!p_.has_state) return;
-    kernels_.seed(carries, call_.initial_state.read({job.state, job.width}, x_).data, job.width);
+    kernels_.seed(carries, call_.initial_state.read({job.state, job.width}, spare_).data,
+                  job.width);
   }
 
   simd::ScanTile in_order(Source::Rows x, std::int64_t rows, std::int64_t width) {
     simd::ScanTile tile;
-    tile.x = x.data + (p_.reverse ? (rows - 1) * x.pitch * lane_bytes_ : 0);
+    tile.x = x.data + (p_.reverse ? (rows - 1) * x.pitch * element_bytes_ : 0);
     tile.x_pitch = p_.reverse ? -x.pitch : x.pitch;
     tile.rows = rows;
     tile.width = width;
@@ -246,55 +234,66 @@ class Scanner {
     return tile;
   }
 
-  simd::ScanTile read(const Region& region, std::int64_t next) {
+  simd::Lookahead fetch(const Region& region) const {
+    return call_.x.lookahead(region, 0,
+                             p_.reverse && plan_.strips == 1 && p_.length > plan_.tile_rows);
+  }
+
+  /// Shares the prefetching between two kernels, so that memory is busy during both.
+  std::array<simd::Lookahead, 2> fetch_in_halves(const Region& region) const {
+    return fetch(region).halves((region.contiguous() ? region.count : 1) * region.width);
+  }
+
+  simd::ScanTile read(const Region& region, const simd::Lookahead& ahead) {
     const Source::Rows x = call_.x.read(region, x_);
     simd::ScanTile tile = in_order(x, region.count, region.width);
-    const bool descends = p_.reverse && plan_.strips == 1 && p_.length > plan_.tile_rows;
-    tile.ahead = call_.x.lookahead(region, next - region.at, descends);
+    tile.ahead = ahead;
     if (affine()) {
       tile.coefficient = call_.coefficient.read(region, coefficient_).data + (tile.x - x.data);
-      tile.coefficient_ahead =
-          call_.coefficient.lookahead(region, next - region.at, descends).start;
+      tile.coefficient_apart = call_.coefficient_apart;
     }
     return tile;
   }
 
+  /// Leaves room in the output's buffer for one more row in front.
+  std::byte* past_margin(std::int64_t width) const {
+    return y_ + round_up(width * element_bytes_, 64);
+  }
+
   /// An exclusive scan is an inclusive one, read from one row earlier.
-  Scanned scan(simd::ScanTile& tile, bool starts_lane) {
-    const std::int64_t row_bytes = tile.width * lane_bytes_;
-    std::byte* lowest = y_ + round_up(row_bytes, 64);
-    std::byte* highest = lowest + (tile.rows - 1) * row_bytes;
+  std::int64_t exclusive_shift(std::int64_t width) const {
+    return !p_.exclusive ? 0 : (output_descends() ? width : -width) * element_bytes_;
+  }
+
+  Scanned scan(simd::ScanTile& tile, std::byte* lowest, bool starts_lane) {
+    std::byte* highest = lowest + (tile.rows - 1) * tile.width * element_bytes_;
     const bool descends = output_descends();
     tile.y = descends ? highest : lowest;
     tile.y_pitch = descends ? -tile.width : tile.width;
     tile.carries = carries_;
     tile.fresh = starts_lane && !p_.has_state;
-    std::int64_t shift = 0;
-    if (p_.exclusive) {
-      shift = descends ? row_bytes : -row_bytes;
-      if (starts_lane) {
-        fill_empty_prefix(tile.y + shift, tile.width);
-      } else {
-        kernels_.peek(tile.y + shift, carries_, tile.width);
-      }
-    }
+    const std::int64_t shift = exclusive_shift(tile.width);
+    if (p_.exclusive && starts_lane) fill_empty_prefix(tile.y + shift, tile.width);
+    if (p_.exclusive && !starts_lane) kernels_.peek(tile.y + shift, carries_, tile.width);
     passes_.scan(tile);
-    writer_.finish();
     return {lowest + shift, descends ? lowest : highest};
   }
 
   void fill_empty_prefix(std::byte* row, std::int64_t width) const {
-    visit_dtype(kernels_.lane, [&]<class T>(T) {
+    if (p_.rule == ops::Rule::sum) return void(std::memset(row, 0, width * element_bytes_));
+    visit_dtype(kernels_.element, [&]<class T>(T) {
       if constexpr (sizeof(T) >= 4) {
-        std::fill_n(reinterpret_cast<T*>(row), width, T(p_.rule == ops::Rule::product ? 1 : 0));
+#pragma omp simd
+        for (std::int64_t i = 0; i < width; ++i) reinterpret_cast<T*>(row)[i] = 1;
       }
     });
   }
 
-  void scan_tile(const Job& job, std::int64_t step, std::int64_t next) {
-    simd::ScanTile tile = read(input_of(job, step), next);
+  void scan_tile(const Job& job, std::int64_t step, const simd::Lookahead& ahead) {
+    simd::ScanTile tile = read(input_of(job, step), ahead);
     const Region output = rows_of(job, step, tile.rows, output_descends());
-    const Scanned scanned = scan(tile, step == 0);
+    writer_.expect(output);
+    const Scanned scanned = scan(tile, past_margin(tile.width), step == 0);
     writer_.begin(output, scanned.rows, narrowed_);
     std::swap(y_, earlier_y_);
     if (p_.has_state && step + tile.rows == p_.length) {
@@ -307,7 +306,7 @@ class Scanner {
   const ops::ScanProblem& p_;
   const simd::ScanKernels& kernels_;
   const simd::ScanKernels::Passes& passes_;
-  std::int64_t lane_bytes_;
+  std::int64_t element_bytes_;
   Workspace workspace_;
   std::byte* x_ = workspace_.buffer(0);
   std::byte* coefficient_ = workspace_.buffer(1);
@@ -315,8 +314,8 @@ class Scanner {
   std::byte* spare_ = workspace_.buffer(3);
   std::byte* earlier_y_ = workspace_.buffer(4);
   std::byte* narrowed_ = workspace_.buffer(5);
-  simd::Carries carries_ = workspace_.carries(6);
-  simd::Carries totals_ = workspace_.carries(6 + simd::most_planes);
+  simd::Carries carries_ = carries_in(6);
+  simd::Carries spare_carries_ = carries_in(7);
   // Holds on to the last tile's output, in `earlier_y_` or `narrowed_`.
   Writer writer_{call_.y, output_descends() && p_.length > plan_.tile_rows &&
                               !plan_.variant.method.transposed};
@@ -326,11 +325,20 @@ class Scanner {
 
 std::string_view run(const Context& context, const ops::ScanProblem& problem,
                      const ops::HostOperands& operands) {
+  if (problem.flip_output && problem.size() > 0 &&
+      operands[Role::input] == operands[Role::output]) {
+    // A flipped scan would overwrite rows that it has yet to read.
+    ops::ScanProblem unflipped = problem;
+    unflipped.flip_output = false;
+    const std::string_view variant = run(context, unflipped, operands);
+    flip_rows(context, problem, operands[Role::output]);
+    return variant;
+  }
   const ScanPlan plan(context, problem);
   const ScanCall call(context, plan, operands);
   const std::int64_t bytes = plan.traffic();
   if (problem.size() == 0) {
-    if (problem.has_state) Scanner(call).keep_states();
+    if (problem.has_state) Scanner(call).keep_states(call.source(operands[Role::initial_state]));
   } else if (plan.variant.method.chained) {
     Relay relay(plan);
     context.share(plan.jobs() * plan.blocks(), bytes,
@@ -338,8 +346,9 @@ std::string_view run(const Context& context, const ops::ScanProblem& problem,
   } else {
     context.split(plan.jobs(), plan.jobs_a_task, bytes, [&](std::int64_t first, std::int64_t last) {
       Scanner scanner(call);
-      plan.variant.method.transposed ? scanner.transposed_slabs(first, last)
-                                     : scanner.whole_jobs(first, last);
+      if (plan.variant.method.transposed) return scanner.transposed_slabs(first, last);
+      const bool shares_tiles = plan.tile_slabs > 1 && last - first > 1;
+      shares_tiles ? scanner.short_slabs(first, last) : scanner.whole_jobs(first, last);
     });
   }
   return plan.variant.name;

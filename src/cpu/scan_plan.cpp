@@ -4,6 +4,7 @@
 
 #include "core/types.hpp"
 #include "cpu/families.hpp"
+#include "cpu/staging.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -17,7 +18,7 @@ constexpr std::int64_t enough_jobs = 16;
 /// A chain loses time if its threads come late, so it needs more work than other routes do.
 constexpr std::int64_t chain_wakes = 4;
 /// A carry is loaded and stored once a tile.
-constexpr std::int64_t least_tile_rows = 2;
+constexpr std::int64_t least_tile_rows = 4;
 
 bool regroups(const ScanLayout& l) { return !l.p.serial || !is_float(l.p.type); }
 
@@ -71,27 +72,36 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
       strip(std::max<std::int64_t>(p.inner, 1)),
       strips(1),
       worth_chaining(traffic() >= chain_wakes * context.tuning.wake_bytes) {
-  const Tuning& tuning = context.tuning;
-  if (p.inner > tuning.strip) {
-    const std::int64_t even = ceil_div(p.inner, ceil_div(p.inner, tuning.strip));
+  // Two-byte elements take the same room in twice the number.
+  const std::int64_t scale = size_of(kernels.element) == 2 ? 2 : 1;
+  const std::int64_t widest = scale * context.tuning.strip;
+  tile = scale * context.tuning.tile;
+  if (p.inner > widest) {
+    const std::int64_t even = ceil_div(p.inner, ceil_div(p.inner, widest));
     strip = std::min(p.inner, round_up(even, 2 * simd::most_lanes));
     strips = ceil_div(p.inner, strip);
   }
-  tile_rows = std::max(least_tile_rows, tuning.tile / strip);
+  // A buffer also holds the row before an exclusive scan's first.
+  const std::int64_t room =
+      8 * Workspace::buffer_elements / (strip * bytes_of(kernels.element)) - 1;
+  tile_rows = std::max(std::min(least_tile_rows, room), tile / strip);
   if (strip < kernels.lanes) tile_rows = round_up(tile_rows, kernels.lanes / strip);
-  total_rows = std::max(tile_rows,
-                        std::min<std::int64_t>(8, 4 * tuning.tile / strip) / tile_rows * tile_rows);
-  block_rows = tile_rows * context.per_task(tile_rows * strip * bytes_of(p.type));
+  const std::int64_t inputs = p.rule == ops::Rule::affine ? 2 : 1;
+  block_rows = tile_rows * context.per_task(inputs * tile_rows * strip * bytes_of(p.type));
 }
 
 ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
     : ScanLayout(context, problem),
       variant(choose<ScanLayout, ScanMethod>(variants, *this, context.tuning)) {
+  const std::int64_t fit = tile / std::max<std::int64_t>(slab(), 1);
   if (variant.method.transposed) {
-    const std::int64_t fit = context.tuning.tile / std::max<std::int64_t>(slab(), 1);
-    tile_slabs = simd::most_lanes * std::max<std::int64_t>(1, fit / simd::most_lanes);
+    // Four vectors of slabs hide each other's latency, where the buffers have room for them.
+    const std::int64_t least = slab() <= short_slab / 2 ? 2 : 1;
+    tile_slabs = simd::most_lanes * std::max(least, fit / simd::most_lanes);
     strip = p.inner;
     strips = 1;
+  } else if (strips == 1 && !variant.method.chained) {
+    tile_slabs = std::max<std::int64_t>(1, fit);
   }
   jobs_a_task = tile_slabs * context.per_task(tile_slabs * p.length * strip * bytes_of(p.type));
 }

@@ -19,8 +19,8 @@ struct ScanLayout {
   std::int64_t strip;  ///< Columns in a job.
   std::int64_t strips;
   bool worth_chaining;
+  std::int64_t tile;  ///< Elements.
   std::int64_t tile_rows;
-  std::int64_t total_rows;  ///< A total writes nothing, so it can take more rows at once.
   std::int64_t block_rows;  ///< A task's rows, where several share a job.
 };
 
@@ -38,7 +38,7 @@ struct ScanPlan : ScanLayout {
   std::int64_t carry_bytes() const;
 
   const Variant<ScanLayout, ScanMethod>& variant;
-  std::int64_t tile_slabs = 1;  ///< Where they are transposed.
+  std::int64_t tile_slabs = 1;  ///< More where they are short.
   std::int64_t jobs_a_task = 1;
 };
 

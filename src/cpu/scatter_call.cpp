@@ -97,14 +97,44 @@ std::int64_t ScatterCall::locate(std::int64_t* destinations, std::int64_t first,
   return count;
 }
 
+/// One pass for each place in a tuple, so that the loop is the same for any rank.
+template <class Index>
+void ScatterCall::locate_slices(std::int64_t* starts, std::int64_t first, std::int64_t count,
+                                std::int64_t origin) const {
+  const auto rank = static_cast<std::int64_t>(p.tuple_extents.rank());
+  const auto* indices = static_cast<const Index*>(indices_at(first * rank));
+  std::fill_n(starts, count, -origin);
+  std::int64_t stride = inner;
+  std::int64_t negative_if_bad = 0;
+  for (std::int64_t place = rank - 1; place >= 0; --place) {
+    const std::int64_t extent = p.tuple_extents[place];
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::int64_t given = indices[i * rank + place];
+      const auto index = static_cast<std::uint64_t>(given + (given >> 63 & extent));
+      negative_if_bad |= static_cast<std::int64_t>(index | (extent - 1 - index));
+      starts[i] = static_cast<std::int64_t>(starts[i] + index * stride);
+    }
+    stride *= extent;
+  }
+  if (negative_if_bad < 0) fail_first_bad_index();
+}
+
 std::int64_t ScatterCall::locate_tuples(std::int64_t* destinations, std::int64_t first,
                                         std::int64_t last, std::int64_t origin) const {
+  const std::int64_t width = inner;
   const std::int64_t count = std::min(batch, last - first);
-  std::int64_t row = first / inner;
-  std::int64_t column = first % inner;
-  for (std::int64_t i = 0; i < count; column = 0) {
-    const std::int64_t start = locate_row(row++) * inner - origin;
-    for (; column < inner && i < count; ++column) destinations[i++] = start + column;
+  const std::int64_t skipped = first % width;
+  std::array<std::int64_t, batch> slices;
+  std::int64_t* starts = width == 1 ? destinations : slices.data();
+  const std::int64_t rows = ceil_div(skipped + count, width);
+  p.index_type == DType::int32 ? locate_slices<std::int32_t>(starts, first / width, rows, origin)
+                               : locate_slices<std::int64_t>(starts, first / width, rows, origin);
+  if (width == 1) return count;
+  // By columns, since slices that take this route are short.
+  for (std::int64_t head = 0; head < std::min(width, count); ++head) {
+    const std::int64_t column = (skipped + head) % width;
+    const std::int64_t* start = starts + (skipped + head) / width;
+    for (std::int64_t i = head; i < count; i += width) destinations[i] = *start++ + column;
   }
   return count;
 }
@@ -130,11 +160,12 @@ void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t coun
   const bool far = !fits_table(count) || (direct() && data == output);
   while (first < last) {
     const std::int64_t n = locate(destinations, first, last, origin);
+    const bool one_index_each = !p.tuples || (inner == 1 && p.tuple_extents.rank() == 1);
     kernels.apply(cells, destinations, as_values(updates_at(first), n, workspace), n,
                   {far,
-                   {reinterpret_cast<std::uintptr_t>(indices_at(p.tuples ? 0 : first + n)),
+                   {reinterpret_cast<std::uintptr_t>(indices_at(one_index_each ? first + n : 0)),
                     reinterpret_cast<std::uintptr_t>(updates_at(first + n))},
-                   {bytes_of(p.index_type), element_bytes}});
+                   {one_index_each ? bytes_of(p.index_type) : 1, element_bytes}});
     first += n;
   }
 }

@@ -23,6 +23,43 @@ std::int64_t slabs_a_task(const ScatterLayout& l, bool touches_data) {
   return std::max<std::int64_t>(1, limit / ceil_div(bytes, slab_count(l)));
 }
 
+/// Widening the data for a sum costs more than counting its updates, where those are fewer.
+bool counts_first(const ScatterCall& call, std::int64_t updates_a_slab) {
+  return call.p.rule == ops::Rule::sum && !call.direct() && !is_half(call.p.type) &&
+         2 * call.updates <= call.elements && updates_a_slab <= Workspace::buffer_elements;
+}
+
+/// Some cells of data, and the updates that go to them.
+struct Stretch {
+  std::int64_t origin;
+  std::int64_t cells;
+  std::int64_t first;
+  std::int64_t last;
+};
+
+/// Adds by the plain loop, which keeps a sum's bound for a few terms. False, with nothing written,
+/// if some cell has more.
+bool add_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& workspace) {
+  auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
+  const std::int64_t count = s.last - s.first;
+  for (std::int64_t at = 0; at < count;)
+    at += call.locate(destinations + at, s.first + at, s.last, s.origin);
+
+  auto* tallies = reinterpret_cast<std::uint8_t*>(workspace.table());
+  std::fill_n(tallies, s.cells, 0);
+  unsigned seen = 0;
+#pragma GCC unroll 8
+  for (std::int64_t i = 0; i < count; ++i) seen |= ++tallies[destinations[i]];
+  if (seen >= ops::serial_lane_limit) return false;
+
+  const std::int64_t offset = s.origin * call.element_bytes;
+  if (call.data != call.output)
+    std::memcpy(call.output + offset, call.data + offset, s.cells * call.element_bytes);
+  scatter_kernels(call.p.rule, call.p.type, true)
+      .apply(call.output + offset, destinations, call.updates_at(s.first), count, {});
+  return true;
+}
+
 bool run_slabs(const ScatterCall& call) {
   call.check_indices_if_in_place();
   const std::int64_t slabs = slab_count(call);
@@ -30,14 +67,24 @@ bool run_slabs(const ScatterCall& call) {
   const std::int64_t size = call.elements / slabs;
   const std::int64_t updates = call.updates / updated;
   const bool touches_data = call.data != call.output || !call.direct();
+  const bool counts = counts_first(call, updates);
+  // Slabs that are opened together are still in the L1 cache for their updates.
+  const std::int64_t together =
+      std::max<std::int64_t>(1, Workspace::buffer_elements / 4 / std::max(size, updates));
+  const auto task = [&](std::int64_t first, std::int64_t last) {
+    const Workspace workspace;
+    for (std::int64_t slab = first; slab < last; slab += together) {
+      const std::int64_t end = std::min(last, slab + together);
+      const Stretch s{slab * size, (end - slab) * size, std::min(slab, updated) * updates,
+                      std::min(end, updated) * updates};
+      if (counts && add_uncrowded(call, s, workspace)) continue;
+      call.apply(call.open(s.origin, s.cells, workspace), s.origin, s.cells, s.first, s.last,
+                 workspace);
+      call.close(s.origin, s.cells, workspace);
+    }
+  };
   call.context.split(touches_data ? slabs : updated, slabs_a_task(call, touches_data),
-                     traffic(call), [&](std::int64_t first, std::int64_t last) {
-                       const Workspace workspace;
-                       const std::int64_t count = (last - first) * size;
-                       call.apply(call.open(first * size, count, workspace), first * size, count,
-                                  first * updates, std::min(last, updated) * updates, workspace);
-                       call.close(first * size, count, workspace);
-                     });
+                     traffic(call), task);
   return true;
 }
 

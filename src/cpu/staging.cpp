@@ -44,15 +44,33 @@ Sink::Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bo
       narrow_(bytes_ == lane_bytes_ ? nullptr : move.converter(type, from)),
       stream_(streams ? move.stream : nullptr) {}
 
-void Writer::stream(std::int64_t at, std::int64_t count, std::byte* from, std::byte* spare,
-                    bool has_margins) {
+void Writer::stream(const Region& region, std::byte* lanes, std::byte* spare) {
   finish();
-  std::byte* to = sink_.data_ + at * sink_.bytes_;
-  std::int64_t bytes = count * sink_.bytes_;
   if (sink_.narrow_ != nullptr) {
-    sink_.narrow_(spare, from, count);
-    from = spare;
+    sink_.narrow_(spare, lanes, region.count * region.width);
+    lanes = spare;
   }
+  std::byte* to = sink_.data_ + region.at * sink_.bytes_;
+  const std::int64_t row_bytes = region.width * sink_.bytes_;
+  if (region.contiguous()) {
+    backlog = trim(to, lanes, region.count * row_bytes, true);
+    return;
+  }
+  const simd::Backlog* later = nullptr;
+  for (std::int64_t i = 0; i < region.count; ++i) {
+    const std::int64_t row = descends_ ? i : region.count - 1 - i;
+    simd::Backlog lines =
+        trim(to + row * region.pitch * sink_.bytes_, lanes + row * row_bytes, row_bytes, false);
+    if (i >= std::ssize(rows_)) {
+      sink_.stream_(lines);
+      continue;
+    }
+    lines.next = std::exchange(later, &rows_[i]);
+    backlog = rows_[i] = lines;
+  }
+}
+
+simd::Backlog Writer::trim(std::byte* to, std::byte* from, std::int64_t bytes, bool has_margins) {
   if (has_margins && held_bytes_ > 0 && held_to_ == (descends_ ? to + bytes : to - held_bytes_)) {
     std::memcpy(descends_ ? from + bytes : from - held_bytes_, held_.data(), held_bytes_);
     to -= descends_ ? 0 : held_bytes_;
@@ -63,7 +81,6 @@ void Writer::stream(std::int64_t at, std::int64_t count, std::byte* from, std::b
 
   const std::int64_t head = std::min(bytes_to_line(to), bytes);
   const std::int64_t tail = (bytes - head) % line;
-  backlog = {to + head, from + head, bytes - head - tail};
   const auto put_edge = [&](std::int64_t offset, std::int64_t size, bool holds) {
     if (size == 0) return;
     std::memcpy(holds ? held_.data() : to + offset, from + offset, size);
@@ -73,6 +90,7 @@ void Writer::stream(std::int64_t at, std::int64_t count, std::byte* from, std::b
   };
   put_edge(0, head, descends_);
   put_edge(bytes - tail, tail, !descends_);
+  return {to + head, from + head, bytes - head - tail};
 }
 
 void Writer::release() {

@@ -81,6 +81,8 @@ class Source {
     std::memcpy(to, address(at), count * bytes_);
   }
 
+  std::int64_t lane_bytes() const { return lane_bytes_; }
+
   /// Has a kernel fetch the region of the same form that lies `distance` elements on.
   simd::Lookahead lookahead(const Region& region, std::int64_t distance,
                             bool descends = false) const {
@@ -133,6 +135,17 @@ class Writer {
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
 
+  /// Fetches the cache lines that `region` will fill only in part, since those are not streamed.
+  void expect(const Region& region) const {
+    if (sink_.stream_ == nullptr || region.contiguous()) return;
+    for (std::int64_t row = 0; row < region.count; ++row) {
+      const std::byte* start = sink_.data_ + (region.at + row * region.pitch) * sink_.bytes_;
+      for (const std::byte* edge : {start, start + region.width * sink_.bytes_}) {
+        if (reinterpret_cast<std::uintptr_t>(edge) % 64 != 0) __builtin_prefetch(edge, 1);
+      }
+    }
+  }
+
   /// `lanes` holds the region's rows back to back, in a buffer. `spare` is another buffer.
   void write(const Region& region, std::byte* lanes, std::byte* spare) {
     begin(region, lanes, spare);
@@ -141,30 +154,30 @@ class Writer {
 
   /// The same, but may leave most of it in `backlog`, to be finished from those buffers.
   void begin(const Region& region, std::byte* lanes, std::byte* spare) {
-    const bool whole = region.contiguous();
-    const std::int64_t count = whole ? region.count * region.width : region.width;
-    for (std::int64_t row = 0; row < (whole ? 1 : region.count); ++row) {
-      const std::int64_t at = region.at + row * region.pitch;
-      std::byte* from = lanes + row * count * sink_.lane_bytes_;
-      sink_.stream_ != nullptr ? stream(at, count, from, spare, whole)
-                               : sink_.write(at, count, from);
+    if (sink_.stream_ != nullptr) return stream(region, lanes, spare);
+    if (region.contiguous()) return sink_.write(region.at, region.count * region.width, lanes);
+    for (std::int64_t row = 0; row < region.count; ++row) {
+      sink_.write(region.at + row * region.pitch, region.width,
+                  lanes + row * region.width * sink_.lane_bytes_);
     }
   }
 
   void finish() {
-    if (backlog.bytes > 0) sink_.stream_(std::exchange(backlog, {}));
+    if (backlog.bytes > 0 || backlog.next != nullptr) sink_.stream_(std::exchange(backlog, {}));
   }
 
   simd::Backlog backlog;
 
  private:
-  void stream(std::int64_t at, std::int64_t count, std::byte* from, std::byte* spare,
-              bool has_margins);
+  void stream(const Region& region, std::byte* lanes, std::byte* spare);
+  /// Deals with the edges of a run, and returns its whole lines.
+  simd::Backlog trim(std::byte* to, std::byte* from, std::int64_t bytes, bool has_margins);
   void release();
   void close();
 
   const Sink& sink_;
   bool descends_;
+  std::array<simd::Backlog, 4> rows_;  // Of a tile whose rows lie apart. Any more do not wait.
   // Only whole cache lines can be streamed, and writing part of one reads it from memory. So the
   // part that the next region should complete waits here.
   std::byte* held_to_ = nullptr;

@@ -93,13 +93,13 @@ std::string_view run_on_host(const Call& call, const ops::Problem& problem,
   each_operand(call, outputs, [&](const ops::Port& port, const Input& operand) {
     operands[port.role] = Access::host_data(operand);
   });
+  if (engine != nullptr) return engine->run(problem, operands);
   HostMemory copy;
   if (flips(problem) && operands[Role::input] == operands[Role::output]) {
     const std::int64_t bytes = ops::operand_sizes(problem)[Role::input].bytes();
     copy = allocate_host(bytes);
     operands[Role::input] = std::memcpy(copy.get(), operands[Role::input], bytes);
   }
-  if (engine != nullptr) return engine->run(problem, operands);
   reference::run(problem, operands);
   return "loop";
 }

@@ -1,15 +1,18 @@
 // The engine as a guest in someone's process: threads, forks, float modes and memory.
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cfenv>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "core/arithmetic.hpp"
 #include "cpu/devices.hpp"
+#include "cpu/pool.hpp"
 
 namespace upsweep::testing {
 namespace {
@@ -36,17 +39,63 @@ TEST(Engine, ServesManyCallingThreads) {
 
 // ThreadSanitizer does not follow threads that start after a fork, and has threads of its own.
 #if defined(__linux__) && !defined(__SANITIZE_THREAD__)
+/// The state of each other thread: R if it runs or could, S if it sleeps.
+std::string other_threads() {
+  std::string states;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string line;
+    if (task.path().filename() == std::to_string(gettid())) continue;
+    if (std::getline(std::ifstream(task.path() / "stat"), line))
+      states += line[line.rfind(')') + 2];
+  }
+  return states;
+}
+
 TEST(Engine, StartsThreadsOnlyForLargeCalls) {
-  const auto threads = [] {
-    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
-  };
-  const auto before = threads();
+  const std::size_t before = other_threads().size();
   const Device cpu = Device::cpu({.threads = 5});
   Random random(1);
   EXPECT_TRUE(holds(cpu, fold_trial(random, Id::cumsum, DType::float32, {16}, {})));
-  EXPECT_LE(threads(), before);
+  EXPECT_LE(other_threads().size(), before);
   EXPECT_TRUE(holds(cpu, threaded_scan()));
-  EXPECT_GT(threads(), before);
+  EXPECT_GT(other_threads().size(), before);
+}
+
+TEST(Engine, IdleWorkersSleep) {
+  const Device cpu = Device::cpu({.threads = 5});
+  EXPECT_TRUE(holds(cpu, threaded_scan()));
+  const auto all_sleep = [] { return other_threads().find_first_not_of('S') == std::string::npos; };
+  for (int tries = 0; tries < 3000 && !all_sleep(); ++tries) usleep(10000);
+  EXPECT_GE(other_threads().size(), 4);
+  EXPECT_TRUE(all_sleep());
+}
+
+TEST(Engine, RunsOnBorrowedThreadsAndStartsNone) {
+  const Trial trial = threaded_scan();
+  const auto expected = outputs_of(Device::cpu({.threads = 1}), trial);
+  const std::size_t before = other_threads().size();
+  int loans = 0;
+  const cpu::BorrowedThreads borrowed([&](int most, const std::function<void()>& work) {
+    ++loans;
+    for (int i = 0; i < most; ++i) work();
+  });
+  const Device cpu = Device::cpu({.threads = 4});
+  EXPECT_TRUE(outputs_of(cpu, trial) == expected);
+  EXPECT_GT(loans, 0);
+  EXPECT_LE(other_threads().size(), before);
+}
+
+TEST(Engine, TheThreadCountFollowsTheAffinity) {
+  cpu_set_t all;
+  ASSERT_EQ(sched_getaffinity(0, sizeof all, &all), 0);
+  EXPECT_EQ(cpu::Pool(0).threads(), CPU_COUNT(&all));
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+  EXPECT_EQ(cpu::Pool(0).threads(), 1);
+  EXPECT_EQ(cpu::Pool(7).threads(), 7);
+  ASSERT_EQ(sched_setaffinity(0, sizeof all, &all), 0);
 }
 
 TEST(Engine, ComputesInAForkedChild) {

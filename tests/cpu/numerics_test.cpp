@@ -86,6 +86,70 @@ TEST_P(Numerics, LongProductsOfFactorsNearOneDoNotDrift) {
               1e-6);
 }
 
+TEST_P(Numerics, LongProductsHoldInEachDirection) {
+  Random random(5);
+  for (const DType type : {DType::float32, DType::float16}) {
+    for (const Values values : {Values::plain, Values::wild, Values::special}) {
+      for (int flags = 0; flags < 4; ++flags) {
+        const ops::Settings settings{.exclusive = flags % 2 == 1, .reverse = flags >= 2};
+        const Shape shape{between(random, 65537, 140000), flags == 3 ? 2 : 1};
+        EXPECT_TRUE(holds(cpu_, fold_trial(random, Id::cumprod, type, shape, settings, values)));
+      }
+    }
+  }
+}
+
+TEST_P(Numerics, OneLongRecurrenceHoldsInEachDirection) {
+  Random random(6);
+  for (const std::int64_t length : {100, 5003, 300007}) {
+    for (int flags = 0; flags < 4; ++flags) {
+      const ops::Settings settings{.reverse = flags % 2 == 1, .flip_output = flags >= 2};
+      Trial trial = fold_trial(random, Id::linear_scan, DType::float32, {length}, settings);
+      EXPECT_TRUE(holds(cpu_, trial));
+      trial.in_place = true;
+      EXPECT_TRUE(holds(cpu_, trial));
+    }
+  }
+}
+
+// A lane that leaves the range of a short cut takes its neighbours along to the careful rule.
+TEST_P(Numerics, AReducedLaneKeepsItsBitsWhateverItsNeighboursHold) {
+  constexpr std::int64_t rows = 700;
+  constexpr std::int64_t width = 37;
+  std::vector<float> calm(rows * width);
+  for (std::size_t i = 0; i < calm.size(); ++i) calm[i] = 1 + std::sin(static_cast<float>(i)) / 8;
+  std::vector<float> stormy = calm;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    stormy[row * width + 1] = row % 2 == 0 ? 0x1p-100F : 0x1p90F * static_cast<float>(row);
+  }
+  for (const Id id : {Id::reduce_prod, Id::reduce_log_sum_exp}) {
+    const auto trial = [&](const std::vector<float>& x) {
+      return Trial{&ops::get_operator(id), {.axes = {0}}, {host(x, {rows, width})}};
+    };
+    EXPECT_TRUE(holds(cpu_, trial(stormy)));
+    auto expected = outputs_of(cpu_, trial(calm));
+    const auto got = outputs_of(cpu_, trial(stormy));
+    std::memcpy(&expected[0][sizeof(float)], &got[0][sizeof(float)], sizeof(float));
+    EXPECT_TRUE(got == expected);
+  }
+}
+
+// The plain loop loses every one of these updates, which are half a unit of the cell.
+TEST_P(Numerics, AFewScatteredSumsKeepTheirBoundWhereTheyCrowd) {
+  constexpr std::int64_t rows = 64;
+  constexpr std::int64_t updates = 200;
+  std::vector<std::int32_t> indices(rows * updates);
+  for (std::int64_t i = 0; i < rows * updates; ++i) {
+    const bool crowded = i % updates < 3 * (i / updates);
+    indices[i] = crowded ? 0 : static_cast<std::int32_t>(i % updates);
+  }
+  EXPECT_TRUE(holds(
+      cpu_, {&ops::get_operator(Id::scatter_elements),
+             {.axis = 1, .reduction = Reduction::add},
+             {host(std::vector(rows * 2000, 1.0F), {rows, 2000}), host(indices, {rows, updates}),
+              host(std::vector(rows * updates, 0x1p-24F), {rows, updates})}}));
+}
+
 TEST_P(Numerics, IntegerReductionsClampOnlyPastTheLimit) {
   using Signed = std::numeric_limits<std::int64_t>;
   using Unsigned = std::numeric_limits<std::uint64_t>;

@@ -164,9 +164,10 @@ class Variants : public OnEachIsa {
   }
 
   void hold(const Family& family) const {
-    hold_forced(family, true, 1000, 200);
-    hold_forced(family, true, 800, 10000);
-    hold_forced(family, false, 120, 80000);
+    const auto eighths = static_cast<int>(environment_number("UPSWEEP_TRIALS", 8));
+    hold_forced(family, true, 125 * eighths, 200);
+    hold_forced(family, true, 100 * eighths, 10000);
+    hold_forced(family, false, std::max(40, 15 * eighths), 80000);
   }
 
   void agree_across_threads(const Family& family) const {
@@ -208,7 +209,7 @@ TEST_P(Variants, ScattersAgreeAcrossThreads) { agree_across_threads(scatters); }
 TEST_P(Variants, EachIsChosenForSomeProblem) {
   const Device cpu = device();
   shrink(cpu);
-  runtime::tune(cpu, "wake_bytes", "16384");
+  runtime::tune(cpu, "wake_bytes", "4096");
   for (const Family* family : {&scans, &reductions, &scatters}) {
     Random random(11);
     std::map<std::string, int> runs;

@@ -24,10 +24,10 @@ struct Lookahead {
   std::int64_t element_bytes = 0;  ///< Negative to walk down from `start`.
   std::int64_t pitch = 0;          ///< In bytes; 0 where the tile is contiguous.
 
-  /// Shares a contiguous tile of `elements` between two kernels.
+  /// Shares each run of `elements` between two kernels.
   std::array<Lookahead, 2> halves(std::int64_t elements) const {
-    const std::int64_t first = (element_bytes + 1) / 2;
-    return {{{start, first}, {start + elements * first, element_bytes - first}}};
+    const std::int64_t first = element_bytes - element_bytes / 2;
+    return {{{start, first, pitch}, {start + elements * first, element_bytes - first, pitch}}};
   }
 };
 
@@ -37,6 +37,7 @@ struct Backlog {
   std::byte* to = nullptr;
   const std::byte* from = nullptr;
   std::int64_t bytes = 0;
+  const Backlog* next = nullptr;  ///< Of the tile's next row, where they lie apart.
 };
 
 /// The running state of each column. A rule that needs several numbers has a plane for each.
@@ -93,7 +94,7 @@ struct ReduceTile : Tile {
 struct ScanTile : Tile {
   Backlog* backlog = nullptr;              ///< Is left with what the kernel did not get to.
   const std::byte* coefficient = nullptr;  ///< Laid out as `x`.
-  std::uintptr_t coefficient_ahead = 0;
+  std::uintptr_t coefficient_apart = 0;    ///< From what `ahead` fetches to its coefficients.
   std::byte* y = nullptr;
   std::int64_t y_pitch = 0;  ///< `width` or `-width`. What is overrun lies past the last row.
   const Packing* packing = nullptr;
@@ -114,6 +115,7 @@ struct ScanKernels : CarryKernels {
     void (*total)(const ScanTile&);  ///< Moves the carries on, and writes no `y`.
   };
 
+  DType element;  ///< What the passes read and write, and `peek` writes. `seed` reads lanes.
   Passes columns;
   Passes packed;
   void (*pack)(Packing&, std::int64_t width, bool reverse);
@@ -131,6 +133,7 @@ struct Ending {
 
 struct ReduceKernels : CarryKernels {
   std::int64_t chain;  ///< It takes rows at least cost in multiples of this, or fewer at once.
+  bool heavy;          ///< Arithmetic bounds it, and not memory.
   void (*fold)(const ReduceTile&);
   /// Results have a lane's size, and are integers if the input is.
   void (*finish)(std::byte* results, Carries, std::int64_t width, const Ending&);
@@ -147,15 +150,22 @@ struct Slabs {
 
 /// Reads and writes exactly `count` elements.
 using Convert = void (*)(void* to, const void* from, std::int64_t count);
-using Transpose = void (*)(std::byte* to, const std::byte* from, const Slabs&);
+
+struct Transposes {
+  void (*to_columns)(std::byte* to, const std::byte* from, const Slabs&);
+  void (*to_slabs)(std::byte* to, const std::byte* from, const Slabs&);
+};
 
 struct MoveKernels {
   /// Between types of different sizes. Floats round to nearest, and integers are truncated.
   Convert (*converter)(DType to, DType from);
   void (*stream)(const Backlog&);
-  /// For elements of 4 and of 8 bytes.
-  Transpose to_columns[2];
-  Transpose to_slabs[2];
+  /// For elements of 2, 4 and 8 bytes.
+  std::array<Transposes, 3> by_size;
+
+  const Transposes& transposes(std::int64_t element_bytes) const {
+    return by_size[element_bytes / 4];
+  }
 };
 
 /// Destination `i` is `base + pattern[i] + stride * index[i]`.
@@ -177,9 +187,8 @@ struct IndexKernels {
 
 const MoveKernels& move_kernels(Isa isa);
 void flush_streams();
-/// Its `lane` is the type that it reads and writes.
 const ScanKernels& scan_kernels(Isa isa, const ops::ScanProblem& problem);
-/// `input` is float32 or float64, or float16 where not serial and not log_sum_exp.
+/// `input` is float32 or float64, or float16 where the rule is not log_sum_exp.
 const ReduceKernels& float_reduce_kernels(Isa isa, const ops::ReduceProblem& problem, DType input);
 /// `input` is int32, int64 or uint64.
 const ReduceKernels& integer_reduce_kernels(Isa isa, const ops::ReduceProblem& problem,

@@ -7,7 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "core/types.hpp"
-#include "cpu/simd/vectors-inl.hpp"
+#include "cpu/simd/blocks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace upsweep::cpu::simd::HWY_NAMESPACE {
@@ -77,82 +77,38 @@ Convert converter(DType to, DType from) {
 }
 
 void stream(const Backlog& backlog) {
-  Streamer streamer(backlog);
-  constexpr int line = 64 / lanes_of<std::uint8_t>;
-  for (std::int64_t lines = backlog.bytes / 64; lines > 0; --lines) streamer.advance<line>();
-  for (int part = 1; part < line; ++part) streamer.advance<1>();
-}
-
-// Transposes work on the 128-bit blocks of a vector, whose shuffles are cheap on every target.
-// Loads and stores put the blocks in their places.
-
-template <class D, class T>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const T* from, std::int64_t pitch) {
-  if constexpr (D().MaxBytes() == 16) {
-    return hn::LoadU(d, from);
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, from + pitch * (D().MaxBytes() / 32), pitch),
-                       load_blocks(half, from, pitch));
+  for (const Backlog* row = &backlog; row != nullptr; row = row->next) {
+    Streamer streamer(*row);
+    for (std::int64_t lines = row->bytes / 64; lines > 0; --lines) streamer.advance<64>();
+    for (int part = 1; part < 64 / lanes_of<std::uint8_t>; ++part) streamer.advance<1>();
   }
 }
 
-/// Block b of vector i goes to slab `b * block_lanes + i`, in the order of the slabs.
-template <class D, class T>
-HWY_INLINE void store_blocks(D d, const hn::Vec<D> (&v)[block_lanes<T>], T* to,
-                             std::int64_t pitch) {
-  if constexpr (D().MaxBytes() == 16) {
-    HWY_UNROLL(4)
-    for (int i = 0; i < block_lanes<T>; ++i) hn::StoreU(v[i], d, to + i * pitch);
-  } else {
-    const hn::Half<D> half;
-    hn::Vec<hn::Half<D>> lower[block_lanes<T>];
-    hn::Vec<hn::Half<D>> upper[block_lanes<T>];
-    HWY_UNROLL(4)
-    for (int i = 0; i < block_lanes<T>; ++i) {
-      lower[i] = hn::LowerHalf(half, v[i]);
-      upper[i] = hn::UpperHalf(half, v[i]);
-    }
-    store_blocks(half, lower, to, pitch);
-    store_blocks(half, upper, to + pitch * static_cast<std::int64_t>(hn::MaxLanes(half)), pitch);
-  }
-}
-
-template <class V, int n>
-HWY_INLINE void transpose_blocks(V (&v)[n]) {
-  const hn::DFromV<V> d;
-  HWY_UNROLL(2)
-  for (int round = 1; round < n; round *= 2) {
-    V mixed[n];
-    HWY_UNROLL(2)
-    for (int i = 0; i < n / 2; ++i) {
-      mixed[2 * i] = hn::InterleaveLower(d, v[i], v[i + n / 2]);
-      mixed[2 * i + 1] = hn::InterleaveUpper(d, v[i], v[i + n / 2]);
-    }
-    HWY_UNROLL(4)
-    for (int i = 0; i < n; ++i) v[i] = mixed[i];
-  }
-}
+/// Has a lane for each slab that is transposed at once.
+template <class T>
+using SlabsTag = hn::CappedTag<T, most_lanes>;
 
 template <class T>
 void to_columns(std::byte* to, const std::byte* from, const Slabs& given) {
   constexpr int n = block_lanes<T>;
-  const Tag<T> d;
+  const SlabsTag<T> d;
+  constexpr std::int64_t lanes = hn::MaxLanes(d);
   const Slabs slabs = given;
   const auto row = [&](std::int64_t at) {
     return elements<T>(to) + (slabs.row_of != nullptr ? slabs.row_of[at] : at) * slabs.count;
   };
-  const std::int64_t whole = slabs.count / lanes_of<T> * lanes_of<T>;
-  Prefetcher prefetcher(slabs.ahead, 0, lanes_of<T> * std::min<std::int64_t>(n, slabs.size), 1);
+  const std::int64_t whole = slabs.count / lanes * lanes;
+  const std::int64_t blocks = std::max<std::int64_t>(1, ceil_div(slabs.size, n));
+  Prefetcher prefetcher(slabs.ahead, 0, ceil_div(lanes * slabs.size, blocks), 1);
   for (std::int64_t at = 0; at < slabs.size; at += n) {
     const std::int64_t valid = slabs.size - at;
     T* rows[n];
-    HWY_UNROLL(4)
+    HWY_UNROLL(8)
     for (int i = 0; i < n; ++i) rows[i] = row(i < valid ? at + i : at);
     const T* x = elements<T>(from) + at;
-    for (std::int64_t slab = 0; slab < whole; slab += lanes_of<T>) {
-      Vector<T> v[n];
-      HWY_UNROLL(4)
+    for (std::int64_t slab = 0; slab < whole; slab += lanes) {
+      hn::Vec<SlabsTag<T>> v[n];
+      HWY_UNROLL(8)
       for (int i = 0; i < n; ++i) {
         v[i] = load_blocks(d, x + (slab + i) * slabs.pitch, n * slabs.pitch);
         if (i * sizeof(v[i]) % 64 == 0) prefetcher.fetch(i * sizeof(v[i]));
@@ -160,7 +116,7 @@ void to_columns(std::byte* to, const std::byte* from, const Slabs& given) {
       prefetcher.advance();
       transpose_blocks(v);
       // Backwards, since what lies past the slab's end is aimed at the first of these rows.
-      HWY_UNROLL(4)
+      HWY_UNROLL(8)
       for (int i = n - 1; i >= 0; --i) hn::StoreU(v[i], d, rows[i] + slab);
     }
   }
@@ -174,19 +130,20 @@ void to_columns(std::byte* to, const std::byte* from, const Slabs& given) {
 template <class T>
 void to_slabs(std::byte* to, const std::byte* from, const Slabs& given) {
   constexpr int n = block_lanes<T>;
-  const Tag<T> d;
+  const SlabsTag<T> d;
+  constexpr std::int64_t lanes = hn::MaxLanes(d);
   const Slabs slabs = given;
-  const std::int64_t whole = slabs.count / lanes_of<T> * lanes_of<T>;
+  const std::int64_t whole = slabs.count / lanes * lanes;
   // Backwards, so that what overruns a slab's end is overwritten by the start of the next.
   for (std::int64_t at = (slabs.size - 1) / n * n; at >= 0; at -= n) {
     const T* rows[n];
-    HWY_UNROLL(4)
+    HWY_UNROLL(8)
     for (int i = 0; i < n; ++i) {
       rows[i] = elements<T>(from) + std::min(at + i, slabs.size - 1) * slabs.count;
     }
-    for (std::int64_t slab = 0; slab < whole; slab += lanes_of<T>) {
-      Vector<T> v[n];
-      HWY_UNROLL(4)
+    for (std::int64_t slab = 0; slab < whole; slab += lanes) {
+      hn::Vec<SlabsTag<T>> v[n];
+      HWY_UNROLL(8)
       for (int i = 0; i < n; ++i) v[i] = hn::LoadU(d, rows[i] + slab);
       transpose_blocks(v);
       store_blocks(d, v, elements<T>(to) + slab * slabs.pitch + at, slabs.pitch);
@@ -200,10 +157,13 @@ void to_slabs(std::byte* to, const std::byte* from, const Slabs& given) {
   }
 }
 
-constexpr MoveKernels kernels{converter,
-                              stream,
-                              {to_columns<std::uint32_t>, to_columns<std::uint64_t>},
-                              {to_slabs<std::uint32_t>, to_slabs<std::uint64_t>}};
+template <class T>
+constexpr Transposes transposes{to_columns<T>, to_slabs<T>};
+
+constexpr MoveKernels kernels{
+    converter,
+    stream,
+    {transposes<std::uint16_t>, transposes<std::uint32_t>, transposes<std::uint64_t>}};
 
 }  // namespace
 }  // namespace upsweep::cpu::simd::HWY_NAMESPACE

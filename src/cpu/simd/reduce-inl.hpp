@@ -25,7 +25,7 @@ struct Least {
       return hn::Min(a, b);
     } else {
       // Where neither is less both stay, and their OR keeps a NaN or the sign of a zero.
-      return hn::Or(hn::IfThenZeroElse(hn::Lt(b, a), a), hn::IfThenZeroElse(hn::Lt(a, b), b));
+      return hn::Or(lesser_or_second(a, b), lesser_or_second(b, a));
     }
   }
 };
@@ -54,9 +54,19 @@ struct Mirrored {
   }
 };
 
+/// A rule that takes each term relative to its carry. Its locals only grow.
+template <class Rule>
+concept Shifts = Rule::shifts;
+
 /// A rule that must see a chain's greatest term before it takes any.
 template <class Rule>
 concept Surveys = Rule::surveys;
+
+/// With `Rule::Careful`. Lanes that did not stray must get the same bits from it, since those that
+/// did may lie past the tile's edge.
+template <class Rule, class Term, class T, int vectors>
+void fold_carefully(const Tile& tile, std::int64_t column, std::int64_t gap,
+                    std::int64_t carry_gap);
 
 /// Folds `vectors` vectors of columns side by side, which hides the latency of each chain.
 template <class Rule, class Term, class T, int vectors>
@@ -65,8 +75,12 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
   using Lane = typename Rule::Lane;
   using Carry = typename Rule::Carry;
   constexpr std::int64_t n = lanes_of<Lane>;
+  if constexpr (Hopeful<Rule> && Shifts<Rule>) {
+    if (tile.fresh) return fold_carefully<Rule, Term, T, vectors>(tile, column, gap, carry_gap);
+  }
   const T* x = elements<T>(tile.x) + column;
   Prefetcher prefetcher(tile.ahead, gap == n ? column : column * vectors, vectors * n, tile.rows);
+  RangeWatch<Rule> watch;
   Carry carries[vectors];
   HWY_UNROLL(4)
   for (int v = 0; v < vectors; ++v) {
@@ -79,6 +93,7 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
       Vector<Lane> peaks[vectors];
       HWY_UNROLL(4)
       for (int v = 0; v < vectors; ++v) peaks[v] = splat(std::numeric_limits<Lane>::lowest());
+      HWY_UNROLL(2)
       for (std::int64_t at = row; at < end; ++at) {
         HWY_UNROLL(4)
         for (int v = 0; v < vectors; ++v) {
@@ -95,20 +110,35 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
       HWY_UNROLL(4)
       for (int v = 0; v < vectors; ++v) {
         const auto term = Term::template load<Lane>(x + row * tile.x_pitch + v * gap);
-        if constexpr (Surveys<Rule>) {
-          locals[v] = Rule::combine(locals[v], Rule::lift(term, carries[v]));
+        if constexpr (Shifts<Rule>) {
+          locals[v] = Rule::take(locals[v], term, carries[v]);
         } else {
           locals[v] = Rule::combine(locals[v], Rule::lift(term));
+          watch.see(locals[v]);
         }
         if (v * n * sizeof(T) % 64 == 0) prefetcher.fetch(v * n * sizeof(T));
       }
       prefetcher.advance();
     }
     HWY_UNROLL(4)
-    for (int v = 0; v < vectors; ++v) carries[v] = Rule::close(carries[v], locals[v]);
+    for (int v = 0; v < vectors; ++v) {
+      if constexpr (Shifts<Rule>) watch.see(locals[v]);
+      carries[v] = Rule::close(carries[v], locals[v]);
+    }
+  }
+  if constexpr (Hopeful<Rule>) {
+    if (HWY_UNLIKELY(watch.tripped(hn::FirstN(Tag<Lane>(), n)))) {
+      return fold_carefully<Rule, Term, T, vectors>(tile, column, gap, carry_gap);
+    }
   }
   HWY_UNROLL(4)
   for (int v = 0; v < vectors; ++v) store_pack(carries[v], tile.carries, column + v * carry_gap);
+}
+
+template <class Rule, class Term, class T, int vectors>
+HWY_NOINLINE void fold_carefully(const Tile& tile, std::int64_t column, std::int64_t gap,
+                                 std::int64_t carry_gap) {
+  fold_columns<typename Rule::Careful, Term, T, vectors>(tile, column, gap, carry_gap);
 }
 
 template <class Rule, class Term, class T>
@@ -164,9 +194,13 @@ void finish(std::byte* results, Carries carries, std::int64_t width, const Endin
   }
 }
 
+/// An exponential, or two conversions, for each term.
+template <class Rule, class T>
+inline constexpr bool heavy = Shifts<Rule> || sizeof(typename Rule::Lane) > 2 * sizeof(T);
+
 template <class Rule, class Term, class T, class Result>
-inline constexpr ReduceKernels reduce_kernels{carry_kernels<Rule>, Rule::chain, fold<Rule, Term, T>,
-                                              finish<Rule, Result>};
+inline constexpr ReduceKernels reduce_kernels{carry_kernels<Rule>, Rule::chain, heavy<Rule, T>,
+                                              fold<Rule, Term, T>, finish<Rule, Result>};
 
 }  // namespace upsweep::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -42,43 +42,52 @@ HWY_NOINLINE V logarithm(V v) {
   return hn::IfThenElse(hn::Eq(v, hn::Inf(d)), v, finite);
 }
 
-HWY_INLINE Vector<double> exponential(Vector<double> x) { return hn::Exp(Tag<double>(), x); }
+/// sum + exp(x), for x that is at most 16, infinity or NaN.
+HWY_NOINLINE Vector<double> add_exponential(Vector<double> sum, Vector<double> x) {
+  return hn::Add(sum, hn::IfThenElse(hn::Le(x, splat(16.0)), hn::Exp(Tag<double>(), x), x));
+}
 
-/// For x up to 88, within 4 ulp where it is not tiny, in half the steps of Highway's.
-HWY_INLINE Vector<float> exponential(Vector<float> x) {
-  const auto magic = splat(0x1p23F + 127);  // Leaves the biased exponent in the low bits.
+/// The same, within 5 ulp where exp(x) is not tiny, in a third of the steps of Highway's.
+HWY_INLINE Vector<float> add_exponential(Vector<float> sum, Vector<float> x) {
+  // At these limits the power of two below has the bits of zero, and of infinity.
+  x = lesser_or_second(splat(93.5F), greater_or_second(splat(-83.25F), x));
+  const auto magic = splat(0x1p23F + 120);  // Leaves the biased exponent, less 7, in the low bits.
   const auto whole = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), magic);
   const auto rest = hn::NegMulAdd(hn::Sub(whole, magic), splat(std::numbers::ln2_v<float>), x);
-  // A least-squares fit of exp on ±ln(2)/2.
-  auto series = splat(0.00826139376F);
-  HWY_UNROLL(5)
-  for (const float coefficient : {0.0418991931F, 0.1666812F, 0.499991387F, 0.999999523F, 1.0F}) {
+  // A minimax fit of 2^7 exp on ±ln(2)/2. That scale saves the first multiplication.
+  auto series = hn::Add(rest, splat(5.36424494F));
+  HWY_UNROLL(4)
+  for (const float coefficient : {21.3433437F, 63.9987831F, 127.999725F, 128.0F}) {
     series = hn::MulAdd(series, rest, splat(coefficient));
   }
-  const auto power = bits_as<float>(hn::ShiftLeft<23>(bits_as<std::uint32_t>(whole)));
-  return hn::IfThenZeroElse(hn::Lt(x, splat(-87.0F)), hn::Mul(series, power));
+  return hn::MulAdd(series, bits_as<float>(hn::ShiftLeft<23>(bits_as<std::uint32_t>(whole))), sum);
 }
 
 /// Σ exp(x - shift) as a compensated sum, and the shift. That follows the greatest term, but only
-/// by steps of more than 1: rescaling rounds, and so it cannot happen to the same terms for ever.
+/// by steps of more than `slack`: rescaling rounds, and so it cannot happen to the same terms for
+/// ever.
 template <class T>
 struct SumOfExponentials : TwoLevels<Add<T>, 3, 32> {
   using Sum = CompensatedSum<T>;
   using Local = Pack<T, 1>;
   using Carry = Pack<T, 3>;
   using V = Vector<T>;
+  static constexpr bool shifts = true;
   static constexpr bool surveys = true;
+  static constexpr T slack = 10;
 
   static HWY_INLINE Carry identity() {
     return {splat(T{0}), splat(T{0}), splat(std::numeric_limits<T>::lowest())};
   }
   static HWY_INLINE Carry prepare(Carry carry, V peak) {
-    const auto rises = hn::Gt(peak, hn::Add(carry.at[2], splat(T{1})));
+    const auto rises = hn::Gt(peak, hn::Add(carry.at[2], splat(slack)));
     if (hn::AllFalse(Tag<T>(), rises)) return carry;
     const V finite = hn::Min(peak, splat(std::numeric_limits<T>::max()));
     return shifted(carry, hn::IfThenElse(rises, finite, carry.at[2]));
   }
-  static HWY_INLINE Local lift(V x, const Carry& carry) { return {exp(hn::Sub(x, carry.at[2]))}; }
+  static HWY_INLINE Local take(Local local, V x, const Carry& carry) {
+    return {add_exponential(local.at[0], hn::Sub(x, carry.at[2]))};
+  }
   static HWY_INLINE Carry close(Carry carry, Local local) {
     const auto sum = Sum::close({carry.at[0], carry.at[1]}, local);
     return {sum.at[0], sum.at[1], carry.at[2]};
@@ -90,15 +99,38 @@ struct SumOfExponentials : TwoLevels<Add<T>, 3, 32> {
   static HWY_INLINE V value(Carry carry) { return hn::Add(logarithm(carry.at[0]), carry.at[2]); }
 
  private:
-  /// Above the shift's slack there are only infinity and NaN, which stay.
-  static HWY_INLINE V exp(V x) { return hn::IfThenElse(hn::Le(x, splat(T{4})), exponential(x), x); }
-  static HWY_NOINLINE V scale_of(V from, V to) { return exp(hn::Sub(from, to)); }
   static HWY_INLINE Carry shifted(Carry carry, V shift) {
-    const V scale = scale_of(carry.at[2], shift);
+    const V scale = add_exponential(splat(T{0}), hn::Sub(carry.at[2], shift));
     const V sum = hn::Mul(carry.at[0], scale);
     return {hn::IfThenElse(hn::IsInf(carry.at[0]), carry.at[0], sum), hn::Mul(carry.at[1], scale),
             shift};
   }
+};
+
+/// Hopes that the shift can stay.
+template <class T>
+struct SettledExponentials : SumOfExponentials<T> {
+  using Careful = SumOfExponentials<T>;
+  static constexpr bool surveys = false;
+
+  static HWY_INLINE auto strayed(Pack<T, 1> local) {
+    constexpr T below_exp_of_slack = 22000;
+    const auto calm = hn::Lt(local.at[0], splat(below_exp_of_slack));
+    return bits_as<hwy::MakeUnsigned<T>>(hn::VecFromMask(Tag<T>(), hn::Not(calm)));
+  }
+};
+
+template <class T>
+struct Product : HopefulProduct<T> {
+  struct Careful : ScaledProduct<T> {
+    using Scaled = ScaledProduct<T>;
+    static constexpr std::int64_t chain = HopefulProduct<T>::chain;
+
+    static HWY_INLINE Pack<T, 2> open(Pack<T, 2>) { return Scaled::identity(); }
+    static HWY_INLINE Pack<T, 2> close(Pack<T, 2> carry, Pack<T, 2> local) {
+      return Scaled::combine(carry, local);
+    }
+  };
 };
 
 struct FloatResult {
@@ -119,36 +151,40 @@ struct FloatResult {
 template <class T, class R, class Term = AsItIs>
 constexpr const ReduceKernels& kernels = reduce_kernels<R, Term, T, FloatResult>;
 
-template <class T, class Sum, class Product>
-const ReduceKernels& find_for(Rule rule) {
-  using Extreme = Plain<Least<typename Sum::Lane>>;
-  switch (rule) {
-    case Rule::product: return kernels<T, Product>;
-    case Rule::min: return kernels<T, Extreme>;
-    case Rule::max: return kernels<T, Extreme, Mirrored>;
-    case Rule::l1: return kernels<T, Sum, Magnitude>;
-    case Rule::l2:
-    case Rule::sum_square: return kernels<T, Sum, Square>;
-    default: return kernels<T, Sum>;
-  }
+template <class T, class Sum>
+const ReduceKernels& sums(Rule rule) {
+  if (rule == Rule::l1) return kernels<T, Sum, Magnitude>;
+  return rule == Rule::l2 || rule == Rule::sum_square ? kernels<T, Sum, Square> : kernels<T, Sum>;
 }
 
-template <class T, class Product>
-const ReduceKernels& find_for(Rule rule, bool serial) {
-  if (rule == Rule::log_sum_exp) return kernels<T, SumOfExponentials<T>>;
-  return serial ? find_for<T, Plain<Add<T>>, Plain<Multiply<T>>>(rule)
-                : find_for<T, CompensatedSum<T>, Product>(rule);
+/// `Short` multiplies lanes of up to `float32_product_limit`, and `Long` the rest.
+template <class T, class Short, class Long, class Lane = typename Short::Lane>
+const ReduceKernels& find_for(const ops::ReduceProblem& p) {
+  if constexpr (sizeof(T) == sizeof(Lane)) {
+    // Beside a float64 exponential, the survey costs nothing.
+    using Exponentials =
+        std::conditional_t<sizeof(T) == 4, SettledExponentials<T>, SumOfExponentials<T>>;
+    if (p.rule == Rule::log_sum_exp) return kernels<T, Exponentials>;
+  }
+  switch (p.rule) {
+    case Rule::min: return kernels<T, Plain<Least<Lane>>>;
+    case Rule::max: return kernels<T, Plain<Least<Lane>>, Mirrored>;
+    case Rule::product:
+      if (p.serial) return kernels<T, Plain<Multiply<Lane>>>;
+      return p.length <= float32_product_limit ? kernels<T, Short> : kernels<T, Long>;
+    default:
+      return p.serial ? sums<T, Plain<Add<Lane>>>(p.rule) : sums<T, CompensatedSum<Lane>>(p.rule);
+  }
 }
 
 // Float64 has the range for 6 factors of float32 or 40 of float16, and float32 for 5 of float16.
 const ReduceKernels& find(const ops::ReduceProblem& p, DType input) {
-  using hwy::float16_t;
-  if (input == DType::float32) return find_for<float, ChainedProduct<double, 6>>(p.rule, p.serial);
-  if (input == DType::float64) return find_for<double, ScaledProduct<double>>(p.rule, p.serial);
-  if (p.rule == Rule::product && p.length <= float32_product_limit) {
-    return kernels<float16_t, ChainedProduct<float, 5>>;
+  switch (input) {
+    case DType::float16:
+      return find_for<hwy::float16_t, ChainedProduct<float, 5>, ChainedProduct<double, 40>>(p);
+    case DType::float32: return find_for<float, Product<float>, ChainedProduct<double, 6>>(p);
+    default: return find_for<double, Product<double>, Product<double>>(p);
   }
-  return find_for<float16_t, CompensatedSum<float>, ChainedProduct<double, 40>>(p.rule);
 }
 
 }  // namespace

@@ -170,6 +170,73 @@ struct ChainedProduct : TwoLevels<Multiply<T>, 2, terms> {
   }
 };
 
+/// A rule that takes a short cut. Where `Rule::strayed` shows that it failed, another rule does the
+/// work again.
+template <class Rule>
+concept Hopeful = requires(typename Rule::Local local) { Rule::strayed(local); };
+
+template <class T, std::int64_t terms = 16>
+struct HopefulProduct : ChainedProduct<T, terms> {
+  /// Less `least`, a number from there to below its inverse has no top bit in its exponent.
+  static HWY_INLINE auto strayed(Pack<T, 1> local) {
+    using Bits = hwy::MakeUnsigned<T>;
+    constexpr T least = sizeof(T) == 4 ? 0x1p-64 : 0x1p-512;
+    return hn::Sub(bits_as<Bits>(local.at[0]), bits_as<Bits>(splat(least)));
+  }
+};
+
+/// In float64, for results of less range: those need no second factor to reach their limits.
+struct WideProduct : HopefulProduct<double, 64> {
+  static HWY_INLINE V base(Carry carry) { return value(carry); }
+  static HWY_INLINE V prefix(V base, Local local) { return hn::Mul(base, local.at[0]); }
+};
+
+/// state = a * state + b, as the pair (a, b). A carry's b is the state itself.
+template <class T, bool fused>
+struct Affine : OneLevel<Affine<T, fused>, Pack<T, 2>> {
+  using State = Pack<T, 2>;
+  static constexpr bool commutes = false;
+  static constexpr std::int64_t chain = 32;
+
+  static HWY_INLINE State lift(Vector<T> b) { return {splat(T{1}), b}; }
+  static HWY_INLINE State identity() { return lift(splat(-T{0})); }
+  static HWY_INLINE State combine(State first, State then) {
+    const auto b = fused ? hn::MulAdd(then.at[0], first.at[1], then.at[1])
+                         : hn::Add(hn::Mul(then.at[0], first.at[1]), then.at[1]);
+    return {hn::Mul(then.at[0], first.at[0]), b};
+  }
+  /// A decaying product can stick at the least subnormal, where some CPUs crawl.
+  static HWY_INLINE State close(State, State local) {
+    const auto tiny = hn::Lt(hn::Abs(local.at[0]), splat(std::numeric_limits<T>::min()));
+    return {hn::IfThenZeroElse(tiny, local.at[0]), local.at[1]};
+  }
+  static HWY_INLINE Vector<T> value(State state) { return state.at[1]; }
+};
+
+template <class Rule>
+inline constexpr bool is_affine = !Rule::commutes;
+
+/// Gathers the second highest bit of each `strayed`. It is nothing for a rule that is not hopeful.
+template <class Rule, class T = typename Rule::Lane>
+class RangeWatch {
+ public:
+  HWY_INLINE RangeWatch() : seen_(splat(Bits{0})) {}
+
+  HWY_INLINE void see([[maybe_unused]] const typename Rule::Local& local) {
+    if constexpr (Hopeful<Rule>) seen_ = hn::Or(seen_, Rule::strayed(local));
+  }
+
+  HWY_INLINE bool tripped(hn::Mask<Tag<T>> valid) const {
+    const auto strayed = hn::TestBit(seen_, splat(Bits{1} << (8 * sizeof(T) - 2)));
+    return !hn::AllFalse(Tag<T>(), hn::And(valid, hn::RebindMask(Tag<T>(), strayed)));
+  }
+
+ private:
+  using Bits = hwy::MakeUnsigned<T>;
+
+  Vector<Bits> seen_;
+};
+
 template <class Rule>
 void merge_carries(Carries earlier, Carries later, std::int64_t width) {
   using Carry = typename Rule::Carry;

@@ -8,98 +8,49 @@
 
 #include "core/types.hpp"
 #include "cpu/simd/packing-inl.hpp"
-#include "cpu/simd/rules-inl.hpp"
+#include "cpu/simd/segments-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace upsweep::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// state = a * state + b, as the pair (a, b). A carry's b is the state itself.
-template <class T, bool fused>
-struct Affine : OneLevel<Affine<T, fused>, Pack<T, 2>> {
-  using State = Pack<T, 2>;
-  static constexpr bool commutes = false;
-  static constexpr std::int64_t chain = 32;
-
-  static HWY_INLINE State lift(Vector<T> b) { return {splat(T{1}), b}; }
-  static HWY_INLINE State identity() { return lift(splat(-T{0})); }
-  static HWY_INLINE State combine(State first, State then) {
-    const auto b = fused ? hn::MulAdd(then.at[0], first.at[1], then.at[1])
-                         : hn::Add(hn::Mul(then.at[0], first.at[1]), then.at[1]);
-    return {hn::Mul(then.at[0], first.at[0]), b};
-  }
-  /// A decaying product can stick at the least subnormal, where some CPUs crawl.
-  static HWY_INLINE State close(State, State local) {
-    const auto tiny = hn::Lt(hn::Abs(local.at[0]), splat(std::numeric_limits<T>::min()));
-    return {hn::IfThenZeroElse(tiny, local.at[0]), local.at[1]};
-  }
-  static HWY_INLINE Vector<T> value(State state) { return state.at[1]; }
-};
-
-/// Tried first for a product; where a chain strays far from 1, `ScaledProduct` does the work again.
-template <class T>
-using HopefulProduct = ChainedProduct<T, 16>;
-
-template <class Rule>
-constexpr bool is_affine = !Rule::commutes;
-
-/// Watches the chains of a `HopefulProduct`, and is nothing for other rules.
-template <class Rule, class T = typename Rule::Lane>
-class RangeWatch {
- public:
-  static constexpr bool active = std::is_same_v<Rule, HopefulProduct<T>>;
-
-  HWY_INLINE RangeWatch() : seen_(splat(Bits{0})) {}
-
-  /// Less `least`, a number from there to below its inverse has no top bit in its exponent.
-  HWY_INLINE void see([[maybe_unused]] const typename Rule::Local& local) {
-    if constexpr (active) {
-      constexpr T least = sizeof(T) == 4 ? 0x1p-64 : 0x1p-512;
-      seen_ = hn::Or(seen_, hn::Sub(bits_as<Bits>(local.at[0]), bits_as<Bits>(splat(least))));
-    }
-  }
-
-  HWY_INLINE bool tripped(hn::Mask<Tag<T>> valid) const {
-    const auto strayed = hn::TestBit(seen_, splat(Bits{1} << (8 * sizeof(T) - 2)));
-    return !hn::AllFalse(Tag<T>(), hn::And(valid, hn::RebindMask(Tag<T>(), strayed)));
-  }
-
- private:
-  using Bits = hwy::MakeUnsigned<T>;
-
-  Vector<Bits> seen_;
-};
+/// What a vector of the rule's lanes takes up in memory, as elements of type `E`.
+template <class Rule, class E>
+constexpr std::int64_t stored_bytes = lanes_of<typename Rule::Lane> * sizeof(E);
 
 /// Steps through a tile's operands, a vector at a time.
-template <class Rule, class T = typename Rule::Lane>
+template <class Rule, class E, class T = typename Rule::Lane>
 class Cursor {
  public:
   HWY_INLINE Cursor(const ScanTile& tile, std::int64_t from, std::int64_t to,
                     std::int64_t rows_a_step, Prefetcher prefetcher)
-      : x_(elements<T>(tile.x)),
-        coefficient_(elements<T>(tile.coefficient)),
-        y_(elements<T>(tile.y)),
+      : x_(elements<E>(tile.x)),
+        coefficient_(elements<E>(tile.coefficient)),
+        y_(elements<E>(tile.y)),
         from_(from),
         to_(to),
         x_step_(tile.x_pitch * rows_a_step),
         y_step_(tile.y_pitch * rows_a_step),
         prefetcher_(prefetcher),
-        to_coefficient_(tile.coefficient_ahead - tile.ahead.start) {}
+        to_coefficient_(tile.coefficient_apart) {}
 
   /// The `v`th vector from here.
   HWY_INLINE typename Rule::Local read(int v = 0) const {
-    const std::uintptr_t offset = v * sizeof(Vector<T>);
-    typename Rule::Local term = Rule::lift(hn::LoadU(Tag<T>(), x_ + from_ + v * lanes_of<T>));
-    if (offset % 64 == 0) prefetcher_.fetch(offset);
-    if constexpr (is_affine<Rule>) {
-      term.at[0] = hn::LoadU(Tag<T>(), coefficient_ + from_ + v * lanes_of<T>);
-      if (offset % 64 == 0) prefetcher_.fetch(to_coefficient_ + offset);
-    }
+    typename Rule::Local term = Rule::lift(load_as<T>(x_ + from_ + v * lanes_of<T>));
+    if constexpr (is_affine<Rule>) term.at[0] = load_as<T>(coefficient_ + from_ + v * lanes_of<T>);
     return term;
   }
 
-  HWY_INLINE void write(Vector<T> y, int v = 0) const {
-    hn::StoreU(y, Tag<T>(), y_ + to_ + v * lanes_of<T>);
+  HWY_INLINE void write(Vector<T> y, int v = 0) const { store_as(y, y_ + to_ + v * lanes_of<T>); }
+
+  /// Prefetches `bytes` of each input.
+  template <std::int64_t bytes>
+  HWY_INLINE void fetch() const {
+    HWY_UNROLL(4)
+    for (std::uintptr_t offset = 0; offset < bytes; offset += 64) {
+      prefetcher_.fetch(offset);
+      if constexpr (is_affine<Rule>) prefetcher_.fetch(to_coefficient_ + offset);
+    }
   }
 
   HWY_INLINE void advance() {
@@ -109,9 +60,9 @@ class Cursor {
   }
 
  private:
-  const T* x_;
-  const T* coefficient_;
-  T* y_;
+  const E* x_;
+  const E* coefficient_;
+  E* y_;
   std::int64_t from_;
   std::int64_t to_;
   std::int64_t x_step_;
@@ -120,15 +71,16 @@ class Cursor {
   std::uintptr_t to_coefficient_;
 };
 
-template <class Rule, bool writes, int vectors>
+template <class Rule, class E, bool writes, int vectors>
 void scan_vectors(const ScanTile& tile, std::int64_t column);
 
 /// Scans `vectors` vectors of columns side by side.
-template <class Rule, bool writes, int vectors, class T = typename Rule::Lane>
+template <class Rule, class E, bool writes, int vectors, class T = typename Rule::Lane>
 HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Streamer& streamer) {
   using Carry = typename Rule::Carry;
   constexpr std::int64_t n = lanes_of<T>;
-  Cursor<Rule> cursor(
+  constexpr std::int64_t bytes = vectors * stored_bytes<Rule, E>;
+  Cursor<Rule, E> cursor(
       tile, column, column, 1,
       Prefetcher(tile.ahead, std::max<std::int64_t>(column, 0), vectors * n, tile.rows));
   RangeWatch<Rule> watch;
@@ -146,6 +98,7 @@ HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Str
       locals[v] = Rule::open(carries[v]);
     }
     for (std::int64_t rows = std::min(left, Rule::chain); rows > 0; --rows) {
+      cursor.template fetch<bytes>();
       HWY_UNROLL(4)
       for (int v = 0; v < vectors; ++v) {
         locals[v] = Rule::combine(locals[v], cursor.read(v));
@@ -153,17 +106,17 @@ HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Str
         if constexpr (writes) cursor.write(Rule::prefix(bases[v], locals[v]), v);
       }
       cursor.advance();
-      if constexpr (writes) streamer.advance<vectors>();
+      if constexpr (writes) streamer.advance<bytes>();
     }
     HWY_UNROLL(4)
     for (int v = 0; v < vectors; ++v) carries[v] = Rule::close(carries[v], locals[v]);
   }
-  if constexpr (RangeWatch<Rule>::active) {
+  if constexpr (Hopeful<Rule>) {
     const auto at = hn::Iota(Tag<T>(), column);
     if (watch.tripped(hn::And(hn::Ge(at, splat(T{0})), hn::Lt(at, splat(T(tile.width)))))) {
       *tile.backlog = streamer.left();
       for (int v = 0; v < vectors; ++v) {
-        scan_vectors<ScaledProduct<T>, writes, 1>(tile, column + v * n);
+        scan_vectors<ScaledProduct<T>, E, writes, 1>(tile, column + v * n);
       }
       streamer = Streamer(*tile.backlog);
       return;
@@ -173,15 +126,15 @@ HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Str
   for (int v = 0; v < vectors; ++v) store_pack(carries[v], tile.carries, column + v * n);
 }
 
-template <class Rule, bool writes, int vectors>
+template <class Rule, class E, bool writes, int vectors>
 HWY_NOINLINE void scan_vectors(const ScanTile& tile, std::int64_t column) {
   Streamer streamer(*tile.backlog);
-  scan_side_by_side<Rule, writes, vectors>(tile, column, streamer);
+  scan_side_by_side<Rule, E, writes, vectors>(tile, column, streamer);
   *tile.backlog = streamer.left();
 }
 
 /// The vector that overruns its row goes first, and overruns towards rows that come later.
-template <class Rule, bool writes>
+template <class Rule, class E, bool writes>
 void scan_columns(const ScanTile& given) {
   constexpr std::int64_t n = lanes_of<typename Rule::Lane>;
   const ScanTile tile = given;
@@ -191,33 +144,37 @@ void scan_columns(const ScanTile& given) {
     return tile.y_pitch < 0 ? std::exchange(first, first + columns) : last -= columns;
   };
   // A watch has one mask for all its vectors, so the one that overruns must go alone.
-  constexpr bool watched = RangeWatch<Rule>::active;
-  if (watched && tile.width % n != 0) scan_vectors<Rule, writes, 1>(given, take_edge(n));
-  if ((last - first) % (2 * n) != 0) scan_vectors<Rule, writes, 1>(given, take_edge(n));
-  if ((last - first) % (4 * n) != 0) scan_vectors<Rule, writes, 2>(given, take_edge(2 * n));
+  constexpr bool watched = Hopeful<Rule>;
+  if (watched && tile.width % n != 0) scan_vectors<Rule, E, writes, 1>(given, take_edge(n));
+  if ((last - first) % (2 * n) != 0) scan_vectors<Rule, E, writes, 1>(given, take_edge(n));
+  if ((last - first) % (4 * n) != 0) scan_vectors<Rule, E, writes, 2>(given, take_edge(2 * n));
   Streamer streamer(*tile.backlog);
   for (bool edge = tile.width % n != 0; first < last; edge = false) {
     const std::int64_t column = edge ? take_edge(4 * n) : std::exchange(first, first + 4 * n);
-    scan_side_by_side<Rule, writes, 4>(tile, column, streamer);
+    scan_side_by_side<Rule, E, writes, 4>(tile, column, streamer);
+    if constexpr (writes) streamer.turn<4 * stored_bytes<Rule, E>>();
   }
   *tile.backlog = streamer.left();
 }
 
-template <class Rule, bool writes>
+template <class Rule, class E, bool writes>
 void scan_packed(const ScanTile& tile);
 
-template <class Rule, bool writes, class Scanner, class T = typename Rule::Lane>
+template <class Rule, class E, bool writes, class Scanner, class T = typename Rule::Lane>
 HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
   using Carry = typename Rule::Carry;
   using Local = typename Rule::Local;
   // A total of terms that commute needs only one scan for each chain.
   constexpr bool sums_first = !writes && Rule::commutes;
+  // The vectors that share a prefetch and a look at the backlog.
+  constexpr int burst = sizeof(E) < sizeof(T) ? 4 : 2;
+  constexpr std::int64_t burst_bytes = burst * stored_bytes<Rule, E>;
   const Packing& packing = *tile.packing;
   const std::int64_t rows = packing.rows;
   const Scanner scanner(packing, tile.width);
-  Cursor<Rule> cursor(tile, tile.x_pitch < 0 ? tile.width - lanes_of<T> : 0,
-                      tile.y_pitch < 0 ? tile.width - lanes_of<T> : 0, rows,
-                      Prefetcher(tile.ahead, 0, rows * tile.width, 1));
+  Cursor<Rule, E> cursor(tile, tile.x_pitch < 0 ? tile.width - lanes_of<T> : 0,
+                         tile.y_pitch < 0 ? tile.width - lanes_of<T> : 0, rows,
+                         Prefetcher(tile.ahead, 0, rows * tile.width, 1));
   RangeWatch<Rule> watch;
   Streamer streamer(*tile.backlog);
   [[maybe_unused]] const bool flips = (tile.x_pitch < 0) != (tile.y_pitch < 0);
@@ -225,64 +182,73 @@ HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
   Carry carry = tile.fresh ? Rule::identity()
                            : shuffle(load_pack<Carry>(tile.carries, 0), indices<T>(packing.spread));
 
-  const auto whole = static_cast<std::uint32_t>(tile.rows) / static_cast<std::uint32_t>(rows);
-  const std::int64_t odd_rows = tile.rows - whole * rows;
-  for (std::int64_t left = whole; left > 0 || (left == 0 && odd_rows > 0); left -= Rule::chain) {
+  for (std::int64_t left = tile.rows; left > 0; left -= Rule::chain * rows) {
     [[maybe_unused]] const auto base = Rule::base(carry);
     Local local = Rule::open(carry);
-    [[maybe_unused]] Local pending[2] = {nothing, nothing};
+    [[maybe_unused]] Local pending[burst];
+    HWY_UNROLL(4)
+    for (Local& sum : pending) sum = nothing;
     const auto scan = [&](Local terms) HWY_ATTR __attribute__((always_inline)) {
       const auto [within, total] = scanner.scan(terms);
       [[maybe_unused]] const Local prefixes = Rule::combine(local, within);
       watch.see(prefixes);
       if constexpr (writes) {
-        const auto y = Rule::prefix(base, prefixes);
-        cursor.write(flips ? hn::TableLookupLanes(y, indices<T>(packing.flipped)) : y);
-        streamer.advance<1>();
+        auto y = Rule::prefix(base, prefixes);
+        if (HWY_UNLIKELY(flips)) y = hn::TableLookupLanes(y, indices<T>(packing.flipped));
+        cursor.write(y);
       }
       local = Rule::combine(local, total);
     };
-    const auto take = [&](Local terms) HWY_ATTR __attribute__((always_inline)) {
-      if constexpr (sums_first) {
-        // Two in turn halve the wait for each sum.
-        const Local sum = Rule::combine(pending[0], terms);
-        watch.see(sum);
-        pending[0] = pending[1];
-        pending[1] = sum;
-      } else {
-        scan(terms);
-      }
-      cursor.advance();
-    };
-    HWY_UNROLL(2)
-    for (std::int64_t n = std::min(left, Rule::chain); n > 0; --n) take(cursor.read());
-    if (left < Rule::chain && odd_rows > 0) {
-      take(select(first_lanes<T>(packing, odd_rows * tile.width), cursor.read(), nothing));
+    const auto take = [&](Local terms, [[maybe_unused]] int v) HWY_ATTR
+        __attribute__((always_inline)) {
+          if constexpr (sums_first) {
+            pending[v] = Rule::combine(pending[v], terms);
+            watch.see(pending[v]);
+          } else {
+            scan(terms);
+          }
+        };
+    std::int64_t in_chain = std::min(left, Rule::chain * rows);
+    for (; in_chain >= burst * rows; in_chain -= burst * rows) {
+      cursor.template fetch<burst_bytes>();
+      HWY_UNROLL(4)
+      for (int v = 0; v < burst; ++v, cursor.advance()) take(cursor.read(), v);
+      if constexpr (writes) streamer.advance<burst_bytes>();
+    }
+    for (; in_chain > 0; in_chain -= rows, cursor.advance()) {
+      cursor.template fetch<1>();
+      take(select(first_lanes<T>(packing, in_chain * tile.width), cursor.read(), nothing), 0);
+      if constexpr (writes) streamer.advance<1>();
     }
     if constexpr (sums_first) {
-      const Local both = Rule::combine(pending[0], pending[1]);
-      watch.see(both);
-      scan(both);
+      HWY_UNROLL(3)
+      for (int v = 1; v < burst; ++v) take(pending[v], 0);
+      scan(pending[0]);
     }
     carry = Rule::close(carry, local);
   }
   *tile.backlog = streamer.left();
-  if constexpr (RangeWatch<Rule>::active) {
+  if constexpr (Hopeful<Rule>) {
     if (watch.tripped(first_lanes<T>(packing, rows * tile.width))) {
-      return scan_packed<ScaledProduct<T>, writes>(tile);
+      return scan_packed<ScaledProduct<T>, E, writes>(tile);
     }
   }
   store_pack(shuffle(carry, indices<T>(packing.collect)), tile.carries, 0);
 }
 
-template <class Rule, bool writes>
+template <class Rule, class E, bool writes>
 void scan_packed(const ScanTile& tile) {
+  if constexpr (has_segments<Rule, writes>) {
+    if (const ScanTile rest = scan_in_segments<Rule, writes>(tile); rest.rows < tile.rows) {
+      return rest.rows > 0 ? scan_packed<Rule, E, writes>(rest) : void();
+    }
+  }
   // Rows of 8-byte lanes cross blocks only in vectors of 512 bits.
   using T = typename Rule::Lane;
   if constexpr (lanes_of<T> >= 8) {
-    if (!tile.packing->in_blocks) return scan_packed_with<Rule, writes, AcrossLanes<Rule>>(tile);
+    if (!tile.packing->in_blocks) return scan_packed_with<Rule, E, writes, AcrossLanes<Rule>>(tile);
   }
-  scan_packed_with<Rule, writes, ByBlocks<Rule>>(tile);
+  scan_packed_with<Rule, E, writes, ByBlocks<Rule>>(tile);
 }
 
 template <class Rule, class T = typename Rule::Lane>
@@ -292,39 +258,56 @@ void seed(Carries carries, const std::byte* states, std::int64_t width) {
   }
 }
 
-template <class Rule, class T = typename Rule::Lane>
+template <class Rule, class E>
 void peek(std::byte* states, Carries carries, std::int64_t width) {
-  for (std::int64_t column = 0; column < width; column += lanes_of<T>) {
-    hn::StoreU(Rule::value(load_pack<typename Rule::Carry>(carries, column)), Tag<T>(),
-               elements<T>(states) + column);
+  for (std::int64_t column = 0; column < width; column += lanes_of<typename Rule::Lane>) {
+    store_as(Rule::value(load_pack<typename Rule::Carry>(carries, column)),
+             elements<E>(states) + column);
   }
 }
 
-template <class Rule>
+template <class E>
+constexpr DType element_type = dtype_of<std::conditional_t<sizeof(E) == 2, Float16, E>>;
+
+template <class Rule, class E = typename Rule::Lane>
 constexpr ScanKernels kernels{carry_kernels<Rule>,
-                              {scan_columns<Rule, true>, scan_columns<Rule, false>},
-                              {scan_packed<Rule, true>, scan_packed<Rule, false>},
+                              element_type<E>,
+                              {scan_columns<Rule, E, true>, scan_columns<Rule, E, false>},
+                              {scan_packed<Rule, E, true>, scan_packed<Rule, E, false>},
                               pack<hwy::MakeSigned<typename Rule::Lane>>,
                               seed<Rule>,
-                              peek<Rule>};
+                              peek<Rule, E>};
 
 /// Serial order has no use for the kernels that regroup.
-template <class Rule>
+template <class Rule, class E = typename Rule::Lane>
 constexpr ScanKernels serial_kernels{
-    carry_kernels<Rule>, {scan_columns<Rule, true>, nullptr}, {}, nullptr, seed<Rule>, peek<Rule>};
+    carry_kernels<Rule>, element_type<E>, {scan_columns<Rule, E, true>, nullptr}, {}, nullptr,
+    seed<Rule>,          peek<Rule, E>};
 
+template <class T, class E = T>
+const ScanKernels& float_sums(const ops::ScanProblem& p) {
+  return p.serial ? serial_kernels<Plain<Add<T>>, E> : kernels<CompensatedSum<T>, E>;
+}
+
+/// Each narrow element type costs a copy of the kernels, so only two commoner cases have one, and
+/// only on targets that convert in hardware. The others are widened in a buffer.
 template <class T>
 const ScanKernels& find_for(const ops::ScanProblem& p) {
   const bool sums = p.rule == ops::Rule::sum;
   if constexpr (std::is_integral_v<T>) {
     return sums ? kernels<Plain<Add<T>>> : kernels<Plain<Multiply<T>>>;
   } else {
-    if (p.rule == ops::Rule::affine)
+    if constexpr (converts_float16 && sizeof(T) == 4) {
+      if (sums && p.output_type == DType::float16) return float_sums<T, hwy::float16_t>(p);
+    }
+    if (sums) return float_sums<T>(p);
+    if (p.rule == ops::Rule::affine) {
       return p.serial ? serial_kernels<Affine<T, false>> : kernels<Affine<T, true>>;
-    if (p.serial) return sums ? serial_kernels<Plain<Add<T>>> : serial_kernels<Plain<Multiply<T>>>;
-    if (sums) return kernels<CompensatedSum<T>>;
-    return p.length <= float32_product_limit ? kernels<HopefulProduct<T>>
-                                             : kernels<HopefulProduct<double>>;
+    }
+    if (p.serial) return serial_kernels<Plain<Multiply<T>>>;
+    if (p.length <= float32_product_limit) return kernels<HopefulProduct<T>>;
+    if constexpr (converts_float16 && sizeof(T) == 4) return kernels<WideProduct, T>;
+    return kernels<HopefulProduct<double>>;
   }
 }
 

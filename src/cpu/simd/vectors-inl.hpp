@@ -85,6 +85,25 @@ HWY_INLINE Vector<Lane> load_as(const T* from) {
   return convert(Tag<Lane>(), hn::LoadU(hn::Rebind<T, Tag<Lane>>(), from));
 }
 
+template <class T, class V>
+HWY_INLINE void store_as(V v, T* to) {
+  const hn::Rebind<T, hn::DFromV<V>> d;
+  hn::StoreU(convert(d, v), d, to);
+}
+
+/// The lesser and the greater of two floats; `b` where they are equal, or either is NaN.
+template <class V>
+HWY_INLINE V lesser_or_second(V a, V b) {
+  return HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2 ? hn::Min(a, b)
+                                                : hn::IfThenElse(hn::Lt(a, b), a, b);
+}
+
+template <class V>
+HWY_INLINE V greater_or_second(V a, V b) {
+  return HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2 ? hn::Max(a, b)
+                                                : hn::IfThenElse(hn::Gt(a, b), a, b);
+}
+
 /// A value of several numbers in each lane.
 template <class T, int count>
 struct Pack {
@@ -149,29 +168,42 @@ class Streamer {
   HWY_INLINE explicit Streamer(const Backlog& backlog)
       : to_end_(elements<std::uint8_t>(backlog.to + backlog.bytes)),
         from_end_(elements<std::uint8_t>(backlog.from + backlog.bytes)),
-        at_(-backlog.bytes) {}
+        at_(-backlog.bytes),
+        next_(backlog.next) {}
 
-  template <int vectors>
+  /// Streams `bytes`, or one vector if that is more.
+  template <std::int64_t bytes>
   HWY_INLINE void advance() {
     const Tag<std::uint8_t> d;
-    constexpr std::int64_t size = lanes_of<std::uint8_t>;
-    if (at_ > -vectors * size) return;
+    constexpr std::int64_t step = std::max(bytes, size);
+    if (at_ > -step) return;
     HWY_UNROLL(4)
-    for (int v = 0; v < vectors; ++v) {
-      hn::Stream(hn::LoadU(d, from_end_ + at_ + v * size), d, to_end_ + at_ + v * size);
+    for (std::int64_t i = 0; i < step; i += size) {
+      hn::Stream(hn::LoadU(d, from_end_ + at_ + i), d, to_end_ + at_ + i);
     }
-    at_ += vectors * size;
+    at_ += step;
+  }
+
+  /// Goes on to the next row, if there is one and this has less than `bytes` left.
+  template <std::int64_t bytes>
+  HWY_INLINE void turn() {
+    if (at_ <= -bytes || next_ == nullptr) return;
+    while (at_ < 0) advance<size>();
+    *this = Streamer(*next_);
   }
 
   HWY_INLINE Backlog left() const {
     return {reinterpret_cast<std::byte*>(to_end_ + at_),
-            reinterpret_cast<const std::byte*>(from_end_ + at_), -at_};
+            reinterpret_cast<const std::byte*>(from_end_ + at_), -at_, next_};
   }
 
  private:
+  static constexpr std::int64_t size = lanes_of<std::uint8_t>;
+
   std::uint8_t* to_end_;
   const std::uint8_t* from_end_;
   std::int64_t at_;
+  const Backlog* next_;
 };
 
 }  // namespace upsweep::cpu::simd::HWY_NAMESPACE

@@ -1,0 +1,88 @@
+// The scratch that plans ask for, on shapes too large to run in a test.
+
+#include <cmath>
+
+#include "core/arithmetic.hpp"
+#include "core/types.hpp"
+#include "cpu/devices.hpp"
+#include "ops/lower.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using Id = ops::OperatorId;
+
+/// Each order of magnitude is as likely as the next.
+std::int64_t magnitude(Random& random, std::int64_t most) {
+  const double exponent = static_cast<double>(between(random, 0, 1000)) / 1000;
+  return static_cast<std::int64_t>(std::pow(static_cast<double>(most), exponent));
+}
+
+std::vector<std::int64_t> any_shape(Random& random, std::int64_t rank) {
+  std::vector<std::int64_t> shape;
+  std::int64_t left = magnitude(random, GiB);
+  for (; rank > 1; --rank) left /= shape.emplace_back(magnitude(random, left));
+  shape.push_back(left);
+  std::ranges::shuffle(shape, random);
+  return shape;
+}
+
+class Scratch : public OnEachIsa {
+ protected:
+  /// Beyond the thread's own, as a share of the inputs' bytes.
+  double share(Id id, const std::vector<ops::InputSpec>& inputs,
+               const ops::Settings& settings) const {
+    const ops::Lowered lowered = ops::lower(ops::get_operator(id), inputs, settings);
+    std::int64_t bytes = 0;
+    for (const ops::InputSpec& input : inputs)
+      bytes += input.shape->element_count() * bytes_of(input.type);
+    return static_cast<double>(runtime::scratch_bytes(cpu_, lowered.problem) - MiB) /
+           static_cast<double>(bytes);
+  }
+
+  Device cpu_ = device();
+  Random random_{17};
+};
+
+TEST_P(Scratch, OfScansAndReductionsIsATwentiethOfTheInput) {
+  double most = 0;
+  for (int i = 0; i < 20000; ++i) {
+    const Id id = pick(random_, {Id::cumsum, Id::cumprod, Id::reduce_sum, Id::reduce_prod,
+                                 Id::reduce_mean, Id::reduce_max, Id::reduce_log_sum_exp});
+    const DType type = pick(random_, all_dtypes);
+    if (!ops::accepts(ops::get_operator(id), type)) continue;
+    const Shape shape(any_shape(random_, between(random_, 1, 5)));
+    const auto rank = static_cast<std::int64_t>(shape.rank());
+    ops::Settings settings{.axis = between(random_, 0, rank - 1)};
+    for (std::int64_t axis = settings.axis; axis < rank; axis += 2) settings.axes.push_back(axis);
+    most = std::max(most, share(id, {{type, &shape}}, settings));
+    ASSERT_LE(most, 0.05) << ops::get_operator(id).name << " " << name_of(type) << to_string(shape)
+                          << " from axis " << settings.axis;
+  }
+  EXPECT_GT(most, 0);
+}
+
+TEST_P(Scratch, OfScattersIsTwiceTheInputs) {
+  double most = 0;
+  for (int i = 0; i < 20000; ++i) {
+    const DType type = pick(random_, all_dtypes);
+    std::vector<std::int64_t> extents = any_shape(random_, between(random_, 1, 3));
+    const Shape data(extents);
+    const bool tuples = i % 2 == 0;
+    const ops::Settings settings{.axis = tuples ? 0 : between(random_, 0, std::ssize(extents) - 1),
+                                 .reduction = static_cast<Reduction>(between(random_, 0, 4))};
+    extents[settings.axis] = magnitude(random_, 16 * MiB);
+    const Shape updates(extents);
+    const Shape indices = tuples ? Shape{extents[0], 1} : updates;
+    most = std::max(most,
+                    share(tuples ? Id::scatter_nd : Id::scatter_elements,
+                          {{type, &data}, {DType::int32, &indices}, {type, &updates}}, settings));
+    ASSERT_LE(most, 2) << name_of(type) << to_string(data) << " from " << to_string(updates);
+  }
+  EXPECT_GT(most, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Scratch, ::testing::ValuesIn(cpu::available_isas()), isa_label);
+
+}  // namespace
+}  // namespace upsweep::testing
