@@ -1,7 +1,9 @@
 // The plugin's entry points, and the factory that offers its provider for the CPU.
 
+#include <charconv>
 #include <string>
 
+#include "graph.hpp"
 #include "provider.hpp"
 #include "upsweep/upsweep.hpp"
 
@@ -75,11 +77,14 @@ OrtEpFactory* new_factory() {
 extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
     const char*, const OrtApiBase* base, const OrtLogger*, OrtEpFactory** factories,
     std::size_t room, std::size_t* count) {
-  const OrtApi* api = base->GetApi(upsweep::ort::api_version);
-  if (api == nullptr) {
-    return base->GetApi(1)->CreateStatus(ORT_FAIL, "Upsweep needs ONNX Runtime 1.23 or later");
+  const std::string_view version = base->GetVersionString();
+  std::from_chars(version.data() + version.find('.') + 1, version.data() + version.size(),
+                  upsweep::ort::runtime_minor_version);
+  // 1.23 has plugins, but fails on models with subgraphs, and does not tell which graphs those are.
+  if (upsweep::ort::runtime_minor_version < 24) {
+    return base->GetApi(1)->CreateStatus(ORT_FAIL, "Upsweep needs ONNX Runtime 1.24 or later");
   }
-  Ort::InitApi(api);
+  Ort::InitApi(base->GetApi(upsweep::ort::api_version));
   *count = 0;
   return upsweep::ort::guarded([&] {
     if (room > 0) factories[(*count)++] = upsweep::ort::new_factory();

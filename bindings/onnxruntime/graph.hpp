@@ -13,6 +13,9 @@
 
 namespace upsweep::ort {
 
+/// The 24 of "1.24.2", for the runtime that loaded the plugin.
+inline int runtime_minor_version = 0;
+
 /// Nothing for the types that Upsweep lacks, such as strings.
 std::optional<DType> to_dtype(ONNXTensorElementDataType type);
 /// Nothing for a value that is not a tensor of one of Upsweep's types, or has too many axes.

@@ -31,6 +31,8 @@ struct CompiledNode : OrtNodeComputeInfo {
 
 OrtStatus* claim_nodes(OrtEp*, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
   return guarded([&] {
+    // Older runtimes give the claimed nodes of different graphs one name, and then fail.
+    if (runtime_minor_version < 25 && Ort::ConstGraph(graph).GetParentNode() != nullptr) return;
     // Constants stay inputs, so that a kernel need not care where its axes or indices come from.
     const OrtNodeFusionOptions options{api_version, /*drop_constant_initializers=*/false};
     for (const Ort::ConstNode& node : Ort::ConstGraph(graph).GetNodes()) {

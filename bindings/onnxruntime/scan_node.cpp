@@ -34,7 +34,11 @@ Traversal traversal_of(const Ort::ConstNode& node, const std::string& side, std:
   return {item("axes"), item("directions") != 0};
 }
 
-/// Where `a` or `b` comes from: a scan input, a value from outside the body, or a constant in it.
+bool is_outer_variable(const Ort::ConstValueInfo& value) {
+  return value != nullptr && value.IsFromOuterScope() && !value.IsConstantInitializer();
+}
+
+/// Where `a` or `b` comes from: a scan input, a value from outside the body, or a constant.
 struct Source {
   std::size_t port = 0;
   std::optional<Traversal> traversal{};
@@ -118,6 +122,11 @@ Kernel make_scan_kernel(const Ort::ConstNode& node, const Ports& ports) {
   if (parameters.size() != inputs.size()) return {};
   const std::optional<Recurrence> recurrence = find_recurrence(body);
   if (!recurrence) return {};
+  // Older runtimes do not hand a claimed node what its body reads from outside.
+  if (runtime_minor_version < 27 &&
+      (is_outer_variable(recurrence->a) || is_outer_variable(recurrence->b))) {
+    return {};
+  }
   const bool affine = recurrence->a != nullptr;
   const auto& op = ops::get_operator(affine ? ops::OperatorId::linear_scan : ops::OperatorId::scan);
   const std::optional<DType> type = type_of(inputs[0]);
@@ -134,7 +143,7 @@ Kernel make_scan_kernel(const Ort::ConstNode& node, const Ports& ports) {
     for (std::size_t i = 0; i < scan_inputs; ++i) {
       if (parameters[1 + i].GetName() == value.GetName()) return kernel.scan_inputs[i];
     }
-    if (value.IsFromOuterScope()) return {.port = ports.input(value)};
+    if (is_outer_variable(value)) return {.port = ports.input(value)};
     Ort::ConstValue constant;
     Ort::ThrowOnError(value.GetInitializer(constant));
     return {.constant = Device::reference().upload(view_of(constant))};

@@ -10,6 +10,8 @@ from onnx import helper
 
 import upsweep
 
+MINOR_VERSION = int(onnxruntime.__version__.split(".")[1])
+
 
 def parse(text, opset=18):
     return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]>{text}')

@@ -6,7 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 import pytest
-from models import one_node, parse, quiet_options, run_together, runtime_alone, upsweep_alone
+from models import (
+    MINOR_VERSION,
+    one_node,
+    parse,
+    quiet_options,
+    run_together,
+    runtime_alone,
+    upsweep_alone,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
@@ -63,7 +71,7 @@ def test_the_rest_of_a_model_runs_as_before():
     for condition in (True, False):
         inputs = {"x": X, "c": np.array(condition)}
         (y,), ran = run_together(model, inputs)
-        assert set(ran) == {"Exp", "If", "Upsweep"}
+        assert set(ran) == {"Exp", "If", "Upsweep"} | ({"CumSum"} if MINOR_VERSION < 25 else set())
         assert_allclose(y, runtime_alone(model).run(None, inputs)[0], 1e-6)
 
 

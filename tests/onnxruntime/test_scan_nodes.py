@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from models import parse, run_together, runtime_alone, upsweep_alone
+from models import MINOR_VERSION, parse, run_together, runtime_alone, upsweep_alone
 from numpy.testing import assert_array_equal
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
@@ -49,7 +49,6 @@ def agree(model, inputs, outputs=None):
         "p = Mul(b, h)  y = Add(a, p)  n = Identity(y)",
         "g = Identity(h)  p = Mul(g, b)  s = Add(p, b)  n = Identity(s)  y = Identity(s)",
         "p = Mul(h, k)  n = Add(p, b)  y = Identity(n)",
-        "p = Mul(h, a)  n = Add(p, o)  y = Identity(n)",
         "c = Constant <value = float[3] {1, 2, -1}> ()" + AFFINE.replace("a)", "c)"),
     ],
 )
@@ -57,7 +56,28 @@ def test_bodies(body, opset):
     agree(scan_model(body, opset=opset), feed())
 
 
-@pytest.mark.parametrize("directions", itertools.product([0, 1], repeat=3), ids=str)
+def test_a_variable_from_outside_the_body():
+    model = scan_model("p = Mul(h, a)  n = Add(p, o)  y = Identity(n)")
+    outputs, ran = run_together(model, feed())
+    assert ran[-1] == ("Upsweep" if MINOR_VERSION >= 27 else "Scan")
+    agree(model, feed(), outputs)
+
+
+def test_a_scan_inside_another_graph():
+    model = parse("""g (bool c, float[2] h0, float[T, 2] bs) => (float[2] z) <float k = {2}> {
+        z = If(c) <else_branch = f () => (e) { e = Neg(h0) }, then_branch = t () => (last) {
+            last = Scan(h0, bs) <num_scan_inputs = 1, body = step (h, b) => (n) {
+                p = Mul(h, k)  n = Add(p, b)
+            }>
+        }>
+    }""")
+    inputs = {"c": np.array(True), "h0": np.ones(2, "f4"), "bs": np.ones((3, 2), "f4")}
+    (z,), ran = run_together(model, inputs)
+    assert z.tolist() == [15, 15]
+    assert ("Upsweep" in ran) == (MINOR_VERSION >= 25)
+
+
+@pytest.mark.parametrize("directions", list(itertools.product([0, 1], repeat=3)), ids=str)
 @pytest.mark.parametrize("axes", [(0, 0, 0), (1, 1, 1), (-1, 2, -1), (1, 1, 0), (2, 0, 1)], ids=str)
 @pytest.mark.parametrize("body", [SUM, AFFINE], ids=["sum", "affine"])
 def test_axes_and_directions(body, axes, directions):

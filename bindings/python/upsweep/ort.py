@@ -49,13 +49,13 @@ def enable(session_options: onnxruntime.SessionOptions, *, order: Order = "paral
     """Makes the sessions that are created with these options use Upsweep where it can serve.
 
     Pass no `providers` to `InferenceSession`: they would replace this one. `order` is as for the
-    operators. It needs ONNX Runtime 1.23 or later.
+    operators. It needs ONNX Runtime 1.24 or later.
     """
     import onnxruntime
 
-    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 23):
+    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 24):
         raise _native.UnsupportedError(
-            f"ONNX Runtime is {onnxruntime.__version__}, but plugins need 1.23 or later"
+            f"ONNX Runtime is {onnxruntime.__version__}, but Upsweep needs 1.24 or later"
         )
     if not isinstance(session_options, onnxruntime.SessionOptions):
         kind = type(session_options).__name__
