@@ -32,6 +32,8 @@ REFUSED = [
     (TypeError, "mask", lambda: cumsum(np.ma.masked_equal(X, 1))),
     (TypeError, "detach", lambda: cumsum(torch.ones(2, requires_grad=True))),
     (TypeError, "x cannot be this Tensor", lambda: cumsum(torch.ones(2, dtype=torch.cfloat))),
+    (TypeError, "resolve_neg", lambda: cumsum(torch.tensor([1j]).conj().imag)),
+    (ValueError, "out is broadcast", lambda: cumsum(X, out=torch.ones(3).expand(2, 3))),
     (ValueError, "x cannot be this list", lambda: cumsum([[1], [2, 3]])),
     (ValueError, "x is bool", lambda: cumsum([True])),
     (ValueError, "33", lambda: cumsum(np.ones([1] * 33))),

@@ -93,8 +93,10 @@ def test_out_pair(x):
 
 @pytest.mark.parametrize("dtype", [*NUMBERS, ml_dtypes.bfloat16])
 def test_types(dtype):
-    got = upsweep.cumprod(np.array([2, 3, 4]).astype(dtype))
-    assert got.dtype == dtype and got.tolist() == [2, 6, 24]
+    x = np.array([2, 3, 4]).astype(dtype)
+    swapped = x.view(f"u{x.itemsize}").byteswap().view(x.dtype.newbyteorder())
+    for got in map(upsweep.cumprod, (x, swapped)):
+        assert got.dtype == dtype and got.tolist() == [2, 6, 24]
 
 
 def test_bool(device):

@@ -19,6 +19,8 @@ LITERALS = (bool, int, float, list, tuple, range)
 def from_dlpack(value: Any) -> Array:
     if value.__dlpack_device__()[0] not in HOST_DEVICES:
         raise ValueError("it is not in host memory; move it to the CPU first")
+    if hasattr(value, "is_neg") and value.is_neg():  # PyTorch would export it without the sign.
+        raise TypeError("it is negated lazily; use its resolve_neg()")
     try:
         capsule = value.__dlpack__(max_version=(1, 0))
     except TypeError:  # A producer from before DLPack 1.0.
@@ -105,6 +107,10 @@ def as_destination(value: object) -> Array | Tensor:
     array = as_array("out", value)
     if not array.flags.writeable:
         raise ValueError("out is read-only")
+    if array.size and any(
+        n > 1 and step == 0 for n, step in zip(array.shape, array.strides, strict=True)
+    ):
+        raise ValueError("out is broadcast, so its elements share memory")
     return array
 
 
