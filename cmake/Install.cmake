@@ -11,6 +11,22 @@ if(UPSWEEP_ONNXRUNTIME)
   upsweep_install_binary(upsweep_onnxruntime ${CMAKE_INSTALL_LIBDIR})
 endif()
 
+# A Python process loads one library of each name, and another package may bring an older one.
+function(upsweep_give_private_name name)
+  find_program(UPSWEEP_PATCHELF patchelf REQUIRED)
+  install(CODE "
+    function(run)
+      execute_process(COMMAND \${ARGN} COMMAND_ERROR_IS_FATAL ANY
+        WORKING_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_LIBDIR}\")
+    endfunction()
+    set(patchelf \"${UPSWEEP_PATCHELF}\")
+    run(\${CMAKE_COMMAND} -E rename upsweep/${name} upsweep/upsweep-${name})
+    run(\${patchelf} --set-soname upsweep-${name} upsweep/upsweep-${name})
+    run(\${patchelf} --replace-needed ${name} upsweep-${name}
+        $<TARGET_FILE_NAME:upsweep_shared> $<$<BOOL:${UPSWEEP_CLI}>:../${CMAKE_INSTALL_BINDIR}/upsweep>)"
+    COMPONENT runtime)
+endfunction()
+
 # The shared libraries that it uses go in a folder of its own, where no other program meets them.
 get_target_property(dependencies upsweep LINK_LIBRARIES)
 list(FILTER dependencies INCLUDE REGEX "^[A-Za-z0-9_]+::")
@@ -28,6 +44,9 @@ foreach(dependency IN LISTS dependencies)
     endif()
     install(PROGRAMS $<TARGET_FILE:${dependency}> RENAME ${name}
       DESTINATION ${CMAKE_INSTALL_LIBDIR}/upsweep COMPONENT runtime)
+    if(SKBUILD AND NOT nameless)
+      upsweep_give_private_name(${name})
+    endif()
   endif()
 endforeach()
 

@@ -55,7 +55,9 @@ async def fetch(prefix: Path, packages: list[str]) -> None:
         licences = Path(package.extracted_package_dir) / "info" / "licenses"
         if licences.is_dir():
             target = prefix / "licenses" / package.name.normalized
-            shutil.copytree(licences, target, dirs_exist_ok=True)
+            # Deeper ones are of parts of ONNX Runtime, of which only the headers are used.
+            ignore = shutil.ignore_patterns("build-*")
+            shutil.copytree(licences, target, ignore=ignore, dirs_exist_ok=True)
 
 
 if __name__ == "__main__":

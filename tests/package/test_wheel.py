@@ -2,7 +2,7 @@
 
 import pytest
 
-OLDEST_RUNTIME = "onnxruntime==1.23.*"
+OLDEST_RUNTIME = "onnxruntime==1.24.1"
 
 
 @pytest.fixture(scope="module")
@@ -16,9 +16,10 @@ def venv(tmp_path_factory, run, root):
     return folder / "venv"
 
 
-def test_it_holds_all_that_it_needs(venv, check_self_contained):
+def test_it_holds_all_that_it_needs(venv, run, check_self_contained):
     (package,) = venv.glob("lib/*/site-packages/upsweep")
     check_self_contained(package)
+    assert "libhwy.so" not in run("ldd", package / "bin/upsweep").replace("upsweep-libhwy", "")
     assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
     assert (package / "share/doc/upsweep/licenses/wgpu-native").is_dir()
 
