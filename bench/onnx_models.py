@@ -34,15 +34,16 @@ def recurrence(steps: int, channels: int) -> tuple[bytes, Inputs]:
     return model, {"h0": np.zeros(channels, np.float32), "as": a, "bs": b}
 
 
-def row_scatter_add(rows: int, updates: int, width: int) -> tuple[bytes, Inputs]:
-    model = parse("""
-    g (float[R, W] data, int64[N, W] indices, float[N, W] updates) => (float[R, W] y) {
-        y = ScatterElements <reduction = "add"> (data, indices, updates)
-    }""")
+def row_scatter_add(op: str, rows: int, updates: int, width: int) -> tuple[bytes, Inputs]:
+    model = parse(f"""
+    g (float[R, W] data, int64[N, K] indices, float[N, W] updates) => (float[R, W] y) {{
+        y = {op} <reduction = "add"> (data, indices, updates)
+    }}""")
     random = np.random.default_rng(0)
+    indices = random.integers(rows, size=(updates, 1))
     return model, {
         "data": np.zeros((rows, width), np.float32),
-        "indices": random.integers(rows, size=(updates, 1)).repeat(width, 1),
+        "indices": indices if op == "ScatterND" else indices.repeat(width, 1),
         "updates": random.random((updates, width), np.float32),
     }
 
@@ -61,6 +62,7 @@ def compare(name: str, model: bytes | str, inputs: Inputs, runs: int) -> None:
     sessions = []
     for enabled in (False, True):
         options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
         # The sessions take turns, so neither's threads may spin on into the other's run.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         if enabled:
@@ -91,8 +93,9 @@ def main() -> None:
     runs = arguments.runs
     compare("Scan of h·a + b, 4096 steps of 4096 channels", *recurrence(4096, 4096), runs)
     compare("Scan of h·a + b, 65536 steps of 16 channels", *recurrence(65536, 16), runs)
-    rows = row_scatter_add(8192, 65536, 256)
-    compare("ScatterElements add, 65536 rows of 256 into 8192", *rows, runs)
+    for op in ("ScatterElements", "ScatterND"):
+        scatter = row_scatter_add(op, 8192, 65536, 256)
+        compare(f"{op} add, 65536 rows of 256 into 8192", *scatter, runs)
     if arguments.piper:
         compare("Piper voice, 100 phonemes", *piper(arguments.piper), runs)
 
