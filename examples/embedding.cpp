@@ -12,7 +12,11 @@
 namespace {
 
 WGPUDevice open_device() {
-  WGPUInstance instance = wgpuCreateInstance(nullptr);
+  WGPUInstanceExtras extras{};
+  extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
+  extras.backends = WGPUInstanceBackend_Primary;
+  const WGPUInstanceDescriptor without_opengl{&extras.chain, {}};
+  WGPUInstance instance = wgpuCreateInstance(&without_opengl);
   WGPUAdapter adapter = nullptr;
   WGPURequestAdapterCallbackInfo found{};
   found.userdata1 = static_cast<void*>(&adapter);

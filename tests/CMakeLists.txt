@@ -31,3 +31,7 @@ if(UPSWEEP_CLI)
   add_subdirectory(formats)
   add_subdirectory(cli)
 endif()
+
+if(UPSWEEP_SANITIZE AND NOT UPSWEEP_FUZZ AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  include(sanitize.cmake)
+endif()

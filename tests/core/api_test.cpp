@@ -195,6 +195,12 @@ TEST(Api, ViewsAloneRunOnTheCpu) {
   EXPECT_EQ(static_cast<const float*>(y.view().data())[1], 3);
 }
 
+TEST(Api, ATensorKeepsItsDeviceAlive) {
+  const std::vector<float> values{1, 2, 3};
+  const Tensor x = Device::cpu({.threads = 2}).upload(TensorView(values));
+  EXPECT_EQ(cumsum(x).to_vector<float>(), (std::vector<float>{1, 3, 6}));
+}
+
 TEST(Api, ShapesAndViewsRefuseWhatCannotBe) {
   EXPECT_TRUE(refuses([] { Shape{2, -1}; }, "negative extent"));
   EXPECT_TRUE(refuses([] { Shape(Indices(33, 1)); }, "rank 33 is above the limit of 32"));

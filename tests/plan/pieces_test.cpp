@@ -70,7 +70,7 @@ void expect_each_step_once_in_order(const plan::Folding& f) {
 }
 
 TEST(Pieces, TakeEveryStepOfEveryLaneOnceAndInOrder) {
-  for (int seed = 0; seed < 500; ++seed) {
+  for (int seed = 0; seed < 64 * environment_number("UPSWEEP_TRIALS", 8); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
     plan::Box whole;

@@ -7,7 +7,11 @@
 namespace upsweep::testing {
 
 Application::Application(void (*adjust)(WGPULimits&)) {
-  const Handle<WGPUInstance> instance(wgpuCreateInstance(nullptr));
+  WGPUInstanceExtras extras{};
+  extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
+  extras.backends = WGPUInstanceBackend_Primary;
+  const WGPUInstanceDescriptor without_opengl{&extras.chain, {}};
+  const Handle<WGPUInstance> instance(wgpuCreateInstance(&without_opengl));
   Handle<WGPUAdapter> adapter;
   wgpuInstanceRequestAdapter(
       instance.get(), nullptr,

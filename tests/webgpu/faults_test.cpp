@@ -3,7 +3,11 @@
 #include <dlfcn.h>
 #include <malloc.h>
 
-#include <numeric>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
+#include <thread>
 
 #include "core/arithmetic.hpp"
 #include "webgpu/application.hpp"
@@ -63,55 +67,57 @@ TEST(Adapters, MayHaveNoMemoryLeft) {
 class Faults : public ::testing::TestWithParam<bool> {
  protected:
   ~Faults() override {
-    gpu.reset();
     vulkan.lost = false;
     vulkan.most_bytes = INT64_MAX;
   }
 
+  static Device open(const Application& host) {
+    return GetParam() ? experimental::adopt_device(host.device()) : Device::webgpu();
+  }
+
   Application app;
-  std::optional<Device> gpu =
-      GetParam() ? experimental::adopt_device(app.device()) : Device::webgpu();
+  Device gpu = open(app);
 };
 
 TEST_P(Faults, OutOfMemoryPasses) {
-  const Tensor kept = gpu->upload(TensorView(Ints{4, 5}));
+  const Tensor kept = gpu.upload(TensorView(Ints{4, 5}));
   const std::int64_t before = vulkan.bytes;
   vulkan.most_bytes = before + GiB;
-  expect_error(ErrorCode::out_of_memory, "no room", [&] { gpu->empty(DType::int8, {2 * GiB}); });
-  expect_to_work(*gpu);
+  expect_error(ErrorCode::out_of_memory, "no room", [&] { gpu.empty(DType::int8, {2 * GiB}); });
+  expect_to_work(gpu);
 
   // Each of these fits only once the one before has been given back to the driver.
   for (const std::int64_t bytes : {700 * MiB, 600 * MiB, 800 * MiB})
-    gpu->empty(DType::int8, {bytes});
+    gpu.empty(DType::int8, {bytes});
 
   const Shape many{16 * MiB};
-  Tensor data = gpu->empty(DType::float32, many);
-  const Tensor indices = gpu->empty(DType::int32, many);
-  const Tensor updates = gpu->empty(DType::float32, many);
+  Tensor data = gpu.empty(DType::float32, many);
+  const Tensor indices = gpu.empty(DType::int32, many);
+  const Tensor updates = gpu.empty(DType::float32, many);
   std::vector<Tensor> ballast;
   expect_error(ErrorCode::out_of_memory, "no room", [&] {
-    while (true) ballast.push_back(gpu->empty(DType::int8, {16 * MiB}));
+    while (true) ballast.push_back(gpu.empty(DType::int8, {16 * MiB}));
   });
   expect_error(ErrorCode::out_of_memory, "ScatterElements", [&] {
     scatter_elements(data, indices, updates, data, {.reduction = Reduction::mul});
   });
   ballast.clear();
-  expect_to_work(*gpu);
+  expect_to_work(gpu);
   EXPECT_EQ(kept.to_vector<std::int32_t>(), (Ints{4, 5}));
 }
 
 TEST_P(Faults, IdleBuffersMakeWayForATransfer) {
   const Ints ones(4 * MiB, 1);
-  const Tensor x = gpu->upload(TensorView(ones));
-  gpu->empty(DType::int8, {200 * MiB});
+  const Tensor x = gpu.upload(TensorView(ones));
+  gpu.empty(DType::int8, {200 * MiB});
   vulkan.most_bytes = vulkan.bytes.load();
   EXPECT_TRUE(x.to_vector<std::int32_t>() == ones);
 }
 
 TEST_P(Faults, ATensorThatNoDeviceCouldHoldIsRefused) {
   expect_error(ErrorCode::out_of_memory, "above the limit",
-               [&] { gpu->empty(DType::int64, {std::int64_t{1} << 57}); });
-  expect_to_work(*gpu);
+               [&] { gpu.empty(DType::int64, {std::int64_t{1} << 57}); });
+  expect_to_work(gpu);
 }
 
 TEST_P(Faults, AShaderThatDoesNotCompileIsNotKept) {
@@ -119,7 +125,7 @@ TEST_P(Faults, AShaderThatDoesNotCompileIsNotKept) {
   const Ints zeros(ones.size(), 0);
   // Its plan has several shaders, which compile on as many threads.
   const auto count = [&] {
-    return scatter_elements(gpu->upload(TensorView(Ints{0})), TensorView(zeros), TensorView(ones),
+    return scatter_elements(gpu.upload(TensorView(Ints{0})), TensorView(zeros), TensorView(ones),
                             {.reduction = Reduction::add});
   };
   spoils_shaders = true;
@@ -128,22 +134,45 @@ TEST_P(Faults, AShaderThatDoesNotCompileIsNotKept) {
   EXPECT_EQ(count().to_vector<std::int32_t>(), Ints{5000});
 }
 
+TEST_P(Faults, OfOneThreadNeverReachAnother) {
+  vulkan.most_bytes = vulkan.bytes + 64 * MiB;
+  const std::function<void()> chores[] = {
+      [&] { expect_to_work(gpu); },
+      [&] { message_of(ErrorCode::out_of_memory, [&] { gpu.empty(DType::int8, {100 * MiB}); }); },
+      [&] {
+        const Tensor x = gpu.upload(TensorView(Ints{7}));
+        const Tensor spoilt = scatter_elements(x, x, x);
+        expect_error(ErrorCode::index_out_of_range, "is 7",
+                     [&] { spoilt.to_vector<std::int32_t>(); });
+      }};
+  std::vector<std::jthread> threads(12);
+  for (std::size_t i = 0; i < threads.size(); ++i) {
+    threads[i] = std::jthread([&, i] {
+      for (std::size_t turn = i; turn < i + 30; ++turn) chores[turn % 3]();
+    });
+  }
+}
+
 TEST_P(Faults, ALostDeviceFailsEveryCallAndCanBeReplaced) {
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler leaks;  // A lost device is never released.
+#endif
+  const Application doomed;
   {
-    Tensor x = gpu->upload(TensorView(Ints{1, 2, 3}));
+    const Device lost = open(doomed);
+    Tensor x = lost.upload(TensorView(Ints{1, 2, 3}));
     cumsum(x, x);
     vulkan.lost = true;
     const auto expect_lost = [](const std::function<void()>& work) {
       expect_error(ErrorCode::device_lost, "lost", work);
     };
-    expect_lost([&] { gpu->empty(DType::int8, {MiB}); });
+    expect_lost([&] { lost.empty(DType::int8, {MiB}); });
     expect_lost([&] { cumsum(x, x); });
     expect_lost([&] { reduce_sum(x); });
     expect_lost([&] { x.write(TensorView(Ints(3))); });
     expect_lost([&] { x.to_vector<std::int32_t>(); });
-    expect_lost([&] { gpu->synchronize(); });
+    expect_lost([&] { lost.synchronize(); });
   }
-  gpu.reset();
   vulkan.lost = false;
   expect_to_work(Device::webgpu());
 }
@@ -152,10 +181,10 @@ INSTANTIATE_TEST_SUITE_P(WebGpu, Faults, ::testing::Bool(),
                          [](const auto& test) { return test.param ? "adopted" : "own"; });
 
 /// One step is five operator calls, on more shapes than the cache of plans holds.
-void use(const Device& device, std::int64_t first_step, std::int64_t steps) {
+void use(const Device& device, std::int64_t steps) {
   Tensor total = device.upload(TensorView(Ints{0}));
   std::int32_t expected = 0;
-  for (std::int64_t step = first_step; step < first_step + steps; ++step) {
+  for (std::int64_t step = 0; step < steps; ++step) {
     const auto count = static_cast<std::int32_t>(1 + step / 8 % 100);
     Tensor x = device.upload(TensorView(Ints(count, 1)));
     cumsum(x, x, {.exclusive = true});
@@ -180,12 +209,12 @@ TEST_P(LongUse, GrowsNeitherHostNorDeviceMemory) {
     return static_cast<std::int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd);
   };
   const Device device = GetParam() == Backend::cpu ? Device::cpu() : Device::webgpu();
-  constexpr std::int64_t cycle = 800;
-  use(device, 0, 2 * cycle);
+  const std::int64_t steps = environment_number("UPSWEEP_CALLS", 100'000) / 5;
+  use(device, steps / 10);
   const std::int64_t host = heap();
   const std::int64_t bytes = vulkan.bytes;
   const std::int64_t buffers = vulkan.buffers;
-  use(device, 0, environment_number("UPSWEEP_CALLS", 100'000) / 5);
+  use(device, steps);
   std::printf("growth: %+td bytes of heap, %+td bytes and %+td buffers on the device\n",
               heap() - host, vulkan.bytes - bytes, vulkan.buffers - buffers);
   EXPECT_LT(heap() - host, MiB);

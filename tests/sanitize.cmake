@@ -1,0 +1,40 @@
+# Instrumented code takes many times longer to optimise than these tests take to run. So with Clang,
+# a sanitized build optimises only the loops that check results, and parses the heavy headers once.
+
+function(upsweep_targets_under directory result)
+  get_property(targets DIRECTORY ${directory} PROPERTY BUILDSYSTEM_TARGETS)
+  get_property(children DIRECTORY ${directory} PROPERTY SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    upsweep_targets_under(${child} more)
+    list(APPEND targets ${more})
+  endforeach()
+  set(${result} ${targets} PARENT_SCOPE)
+endfunction()
+
+upsweep_targets_under(${PROJECT_SOURCE_DIR} targets)
+
+file(CONFIGURE OUTPUT no_code.cpp CONTENT "")
+add_library(upsweep_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/no_code.cpp)
+target_link_libraries(upsweep_headers PRIVATE fmt::fmt)
+target_precompile_headers(upsweep_headers PRIVATE
+  <algorithm> <array> <bit> <charconv> <chrono> <cmath> <filesystem> <fstream> <functional> <future>
+  <map> <memory> <mutex> <numeric> <optional> <random> <ranges> <set> <span> <string> <thread>
+  <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+
+# -Xclang outranks the levels that single targets and files ask for.
+set(unoptimised "SHELL:-Xclang -O0" "SHELL:-Xclang -fno-validate-pch")
+target_compile_options(upsweep_headers PRIVATE ${unoptimised})
+foreach(target IN LISTS targets)
+  get_target_property(type ${target} TYPE)
+  if(type MATCHES "EXECUTABLE|STATIC_LIBRARY|OBJECT_LIBRARY")
+    target_compile_options(${target} PRIVATE ${unoptimised})
+    target_precompile_headers(${target} REUSE_FROM upsweep_headers)
+  endif()
+endforeach()
+
+if(NOT UPSWEEP_SANITIZE STREQUAL "thread")
+  set(hot core/types.cpp reference/scan.cpp reference/scatter.cpp reference/wide.cpp formats/fill.cpp)
+  list(TRANSFORM hot PREPEND ${PROJECT_SOURCE_DIR}/src/)
+  set_property(SOURCE ${hot} DIRECTORY ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/formats
+               APPEND PROPERTY COMPILE_OPTIONS -Xclang -O1)
+endif()
