@@ -51,7 +51,7 @@ async function enqueue(
   device: Device,
   op: string,
   inputs: Tensor[],
-  options: object,
+  settings: Call['settings'],
   held: (Storage | undefined)[],
 ): Promise<{ outputs: Resident[]; variant: string }> {
   const { runner } = device;
@@ -66,7 +66,7 @@ async function enqueue(
   const call: Call = {
     op,
     inputs: specs.map(({ dtype, shape }) => ({ dtype, shape })),
-    settings: settingsOf(options),
+    settings,
     inPlace: false,
   };
   const compiling = runner.programFor(call);
@@ -104,13 +104,15 @@ export async function run(
   inputs: Tensor[],
   options: object = {},
 ): Promise<{ outputs: Tensor[]; variant: string }> {
-  // Before anything is awaited, so that the caller may destroy a tensor straight after the call.
+  // Before anything is awaited, so that the caller may change the options, or destroy a tensor,
+  // straight after the call.
+  const settings = settingsOf({ ...options });
   const held = inputs.map((input) =>
     input instanceof Resident && !input.destroyed ? input.storage.hold() : undefined,
   );
   let result;
   try {
-    result = await enqueue(await chooseDevice(op, inputs, options), op, inputs, options, held);
+    result = await enqueue(await chooseDevice(op, inputs, options), op, inputs, settings, held);
   } finally {
     for (const storage of held) storage?.release();
   }

@@ -2,6 +2,9 @@
 
 import { UpsweepError, type ErrorCode } from './error.ts';
 
+/** WASI's ENOSYS. */
+const notImplemented = 52;
+
 interface Exports {
   memory: WebAssembly.Memory;
   _initialize(): void;
@@ -23,11 +26,10 @@ export class WasmModule<Table extends Calls<Table>> {
 
   static async load<Table extends Calls<Table>>(bytes: BufferSource): Promise<WasmModule<Table>> {
     const compiled = await WebAssembly.compile(bytes);
-    // The C++ library imports files, clocks and an environment. The modules use none of them, and
-    // it takes a call that does nothing for an environment that is empty.
+    // The C++ library imports files, clocks and an environment. The modules use none of them.
     const imports: WebAssembly.Imports = {};
     for (const { module, name } of WebAssembly.Module.imports(compiled)) {
-      (imports[module] ??= {})[name] = () => 0;
+      (imports[module] ??= {})[name] = () => notImplemented;
     }
     const instance = await WebAssembly.instantiate(compiled, imports);
     const exports = instance.exports as unknown as Exports;

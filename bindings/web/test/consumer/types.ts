@@ -1,0 +1,29 @@
+// Compiled, never run: what the package's types must accept, infer and refuse.
+
+import { cumsum, Device, reduceSum, scan, scatterElements, UpsweepError } from 'upsweep';
+import type { GpuTensor, HostTensor } from 'upsweep';
+
+const floats = { data: new Float32Array(2), shape: [2] };
+const indices = { data: new BigInt64Array(2), shape: [2] };
+const halves = { data: new Uint16Array(2), shape: [2], dtype: 'float16' } as const;
+const device = await Device.open();
+const resident = await device.upload(floats);
+
+(await cumsum(floats)) satisfies HostTensor<Float32Array>;
+(await cumsum({ data: new Float16Array(2), shape: [2] })).data satisfies Float16Array;
+(await reduceSum(halves)).data satisfies Uint16Array;
+(await reduceSum(halves, { outputDtype: 'float32' })).data satisfies Float32Array;
+(await cumsum(resident)) satisfies GpuTensor<Float32Array>;
+(await scatterElements(floats, indices, resident)) satisfies GpuTensor<Float32Array>;
+(await (await scan(resident, floats)).scanOutput.read()).data satisfies Float32Array;
+device.gpuDevice satisfies GPUDevice;
+new UpsweepError('internal', '').code satisfies string;
+
+// @ts-expect-error: a misspelt option
+await cumsum(floats, { axsi: 0 });
+// @ts-expect-error: not a typed array
+await cumsum({ data: [1, 2], shape: [2] });
+// @ts-expect-error: a resident result must be read
+(await cumsum(resident)).data;
+// @ts-expect-error: internal
+device.runner;
