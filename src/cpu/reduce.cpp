@@ -120,7 +120,8 @@ class Reducer {
     const Region region{job.output, job.slabs * job.lanes};
     kernels_.finish(results_, carries, region.width, call_.ending);
     if (ends_transposed() && job.slabs > 1 && job.lanes > 1) {
-      call_.move.transposes(lane_bytes_).to_slabs(x_, results_, {job.slabs, job.lanes, job.lanes});
+      call_.move.transposes(lane_bytes_)
+          .to_slabs(x_, results_, {job.slabs, job.lanes, job.lanes, nullptr, nowhere()});
       y_.write(region, x_, spare_);
     } else {
       y_.write(region, results_, spare_);

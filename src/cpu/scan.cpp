@@ -5,6 +5,7 @@
 #include "cpu/families.hpp"
 #include "cpu/flip.hpp"
 #include "cpu/scan_call.hpp"
+#include "cpu/scan_tiny.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -23,16 +24,13 @@ class Scanner {
         element_bytes_(bytes_of(kernels_.element)) {}
 
   void whole_jobs(std::int64_t first, std::int64_t last) {
-    const std::int64_t end = round_up(p_.length, plan_.tile_rows);
-    // One lane may be scanned in segments, which start all over the tile: so it is fetched sooner.
-    const std::int64_t lead = std::min(end, (p_.inner == 1 ? 2 : 1) * plan_.tile_rows);
     Job job = job_at(first);
     for (std::int64_t number = first; number < last; ++number) {
       const Job next = job_at(number + 1);
       seed(job, carries_);
       for (std::int64_t step = 0; step < p_.length; step += plan_.tile_rows) {
-        const std::int64_t then = step + lead;
-        scan_tile(job, step, fetch(then < end ? input_of(job, then) : input_of(next, then - end)));
+        const std::int64_t then = step + plan_.tile_rows;
+        scan_tile(job, step, fetch(then < p_.length ? input_of(job, then) : input_of(next, 0)));
       }
       job = next;
     }
@@ -104,8 +102,10 @@ class Scanner {
                         {count, size, size, nullptr, ahead(source, region)[0]});
         return to;
       };
-      const auto restore = [&](const std::byte* from, std::int64_t size, std::byte* to) {
-        call_.move.transposes(element_bytes_).to_slabs(to, from, {count, size, size});
+      const auto restore = [&](const std::byte* from, std::int64_t size, std::byte* to,
+                               const simd::Lookahead& later) {
+        call_.move.transposes(element_bytes_)
+            .to_slabs(to, from, {count, size, size, nullptr, later});
         return to;
       };
 
@@ -114,17 +114,20 @@ class Scanner {
       }
       simd::ScanTile tile =
           in_order({transpose(call_.x, steps, x_), states.width}, p_.length, states.width);
-      tile.ahead = ahead(call_.x, steps)[1];
+      // Each pass fetches a share of the next tile, so that memory is never idle.
+      tile.ahead = affine() ? ahead(call_.coefficient, steps)[1] : nowhere();
       if (affine()) {
-        tile.coefficient_apart = call_.coefficient_apart;
         tile.coefficient = transpose(call_.coefficient, steps, coefficient_) + (tile.x - x_);
       }
       const Scanned scanned = scan(tile, past_margin(tile.width), true);
       writer_.finish();
       if (p_.has_state) {
-        call_.final_state.write(states.at, states.width, restore(scanned.last, p_.inner, x_));
+        call_.final_state.write(states.at, states.width,
+                                restore(scanned.last, p_.inner, x_, nowhere()));
       }
-      writer_.begin(steps, restore(scanned.rows, plan_.slab(), earlier_y_), narrowed_);
+      writer_.begin(steps,
+                    restore(scanned.rows, plan_.slab(), earlier_y_, ahead(call_.x, steps)[1]),
+                    narrowed_);
     }
   }
 
@@ -244,10 +247,13 @@ class Scanner {
     return fetch(region).halves((region.contiguous() ? region.count : 1) * region.width);
   }
 
+  simd::Lookahead nowhere() const { return {reinterpret_cast<std::uintptr_t>(x_)}; }
+
   simd::ScanTile read(const Region& region, const simd::Lookahead& ahead) {
     const Source::Rows x = call_.x.read(region, x_);
     simd::ScanTile tile = in_order(x, region.count, region.width);
     tile.ahead = ahead;
+    tile.cached = plan_.variant.method.chained;
     if (affine()) {
       tile.coefficient = call_.coefficient.read(region, coefficient_).data + (tile.x - x.data);
       tile.coefficient_apart = call_.coefficient_apart;
@@ -325,6 +331,7 @@ class Scanner {
 
 std::string_view run(const Context& context, const ops::ScanProblem& problem,
                      const ops::HostOperands& operands) {
+  if (scan_if_tiny(context, problem, operands)) return "columns";
   if (problem.flip_output && problem.size() > 0 &&
       operands[Role::input] == operands[Role::output]) {
     // A flipped scan would overwrite rows that it has yet to read.

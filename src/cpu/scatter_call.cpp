@@ -11,6 +11,26 @@ constexpr std::int64_t conversion_run = 1024;
 
 bool within(std::int64_t index, std::int64_t extent) { return index >= -extent && index < extent; }
 
+template <std::size_t bytes>
+void take_every(std::byte* to, const void* from, std::int64_t step, std::int64_t count) {
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < count; ++i) {
+    std::memcpy(to + i * bytes, static_cast<const std::byte*>(from) + i * step * bytes, bytes);
+  }
+}
+
+/// Counts `width` up from each start, in whole units: so it writes past the end.
+template <int unit>
+void spread(std::int64_t* to, const std::int64_t* starts, std::int64_t count, std::int64_t width) {
+  for (std::int64_t at = (width - 1) / unit * unit; at >= 0; at -= unit) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::int64_t start = starts[i] + at;
+#pragma GCC unroll 8
+      for (int j = 0; j < unit; ++j) to[i * width + at + j] = start + j;
+    }
+  }
+}
+
 }  // namespace
 
 ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& problem)
@@ -97,44 +117,40 @@ std::int64_t ScatterCall::locate(std::int64_t* destinations, std::int64_t first,
   return count;
 }
 
-/// One pass for each place in a tuple, so that the loop is the same for any rank.
-template <class Index>
+/// Each place in the tuples is an index along an axis, and adds to what the others gave.
 void ScatterCall::locate_slices(std::int64_t* starts, std::int64_t first, std::int64_t count,
                                 std::int64_t origin) const {
+  static constexpr std::array<std::int64_t, batch + simd::most_lanes> zeros{};
   const auto rank = static_cast<std::int64_t>(p.tuple_extents.rank());
-  const auto* indices = static_cast<const Index*>(indices_at(first * rank));
-  std::fill_n(starts, count, -origin);
-  std::int64_t stride = inner;
-  std::int64_t negative_if_bad = 0;
+  if (rank == 0) std::fill_n(starts, count, -origin);
+  simd::Addressing addressing{1, inner, -origin, zeros.data()};
   for (std::int64_t place = rank - 1; place >= 0; --place) {
-    const std::int64_t extent = p.tuple_extents[place];
-    for (std::int64_t i = 0; i < count; ++i) {
-      const std::int64_t given = indices[i * rank + place];
-      const auto index = static_cast<std::uint64_t>(given + (given >> 63 & extent));
-      negative_if_bad |= static_cast<std::int64_t>(index | (extent - 1 - index));
-      starts[i] = static_cast<std::int64_t>(starts[i] + index * stride);
+    alignas(std::int64_t) std::array<std::byte, 8 * batch> column;
+    const void* indices = indices_at(first * rank + place);
+    if (rank > 1) {
+      (p.index_type == DType::int32 ? take_every<4> : take_every<8>)(column.data(), indices, rank,
+                                                                     count);
+      indices = column.data();
     }
-    stride *= extent;
+    addressing.extent = p.tuple_extents[place];
+    if (!index_kernels.locate(starts, indices, count, addressing)) fail_first_bad_index();
+    addressing = {1, addressing.stride * addressing.extent, 0, starts};
   }
-  if (negative_if_bad < 0) fail_first_bad_index();
 }
 
 std::int64_t ScatterCall::locate_tuples(std::int64_t* destinations, std::int64_t first,
                                         std::int64_t last, std::int64_t origin) const {
-  const std::int64_t width = inner;
-  const std::int64_t count = std::min(batch, last - first);
-  const std::int64_t skipped = first % width;
-  std::array<std::int64_t, batch> slices;
-  std::int64_t* starts = width == 1 ? destinations : slices.data();
-  const std::int64_t rows = ceil_div(skipped + count, width);
-  p.index_type == DType::int32 ? locate_slices<std::int32_t>(starts, first / width, rows, origin)
-                               : locate_slices<std::int64_t>(starts, first / width, rows, origin);
-  if (width == 1) return count;
-  // By columns, since slices that take this route are short.
-  for (std::int64_t head = 0; head < std::min(width, count); ++head) {
-    const std::int64_t column = (skipped + head) % width;
-    const std::int64_t* start = starts + (skipped + head) / width;
-    for (std::int64_t i = head; i < count; i += width) destinations[i] = *start++ + column;
+  const std::int64_t skipped = first % inner;
+  // What is left of a slice is a batch of its own, so that the next starts with a whole one.
+  const std::int64_t whole = skipped > 0 ? inner - skipped : std::max(inner, batch / inner * inner);
+  const std::int64_t count = std::min({whole, batch, last - first});
+  const std::int64_t slices = ceil_div(count, inner);
+  std::array<std::int64_t, batch + simd::most_lanes> starts;
+  locate_slices(inner == 1 ? destinations : starts.data(), first / inner, slices, origin - skipped);
+  if (inner > 1) {
+    (inner <= 2   ? spread<2>
+     : inner <= 4 ? spread<4>
+                  : spread<8>)(destinations, starts.data(), slices, std::min(inner, count));
   }
   return count;
 }

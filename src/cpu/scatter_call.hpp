@@ -91,7 +91,6 @@ class ScatterCall : public ScatterLayout {
   std::int64_t index_at(std::int64_t position) const;
   std::int64_t locate_tuples(std::int64_t* destinations, std::int64_t first, std::int64_t last,
                              std::int64_t origin) const;
-  template <class Index>
   void locate_slices(std::int64_t* starts, std::int64_t first, std::int64_t count,
                      std::int64_t origin) const;
   void lay_pattern();

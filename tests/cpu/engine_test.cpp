@@ -125,6 +125,17 @@ TEST(Engine, KeepsToItsOwnRoundingAndGivesTheCallersBack) {
   EXPECT_GT(rounded, 1);
 }
 
+#if defined(__GLIBC__)
+TEST(Engine, SetsOffNoneOfTheCallersTraps) {
+  std::vector<float> there_and_back(9600, 0x1p100F);
+  std::fill(there_and_back.begin() + 4800, there_and_back.end(), 0x1p-100F);
+  feenableexcept(FE_OVERFLOW | FE_INVALID);
+  const Tensor product = reduce_prod(TensorView(there_and_back));
+  fedisableexcept(FE_ALL_EXCEPT);
+  EXPECT_EQ(product.to_vector<float>()[0], 1);
+}
+#endif
+
 // All but the written row is out of bounds to the process, and lies past 2^32 elements.
 TEST(Engine, AScatterInPlaceTouchesOnlyItsDestinations) {
   constexpr std::int64_t row = 64 * KiB;

@@ -98,6 +98,7 @@ struct ScanTile : Tile {
   std::byte* y = nullptr;
   std::int64_t y_pitch = 0;  ///< `width` or `-width`. What is overrun lies past the last row.
   const Packing* packing = nullptr;
+  bool cached = false;  ///< A total has just read it.
 };
 
 /// What a rule can do with carries alone.

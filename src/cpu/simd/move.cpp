@@ -88,6 +88,14 @@ void stream(const Backlog& backlog) {
 template <class T>
 using SlabsTag = hn::CappedTag<T, most_lanes>;
 
+/// Takes one step for each block of each vector of slabs.
+template <class T>
+HWY_INLINE Prefetcher prefetcher_for(const Slabs& slabs) {
+  constexpr std::int64_t lanes = hn::MaxLanes(SlabsTag<T>());
+  const std::int64_t blocks = std::max<std::int64_t>(1, ceil_div(slabs.size, block_lanes<T>));
+  return {slabs.ahead, 0, ceil_div(lanes * slabs.size, blocks), 1};
+}
+
 template <class T>
 void to_columns(std::byte* to, const std::byte* from, const Slabs& given) {
   constexpr int n = block_lanes<T>;
@@ -98,8 +106,7 @@ void to_columns(std::byte* to, const std::byte* from, const Slabs& given) {
     return elements<T>(to) + (slabs.row_of != nullptr ? slabs.row_of[at] : at) * slabs.count;
   };
   const std::int64_t whole = slabs.count / lanes * lanes;
-  const std::int64_t blocks = std::max<std::int64_t>(1, ceil_div(slabs.size, n));
-  Prefetcher prefetcher(slabs.ahead, 0, ceil_div(lanes * slabs.size, blocks), 1);
+  Prefetcher prefetcher = prefetcher_for<T>(slabs);
   for (std::int64_t at = 0; at < slabs.size; at += n) {
     const std::int64_t valid = slabs.size - at;
     T* rows[n];
@@ -134,6 +141,7 @@ void to_slabs(std::byte* to, const std::byte* from, const Slabs& given) {
   constexpr std::int64_t lanes = hn::MaxLanes(d);
   const Slabs slabs = given;
   const std::int64_t whole = slabs.count / lanes * lanes;
+  Prefetcher prefetcher = prefetcher_for<T>(slabs);
   // Backwards, so that what overruns a slab's end is overwritten by the start of the next.
   for (std::int64_t at = (slabs.size - 1) / n * n; at >= 0; at -= n) {
     const T* rows[n];
@@ -144,7 +152,11 @@ void to_slabs(std::byte* to, const std::byte* from, const Slabs& given) {
     for (std::int64_t slab = 0; slab < whole; slab += lanes) {
       hn::Vec<SlabsTag<T>> v[n];
       HWY_UNROLL(8)
-      for (int i = 0; i < n; ++i) v[i] = hn::LoadU(d, rows[i] + slab);
+      for (int i = 0; i < n; ++i) {
+        v[i] = hn::LoadU(d, rows[i] + slab);
+        if (i * sizeof(v[i]) % 128 == 0) prefetcher.fetch(i * sizeof(v[i]) / 2);
+      }
+      prefetcher.advance();
       transpose_blocks(v);
       store_blocks(d, v, elements<T>(to) + slab * slabs.pitch + at, slabs.pitch);
     }

@@ -21,7 +21,7 @@ HWY_INLINE Pack<T, 2> carry_of_lane(const ScanTile& tile) {
   return {splat(*elements<T>(tile.carries.plane(0))), splat(*elements<T>(tile.carries.plane(1)))};
 }
 
-/// How a rule goes along segments: `identity`, `step`, `tidy` and `kept` within them; `bases` moves
+/// How a rule goes along segments: `identity`, `tidy` and `kept` within them; `bases` moves
 /// the tile's carry on and gives what lies before each; `prefix` joins the two.
 template <class Rule>
 struct InSegments;
@@ -111,25 +111,32 @@ HWY_NOINLINE bool scan_segments(const ScanTile& tile, std::int64_t length) {
 
   const T* x = elements<T>(tile.x);
   const T* coefficient = elements<T>(tile.coefficient);
+  // Memory answers only so many requests at a time, so both loops must make them.
+  const std::array<Lookahead, 2> ahead = tile.ahead.halves(length * lanes_of<T>);
+  Prefetcher prefetcher(writes ? ahead[0] : tile.ahead, 0, n * lanes_of<T>, 1);
   const std::uintptr_t to_coefficient = tile.coefficient_apart;
-  Prefetcher prefetcher(tile.ahead, 0, n * lanes_of<T>, 1);
-  const auto read = [&](Vector<T>(&v)[n], const T* from, std::uintptr_t ahead) HWY_ATTR
-      __attribute__((always_inline)) {
-        HWY_UNROLL(4)
-        for (int i = 0; i < n; ++i) {
-          v[i] = load_blocks(d, from + i * pitch, n * pitch);
-          if (i * sizeof(v[i]) % 64 == 0) prefetcher.fetch(ahead + i * sizeof(v[i]));
-        }
-        transpose_blocks(v);
-      };
+  const auto fetch = [&]() HWY_ATTR __attribute__((always_inline)) {
+    HWY_UNROLL(4)
+    for (std::uintptr_t at = 0; at < n * sizeof(Vector<T>) / (writes ? 2 : 1); at += 64) {
+      prefetcher.fetch(at);
+      if constexpr (is_affine<Rule>) prefetcher.fetch(to_coefficient + at);
+    }
+    prefetcher.advance();
+  };
+  const auto read = [&](Vector<T>(&v)[n], const T* from) HWY_ATTR __attribute__((always_inline)) {
+    HWY_UNROLL(4)
+    for (int i = 0; i < n; ++i) v[i] = load_blocks(d, from + i * pitch, n * pitch);
+    transpose_blocks(v);
+  };
   RangeWatch<Steps> watch;
   [[maybe_unused]] typename Steps::Local kept[most_segmented / lanes_of<T>];
   auto state = Steps::identity();
-  for (std::int64_t step = 0; step < length; step += n, prefetcher.advance()) {
+  for (std::int64_t step = 0; step < length; step += n) {
+    fetch();
     [[maybe_unused]] Vector<T> a[n];
     Vector<T> v[n];
-    read(v, x + block_at(step), 0);
-    if constexpr (is_affine<Rule>) read(a, coefficient + block_at(step), to_coefficient);
+    read(v, x + block_at(step));
+    if constexpr (is_affine<Rule>) read(a, coefficient + block_at(step));
     HWY_UNROLL(4)
     for (int i = 0; i < n; ++i) {
       if constexpr (is_affine<Rule>) {
@@ -151,7 +158,9 @@ HWY_NOINLINE bool scan_segments(const ScanTile& tile, std::int64_t length) {
   if constexpr (writes) {
     T* y = elements<T>(tile.y);
     Streamer streamer(*tile.backlog);
+    prefetcher = Prefetcher(ahead[1], 0, n * lanes_of<T>, 1);
     for (std::int64_t step = 0; step < length; step += n) {
+      fetch();
       Vector<T> v[n];
       HWY_UNROLL(4)
       for (int i = 0; i < n; ++i) v[place_of(i)] = Steps::prefix(bases, kept[step + i]);
@@ -169,6 +178,8 @@ template <class Rule, bool writes>
 HWY_INLINE ScanTile scan_in_segments(const ScanTile& tile) {
   constexpr std::int64_t unit = lanes_of<float> * block_lanes<float>;
   const std::int64_t rows = std::min(most_segmented, tile.rows / unit * unit);
+  // From memory, so many streams cost a recurrence's scan more than they save.
+  if (is_affine<Rule> && writes && !tile.cached) return tile;
   const bool flips = writes && tile.x_pitch != tile.y_pitch;
   if (tile.width != 1 || flips || rows < 2 * unit) return tile;
   const auto scan =
