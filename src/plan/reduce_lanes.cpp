@@ -76,8 +76,7 @@ Walk stacked(const ReduceJob& job, Walk walk, std::int64_t widest) {
   const std::int64_t rows = std::min(widest, 8 / bytes);
   const std::int64_t inner = walk.inner();
   const std::int64_t enough = 64 * rows * 4 * job.folder.acc_words / bytes;  // Leaves under 2%.
-  const bool gains = bytes < 4 ? inner * bytes % 4 != 0
-                               : inner % 2 == 1 && inner < job.builder.tuning.stacked_columns;
+  const bool gains = inner % std::max<std::int64_t>(2, 4 / bytes) != 0;
   if (job.stage == 0 && rows > 1 && inner > 1 && gains && walk.axis.stride == inner &&
       walk.runs() == 1 && walk.axis.extent >= enough) {
     walk.stacked_size = walk.axis.extent * inner;

@@ -31,7 +31,7 @@ void emit_walk(const ScanJob& job) {
   const std::int64_t width = walk_width(job);
   const std::int64_t rows = job.length <= 2 && job.folder.exact ? 2
                             : job.length <= 4 || width == 4     ? 4
-                                                                : job.builder.tuning.walk_rows;
+                                                                : 8;
   job.strided_step("scan/walk", 128, width, rows)
       .param("length", job.length)
       .launch_threads(job.outer * ceil_div(job.inner, width));
@@ -49,6 +49,10 @@ bool is_very_narrow(const ScanJob& job) {
   return job.inner * bytes_of(job.problem.output_type) <= job.builder.tuning.staged_row_bytes;
 }
 
+bool suits_runs(const ScanJob& job) {
+  return job.inner * bytes_of(job.problem.type) <= job.builder.tuning.run_row_bytes;
+}
+
 bool can_stage_tiles(const ScanJob& job) {
   return regroups(job) && job.contiguous() && job.inner <= 64;
 }
@@ -56,7 +60,9 @@ bool can_stage_tiles(const ScanJob& job) {
 constexpr Variant<ScanJob> variants[] = {
     {"short_rows", "lanes are folded in order, and whole slabs fit in workgroup memory",
      [](const ScanJob& job) { return job.contiguous() && short_lanes(job).fit(job.builder); },
-     [](const ScanJob& job) { return is_short(job) && (is_narrow(job) || job.width(4) == 1); },
+     [](const ScanJob& job) {
+       return is_short(job) && (is_narrow(job) || job.pairs() || job.width(4) == 1);
+     },
      emit_short},
     {"in_order", "the order is serial or the lanes are short, so a thread walks each lane",
      [](const ScanJob& job) { return job.length <= job.builder.tuning.serial_steps; }, is_short,
@@ -66,15 +72,15 @@ constexpr Variant<ScanJob> variants[] = {
        return regroups(job) && job.length <= job.builder.tuning.serial_steps;
      },
      [](const ScanJob& job) {
-       return !is_narrow(job) &&
-              job.outer * job.inner / walk_width(job) >= job.builder.tuning.walk_threads;
+       return !is_narrow(job) && job.outer * job.inner / (job.pairs() ? 1 : walk_width(job)) >=
+                                     job.builder.tuning.walk_threads;
      },
      emit_walk},
     {"rows", "each tile holds whole rows",
      [](const ScanJob& job) { return can_scan_runs(job) && runs_hold_whole_lanes(job); },
-     always<ScanJob>, emit_runs},
+     suits_runs, emit_runs},
     {"long_rows", "rows cross tiles, which share their totals through a fixed tree", can_scan_runs,
-     always<ScanJob>, emit_runs},
+     suits_runs, emit_runs},
     {"narrow_columns",
      "there are few columns, or one that cannot be read in packs, so tiles are transposed",
      can_stage_tiles, is_very_narrow, emit_staged_tiles},

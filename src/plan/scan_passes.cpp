@@ -1,8 +1,7 @@
 #include "plan/scan_passes.hpp"
 
+#include <algorithm>
 #include <bit>
-
-#include "core/types.hpp"
 
 namespace upsweep::plan {
 namespace {
@@ -19,8 +18,9 @@ struct Tree {
     return {bits, levels, static_cast<std::int64_t>(share)};
   }
 
-  /// The widest tree whose nodes a tile can poll at once.
+  /// The widest tree whose nodes a tile can poll at once. Only many threads gain by over 32.
   static Tree widest(const Chains& t, std::int64_t bits) {
+    bits = std::min<std::int64_t>(bits, std::bit_width<std::uint64_t>(t.segments | 16));
     while (bits > 2 && !with_radix(t, bits).is_quick()) --bits;
     return with_radix(t, bits);
   }
@@ -112,10 +112,9 @@ void emit_single_pass(const ScanJob& job, const Chains& t, const MakeStep& tile_
 }  // namespace
 
 void emit_passes(const ScanJob& job, const Chains& t, const MakeStep& tile_step) {
-  const std::int64_t bytes = job.outer * job.length * job.inner * bytes_of(job.problem.type);
   if (t.independent) {
     in_mode(tile_step(), job, t, "alone").launch(t.groups());
-  } else if (bytes <= job.builder.tuning.two_pass_bytes && Tree::one_level(t).is_quick()) {
+  } else if (fits_cache(job) && Tree::one_level(t).is_quick()) {
     emit_two_passes(job, t, tile_step);
   } else {
     emit_single_pass(job, t, tile_step);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "core/types.hpp"
 #include "plan/scan.hpp"
 
 namespace upsweep::plan {
@@ -38,6 +39,11 @@ struct Chains {
 
 /// Launches the kernel that `tile_step` sets up, in as many modes as it takes.
 void emit_passes(const ScanJob& job, const Chains& chains, const std::function<Step()>& tile_step);
+
+inline bool fits_cache(const ScanJob& job) {
+  return job.outer * job.length * job.inner * bytes_of(job.problem.type) <=
+         job.builder.tuning.two_pass_bytes;
+}
 
 inline bool is_small(const ScanJob& job) {
   return job.outer * job.length * job.inner <= job.builder.tuning.small_elements;

@@ -11,30 +11,37 @@ namespace {
 
 constexpr std::int64_t pack_bytes = 16;
 constexpr std::int64_t sector_bytes = 32;
+/// A longer chain of additions would break the error bound.
+constexpr std::int64_t most_steps = 64;
+
+/// A workgroup's threads, and the packs and bytes of workgroup memory that each should have.
+struct Size {
+  std::int64_t threads;
+  std::int64_t packs;
+  std::int64_t share;
+};
 
 struct Runs {
-  Runs(const ScanJob& job, std::int64_t most_threads, std::int64_t wanted_packs)
-      : threads(job.builder.threads(most_threads)),
+  Runs(const ScanJob& job, const Size& size)
+      : threads(job.builder.threads(size.threads)),
         row_bytes(job.inner * bytes_of(job.problem.type)) {
     const std::int64_t operands = job.operands.coefficient ? 2 : 1;
     const std::int64_t unit = steps_in(pack_bytes);
-    const std::int64_t wanted = (is_small(job) ? 2 : wanted_packs / operands) * pack_bytes;
-    // Blocks of four steps are the cheapest.
-    run = std::min({wanted / row_bytes, job.length, job.builder.tuning.run_steps});
-    run = std::max(unit, run - run % (run >= 4 ? std::lcm(unit, 4) : unit));
+    const std::int64_t wanted =
+        std::min({size.packs / operands * pack_bytes / row_bytes, job.length, most_steps});
+    run = std::max(unit, wanted - wanted % unit);
     packs = run * row_bytes / pack_bytes;
 
-    const std::int64_t totals = job.inner == 1 ? 1 : (job.inner * job.folder.acc_words | 1);
-    const std::int64_t cell_bytes = 4 * job.folder.acc_words * threads + 16;
-    const auto room = [&] { return job.builder.target.limits.workgroup_bytes - cell_bytes; };
-    const auto window_words = [&] { return threads / windows * (packs | 1) * 4; };
-    while (4 * window_words() > std::min(room(), job.builder.tuning.run_stage_share * threads) &&
-           windows < 8) {
+    rake = std::max(job.builder.tuning.rake, ceil_div(threads, threads / job.inner));
+    const std::int64_t total_bytes =
+        4 * job.folder.acc_words * (threads + round_up(threads, rake) * job.inner + job.inner) + 16;
+    const std::int64_t limit = job.builder.target.limits.workgroup_bytes;
+    const auto bytes = [&] { return total_bytes + threads / windows * (packs | 1) * pack_bytes; };
+    while (bytes() > std::min(limit, size.share * threads) && windows < 16) {
       windows *= 2;
     }
-    stage_words = std::max(window_words(), totals * threads);
-    fits = run <= job.length && packs * operands <= job.builder.tuning.most_run_packs &&
-           4 * stage_words <= room();
+    fits =
+        run <= job.length && packs * operands <= job.builder.tuning.heavy_packs && bytes() <= limit;
 
     // Tiles of whole lanes wait for nobody, which is worth some idle threads.
     const std::int64_t lanes_unit = std::lcm(job.length, steps_in(sector_bytes));
@@ -52,7 +59,7 @@ struct Runs {
   std::int64_t run;
   std::int64_t packs;
   std::int64_t windows = 1;
-  std::int64_t stage_words;
+  std::int64_t rake;
   std::int64_t tile_steps;
   bool independent;
   bool fits;
@@ -60,9 +67,13 @@ struct Runs {
 
 Runs runs_of(const ScanJob& job) {
   const Tuning& tuning = job.builder.tuning;
-  const Runs usual(job, tuning.run_threads, tuning.run_packs);
-  if (usual.independent || is_small(job)) return usual;
-  const Runs large(job, tuning.waiting_threads, tuning.waiting_packs);
+  const Runs usual(job,
+                   {tuning.tile_threads, is_small(job) ? 2 : tuning.run_packs, tuning.run_share});
+  if (usual.independent || is_small(job) || fits_cache(job)) return usual;
+  const bool heavy = job.folder.acc_words == 4 || job.inner * job.folder.acc_words >= 8;
+  const Runs large(job, heavy
+                            ? Size{tuning.heavy_threads, tuning.heavy_packs, tuning.heavy_share}
+                            : Size{tuning.waiting_threads, tuning.waiting_packs, tuning.run_share});
   return large.fits ? large : usual;
 }
 
@@ -73,7 +84,7 @@ void list_elements(Step& step, const ScanJob& job, const Runs& runs) {
   std::vector<std::string> pack_of;
   std::vector<std::string> element_of;
   for (std::int64_t column = 0; column < job.inner; ++column) {
-    for (std::int64_t s = 0; s < round_up(runs.run, 4); ++s) {
+    for (std::int64_t s = 0; s < runs.run; ++s) {
       const std::int64_t at = (reversed ? runs.run - 1 - s : s) * job.inner + column;
       pack_of.push_back(std::to_string(reversed ? runs.packs - 1 - at / pack : at / pack));
       element_of.push_back(std::to_string(at % pack));
@@ -104,16 +115,17 @@ void emit_runs(const ScanJob& job) {
   const std::int64_t steps = job.outer * job.length;
   const std::int64_t tiles = ceil_div(steps, runs.tile_steps);
   const std::int64_t padding = job.problem.reverse ? tiles * runs.tile_steps - steps : 0;
-  const std::int64_t rake = ceil_div(runs.threads, runs.threads / job.inner);
+  const std::int64_t rake = runs.rake;
   const Chains chains{.threads = runs.threads,
                       .width = 1,
                       .columns = job.inner,
-                      .segments = ceil_div(runs.threads, rake),
+                      .segments = runs.threads / job.inner,
                       .tiles = tiles,
                       .independent = runs.independent,
                       .tile_steps = runs.tile_steps,
                       .phase = round_up(padding, job.length) - padding};
   const std::int64_t pack = pack_bytes / bytes_of(job.problem.type);
+  const std::int64_t ahead = job.builder.tuning.prefetch_bytes / (job.operands.coefficient ? 2 : 1);
   emit_passes(job, chains, [&] {
     Step step = job.step("scan/runs", runs.threads, 1);
     step.tensor("input", job.operands.input, pack, Access::read);
@@ -127,16 +139,17 @@ void emit_runs(const ScanJob& job) {
         .define("pack", pack)
         .define("packs", runs.packs)
         .define("rake", rake)
+        .define("prefetches", ahead > 0)
         .define("windows", runs.windows)
         .define("store_rounds", ceil_div(runs.packs, runs.windows))
-        .define("stage_words", runs.stage_words)
         .define("reversed", job.problem.reverse)
         .param("outer", job.outer)
         .param("padding", padding)
+        .param("ahead", ahead / pack_bytes)
         .param("pack_count", ceil_div(steps * job.inner, pack))
         .param("tile_packs", runs.tile_steps * job.inner / pack)
         .param("lane_segments",
-               std::min(chains.segments, ceil_div(job.length, rake * runs.run) + 1));
+               std::min(ceil_div(runs.threads, rake), ceil_div(job.length, rake * runs.run) + 1));
     return step;
   });
 }

@@ -36,9 +36,12 @@ Tiling staged_tiling(const ScanJob& job) {
 
 Tiling strip_tiling(const ScanJob& job) {
   const Tuning& tuning = job.builder.tuning;
-  const std::int64_t threads = job.builder.threads(std::min<std::int64_t>(
-      tuning.strip_threads,
-      std::bit_floor<std::uint64_t>(job.builder.target.limits.workgroup_bytes / 64)));
+  const std::int64_t wanted =
+      bytes_of(job.problem.type) < 4 ? tuning.tile_threads : tuning.strip_threads;
+  // A thread may need 64 bytes for its totals and for what it hands to its neighbour.
+  const auto room = static_cast<std::int64_t>(
+      std::bit_floor<std::uint64_t>(job.builder.target.limits.workgroup_bytes / 64));
+  const std::int64_t threads = job.builder.threads(std::min(wanted, room));
   const std::int64_t cells =
       (job.builder.target.limits.workgroup_bytes - 16) / (threads * 4 * job.folder.acc_words);
   const std::int64_t width = job.width(std::min(

@@ -7,15 +7,20 @@ namespace {
 
 constexpr std::int64_t banks = 32;
 
-/// The usual depth, or the greatest where one slab needs more.
+/// The usual depth, or where that holds few slabs, just what they need.
 std::int64_t short_depth(const Builder& builder, const ShortLanes& lanes) {
   const Staged& operands = lanes.operands;
   const std::int64_t threads = short_threads(builder);
   const std::int64_t room = builder.target.limits.workgroup_bytes / threads * banks / (banks + 1);
   const std::int64_t usual =
       operands.depth(banks, std::min(room, builder.tuning.short_stage_bytes / threads));
-  return lanes.length * lanes.inner + operands.lead() <= usual * threads ? usual
-                                                                         : operands.depth(20, room);
+  const std::int64_t slab = lanes.length * lanes.inner;
+  const std::int64_t slabs = (usual * threads - operands.lead()) / slab;
+  if (slabs > 2) return usual;
+  return operands.depth(
+      std::min<std::int64_t>(
+          20, ceil_div(std::max<std::int64_t>(slabs, 1) * slab + operands.lead(), threads)),
+      room);
 }
 
 /// How many neighbouring threads meet on one bank of workgroup memory, at worst.

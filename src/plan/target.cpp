@@ -21,17 +21,18 @@ constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
     {"waiting_threads", &Tuning::waiting_threads},
     {"waiting_packs", &Tuning::waiting_packs},
     {"gathered_length", &Tuning::gathered_length},
-    {"stacked_columns", &Tuning::stacked_columns},
-    {"run_threads", &Tuning::run_threads},
+    {"prefetch_bytes", &Tuning::prefetch_bytes},
+    {"rake", &Tuning::rake},
+    {"heavy_threads", &Tuning::heavy_threads},
+    {"heavy_packs", &Tuning::heavy_packs},
+    {"heavy_share", &Tuning::heavy_share},
+    {"run_row_bytes", &Tuning::run_row_bytes},
     {"run_packs", &Tuning::run_packs},
-    {"most_run_packs", &Tuning::most_run_packs},
-    {"run_steps", &Tuning::run_steps},
     {"run_columns", &Tuning::run_columns},
-    {"run_stage_share", &Tuning::run_stage_share},
+    {"run_share", &Tuning::run_share},
     {"whole_lanes_percent", &Tuning::whole_lanes_percent},
     {"paired_columns", &Tuning::paired_columns},
     {"paired_rows", &Tuning::paired_rows},
-    {"walk_rows", &Tuning::walk_rows},
     {"staged_row_bytes", &Tuning::staged_row_bytes},
     {"staged_length", &Tuning::staged_length},
     {"tile_threads", &Tuning::tile_threads},
@@ -83,6 +84,13 @@ T* find(Struct& in, const Key<Struct, T> (&keys)[N], std::string_view name) {
 
 }  // namespace
 
+void Target::fit_to(std::uint32_t vendor, std::uint32_t device) {
+  // WebGPU does not tell a cache's size. NVIDIA's are large on Hopper, and from Ada on.
+  constexpr std::uint32_t nvidia = 0x10de;
+  const std::uint32_t chip = device >> 8;
+  if (vendor == nvidia && (chip == 0x23 || chip >= 0x26)) tuning.prefetch_bytes = 4 * MiB;
+}
+
 std::int64_t Target::chunk_bytes() const {
   return static_cast<std::int64_t>(
       std::bit_floor<std::uint64_t>(std::min(limits.binding_bytes, GiB)));
@@ -100,8 +108,8 @@ void Target::set(std::string_view key, std::string_view value) {
     fail_argument("tuning {} is '{}', but must be a whole number", key, value);
   }
   if (std::int64_t* field = find(tuning, tuning_keys, key)) {
-    const bool may_be_zero =
-        key == "withhold" || key == "two_pass_bytes" || key == "small_elements";
+    const bool may_be_zero = key == "withhold" || key == "prefetch_bytes" ||
+                             key == "two_pass_bytes" || key == "small_elements";
     if (number == 0 && !may_be_zero) fail_argument("tuning {} must be at least 1", key);
     if (number < 2 && key == "radix_bits") fail_argument("tuning radix_bits must be at least 2");
     *field = number;

@@ -30,7 +30,7 @@ struct Tuning {
   /// Forces a variant by name.
   std::string variant{};
 
-  // Stages are small because drivers hold workgroup memory to about 64 KiB a core.
+  // Stages are small because drivers hold workgroup memory to about 48 KiB a core.
   std::int64_t short_threads = 256;
   std::int64_t short_stage_bytes = 12 * KiB;
   std::int64_t tile_stage_bytes = 12 * KiB;
@@ -39,19 +39,25 @@ struct Tuning {
   /// A stage holds too few longer lanes to keep the threads of a reduction busy.
   std::int64_t staged_length = 32;
 
-  // Runs.
-  std::int64_t run_threads = 256;
+  // Runs, and each thread's packs and bytes of workgroup memory. Eight packs let a power of two of
+  // rows fill a tile. Tiles that wait for one another must keep as much data in flight as a core's
+  // registers hold: three tiles of a light rule, or two of one with wide totals.
   std::int64_t run_packs = 8;
-  std::int64_t waiting_threads = 512;
-  std::int64_t waiting_packs = 8;
-  std::int64_t most_run_packs = 11;
-  std::int64_t run_steps = 64;
-  std::int64_t run_columns = 16;
-  std::int64_t run_stage_share = 40;  ///< Bytes for each thread.
+  std::int64_t run_share = 44;
+  std::int64_t waiting_threads = 384;
+  std::int64_t waiting_packs = 9;
+  std::int64_t heavy_threads = 256;
+  std::int64_t heavy_packs = 18;
+  std::int64_t heavy_share = 88;
+  /// Runs whose totals one thread combines. Odd, to avoid bank conflicts.
+  std::int64_t rake = 5;
+  /// How full a tile of whole lanes must be to beat a full one that waits.
   std::int64_t whole_lanes_percent = 75;
-  std::int64_t paired_columns = 9;
-  std::int64_t paired_rows = 24;
-  std::int64_t walk_rows = 8;
+  /// Wider rows are read faster in strips, and more columns need too many registers.
+  std::int64_t run_row_bytes = 40;
+  std::int64_t run_columns = 17;
+  /// How far ahead a waiting tile fills the cache. It would read twice where the cache is small.
+  std::int64_t prefetch_bytes = 0;
 
   // Staged scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
   // a tile. Small problems take a small share, to reach more of the device.
@@ -69,13 +75,16 @@ struct Tuning {
   std::int64_t strip_share = 32;
   std::int64_t strip_columns = 32;
   std::int64_t strip_pack_bytes = 4;
+  /// From this odd number of 16-bit columns, threads take two; their skewed rows cost registers.
+  std::int64_t paired_columns = 9;
+  std::int64_t paired_rows = 24;
   /// With this many threads, lanes alone fill the device and need no tiles.
   std::int64_t walk_threads = 1 << 17;
 
   /// Up to this size the second of two passes reads from cache, and beats four dispatches.
   std::int64_t two_pass_bytes = 8 * MiB;
-  /// Three levels of 32 cover a gibibyte, and a tile polls them all at once.
-  std::int64_t radix_bits = 5;
+  /// Two levels of 64 cover 256 MiB, and a tile polls all levels at once.
+  std::int64_t radix_bits = 6;
   /// Polls before a tile gives up waiting: about a millisecond.
   std::int64_t patience = 2048;
 
@@ -88,8 +97,8 @@ struct Tuning {
   /// Lanes for each thread where a partial result is four words; more would cost occupancy.
   std::int64_t reduce_width = 2;
 
-  std::int64_t gathered_length = 4;
-  std::int64_t stacked_columns = 64;
+  /// The longest narrow lanes of small elements that are read one by one, and not staged.
+  std::int64_t gathered_length = 8;
 
   /// The longest lane that a scatter searches for matches, which takes quadratic time.
   std::int64_t match_length = 128;
@@ -117,6 +126,9 @@ struct Target {
   Arithmetic arithmetic{};
   bool subgroups = false;
   Tuning tuning{};
+
+  /// Adjusts the tuning to what is known of a GPU, by its PCI numbers.
+  void fit_to(std::uint32_t vendor, std::uint32_t device);
 
   /// The size of the buffers that a tensor is split into. Every position in one fits 30 bits.
   std::int64_t chunk_bytes() const;

@@ -81,6 +81,11 @@ Context::Context(const WebGpuOptions& options) {
   if (options.default_limits) lower_to_defaults(limits);
   target_.limits = limits_of(limits);
 
+  WGPUAdapterInfo chip{};
+  wgpuAdapterGetInfo(adapter.handle.get(), &chip);
+  target_.fit_to(chip.vendorID, chip.deviceID);
+  wgpuAdapterInfoFreeMembers(chip);
+
   WGPUDeviceDescriptor descriptor{};
   descriptor.requiredFeatureCount = features.size();
   descriptor.requiredFeatures = features.data();

@@ -35,13 +35,16 @@ TEST(Routing, Scans) {
                  {cumsum_of({20'000, 256}, 1), "rows"},
                  {cumsum_of({20 * million}, 0), "long_rows"},
                  {cumsum_of({30, 500'001}, 1), "long_rows"},
-                 {cumsum_of({million, 3}, 0), "narrow_columns"},
+                 {cumsum_of({million, 3}, 0), "long_rows"},
+                 {{Id::cumsum, DType::float16, {{million, 3}}, {.output_dtype = DType::float32}},
+                  "narrow_columns"},
                  {cumsum_of({30'000, 500}, 0), "wide_columns"},
                  {cumsum_of({0, 5}, 1), "empty"}});
 }
 
 TEST(Routing, Reductions) {
   expect_routes({{sum_of({million, 7}, {1}), "short_rows"},
+                 {{Id::reduce_sum, DType::float16, {{6, 10'001}}, {.axes = {0}}}, "odd_columns"},
                  {sum_of({16, million}, {0}), "in_order"},
                  {sum_of({5000, 600}, {0}, Order::serial), "in_order"},
                  {sum_of({3000, 5000}, {}), "all_axes"},
@@ -70,6 +73,17 @@ TEST(Routing, AForcedVariantThatCannotSolveTheProblemIsRefused) {
   const plan::Target target{.tuning = {.variant = "long_rows"}};
   EXPECT_EQ(cumsum_of({20'000, 256}, 1).plan(target).variant, "long_rows");
   EXPECT_THROW(cumsum_of({20'000, 256}, 1, Order::serial).plan(target), Error);
+}
+
+TEST(Tuning, OnlyAKnownLargeCacheIsPrefetchedInto) {
+  const auto prefetches = [](std::uint32_t vendor, std::uint32_t device) {
+    plan::Target target;
+    target.fit_to(vendor, device);
+    return target.tuning.prefetch_bytes > 0;
+  };
+  EXPECT_TRUE(prefetches(0x10de, 0x2330));   // H100
+  EXPECT_FALSE(prefetches(0x10de, 0x2503));  // RTX 3060
+  EXPECT_FALSE(prefetches(0x8086, 0x9a49));  // Iris Xe
 }
 
 TEST(Tuning, ABinaryTreeIsRefused) { EXPECT_THROW(plan::Target{}.set("radix_bits", "1"), Error); }

@@ -40,6 +40,8 @@ void expect_same_bits_after_stalls(std::string_view variant, Id id, const Shape&
 TEST(StalledScans, OfLongRowsKeepTheirBits) {
   expect_same_bits_after_stalls("long_rows", Id::cumsum, {1, 150'001, 1}, false);
   expect_same_bits_after_stalls("long_rows", Id::scan, {5, 41'003, 1}, true);
+  expect_same_bits_after_stalls("long_rows", Id::cumprod, {1, 150'001, 1}, false);
+  expect_same_bits_after_stalls("long_rows", Id::linear_scan, {2, 31'003, 3}, true);
 }
 
 TEST(StalledScans, OfNarrowColumnsKeepTheirBits) {

@@ -3,23 +3,19 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
+#include <cmath>
 #include <functional>
 
 #include "core/types.hpp"
 #include "plan/planner.hpp"
 #include "runtime/inspect.hpp"
 #include "support/trial.hpp"
+#include "upsweep/scan.hpp"
 
 namespace upsweep::testing {
 namespace {
 
 using Id = ops::OperatorId;
-
-std::int64_t from_environment(const char* name, std::int64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoll(text) : otherwise;
-}
 
 struct Kind {
   Id id;
@@ -57,7 +53,7 @@ Values draw_values(Random& random) {
 Shape draw_lanes(Random& random) {
   return {pick(random, {1, 1, 2, 3, 37, 300}),
           near(random, {2, 4, 9, 33, 64, 72, 256, 1024, 2304, 4096, 8448, 20000, 74000, 150000}),
-          random() % 3 == 0 ? 1 : near(random, {3, 8, 32, 64, 128, 260, 1024})};
+          random() % 3 == 0 ? 1 : near(random, {3, 3, 6, 8, 12, 32, 64, 128, 260, 1024})};
 }
 
 /// Draws a kind once, and then any number of trials of it: a new kind compiles new pipelines.
@@ -175,6 +171,7 @@ std::vector<Scenario> scenarios() {
                    "as_if_large",
                    {{"small_elements", "0"},
                     {"two_pass_bytes", "0"},
+                    {"prefetch_bytes", "4096"},
                     {"walk_threads", "64"},
                     {"reduce_fill", "64"},
                     {"table_window", "2000"},
@@ -199,9 +196,9 @@ TEST_P(Variants, HoldAgainstTheReference) {
   for (const auto& [key, value] : scenario.tuning) runtime::tune(device, key, value);
 
   std::seed_seq name(scenario.name.begin(), scenario.name.end());
-  Random random(Random(name)() + from_environment("UPSWEEP_SEED", 0));
-  const std::int64_t wanted = from_environment("UPSWEEP_TRIALS", 8);
-  const std::int64_t shapes = from_environment("UPSWEEP_SHAPES", 4);
+  Random random(Random(name)() + environment_number("UPSWEEP_SEED", 0));
+  const std::int64_t wanted = environment_number("UPSWEEP_TRIALS", 8);
+  const std::int64_t shapes = environment_number("UPSWEEP_SHAPES", 4);
   std::int64_t kinds_run = 0;
   for (std::int64_t attempt = 0; kinds_run < wanted && attempt < 20 * wanted; ++attempt) {
     const Kind kind = scenario.family->kind(random);
@@ -225,15 +222,74 @@ TEST_P(Variants, HoldAgainstTheReference) {
   EXPECT_EQ(kinds_run, wanted) << "the variant ran too seldom";
 }
 
-TEST(FlatScan, ReadsStatesOfEveryPackSize) {
+/// A device that treats small problems as it would large ones.
+Device eager_gpu() {
+  Device device = Device::webgpu();
+  runtime::tune(device, "guards", "1");
+  runtime::tune(device, "small_elements", "0");
+  return device;
+}
+
+void expect_holds(const Device& device, const Trial& trial, std::string_view expected_variant) {
+  std::string variant;
+  EXPECT_TRUE(holds(device, trial, &variant));
+  EXPECT_EQ(variant, expected_variant) << trial.describe();
+}
+
+TEST(Runs, ReadStatesOfEveryPackSize) {
   const Device device = Device::webgpu();
   Random random(1);
   for (const DType type : {DType::int8, DType::float16}) {
     for (const std::int64_t inner : {1, 2}) {
-      std::string variant;
-      EXPECT_TRUE(holds(device, fold_trial(random, Id::scan, type, {300, 72, inner}, {.axis = 1}),
-                        &variant));
-      EXPECT_EQ(variant, "long_rows");
+      expect_holds(device, fold_trial(random, Id::scan, type, {30, 1729, inner}, {.axis = 1}),
+                   "long_rows");
+    }
+  }
+}
+
+TEST(Runs, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
+  // Each lane falls through the subnormals to zero, climbs to infinity and comes back.
+  constexpr std::int64_t lanes = 9;
+  constexpr std::int64_t length = 1501;
+  const Device device = eager_gpu();
+  for (const int stride : {1, 40}) {
+    std::vector<float> factors;
+    std::vector<float> expected;
+    for (std::int64_t lane = 0; lane < lanes; ++lane) {
+      int exponent = 0;
+      for (std::int64_t t = 0; t < length; ++t) {
+        const int change = t < 300 || t >= 900 ? -stride : stride;
+        exponent += change;
+        factors.push_back(std::ldexp(-1.0F, change));
+        expected.push_back(std::ldexp(t % 2 == 0 ? -1.0F : 1.0F, exponent));
+      }
+    }
+    const Tensor x = device.upload(TensorView(factors, {lanes, length}));
+    EXPECT_EQ(cumprod(x, {.axis = 1}).to_vector<float>(), expected) << stride;
+  }
+}
+
+TEST(OddHalfColumns, AreScannedInPairsInEitherDirectionAndInPlace) {
+  const Device device = eager_gpu();
+  Random random(2);
+  for (const bool reverse : {false, true}) {
+    const ops::Settings settings{.axis = 1, .reverse = reverse, .flip_output = reverse};
+    Trial strips = fold_trial(random, Id::scan, DType::float16, {3, 702, 135}, settings);
+    Trial walk = fold_trial(random, Id::cumsum, DType::float16, {3, 21, 1035},
+                            {.axis = 1, .reverse = reverse});
+    strips.in_place = walk.in_place = reverse;
+    expect_holds(device, strips, "wide_columns");
+    expect_holds(device, walk, "in_order");
+  }
+}
+
+TEST(OddColumns, AreReducedInPacksThatStartAnywhere) {
+  const Device device = eager_gpu();
+  Random random(3);
+  for (const DType type : {DType::int8, DType::float16, DType::float32}) {
+    for (const Id id : {Id::reduce_sum, Id::reduce_prod}) {
+      expect_holds(device, fold_trial(random, id, type, {5, 2051, 7}, {.axes = {1}}),
+                   "narrow_columns");
     }
   }
 }

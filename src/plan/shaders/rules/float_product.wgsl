@@ -41,10 +41,26 @@ fn normalised(value: vec2f, exponent: vec2u) -> Acc {
              add64(exponent, extend64(exponent_of(sum) - 127u)));
 }
 
+## if exists("mode")
+// The tiles of a scan wait on chains of these, so the error stays apart until a total is `settled`.
+fn combine(a: Acc, b: Acc) -> Acc {
+  let x = bitcast<vec2f>(a.xy);
+  let y = bitcast<vec2f>(b.xy);
+  let product = opaque(x.x * y.x);
+  let error = fma(x.y, y.x + y.y, fma(x.x, y.y, product_error(x.x, y.x, product)));
+  let bits = as_bits(product);
+  return Acc(select(bits, mantissa_of(bits), is_within(bits, -126, 128)),
+             as_bits(error * as_float(0x7f000000u - (bits & INFINITY))),
+             add64(add64(a.zw, b.zw), extend64(exponent_of(bits) - 127u)));
+}
+
+fn settled(acc: Acc) -> Acc { return normalised(bitcast<vec2f>(acc.xy), acc.zw); }
+## else
 fn combine(a: Acc, b: Acc) -> Acc {
   let product = times(bitcast<vec2f>(a.xy), as_float(b.x));
   return normalised(vec2f(product.x, fma(as_float(a.x), as_float(b.y), product.y)), add64(a.zw, b.zw));
 }
+## endif
 
 // Multiplies first and checks afterwards: an overflow stays infinite, and `least` shows an underflow.
 fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {
@@ -69,11 +85,14 @@ fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {
   var exponent = acc.zw;
   if !(sound & is_within(as_bits(product.x), -90, 120)) & (acc.x * 2u != 0u) {
     product = bitcast<vec2f>(acc.xy);
-## for factor in ["a", "b", "c", "d"]
-    let split_{{ factor }} = lift({{ factor }});
-    product = times(product, as_float(split_{{ factor }}.x));
-## endfor
-    exponent = add64(exponent, extend64(split_a.z + split_b.z + split_c.z + split_d.z));
+    // A true loop, since scans unroll dozens of these.
+    var factors = vec4u(a, b, c, d);
+    for (var i = p.zero; i < 4u; i++) {
+      let split = lift(factors.x);
+      product = times(product, as_float(split.x));
+      exponent = add64(exponent, split.zw);
+      factors = factors.yzwx;
+    }
   }
   return normalised(product, exponent);
 }

@@ -23,10 +23,18 @@ fn lane_start(lane: u32) -> Carries {
 struct Running { start: Acc, local: Acc }
 fn running_from(start: Acc) -> Running { return Running(start, identity()); }
 fn result_at(running: Running, local: Acc) -> Bits { return finish(combine(running.start, local)); }
+
+fn restarted(running: Running, start: Acc, now: bool) -> Running {
+  return Running(select(running.start, start, now), select(running.local, identity(), now));
+}
 ## else
 struct Running { local: Acc }
 fn running_from(start: Acc) -> Running { return Running(start); }
 fn result_at(running: Running, local: Acc) -> Bits { return finish(local); }
+
+fn restarted(running: Running, start: Acc, now: bool) -> Running {
+  return Running(select(running.local, start, now));
+}
 ## endif
 
 fn scan_block(running: Running, a: Item, b: Item, c: Item, d: Item) -> Block {

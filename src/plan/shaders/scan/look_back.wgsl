@@ -1,12 +1,15 @@
 // How a tile learns the total of its predecessors, in each mode of scan/tiles.
 ## include "scan/tree"
 
+// Returns the total as it was published, to the threads that did so.
+fn publish_total(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
+  if !speaks_for_column(seat) { return tile_total; }
+  let withheld = {% if mode == "single_pass" %}p.withhold != 0u && tile % p.withhold == 0u{% else %}false{% endif %};  // For tests.
+  return publish(node_at(chain, 0u, tile, seat), tile_total, select(READY, 0u, withheld));
+}
+
 ## if mode == "single_pass"
 fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
-  if speaks_for_column(seat) {
-    let withheld = p.withhold != 0u && tile % p.withhold == 0u;  // For tests.
-    publish(node_at(chain, 0u, tile, seat), tile_total, select(READY, 0u, withheld));
-  }
   // The last child publishes its parent before it waits for anything above.
   let starts = lane_starts(tile);
   var own = tile_total;
@@ -17,9 +20,8 @@ fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
     before = gather(chain, tile, seat, select(0u, level, closes), select(p.levels, level + 1u, closes),
                     select(starts.x, starts.y, closes));
     if !closes { break; }
-    own = join(before, own);
     if speaks_for_column(seat) && atomicLoad(&stalled) == 0u {
-      publish(node_at(chain, level + 1u, tile >> shift, seat), own, READY);
+      own = publish(node_at(chain, level + 1u, tile >> shift, seat), join(before, own), READY);
     }
   }
   return before;

@@ -16,6 +16,13 @@ fn running_from(start: Acc) -> Running {
 
 fn power_of_two(exponent: i32) -> f32 { return as_float(u32(exponent + 127) << 23u); }
 
+// For magnitudes within 2^±96. Each half of the factor is a normal number.
+fn times_power_of_two(values: vec4f, exponent: i32) -> vec4f {
+  let e = clamp(exponent, -250, 250);
+  let halfway = bitcast<vec4u>(values * power_of_two(e >> 1u)) ^ vec4u(p.zero);
+  return bitcast<vec4f>(halfway) * power_of_two(e - (e >> 1u));
+}
+
 // Multiplies plainly, and checks afterwards that nothing left the range or was flushed.
 fn scan_block(running: Running, a: Item, b: Item, c: Item, d: Item) -> Block {
   let after0 = as_float(running.mantissa);
@@ -25,16 +32,17 @@ fn scan_block(running: Running, a: Item, b: Item, c: Item, d: Item) -> Block {
   let after4 = after3 * as_float(d);
   let least = min(min({% if exclusive %}min(1.0, abs(after1)){% else %}abs(after1){% endif %}, abs(after2)), min(abs(after3), abs(after4)));
   let most = max(max({% if exclusive %}max(2.0, abs(after1)){% else %}abs(after1){% endif %}, abs(after2)), max(abs(after3), abs(after4)));
-  let in_range = (least >= 0x1p-96f) & (most <= 0x1p96f) & is_finite(as_bits(after4));
-  let all_normal = running.exponent + i32(exponent_of(as_bits(least))) > 0;
-  let all_vanish = running.exponent + i32(exponent_of(as_bits(most))) < -24;
-  if (in_range & (all_normal | all_vanish)) | (running.mantissa * 2u == 0u) {
-    // In two halves, each of which is a normal number.
-    let exponent = clamp(running.exponent, -250, 250);
-    let half = power_of_two(exponent >> 1u);
-    let rest = power_of_two(exponent - (exponent >> 1u));
-    return Block(array({% for k in range(4) %}as_bits(opaque(after{% if exclusive %}{{ k }}{% else %}{{ k + 1 }}{% endif %} * half) * rest), {% endfor %}),
-                 renormalised(as_bits(after4), running.exponent));
+  if ((least >= 0x1p-96f) & (most <= 0x1p96f) & is_finite(as_bits(after4))) | (running.mantissa * 2u == 0u) {
+    let shown = {% if exclusive %}vec4f(after0, after1, after2, after3){% else %}vec4f(after1, after2, after3, after4){% endif %};
+    var results = bitcast<vec4u>(times_power_of_two(shown, running.exponent));
+    let all_normal = running.exponent + i32(exponent_of(as_bits(least))) > 0;
+    let all_vanish = running.exponent + i32(exponent_of(as_bits(most))) < -24;
+    if !(all_normal | all_vanish) {
+      // The bits of a subnormal number count its multiples of 2^-149.
+      let units = times_power_of_two(abs(shown), running.exponent + 149);
+      results = select(results, (bitcast<vec4u>(shown) & vec4u(SIGN)) | vec4u(round(units)), units < vec4f(0x1p23f));
+    }
+    return Block(array(results.x, results.y, results.z, results.w), renormalised(as_bits(after4), running.exponent));
   }
 
   // Items shift out as results shift in, so that this rare path is compiled once, not four times.

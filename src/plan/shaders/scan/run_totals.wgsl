@@ -1,7 +1,8 @@
-// The middle of scan/runs: from each run's totals to the totals before it. For this the threads
-// change places: each takes one column of RAKE consecutive runs, a segment.
+// The middle of scan/runs: from each run's totals to the totals before it. For this the first few
+// threads change places: each takes one column of RAKE consecutive runs, a segment.
 
 const RAKE = {{ rake }}u;
+const SEGMENTS = (THREADS + RAKE - 1u) / RAKE;
 
 fn position_of(step: u32) -> u32 { return (step + p.phase) % p.length; }
 
@@ -10,72 +11,69 @@ fn cut_after(position: u32) -> u32 {
   return select(p.length - position, 0u, position == 0u);
 }
 
-## if columns > 1
-fn total_slot(run: u32, column: u32) -> u32 {
-  return run * ((COLUMNS * {{ acc_words }}u) | 1u) + column * {{ acc_words }}u;
-}
+var<workgroup> run_totals: array<array<array<Acc, COLUMNS>, RAKE>, SEGMENTS>;
+var<workgroup> earlier_tiles: array<Acc, COLUMNS>;
 
-fn staged_total(run: u32, column: u32) -> Acc {
-  return Acc({% for w in range(acc_words) %}stage[total_slot(run, column) + {{ w }}u], {% endfor %});
-}
-
-fn stage_total(run: u32, column: u32, value: Acc) {
-## for w in range(acc_words)
-  stage[total_slot(run, column) + {{ w }}u] = value{% if acc_words > 1 %}[{{ w }}]{% endif %};
-## endfor
-}
-## endif
-
-// `sums` are of the steps since the last start of a lane, and so is the result.
-fn totals_before(tile: u32, thread: u32, sums: array<Acc, COLUMNS>) -> array<Acc, COLUMNS> {
-  // Even one column is not visibly so: NVIDIA's compiler handles a constant one badly.
-  let seat = seat_of(thread);
-  let first_run = {% if columns > 1 %}seat.segment * RAKE{% else %}thread{% endif %};
-  let position = position_of(tile * p.tile_steps + first_run * RUN);
-## if columns > 1
-## for v in range(columns)
-  stage_total(thread, {{ v }}u, sums[{{ v }}]);
-## endfor
+// `sums` are of the steps since the last start of a lane, and so is the result. A thread
+// `follows` earlier tiles if its first lane started in one.
+fn totals_before(tile: u32, thread: u32, sums: array<Acc, COLUMNS>, follows: bool) -> array<Acc, COLUMNS> {
+  run_totals[thread / RAKE][thread % RAKE] = sums;
   workgroupBarrier();
+
+  // Even one column is not visibly so: NVIDIA's compiler handles a constant one badly.
+  let seat = Seat(thread, thread % COLUMNS + (thread & p.zero), thread / COLUMNS, u32(thread / COLUMNS >= p.segments));
+  let rakes = seat.segment < SEGMENTS;
   var cuts = 0u;  // A bit for each run in which a lane starts.
-  var cut = cut_after(position);
   var own = identity();
+  var lane_segments = 0u;
+  if rakes {
+    let position = position_of(tile * p.tile_steps + seat.segment * RAKE * RUN);
+    var cut = cut_after(position);
 ## for r in range(rake)
-  if first_run + {{ r }}u < THREADS {
-    let sum = staged_total(first_run + {{ r }}u, seat.column);
-    own = select(combine(own, sum), sum, cut < RUN);
-    cuts |= u32(cut < RUN) << {{ r }}u;
-    cut += select(0u, p.length, cut < RUN) - RUN;
-  }
+    if THREADS % RAKE == 0u || {{ r }}u < THREADS % RAKE || seat.segment + 1u < SEGMENTS {
+      let sum = run_totals[seat.segment][{{ r }}][seat.column];
+      own = {% if r == 0 %}sum{% else %}select(combine(own, sum), sum, cut < RUN){% endif %};
+      cuts |= u32(cut < RUN) << {{ r }}u;
+      cut += select(0u, p.length, cut < RUN) - RUN;
+    }
 ## endfor
-## else
-  let cuts = u32(cut_after(position) < RUN);
-  let own = sums[0];
+    lane_segments = select(min((position + RAKE * RUN - 1u) / (RAKE * RUN), seat.segment), 0u, cuts != 0u);
+  }
+  scan_segments(Seat(thread, 0u, lane_segments, 0u), p.lane_segments, Accs(own));
+
+## if mode == "totals" or mode == "single_pass"
+  let tile_total = publish_total(0u, tile, seat, column_total(seat, SEGMENTS));
 ## endif
-  let lane_segments = select((position + RAKE * RUN - 1u) / (RAKE * RUN), 0u, cuts != 0u);
-  scan_segments(Seat(thread, 0u, min(seat.segment, lane_segments), 0u), p.lane_segments, Accs(own));
 
 ## if mode == "totals"
-  if speaks_for_column(seat) { publish(node_at(0u, 0u, tile, seat), column_total(seat, p.segments), READY); }
   return sums;
 ## else
-  var before = cell_above(seat, 1u)[0];
-## if mode != "alone"
-  let earlier_tiles = look_back(0u, tile, seat, column_total(seat, p.segments))[0];
-  if position > first_run * RUN { before = combine(earlier_tiles, before); }
-## endif
-## if columns > 1
+  if rakes {
+    var before = cell_above(seat, 1u)[0];
 ## for r in range(rake)
-  if (first_run + {{ r }}u < THREADS) & (seat.slab == 0u) {
-    let sum = staged_total(first_run + {{ r }}u, seat.column);
-    stage_total(first_run + {{ r }}u, seat.column, before);
-    before = select(combine(before, sum), sum, (cuts >> {{ r }}u) % 2u == 1u);
-  }
+    {
+      let sum = run_totals[seat.segment][{{ r }}][seat.column];
+      run_totals[seat.segment][{{ r }}][seat.column] = before;
+      before = select(combine(before, sum), sum, (cuts >> {{ r }}u) % 2u == 1u);
+    }
 ## endfor
+  }
+## if mode == "alone"
   workgroupBarrier();
-  return array({% for v in range(columns) %}staged_total(thread, {{ v }}u), {% endfor %});
+  return run_totals[thread / RAKE][thread % RAKE];
 ## else
-  return array(before);
+  let earlier = look_back(0u, tile, seat, {% if mode == "single_pass" %}tile_total{% else %}identities(){% endif %});
+  var befores = run_totals[thread / RAKE][thread % RAKE];
+## if columns > 1
+  if thread < COLUMNS { earlier_tiles[thread] = earlier[0]; }
+  workgroupBarrier();
+## endif
+  if follows {
+## for v in range(columns)
+    befores[{{ v }}] = combine({% if columns > 1 %}earlier_tiles[{{ v }}]{% else %}earlier[0]{% endif %}, befores[{{ v }}]);
+## endfor
+  }
+  return befores;
 ## endif
 ## endif
 }

@@ -56,15 +56,14 @@ fn kernel(group: u32, thread: u32) {
   let within_tile = cell_above(seat, 1u);
   let chain = block * p.strips + strip;
 
-## if mode == "totals"
-  if speaks_for_column(seat) {
-    publish(node_at(chain, 0u, tile, seat), column_total(seat, p.segments), READY);
-  }
-## else
+## if mode == "totals" or mode == "single_pass"
+  let tile_total = publish_total(chain, tile, seat, column_total(seat, p.segments));
+## endif
+## if mode != "totals"
 ## if mode == "alone"
   let before = within_tile;
 ## else
-  let before = join(look_back(chain, tile, seat, column_total(seat, p.segments)), within_tile);
+  let before = join(look_back(chain, tile, seat, {% if mode == "single_pass" %}tile_total{% else %}identities(){% endif %}), within_tile);
 ## endif
 ## if mode == "single_pass"
   let gave_up = atomicLoad(&stalled) != 0u;

@@ -14,7 +14,13 @@ fn node_at(chain: u32, level: u32, index: u32, seat: Seat) -> u32 {
   return node * NODE_WORDS * p.columns + seat.column;
 }
 
-fn publish(at: u32, value: Accs, ready: u32) {
+// Returns the value as it was published.
+fn publish(at: u32, sums: Accs, ready: u32) -> Accs {
+## if rule == "product" and float
+  let value = Accs({% for v in range(width) %}settled(sums[{{ v }}]), {% endfor %});
+## else
+  let value = sums;
+## endif
   var tops = ready;
 ## for v in range(width)
 ## for w in range(acc_words)
@@ -27,6 +33,7 @@ fn publish(at: u32, value: Accs, ready: u32) {
 ## endfor
 ## endfor
   atomicStore(&nodes[at + (NODE_WORDS - 1u) * p.columns], tops);
+  return value;
 }
 
 struct Node {

@@ -1,0 +1,73 @@
+// What a thread of scan/runs does with one column of its run. A lane starts at step `cut`, from
+// `start`, unless that is past the run's end.
+## include "scan/blocks"
+
+// A step as it waits in registers: a small element stays in its word until it is used.
+struct Held {
+  input: Bits,
+  coefficient: Bits,
+  shift: u32,
+  // Runs are padded to whole blocks.
+  real: bool,
+}
+
+fn item_of(held: Held) -> Item {
+## for name in ["input", "coefficient"]
+  let {{ name }} = decode({% if bits < 32 %}extractBits(held.{{ name }}, held.shift, {{ bits }}u){% else %}held.{{ name }}{% endif %});
+## endfor
+  return select(neutral(), {% if rule == "affine" %}Item(coefficient, input){% else %}input{% endif %}, held.real);
+}
+
+alias Items = array<Held, 4u * {{ blocks }}u>;
+alias Outputs = array<Bits, 4u * {{ blocks }}u>;
+
+struct Summary {
+  // Of the steps since the last start of a lane.
+  total: Acc,
+  // For scan/product_run.
+  range: u32,
+}
+
+fn total_since(items: Items, start: Acc, cut: u32) -> Acc {
+  let since = select(0u, cut, cut < RUN);
+  var sum = start;
+## for b in range(blocks)
+  sum = advance4(sum{% for k in range(4) %}, select(neutral(), item_of(items[{{ 4 * b + k }}]), {{ 4 * b + k }}u >= since){% endfor %});
+## endfor
+  return sum;
+}
+
+fn is_whole(cut: u32) -> bool { return cut == 0u || cut >= RUN; }
+
+## if rule == "product" and float
+## include "scan/product_run"
+## else
+// Small elements take no short cut: across a branch, the compiler would keep them all unpacked.
+fn summarise_run(items: Items, start: Acc, cut: u32) -> Summary {
+## if bits >= 32
+  if is_whole(cut) { return Summary(total_since(items, start, 0u), 0u); }
+## endif
+  return Summary(total_since(items, start, cut), 0u);
+}
+
+fn scan_run(items: Items, before: Acc, start: Acc, cut: u32, range: u32) -> Outputs {
+## if bits >= 32
+  if is_whole(cut) {
+    var end = running_from(select(before, start, cut == 0u));
+## for b in range(blocks)
+    let block{{ b }} = scan_block(end{% for k in range(4) %}, item_of(items[{{ 4 * b + k }}]){% endfor %});
+    end = block{{ b }}.end;
+## endfor
+    return Outputs({% for b in range(blocks) %}{% for k in range(4) %}block{{ b }}.results[{{ k }}], {% endfor %}{% endfor %});
+  }
+## endif
+  var running = running_from(before);
+## for s in range(4 * blocks)
+  running = restarted(running, start, cut == {{ s }}u);
+  let earlier{{ s }} = running.local;
+  running.local = advance(earlier{{ s }}, item_of(items[{{ s }}]));
+  let output{{ s }} = result_at(running, {% if exclusive %}earlier{{ s }}{% else %}running.local{% endif %});
+## endfor
+  return Outputs({% for s in range(4 * blocks) %}output{{ s }}, {% endfor %});
+}
+## endif
