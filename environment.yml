@@ -32,7 +32,7 @@ dependencies:
   # The Python package and the ONNX Runtime plugin
   - nanobind 2.*
   - onnxruntime-cpp 1.24.* *cpu # For its headers
-  - pytorch * cpu_generic* # Tests only
+  - pytorch 2.6.* cpu_generic* # Tests only
   - pip
   - pip:
       - ml_dtypes

@@ -1,6 +1,7 @@
 // The plugin's entry points, and the factory that offers its provider for the CPU.
 
 #include <charconv>
+#include <memory>
 #include <string>
 
 #include "graph.hpp"
@@ -14,14 +15,15 @@ OrtStatus* offer_devices(OrtEpFactory* factory, const OrtHardwareDevice* const* 
                          std::size_t count, OrtEpDevice** offered, std::size_t room,
                          std::size_t* offered_count) noexcept {
   *offered_count = 0;
-  for (std::size_t i = 0; i < count && room > 0; ++i) {
-    if (Ort::GetApi().HardwareDevice_Type(hardware[i]) != OrtHardwareDeviceType_CPU) continue;
-    OrtStatus* failure =
-        Ort::GetEpApi().CreateEpDevice(factory, hardware[i], nullptr, nullptr, offered);
-    *offered_count = failure == nullptr ? 1 : 0;
-    return failure;
-  }
-  return nullptr;
+  return guarded([&] {
+    for (std::size_t i = 0; i < count && room > 0; ++i) {
+      if (Ort::GetApi().HardwareDevice_Type(hardware[i]) != OrtHardwareDeviceType_CPU) continue;
+      Ort::ThrowOnError(
+          Ort::GetEpApi().CreateEpDevice(factory, hardware[i], nullptr, nullptr, offered));
+      *offered_count = 1;
+      return;
+    }
+  });
 }
 
 Order order_of(const OrtSessionOptions* options) {
@@ -39,7 +41,7 @@ OrtStatus* create_provider(OrtEpFactory*, const OrtHardwareDevice* const*,
                            const OrtKeyValuePairs* const*, std::size_t,
                            const OrtSessionOptions* options, const OrtLogger*,
                            OrtEp** provider) noexcept {
-  return guarded([&] { *provider = new Provider(order_of(options)); });
+  return guarded([&] { *provider = std::make_unique<Provider>(order_of(options)).release(); });
 }
 
 OrtEpFactory* new_factory() {
