@@ -18,6 +18,10 @@ nanobind_add_module(upsweep_python NB_SUPPRESS_WARNINGS NOMINSIZE
 upsweep_link_binding(upsweep_python)
 target_link_libraries(upsweep_python PRIVATE Python::NumPy)
 target_compile_options(nanobind-static PRIVATE -w)
+# As for the library's own shapes, in src/CMakeLists.txt.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(upsweep_python PRIVATE -mstringop-strategy=libcall)
+endif()
 
 # The build folder holds the package as the wheel lays it out, with links to the sources.
 set(package ${PROJECT_BINARY_DIR}/python/upsweep)

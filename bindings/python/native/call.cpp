@@ -25,19 +25,25 @@ class Operands {
   std::vector<Input> inputs;
   std::vector<Output> outputs;
 
+  explicit Operands(const ops::Operator& op) {
+    inputs.reserve(op.inputs.size());
+    outputs.reserve(op.outputs.size());
+  }
+
   /// False if the object must be converted first.
   bool add(nb::handle object, bool is_output) {
-    if (nb::isinstance<Tensor>(object)) {
-      auto& tensor = nb::cast<Tensor&>(object);
-      if (home_ == nullptr || tensor.device().backend() == Backend::webgpu)
-        home_ = &tensor.device();
-      push(tensor, is_output);
-      return true;
-    }
     std::optional<MutableTensorView>& view = views_.at(inputs.size() + outputs.size());
     view = borrow(object, is_output);
-    if (view) push(*view, is_output);
-    return view.has_value();
+    if (view) {
+      push(*view, is_output);
+      return true;
+    }
+    Tensor* tensor = nullptr;
+    if (!nb::try_cast(object, tensor, false) || tensor == nullptr) return false;
+    const Device& device = tensor->device();
+    if (home_ == nullptr || device.backend() == Backend::webgpu) home_ = &device;
+    push(*tensor, is_output);
+    return true;
   }
 
   /// Where the tensors among them live, a GPU before any other. Null if all are arrays.
@@ -89,7 +95,7 @@ nb::tuple new_outputs(const runtime::Call& call, const Device& device, bool resi
 nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outputs,
                 nb::handle device, const nb::dict& settings) {
   const ops::Operator& op = find_operator(name);
-  Operands operands;
+  Operands operands(op);
   const auto add_all = [&](const nb::tuple& objects, bool are_outputs) {
     for (const nb::handle object : objects) {
       if (!operands.add(object, are_outputs)) return false;

@@ -76,9 +76,11 @@ std::vector<std::int64_t> parse_integers(std::string_view name, nb::handle value
   if (!items.is_valid() || nb::isinstance<nb::str>(value)) {
     refuse(PyExc_TypeError, name, value, "an integer or a sequence of integers");
   }
-  const std::string item_name = "one of " + std::string(name);
+  const std::string item_name = std::string("one of ").append(name);
   std::vector<std::int64_t> result;
-  for (const nb::handle item : items) result.push_back(parse_integer(item_name, item));
+  for (const nb::handle item : nb::borrow<nb::tuple>(items)) {
+    result.push_back(parse_integer(item_name, item));
+  }
   return result;
 }
 
