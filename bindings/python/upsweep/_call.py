@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -12,7 +12,11 @@ if TYPE_CHECKING:
 
 
 def call(
-    name: str, inputs: tuple[object, ...], out: object, device: DeviceLike, **settings: object
+    name: str,
+    inputs: tuple[object, ...],
+    out: object,
+    device: DeviceLike,
+    settings: Mapping[str, object],
 ) -> Any:
     result = _native.call(name, inputs, out, device, settings)
     if result is not NotImplemented:

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, final
 
 import numpy as np
@@ -59,7 +59,7 @@ def call(
     inputs: tuple[object, ...],
     outputs: object,
     device: DeviceLike,
-    settings: dict[str, object],
+    settings: Mapping[str, object],
 ) -> Any: ...
 def port_names(name: str, outputs: bool) -> list[str]: ...
 def array_from_dlpack(capsule: object) -> Array: ...

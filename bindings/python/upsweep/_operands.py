@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -115,7 +116,11 @@ def as_destination(value: object) -> Array | Tensor:
 
 
 def convert_and_call(
-    op: str, inputs: tuple[object, ...], out: Any, device: DeviceLike, settings: dict[str, object]
+    op: str,
+    inputs: tuple[object, ...],
+    out: Any,
+    device: DeviceLike,
+    settings: Mapping[str, object],
 ) -> Any:
     operands = convert_inputs(_native.port_names(op, outputs=False), inputs)
     if out is None:

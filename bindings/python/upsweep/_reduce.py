@@ -33,17 +33,14 @@ def reduction(name: str, op: str, result: str) -> Reduce:
         device: DeviceLike = None,
         out: Writable | None = None,
     ) -> Any:
-        return call(
-            op,
-            (x,),
-            out,
-            device,
-            axes=axes,
-            keepdims=keepdims,
-            noop_with_empty_axes=noop_with_empty_axes,
-            order=order,
-            output_dtype=output_dtype,
-        )
+        settings = {
+            "axes": axes,
+            "keepdims": keepdims,
+            "noop_with_empty_axes": noop_with_empty_axes,
+            "order": order,
+            "output_dtype": output_dtype,
+        }
+        return call(op, (x,), out, device, settings)
 
     published: Reduce = publish(function, name, DOC.format(op=op, result=result))
     return published

@@ -44,17 +44,14 @@ def cumulative(name: str, op: str, noun: str) -> Cumulative:
         device: DeviceLike = None,
         out: Writable | None = None,
     ) -> Any:
-        return call(
-            op,
-            (x,),
-            out,
-            device,
-            axis=axis,
-            exclusive=exclusive,
-            reverse=reverse,
-            order=order,
-            output_dtype=output_dtype,
-        )
+        settings = {
+            "axis": axis,
+            "exclusive": exclusive,
+            "reverse": reverse,
+            "order": order,
+            "output_dtype": output_dtype,
+        }
+        return call(op, (x,), out, device, settings)
 
     published: Cumulative = publish(function, name, CUMULATIVE_DOC.format(op=op, noun=noun))
     return published
@@ -95,17 +92,14 @@ def scan(
     outputs in the opposite order. `output_dtype` may be float32 for 16-bit floats. `out` is a
     pair, and may be the inputs. For `order`, `device` and `out`, see `help(upsweep)`.
     """
-    return call(
-        "Scan",
-        (initial_state, scan_input),
-        out,
-        device,
-        axis=axis,
-        reverse=reverse,
-        flip_output=flip_output,
-        order=order,
-        output_dtype=output_dtype,
-    )
+    settings = {
+        "axis": axis,
+        "reverse": reverse,
+        "flip_output": flip_output,
+        "order": order,
+        "output_dtype": output_dtype,
+    }
+    return call("Scan", (initial_state, scan_input), out, device, settings)
 
 
 @overload
@@ -142,14 +136,11 @@ def linear_scan(
 
     `a` and `b` have one shape. All else is as for `scan`; `out` may be `(initial_state, b)`.
     """
-    return call(
-        "LinearScan",
-        (initial_state, a, b),
-        out,
-        device,
-        axis=axis,
-        reverse=reverse,
-        flip_output=flip_output,
-        order=order,
-        output_dtype=output_dtype,
-    )
+    settings = {
+        "axis": axis,
+        "reverse": reverse,
+        "flip_output": flip_output,
+        "order": order,
+        "output_dtype": output_dtype,
+    }
+    return call("LinearScan", (initial_state, a, b), out, device, settings)

@@ -70,16 +70,13 @@ def scatter_elements(
     "mul", "max" or "min". `unique_indices` promises that no two updates share a destination, which
     can be faster. `out` may be `data`. For `order`, `device` and `out`, see `help(upsweep)`.
     """
-    return call(
-        "ScatterElements",
-        (data, indices, updates),
-        out,
-        device,
-        axis=axis,
-        reduction=reduction,
-        unique_indices=unique_indices,
-        order=order,
-    )
+    settings = {
+        "axis": axis,
+        "reduction": reduction,
+        "unique_indices": unique_indices,
+        "order": order,
+    }
+    return call("ScatterElements", (data, indices, updates), out, device, settings)
 
 
 @overload
@@ -125,12 +122,5 @@ def scatter_nd(
     The last axis of `indices` holds tuples of k coordinates, and each picks a slice of `data`, of
     shape `data.shape[k:]`. All else is as for `scatter_elements`.
     """
-    return call(
-        "ScatterND",
-        (data, indices, updates),
-        out,
-        device,
-        reduction=reduction,
-        unique_indices=unique_indices,
-        order=order,
-    )
+    settings = {"reduction": reduction, "unique_indices": unique_indices, "order": order}
+    return call("ScatterND", (data, indices, updates), out, device, settings)
