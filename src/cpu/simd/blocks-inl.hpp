@@ -19,8 +19,9 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const T* from, std::int64_t pitch) {
     return hn::LoadU(d, from);
   } else {
     const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, from + pitch * (D().MaxBytes() / 32), pitch),
-                       load_blocks(half, from, pitch));
+    return hn::Combine(
+        d, load_blocks(half, from + pitch * static_cast<std::int64_t>(D().MaxBytes() / 32), pitch),
+        load_blocks(half, from, pitch));
   }
 }
 
