@@ -138,7 +138,7 @@ void ReducePlan::shape_tiles(const Tuning& tuning) {
                        : widest_fold(tile / (kernels.heavy ? 4 : 1) / least_tile_rows);
   }
   const std::int64_t width = fold * strip;
-  streamed = regroups && !(kernels.heavy && variant.method == ReduceMethod::folded);
+  streamed = regroups && (!kernels.heavy || variant.method != ReduceMethod::folded);
   streams = std::min(least_tile_rows, kernels.chain);
   tile_rows = std::max(streams, tile / width / streams * streams);
   rows = slab.segments * slab.length;

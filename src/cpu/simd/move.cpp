@@ -84,7 +84,8 @@ void stream(const Backlog& backlog) {
   }
 }
 
-/// Has a lane for each slab that is transposed at once.
+/// Has a lane for each slab that is transposed at once. The last such group may overlap the one
+/// before.
 template <class T>
 using SlabsTag = hn::CappedTag<T, most_lanes>;
 
@@ -105,7 +106,7 @@ void to_columns(std::byte* to, const std::byte* from, const Slabs& given) {
   const auto row = [&](std::int64_t at) {
     return elements<T>(to) + (slabs.row_of != nullptr ? slabs.row_of[at] : at) * slabs.count;
   };
-  const std::int64_t whole = slabs.count / lanes * lanes;
+  const std::int64_t whole = slabs.count >= lanes ? slabs.count : 0;
   Prefetcher prefetcher = prefetcher_for<T>(slabs);
   for (std::int64_t at = 0; at < slabs.size; at += n) {
     const std::int64_t valid = slabs.size - at;
@@ -113,7 +114,8 @@ void to_columns(std::byte* to, const std::byte* from, const Slabs& given) {
     HWY_UNROLL(8)
     for (int i = 0; i < n; ++i) rows[i] = row(i < valid ? at + i : at);
     const T* x = elements<T>(from) + at;
-    for (std::int64_t slab = 0; slab < whole; slab += lanes) {
+    for (std::int64_t next = 0; next < whole; next += lanes) {
+      const std::int64_t slab = std::min(next, whole - lanes);
       hn::Vec<SlabsTag<T>> v[n];
       HWY_UNROLL(8)
       for (int i = 0; i < n; ++i) {
@@ -140,7 +142,7 @@ void to_slabs(std::byte* to, const std::byte* from, const Slabs& given) {
   const SlabsTag<T> d;
   constexpr std::int64_t lanes = hn::MaxLanes(d);
   const Slabs slabs = given;
-  const std::int64_t whole = slabs.count / lanes * lanes;
+  const std::int64_t whole = slabs.count >= lanes ? slabs.count : 0;
   Prefetcher prefetcher = prefetcher_for<T>(slabs);
   // Backwards, so that what overruns a slab's end is overwritten by the start of the next.
   for (std::int64_t at = (slabs.size - 1) / n * n; at >= 0; at -= n) {
@@ -149,7 +151,8 @@ void to_slabs(std::byte* to, const std::byte* from, const Slabs& given) {
     for (int i = 0; i < n; ++i) {
       rows[i] = elements<T>(from) + std::min(at + i, slabs.size - 1) * slabs.count;
     }
-    for (std::int64_t slab = 0; slab < whole; slab += lanes) {
+    for (std::int64_t next = 0; next < whole; next += lanes) {
+      const std::int64_t slab = std::min(next, whole - lanes);
       hn::Vec<SlabsTag<T>> v[n];
       HWY_UNROLL(8)
       for (int i = 0; i < n; ++i) {
