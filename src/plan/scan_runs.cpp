@@ -71,9 +71,10 @@ Runs runs_of(const ScanJob& job) {
                    {tuning.tile_threads, is_small(job) ? 2 : tuning.run_packs, tuning.run_share});
   if (usual.independent || is_small(job) || fits_cache(job)) return usual;
   const bool heavy = job.folder.acc_words == 4 || job.inner * job.folder.acc_words >= 8;
-  const Runs large(job, heavy
-                            ? Size{tuning.heavy_threads, tuning.heavy_packs, tuning.heavy_share}
-                            : Size{tuning.waiting_threads, tuning.waiting_packs, tuning.run_share});
+  const std::int64_t packs =
+      bytes_of(job.problem.type) < 4 ? tuning.small_element_packs : tuning.waiting_packs;
+  const Runs large(job, heavy ? Size{tuning.heavy_threads, tuning.heavy_packs, tuning.heavy_share}
+                              : Size{tuning.waiting_threads, packs, tuning.run_share});
   return large.fits ? large : usual;
 }
 

@@ -23,6 +23,7 @@ constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
     {"gathered_length", &Tuning::gathered_length},
     {"prefetch_bytes", &Tuning::prefetch_bytes},
     {"rake", &Tuning::rake},
+    {"small_element_packs", &Tuning::small_element_packs},
     {"heavy_threads", &Tuning::heavy_threads},
     {"heavy_packs", &Tuning::heavy_packs},
     {"heavy_share", &Tuning::heavy_share},

@@ -46,6 +46,7 @@ struct Tuning {
   std::int64_t run_share = 44;
   std::int64_t waiting_threads = 384;
   std::int64_t waiting_packs = 9;
+  std::int64_t small_element_packs = 6;  ///< Unpacking takes registers too.
   std::int64_t heavy_threads = 256;
   std::int64_t heavy_packs = 18;
   std::int64_t heavy_share = 88;

@@ -135,6 +135,8 @@ class Soak {
   void add_repeats(const ops::Problem& family, const std::vector<Id>& ids) {
     for (const std::string_view variant : plan::variant_names(family)) {
       for (const DType type : {DType::float32, DType::float16, DType::bfloat16}) {
+        if (variant == "odd_columns" && type == DType::float32)
+          continue;  // It is for small elements.
         tasks_.emplace_back([=, this](const Device& device, Random& random) {
           repeat(device, random, ids, type, variant);
         });

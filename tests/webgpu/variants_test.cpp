@@ -269,6 +269,15 @@ TEST(Runs, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
   }
 }
 
+TEST(Runs, MeetAgainAfterSomeThreadsTakeTheLongWay) {
+  const Device device = Device::webgpu();
+  Random random(4);
+  for (const Values values : {Values::plain, Values::special}) {
+    EXPECT_TRUE(holds(device, fold_trial(random, Id::cumprod, DType::bfloat16, {300, 65, 9},
+                                         {.axis = 1}, values)));
+  }
+}
+
 TEST(OddHalfColumns, AreScannedInPairsInEitherDirectionAndInPlace) {
   const Device device = eager_gpu();
   Random random(2);

@@ -17,15 +17,13 @@ fn neutral() -> Item { return ONE; }
 
 fn mantissa_of(bits: u32) -> u32 { return (bits & ~INFINITY) | ONE; }
 
+// This and `scaled` have no branches: they are inlined deep within others, and NVIDIA's compiler
+// loses track of diverged threads when it runs out of registers to mark where they meet.
 fn lift(item: Item) -> Acc {
-  var normal = item;
-  var exponent = exponent_of(item) - 127u;
-  if !is_within(item, -126, 128) {
-    if !is_finite(item) || item * 2u == 0u { return Acc(item, 0u, 0u, 0u); }
-    normal = as_bits(f32(item & ~SIGN)) | (item & SIGN);
-    exponent = exponent_of(normal) - 127u - 149u;
-  }
-  return Acc(mantissa_of(normal), 0u, extend64(exponent));
+  let tiny = exponent_of(item) == 0u;
+  let normal = select(item, as_bits(f32(item & ~SIGN)) | (item & SIGN), tiny);
+  let exponent = exponent_of(normal) - select(127u, 127u + 149u, tiny);
+  return Acc(select(item, mantissa_of(normal), is_within(normal, -126, 128)), 0u, extend64(exponent));
 }
 
 fn times(a: vec2f, factor: f32) -> vec2f {
@@ -115,9 +113,10 @@ fn clamped_exponent(acc: Acc) -> i32 {
 }
 
 fn scaled(mantissa: u32, exponent: i32) -> Bits {
-  if !is_within(mantissa, -126, 128) { return mantissa; }
-  if bitcast<u32>(exponent) + exponent_of(mantissa) - 1u < 254u { return mantissa + (bitcast<u32>(exponent) << 23u); }
-  return round_float(mantissa & SIGN, significand_of(mantissa), exponent + scale_of(mantissa));
+  let field = i32(exponent_of(mantissa)) + exponent;
+  let normal = select(INFINITY, (mantissa & ~SIGN) + (bitcast<u32>(exponent) << 23u), field < 255);
+  let subnormal = shift_right_to_even(significand_of(mantissa), u32(clamp(1 - field, 1, 25)));
+  return select(mantissa, (mantissa & SIGN) | select(subnormal, normal, field > 0), is_within(mantissa, -126, 128));
 }
 
 fn finish(acc: Acc) -> Bits { return scaled(rounded_mantissa(acc), clamped_exponent(acc)); }

@@ -41,26 +41,31 @@ fn summarise_run(items: Items, start: Acc, cut: u32) -> Summary {
   return Summary(total_since(items, start, cut), WILD);
 }
 
-fn scan_cut_block(running: Running, start: Acc, cut: u32, a: Item, b: Item, c: Item, d: Item) -> Block {
-  let block = scan_block(running, a, b, c, d);
-  if cut >= 4u { return block; }
-  let fresh = scan_block(running_from(start), select(neutral(), a, cut == 0u), select(neutral(), b, cut <= 1u),
-                         select(neutral(), c, cut <= 2u), d);
-  return Block(array({% for k in range(4) %}select(block.results[{{ k }}], fresh.results[{{ k }}], cut <= {{ k }}u), {% endfor %}),
-               fresh.end);
-}
-
 fn scan_run(items: Items, before: Acc, start: Acc, cut: u32, range: u32) -> Outputs {
   var running = running_from(select(before, start, cut == 0u));
   if stays_tame(running, range) { return scan_tame(items, running); }
 
-  // Items shift out as outputs shift in, so that a block is compiled only once.
-  let inside = select(cut, RUN + 4u, cut == 0u);
+  // Items shift out as outputs shift in, so that a block is compiled only once. The block in which a
+  // lane starts is scanned twice: up to the start, and from it.
   var queue = Outputs({% for s in range(4 * blocks) %}item_of(items[{{ s }}]), {% endfor %});
-  for (var first = p.zero; first < RUN; first += 4u) {
-    let block = scan_cut_block(running, start, inside - first, queue[0], queue[1], queue[2], queue[3]);
+  var next_cut = select(cut, NONE / 2u, is_whole(cut));
+  var done = 0u;  // Steps of the first block that are outputs already.
+  for (var first = 0u; first < RUN; ) {
+    let block = scan_block(running{% for k in range(4) %}, select(queue[{{ k }}], neutral(), {{ k }}u < done){% endfor %});
+    let again = next_cut - first < 4u;
+    let reach = min(next_cut - first, 4u);
+## for k in range(4)
+    queue[{{ k }}] = select(queue[{{ k }}], block.results[{{ k }}], ({{ k }}u >= done) & ({{ k }}u < reach));
+## endfor
     running = block.end;
-    queue = Outputs({% for s in range(4 * blocks - 4) %}queue[{{ s + 4 }}], {% endfor %}{% for k in range(4) %}block.results[{{ k }}], {% endfor %});
+    done = reach % 4u;
+    if again {
+      running = running_from(start);
+      next_cut = NONE / 2u;
+    } else {
+      queue = Outputs({% for s in range(4 * blocks) %}queue[{{ (s + 4) % (4 * blocks) }}], {% endfor %});
+      first += 4u;
+    }
   }
   return queue;
 }
