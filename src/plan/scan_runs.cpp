@@ -13,6 +13,9 @@ constexpr std::int64_t pack_bytes = 16;
 constexpr std::int64_t sector_bytes = 32;
 /// A longer chain of additions would break the error bound.
 constexpr std::int64_t most_steps = 64;
+/// For each column of a float product, NVIDIA's compiler keeps one of its 12 registers for meeting
+/// diverged threads. When it spills them, some threads pass a barrier early.
+constexpr std::int64_t most_product_columns = 4;
 
 /// A workgroup's threads, and the packs and bytes of workgroup memory that each should have.
 struct Size {
@@ -102,6 +105,7 @@ bool can_scan_runs(const ScanJob& job) {
       job.length != p.length || job.inner > job.builder.tuning.run_columns) {
     return false;
   }
+  if (job.folder.acc_words == 4 && job.inner > most_product_columns) return false;
   // Whole packs are stored, so the last may reach only into the padding after the tensor.
   const std::int64_t pack = pack_bytes / bytes_of(p.type);
   const bool aligned = job.outer == p.outer || (job.operands.input.base % pack == 0 &&

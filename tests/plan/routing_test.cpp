@@ -36,6 +36,7 @@ TEST(Routing, Scans) {
                  {cumsum_of({20 * million}, 0), "long_rows"},
                  {cumsum_of({30, 500'001}, 1), "long_rows"},
                  {cumsum_of({million, 3}, 0), "long_rows"},
+                 {{Id::cumprod, DType::float32, {{million, 5}}}, "narrow_columns"},
                  {{Id::cumsum, DType::float16, {{million, 3}}, {.output_dtype = DType::float32}},
                   "narrow_columns"},
                  {cumsum_of({30'000, 500}, 0), "wide_columns"},

@@ -272,9 +272,9 @@ TEST(Runs, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
 TEST(Runs, MeetAgainAfterSomeThreadsTakeTheLongWay) {
   const Device device = Device::webgpu();
   Random random(4);
-  for (const Values values : {Values::plain, Values::special}) {
-    EXPECT_TRUE(holds(device, fold_trial(random, Id::cumprod, DType::bfloat16, {300, 65, 9},
-                                         {.axis = 1}, values)));
+  for (const std::int64_t columns : {4, 9}) {
+    EXPECT_TRUE(holds(device, fold_trial(random, Id::cumprod, DType::bfloat16, {300, 65, columns},
+                                         {.axis = 1}, Values::special)));
   }
 }
 

@@ -17,8 +17,7 @@ fn neutral() -> Item { return ONE; }
 
 fn mantissa_of(bits: u32) -> u32 { return (bits & ~INFINITY) | ONE; }
 
-// This and `scaled` have no branches: they are inlined deep within others, and NVIDIA's compiler
-// loses track of diverged threads when it runs out of registers to mark where they meet.
+// This and `scaled` have no branches, since they are inlined deep within other branches.
 fn lift(item: Item) -> Acc {
   let tiny = exponent_of(item) == 0u;
   let normal = select(item, as_bits(f32(item & ~SIGN)) | (item & SIGN), tiny);
