@@ -4,7 +4,7 @@ import type { DType } from '../src/host_tensor.ts';
 import type { Call, Tables, Target } from '../src/planner.ts';
 
 /** For lines of the templates that the default tuning never renders. */
-const otherTunings: Target['tuning'][] = [{ paired_rows: '6' }];
+const otherTunings: Target['tuning'][] = [{ paired_rows: '6' }, { prefetch_bytes: '4194304' }];
 
 export class Dice {
   #state = 1;
