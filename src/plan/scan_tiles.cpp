@@ -38,7 +38,7 @@ Tiling strip_tiling(const ScanJob& job) {
   const Tuning& tuning = job.builder.tuning;
   // Small elements take more registers, so fewer threads pack a core better, unless that makes a
   // long chain of pairs longer still.
-  const bool fewer = bytes_of(job.problem.type) < 4 && !(job.pairs() && job.length > 1 << 16);
+  const bool fewer = bytes_of(job.problem.type) < 4 && (!job.pairs() || job.length <= 1 << 16);
   const std::int64_t wanted = fewer ? tuning.tile_threads : tuning.strip_threads;
   // A thread may need 64 bytes for its totals and for what it hands to its neighbour.
   const auto room = static_cast<std::int64_t>(
