@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::int64_t pack_bytes = 16;
 constexpr std::int64_t sector_bytes = 32;
+/// The windows share the threads evenly.
+constexpr std::int64_t most_windows = 16;
 /// A longer chain of additions would break the error bound.
 constexpr std::int64_t most_steps = 64;
 /// For each column of a float product, NVIDIA's compiler keeps one of its 12 registers for meeting
@@ -26,7 +28,8 @@ struct Size {
 
 struct Runs {
   Runs(const ScanJob& job, const Size& size)
-      : threads(job.builder.threads(size.threads)),
+      : threads(std::max(most_windows,
+                         job.builder.threads(size.threads) / most_windows * most_windows)),
         row_bytes(job.inner * bytes_of(job.problem.type)) {
     const std::int64_t operands = job.operands.coefficient ? 2 : 1;
     const std::int64_t unit = steps_in(pack_bytes);
@@ -40,7 +43,7 @@ struct Runs {
         4 * job.folder.acc_words * (threads + round_up(threads, rake) * job.inner + job.inner) + 16;
     const std::int64_t limit = job.builder.target.limits.workgroup_bytes;
     const auto bytes = [&] { return total_bytes + threads / windows * (packs | 1) * pack_bytes; };
-    while (bytes() > std::min(limit, size.share * threads) && windows < 16) {
+    while (bytes() > std::min(limit, size.share * threads) && windows < most_windows) {
       windows *= 2;
     }
     fits =

@@ -84,7 +84,7 @@ struct Tuning {
 
   /// Up to this size the second of two passes reads from cache, and beats four dispatches.
   std::int64_t two_pass_bytes = 8 * MiB;
-  /// Two levels of 64 cover 256 MiB, and a tile polls all levels at once.
+  /// Three levels of 64 cover any buffer, and a tile polls all levels at once.
   std::int64_t radix_bits = 6;
   /// Polls before a tile gives up waiting: about a millisecond.
   std::int64_t patience = 2048;

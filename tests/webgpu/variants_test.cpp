@@ -247,6 +247,15 @@ TEST(Runs, ReadStatesOfEveryPackSize) {
   }
 }
 
+TEST(Runs, StoreEveryOutputWhateverTheLimitOnThreads) {
+  const Device device = eager_gpu();
+  runtime::tune(device, "two_pass_bytes", "0");
+  runtime::tune(device, "waiting_threads", "300");
+  Random random(5);
+  expect_holds(device, fold_trial(random, Id::cumsum, DType::int32, {1, 30'001, 1}, {.axis = 1}),
+               "long_rows");
+}
+
 TEST(Runs, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
   // Each lane falls through the subnormals to zero, climbs to infinity and comes back.
   constexpr std::int64_t lanes = 9;

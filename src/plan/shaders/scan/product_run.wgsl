@@ -33,6 +33,7 @@ fn scan_tame(items: Items, running: Running) -> Outputs {
   return Outputs({% for s in range(4 * blocks) %}as_bits(after{% if exclusive %}{{ s }}{% else %}{{ s + 1 }}{% endif %}), {% endfor %});
 }
 
+// Products have no state, so `start` is 1.
 fn summarise_run(items: Items, start: Acc, cut: u32) -> Summary {
   if is_whole(cut) {
     let tame = summarise_tame(items);
