@@ -46,8 +46,9 @@ struct Runs {
     while (bytes() > std::min(limit, size.share * threads) && windows < most_windows) {
       windows *= 2;
     }
-    fits =
-        run <= job.length && packs * operands <= job.builder.tuning.heavy_packs && bytes() <= limit;
+    // A word has a bit for each run of a rake.
+    fits = run <= job.length && rake <= 32 && packs * operands <= job.builder.tuning.heavy_packs &&
+           bytes() <= limit;
 
     // Tiles of whole lanes wait for nobody, which is worth some idle threads.
     const std::int64_t lanes_unit = std::lcm(job.length, steps_in(sector_bytes));
