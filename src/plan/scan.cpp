@@ -29,9 +29,10 @@ std::int64_t walk_width(const ScanJob& job) {
 
 void emit_walk(const ScanJob& job) {
   const std::int64_t width = walk_width(job);
-  const std::int64_t rows = job.length <= 2 && job.folder.exact ? 2
-                            : job.length <= 4 || width == 4     ? 4
-                                                                : 8;
+  const bool in_blocks = job.folder.rule == ops::Rule::product && job.folder.has_advance4;
+  const std::int64_t rows = job.length <= 2 && !in_blocks   ? 2
+                            : job.length <= 4 || width == 4 ? 4
+                                                            : 8;
   job.strided_step("scan/walk", 128, width, rows)
       .param("length", job.length)
       .launch_threads(job.outer * ceil_div(job.inner, width));
