@@ -91,7 +91,7 @@ class Reducer {
       const std::int64_t skipped = row - segment * slab_.length;
       const std::int64_t count = std::min(slab_.length - skipped, last - row);
       const std::int64_t start = job.start + offset_of(segment, true) + skipped * slab_.block;
-      const std::int64_t apart = job.slabs / sheets;
+      const std::int64_t apart = pitch <= widest_sheet ? job.slabs / sheets : 0;
       for (std::int64_t i = 0; i < job.slabs; i = i + 1 == apart ? sheets * apart : i + 1) {
         simd::ReduceTile tile{
             {.width = width, .carries = carries_ + i * pitch * lane_bytes_, .fresh = row == first},
@@ -100,7 +100,7 @@ class Reducer {
             apart * slab_.size(),
             apart * pitch};
         // Hardware prefetches best, but only once it has seen a stream go on for a while, in order.
-        tile.ahead = tile.sheets && apart * slab_.size() < (pitch > 16 ? 8 : 2) * long_stream
+        tile.ahead = tile.sheets && apart * slab_.size() < 2 * long_stream
                          ? call_.x.lookahead({start, 1}, (job.slabs + sheets * i) * slab_.size())
                          : nowhere();
         fold_rows(tile, start + i * slab_.size(), job.width, count);
@@ -131,6 +131,9 @@ class Reducer {
  private:
   static constexpr std::int64_t sheets = simd::ReduceTile::most_sheets;
   static constexpr std::int64_t long_stream = 1024;
+  static constexpr std::int64_t short_lead = 64;
+  /// Sheets go down one vector of columns at a time, which for wider rows is no stream.
+  static constexpr std::int64_t widest_sheet = 16;
 
   bool ends_transposed() const {
     return plan_.variant.method == ReduceMethod::transposed ||
@@ -219,6 +222,10 @@ class Reducer {
       if (region.contiguous()) {
         const std::int64_t lead = std::max(long_stream, region.count * region.width);
         tile.ahead = call_.x.lookahead({region.at + column * region.count, 1}, lead);
+      } else if (kernels_.heavy) {
+        // Arithmetic fills the window in which the CPU would find these loads itself.
+        tile.ahead =
+            call_.x.lookahead({region.at + column, width, region.count, region.pitch}, short_lead);
       }
       tile.x = x.data;
       tile.x_pitch = fold * x.pitch;

@@ -166,9 +166,11 @@ class Scanner {
 
   Job job_at(std::int64_t number) const {
     const std::int64_t slab = plan_.strips == 1 ? number : number / plan_.strips;
-    const std::int64_t column = (number - slab * plan_.strips) * plan_.strip;
-    return {slab * plan_.slab() + column, slab * p_.inner + column,
-            std::min(plan_.strip, p_.inner - column)};
+    const std::int64_t skipped = (number - slab * plan_.strips) * plan_.strip;
+    const std::int64_t width = std::min(plan_.strip, p_.inner - skipped);
+    // Strips are counted from the end that the kernels group columns from.
+    const std::int64_t column = output_descends() ? p_.inner - skipped - width : skipped;
+    return {slab * plan_.slab() + column, slab * p_.inner + column, width};
   }
 
   Block block_at(std::int64_t task, simd::Carries carries) const {
@@ -253,7 +255,6 @@ class Scanner {
     const Source::Rows x = call_.x.read(region, x_);
     simd::ScanTile tile = in_order(x, region.count, region.width);
     tile.ahead = ahead;
-    tile.cached = plan_.variant.method.chained;
     if (affine()) {
       tile.coefficient = call_.coefficient.read(region, coefficient_).data + (tile.x - x.data);
       tile.coefficient_apart = call_.coefficient_apart;

@@ -17,8 +17,14 @@ constexpr std::int64_t narrow_row = 8;
 constexpr std::int64_t enough_jobs = 16;
 /// A chain loses time if its threads come late, so it needs more work than other routes do.
 constexpr std::int64_t chain_wakes = 4;
-/// A carry is loaded and stored once a tile.
-constexpr std::int64_t least_tile_rows = 4;
+/// Memory is read past the end of each row of a strip, so wider ones waste less. These are
+/// multiples and fractions of the tuning's.
+constexpr std::int64_t widest_strips = 4;
+constexpr std::int64_t narrowest_strips = 8;
+/// Kernels group up to this many columns, counted from the strip's start.
+constexpr std::int64_t column_group = 4 * simd::most_lanes;
+/// A chain passes one row of carries from thread to thread for each block.
+constexpr std::int64_t least_block_rows = 64;
 
 bool regroups(const ScanLayout& l) { return !l.p.serial || !is_float(l.p.type); }
 
@@ -67,27 +73,35 @@ ops::ScanProblem simplified(ops::ScanProblem p) {
 }  // namespace
 
 ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
-    : p(simplified(problem)),
-      kernels(simd::scan_kernels(context.isa, p)),
-      strip(std::max<std::int64_t>(p.inner, 1)),
-      strips(1),
-      worth_chaining(traffic() >= chain_wakes * context.tuning.wake_bytes) {
+    : p(simplified(problem)), kernels(simd::scan_kernels(context.isa, p)) {
+  const Tuning& tuning = context.tuning;
+  const bool far = traffic() >= 2 * tuning.stream_bytes;
+  const std::int64_t inputs = p.rule == ops::Rule::affine ? 2 : 1;
   // Two-byte elements take the same room in twice the number.
   const std::int64_t scale = size_of(kernels.element) == 2 ? 2 : 1;
-  const std::int64_t widest = scale * context.tuning.strip;
-  tile = scale * context.tuning.tile;
-  if (p.inner > widest) {
-    const std::int64_t even = ceil_div(p.inner, ceil_div(p.inner, widest));
-    strip = std::min(p.inner, round_up(even, 2 * simd::most_lanes));
-    strips = ceil_div(p.inner, strip);
-  }
+  tile = scale * tuning.tile;
   // A buffer also holds the row before an exclusive scan's first.
-  const std::int64_t room =
-      8 * Workspace::buffer_elements / (strip * bytes_of(kernels.element)) - 1;
-  tile_rows = std::max(std::min(least_tile_rows, room), tile / strip);
+  const std::int64_t room = 8 * Workspace::buffer_elements / bytes_of(kernels.element);
+  widest = std::min(scale * tuning.strip * (far ? widest_strips : 1), room / 4);
+  narrowest = scale * tuning.strip / narrowest_strips;
+  cut_strips(widest);
+  worth_chaining =
+      traffic() >= chain_wakes * tuning.wake_bytes && p.inner < enough_jobs * narrowest;
+
+  // Each row of each input is a stream, and they may all meet in one set of the L1 cache. Fewer
+  // rows would load and store the carries too often.
+  const std::int64_t least_rows = strip <= tile ? 4 : 4 - inputs;
+  tile_rows = std::max(least_rows, (far ? 2 : 1) * tile / strip);
+  tile_rows = std::min(tile_rows, room / strip - 1);
   if (strip < kernels.lanes) tile_rows = round_up(tile_rows, kernels.lanes / strip);
-  const std::int64_t inputs = p.rule == ops::Rule::affine ? 2 : 1;
   block_rows = tile_rows * context.per_task(inputs * tile_rows * strip * bytes_of(p.type));
+  if (far) block_rows = std::max(block_rows, round_up(least_block_rows, tile_rows));
+}
+
+void ScanLayout::cut_strips(std::int64_t most) {
+  const std::int64_t inner = std::max<std::int64_t>(p.inner, 1);
+  strip = std::min(inner, round_up(ceil_div(inner, ceil_div(inner, most)), column_group));
+  strips = ceil_div(inner, strip);
 }
 
 ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
@@ -100,10 +114,19 @@ ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
     tile_slabs = simd::most_lanes * std::max(least, fit / simd::most_lanes);
     strip = p.inner;
     strips = 1;
-  } else if (strips == 1 && !variant.method.chained) {
-    tile_slabs = std::max<std::int64_t>(1, fit);
+  } else if (!variant.method.chained) {
+    if (traffic() >= context.tuning.wake_bytes) share_columns(context.pool.threads());
+    if (strips == 1) tile_slabs = std::max<std::int64_t>(1, fit);
   }
   jobs_a_task = tile_slabs * context.per_task(tile_slabs * p.length * strip * bytes_of(p.type));
+}
+
+/// Narrows the strips until the threads get like shares. No bit depends on this: each column keeps
+/// its tiles' rows, and the group that it is scanned in.
+void ScanPlan::share_columns(std::int64_t threads) {
+  if (p.length <= tile_rows || jobs() >= 4 * threads) return;
+  const std::int64_t wanted = ceil_div(round_up(jobs(), threads), p.outer);
+  cut_strips(std::min(strip, std::max(narrowest, ceil_div(p.inner, wanted))));
 }
 
 std::int64_t ScanPlan::carry_bytes() const {

@@ -14,10 +14,15 @@ struct ScanLayout {
   std::int64_t traffic() const { return 2 * p.size() * bytes_of(p.type); }
   std::int64_t jobs() const { return p.outer * strips; }
 
+  /// Into even strips of about `most` columns at most.
+  void cut_strips(std::int64_t most);
+
   ops::ScanProblem p;
   const simd::ScanKernels& kernels;
-  std::int64_t strip;  ///< Columns in a job.
-  std::int64_t strips;
+  std::int64_t strip = 1;  ///< Columns in a job.
+  std::int64_t strips = 1;
+  std::int64_t widest;
+  std::int64_t narrowest;
   bool worth_chaining;
   std::int64_t tile;  ///< Elements.
   std::int64_t tile_rows;
@@ -40,6 +45,9 @@ struct ScanPlan : ScanLayout {
   const Variant<ScanLayout, ScanMethod>& variant;
   std::int64_t tile_slabs = 1;  ///< More where they are short.
   std::int64_t jobs_a_task = 1;
+
+ private:
+  void share_columns(std::int64_t threads);
 };
 
 }  // namespace upsweep::cpu

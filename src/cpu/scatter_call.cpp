@@ -11,26 +11,6 @@ constexpr std::int64_t conversion_run = 1024;
 
 bool within(std::int64_t index, std::int64_t extent) { return index >= -extent && index < extent; }
 
-template <std::size_t bytes>
-void take_every(std::byte* to, const void* from, std::int64_t step, std::int64_t count) {
-#pragma GCC unroll 4
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::memcpy(to + i * bytes, static_cast<const std::byte*>(from) + i * step * bytes, bytes);
-  }
-}
-
-/// Counts `width` up from each start, in whole units: so it writes past the end.
-template <int unit>
-void spread(std::int64_t* to, const std::int64_t* starts, std::int64_t count, std::int64_t width) {
-  for (std::int64_t at = (width - 1) / unit * unit; at >= 0; at -= unit) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      const std::int64_t start = starts[i] + at;
-#pragma GCC unroll 8
-      for (int j = 0; j < unit; ++j) to[i * width + at + j] = start + j;
-    }
-  }
-}
-
 }  // namespace
 
 ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& problem)
@@ -53,12 +33,12 @@ ScatterCall::ScatterCall(const Context& shared, const ScatterLayout& layout,
                          const ops::HostOperands& operands)
     : ScatterLayout(layout),
       context(shared),
+      move(simd::move_kernels(context.isa)),
       index_kernels(simd::index_kernels(context.isa, p.index_type)),
       data(operands.as<std::byte>(Role::input)),
       output(operands.as<std::byte>(Role::output)),
       indices_(operands.as<std::byte>(Role::indices)),
       updates_(operands.as<std::byte>(Role::updates)) {
-  const simd::MoveKernels& move = simd::move_kernels(context.isa);
   if (const std::optional<DType> cell = kernels.cell; cell && !direct()) {
     to_cells_ = move.converter(*cell, p.type);
     from_cells_ = move.converter(p.type, *cell);
@@ -96,9 +76,7 @@ std::int64_t ScatterCall::index_at(std::int64_t position) const {
 
 std::int64_t ScatterCall::locate(std::int64_t* destinations, std::int64_t first, std::int64_t last,
                                  std::int64_t origin) const {
-  if (p.tuples && (inner > 1 || p.tuple_extents.rank() != 1)) {
-    return locate_tuples(destinations, first, last, origin);
-  }
+  if (p.tuples) return locate_tuples(destinations, first, last, origin);
   const std::int64_t line_size = p.updates[split_] * step_size_;
   const std::int64_t batch_size = batch_steps_ * step_size_;
   const std::int64_t in_line = first % line_size;
@@ -117,27 +95,6 @@ std::int64_t ScatterCall::locate(std::int64_t* destinations, std::int64_t first,
   return count;
 }
 
-/// Each place in the tuples is an index along an axis, and adds to what the others gave.
-void ScatterCall::locate_slices(std::int64_t* starts, std::int64_t first, std::int64_t count,
-                                std::int64_t origin) const {
-  static constexpr std::array<std::int64_t, batch + simd::most_lanes> zeros{};
-  const auto rank = static_cast<std::int64_t>(p.tuple_extents.rank());
-  if (rank == 0) std::fill_n(starts, count, -origin);
-  simd::Addressing addressing{1, inner, -origin, zeros.data()};
-  for (std::int64_t place = rank - 1; place >= 0; --place) {
-    alignas(std::int64_t) std::array<std::byte, 8 * batch> column;
-    const void* indices = indices_at(first * rank + place);
-    if (rank > 1) {
-      (p.index_type == DType::int32 ? take_every<4> : take_every<8>)(column.data(), indices, rank,
-                                                                     count);
-      indices = column.data();
-    }
-    addressing.extent = p.tuple_extents[place];
-    if (!index_kernels.locate(starts, indices, count, addressing)) fail_first_bad_index();
-    addressing = {1, addressing.stride * addressing.extent, 0, starts};
-  }
-}
-
 std::int64_t ScatterCall::locate_tuples(std::int64_t* destinations, std::int64_t first,
                                         std::int64_t last, std::int64_t origin) const {
   const std::int64_t skipped = first % inner;
@@ -146,12 +103,13 @@ std::int64_t ScatterCall::locate_tuples(std::int64_t* destinations, std::int64_t
   const std::int64_t count = std::min({whole, batch, last - first});
   const std::int64_t slices = ceil_div(count, inner);
   std::array<std::int64_t, batch + simd::most_lanes> starts;
-  locate_slices(inner == 1 ? destinations : starts.data(), first / inner, slices, origin - skipped);
-  if (inner > 1) {
-    (inner <= 2   ? spread<2>
-     : inner <= 4 ? spread<4>
-                  : spread<8>)(destinations, starts.data(), slices, std::min(inner, count));
+  const auto rank = static_cast<std::int64_t>(p.tuple_extents.rank());
+  if (!index_kernels.locate_tuples(inner == 1 ? destinations : starts.data(),
+                                   indices_at(first / inner * rank), slices,
+                                   {p.tuple_extents.begin(), rank, inner, skipped - origin})) {
+    fail_first_bad_index();
   }
+  if (inner > 1) index_kernels.spread(destinations, starts.data(), slices, std::min(inner, count));
   return count;
 }
 
@@ -174,14 +132,16 @@ void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t coun
                         std::int64_t first, std::int64_t last, const Workspace& workspace) const {
   auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   const bool far = !fits_table(count) || (direct() && data == output);
+  const std::int64_t slice = p.tuples ? inner : 1;
+  const auto rank = static_cast<std::int64_t>(p.tuples ? p.tuple_extents.rank() : 1);
+  const std::int64_t index_bytes = std::max<std::int64_t>(1, rank * bytes_of(p.index_type) / slice);
   while (first < last) {
     const std::int64_t n = locate(destinations, first, last, origin);
-    const bool one_index_each = !p.tuples || (inner == 1 && p.tuple_extents.rank() == 1);
     kernels.apply(cells, destinations, as_values(updates_at(first), n, workspace), n,
                   {far,
-                   {reinterpret_cast<std::uintptr_t>(indices_at(one_index_each ? first + n : 0)),
+                   {reinterpret_cast<std::uintptr_t>(indices_at((first + n) / slice * rank)),
                     reinterpret_cast<std::uintptr_t>(updates_at(first + n))},
-                   {one_index_each ? bytes_of(p.index_type) : 1, element_bytes}});
+                   {index_bytes, element_bytes}});
     first += n;
   }
 }
@@ -211,7 +171,7 @@ std::byte* ScatterCall::open(std::int64_t at, std::int64_t count,
                              const Workspace& workspace) const {
   const std::int64_t offset = at * element_bytes;
   if (direct()) {
-    if (data != output) std::memcpy(output + offset, data + offset, count * element_bytes);
+    if (data != output) move.copy(output + offset, data + offset, count * element_bytes);
     return output + offset;
   }
   load(workspace.table(), data + offset, count, workspace);

@@ -83,6 +83,7 @@ class ScatterCall : public ScatterLayout {
   [[noreturn]] void fail_first_bad_index() const;
 
   const Context& context;
+  const simd::MoveKernels& move;
   const simd::IndexKernels& index_kernels;
   const std::byte* data;
   std::byte* output;
@@ -91,8 +92,6 @@ class ScatterCall : public ScatterLayout {
   std::int64_t index_at(std::int64_t position) const;
   std::int64_t locate_tuples(std::int64_t* destinations, std::int64_t first, std::int64_t last,
                              std::int64_t origin) const;
-  void locate_slices(std::int64_t* starts, std::int64_t first, std::int64_t count,
-                     std::int64_t origin) const;
   void lay_pattern();
 
   const std::byte* indices_;

@@ -17,6 +17,8 @@ struct Move {
 
 /// The columns of a task, whose cells stay in the L1 cache.
 constexpr std::int64_t strip = 1024;
+/// To prefetch so much at once would stall the arithmetic until most of it had arrived.
+constexpr std::int64_t wide_row_bytes = KiB;
 
 std::int64_t row_count(const ScatterLayout& l) { return l.outer * l.length; }
 
@@ -91,29 +93,45 @@ void apply_moves(const ScatterCall& call, std::span<const Move> moves, std::int6
   const std::int64_t count = std::ssize(moves);
   const std::int64_t width = std::min(strip, call.inner - column);
   const std::int64_t bytes = width * call.element_bytes;
-  const std::int64_t ahead = ceil_div(2 * KiB, bytes);
+  const bool wide = bytes >= wide_row_bytes;
+  const std::int64_t ahead = ceil_div(wide ? 4 * KiB : 2 * KiB, bytes);
   const auto update = [&](Move move) { return call.updates_at(move.from * call.inner + column); };
   const auto row = [&](Move move) {
     return call.output + (move.to * call.inner + column) * call.element_bytes;
   };
+  const auto fetch = [&](std::int64_t at) -> Prefetch {
+    const Move move = moves[at];
+    if (wide) {
+      return {.starts = {reinterpret_cast<std::uintptr_t>(row(move)),
+                         reinterpret_cast<std::uintptr_t>(update(move))},
+              .element_bytes = {call.element_bytes, call.element_bytes}};
+    }
+    prefetch(update(move), bytes);
+    if (move.to != moves[at - 1].to) prefetch(row(move), bytes);
+    return {};
+  };
   const bool replaces = call.p.rule == ops::Rule::last;
+  // The plain loop keeps a sum's bound for a few terms, and needs no cells.
+  const ScatterKernels& plain = scatter_kernels(call.p.rule, call.p.type, true);
+  const bool plain_for_few =
+      call.p.rule == ops::Rule::sum && plain.cell_bytes == call.element_bytes;
 
   std::int64_t at = first;
   while (at > 0 && at < last && moves[at].to == moves[at - 1].to) ++at;
   while (at < last) {
     const Move head = moves[at];
-    std::byte* cells = call.direct() ? row(head) : workspace.table();
-    if (!call.direct()) call.load(cells, row(head), width, workspace);
+    const std::int64_t crowding = at + ops::serial_lane_limit - 1;
+    const bool direct =
+        call.direct() || (plain_for_few && (crowding >= count || moves[crowding].to != head.to));
+    const ScatterKernels& kernels = direct && !call.direct() ? plain : call.kernels;
+    std::byte* cells = direct ? row(head) : workspace.table();
+    if (!direct) call.load(cells, row(head), width, workspace);
     for (; at < count && moves[at].to == head.to; ++at) {
       if (replaces && at + 1 < count && moves[at + 1].to == head.to) continue;
-      if (at + ahead < count) {
-        const Move later = moves[at + ahead];
-        prefetch(update(later), bytes);
-        if (later.to != moves[at + ahead - 1].to) prefetch(row(later), bytes);
-      }
-      call.kernels.apply_row(cells, call.as_values(update(moves[at]), width, workspace), width);
+      const Prefetch later = at + ahead < count ? fetch(at + ahead) : Prefetch{};
+      kernels.apply_row(cells, call.as_values(update(moves[at]), width, workspace), width, later);
     }
-    if (!call.direct()) call.store(row(head), cells, width, workspace);
+    if (!direct) call.store(row(head), cells, width, workspace);
   }
 }
 

@@ -124,7 +124,7 @@ struct ScaledProduct {
 };
 
 template <class To, class From, To (*f)(To, From)>
-void each(std::byte* to, const std::byte* from, std::int64_t count) {
+[[gnu::always_inline]] inline void each(std::byte* to, const std::byte* from, std::int64_t count) {
   auto* y = reinterpret_cast<To*>(to);
   const auto* x = reinterpret_cast<const From*>(from);
 #pragma omp simd
@@ -146,6 +146,26 @@ struct Kernels {
     std::fill_n(reinterpret_cast<Cell*>(cells), count, R::identity);
   }
 
+  static void apply_row(std::byte* cells, const std::byte* values, std::int64_t count,
+                        const Prefetch& given) {
+    if (given.element_bytes[0] == 0) return each<Cell, T, step>(cells, values, count);
+    constexpr std::int64_t line = 64 / sizeof(T);
+    const Prefetch ahead = given;
+    const auto fetch = [&](std::int64_t i) {
+      prefetch_address(ahead.starts[0] + i * ahead.element_bytes[0]);
+      prefetch_address(ahead.starts[1] + i * ahead.element_bytes[1]);
+    };
+    fetch(count - 1);
+    std::int64_t i = 0;
+    for (; i + line <= count; i += line) {
+      fetch(i);
+      each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), line);
+    }
+    if (i == count) return;
+    fetch(i);
+    each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), count - i);
+  }
+
   static void apply(std::byte* memory, const std::int64_t* at, const std::byte* updates,
                     std::int64_t count, const Prefetch& given) {
     constexpr std::int64_t group = 8;
@@ -160,7 +180,9 @@ struct Kernels {
     std::int64_t i = 0;
     while (i + group <= count) {
       if (ahead.element_bytes[0] > 0) {
-        prefetch_address(ahead.starts[0] + i * ahead.element_bytes[0]);
+        for (std::int64_t line = 0; line < group * ahead.element_bytes[0]; line += 64) {
+          prefetch_address(ahead.starts[0] + i * ahead.element_bytes[0] + line);
+        }
         prefetch_address(ahead.starts[1] + i * ahead.element_bytes[1]);
       }
       // A run on one cell stays in a register: through memory, each step waits for a store.
@@ -187,7 +209,7 @@ struct Kernels {
                                         cell_type(),
                                         each<Cell, T, load>,
                                         each<T, Cell, store>,
-                                        each<Cell, T, step>,
+                                        apply_row,
                                         each<Cell, Cell, R::combine>,
                                         clear,
                                         apply};

@@ -12,10 +12,11 @@
 
 namespace upsweep::cpu {
 
-/// What `apply` should fetch while it works.
+/// What a kernel should fetch while it works.
 struct Prefetch {
   bool cells = false;  ///< They are not in cache.
-  /// The next batch's indices and updates, and the bytes of each.
+  /// The next batch's indices and updates, or a later row's data and updates; and the bytes of
+  /// each.
   std::array<std::uintptr_t, 2> starts{};
   std::array<std::int64_t, 2> element_bytes{};
 };
@@ -30,7 +31,7 @@ struct ScatterKernels {
   std::optional<DType> cell;  ///< If a cell is just a float.
   Run load;                   ///< Values to cells.
   Run store;                  ///< Cells to values.
-  Run apply_row;
+  void (*apply_row)(std::byte* cells, const std::byte* values, std::int64_t count, const Prefetch&);
   Run merge;  ///< Cells into cells.
   void (*clear)(std::byte* cells, std::int64_t count);
   /// In order.

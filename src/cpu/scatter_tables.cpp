@@ -53,8 +53,9 @@ bool add_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& w
   if (seen >= ops::serial_lane_limit) return false;
 
   const std::int64_t offset = s.origin * call.element_bytes;
-  if (call.data != call.output)
-    std::memcpy(call.output + offset, call.data + offset, s.cells * call.element_bytes);
+  if (call.data != call.output) {
+    call.move.copy(call.output + offset, call.data + offset, s.cells * call.element_bytes);
+  }
   scatter_kernels(call.p.rule, call.p.type, true)
       .apply(call.output + offset, destinations, call.updates_at(s.first), count, {});
   return true;

@@ -35,6 +35,7 @@ Source::Source(const simd::MoveKernels& move, const void* data, ops::OperandSize
       bytes_(bytes_of(size.type)),
       lane_bytes_(bytes_of(as)),
       widen_(bytes_ == lane_bytes_ ? nullptr : move.converter(as, size.type)),
+      copy_(move.copy),
       readable_end_(shared || widen_ != nullptr ? 0 : size.elements - simd::most_lanes) {}
 
 Sink::Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bool streams)
@@ -42,6 +43,7 @@ Sink::Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bo
       bytes_(bytes_of(type)),
       lane_bytes_(bytes_of(from)),
       narrow_(bytes_ == lane_bytes_ ? nullptr : move.converter(type, from)),
+      copy_(move.copy),
       stream_(streams ? move.stream : nullptr) {}
 
 void Writer::stream(const Region& region, std::byte* lanes, std::byte* spare) {
@@ -111,16 +113,16 @@ void copy_carries(simd::Carries to, simd::Carries from, int planes, std::int64_t
 }
 
 void copy_on_threads(const Context& context, void* to, const void* from, std::int64_t bytes) {
-  const auto stream = simd::move_kernels(context.isa).stream;
+  const simd::MoveKernels& move = simd::move_kernels(context.isa);
   context.split(bytes, 4 * context.tuning.task_bytes, 2 * bytes, [&](auto first, auto last) {
     std::byte* y = static_cast<std::byte*>(to) + first;
     const std::byte* x = static_cast<const std::byte*>(from) + first;
     const std::int64_t size = last - first;
-    if (bytes < context.tuning.stream_bytes) return void(std::memcpy(y, x, size));
+    if (bytes < context.tuning.stream_bytes) return move.copy(y, x, size);
     const std::int64_t head = std::min(size, bytes_to_line(y));
     const std::int64_t lines = (size - head) / line * line;
     std::memcpy(y, x, head);
-    stream({y + head, x + head, lines});
+    move.stream({y + head, x + head, lines});
     std::memcpy(y + head + lines, x + head + lines, size - head - lines);
     simd::flush_streams();
   });

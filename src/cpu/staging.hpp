@@ -78,7 +78,7 @@ class Source {
   void copy(std::int64_t at, std::int64_t count, std::byte* to) const {
     if (count == 0) return;  // An empty input may have no address.
     if (widen_ != nullptr) return widen_(to, address(at), count);
-    std::memcpy(to, address(at), count * bytes_);
+    copy_(to, address(at), count * bytes_);
   }
 
   std::int64_t lane_bytes() const { return lane_bytes_; }
@@ -100,6 +100,7 @@ class Source {
   std::int64_t bytes_;
   std::int64_t lane_bytes_;
   simd::Convert widen_;
+  simd::Convert copy_;
   std::int64_t readable_end_;
 };
 
@@ -111,7 +112,7 @@ class Sink {
   /// Through the cache.
   void write(std::int64_t at, std::int64_t count, const std::byte* lanes) const {
     if (narrow_ != nullptr) return narrow_(data_ + at * bytes_, lanes, count);
-    std::memcpy(data_ + at * bytes_, lanes, count * bytes_);
+    copy_(data_ + at * bytes_, lanes, count * bytes_);
   }
 
  private:
@@ -121,6 +122,7 @@ class Sink {
   std::int64_t bytes_;
   std::int64_t lane_bytes_;
   simd::Convert narrow_;
+  simd::Convert copy_;
   void (*stream_)(const simd::Backlog&);
 };
 

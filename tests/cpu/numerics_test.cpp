@@ -90,9 +90,9 @@ TEST_P(Numerics, LongProductsHoldInEachDirection) {
   Random random(5);
   for (const DType type : {DType::float32, DType::float16}) {
     for (const Values values : {Values::plain, Values::wild, Values::special}) {
-      for (int flags = 0; flags < 4; ++flags) {
-        const ops::Settings settings{.exclusive = flags % 2 == 1, .reverse = flags >= 2};
-        const Shape shape{between(random, 65537, 140000), flags == 3 ? 2 : 1};
+      for (int flags = 0; flags < 6; ++flags) {
+        const ops::Settings settings{.exclusive = flags % 3 != 0, .reverse = flags % 2 == 1};
+        const Shape shape{between(random, 65537, 140000), flags >= 4 ? 2 : 1};
         EXPECT_TRUE(holds(cpu_, fold_trial(random, Id::cumprod, type, shape, settings, values)));
       }
     }
@@ -108,6 +108,52 @@ TEST_P(Numerics, OneLongRecurrenceHoldsInEachDirection) {
       EXPECT_TRUE(holds(cpu_, trial));
       trial.in_place = true;
       EXPECT_TRUE(holds(cpu_, trial));
+    }
+  }
+}
+
+TEST_P(Numerics, AFewLongRecurrencesHoldInEachDirection) {
+  Random random(8);
+  for (const std::int64_t width : {2, 3, 4}) {
+    for (const bool reverse : {false, true}) {
+      Trial trial = fold_trial(random, Id::linear_scan, DType::float32, {300007 / width, width},
+                               {.reverse = reverse});
+      // Slow decay, so that each carry shows far into the next block.
+      std::vector<float> a(trial.inputs[1].shape().element_count());
+      for (float& each : a) each = 1 - static_cast<float>(between(random, 0, 1000)) * 1e-6F;
+      trial.inputs[1] = host(a, trial.inputs[1].shape());
+      std::string variant;
+      EXPECT_TRUE(holds(cpu_, trial, &variant));
+      EXPECT_TRUE(variant.starts_with("chained")) << variant;
+    }
+  }
+}
+
+// Strips follow the thread count, and a product that strays takes its group of columns along.
+TEST_P(Numerics, WideScansKeepTheirBitsHoweverTheColumnsAreShared) {
+  Random random(9);
+  for (const std::int64_t width : {300, 2051, 9001}) {
+    const Shape shape{180000 / width, width};
+    for (const bool reverse : {false, true}) {
+      for (const Id id : {Id::cumsum, Id::cumprod, Id::linear_scan}) {
+        Trial trial = fold_trial(random, id, DType::float32, shape, {.reverse = reverse});
+        std::vector<float> x = trial.inputs.back().to_vector<float>();
+        for (float& each : x) each *= 1 + static_cast<float>(between(random, -999, 999)) * 1e-4F;
+        for (std::size_t i = 0; i < x.size(); i += 997) x[i] *= i % 2 == 0 ? 0x1p70F : 0x1p-70F;
+        trial.inputs.back() = host(x, shape);
+        for (const char* stream_bytes : {"4096", "16777216"}) {
+          const auto on = [&](int threads) {
+            const Device cpu = device(threads);
+            runtime::tune(cpu, "stream_bytes", stream_bytes);
+            return cpu;
+          };
+          EXPECT_TRUE(holds(on(2), trial));
+          const auto alone = outputs_of(on(1), trial);
+          for (const int threads : {2, 5, 16}) {
+            EXPECT_TRUE(outputs_of(on(threads), trial) == alone) << trial.describe();
+          }
+        }
+      }
     }
   }
 }
@@ -150,6 +196,29 @@ TEST_P(Numerics, AFewScatteredSumsKeepTheirBoundWhereTheyCrowd) {
               host(std::vector(rows * updates, 0x1p-24F), {rows, updates})}}));
 }
 
+TEST_P(Numerics, ScatteredRowsKeepTheirBoundHoweverManyMeet) {
+  constexpr std::int64_t width = 260;
+  std::vector<std::int64_t> rows;
+  for (const std::int64_t count : {1, 62, 63, 64, 65, 200}) rows.insert(rows.end(), count, count);
+  const std::int64_t count = std::ssize(rows);
+  EXPECT_TRUE(
+      holds(cpu_, {&ops::get_operator(Id::scatter_nd),
+                   {.reduction = Reduction::add},
+                   {host(std::vector(201 * width, 1.0F), {201, width}), host(rows, {count, 1}),
+                    host(std::vector(count * width, 0x1p-24F), {count, width})}}));
+}
+
+TEST_P(Numerics, TuplesOfEveryLengthFindTheirPlace) {
+  Random random(10);
+  for (std::int64_t rank = 0; rank <= 6; ++rank) {
+    for (const DType index_type : {DType::int32, DType::int64}) {
+      const ScatterLayout layout{{3, 5, 2, 7, 3, 2}, {1003, rank}, Indices::uniform, index_type};
+      EXPECT_TRUE(holds(cpu_, scatter_trial(random, Id::scatter_nd, DType::int32, layout,
+                                            {.reduction = Reduction::add})));
+    }
+  }
+}
+
 TEST_P(Numerics, IntegerReductionsClampOnlyPastTheLimit) {
   using Signed = std::numeric_limits<std::int64_t>;
   using Unsigned = std::numeric_limits<std::uint64_t>;
@@ -179,6 +248,23 @@ TEST_P(Numerics, LogSumExpFollowsARisingMaximum) {
   EXPECT_EQ(reduced(Id::reduce_log_sum_exp, std::vector(5000, -infinity)), -infinity);
   EXPECT_EQ(reduced(Id::reduce_log_sum_exp, cycle({infinity, 0.0F, 3e38F}, 5000)), infinity);
   EXPECT_NEAR(reduced<float>(Id::reduce_log_sum_exp, {1000, 1000}), 1000.693, 1e-3);
+}
+
+// Terms from about -37 to 56 are taken unshifted. Lanes enter and leave that range here.
+TEST_P(Numerics, LogSumExpHoldsFromAnyLevelToAnyOther) {
+  constexpr float masked = -std::numeric_limits<float>::infinity();
+  constexpr std::array<float, 13> levels = {masked, -1e4, -100, -84, -38, -36, -30,
+                                            0,      53,   57,   84,  95,  1e4};
+  constexpr std::int64_t length = 3 << 13;
+  for (const float early : levels) {
+    for (const float late : levels) {
+      for (const std::int64_t step : {std::int64_t{50}, length - 50}) {
+        std::vector<float> x(length, late);
+        std::fill_n(x.begin(), step, early);
+        expect_holds(Id::reduce_log_sum_exp, x);
+      }
+    }
+  }
 }
 
 TEST_P(Numerics, EverySixteenBitFloatConvertsAsTheReferenceDoes) {

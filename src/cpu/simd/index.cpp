@@ -51,6 +51,83 @@ bool locate(Offset* destinations, const void* indices, std::int64_t count,
              : locate_all<Index, false>(destinations, elements<Index>(indices), count, addressing);
 }
 
+/// In vectors, for a rank that loads can take apart, and extents whose products fit 32 bits.
+/// Returns how many it has done, or -1 for a bad index.
+template <class Index, int rank>
+std::int64_t locate_short_tuples(Offset* destinations, const Index* indices, std::int64_t count,
+                                 const TupleAddressing& addressing) {
+  const Tag<Offset> d;
+  const hn::Rebind<Index, Tag<Offset>> narrow;
+  const auto base = splat(addressing.base);
+  Vector<Offset> extents[rank];
+  Vector<std::uint32_t> strides[rank];
+  std::int64_t stride = addressing.stride;
+  for (int place = rank - 1; place >= 0; stride *= addressing.extents[place--]) {
+    if ((stride | addressing.extents[place]) >> 32 != 0) return 0;
+    extents[place] = splat(addressing.extents[place]);
+    strides[place] = bits_as<std::uint32_t>(splat(stride));
+  }
+  auto negative_if_good = splat(Offset{-1});
+  std::int64_t at = 0;
+  for (; at + lanes_of<Offset> <= count; at += lanes_of<Offset>) {
+    hn::Vec<decltype(narrow)> v[rank];
+    const Index* from = indices + at * rank;
+    if constexpr (rank == 1) v[0] = hn::LoadU(narrow, from);
+    if constexpr (rank == 2) hn::LoadInterleaved2(narrow, from, v[0], v[1]);
+    if constexpr (rank == 3) hn::LoadInterleaved3(narrow, from, v[0], v[1], v[2]);
+    if constexpr (rank == 4) hn::LoadInterleaved4(narrow, from, v[0], v[1], v[2], v[3]);
+    auto sum = base;
+    HWY_UNROLL(4)
+    for (int place = 0; place < rank; ++place) {
+      auto index = convert(d, v[place]);
+      index = hn::Add(index, hn::IfThenElseZero(hn::IsNegative(index), extents[place]));
+      negative_if_good =
+          hn::And(negative_if_good, hn::AndNot(index, hn::Sub(index, extents[place])));
+      sum =
+          hn::Add(sum, bits_as<Offset>(hn::MulEven(bits_as<std::uint32_t>(index), strides[place])));
+    }
+    hn::StoreU(sum, d, destinations + at);
+  }
+  return hn::AllTrue(d, hn::IsNegative(negative_if_good)) ? at : -1;
+}
+
+template <class Index>
+bool locate_tuples(Offset* destinations, const void* tuples, std::int64_t count,
+                   const TupleAddressing& addressing) {
+  constexpr std::array by_rank = {locate_short_tuples<Index, 1>, locate_short_tuples<Index, 2>,
+                                  locate_short_tuples<Index, 3>, locate_short_tuples<Index, 4>};
+  const Index* indices = elements<Index>(tuples);
+  const std::int64_t rank = addressing.rank;
+  std::int64_t at = 0;
+  if (rank >= 1 && rank <= std::ssize(by_rank)) {
+    at = by_rank[rank - 1](destinations, indices, count, addressing);
+    if (at < 0) return false;
+  }
+  for (; at < count; ++at) {
+    Offset flat = 0;
+    for (std::int64_t place = 0; place < rank; ++place) {
+      const Offset index = indices[at * rank + place];
+      const Offset extent = addressing.extents[place];
+      if (index < -extent || index >= extent) return false;
+      flat = flat * extent + index + (index >> 63 & extent);
+    }
+    destinations[at] = addressing.base + addressing.stride * flat;
+  }
+  return true;
+}
+
+/// Last vectors first, since they overrun the next slice's start.
+void spread(Offset* to, const Offset* starts, std::int64_t count, std::int64_t width) {
+  constexpr std::int64_t n = lanes_of<Offset>;
+  for (std::int64_t at = (width - 1) / n * n; at >= 0; at -= n) {
+    const auto places = hn::Iota(Tag<Offset>(), at);
+    HWY_UNROLL(4)
+    for (std::int64_t i = 0; i < count; ++i) {
+      hn::StoreU(hn::Add(splat(starts[i]), places), Tag<Offset>(), to + i * width + at);
+    }
+  }
+}
+
 /// The OR of `f` over the indices, of which there is at least one.
 template <class Index, class F>
 HWY_INLINE Vector<Index> any_bits(const Index* indices, std::int64_t count, F f) {
@@ -83,7 +160,8 @@ bool all_equal(const void* indices, std::int64_t count) {
 }
 
 template <class Index>
-constexpr IndexKernels kernels{locate<Index>, in_range<Index>, all_equal<Index>};
+constexpr IndexKernels kernels{locate<Index>, locate_tuples<Index>, spread, in_range<Index>,
+                               all_equal<Index>};
 
 const IndexKernels& find(DType type) {
   return type == DType::int32 ? kernels<std::int32_t> : kernels<std::int64_t>;

@@ -98,7 +98,6 @@ struct ScanTile : Tile {
   std::byte* y = nullptr;
   std::int64_t y_pitch = 0;  ///< `width` or `-width`. What is overrun lies past the last row.
   const Packing* packing = nullptr;
-  bool cached = false;  ///< A total has just read it.
 };
 
 /// What a rule can do with carries alone.
@@ -160,6 +159,8 @@ struct Transposes {
 struct MoveKernels {
   /// Between types of different sizes. Floats round to nearest, and integers are truncated.
   Convert (*converter)(DType to, DType from);
+  /// On some AMD CPUs, `memcpy` of a few KiB is five times slower between unlike alignments.
+  void (*copy)(void* to, const void* from, std::int64_t bytes);
   void (*stream)(const Backlog&);
   /// For elements of 2, 4 and 8 bytes.
   std::array<Transposes, 3> by_size;
@@ -177,11 +178,24 @@ struct Addressing {
   const std::int64_t* pattern;
 };
 
-/// These read exactly `count` indices.
+/// Tuple `i` leads to `base + stride * flat`, where `flat` counts in row-major order.
+struct TupleAddressing {
+  const std::int64_t* extents;
+  std::int64_t rank;
+  std::int64_t stride;
+  std::int64_t base;
+};
+
+/// These read exactly `count` indices, or tuples of them.
 struct IndexKernels {
   /// False if an index is out of range.
   bool (*locate)(std::int64_t* destinations, const void* indices, std::int64_t count,
                  const Addressing&);
+  bool (*locate_tuples)(std::int64_t* destinations, const void* indices, std::int64_t count,
+                        const TupleAddressing&);
+  /// Counts `width` up from each start.
+  void (*spread)(std::int64_t* to, const std::int64_t* starts, std::int64_t count,
+                 std::int64_t width);
   bool (*in_range)(const void* indices, std::int64_t count, std::int64_t extent);
   bool (*all_equal)(const void* indices, std::int64_t count);
 };

@@ -76,6 +76,23 @@ Convert converter(DType to, DType from) {
   }
 }
 
+void copy(void* to, const void* from, std::int64_t bytes) {
+  const Tag<std::uint8_t> d;
+  constexpr std::int64_t n = lanes_of<std::uint8_t>;
+  if (bytes < 4 * n) return void(std::memcpy(to, from, bytes));
+  const auto vectors = [&](std::int64_t at, int count) HWY_ATTR __attribute__((always_inline)) {
+    HWY_UNROLL(4)
+    for (int i = 0; i < count; ++i, at += n) {
+      hn::StoreU(hn::LoadU(d, elements<std::uint8_t>(from) + at), d,
+                 elements<std::uint8_t>(to) + at);
+    }
+  };
+  vectors(0, 1);
+  const auto aligned = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % n);
+  for (std::int64_t at = aligned; at < bytes - 4 * n; at += 4 * n) vectors(at, 4);
+  vectors(bytes - 4 * n, 4);
+}
+
 void stream(const Backlog& backlog) {
   for (const Backlog* row = &backlog; row != nullptr; row = row->next) {
     Streamer streamer(*row);
@@ -177,6 +194,7 @@ constexpr Transposes transposes{to_columns<T>, to_slabs<T>};
 
 constexpr MoveKernels kernels{
     converter,
+    copy,
     stream,
     {transposes<std::uint16_t>, transposes<std::uint32_t>, transposes<std::uint64_t>}};
 

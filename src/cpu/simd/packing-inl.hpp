@@ -119,14 +119,13 @@ class ByBlocks {
   using Local = typename Rule::Local;
 
   HWY_INLINE ByBlocks(const Packing& packing, std::int64_t width)
-      : last_row_(load(packing.last_bytes)), several_rows_(width < block_lanes<T>) {
+      : last_row_(load(packing.last_bytes)), width_(width) {
     using Index = hwy::MakeSigned<T>;
-    const Local zeros = bytes_of(nothing(), splat(std::uint8_t{0x80}));
     HWY_UNROLL(2)
     for (int step = 0; step < 2; ++step) {
       earlier_[step] = load(packing.earlier_bytes[step]);
       const auto first = hn::IsNegative(bits_as<Index>(earlier_[step]));
-      filler_[step] = select(hn::RebindMask(Tag<T>(), first), nothing(), zeros);
+      filler_[step] = hn::IfThenElseZero(hn::RebindMask(Tag<T>(), first), nothing().at[0]);
       later_[step] = hn::RebindMask(
           Tag<T>(), hn::TestBit(ranks<T>(packing), splat<Index>(block_lanes<T> << step)));
     }
@@ -134,14 +133,12 @@ class ByBlocks {
 
   HWY_INLINE Scanned<Local> scan(Local v) const {
     Scanned<Local> scanned{v, v};
-    if (adds || several_rows_) {
+    if (adds || width_ < block_lanes<T>) {
       HWY_UNROLL(2)
       for (int step = 0; 1 << step < block_lanes<T>; ++step) {
+        if (!adds && step > 0 && width_ > 1) break;
         Local earlier = bytes_of(v, earlier_[step]);
-        HWY_UNROLL(2)
-        for (int i = 0; i < (adds ? 0 : Local::planes); ++i) {
-          earlier.at[i] = hn::Or(earlier.at[i], filler_[step].at[i]);
-        }
+        if constexpr (!adds) earlier.at[0] = hn::Or(earlier.at[0], filler_[step]);
         v = Rule::combine(earlier, v);
       }
       scanned = {v, bytes_of(v, last_row_)};
@@ -153,7 +150,8 @@ class ByBlocks {
 
  private:
   using Bytes = Vector<std::uint8_t>;
-  /// A shuffle shifts in zeros, which for a sum need no filler.
+  /// A shuffle shifts in zeros, which for a sum need no filler. Nor do they in a second plane: that
+  /// holds a recurrence's sum or a product's exponent.
   static constexpr bool adds =
       std::is_same_v<Rule, CompensatedSum<T>> || std::is_same_v<Rule, Plain<Add<T>>>;
 
@@ -194,9 +192,9 @@ class ByBlocks {
 
   Bytes earlier_[2];
   Bytes last_row_;
-  Local filler_[2];  // The identity, in lanes that have no earlier row.
+  Vector<T> filler_[2];  // The identity, in lanes that have no earlier row.
   hn::Mask<Tag<T>> later_[2];
-  bool several_rows_;
+  std::int64_t width_;
 };
 
 }  // namespace upsweep::cpu::simd::HWY_NAMESPACE

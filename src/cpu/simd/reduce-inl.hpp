@@ -54,7 +54,7 @@ struct Mirrored {
   }
 };
 
-/// A rule that takes each term relative to its carry. Its locals only grow.
+/// A rule that takes each term relative to its carry.
 template <class Rule>
 concept Shifts = Rule::shifts;
 
@@ -75,9 +75,6 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
   using Lane = typename Rule::Lane;
   using Carry = typename Rule::Carry;
   constexpr std::int64_t n = lanes_of<Lane>;
-  if constexpr (Hopeful<Rule> && Shifts<Rule>) {
-    if (tile.fresh) return fold_carefully<Rule, Term, T, vectors>(tile, column, gap, carry_gap);
-  }
   const T* x = elements<T>(tile.x) + column;
   Prefetcher prefetcher(tile.ahead, gap == n ? column : column * vectors, vectors * n, tile.rows);
   RangeWatch<Rule> watch;
@@ -86,6 +83,16 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
   for (int v = 0; v < vectors; ++v) {
     carries[v] =
         tile.fresh ? Rule::identity() : load_pack<Carry>(tile.carries, column + v * carry_gap);
+  }
+  if constexpr (Hopeful<Rule> && Shifts<Rule>) {
+    auto shifts = carries[0].at[2];
+    HWY_UNROLL(3)
+    for (int v = 1; v < vectors; ++v) shifts = hn::Or(shifts, carries[v].at[2]);
+    // The first terms are only an omen, which saves a vain attempt.
+    const bool hopes =
+        tile.fresh ? tile.rows > 0 && hn::AllTrue(Tag<Lane>(), Rule::within_rest(load_as<Lane>(x)))
+                   : hn::AllTrue(Tag<Lane>(), hn::Eq(shifts, splat(Lane{0})));
+    if (!hopes) return fold_carefully<Rule, Term, T, vectors>(tile, column, gap, carry_gap);
   }
   for (std::int64_t row = 0; row < tile.rows;) {
     const std::int64_t end = std::min(tile.rows, row + Rule::chain);
@@ -122,8 +129,8 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
     }
     HWY_UNROLL(4)
     for (int v = 0; v < vectors; ++v) {
-      if constexpr (Shifts<Rule>) watch.see(locals[v]);
       carries[v] = Rule::close(carries[v], locals[v]);
+      if constexpr (Shifts<Rule>) watch.see({carries[v].at[0]});
     }
   }
   if constexpr (Hopeful<Rule>) {

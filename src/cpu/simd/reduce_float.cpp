@@ -65,8 +65,8 @@ HWY_INLINE Vector<float> add_exponential(Vector<float> sum, Vector<float> x) {
 
 /// Σ exp(x - shift) as a compensated sum, and the shift. That follows the greatest term, but only
 /// by steps of more than `slack`: rescaling rounds, and so it cannot happen to the same terms for
-/// ever.
-template <class T>
+/// ever. If it `rests`, it is 0 wherever the sum has the range for that.
+template <class T, bool rests = false>
 struct SumOfExponentials : TwoLevels<Add<T>, 3, 32> {
   using Sum = CompensatedSum<T>;
   using Local = Pack<T, 1>;
@@ -75,15 +75,21 @@ struct SumOfExponentials : TwoLevels<Add<T>, 3, 32> {
   static constexpr bool shifts = true;
   static constexpr bool surveys = true;
   static constexpr T slack = 10;
+  /// Float32 holds the sum of 2^40 such terms, and what it drops beside the least does not count.
+  static constexpr T least_at_rest = -37;
+  static constexpr T most_at_rest = 56;
 
   static HWY_INLINE Carry identity() {
     return {splat(T{0}), splat(T{0}), splat(std::numeric_limits<T>::lowest())};
   }
   static HWY_INLINE Carry prepare(Carry carry, V peak) {
-    const auto rises = hn::Gt(peak, hn::Add(carry.at[2], splat(slack)));
+    V limit = hn::Add(carry.at[2], splat(slack));
+    if (rests) limit = hn::IfThenElse(hn::Eq(carry.at[2], splat(T{0})), splat(most_at_rest), limit);
+    const auto rises = hn::Gt(peak, limit);
     if (hn::AllFalse(Tag<T>(), rises)) return carry;
-    const V finite = hn::Min(peak, splat(std::numeric_limits<T>::max()));
-    return shifted(carry, hn::IfThenElse(rises, finite, carry.at[2]));
+    V shift = hn::Min(peak, splat(std::numeric_limits<T>::max()));
+    if (rests) shift = hn::IfThenZeroElse(within_rest(peak), shift);
+    return shifted(carry, hn::IfThenElse(rises, shift, carry.at[2]));
   }
   static HWY_INLINE Local take(Local local, V x, const Carry& carry) {
     return {add_exponential(local.at[0], hn::Sub(x, carry.at[2]))};
@@ -93,30 +99,46 @@ struct SumOfExponentials : TwoLevels<Add<T>, 3, 32> {
     return {sum.at[0], sum.at[1], carry.at[2]};
   }
   static HWY_INLINE Carry merge(Carry a, Carry b) {
+    if (hn::AllTrue(Tag<T>(), hn::Eq(a.at[2], b.at[2]))) return close(a, {b.at[0]});
     a = prepare(a, b.at[2]);
     return close(a, {shifted(b, a.at[2]).at[0]});
   }
   static HWY_INLINE V value(Carry carry) { return hn::Add(logarithm(carry.at[0]), carry.at[2]); }
 
+  static HWY_INLINE auto within_rest(V x) {
+    return hn::And(hn::Ge(x, splat(least_at_rest)), hn::Le(x, splat(most_at_rest)));
+  }
+
  private:
   static HWY_INLINE Carry shifted(Carry carry, V shift) {
-    const V scale = add_exponential(splat(T{0}), hn::Sub(carry.at[2], shift));
-    const V sum = hn::Mul(carry.at[0], scale);
-    return {hn::IfThenElse(hn::IsInf(carry.at[0]), carry.at[0], sum), hn::Mul(carry.at[1], scale),
-            shift};
+    // A sum at rest may be so large that it outlasts a factor which underflows: that goes in
+    // halves.
+    const V distance = hn::Mul(hn::Sub(carry.at[2], shift), splat(T{rests ? 0.5 : 1}));
+    const V scale = add_exponential(splat(T{0}), distance);
+    const auto scaled = [&](V v) HWY_ATTR
+        __attribute__((always_inline)) { return hn::Mul(rests ? hn::Mul(v, scale) : v, scale); };
+    return {hn::IfThenElse(hn::IsInf(carry.at[0]), carry.at[0], scaled(carry.at[0])),
+            scaled(carry.at[1]), shift};
   }
 };
 
-/// Hopes that the shift can stay.
-template <class T>
-struct SettledExponentials : SumOfExponentials<T> {
-  using Careful = SumOfExponentials<T>;
+/// Hopes that the shift is 0, and can stay so.
+struct UnshiftedExponentials : SumOfExponentials<float, true> {
+  using Careful = SumOfExponentials<float, true>;
   static constexpr bool surveys = false;
 
-  static HWY_INLINE auto strayed(Pack<T, 1> local) {
-    constexpr T below_exp_of_slack = 22000;
-    const auto calm = hn::Lt(local.at[0], splat(below_exp_of_slack));
-    return bits_as<hwy::MakeUnsigned<T>>(hn::VecFromMask(Tag<T>(), hn::Not(calm)));
+  static HWY_INLINE Carry identity() { return {splat(0.0F), splat(0.0F), splat(0.0F)}; }
+  static HWY_INLINE Local take(Local local, V x, const Carry&) {
+    return {add_exponential(local.at[0], x)};
+  }
+  static HWY_INLINE Carry close(Carry carry, Local local) {
+    const V term = hn::Add(local.at[0], carry.at[1]);
+    const V sum = hn::Add(carry.at[0], term);
+    return {sum, hn::Sub(term, hn::Sub(sum, carry.at[0])), splat(0.0F)};
+  }
+  /// A sum from 2^-48 to below 2^80 shows that its greatest term is within rest.
+  static HWY_INLINE auto strayed(Local sum) {
+    return hn::Sub(bits_as<std::uint32_t>(sum.at[0]), bits_as<std::uint32_t>(splat(0x1p-48F)));
   }
 };
 
@@ -161,10 +183,14 @@ const ReduceKernels& sums(Rule rule) {
 template <class T, class Short, class Long, class Lane = typename Short::Lane>
 const ReduceKernels& find_for(const ops::ReduceProblem& p) {
   if constexpr (sizeof(T) == sizeof(Lane)) {
-    // Beside a float64 exponential, the survey costs nothing.
-    using Exponentials =
-        std::conditional_t<sizeof(T) == 4, SettledExponentials<T>, SumOfExponentials<T>>;
-    if (p.rule == Rule::log_sum_exp) return kernels<T, Exponentials>;
+    if (p.rule == Rule::log_sum_exp) {
+      // Beside a float64 exponential, the survey costs nothing. In a short lane, it makes the
+      // result exactly the greatest term where the others do not count.
+      if constexpr (sizeof(T) == 4) {
+        if (!p.serial) return kernels<T, UnshiftedExponentials>;
+      }
+      return kernels<T, SumOfExponentials<T>>;
+    }
   }
   switch (p.rule) {
     case Rule::min: return kernels<T, Plain<Least<Lane>>>;

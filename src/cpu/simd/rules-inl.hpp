@@ -206,10 +206,12 @@ struct Affine : OneLevel<Affine<T, fused>, Pack<T, 2>> {
     return {hn::Mul(then.at[0], first.at[0]), b};
   }
   /// A decaying product can stick at the least subnormal, where some CPUs crawl.
-  static HWY_INLINE State close(State, State local) {
-    const auto tiny = hn::Lt(hn::Abs(local.at[0]), splat(std::numeric_limits<T>::min()));
-    return {hn::IfThenZeroElse(tiny, local.at[0]), local.at[1]};
+  template <class V>
+  static HWY_INLINE V flushed(V a) {
+    const auto least = hn::Set(hn::DFromV<V>(), std::numeric_limits<T>::min());
+    return hn::IfThenZeroElse(hn::Lt(hn::Abs(a), least), a);
   }
+  static HWY_INLINE State close(State, State local) { return {flushed(local.at[0]), local.at[1]}; }
   static HWY_INLINE Vector<T> value(State state) { return state.at[1]; }
 };
 

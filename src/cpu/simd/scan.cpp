@@ -71,6 +71,17 @@ class Cursor {
   std::uintptr_t to_coefficient_;
 };
 
+/// Only a total needs a recurrence's coefficient: left unsaved, it is not computed either.
+template <class Rule, bool writes>
+HWY_INLINE void save(const typename Rule::Carry& carry, Carries carries, std::int64_t column) {
+  using T = typename Rule::Lane;
+  if constexpr (is_affine<Rule> && writes) {
+    hn::StoreU(carry.at[1], Tag<T>(), elements<T>(carries.plane(1)) + column);
+  } else {
+    store_pack(carry, carries, column);
+  }
+}
+
 template <class Rule, class E, bool writes, int vectors>
 void scan_vectors(const ScanTile& tile, std::int64_t column);
 
@@ -123,7 +134,7 @@ HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Str
     }
   }
   HWY_UNROLL(4)
-  for (int v = 0; v < vectors; ++v) store_pack(carries[v], tile.carries, column + v * n);
+  for (int v = 0; v < vectors; ++v) save<Rule, writes>(carries[v], tile.carries, column + v * n);
 }
 
 template <class Rule, class E, bool writes, int vectors>
@@ -211,8 +222,17 @@ HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
     std::int64_t in_chain = std::min(left, Rule::chain * rows);
     for (; in_chain >= burst * rows; in_chain -= burst * rows) {
       cursor.template fetch<burst_bytes>();
-      HWY_UNROLL(4)
-      for (int v = 0; v < burst; ++v, cursor.advance()) take(cursor.read(), v);
+      if constexpr (sums_first && std::is_same_v<Rule, WideProduct>) {
+        // Float64 has the range for a burst of float32 factors, so only their product is watched.
+        Local terms[burst];
+        HWY_UNROLL(4)
+        for (int v = 0; v < burst; ++v, cursor.advance()) terms[v] = cursor.read();
+        take(Rule::combine(Rule::combine(terms[0], terms[1]), Rule::combine(terms[2], terms[3])),
+             0);
+      } else {
+        HWY_UNROLL(4)
+        for (int v = 0; v < burst; ++v, cursor.advance()) take(cursor.read(), v);
+      }
       if constexpr (writes) streamer.advance<burst_bytes>();
     }
     for (; in_chain > 0; in_chain -= rows, cursor.advance()) {
@@ -233,22 +253,27 @@ HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
       return scan_packed<ScaledProduct<T>, E, writes>(tile);
     }
   }
-  store_pack(shuffle(carry, indices<T>(packing.collect)), tile.carries, 0);
+  save<Rule, writes>(shuffle(carry, indices<T>(packing.collect)), tile.carries, 0);
 }
 
 template <class Rule, class E, bool writes>
-void scan_packed(const ScanTile& tile) {
-  if constexpr (has_segments<Rule, writes>) {
-    if (const ScanTile rest = scan_in_segments<Rule, writes>(tile); rest.rows < tile.rows) {
-      return rest.rows > 0 ? scan_packed<Rule, E, writes>(rest) : void();
-    }
-  }
+void scan_within_vectors(const ScanTile& tile) {
   // Rows of 8-byte lanes cross blocks only in vectors of 512 bits.
   using T = typename Rule::Lane;
   if constexpr (lanes_of<T> >= 8) {
     if (!tile.packing->in_blocks) return scan_packed_with<Rule, E, writes, AcrossLanes<Rule>>(tile);
   }
   scan_packed_with<Rule, E, writes, ByBlocks<Rule>>(tile);
+}
+
+template <class Rule, class E, bool writes>
+void scan_packed(const ScanTile& tile) {
+  if constexpr (has_segments<Rule, writes>) {
+    const ScanTile rest = scan_in_segments<Rule, writes>(tile);
+    if (rest.rows > 0) scan_within_vectors<Rule, E, writes>(rest);
+  } else {
+    scan_within_vectors<Rule, E, writes>(tile);
+  }
 }
 
 template <class Rule, class T = typename Rule::Lane>

@@ -1,5 +1,5 @@
-// Scans a run of one lane by cutting it into a segment for each vector lane. That costs two
-// transposes, and pays for rules whose scan within a vector costs more.
+// Scans narrow rows of float32 by cutting them into segments, which lie side by side in a vector.
+// That costs two transposes, and pays for rules whose scan within a vector costs more.
 
 #if defined(UPSWEEP_CPU_SEGMENTS) == defined(HWY_TARGET_TOGGLE)
 #ifdef UPSWEEP_CPU_SEGMENTS
@@ -14,184 +14,236 @@
 HWY_BEFORE_NAMESPACE();
 namespace upsweep::cpu::simd::HWY_NAMESPACE {
 
-/// Of a tile with one column, in every vector lane.
-template <class Rule, class T = typename Rule::Lane>
-HWY_INLINE Pack<T, 2> carry_of_lane(const ScanTile& tile) {
-  if (tile.fresh) return Rule::identity();
-  return {splat(*elements<T>(tile.carries.plane(0))), splat(*elements<T>(tile.carries.plane(1)))};
-}
-
-/// How a rule goes along segments: `identity`, `tidy` and `kept` within them; `bases` moves
-/// the tile's carry on and gives what lies before each; `prefix` joins the two.
-template <class Rule>
-struct InSegments;
+/// How a rule goes along segments whose rows take `seat` lanes each: `identity` and `step` within
+/// them, and `pass` over their totals, which moves the carry on. For a scan, that also gives what
+/// lies before each segment, and `prefix` joins it with what was `kept` of each step.
+template <class Rule, int seat>
+class InSegments;
 
 /// In float32 with what rounding loses, and only the totals in float64. For a float32 result that
 /// is nearly as accurate as float64 throughout, and twice as fast.
-template <>
-struct InSegments<WideProduct> : HopefulProduct<float> {
+template <int seat>
+class InSegments<WideProduct, seat> : public HopefulProduct<float> {
+ public:
   using State = Pack<float, 2>;
+  /// Rows. A pass costs as much as a dozen steps.
+  static constexpr std::int64_t longest = 256;
+
+  HWY_INLINE InSegments(const ScanTile& tile, std::int64_t) : carry_(WideProduct::identity()) {
+    if (tile.fresh) return;
+    const auto column = hn::And(hn::Iota(Tag<std::int64_t>(), 0), splat(std::int64_t{seat - 1}));
+    carry_ = shuffle(load_pack<Wide>(tile.carries, 0), hn::IndicesFromVec(Tag<double>(), column));
+  }
+  HWY_INLINE void save(const ScanTile& tile, std::int64_t) const {
+    store_pack(carry_, tile.carries, 0);
+  }
 
   static HWY_INLINE State identity() { return {splat(1.0F), splat(0.0F)}; }
-  static HWY_INLINE State step(State state, V x) {
+  static HWY_INLINE State step(State state, V, V x) {
     const V high = hn::Mul(state.at[0], x);
     return {high, hn::MulAdd(state.at[1], x, hn::MulSub(state.at[0], x, high))};
   }
-  static HWY_INLINE State tidy(State state) { return state; }
   static HWY_INLINE Local kept(State state) { return {hn::Add(state.at[0], state.at[1])}; }
 
-  static HWY_INLINE Carry bases(const ScanTile& tile, const float* high, const float* low) {
-    constexpr std::int64_t half = lanes_of<double>;
-    auto carry = carry_of_lane<WideProduct>(tile);
-    // So few segments cannot leave the range of float64.
-    const auto through_half = [&](std::int64_t first) HWY_ATTR __attribute__((always_inline)) {
-      HWY_ALIGN double before[half];
-      double product = 1;
-      HWY_UNROLL(8)
-      for (std::int64_t i = 0; i < half; ++i) {
-        before[i] = product;
-        product *= double{high[first + i]} + double{low[first + i]};
-      }
-      const auto each = WideProduct::close(carry, {hn::Load(Tag<double>(), before)});
-      carry = WideProduct::close(carry, {splat(product)});
-      return each;
+  HWY_INLINE Carry pass(State totals) {
+    const hn::Half<Tag<float>> half;
+    const auto wide = [](auto high, auto low) HWY_ATTR __attribute__((always_inline)) {
+      return hn::Add(convert(Tag<double>(), high), convert(Tag<double>(), low));
     };
-    const auto lower = through_half(0);
-    const auto upper = through_half(half);
-    store_pack(carry, tile.carries, 0);
+    const Wide lower = pass_half(wide(hn::LowerHalf(totals.at[0]), hn::LowerHalf(totals.at[1])));
+    const Wide upper =
+        pass_half(wide(hn::UpperHalf(half, totals.at[0]), hn::UpperHalf(half, totals.at[1])));
     const auto joined = [&](int plane) HWY_ATTR __attribute__((always_inline)) {
-      const hn::Half<Tag<float>> d;
-      return hn::Combine(Tag<float>(), convert(d, upper.at[plane]), convert(d, lower.at[plane]));
+      return hn::Combine(Tag<float>(), convert(half, upper.at[plane]),
+                         convert(half, lower.at[plane]));
     };
     return base({joined(0), joined(1)});
   }
-};
 
-template <class T>
-struct InSegments<Affine<T, true>> : Affine<T, true> {
-  using Rule = Affine<T, true>;
-  using State = Pack<T, 2>;
-  using V = Vector<T>;
+ private:
+  using Wide = WideProduct::Carry;
 
-  static HWY_INLINE State tidy(State state) { return Rule::close(state, state); }
-  static HWY_INLINE State kept(State state) { return state; }
-
-  static HWY_INLINE V bases(const ScanTile& tile, const T* a, const T* b) {
-    State carry = carry_of_lane<Rule>(tile);
-    HWY_ALIGN T before[lanes_of<T>];
-    for (int i = 0; i < lanes_of<T>; ++i) {
-      before[i] = hn::GetLane(Rule::value(carry));
-      carry = tidy(Rule::combine(carry, {splat(a[i]), splat(b[i])}));
+  /// So few segments cannot leave the range of float64.
+  HWY_INLINE Wide pass_half(Vector<double> totals) {
+    const Tag<double> d;
+    const auto lane = hn::Iota(Tag<std::int64_t>(), 0);
+    Vector<double> before = splat(1.0);
+    HWY_UNROLL(3)
+    for (std::int64_t apart = seat; apart < lanes_of<double>; apart *= 2) {
+      const auto other =
+          hn::TableLookupLanes(totals, hn::IndicesFromVec(d, hn::Xor(lane, splat(apart))));
+      const auto later = hn::RebindMask(d, hn::TestBit(lane, splat(apart)));
+      before = hn::IfThenElse(later, hn::Mul(other, before), before);
+      totals = hn::Mul(totals, other);
     }
-    store_pack(carry, tile.carries, 0);
-    return hn::Load(Tag<T>(), before);
+    return WideProduct::close(std::exchange(carry_, WideProduct::close(carry_, {totals})),
+                              {before});
   }
-  static HWY_INLINE V prefix(V base, State kept) {
-    return hn::MulAdd(kept.at[0], base, kept.at[1]);
-  }
+
+  Wide carry_;
 };
 
-/// A total of terms that commute is cheaper without.
+template <int seat>
+class InSegments<Affine<float, true>, seat> : public Affine<float, true> {
+ public:
+  using V = Vector<float>;
+  /// Rows. It reads from memory, and hardware does not prefetch for segments much over a line
+  /// apart.
+  static constexpr std::int64_t longest = 16;
+
+  /// `column` is that of a seat's first lane.
+  HWY_INLINE InSegments(const ScanTile& tile, std::int64_t column)
+      : a_(tile.fresh ? hn::Set(Seat(), 1)
+                      : hn::LoadU(Seat(), elements<float>(tile.carries.plane(0)) + column)),
+        b_(tile.fresh ? hn::Set(Seat(), -0.0F)
+                      : hn::LoadU(Seat(), elements<float>(tile.carries.plane(1)) + column)) {}
+  HWY_INLINE void save(const ScanTile& tile, std::int64_t column) const {
+    hn::StoreU(a_, Seat(), elements<float>(tile.carries.plane(0)) + column);
+    hn::StoreU(b_, Seat(), elements<float>(tile.carries.plane(1)) + column);
+  }
+
+  static HWY_INLINE State step(State state, V a, V b) { return combine(state, {a, b}); }
+
+  HWY_INLINE void pass(State totals) {
+    HWY_ALIGN float a[lanes_of<float>];
+    HWY_ALIGN float b[lanes_of<float>];
+    hn::Store(close(totals, totals).at[0], Tag<float>(), a);
+    hn::Store(totals.at[1], Tag<float>(), b);
+    HWY_UNROLL(16)
+    for (int at = 0; at < lanes_of<float>; at += seat) {
+      b_ = hn::MulAdd(hn::Load(Seat(), a + at), b_, hn::Load(Seat(), b + at));
+      a_ = hn::Mul(hn::Load(Seat(), a + at), a_);
+    }
+    a_ = flushed(a_);
+  }
+
+ private:
+  using Seat = hn::FixedTag<float, seat>;
+
+  hn::Vec<Seat> a_;
+  hn::Vec<Seat> b_;
+};
+
+/// A product's total, and a recurrence's scan, are as fast without.
 template <class Rule, bool writes>
 inline constexpr bool has_segments =
     HWY_NATIVE_FMA &&
-    (std::is_same_v<Rule, Affine<float, true>> || (std::is_same_v<Rule, WideProduct> && writes));
+    std::is_same_v<Rule, std::conditional_t<writes, WideProduct, Affine<float, true>>>;
 
-inline constexpr std::int64_t most_segmented = 1024;
+/// Scans as many whole sets of segments as the tile has, or until the rule strays. Returns the rows
+/// that it has done.
+template <class Rule, bool writes, int seat, int direction>
+HWY_NOINLINE std::int64_t scan_segments(const ScanTile& given) {
+  using Steps = InSegments<Rule, seat>;
+  using V = Vector<float>;
+  constexpr int n = block_lanes<float> / seat;  // Rows in a block.
+  constexpr int burst = 4;                      // Vectors that share a prefetch.
+  constexpr std::int64_t segments = lanes_of<float> / seat;
+  const Tag<float> d;
+  const ScanTile tile = given;
+  const std::int64_t length = std::min(Steps::longest, tile.rows / segments / burst * burst);
+  if (length < 2 * burst) return 0;
+  const std::int64_t width = seat < 4 ? seat : tile.width;
+  const std::int64_t pitch = direction * length * width;
+  // A row of 3 overruns its block towards later rows. Only totals take those.
+  const std::int64_t column = direction > 0 ? 0 : width - seat;
+  const auto block_at = [&](std::int64_t row) {
+    return (direction > 0 ? row : 1 - n - row) * width + column;
+  };
+  const auto place_of = [](int row) { return direction > 0 ? row : n - 1 - row; };
 
-/// Each has `length` steps, in whole blocks. False, with nothing written, if the rule strayed.
-template <class Rule, bool writes, int direction, class Steps = InSegments<Rule>,
-          class T = typename Steps::Lane>
-HWY_NOINLINE bool scan_segments(const ScanTile& tile, std::int64_t length) {
-  constexpr int n = block_lanes<T>;
-  const Tag<T> d;
-  const std::int64_t pitch = direction * length;
-  const auto block_at = [](std::int64_t step) { return direction > 0 ? step : 1 - n - step; };
-  const auto place_of = [](int step) { return direction > 0 ? step : n - 1 - step; };
-
-  const T* x = elements<T>(tile.x);
-  const T* coefficient = elements<T>(tile.coefficient);
   // Memory answers only so many requests at a time, so both loops must make them.
-  const std::array<Lookahead, 2> ahead = tile.ahead.halves(length * lanes_of<T>);
-  Prefetcher prefetcher(writes ? ahead[0] : tile.ahead, 0, n * lanes_of<T>, 1);
-  const std::uintptr_t to_coefficient = tile.coefficient_apart;
+  Prefetcher prefetcher(tile.ahead, 0, burst * segments * width / (writes ? 2 : 1), 1);
   const auto fetch = [&]() HWY_ATTR __attribute__((always_inline)) {
     HWY_UNROLL(4)
-    for (std::uintptr_t at = 0; at < n * sizeof(Vector<T>) / (writes ? 2 : 1); at += 64) {
+    for (std::uintptr_t at = 0; at < burst * sizeof(V) / (writes ? 2 : 1); at += 64) {
       prefetcher.fetch(at);
-      if constexpr (is_affine<Rule>) prefetcher.fetch(to_coefficient + at);
+      if constexpr (is_affine<Rule>) prefetcher.fetch(tile.coefficient_apart + at);
     }
     prefetcher.advance();
   };
-  const auto read = [&](Vector<T>(&v)[n], const T* from) HWY_ATTR __attribute__((always_inline)) {
-    HWY_UNROLL(4)
-    for (int i = 0; i < n; ++i) v[i] = load_blocks(d, from + i * pitch, n * pitch);
-    transpose_blocks(v);
-  };
-  RangeWatch<Steps> watch;
-  [[maybe_unused]] typename Steps::Local kept[most_segmented / lanes_of<T>];
-  auto state = Steps::identity();
-  for (std::int64_t step = 0; step < length; step += n) {
-    fetch();
-    [[maybe_unused]] Vector<T> a[n];
-    Vector<T> v[n];
-    read(v, x + block_at(step));
-    if constexpr (is_affine<Rule>) read(a, coefficient + block_at(step));
-    HWY_UNROLL(4)
-    for (int i = 0; i < n; ++i) {
-      if constexpr (is_affine<Rule>) {
-        state = Rule::combine(state, {a[place_of(i)], v[place_of(i)]});
-      } else {
-        state = Steps::step(state, v[place_of(i)]);
-      }
-      watch.see({state.at[0]});
-      if constexpr (writes) kept[step + i] = Steps::kept(state);
-    }
-    state = Steps::tidy(state);
-  }
-  if (watch.tripped(hn::FirstN(d, lanes_of<T>))) return false;
+  const auto read = [&](V(&v)[n], const std::byte* from, std::int64_t row) HWY_ATTR
+      __attribute__((always_inline)) {
+        HWY_UNROLL(4)
+        for (int i = 0; i < n; ++i) {
+          v[i] = load_blocks(d, elements<float>(from) + block_at(row) + i * pitch, n * pitch);
+        }
+        transpose_blocks(v);
+      };
 
-  HWY_ALIGN T totals[2][lanes_of<T>];
-  hn::Store(state.at[0], d, totals[0]);
-  hn::Store(state.at[1], d, totals[1]);
-  [[maybe_unused]] const auto bases = Steps::bases(tile, totals[0], totals[1]);
-  if constexpr (writes) {
-    T* y = elements<T>(tile.y);
-    Streamer streamer(*tile.backlog);
-    prefetcher = Prefetcher(ahead[1], 0, n * lanes_of<T>, 1);
-    for (std::int64_t step = 0; step < length; step += n) {
+  Steps steps(tile, column);
+  Streamer streamer(*tile.backlog);
+  std::int64_t done = 0;
+  for (; done + segments * length <= tile.rows; done += segments * length) {
+    RangeWatch<Steps> watch;
+    [[maybe_unused]] typename Steps::Local kept[Steps::longest];
+    auto state = Steps::identity();
+    for (std::int64_t first = 0; first < length; first += burst) {
       fetch();
-      Vector<T> v[n];
       HWY_UNROLL(4)
-      for (int i = 0; i < n; ++i) v[place_of(i)] = Steps::prefix(bases, kept[step + i]);
-      transpose_blocks(v);
-      store_blocks(d, v, y + block_at(step), pitch);
-      streamer.advance<sizeof(v)>();
+      for (std::int64_t row = first; row < first + burst; row += n) {
+        V a[n];
+        V x[n];
+        read(x, tile.x, done + row);
+        read(a, is_affine<Rule> ? tile.coefficient : tile.x, done + row);
+        HWY_UNROLL(4)
+        for (int i = 0; i < n; ++i) {
+          state = Steps::step(state, a[place_of(i)], x[place_of(i)]);
+          watch.see({state.at[0]});
+          if constexpr (writes) kept[row + i] = Steps::kept(state);
+        }
+      }
+      if constexpr (writes) streamer.advance<burst * sizeof(V) / 2>();
     }
-    *tile.backlog = streamer.left();
+    if (watch.tripped(hn::FirstN(d, lanes_of<float>))) break;
+
+    if constexpr (!writes) {
+      steps.pass(state);
+    } else {
+      const auto bases = steps.pass(state);
+      float* y = elements<float>(tile.y) + direction * done * width;
+      for (std::int64_t first = 0; first < length; first += burst) {
+        fetch();
+        HWY_UNROLL(4)
+        for (std::int64_t row = first; row < first + burst; row += n) {
+          V v[n];
+          HWY_UNROLL(4)
+          for (int i = 0; i < n; ++i) v[place_of(i)] = Steps::prefix(bases, kept[row + i]);
+          transpose_blocks(v);
+          store_blocks(d, v, y + block_at(row), pitch);
+        }
+        streamer.advance<burst * sizeof(V) / 2>();
+      }
+    }
   }
-  return true;
+  if (done > 0) steps.save(tile, column);
+  *tile.backlog = streamer.left();
+  return done;
 }
 
-/// Scans the first rows of a tile of float32, if it is one lane and long enough. Returns the rest.
+template <class Rule, bool writes, int seat = 1>
+HWY_INLINE std::int64_t scan_seated(const ScanTile& tile) {
+  if (tile.width <= seat) {
+    return tile.x_pitch > 0 ? scan_segments<Rule, writes, seat, 1>(tile)
+                            : scan_segments<Rule, writes, seat, -1>(tile);
+  }
+  constexpr std::int64_t widest = std::min<std::int64_t>(block_lanes<float> / (writes ? 2 : 1),
+                                                         lanes_of<typename Rule::Lane> / 2);
+  if constexpr (seat < widest) return scan_seated<Rule, writes, 2 * seat>(tile);
+  return 0;
+}
+
+/// Scans the first rows of a tile, if it is narrow and long enough. Returns the rest.
 template <class Rule, bool writes>
 HWY_INLINE ScanTile scan_in_segments(const ScanTile& tile) {
-  constexpr std::int64_t unit = lanes_of<float> * block_lanes<float>;
-  const std::int64_t rows = std::min(most_segmented, tile.rows / unit * unit);
-  // From memory, so many streams cost a recurrence's scan more than they save.
-  if (is_affine<Rule> && writes && !tile.cached) return tile;
-  const bool flips = writes && tile.x_pitch != tile.y_pitch;
-  if (tile.width != 1 || flips || rows < 2 * unit) return tile;
-  const auto scan =
-      tile.x_pitch > 0 ? scan_segments<Rule, writes, 1> : scan_segments<Rule, writes, -1>;
-  if (!scan(tile, rows / lanes_of<float>)) return tile;
-
+  if (writes && tile.x_pitch != tile.y_pitch) return tile;
+  const std::int64_t rows = scan_seated<Rule, writes>(tile);
   const std::int64_t bytes = rows * tile.x_pitch * std::int64_t{sizeof(float)};
   ScanTile rest = tile;
   rest.rows -= rows;
-  rest.fresh = false;
+  rest.fresh = tile.fresh && rows == 0;
   rest.x += bytes;
-  rest.ahead.start += rows * tile.ahead.element_bytes;
+  rest.ahead.start += rows * tile.width * tile.ahead.element_bytes;
   if constexpr (is_affine<Rule>) rest.coefficient += bytes;
   if constexpr (writes) rest.y += bytes;
   return rest;
