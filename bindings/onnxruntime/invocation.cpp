@@ -25,8 +25,9 @@ MutableTensorView Invocation::temporary(DType dtype, const Shape& shape) {
 MutableTensorView Invocation::output(std::optional<std::size_t> port, DType dtype,
                                      const Shape& shape) {
   if (!port) return temporary(dtype, shape);
-  return {context_.GetOutput(*port, shape.begin(), shape.rank()).GetTensorMutableRawData(), dtype,
-          shape};
+  void* data = context_.GetOutput(*port, shape.begin(), shape.rank()).GetTensorMutableRawData();
+  prefer_huge_pages(data, shape.element_count() * bytes_of(dtype));
+  return {data, dtype, shape};
 }
 
 void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs,
