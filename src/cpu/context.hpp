@@ -15,7 +15,7 @@
 
 namespace upsweep::cpu {
 
-/// Work is cut up by these numbers and the shape, never by the thread count: so bits repeat.
+/// A lane is cut up by these numbers and the shape, never by the thread count: so bits repeat.
 struct Tuning {
   /// The work of one task: half of a small L2 cache, so that a second pass over it stays there.
   std::int64_t task_bytes = 128 * KiB;
@@ -25,7 +25,7 @@ struct Tuning {
   std::int64_t stream_bytes = 16 * MiB;
   /// The elements of one kernel call: a few copies of them fit the L1 cache.
   std::int64_t tile = 1024;
-  /// The columns that one task walks down: a page of each row, which hardware prefetches well.
+  /// The columns that one task walks down: a page of each row, and more for large scans.
   std::int64_t strip = 1024;
   /// A scatter's accumulators for one task. They are hit at random, so they should fit L2.
   std::int64_t table_bytes = 512 * KiB;

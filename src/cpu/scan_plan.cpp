@@ -82,7 +82,7 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
   tile = scale * tuning.tile;
   // A buffer also holds the row before an exclusive scan's first.
   const std::int64_t room = 8 * Workspace::buffer_elements / bytes_of(kernels.element);
-  widest = std::min(scale * tuning.strip * (far ? widest_strips : 1), room / 4);
+  const std::int64_t widest = std::min(scale * tuning.strip * (far ? widest_strips : 1), room / 4);
   narrowest = scale * tuning.strip / narrowest_strips;
   cut_strips(widest);
   worth_chaining =

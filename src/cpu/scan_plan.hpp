@@ -14,15 +14,14 @@ struct ScanLayout {
   std::int64_t traffic() const { return 2 * p.size() * bytes_of(p.type); }
   std::int64_t jobs() const { return p.outer * strips; }
 
-  /// Into even strips of about `most` columns at most.
+  /// Into even strips, whose width is `most` or less before it is rounded up.
   void cut_strips(std::int64_t most);
 
   ops::ScanProblem p;
   const simd::ScanKernels& kernels;
   std::int64_t strip = 1;  ///< Columns in a job.
   std::int64_t strips = 1;
-  std::int64_t widest;
-  std::int64_t narrowest;
+  std::int64_t narrowest;  ///< The least strip that is worth a thread.
   bool worth_chaining;
   std::int64_t tile;  ///< Elements.
   std::int64_t tile_rows;
