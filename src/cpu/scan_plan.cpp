@@ -86,7 +86,7 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
   narrowest = scale * tuning.strip / narrowest_strips;
   cut_strips(widest);
   worth_chaining =
-      traffic() >= chain_wakes * tuning.wake_bytes && p.inner < enough_jobs * narrowest;
+      traffic() >= chain_wakes * tuning.wake_bytes && p.lanes() < enough_jobs * narrowest;
 
   // Each row of each input is a stream, and they may all meet in one set of the L1 cache. Fewer
   // rows would load and store the carries too often.
