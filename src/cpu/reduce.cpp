@@ -179,18 +179,13 @@ class Reducer {
     const std::int64_t sheet_pitch = tile.sheet_pitch;
     const auto fold_bits = std::countr_zero(static_cast<std::uint64_t>(plan_.fold));
     const std::int64_t pitch = plan_.fold * slab_.block;
-    if (plan_.streamed && !tile.sheets && rows * columns >= plan_.streams * long_stream) {
-      // Each row of a tile starts a stream of its own through memory. An odd number of rows apart,
-      // they do not all meet in one cache set.
-      std::int64_t tiles = (rows >> fold_bits) / plan_.streams;
-      if (tiles > plan_.streams) tiles = (tiles - 1) | 1;
-      tile.rows = plan_.streams;
-      for (std::int64_t i = 0; i < tiles; ++i) {
-        fold_tile(tile, {start + i * pitch, tile.width, tile.rows, tiles * pitch}, 1);
-        tile.fresh = false;
-      }
-      start += tiles * plan_.streams * pitch;
-      rows -= tiles * plan_.streams * plan_.fold;
+    if (!tile.sheets) {
+      const Region whole{start, tile.width, rows >> fold_bits, pitch};
+      const bool long_enough = rows * columns >= plan_.streams * long_stream;
+      const std::int64_t done =
+          plan_.streamed && long_enough ? fold_streams(tile, whole) : sweep(tile, whole);
+      start += done * pitch;
+      rows -= done * plan_.fold;
     }
     while (rows > 0 || tile.fresh) {
       const std::int64_t count = std::min(rows, plan_.tile_rows * plan_.fold);
@@ -210,6 +205,36 @@ class Reducer {
       rows -= count;
       start += count * slab_.block;
     }
+  }
+
+  /// Each row of a tile starts a stream of its own through memory. An odd number of rows apart,
+  /// they do not all meet in one cache set. Returns the rows that it has done.
+  std::int64_t fold_streams(simd::ReduceTile& tile, const Region& region) const {
+    std::int64_t tiles = region.count / plan_.streams;
+    if (tiles > plan_.streams) tiles = (tiles - 1) | 1;
+    tile.rows = plan_.streams;
+    for (std::int64_t i = 0; i < tiles; ++i) {
+      fold_tile(tile, {region.at + i * region.pitch, tile.width, tile.rows, tiles * region.pitch},
+                1);
+      tile.fresh = false;
+    }
+    return tiles * plan_.streams;
+  }
+
+  /// As one stream, if the kernel can read it in place. Returns the rows that it has done.
+  std::int64_t sweep(simd::ReduceTile& tile, const Region& region) const {
+    if (kernels_.sweep == nullptr || region.width <= widest_sheet || region.pitch != region.width ||
+        !call_.x.lends(region)) {
+      return 0;
+    }
+    tile.x_pitch = region.pitch;
+    for (std::int64_t row = 0; row < region.count; row += tile.rows) {
+      tile.rows = std::min(kernels_.chain, region.count - row);
+      tile.x = call_.x.read({region.at + row * region.pitch, region.width}, x_).data;
+      kernels_.sweep(tile, merged_);
+      tile.fresh = false;
+    }
+    return region.count;
   }
 
   /// A wide region goes in pieces, each of which fits a buffer.

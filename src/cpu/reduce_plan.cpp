@@ -139,9 +139,7 @@ void ReducePlan::shape_tiles(const Tuning& tuning) {
   }
   const std::int64_t width = fold * strip;
   streamed = regroups && !kernels.heavy;
-  // Rows that lie closer than a page spread over several cache sets, so more of them fit.
-  const bool taller = kernels.heavy && fold == 1 && slab.block < tuning.strip;
-  streams = std::min((taller ? 2 : 1) * least_tile_rows, kernels.chain);
+  streams = std::min(least_tile_rows, kernels.chain);
   tile_rows = std::max(streams, tile / width / streams * streams);
   rows = slab.segments * slab.length;
   sort_elements(width);

@@ -58,12 +58,15 @@ class Source {
   Source(const simd::MoveKernels& move, const void* data, ops::OperandSize size, DType as,
          bool shared);
 
-  /// The region where it lies if a kernel can read it there, overrun included; else in `buffer`.
-  Rows read(const Region& region, std::byte* buffer) const {
+  /// Whether a kernel can read the region where it lies, overrun included.
+  bool lends(const Region& region) const {
     const std::int64_t end = region.at + (region.count - 1) * region.pitch + region.width;
-    if (region.count > 0 && region.at >= simd::most_lanes && end <= readable_end_) {
-      return {address(region.at), region.pitch};
-    }
+    return region.count > 0 && region.at >= simd::most_lanes && end <= readable_end_;
+  }
+
+  /// The region where it lies, or else in `buffer`.
+  Rows read(const Region& region, std::byte* buffer) const {
+    if (lends(region)) return {address(region.at), region.pitch};
     if (region.contiguous()) {
       copy(region.at, region.count * region.width, buffer);
     } else {

@@ -169,14 +169,20 @@ TEST_P(Numerics, AReducedLaneKeepsItsBitsWhateverItsNeighboursHold) {
     stormy[row * width + 1] = row % 2 == 0 ? 0x1p-100F : 0x1p90F * static_cast<float>(row);
   }
   for (const Id id : {Id::reduce_prod, Id::reduce_log_sum_exp}) {
-    const auto trial = [&](const std::vector<float>& x) {
-      return Trial{&ops::get_operator(id), {.axes = {0}}, {host(x, {rows, width})}};
-    };
-    EXPECT_TRUE(holds(cpu_, trial(stormy)));
-    auto expected = outputs_of(cpu_, trial(calm));
-    const auto got = outputs_of(cpu_, trial(stormy));
-    std::memcpy(&expected[0][sizeof(float)], &got[0][sizeof(float)], sizeof(float));
-    EXPECT_TRUE(got == expected);
+    for (const std::int64_t slabs : {1, 10}) {
+      const auto trial = [&](const std::vector<float>& x) {
+        return Trial{
+            &ops::get_operator(id), {.axes = {1}}, {host(x, {slabs, rows / slabs, width})}};
+      };
+      EXPECT_TRUE(holds(cpu_, trial(stormy)));
+      auto expected = outputs_of(cpu_, trial(calm));
+      const auto got = outputs_of(cpu_, trial(stormy));
+      for (std::int64_t slab = 0; slab < slabs; ++slab) {
+        const std::size_t at = (slab * width + 1) * sizeof(float);
+        std::memcpy(&expected[0][at], &got[0][at], sizeof(float));
+      }
+      EXPECT_TRUE(got == expected);
+    }
   }
 }
 
@@ -262,6 +268,11 @@ TEST_P(Numerics, LogSumExpHoldsFromAnyLevelToAnyOther) {
         std::vector<float> x(length, late);
         std::fill_n(x.begin(), step, early);
         expect_holds(Id::reduce_log_sum_exp, x);
+        // The middle slab, away from the input's ends, is read in place.
+        std::rotate(x.begin(), x.begin() + (step == 50 ? 2 : 1) * length / 3, x.end());
+        EXPECT_TRUE(holds(
+            cpu_,
+            {&ops::get_operator(Id::reduce_log_sum_exp), {.axes = {1}}, {host(x, {3, 256, 32})}}));
       }
     }
   }

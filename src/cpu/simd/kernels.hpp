@@ -135,6 +135,9 @@ struct ReduceKernels : CarryKernels {
   std::int64_t chain;  ///< It takes rows at least cost in multiples of this, or fewer at once.
   bool heavy;          ///< Arithmetic bounds it, and not memory.
   void (*fold)(const ReduceTile&);
+  /// Folds up to `chain` rows in the order of memory, which `fold` leaves for wide ones. It keeps
+  /// its running values in `spare`. Not every rule has it.
+  void (*sweep)(const ReduceTile&, Carries spare);
   /// Results have a lane's size, and are integers if the input is.
   void (*finish)(std::byte* results, Carries, std::int64_t width, const Ending&);
 };

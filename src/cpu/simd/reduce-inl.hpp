@@ -1,4 +1,4 @@
-// The one reduce kernel: rows into the carries of their columns. A `Reduction` is a rule of
+// The reduce kernels: rows into the carries of their columns. A `Reduction` is a rule of
 // rules-inl.hpp, a `term` that each element goes through first, and a `result`.
 
 #if defined(UPSWEEP_CPU_REDUCE) == defined(HWY_TARGET_TOGGLE)
@@ -88,11 +88,9 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
     auto shifts = carries[0].at[2];
     HWY_UNROLL(3)
     for (int v = 1; v < vectors; ++v) shifts = hn::Or(shifts, carries[v].at[2]);
-    // The first terms are only an omen, which saves a vain attempt.
-    const bool hopes =
-        tile.fresh ? tile.rows > 0 && hn::AllTrue(Tag<Lane>(), Rule::within_rest(load_as<Lane>(x)))
-                   : hn::AllTrue(Tag<Lane>(), hn::Eq(shifts, splat(Lane{0})));
-    if (!hopes) return fold_carefully<Rule, Term, T, vectors>(tile, column, gap, carry_gap);
+    if (!Rule::hopes(tile, x, shifts)) {
+      return fold_carefully<Rule, Term, T, vectors>(tile, column, gap, carry_gap);
+    }
   }
   for (std::int64_t row = 0; row < tile.rows;) {
     const std::int64_t end = std::min(tile.rows, row + Rule::chain);
@@ -190,6 +188,77 @@ void fold(const ReduceTile& tile) {
   }
 }
 
+template <class Rule, class Term, class T>
+void sweep(const ReduceTile& given, Carries spare) {
+  using Lane = typename Rule::Lane;
+  using Carry = typename Rule::Carry;
+  using Local = typename Rule::Local;
+  constexpr std::int64_t n = lanes_of<Lane>;
+  constexpr std::int64_t line = std::max<std::int64_t>(n, 64 / sizeof(T));
+  constexpr std::uintptr_t lead = 4 * KiB;
+  const ReduceTile tile = given;
+  const T* const first_row = elements<T>(tile.x);
+  const auto carry_at = [&](std::int64_t column) HWY_ATTR __attribute__((always_inline)) {
+    return tile.fresh ? Rule::identity() : load_pack<Carry>(tile.carries, column);
+  };
+  if constexpr (Shifts<Rule>) {
+    if (!Rule::hopes(tile, first_row, carry_at(0).at[2])) return fold_rows<Rule, Term, T>(tile);
+  }
+  for (std::int64_t column = 0; column < tile.width; column += n) {
+    store_pack(Rule::open(carry_at(column)), spare, column);
+  }
+  RangeWatch<Rule> watch;
+  const T* x = first_row;
+  const auto take = [&](std::int64_t column) HWY_ATTR __attribute__((always_inline)) {
+    Local local = load_pack<Local>(spare, column);
+    const auto term = Term::template load<Lane>(x + column);
+    if constexpr (Shifts<Rule>) {
+      local = Rule::take(local, term, Rule::identity());
+    } else {
+      local = Rule::combine(local, Rule::lift(term));
+      watch.see(local);
+    }
+    store_pack(local, spare, column);
+  };
+  for (std::int64_t row = 0; row < tile.rows; ++row, x += tile.x_pitch) {
+    std::int64_t column = 0;
+    for (; column + 2 * line <= tile.width; column += 2 * line) {
+      prefetch_address(reinterpret_cast<std::uintptr_t>(x + column) + lead);
+      prefetch_address(reinterpret_cast<std::uintptr_t>(x + column + line) + lead);
+      HWY_UNROLL(8)
+      for (std::int64_t at = 0; at < 2 * line; at += n) take(column + at);
+    }
+    for (; column < tile.width; column += n) {
+      prefetch_address(reinterpret_cast<std::uintptr_t>(x + column) + lead);
+      take(column);
+    }
+  }
+  if constexpr (Hopeful<Rule> && !Shifts<Rule>) {
+    if (watch.tripped(hn::FirstN(Tag<Lane>(), n))) return fold_rows<Rule, Term, T>(tile);
+  }
+  for (std::int64_t column = 0; column < tile.width; column += n) {
+    const Carry before = carry_at(column);
+    const Carry carry = Rule::close(before, load_pack<Local>(spare, column));
+    if constexpr (Shifts<Rule>) {
+      RangeWatch<Rule> own;
+      own.see({carry.at[0]});
+      if (own.tripped(hn::FirstN(Tag<Lane>(), n)) ||
+          !Rule::hopes(tile, first_row + column, before.at[2])) {
+        fold_carefully<Rule, Term, T, 1>(tile, column, 0, 0);
+        continue;
+      }
+    }
+    store_pack(carry, tile.carries, column);
+  }
+}
+
+/// A survey would read each row twice, and a short chain would spend its time opening and closing.
+template <class Rule, class Term, class T>
+constexpr decltype(ReduceKernels::sweep) sweep_if_any() {
+  if constexpr (!Surveys<Rule> && Rule::chain >= 16) return sweep<Rule, Term, T>;
+  return nullptr;
+}
+
 template <class Rule, class Result>
 void finish(std::byte* results, Carries carries, std::int64_t width, const Ending& given) {
   using Lane = typename Rule::Lane;
@@ -206,8 +275,9 @@ template <class Rule, class T>
 inline constexpr bool heavy = Shifts<Rule> || sizeof(typename Rule::Lane) > 2 * sizeof(T);
 
 template <class Rule, class Term, class T, class Result>
-inline constexpr ReduceKernels reduce_kernels{carry_kernels<Rule>, Rule::chain, heavy<Rule, T>,
-                                              fold<Rule, Term, T>, finish<Rule, Result>};
+inline constexpr ReduceKernels reduce_kernels{
+    carry_kernels<Rule>,           Rule::chain,         heavy<Rule, T>, fold<Rule, Term, T>,
+    sweep_if_any<Rule, Term, T>(), finish<Rule, Result>};
 
 }  // namespace upsweep::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -136,6 +136,11 @@ struct UnshiftedExponentials : SumOfExponentials<float, true> {
     const V sum = hn::Add(carry.at[0], term);
     return {sum, hn::Sub(term, hn::Sub(sum, carry.at[0])), splat(0.0F)};
   }
+  /// Where there is no shift yet, the first terms are only an omen, which saves a vain attempt.
+  static HWY_INLINE bool hopes(const Tile& tile, const float* first_terms, V shift) {
+    if (!tile.fresh) return hn::AllTrue(Tag<float>(), hn::Eq(shift, splat(0.0F)));
+    return tile.rows > 0 && hn::AllTrue(Tag<float>(), within_rest(load_as<float>(first_terms)));
+  }
   /// A sum from 2^-48 to below 2^80 shows that its greatest term is within rest.
   static HWY_INLINE auto strayed(Local sum) {
     return hn::Sub(bits_as<std::uint32_t>(sum.at[0]), bits_as<std::uint32_t>(splat(0x1p-48F)));
@@ -184,10 +189,10 @@ template <class T, class Short, class Long, class Lane = typename Short::Lane>
 const ReduceKernels& find_for(const ops::ReduceProblem& p) {
   if constexpr (sizeof(T) == sizeof(Lane)) {
     if (p.rule == Rule::log_sum_exp) {
-      // Beside a float64 exponential, the survey costs nothing. In a short lane, it makes the
+      // Beside a float64 exponential, the survey costs nothing. In a tiny lane, it makes the
       // result exactly the greatest term where the others do not count.
       if constexpr (sizeof(T) == 4) {
-        if (!p.serial) return kernels<T, UnshiftedExponentials>;
+        if (p.length > 4) return kernels<T, UnshiftedExponentials>;
       }
       return kernels<T, SumOfExponentials<T>>;
     }
