@@ -285,7 +285,7 @@ class Reducer {
   std::int64_t lane_bytes_;
   std::int64_t groups_;
   Writer y_{call_.y};
-  Workspace workspace_;
+  Workspace workspace_{3 + 2 * simd::most_planes};
   std::byte* x_ = workspace_.buffer(0);
   std::byte* results_ = workspace_.buffer(1);
   std::byte* spare_ = workspace_.buffer(2);

@@ -262,9 +262,9 @@ class Scanner {
     return tile;
   }
 
-  /// Leaves room in the output's buffer for one more row in front.
+  /// Leaves room in the output's buffer for one more row, before the first in scan order.
   std::byte* past_margin(std::int64_t width) const {
-    return y_ + round_up(width * element_bytes_, 64);
+    return output_descends() ? y_ : y_ + round_up(width * element_bytes_, 64);
   }
 
   /// An exclusive scan is an inclusive one, read from one row earlier.
@@ -314,7 +314,7 @@ class Scanner {
   const simd::ScanKernels& kernels_;
   const simd::ScanKernels::Passes& passes_;
   std::int64_t element_bytes_;
-  Workspace workspace_;
+  Workspace workspace_{10};
   std::byte* x_ = workspace_.buffer(0);
   std::byte* coefficient_ = workspace_.buffer(1);
   std::byte* y_ = workspace_.buffer(2);

@@ -2,6 +2,10 @@
 
 #include "core/host_memory.hpp"
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace upsweep::cpu {
 namespace {
 
@@ -24,9 +28,16 @@ HostMemory zeroed_workspace() {
 
 }  // namespace
 
-Workspace::Workspace() {
+Workspace::Workspace([[maybe_unused]] int buffers) {
   thread_local const HostMemory memory = zeroed_workspace();
   memory_ = memory.get();
+#ifdef ASAN_POISON_MEMORY_REGION
+  constexpr std::int64_t guard = 8 * buffer_elements + 3 * KiB;
+  for (int i = 0; i < bytes / buffer_pitch; ++i) {
+    ASAN_UNPOISON_MEMORY_REGION(buffer(i) + guard, line);
+    if (i < buffers) ASAN_POISON_MEMORY_REGION(buffer(i) + guard, line);
+  }
+#endif
 }
 
 Source::Source(const simd::MoveKernels& move, const void* data, ops::OperandSize size, DType as,

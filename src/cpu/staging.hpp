@@ -25,7 +25,8 @@ class Workspace {
   static constexpr int buffers_beside_table = 4;
   static constexpr std::int64_t table_bytes = 736 * KiB;
 
-  Workspace();
+  /// Under AddressSanitizer, an overrun from any of the first `buffers` into the next is reported.
+  explicit Workspace(int buffers = buffers_beside_table);
 
   std::byte* buffer(int number) const { return memory_ + 2 * KiB + number * buffer_pitch; }
   /// Takes up `simd::most_planes` buffers.

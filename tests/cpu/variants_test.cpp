@@ -151,6 +151,8 @@ class Variants : public OnEachIsa {
     for (int i = 0; i < trials; ++i) {
       Trial trial = family.draw(random, elements);
       trial.in_place = chance(random, 3);
+      // Outputs that bypass the cache get larger tiles.
+      if (!shrunk) runtime::tune(cpu, "stream_bytes", i % 2 == 0 ? "4096" : "16777216");
       for (const std::string_view name : family.variants) {
         runtime::tune(cpu, "variant", name);
         std::string ran;
@@ -205,6 +207,23 @@ TEST_P(Variants, ScattersHold) { hold(scatters); }
 TEST_P(Variants, ScansAgreeAcrossThreads) { agree_across_threads(scans); }
 TEST_P(Variants, ReductionsAgreeAcrossThreads) { agree_across_threads(reductions); }
 TEST_P(Variants, ScattersAgreeAcrossThreads) { agree_across_threads(scatters); }
+
+// Shrunk tiles are far from filling the buffers. One thread gets the widest strips.
+TEST_P(Variants, TheLargestScanTilesFitTheirBuffers) {
+  const Device cpu = device();
+  runtime::tune(cpu, "stream_bytes", "4096");
+  Random random(17);
+  for (const DType type :
+       {DType::int16, DType::float16, DType::bfloat16, DType::float32, DType::int64}) {
+    for (const std::int64_t width : {1024, 2048, 4096, 8192}) {
+      for (int flags = 0; flags < 4; ++flags) {
+        const Id id = chance(random, 2) ? Id::cumsum : Id::cumprod;
+        const ops::Settings settings{.exclusive = flags % 2 == 1, .reverse = flags >= 2};
+        EXPECT_TRUE(holds(cpu, fold_trial(random, id, type, {9, width}, settings)));
+      }
+    }
+  }
+}
 
 TEST_P(Variants, EachIsChosenForSomeProblem) {
   const Device cpu = device();
