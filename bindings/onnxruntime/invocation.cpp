@@ -1,10 +1,23 @@
 #include "invocation.hpp"
 
+#include <cmath>
+
 #include "core/types.hpp"
 #include "cpu/pool.hpp"
 #include "runtime/call.hpp"
 
 namespace upsweep::ort {
+namespace {
+
+bool all_finite(const MutableTensorView& values) {
+  const std::int64_t count = values.shape().element_count();
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (!std::isfinite(element_as_double(values.dtype(), values.data(), i))) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 TensorView Invocation::input(std::size_t port) const { return view_of(context_.GetInput(port)); }
 
@@ -50,7 +63,16 @@ void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs
     context_.ParallelFor(each, static_cast<std::size_t>(most), 0,
                          const_cast<std::function<void()>*>(&work));
   });
-  runtime::run(call, std::vector<Output>(results.begin(), results.end()));
+  const std::vector<Output> destinations(results.begin(), results.end());
+  runtime::run(call, destinations);
+
+  // A run of coefficients above 1 can overflow where the model's own loop stays finite.
+  const auto* scan = std::get_if<ops::ScanProblem>(&lowered.problem);
+  if (scan != nullptr && scan->rule == ops::Rule::affine && !scan->serial &&
+      !all_finite(results[0])) {
+    settings.order = Order::serial;
+    runtime::run({op, operands, settings, on_the_cpu}, destinations);
+  }
 }
 
 }  // namespace upsweep::ort

@@ -146,3 +146,13 @@ def test_other_bodies_are_left_to_the_runtime(body):
 def test_bad_shapes(attributes, inputs, message):
     with pytest.raises(InvalidArgument, match=message):
         upsweep_alone(scan_model(AFFINE, attributes)).run(None, inputs)
+
+
+def test_growing_coefficients_give_the_runtimes_finite_result():
+    shape = (70000, 1, 4)
+    inputs = {name: 0 * x for name, x in feed(shape, shape, shape[1:]).items()}
+    inputs["as"][:] = 2
+    inputs["bs"][-5:] = 1
+    agree(scan_model(AFFINE), inputs)
+    inputs["as"][:] = 1024
+    agree(scan_model(AFFINE), inputs)
