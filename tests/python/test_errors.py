@@ -8,6 +8,7 @@ from upsweep import cumsum, reduce_sum, scan, scatter_elements
 X = np.ones((2, 3), np.float32)
 BYTES = np.zeros(2, np.int8)
 FLAT = np.ones(4)
+STRIDED = np.ones((3, 4))[:, ::2]
 
 REFUSED = [
     (ValueError, "axis 2 is out of range", lambda: cumsum(X, 2)),
@@ -33,6 +34,8 @@ REFUSED = [
     (TypeError, "detach", lambda: cumsum(torch.ones(2, requires_grad=True))),
     (TypeError, "x cannot be this Tensor", lambda: cumsum(torch.ones(2, dtype=torch.cfloat))),
     (TypeError, "resolve_neg", lambda: cumsum(torch.tensor([1j]).conj().imag)),
+    (TypeError, "no memory", lambda: cumsum(torch._efficientzerotensor(3))),
+    (ValueError, "overlap", lambda: scan(FLAT[:2], STRIDED + 1, out=(STRIDED[0], STRIDED))),
     (ValueError, "out is broadcast", lambda: cumsum(X, out=torch.ones(3).expand(2, 3))),
     (ValueError, "x cannot be this list", lambda: cumsum([[1], [2, 3]])),
     (ValueError, "x is bool", lambda: cumsum([True])),

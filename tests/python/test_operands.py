@@ -160,3 +160,10 @@ def test_memory_of_another_device_is_refused(x):
 def test_read_only_out_is_refused(x, form):
     with pytest.raises(ValueError, match="out is read-only"):
         upsweep.cumsum(x, out=READABLE[form](x.copy()))
+
+
+def test_whole_numbers_become_floats_where_only_those_are_taken():
+    assert upsweep.reduce_log_sum_exp([1000, 1000]) == pytest.approx([1000.693147])
+    assert upsweep.reduce_l2([3, 4]).dtype == np.float64
+    assert upsweep.linear_scan(0, [1, 1], [1, 2])[1].tolist() == [1.0, 3.0]
+    assert upsweep.reduce_sum([3, 4]).dtype == np.int64

@@ -118,6 +118,9 @@ nb::object array_from_dlpack(nb::handle capsule) {
   if (!dtype) throw nb::type_error("its elements are not of a float, integer or bool type");
 
   const Shape shape(std::span(imported->shape_ptr(), imported->ndim()));
+  if (imported->data() == nullptr && shape.element_count() > 0) {
+    throw nb::type_error("it has a shape, but no memory");
+  }
   std::vector<npy_intp> strides(shape.rank());
   for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
     strides[axis] = imported->stride(axis) * bytes_of(*dtype);

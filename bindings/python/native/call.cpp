@@ -134,4 +134,8 @@ nb::list port_names(std::string_view name, bool outputs) {
   return names;
 }
 
+bool takes_integers(std::string_view name) {
+  return ops::accepts(find_operator(name), DType::int64);
+}
+
 }  // namespace upsweep::python

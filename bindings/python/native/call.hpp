@@ -16,4 +16,6 @@ nanobind::object call(std::string_view name, const nanobind::tuple& inputs,
 /// The names of an operator's inputs, or of its outputs.
 nanobind::list port_names(std::string_view name, bool outputs);
 
+bool takes_integers(std::string_view name);
+
 }  // namespace upsweep::python

@@ -48,6 +48,7 @@ void bind(nb::module_& module) {
   module.def("call", call, "name"_a, "inputs"_a, "outputs"_a.none(), "device"_a.none(),
              "settings"_a);
   module.def("port_names", port_names, "name"_a, "outputs"_a);
+  module.def("takes_integers", takes_integers, "name"_a);
   module.def("array_from_dlpack", array_from_dlpack, "capsule"_a);
   module.def("check_dtype", [](nb::handle dtype) { from_numpy_dtype(dtype); }, "dtype"_a);
 }

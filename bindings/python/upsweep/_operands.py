@@ -77,8 +77,9 @@ def cast_literal(name: str, literal: Any, array: Array, dtype: np.dtype[Any]) ->
     return exact.astype(dtype)
 
 
-def convert_inputs(names: list[str], inputs: tuple[object, ...]) -> tuple[Array | Tensor, ...]:
+def convert_inputs(op: str, inputs: tuple[object, ...]) -> tuple[Array | Tensor, ...]:
     """Lists and numbers have no type of their own, so they take that of the other operands."""
+    names = _native.port_names(op, outputs=False)
     given = dict(zip(names, inputs, strict=True))
     operands = {
         name: value if isinstance(value, Tensor) else dense(as_array(name, value))
@@ -90,6 +91,8 @@ def convert_inputs(names: list[str], inputs: tuple[object, ...]) -> tuple[Array 
         typed = [name for name in values if name not in literals][:1]
         filled = [name for name in values if 0 not in operands[name].shape]
         shared = np.result_type(*(operands[name].dtype for name in typed or filled or values))
+        if not typed and shared.kind in "iu" and not _native.takes_integers(op):
+            shared = np.dtype(np.float64)
         for name in literals:
             dtype = np.dtype(np.int64) if name == "indices" else shared
             array = np.asarray(operands[name])
@@ -122,7 +125,7 @@ def convert_and_call(
     device: DeviceLike,
     settings: Mapping[str, object],
 ) -> Any:
-    operands = convert_inputs(_native.port_names(op, outputs=False), inputs)
+    operands = convert_inputs(op, inputs)
     if out is None:
         return _native.call(op, operands, None, device, settings)
 
@@ -132,6 +135,9 @@ def convert_and_call(
         wanted = "one array" if len(names) == 1 else f"a tuple ({', '.join(names)})"
         raise TypeError(f"out must be {wanted}")
     destinations = [as_destination(each) for each in outs]
+    arrays = [each for each in destinations if not isinstance(each, Tensor)]
+    if len(arrays) == 2 and np.shares_memory(*arrays):  # Dense copies would hide it.
+        raise ValueError(f"{' and '.join(names)} overlap in out")
     written = tuple(each if isinstance(each, Tensor) else dense(each) for each in destinations)
     _native.call(op, operands, written, device, settings)
     for destination, result in zip(destinations, written, strict=True):
