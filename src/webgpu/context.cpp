@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "webgpu/adapters.hpp"
+#include "webgpu/loss_shield.hpp"
 
 namespace upsweep::webgpu {
 namespace {
@@ -55,6 +56,8 @@ void require_defaults(const WGPULimits& limits) {
   require("maxStorageBufferBindingSize", limits.maxStorageBufferBindingSize, MiB);
   require("maxBufferSize", limits.maxBufferSize, 16 * MiB);
 }
+
+constexpr const char* lost_message = "the WebGPU device was lost; open a new one";
 
 constexpr WGPUErrorFilter error_filters[] = {WGPUErrorFilter_Validation,
                                              WGPUErrorFilter_OutOfMemory};
@@ -136,8 +139,11 @@ Context::Context(WGPUDevice adopted)
 }
 
 Context::~Context() {
-  // Releasing a device waits for it, and wgpu-native aborts if that fails.
+  // Releasing a device waits for it, and a lost one may abort or never answer.
   if (error_ && error_->code() == ErrorCode::device_lost) std::ignore = device_.release();
+  queue_.reset();
+  device_.reset();
+  take_hidden_failure();  // It would count against this thread's next device.
 }
 
 void Context::lock() {
@@ -176,7 +182,7 @@ void Context::pop_scopes() {
 void Context::report(WGPUErrorType type, const std::string& message) {
   // wgpu-native 27 passes these two off as validation errors.
   if (message.find("device is lost") != std::string::npos)
-    return report(ErrorCode::device_lost, "the WebGPU device was lost; open a new one");
+    return report(ErrorCode::device_lost, lost_message);
   if (type == WGPUErrorType_OutOfMemory || message.find("Not enough memory") != std::string::npos)
     return report(ErrorCode::out_of_memory, adapter_.name + " is out of memory");
   report(ErrorCode::internal, "WebGPU: " + message);
@@ -188,6 +194,7 @@ void Context::report(ErrorCode code, const std::string& message) {
 }
 
 void Context::check() {
+  if (take_hidden_failure()) report(ErrorCode::device_lost, lost_message);
   pop_scopes();
   push_scopes();
   const std::scoped_lock lock(error_mutex_);
@@ -224,7 +231,12 @@ WGPUSubmissionIndex Context::submit(Handle<WGPUCommandEncoder> encoder) {
   const Handle<WGPUCommandBuffer> commands(wgpuCommandEncoderFinish(encoder.get(), nullptr));
   check();
   WGPUCommandBuffer raw = commands.get();
-  return wgpuQueueSubmitForIndex(queue(), 1, &raw);
+  const WGPUSubmissionIndex submission = wgpuQueueSubmitForIndex(queue(), 1, &raw);
+  if (take_hidden_failure()) {
+    report(ErrorCode::device_lost, lost_message);
+    check();
+  }
+  return submission;
 }
 
 void Context::wait(std::optional<WGPUSubmissionIndex> submission) {

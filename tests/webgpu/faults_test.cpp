@@ -63,6 +63,33 @@ TEST(Adapters, MayHaveNoMemoryLeft) {
   expect_to_work(Device::webgpu());
 }
 
+TEST(Loss, MayFirstShowInAnySubmissionOrWait) {
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler leaks;  // A lost device is never released.
+#endif
+  const Device bystander = Device::webgpu();
+  const Ints ones(100'000, 1);  // Enough to go through a staging buffer.
+  std::int64_t losses = 0;
+  for (bool lost = true; lost; losses += lost) {
+    vulkan.queue_calls_left = losses;
+    std::optional<Device> gpu;
+    try {
+      gpu = Device::webgpu();
+      EXPECT_TRUE(gpu->upload(TensorView(ones)).to_vector<std::int32_t>() == ones);
+      gpu->synchronize();
+      EXPECT_FALSE(vulkan.lost) << "the loss at call " << losses << " was not reported";
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), ErrorCode::device_lost) << error.what();
+      if (gpu) expect_error(ErrorCode::device_lost, "lost", [&] { expect_to_work(*gpu); });
+    }
+    gpu.reset();  // The last few losses show here.
+    vulkan.queue_calls_left = INT64_MAX;
+    lost = vulkan.lost.exchange(false);
+    expect_to_work(bystander);
+  }
+  EXPECT_GT(losses, 10);
+}
+
 /// On Upsweep's own device, and on an application's.
 class Faults : public ::testing::TestWithParam<bool> {
  protected:
@@ -210,7 +237,7 @@ TEST_P(LongUse, GrowsNeitherHostNorDeviceMemory) {
   };
   const Device device = GetParam() == Backend::cpu ? Device::cpu() : Device::webgpu();
   const std::int64_t steps = environment_number("UPSWEEP_CALLS", 100'000) / 5;
-  use(device, steps / 10);
+  use(device, std::max<std::int64_t>(steps / 10, 800));  // At least once round all its shapes.
   const std::int64_t host = heap();
   const std::int64_t bytes = vulkan.bytes;
   const std::int64_t buffers = vulkan.buffers;

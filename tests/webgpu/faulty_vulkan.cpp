@@ -35,6 +35,7 @@ Result real(const char* name, Args... args) {
 
 std::mutex mutex;
 std::map<Word, std::int64_t> allocations;
+thread_local Word last_queue = 0;
 
 int enumerate_devices(Word instance, std::uint32_t* count, Word* devices) {
   if (!faulty_vulkan.hides_adapters)
@@ -69,12 +70,26 @@ void destroy_buffer(Word device, Word buffer, Word allocator) {
   real<void>("vkDestroyBuffer", device, buffer, allocator);
 }
 
+/// A lost device does no more work, so the real one first finishes what it has.
+bool finds_loss() {
+  if (faulty_vulkan.queue_calls_left-- == 0) {
+    real("vkQueueWaitIdle", last_queue);
+    faulty_vulkan.lost = true;
+  }
+  return faulty_vulkan.lost;
+}
+
 int submit(Word queue, std::uint32_t count, Word submissions, Word fence) {
-  return faulty_vulkan.lost ? device_lost : real("vkQueueSubmit", queue, count, submissions, fence);
+  last_queue = queue;
+  return finds_loss() ? device_lost : real("vkQueueSubmit", queue, count, submissions, fence);
 }
 
 int wait(Word device, Word info, Word timeout) {
-  return faulty_vulkan.lost ? device_lost : real("vkWaitSemaphores", device, info, timeout);
+  return finds_loss() ? device_lost : real("vkWaitSemaphores", device, info, timeout);
+}
+
+int progress(Word device, Word semaphore, Word* value) {
+  return finds_loss() ? device_lost : real("vkGetSemaphoreCounterValue", device, semaphore, value);
 }
 
 void* device_function(Word device, const char* name);
@@ -88,6 +103,7 @@ void* stand_in(std::string_view name) {
       {"vkCreateBuffer", reinterpret_cast<void*>(create_buffer)},
       {"vkDestroyBuffer", reinterpret_cast<void*>(destroy_buffer)},
       {"vkQueueSubmit", reinterpret_cast<void*>(submit)},
+      {"vkGetSemaphoreCounterValue", reinterpret_cast<void*>(progress)},
       {"vkWaitSemaphores", reinterpret_cast<void*>(wait)}};
   for (const auto& [known, function] : functions) {
     if (name == known) return function;
