@@ -136,7 +136,7 @@ def convert_and_call(
         raise TypeError(f"out must be {wanted}")
     destinations = [as_destination(each) for each in outs]
     arrays = [each for each in destinations if not isinstance(each, Tensor)]
-    if len(arrays) == 2 and np.shares_memory(*arrays):  # Dense copies would hide it.
+    if len(arrays) == 2 and np.shares_memory(arrays[0], arrays[1]):  # Copies would hide it.
         raise ValueError(f"{' and '.join(names)} overlap in out")
     written = tuple(each if isinstance(each, Tensor) else dense(each) for each in destinations)
     _native.call(op, operands, written, device, settings)
