@@ -1,16 +1,27 @@
 // What a GPU call costs round its kernels: first use, a repeated call, and transfers.
+//
+//     overheads [WORD...] [KEY=VALUE...]
+//
+// times the lines that hold any WORD, or all, with any tuning. Turn the driver's shader cache off
+// first.
+
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <functional>
-#include <upsweep/upsweep.hpp>
+#include <set>
 #include <vector>
 
+#include "core/fail.hpp"
+#include "core/types.hpp"
+#include "plan/planner.hpp"
+#include "runtime/inspect.hpp"
+
+namespace upsweep {
 namespace {
 
-using upsweep::DType;
-using upsweep::Tensor;
+using Id = ops::OperatorId;
 
 double seconds(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
@@ -25,63 +36,177 @@ double median_seconds(int runs, const std::function<void()>& work) {
   return samples[samples.size() / 2];
 }
 
-void report(const upsweep::Device& gpu, const char* name, const std::function<void()>& call) {
-  const double first = seconds([&] {
-    call();
-    gpu.synchronize();
-  });
-  const double repeated = median_seconds(201, call);
-  gpu.synchronize();
-  std::printf("%-24s first use %6.1f ms, repeated call %6.1f us\n", name, first * 1e3,
-              repeated * 1e6);
+struct Case {
+  std::string rule;
+  Id id;
+  DType type;
+  std::vector<Shape> shapes;  ///< In port order.
+  ops::Settings settings;
+};
+
+constexpr DType types[] = {DType::float32, DType::float16, DType::int64};
+constexpr std::int64_t K = 1024;
+
+/// Between them these reach every variant, and both ways in which tiles share their totals.
+std::vector<Case> scans() {
+  std::vector<Case> cases;
+  for (const Shape& x : std::vector<Shape>{{K * K, 7, 1},
+                                           {K, 33, 64},
+                                           {1, 65, 512 * K},
+                                           {4 * K, 2 * K, 1},
+                                           {1, K * K, 1},
+                                           {1, 8 * K * K, 1},
+                                           {1, 2 * K * K, 3},
+                                           {1, K * K, 7},
+                                           {64 * K, 67, 3},
+                                           {1, 8 * K, K},
+                                           {1, 64 * K, 129}}) {
+    for (const DType type : types) {
+      cases.push_back({"CumSum", Id::cumsum, type, {x}, {.axis = 1}});
+      cases.push_back({"CumProd", Id::cumprod, type, {x}, {.axis = 1}});
+      if (is_float(type))
+        cases.push_back({"LinearScan", Id::linear_scan, type, {{x[0], x[2]}, x, x}, {.axis = 1}});
+    }
+  }
+  return cases;
 }
 
-void measure() {
-  const auto gpu = upsweep::Device::webgpu();
-  std::printf("%s\n", gpu.name().c_str());
-  const auto zeros = [&](DType type, const upsweep::Shape& shape) {
-    const std::vector<float> values(shape.element_count());
-    return gpu.upload({values.data(), type, shape});
-  };
-  const Tensor lane = zeros(DType::float32, {1 << 22});
-  const Tensor square = zeros(DType::float32, {2048, 2048});
-  const Tensor triples = zeros(DType::float32, {1 << 20, 3});
-  const Tensor lane_indices = zeros(DType::int32, lane.shape());
-  const Tensor square_indices = zeros(DType::int32, square.shape());
-  const Tensor few = zeros(DType::float32, {64, 64});
-  const Tensor few_indices = zeros(DType::int32, few.shape());
-  const auto add = upsweep::Reduction::add;
-
-  report(gpu, "CumSum, short rows", [&] { upsweep::cumsum(triples, {.axis = 1}); });
-  report(gpu, "CumSum, rows", [&] { upsweep::cumsum(square, {.axis = 1}); });
-  report(gpu, "CumSum, one long row", [&] { upsweep::cumsum(lane); });
-  report(gpu, "CumSum, wide columns", [&] { upsweep::cumsum(square); });
-  report(gpu, "CumSum, narrow columns", [&] { upsweep::cumsum(triples); });
-  report(gpu, "ReduceProd, rows", [&] { upsweep::reduce_prod(square, {.axes = {1}}); });
-  report(gpu, "ReduceProd, columns", [&] { upsweep::reduce_prod(square, {.axes = {0}}); });
-  report(gpu, "ScatterElements, match",
-         [&] { upsweep::scatter_elements(few, few_indices, few, {.reduction = add}); });
-  report(gpu, "ScatterElements, table",
-         [&] { upsweep::scatter_elements(lane, lane_indices, lane, {.reduction = add}); });
-  report(gpu, "ScatterElements, rows",
-         [&] { upsweep::scatter_elements(square, square_indices, square, {.reduction = add}); });
-
-  std::vector<float> host(std::size_t{1} << 27, 1);
-  Tensor large = gpu.upload(upsweep::TensorView(host));
-  const double gigabytes = static_cast<double>(large.byte_size()) / 1e9;
-  const double up = median_seconds(5, [&] {
-    large.write(upsweep::TensorView(host));
-    gpu.synchronize();
-  });
-  const double down = median_seconds(5, [&] { large.read(upsweep::MutableTensorView(host)); });
-  std::printf("512 MiB: upload %.1f GB/s, download %.1f GB/s\n", gigabytes / up, gigabytes / down);
+std::vector<Case> reductions() {
+  std::vector<Case> cases;
+  for (const Shape& x : std::vector<Shape>{{K * K, 7, 1},
+                                           {64 * K, 5, 33},
+                                           {K, 33, 64},
+                                           {1, 8 * K * K, 1},
+                                           {2 * K, 2 * K, 1},
+                                           {1, K * K, 3},
+                                           {1, 2 * K, 2 * K},
+                                           {16, 64, 64, 64}}) {
+    ops::Settings settings{.axes = {1}};
+    if (x.rank() == 4) settings.axes.push_back(3);
+    for (const DType type : types) {
+      cases.push_back({"ReduceSum", Id::reduce_sum, type, {x}, settings});
+      cases.push_back({"ReduceProd", Id::reduce_prod, type, {x}, settings});
+      if (is_float(type))
+        cases.push_back({"ReduceLogSumExp", Id::reduce_log_sum_exp, type, {x}, settings});
+    }
+  }
+  return cases;
 }
+
+std::vector<Case> scatters() {
+  std::vector<Case> cases;
+  const Shape square{2 * K, 2 * K};
+  for (const auto& [name, reduction] :
+       {std::pair{"none", Reduction::none}, {"add", Reduction::add}, {"mul", Reduction::mul}}) {
+    const std::string rule = fmt::format("Scatter {}", name);
+    const ops::Settings settings{.reduction = reduction};
+    for (const DType type : types) {
+      for (const Shape& x : {Shape{64, 64}, Shape{4 * K * K}, square})
+        cases.push_back({rule, Id::scatter_elements, type, {x, x, x}, settings});
+      const Shape wide{20 * K * K};
+      cases.push_back(
+          {rule, Id::scatter_elements, type, {wide, {3 * K * K}, {3 * K * K}}, settings});
+      cases.push_back({rule, Id::scatter_nd, type, {square, {2 * K, 1}, square}, settings});
+      cases.push_back({rule,
+                       Id::scatter_elements,
+                       type,
+                       {{1, K}, {1, K}, {1, K}},
+                       {.reduction = reduction, .unique_indices = true}});
+    }
+  }
+  return cases;
+}
+
+class Bench {
+ public:
+  explicit Bench(const std::vector<std::string>& arguments) {
+    for (const std::string& argument : arguments) {
+      if (const std::size_t at = argument.find('='); at != argument.npos) {
+        runtime::tune(gpu_, argument.substr(0, at), argument.substr(at + 1));
+      } else {
+        words_.push_back(argument);
+      }
+    }
+    fmt::println("{}", gpu_.name());
+  }
+
+  void time_family(const std::vector<Case>& cases, const ops::Problem& example) {
+    const std::vector<std::string_view> names = plan::variant_names(example);
+    std::set<std::string_view> missed(names.begin(), names.end());
+    for (const Case& c : cases) {
+      const std::string name =
+          fmt::format("{} {} {}", c.rule, name_of(c.type), fmt::join(c.shapes.back(), "x"));
+      if (is_wanted(name)) missed.erase(time_case(name, c));
+    }
+    if (words_.empty() && !missed.empty())
+      fail(ErrorCode::internal, "no case reaches {}", fmt::join(missed, ", "));
+  }
+
+  void time_transfers() const {
+    if (!is_wanted("transfers")) return;
+    std::vector<float> host(std::size_t{1} << 27, 1);
+    Tensor large = gpu_.upload(TensorView(host));
+    const double gigabytes = static_cast<double>(large.byte_size()) / 1e9;
+    const double up = median_seconds(5, [&] {
+      large.write(TensorView(host));
+      gpu_.synchronize();
+    });
+    const double down = median_seconds(5, [&] { large.read(MutableTensorView(host)); });
+    fmt::println("transfers of 512 MiB: upload {:.1f} GB/s, download {:.1f} GB/s", gigabytes / up,
+                 gigabytes / down);
+  }
+
+ private:
+  bool is_wanted(std::string_view name) const {
+    return words_.empty() || std::ranges::any_of(words_, [&](const auto& word) {
+             return name.find(word) != name.npos;
+           });
+  }
+
+  /// Returns the variant that ran.
+  std::string time_case(const std::string& name, const Case& c) {
+    const ops::Operator& op = ops::get_operator(c.id);
+    std::vector<Tensor> tensors;
+    for (const Shape& shape : c.shapes) {
+      const bool indices = op.inputs[tensors.size()].role == ops::Role::indices;
+      zeros_.resize(std::max<std::size_t>(zeros_.size(), shape.element_count()));
+      tensors.push_back(gpu_.upload({zeros_.data(), indices ? DType::int32 : c.type, shape}));
+    }
+    const std::vector<Input> inputs(tensors.begin(), tensors.end());
+    runtime::tune(gpu_, "forget_pipelines", "1");
+    gpu_.synchronize();
+
+    std::string variant;
+    const auto call = [&] { runtime::run({op, inputs, c.settings, std::nullopt}, &variant); };
+    const double first = seconds([&] {
+      call();
+      gpu_.synchronize();
+    });
+    median_seconds(201, call);  // Until the driver has enough command buffers to reuse.
+    gpu_.synchronize();
+    const double repeated = median_seconds(201, call);
+    fmt::println("{:<40} {:<15} first use {:6.1f} ms, repeated call {:5.1f} us", name, variant,
+                 first * 1e3, repeated * 1e6);
+    std::fflush(stdout);
+    return variant;
+  }
+
+  Device gpu_ = Device::webgpu();
+  std::vector<std::string> words_;
+  std::vector<std::int64_t> zeros_;
+};
 
 }  // namespace
+}  // namespace upsweep
 
-int main() {
+int main(int argc, char** argv) {
+  using namespace upsweep;
   try {
-    measure();
+    Bench bench({argv + 1, argv + argc});
+    bench.time_family(scans(), ops::ScanProblem{});
+    bench.time_family(reductions(), ops::ReduceProblem{});
+    bench.time_family(scatters(), ops::ScatterProblem{});
+    bench.time_transfers();
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

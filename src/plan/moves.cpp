@@ -1,5 +1,7 @@
 #include "plan/moves.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -46,8 +48,18 @@ void copy_input(Builder& builder) {
 
 void fill_output(Builder& builder, std::uint64_t pattern) { write_output(builder, false, pattern); }
 
-void clear(Builder& builder, Buffer scratch, std::int64_t bytes) {
-  move_bytes(builder, scratch, std::nullopt, 0, round_up(bytes, buffer_granule));
+void clear(Builder& builder, const std::vector<Cleared>& buffers) {
+  constexpr std::int64_t rounds = 2;
+  Step step = builder.step("util/clear");
+  std::vector<Row> counts;
+  for (const auto& [scratch, bytes] : buffers) {
+    step.array(fmt::format("cleared{}", counts.size()), scratch, "vec4u", Access::write);
+    counts.push_back({ceil_div(bytes, buffer_granule)});
+  }
+  step.define("buffers", std::int64_t{std::ssize(counts)})
+      .define("rounds", rounds)
+      .table("counts", counts, std::ssize(counts))
+      .launch(ceil_div(std::ranges::max(counts)[0], rounds * 256));
 }
 
 void convert(Builder& builder, const Folder& folder, const Ends& ends, std::int64_t inner,

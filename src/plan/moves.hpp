@@ -12,7 +12,14 @@ namespace upsweep::plan {
 void copy_input(Builder& builder);
 /// Fills the output with a pattern of eight bytes.
 void fill_output(Builder& builder, std::uint64_t pattern);
-void clear(Builder& builder, Buffer scratch, std::int64_t bytes);
+
+struct Cleared {
+  Buffer scratch;
+  std::int64_t bytes;
+};
+
+/// In one dispatch.
+void clear(Builder& builder, const std::vector<Cleared>& buffers);
 
 /// Moves [rows, inner] lanes from one end to the other. The origin's rows are `row_stride` apart.
 void convert(Builder& builder, const Folder& folder, const Ends& ends, std::int64_t inner,

@@ -40,6 +40,11 @@ bool within_chunks(const Box& box, const std::vector<Layout>& layouts) {
 
 }  // namespace
 
+Range overlap(const Range& a, const Range& b) {
+  const std::int64_t begin = std::max(a.begin, b.begin);
+  return {begin, std::max<std::int64_t>(0, std::min(a.end(), b.end()) - begin)};
+}
+
 Box whole_box(const Shape& shape) {
   Box box;
   for (const std::int64_t extent : shape) box.push_back({0, extent});

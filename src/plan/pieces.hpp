@@ -17,6 +17,9 @@ struct Range {
   friend bool operator==(const Range&, const Range&) = default;
 };
 
+/// Empty if they do not meet.
+Range overlap(const Range& a, const Range& b);
+
 using Box = std::vector<Range>;
 using Strides = std::vector<std::int64_t>;
 /// One flag an axis.

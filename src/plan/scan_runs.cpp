@@ -74,6 +74,11 @@ struct Runs {
 
 Runs runs_of(const ScanJob& job) {
   const Tuning& tuning = job.builder.tuning;
+  const bool laborious = is_half(job.problem.type) || job.folder.acc_words == 4;
+  if (laborious && job.inner == 1 && !job.operands.coefficient && !is_small(job)) {
+    const Runs light(job, {tuning.tile_threads, tuning.light_packs, tuning.run_share});
+    if (light.independent) return light;
+  }
   const Runs usual(job,
                    {tuning.tile_threads, is_small(job) ? 2 : tuning.run_packs, tuning.run_share});
   if (usual.independent || is_small(job) || fits_cache(job)) return usual;

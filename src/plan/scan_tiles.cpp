@@ -86,7 +86,10 @@ Step staged_step(const ScanJob& job, const Tiling& t) {
 Step tile_step(const ScanJob& job, const Tiling& t) {
   Step step =
       t.staged ? staged_step(job, t) : job.strided_step("scan/tiles", t.threads, t.width, t.rows);
-  step.define("blocks", ceil_div(t.rows, 4)).param("strips", t.strips).param("slabs", t.slabs);
+  step.define("run", t.rows)
+      .define("blocks", ceil_div(t.rows, 4))
+      .param("strips", t.strips)
+      .param("slabs", t.slabs);
   return step;
 }
 

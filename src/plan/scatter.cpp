@@ -3,6 +3,7 @@
 #include "plan/families.hpp"
 #include "plan/moves.hpp"
 #include "plan/scatter_routes.hpp"
+#include "plan/scatter_table.hpp"
 #include "plan/variants.hpp"
 
 namespace upsweep::plan {
@@ -25,14 +26,30 @@ void emit_matches(const ScatterJob& job) {
   });
 }
 
+/// Each buffer of data reads all the updates again, which up to a point is cheaper than sorting.
+bool has_few_buffers(const ScatterJob& job) {
+  return job.windows_on_axis(job.slab()) <= job.builder.tuning.direct_passes;
+}
+
 bool is_cheap_to_match(const ScatterJob& job) {
   const ops::ScatterProblem& p = job.problem;
-  return p.length() <= job.builder.tuning.match_length || p.size() <= ops::serial_input_limit;
+  return (p.length() <= job.builder.tuning.match_length && has_few_buffers(job)) ||
+         p.size() <= ops::serial_input_limit;
 }
 
 /// A table costs a pass over the data, which a few updates do not repay.
 bool is_dense(const ScatterJob& job) {
   return job.problem.data.element_count() <= (job.builder.in_place() ? 16 : 8) * job.problem.size();
+}
+
+bool suits_table(const ScatterJob& job) {
+  return is_dense(job) && job.windows_on_axis(Table::room(job)) <= job.builder.tuning.direct_passes;
+}
+
+bool suits_bins(const ScatterJob& job) {
+  const Tuning& tuning = job.builder.tuning;
+  return is_dense(job) &&
+         job.windows_on_axis(std::min(Table::room(job), tuning.bins_from)) > tuning.table_passes;
 }
 
 std::int64_t row_size(const ops::ScatterProblem& p) {
@@ -66,12 +83,14 @@ constexpr Variant<ScatterJob> variants[] = {
      emit_rows_if_whole},
     {"direct", "no two updates can meet, so each is applied on its own",
      [](const ScatterJob& job) { return job.problem.unique || job.problem.length() == 1; },
-     always<ScatterJob>, emit_matches},
+     has_few_buffers, emit_matches},
     {"match", "lanes are short, so each update searches its lane for others with its index",
      [](const ScatterJob& job) { return job.problem.length() <= ops::serial_input_limit; },
      is_cheap_to_match, emit_matches},
+    {"bins", "data is many times the cache, so updates are binned by window for the table", can_bin,
+     suits_bins, emit_bins},
     {"table", "integer atomics can fold this rule, and give the same bits in any order", can_tally,
-     is_dense, emit_table},
+     suits_table, emit_table},
     {"sort", "updates are sorted by destination, and each run is folded in a fixed order",
      always<ScatterJob>, always<ScatterJob>,
      [](const ScatterJob& job) {
@@ -83,6 +102,7 @@ constexpr Variant<ScatterJob> variants[] = {
 /// Plans both routes. `plan_family` has the survey open the gates of one.
 void emit_rows_if_whole(const ScatterJob& job) {
   Plan& plan = job.builder.plan;
+  job.survey.gated = true;
   const auto otherwise = std::find_if(std::begin(variants) + 2, std::end(variants),
                                       [&](const auto& v) { return v.can(job) && v.suits(job); });
   otherwise->emit(job);
@@ -115,16 +135,16 @@ void plan_family(Builder& builder, const ops::ScatterProblem& p) {
   }
   if (job.numbers_rows()) emit_row_numbers(job);
   const Variant<ScatterJob>& variant = choose(variants, job, builder);
-  survey.by_tally = variant.emit == emit_table && !builder.in_place() && !job.numbers_rows() &&
+  survey.by_route = (variant.emit == emit_table || variant.emit == emit_bins) &&
+                    !builder.in_place() && !job.numbers_rows() &&
                     builder.size(Role::indices).elements <= builder.chunk_elements(Role::indices);
-  if (survey.by_tally) clear(builder, report_buffer(builder, 1), 8);
   variant.emit(job);
 
   // The survey goes first, but is planned last, once it is known whether it has gates to open.
   std::vector<Dispatch>& dispatches = builder.plan.dispatches;
   const auto routed = std::ssize(dispatches);
   emit_survey(job);
-  if (!survey.by_tally)
+  if (!survey.by_route)
     std::rotate(dispatches.begin(), dispatches.begin() + routed, dispatches.end());
 }
 

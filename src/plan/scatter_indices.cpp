@@ -31,6 +31,12 @@ Buffer report_buffer(Builder& builder, std::int64_t reports) {
   return builder.scratch("reports", 8 * reports);
 }
 
+void lend_to_survey(const ScatterJob& job, Step& step) {
+  if (!job.survey.by_route) return;
+  step.define("surveys", true)
+      .array("reports", report_buffer(job.builder, 1), "atomic<u32>", Access::write);
+}
+
 void emit_survey(const ScatterJob& job) {
   const std::vector<Row>& gates = job.survey.gates;
   Builder& builder = job.builder;
@@ -43,7 +49,7 @@ void emit_survey(const ScatterJob& job) {
     const std::int64_t count = std::min(chunk, total - first);
     const std::int64_t groups =
         std::min(ceil_div(count, pack * 4 * 256), builder.tuning.resident_groups);
-    const std::int64_t report_count = job.survey.by_tally ? 1 : groups;
+    const std::int64_t report_count = job.survey.by_route ? 1 : groups;
     const Buffer reports = report_buffer(builder, report_count);
     index_step(job, "scatter/survey")
         .define("pack", pack)
@@ -55,7 +61,7 @@ void emit_survey(const ScatterJob& job) {
         .param("phase",
                job.numbers_rows() ? first % static_cast<std::int64_t>(p.tuple_extents.rank()) : 0)
         .param("row_size", p.updates[p.updates.rank() - 1])
-        .launch(job.survey.by_tally ? 0 : groups);
+        .launch(job.survey.by_route ? 0 : groups);
 
     Step verdict = builder.step("scatter/verdict");
     verdict.define("wide_indices", p.index_type == DType::int64)

@@ -57,7 +57,43 @@ bool needs_carries(const ScatterJob& job, std::int64_t most_updates) {
                              [&](const Box& box) { return box[p.axis].extent < p.length(); });
 }
 
+bool can_meet(const ops::ScatterProblem& p, const Box& updates, const Box& window) {
+  for (std::size_t d = 0; d < window.size(); ++d) {
+    if (d != p.axis && overlap(updates[d], window[d]).extent == 0) return false;
+  }
+  return true;
+}
+
+std::vector<Box> windows_in(const ScatterJob& job, const Box& region, std::int64_t most) {
+  const Layout data =
+      layout_of(job.builder, Role::output, dense_strides(whole_box(job.problem.data)));
+  std::vector<Box> windows;
+  for (const Box& chunk : cut_at_chunks(region, {data})) {
+    const std::vector<Box> parts = cut_to_volume(chunk, Axes(chunk.size(), true), most);
+    windows.insert(windows.end(), parts.begin(), parts.end());
+  }
+  return windows;
+}
+
 }  // namespace
+
+std::int64_t ScatterJob::slab() const {
+  return extent_product(problem.data, problem.axis, problem.data.rank());
+}
+
+std::int64_t ScatterJob::windows_on_axis(std::int64_t most) const {
+  return std::min(problem.data[problem.axis],
+                  ceil_div(slab(), std::min(most, builder.chunk_elements(Role::output))));
+}
+
+std::int64_t ScatterJob::data_position(const Box& window) const {
+  return Layout{dense_strides(whole_box(problem.data)), 1}.position(window);
+}
+
+bool ScatterJob::reaches_every_lane() const {
+  return problem.size() / problem.length() ==
+         problem.data.element_count() / problem.data[problem.axis];
+}
 
 std::int64_t ScatterJob::index_bytes() const {
   return numbers_rows() ? 8 : bytes_of(problem.index_type);
@@ -116,42 +152,54 @@ Step Sites::step(std::string_view kernel, std::size_t rank) const {
   return made;
 }
 
+std::vector<Box> regions_of(const ScatterJob& job, std::int64_t most) {
+  const Box whole = whole_box(job.problem.data);
+  return cut_to_volume(whole, Axes(whole.size(), true), std::min(most, job.slab()));
+}
+
+std::vector<Box> pieces_for(const ScatterJob& job, const Box& region, std::int64_t most) {
+  return cut_updates(job, updates_for(job.problem, region), most);
+}
+
 void each_part(const ScatterJob& job, const Capacity& capacity,
-               const std::function<void(const Sites&)>& emit) {
+               const std::function<void(const Sites&)>& emit, const Prepare& prepare) {
   Builder& builder = job.builder;
-  const ops::ScatterProblem& p = job.problem;
-  const Box whole = whole_box(p.data);
-  const Layout data = layout_of(builder, Role::output, dense_strides(whole));
   const std::int64_t carry_bytes = 4 * job.folder.carry_words;
   const bool carried = needs_carries(job, capacity.updates);
   const std::int64_t most =
       std::min(capacity.destinations,
                carried ? builder.target.chunk_bytes() / carry_bytes : capacity.destinations);
-
-  // Off the axis, updates that are smaller than data may leave a window with nothing to do.
-  const bool fills =
-      (capacity.fills_window || carried) && p.size() / p.length() == volume(whole) / p.data[p.axis];
+  const bool fills = (capacity.fills_window || carried) && job.reaches_every_lane();
   if (!fills) copy_input(builder);
 
-  for (const Box& chunk : cut_at_chunks(whole, {data})) {
-    for (const Box& window : cut_to_volume(chunk, Axes(whole.size(), true), most)) {
-      const std::vector<Box> boxes = cut_updates(job, updates_for(p, window), capacity.updates);
-      if (boxes.empty()) continue;
-      const End output{End::Kind::elements, builder.at(Role::output, data.position(window))};
-      Ends ends{{End::Kind::elements,
-                 builder.at(fills ? Role::input : Role::output, data.position(window))},
-                output};
-      if (carried) {
-        ends.result = {End::Kind::carries, builder.scratch("carries", volume(window), carry_bytes)};
-        convert(builder, job.folder, ends, volume(window));
-        ends.origin = ends.result;
-      }
-      for (const Box& box : boxes) {
-        emit({job, box, window, ends});
-        ends.origin = ends.result;
-      }
-      if (carried) convert(builder, job.folder, {ends.result, output}, volume(window));
+  const auto update = [&](const Box& window, std::size_t number, const std::vector<Sites>& pieces) {
+    const std::int64_t at = job.data_position(window);
+    const End output{End::Kind::elements, builder.at(Role::output, at)};
+    Ends ends{{End::Kind::elements, builder.at(fills ? Role::input : Role::output, at)}, output};
+    if (carried) {
+      ends.result = {End::Kind::carries, builder.scratch("carries", volume(window), carry_bytes)};
+      convert(builder, job.folder, ends, volume(window));
+      ends.origin = ends.result;
     }
+    for (const Sites& piece : pieces) {
+      if (!can_meet(job.problem, piece.box, window)) continue;
+      emit({job, piece.box, window, ends, piece.box_number, number});
+      ends.origin = ends.result;
+    }
+    if (carried) convert(builder, job.folder, {ends.result, output}, volume(window));
+  };
+
+  // A destination in a region must fit a word.
+  const bool prepares = prepare && job.windows_on_axis(most) > 1;
+  for (const Box& region :
+       prepares ? regions_of(job, 2 * GiB) : windows_in(job, whole_box(job.problem.data), most)) {
+    std::vector<Sites> pieces;
+    for (const Box& box : pieces_for(job, region, capacity.updates))
+      pieces.push_back({job, box, region, {}, pieces.size()});
+    if (pieces.empty()) continue;
+    const std::vector<Box> windows = windows_in(job, region, most);
+    if (prepares) prepare(pieces, windows);
+    for (std::size_t w = 0; w < windows.size(); ++w) update(windows[w], w, pieces);
   }
 }
 

@@ -12,8 +12,10 @@ namespace upsweep::plan {
 struct Survey {
   /// Where the device picks the route: each dispatch's grid, then 1 if it moves whole rows.
   std::vector<Row> gates;
-  /// Nothing waits for the verdict, so scatter/tally checks the indices as it reads them.
-  bool by_tally = false;
+  /// Nothing waits for the verdict, so the route checks the indices as it reads them.
+  bool by_route = false;
+  /// The dispatches will be behind gates, where each costs time even when it is shut.
+  bool gated = false;
 };
 
 /// A whole scatter, as each of its routes sees it.
@@ -27,6 +29,14 @@ struct ScatterJob {
   bool numbers_rows() const { return problem.tuples && problem.tuple_extents.rank() != 1; }
   std::int64_t index_bytes() const;
   Place index_at(std::int64_t position) const;
+
+  /// The elements of data from the axis inward. An update may go anywhere along one slab's axis.
+  std::int64_t slab() const;
+  /// How many windows of `most` elements an update has to choose from.
+  std::int64_t windows_on_axis(std::int64_t most) const;
+  std::int64_t data_position(const Box& window) const;
+  /// Off the axis, updates may be smaller than data.
+  bool reaches_every_lane() const;
 };
 
 /// A box of updates, and the window of data that it is to update. The window is contiguous, and
@@ -36,6 +46,9 @@ struct Sites {
   Box box;
   Box window;
   Ends ends;
+  /// In a prepared region: which of its pieces and windows these are.
+  std::size_t box_number = 0;
+  std::size_t window_number = 0;
 
   /// A step with the rule and with shaders/scatter/sites.wgsl, over the first `rank` axes.
   Step step(std::string_view kernel, std::size_t rank) const;
@@ -52,8 +65,17 @@ struct Capacity {
   bool fills_window = false;
 };
 
-/// Cuts the scatter to fit, and has `emit` do each part in order.
+/// Cuts data into contiguous regions of up to `most` elements, each within one slab.
+std::vector<Box> regions_of(const ScatterJob& job, std::int64_t most);
+/// The updates that may go to a region, in order, as boxes of up to `most` within one buffer.
+std::vector<Box> pieces_for(const ScatterJob& job, const Box& region, std::int64_t most);
+
+/// Gets each piece of a region's updates, with the region for its window, and the region's windows.
+using Prepare = std::function<void(const std::vector<Sites>&, const std::vector<Box>&)>;
+
+/// Cuts the scatter to fit, and has `emit` do each part in order. Where a slab has several windows,
+/// `prepare` can first do once what they would each repeat.
 void each_part(const ScatterJob& job, const Capacity& capacity,
-               const std::function<void(const Sites&)>& emit);
+               const std::function<void(const Sites&)>& emit, const Prepare& prepare = {});
 
 }  // namespace upsweep::plan

@@ -1,4 +1,4 @@
-// The route through a table of integer atomics; see shaders/scatter/tally.wgsl.
+#include "plan/scatter_table.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -8,114 +8,99 @@
 #include "plan/scatter_routes.hpp"
 
 namespace upsweep::plan {
-namespace {
 
 using ops::Role;
 using ops::Rule;
 
-bool sums_floats(const ScatterJob& job) { return job.folder.rounds; }
-
-std::string tally_of(const ScatterJob& job) {
-  if (job.problem.rule == Rule::last) return "positions";
-  if (job.problem.rule != Rule::sum) return "keys";
-  return sums_floats(job) ? "fixed_point" : "integers";
+Table::Table(const ScatterJob& job, std::int64_t most)
+    : job_(job), plane_(round_up(most, 4)), words_(job.builder.scratch("table", 4 * plane_)) {
+  Builder& builder = job.builder;
+  std::vector<Cleared> cleared{{words_, 4 * plane_}};
+  if (job.survey.by_route) cleared.push_back({report_buffer(builder, 1), 8});
+  if (sums_floats()) {
+    sums_ = builder.scratch("sums", 12 * plane_);
+    range_ = builder.scratch("exponent range", 8);
+    cleared.insert(cleared.end(), {{sums_, 12 * plane_}, {range_, 8}});
+  }
+  clear(builder, cleared);
+  if (sums_floats()) emit_range();
 }
 
-/// `table` has one word a destination. Float sums keep their exponents there, and the three words
-/// of the sum in `sums`.
-struct Table {
-  std::int64_t window;
-  std::int64_t plane;
-  Buffer table;
-  Buffer sums;
-};
+std::int64_t Table::room(const ScatterJob& job) {
+  const Builder& builder = job.builder;
+  const std::int64_t entry_bytes = job.folder.rounds ? 16 : 4;
+  const std::int64_t budget =
+      MiB / 2 + 2 * (builder.size(Role::input).bytes() + builder.size(Role::updates).bytes());
+  return std::min(budget, builder.target.chunk_bytes()) / entry_bytes / 4 * 4;
+}
 
-Buffer range_buffer(Builder& builder) { return builder.scratch("exponent range", 8); }
-
-void emit_range(const ScatterJob& job) {
-  Builder& builder = job.builder;
-  const std::int64_t pack = 16 / bytes_of(job.problem.type);
+void Table::emit_range() const {
+  Builder& builder = job_.builder;
+  const std::int64_t pack = 16 / bytes_of(job_.problem.type);
   const std::int64_t chunk = builder.chunk_elements(Role::updates);
-  clear(builder, range_buffer(builder), 8);
-  for (std::int64_t first = 0; first < job.problem.size(); first += chunk) {
-    const std::int64_t count = std::min(chunk, job.problem.size() - first);
+  for (std::int64_t first = 0; first < job_.problem.size(); first += chunk) {
+    const std::int64_t count = std::min(chunk, job_.problem.size() - first);
     Step step = builder.step("scatter/range");
-    job.folder.apply(step, 1, builder.target);
+    job_.folder.apply(step, 1, builder.target);
     step.define("pack", pack)
         .tensor("updates", builder.at(Role::updates, first), pack, Access::read)
-        .array("exponent_range", range_buffer(builder), "atomic<u32>", Access::write)
+        .array("exponent_range", range_, "atomic<u32>", Access::write)
         .param("count", count)
         .launch(std::min(ceil_div(count, 256 * 2 * pack), builder.tuning.resident_groups));
   }
 }
 
-void emit_tally(const Sites& sites, const Table& table, const std::string& tally) {
-  Builder& builder = sites.job.builder;
-  const std::int64_t words = tally == "fixed_point" ? 3 : 1;
+std::vector<std::string> Table::tallies() const {
+  if (sums_floats()) return {"exponents", "fixed_point"};
+  if (job_.problem.rule == Rule::last) return {"positions"};
+  return {job_.problem.rule == Rule::sum ? "integers" : "keys"};
+}
+
+Step& Table::tally(Step& step, const std::string& what, std::int64_t window) const {
+  Builder& builder = job_.builder;
+  const std::int64_t words = what == "fixed_point" ? 3 : 1;
   // A small window is cached whole. Either way the cache stays near 8 KiB, to keep a core full.
-  const bool hashed = table.window > 1024;
-  const std::int64_t slots = hashed ? (words == 3 ? 512 : 1024) : round_up(table.window, 256);
-  const bool surveys = sites.job.survey.by_tally && tally != "exponents";
-  Step step = sites.step("scatter/tally");
-  if (words == 3) step.array("exponents", table.table, "u32", Access::read);
-  if (sums_floats(sites.job))
-    step.array("exponent_range", range_buffer(builder), "vec2u", Access::read);
-  if (surveys) step.array("reports", report_buffer(builder, 1), "atomic<u32>", Access::write);
-  step.array("table", words == 3 ? table.sums : table.table, "atomic<u32>", Access::write)
-      .define("tally", tally)
+  const bool hashed = window > 1024;
+  const std::int64_t slots = hashed ? (words == 3 ? 512 : 1024) : round_up(window, 256);
+  if (words == 3) step.array("exponents", words_, "u32", Access::read);
+  if (sums_floats()) step.array("exponent_range", range_, "vec2u", Access::read);
+  return step.array("table", words == 3 ? sums_ : words_, "atomic<u32>", Access::write)
+      .define("tally", what)
       .define("entry_words", words)
       .define("hashed", hashed)
-      .define("surveys", surveys)
       .define("cache_slots", slots)
       .define("cache_shift", std::int64_t{32 - std::countr_zero<std::uint64_t>(slots)})
       .define("loads", builder.tuning.tally_loads)
-      .param("window", table.window)
-      .param("plane", table.plane)
-      .launch(std::min(ceil_div(volume(sites.box), 256 * 8), 3 * builder.tuning.resident_groups));
+      .param("window", window)
+      .param("plane", plane_);
 }
 
-void emit_settle(const Sites& sites, const Table& table, std::int64_t first, std::int64_t end,
-                 std::int64_t width) {
-  const ScatterJob& job = sites.job;
-  Step step = job.builder.step("scatter/settle");
-  job.folder.apply(step, width, job.builder.target);
-  sites.ends.apply(step, width);
-  if (job.problem.rule == Rule::last) step.tensor("updates", sites.updates(), 1, Access::read);
-  if (sums_floats(job)) {
-    step.array("sums", table.sums, "u32", Access::read)
-        .array("exponent_range", range_buffer(job.builder), "vec2u", Access::read);
-  }
-  step.tensor("table", {table.table}, width, Access::write)
-      .define("tally", tally_of(job))
-      .param("first", first)
-      .param("end", end)
-      .param("plane", table.plane)
-      .launch_threads((end - first) / width);
-}
-
-/// `zeroed` is how much of the table the parts before have left zeroed.
-void emit_part(const Sites& sites, std::int64_t& zeroed) {
-  Builder& builder = sites.job.builder;
-  Table table{volume(sites.window), round_up(volume(sites.window), 4), {}, {}};
-  table.table = builder.scratch("table", 4 * table.plane);
-  if (table.plane > zeroed) clear(builder, table.table, 4 * table.plane);
-  zeroed = std::max(zeroed, table.plane);
-  if (sums_floats(sites.job)) {
-    table.sums = builder.scratch("sums", 12 * table.plane);
-    emit_tally(sites, table, "exponents");
-    clear(builder, table.sums, 12 * table.plane);
-  }
-  emit_tally(sites, table, tally_of(sites.job));
-
+void Table::settle(const Ends& ends, const Range& destinations,
+                   const std::function<void(Step&)>& bind) const {
+  const auto emit = [&](std::int64_t first, std::int64_t end, std::int64_t width) {
+    Step step = job_.builder.step("scatter/settle");
+    job_.folder.apply(step, width, job_.builder.target);
+    ends.apply(step, width);
+    if (job_.problem.rule == Rule::last) bind(step);
+    if (sums_floats()) {
+      step.tensor("sums", {sums_}, width, Access::write)
+          .array("exponent_range", range_, "vec2u", Access::read);
+    }
+    step.tensor("table", {words_}, width, Access::write)
+        .define("tally", tallies().back())
+        .param("first", first)
+        .param("end", end)
+        .param("plane", plane_)
+        .launch_threads((end - first) / width);
+  };
   const std::int64_t width =
-      pack_width(bytes_of(sites.job.problem.type), 4,
-                 {sites.ends.origin.place.base, sites.ends.result.place.base});
-  const std::int64_t packed = table.window / width * width;
-  emit_settle(sites, table, 0, packed, width);
-  emit_settle(sites, table, packed, table.window, 1);
+      pack_width(bytes_of(job_.problem.type), 4, {ends.origin.place.base, ends.result.place.base});
+  const std::int64_t first = std::min(round_up(destinations.begin, width), destinations.end());
+  const std::int64_t end = std::max(destinations.end() / width * width, first);
+  emit(destinations.begin, first, 1);
+  emit(first, end, width);
+  emit(end, destinations.end(), 1);
 }
-
-}  // namespace
 
 bool can_tally(const ScatterJob& job) {
   const ops::ScatterProblem& p = job.problem;
@@ -124,22 +109,30 @@ bool can_tally(const ScatterJob& job) {
 }
 
 void emit_table(const ScatterJob& job) {
-  const Builder& builder = job.builder;
+  Builder& builder = job.builder;
   const ops::ScatterProblem& p = job.problem;
   // Windows that divide the axis each read the same indices again, so there are only a few.
-  const std::int64_t slab = extent_product(p.data, p.axis, p.data.rank());
-  const std::int64_t wanted = std::max(
-      builder.tuning.table_window,
-      round_up(ceil_div(p.data[p.axis], builder.tuning.table_passes), 4) * (slab / p.data[p.axis]));
-  const std::int64_t entry_bytes = sums_floats(job) ? 16 : 4;
-  const std::int64_t budget =
-      MiB / 2 + 2 * (builder.size(Role::input).bytes() + builder.size(Role::updates).bytes());
-  const std::int64_t room = std::min(budget, builder.target.chunk_bytes()) / entry_bytes / 4 * 4;
-  if (sums_floats(job)) emit_range(job);
-  std::int64_t zeroed = 0;
-  each_part(job,
-            {.destinations = std::min(wanted, room), .updates = p.size(), .fills_window = true},
-            [&](const Sites& sites) { emit_part(sites, zeroed); });
+  const std::int64_t wanted =
+      std::max(builder.tuning.table_window,
+               round_up(ceil_div(p.data[p.axis], builder.tuning.table_passes), 4) *
+                   (job.slab() / p.data[p.axis]));
+  const std::int64_t most = std::min({wanted, Table::room(job), p.data.element_count()});
+  const Table table(job, most);
+  // More workgroups finish more evenly, but each has a cache to flush, which small windows fill.
+  const std::int64_t groups =
+      (most >= builder.tuning.table_window ? 6 : 3) * builder.tuning.resident_groups;
+  each_part(job, {.destinations = most, .updates = p.size(), .fills_window = true},
+            [&](const Sites& sites) {
+              for (const std::string& what : table.tallies()) {
+                Step step = sites.step("scatter/tally");
+                if (what != "exponents") lend_to_survey(job, step);
+                table.tally(step, what, volume(sites.window))
+                    .launch(std::min(ceil_div(volume(sites.box), 256 * 8), groups));
+              }
+              table.settle(sites.ends, {0, volume(sites.window)}, [&](Step& step) {
+                step.tensor("updates", sites.updates(), 1, Access::read);
+              });
+            });
 }
 
 }  // namespace upsweep::plan

@@ -29,6 +29,7 @@ constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
     {"heavy_share", &Tuning::heavy_share},
     {"run_row_bytes", &Tuning::run_row_bytes},
     {"run_packs", &Tuning::run_packs},
+    {"light_packs", &Tuning::light_packs},
     {"run_columns", &Tuning::run_columns},
     {"run_share", &Tuning::run_share},
     {"whole_lanes_percent", &Tuning::whole_lanes_percent},
@@ -58,6 +59,11 @@ constexpr Key<Tuning, std::int64_t> tuning_keys[] = {
     {"table_window", &Tuning::table_window},
     {"table_passes", &Tuning::table_passes},
     {"tally_loads", &Tuning::tally_loads},
+    {"bins_from", &Tuning::bins_from},
+    {"bin_size", &Tuning::bin_size},
+    {"window_updates", &Tuning::window_updates},
+    {"direct_passes", &Tuning::direct_passes},
+    {"few_tiles", &Tuning::few_tiles},
     {"fold_tasks", &Tuning::fold_tasks},
     {"row_updates", &Tuning::row_updates},
     {"resident_groups", &Tuning::resident_groups},
@@ -110,7 +116,8 @@ void Target::set(std::string_view key, std::string_view value) {
   }
   if (std::int64_t* field = find(tuning, tuning_keys, key)) {
     const bool may_be_zero = key == "withhold" || key == "prefetch_bytes" ||
-                             key == "two_pass_bytes" || key == "small_elements";
+                             key == "two_pass_bytes" || key == "small_elements" ||
+                             key == "few_tiles";
     if (number == 0 && !may_be_zero) fail_argument("tuning {} must be at least 1", key);
     if (number < 2 && key == "radix_bits") fail_argument("tuning radix_bits must be at least 2");
     *field = number;

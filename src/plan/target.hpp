@@ -43,6 +43,8 @@ struct Tuning {
   // rows fill a tile. Tiles that wait for one another must keep as much data in flight as a core's
   // registers hold: three tiles of a light rule, or two of one with wide totals.
   std::int64_t run_packs = 8;
+  /// For whole lanes of 16-bit floats or of products, which compile and run faster so.
+  std::int64_t light_packs = 4;
   std::int64_t run_share = 44;
   std::int64_t waiting_threads = 384;
   std::int64_t waiting_packs = 9;
@@ -107,6 +109,15 @@ struct Tuning {
   std::int64_t table_window = 1 << 21;
   std::int64_t table_passes = 4;
   std::int64_t tally_loads = 4;
+  /// Where `table_passes` windows of this size do not cover the axis, updates are binned first.
+  std::int64_t bins_from = 1 << 22;
+  std::int64_t bin_size = 1 << 21;
+  /// The fewest updates that repay the dispatches of a window of bins.
+  std::int64_t window_updates = 1 << 19;
+  /// Sorting costs about as much as reading the updates this many times.
+  std::int64_t direct_passes = 16;
+  /// Up to this many tiles of a sort each add up the counts for themselves, to save a dispatch.
+  std::int64_t few_tiles = 16;
   /// Tasks for a workgroup that folds sorted runs.
   std::int64_t fold_tasks = 2048;
   /// From this many updates, looking for whole rows pays for the extra dispatches.

@@ -200,6 +200,8 @@ class NativeGpu final : public Gpu {
     if (key == "reset") {
       target_ = probed_;
       guard_ = 0;
+    } else if (key == "forget_pipelines") {
+      pipelines_.forget();
     } else if (key == "guards") {
       guard_ = value == "0" ? 0 : 256;
       if (guard_ > 0)

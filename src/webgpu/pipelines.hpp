@@ -22,6 +22,7 @@ class Pipelines {
 
   /// One for each dispatch. Those that are new compile side by side.
   std::vector<std::shared_ptr<const Pipeline>> get(const plan::Plan& plan);
+  void forget() { cache_.clear(); }
 
  private:
   Pipeline compile(const plan::Shader& shader);

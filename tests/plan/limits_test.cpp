@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "core/types.hpp"
@@ -176,6 +177,39 @@ TEST(Limits, EveryBufferOfMoreThanTwoToThe32ElementsIsReached) {
       for (const Role role : {Role::input, Role::indices, Role::updates, Role::output}) {
         EXPECT_EQ(std::ssize(chunks[role]), ceil_div(sizes[role].bytes(), target.chunk_bytes()))
             << call.describe() << ": " << ops::name_of(role);
+      }
+    }
+  }
+}
+
+TEST(Growth, AScatterReadsItsIndicesAsOftenAtAnySize) {
+  const auto reads = [](const ShapeCall& call) {
+    std::map<std::uint32_t, std::int64_t> by_buffer;
+    std::int64_t most = 0;
+    for (const plan::Dispatch& dispatch : call.plan({}).dispatches) {
+      for (const auto& [buffer, writable] : dispatch.bindings) {
+        if (buffer.kind == plan::Buffer::Kind::operand && Role(buffer.id) == Role::indices)
+          most = std::max(most, ++by_buffer[buffer.chunk]);
+      }
+    }
+    return most;
+  };
+  for (const DType type : {DType::float32, DType::int64}) {
+    for (const Reduction reduction : {Reduction::none, Reduction::add, Reduction::mul}) {
+      for (const bool unique : {false, true}) {
+        const ops::Settings settings{.reduction = reduction, .unique_indices = unique};
+        const auto calls = [&](std::int64_t rows) {
+          const Shape flat{64 * rows};
+          const Shape x{rows, 64};
+          return std::array{ShapeCall{Id::scatter_elements, type, {flat, flat, flat}, settings},
+                            ShapeCall{Id::scatter_elements, type, {x, x, x}, settings},
+                            ShapeCall{Id::scatter_nd, type, {x, {rows, 1}, x}, settings}};
+        };
+        // ScatterND's indices fit one buffer, which each piece of the updates reads a part of.
+        const auto small = calls(10 * MiB);
+        const auto large = calls(20 * MiB);
+        for (std::size_t i = 0; i < small.size(); ++i)
+          EXPECT_LE(reads(large[i]), (i == 2 ? 2 : 1) * reads(small[i])) << large[i].describe();
       }
     }
   }

@@ -62,6 +62,7 @@ TEST(Routing, Scatters) {
        {scatter_of({50'000, 96}, {20'000, 96}, adding), "rows_if_whole"},
        {scatter_of({million}, {million}, {.unique_indices = true}), "direct"},
        {scatter_of({9000, 500}, {9000, 20}, {.axis = 1}), "match"},
+       {scatter_of({100 * million}, {100 * million}, adding), "bins"},
        {scatter_of({1000}, {million}, adding), "table"},
        {scatter_of({1000}, {million}, multiplying), "sort"},
        {scatter_of({1000}, {million}, {.reduction = Reduction::add, .order = Order::serial}),

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/arithmetic.hpp"
 #include "core/types.hpp"
 #include "plan/planner.hpp"
 #include "runtime/inspect.hpp"
@@ -148,6 +149,8 @@ struct Scenario {
   std::vector<std::pair<std::string, std::string>> tuning;
   std::int64_t most_elements = 400'000;
   bool portable = false;
+  /// Of the usual number of kinds, where each compiles many pipelines.
+  std::int64_t percent = 100;
 };
 
 std::vector<Scenario> scenarios() {
@@ -178,6 +181,19 @@ std::vector<Scenario> scenarios() {
                     {"row_updates", "1000"},
                     {"resident_groups", "5"}}});
   }
+  // Slabs of many windows, whose updates are binned or sorted once.
+  for (const char* variant : {"bins", "sort", "rows", "rows_if_whole"}) {
+    all.push_back({&scatters,
+                   fmt::format("{}_in_pieces", variant),
+                   {{"variant", variant},
+                    {"binding_bytes", "32768"},
+                    {"grid_width", "3"},
+                    {"bin_size", "512"},
+                    {"serial_steps", "1000"}},
+                   100'000,
+                   false,
+                   25});
+  }
   for (const char* variant : {"long_rows", "narrow_columns", "wide_columns"}) {
     all.push_back({&scans,
                    fmt::format("{}_in_one_pass", variant),
@@ -197,7 +213,8 @@ TEST_P(Variants, HoldAgainstTheReference) {
 
   std::seed_seq name(scenario.name.begin(), scenario.name.end());
   Random random(Random(name)() + environment_number("UPSWEEP_SEED", 0));
-  const std::int64_t wanted = environment_number("UPSWEEP_TRIALS", 8);
+  const std::int64_t wanted =
+      ceil_div(environment_number("UPSWEEP_TRIALS", 8) * scenario.percent, 100);
   const std::int64_t shapes = environment_number("UPSWEEP_SHAPES", 4);
   std::int64_t kinds_run = 0;
   for (std::int64_t attempt = 0; kinds_run < wanted && attempt < 20 * wanted; ++attempt) {

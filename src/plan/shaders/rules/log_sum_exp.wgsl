@@ -27,7 +27,14 @@ fn combine(a: Acc, b: Acc) -> Acc {
 
 fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {
   if max(max(a * 2u, b * 2u), max(c * 2u, d * 2u)) >= INFINITY * 2u {
-    return combine(acc, combine(combine(lift(a), lift(b)), combine(lift(c), lift(d))));
+    // A true loop, since reductions unroll dozens of these.
+    var items = vec4u(a, b, c, d);
+    var sum = identity();
+    for (var i = p.zero; i < 4u; i++) {
+      sum = combine(sum, lift(items.x));
+      items = items.yzwx;
+    }
+    return combine(acc, sum);
   }
   let scaled = bitcast<vec4f>(vec4u(a, b, c, d)) * LOG4_E;
   let powers = bitcast<vec4f>(bitcast<vec4u>(scaled) ^ vec4u(p.zero));

@@ -33,13 +33,31 @@ fn scan_tame(items: Items, running: Running) -> Outputs {
   return Outputs({% for s in range(4 * blocks) %}as_bits(after{% if exclusive %}{{ s }}{% else %}{{ s + 1 }}{% endif %}), {% endfor %});
 }
 
+fn queue_of(items: Items) -> Outputs {
+  return Outputs({% for s in range(4 * blocks) %}item_of(items[{{ s }}]), {% endfor %});
+}
+
+fn rotated(queue: Outputs) -> Outputs {
+  return Outputs({% for s in range(4 * blocks) %}queue[{{ (s + 4) % (4 * blocks) }}], {% endfor %});
+}
+
 // Products have no state, so `start` is 1.
 fn summarise_run(items: Items, start: Acc, cut: u32) -> Summary {
   if is_whole(cut) {
     let tame = summarise_tame(items);
     if tame.range != WILD { return tame; }
   }
+## if exists("rows")
+  var queue = queue_of(items);
+  var sum = start;
+  for (var block = p.zero; block < {{ blocks }}u; block++) {
+    sum = advance4(sum, queue[0], queue[1], queue[2], queue[3]);
+    queue = rotated(queue);
+  }
+  return Summary(sum, WILD);
+## else
   return Summary(total_since(items, start, cut), WILD);
+## endif
 }
 
 fn scan_run(items: Items, before: Acc, start: Acc, cut: u32, range: u32) -> Outputs {
@@ -48,7 +66,7 @@ fn scan_run(items: Items, before: Acc, start: Acc, cut: u32, range: u32) -> Outp
 
   // Items shift out as outputs shift in, so that a block is compiled only once. The block in which a
   // lane starts is scanned twice: up to the start, and from it.
-  var queue = Outputs({% for s in range(4 * blocks) %}item_of(items[{{ s }}]), {% endfor %});
+  var queue = queue_of(items);
   var next_cut = select(cut, NONE / 2u, is_whole(cut));
   var done = 0u;  // Steps of the first block that are outputs already.
   for (var first = 0u; first < RUN; ) {
@@ -64,7 +82,7 @@ fn scan_run(items: Items, before: Acc, start: Acc, cut: u32, range: u32) -> Outp
       running = running_from(start);
       next_cut = NONE / 2u;
     } else {
-      queue = Outputs({% for s in range(4 * blocks) %}queue[{{ (s + 4) % (4 * blocks) }}], {% endfor %});
+      queue = rotated(queue);
       first += 4u;
     }
   }

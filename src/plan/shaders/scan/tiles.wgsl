@@ -18,6 +18,18 @@
 
 const ROWS = {{ rows }}u;
 
+// Float products go the way of scan/runs, with no cuts, but for float32 strips: those lose by it.
+## set in_runs = rule == "product" and float and (exists("staged") or bits < 32)
+## if in_runs
+const RUN = ROWS;
+alias Items = array<Item, 4u * {{ blocks }}u>;
+alias Outputs = array<Bits, 4u * {{ blocks }}u>;
+struct Summary { total: Acc, range: u32 }
+fn item_of(item: Item) -> Item { return item; }
+fn is_whole(cut: u32) -> bool { return cut == 0u || cut >= RUN; }
+## include "scan/product_run"
+## endif
+
 fn kernel(group: u32, thread: u32) {
 ## if mode == "deferred"
   if !was_deferred(group, thread) { return; }
@@ -45,6 +57,13 @@ fn kernel(group: u32, thread: u32) {
   let rows = read_rows(p.input_base + select(0u, offset + start * p.input_step, steps > 0u), steps);
 ## endif
 
+## if in_runs
+## for v in range(width)
+  let summary{{ v }} = summarise_run(Items({% for k in range(4 * blocks) %}
+      {% if k < rows %}select(neutral(), items_of(rows[{{ k }}], 0u)[{{ v }}], {{ k }}u < steps){% else %}neutral(){% endif %},{% endfor %}), identity(), NONE);
+## endfor
+  let own = Accs({% for v in range(width) %}summary{{ v }}.total, {% endfor %});
+## else
   var own = identities();
 ## for block in range(blocks)
 ## for v in range(width)
@@ -52,6 +71,7 @@ fn kernel(group: u32, thread: u32) {
       {% if k < rows %}select(neutral(), items_of(rows[{{ k }}], 0u)[{{ v }}], {{ k }}u < steps){% else %}neutral(){% endif %}{% endfor %});
 ## endfor
 ## endfor
+## endif
   scan_segments(seat, p.segments, own);
   let within_tile = cell_above(seat, 1u);
   let chain = block * p.strips + strip;
@@ -76,6 +96,15 @@ fn kernel(group: u32, thread: u32) {
   if steps > 0u && start + steps == p.length { commit(lane, absorb_all(carries, own)); }
 
   var results: Results;
+## if in_runs
+## for v in range(width)
+  let outputs{{ v }} = scan_run(Items({% for k in range(4 * blocks) %}
+      {% if k < rows %}items_of(rows[{{ k }}], p.zero)[{{ v }}]{% else %}neutral(){% endif %},{% endfor %}), total(carries[{{ v }}]), identity(), NONE, summary{{ v }}.range);
+## for k in range(rows)
+  results[{{ k }}][{{ v }}] = encode(outputs{{ v }}[{{ k }}]);
+## endfor
+## endfor
+## else
 ## for v in range(width)
   var block{{ v }}: Block;
   block{{ v }}.end = running_from(total(carries[{{ v }}]));
@@ -91,6 +120,7 @@ fn kernel(group: u32, thread: u32) {
 ## endfor
 ## endfor
 ## endfor
+## endif
 
 ## if exists("staged")
   let flipped = p.output_reversed != 0u;

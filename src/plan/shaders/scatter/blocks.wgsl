@@ -8,8 +8,8 @@ fn kernel(group: u32, thread: u32) {
   let pack = index % p.packs;
   let shift = 5u * p.level;
   if block >= p.count >> shift { return; }
-  let key = pairs[block << shift].x;
-  if key == p.key_count || key != pairs[((block + 1u) << shift) - 1u].x { return; }
+  let key = pair_at(block << shift).x;
+  if key == p.nowhere || key != pair_at(((block + 1u) << shift) - 1u).x { return; }
 
   var carries = Carries({% for v in range(width) %}carry_of(identity()), {% endfor %});
   for (var child = block * 32u; child < (block + 1u) * 32u; child += BATCH) {
@@ -19,5 +19,5 @@ fn kernel(group: u32, thread: u32) {
       carries = fold_blocks(carries, p.level - 1u, child, BATCH, pack);
     }
   }
-  partials_store(partial_at(p.level, block, pack) * WIDTH, totals(carries));
+  partials_store(partial_at(p.level, block, pack), totals(carries));
 }

@@ -1,5 +1,6 @@
 // Folds each run of equal keys into its destination. A workgroup finds the runs that start among
 // `p.reach` sorted pairs, then shares them, by a strip of `p.columns` packs, between its threads.
+// The window is `p.keys` keys from `p.first_key`.
 ## include "common/ends"
 ## include "scatter/runs"
 
@@ -9,17 +10,17 @@ var<workgroup> run_starts: array<u32, {{ most_reach }}>;
 fn end_of_run(first: u32, key: u32) -> u32 {
   var inside = first;
   var stride = 1u;
-  for (; inside + stride < p.count && pairs[inside + stride].x == key; stride *= 2u) { inside += stride; }
+  for (; inside + stride < p.count && pair_at(inside + stride).x == key; stride *= 2u) { inside += stride; }
   for (stride /= 2u; stride > 0u; stride /= 2u) {
-    if inside + stride < p.count && pairs[inside + stride].x == key { inside += stride; }
+    if inside + stride < p.count && pair_at(inside + stride).x == key { inside += stride; }
   }
   return inside + 1u;
 }
 
 fn fold_run(first: u32, pack: u32) {
-  let key = pairs[first].x;
+  let key = pair_at(first).x;
   let end = end_of_run(first, key);
-  let destination = key * p.key_unit + pack * WIDTH;
+  let destination = (key - p.first_key) * p.key_unit + pack * WIDTH;
 ## if rule == "last"
   commit(destination, items_at(end - 1u, pack));
 ## else
@@ -50,10 +51,10 @@ fn fold_run(first: u32, pack: u32) {
 fn kernel(group: u32, thread: u32) {
   if thread == 0u { atomicStore(&run_count, 0u); }
   workgroupBarrier();
-  let start = group / p.strips * p.reach;
+  let start = {% if bounded %}bounds_get(p.bounds_base).w + {% endif %}group / p.strips * p.reach;
   for (var at = start + thread; at < min(start + p.reach, p.count); at += THREADS) {
-    let key = pairs[at].x;
-    if (key != p.key_count) & ((at == 0u) | (key != pairs[max(at, 1u) - 1u].x)) {
+    let key = pair_at(at).x;
+    if (key - p.first_key < p.keys) & ((at == 0u) | (key != pair_at(max(at, 1u) - 1u).x)) {
       run_starts[atomicAdd(&run_count, 1u)] = at;
     }
   }

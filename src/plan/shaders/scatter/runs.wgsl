@@ -1,13 +1,15 @@
 // Folds runs of sorted updates. A block of level L is 32^L pairs, aligned; where all of them have
-// one key, scatter/blocks has left their total in `partials`, as [block, pack] from the level's start.
+// one key, scatter/blocks has left their total in `partials`, as [block, column] from the level's start.
+// Packs count from `p.first_column`.
+## include "sort/stored"
 
 const BATCH = 4u;
 
 fn items_at(pair: u32, pack: u32) -> array<Item, WIDTH> {
 ## if inline_values
-  return array(decode(pairs[pair].y));
+  return array(decode(pair_at(pair).y));
 ## else
-  let stored = updates_load(pairs[pair].y + pack * WIDTH);
+  let stored = updates_load(pair_at(pair).y + p.first_column + pack * WIDTH);
   return array({% for v in range(width) %}decode(stored[{{ v }}]), {% endfor %});
 ## endif
 }
@@ -26,13 +28,13 @@ fn fold_pairs(before: Carries, first: u32, count: u32, pack: u32) -> Carries {
 
 ## if has_blocks
 fn partial_at(level: u32, block: u32, pack: u32) -> u32 {
-  return (p.level_starts[level].x + block) * p.packs + pack;
+  return (p.level_starts[level].x + block) * p.row + p.first_column + pack * WIDTH;
 }
 
 // Folds 1 to BATCH blocks of a level from `first`.
 fn fold_blocks(before: Carries, level: u32, first: u32, count: u32, pack: u32) -> Carries {
 ## for k in range(4)
-  let block{{ k }} = partials_load(partial_at(level, first + min({{ k }}u, count - 1u), pack) * WIDTH);
+  let block{{ k }} = partials_load(partial_at(level, first + min({{ k }}u, count - 1u), pack));
 ## endfor
   var sum = block0;
 ## for k in [1, 2, 3]

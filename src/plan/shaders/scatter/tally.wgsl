@@ -4,7 +4,11 @@
 //
 // What is tallied: "keys" for min and max, "positions" for the last update, "integers" for sums,
 // and for float sums "exponents" and then "fixed_point".
+## if exists("binned")
+## include "scatter/bins"
+## else
 ## include "scatter/sites"
+## endif
 ## include "scatter/fixed_point"
 
 const CACHE = {{ cache_slots }}u;
@@ -61,6 +65,10 @@ fn kernel(group: u32, thread: u32) {
 ## else if tally == "fixed_point"
   let one_exponent = common_exponent(exponent_range[0]);
 ## endif
+## if exists("binned")
+  let stretch = stretch_of(group);
+  if stretch.first >= stretch.end { return; }
+## endif
   for (var slot = thread; slot < CACHE; slot += THREADS) {
 ## if hashed
     atomicStore(&tags[slot], NONE);
@@ -72,10 +80,19 @@ fn kernel(group: u32, thread: u32) {
   workgroupBarrier();
 
   let salt = (2u * group + 1u) * 0x9e3779b1u;
-  let count = select(p.count, 0u, is_cancelled());
-  var first_bad = NONE;
   var held_destination = NONE;
   var held = Entry();
+## if exists("binned")
+  for (var start = stretch.first + thread; start < stretch.end; start += stretch.stride) {
+    let pairs = load_pairs(stretch, start);
+## for k in range(loads)
+    var destination{{ k }} = pairs[{{ k }}].x;
+    let value{{ k }} = decode(pairs[{{ k }}].y);
+    let rank{{ k }} = rank_of(stretch, start + {{ k }}u * THREADS);
+## endfor
+## else
+  let count = select(p.count, 0u, is_cancelled());
+  var first_bad = NONE;
   const BLOCK = THREADS * {{ loads }}u;
   for (var start = group * BLOCK + thread; start < count; start += p.groups * BLOCK) {
 ## for k in range(loads)
@@ -88,9 +105,13 @@ fn kernel(group: u32, thread: u32) {
 ## for k in range(loads)
     var destination{{ k }} = select(NONE, destination_of(site{{ k }}, index{{ k }}), start + {{ k }}u * THREADS < count);
     first_bad = min(first_bad, select(NONE, site{{ k }}.index, is_bad(index{{ k }})));
+    let rank{{ k }} = site{{ k }}.update + 1u;
+## endfor
+## endif
+## for k in range(loads)
     let place{{ k }} = min(destination{{ k }}, p.window - 1u);
 ## if tally == "positions"
-    let entry{{ k }} = site{{ k }}.update + 1u;
+    let entry{{ k }} = rank{{ k }};
 ## else if tally == "fixed_point"
     let largest{{ k }} = max(one_exponent, exponents[select(0u, place{{ k }}, one_exponent == 0u)]);
 ## else if tally == "integers"
@@ -121,7 +142,7 @@ fn kernel(group: u32, thread: u32) {
 ## endfor
   }
   if held_destination != NONE { record(held_destination, held, salt); }
-## if surveys
+## if exists("surveys")
   if first_bad != NONE { atomicMax(&reports[0], ~first_bad); }
 ## endif
   workgroupBarrier();

@@ -13,13 +13,23 @@ fn kernel(tile: u32, thread: u32) {
   let bit = 1u << (thread % 32u);
   let first = tile * TILE + team * (TILE / TEAMS) + thread % 32u;
 ## for r in range(rounds)
-  let pair{{ r }} = pairs[min(first + {{ r * 32 }}u, p.count - 1u)] | vec2u(select(0u, NONE, first + {{ r * 32 }}u >= p.count));
+  let pair{{ r }} = pair_at(min(first + {{ r * 32 }}u, p.count - 1u)) | vec2u(select(0u, NONE, first + {{ r * 32 }}u >= p.count));
 ## endfor
   var digit_total = 0u;
   var earlier_tiles = 0u;
   if thread <= p.digit_mask {
+## if few_tiles
+    for (var other = 0u; other < p.tiles; other += 4u) {
+## for k in range(4)
+      let count{{ k }} = counts[count_at(thread, min(other + {{ k }}u, p.tiles))];
+      digit_total += count{{ k }} * u32(other + {{ k }}u < p.tiles);
+      earlier_tiles += count{{ k }} * u32(other + {{ k }}u < tile);
+## endfor
+    }
+## else
     digit_total = counts[count_at(thread, p.tiles)];
     earlier_tiles = counts[count_at(thread, tile)];
+## endif
   }
 ## for t in range(8)
   atomicStore(&scratch[{{ t }}u * DIGITS + thread], 0u);
@@ -44,6 +54,9 @@ fn kernel(tile: u32, thread: u32) {
 
   // Sort the tile in workgroup memory first, so that each digit's pairs go out together.
   let digit_start = sum_before(thread, digit_total) + earlier_tiles;
+## if notes_starts
+  if tile == 0u { starts_set(p.starts_base + thread, digit_start); }
+## endif
 ## for t in range(8)
   let count{{ t }} = seen[{{ t }}u * DIGITS + thread];
 ## endfor
@@ -73,7 +86,7 @@ fn kernel(tile: u32, thread: u32) {
   workgroupBarrier();
 ## for r in range(rounds)
   if tile * TILE + thread + {{ r }}u * THREADS < p.count {
-    sorted[place{{ r }}] = vec2u(key{{ r }}, seen[thread + {{ r }}u * THREADS]);
+    sorted_set(p.sorted_base + place{{ r }}, vec2u(key{{ r }}, seen[thread + {{ r }}u * THREADS]));
   }
 ## endfor
 }
