@@ -4,7 +4,11 @@ import type { DType } from '../src/host_tensor.ts';
 import type { Call, Tables, Target } from '../src/planner.ts';
 
 /** For lines of the templates that the default tuning never renders. */
-const otherTunings: Target['tuning'][] = [{ paired_rows: '6' }, { prefetch_bytes: '4194304' }];
+const otherTunings: Target['tuning'][] = [
+  { paired_rows: '6' },
+  { prefetch_bytes: '4194304' },
+  { bins_from: '16', bin_size: '64', window_updates: '1' },
+];
 
 export class Dice {
   #state = 1;
