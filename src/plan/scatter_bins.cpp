@@ -66,8 +66,11 @@ std::vector<Sources> emit_binning(const ScatterJob& job, const Box& region, cons
   Shelf shelf(builder, "pairs", 8);
   std::vector<Sources> all;
   std::int64_t earlier = 0;
-  for (const Box& box : pieces_for(job, region, builder.target.chunk_bytes() / 8)) {
-    if (all.empty() || all.back().pairs.size() == most_sources) {
+  const std::vector<Box> pieces = pieces_for(job, region, builder.target.chunk_bytes() / 8);
+  std::size_t left = pieces.size();
+  for (const Box& box : pieces) {
+    // The last sources are the full ones, since their updates need no list of winners.
+    if (left-- % most_sources == 0 || all.empty()) {
       all.push_back(
           {builder.scratch(fmt::format("bin starts {}", all.size()), 4 * digits * most_sources)});
     }

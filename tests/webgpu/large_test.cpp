@@ -1,4 +1,4 @@
-// Tensors of 200 MiB, where WebGPU's default limits let a shader bind 128.
+// Tensors of 200 MiB, where WebGPU's default limits let a shader bind 128, and long sorts.
 
 #include "core/arithmetic.hpp"
 #include "webgpu/device.hpp"
@@ -60,6 +60,28 @@ TEST_P(Large, Scatters) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Axis, Large, ::testing::Values(0, 1, 2));
+
+TEST(ManyUpdates, KeepTheirOrderThroughASort) {
+  // Enough tiles that their counts are summed in two rounds.
+  constexpr std::int32_t updates = 4'500'001;
+  constexpr std::int32_t cells = 60'000;
+  std::vector<std::int32_t> indices(updates);
+  std::vector<std::int32_t> values(updates);
+  const std::vector<std::int32_t> data(cells, -1);
+  std::vector<std::int32_t> expected = data;
+  Random random(1);
+  for (std::int32_t i = 0; i < updates; ++i) {
+    // The range narrows, so that cells get their last updates from all over the input.
+    indices[i] =
+        static_cast<std::int32_t>(between(random, 0, (updates - i) / (updates / cells + 1)));
+    expected[indices[i]] = values[i] = i;
+  }
+  const Device gpu = Device::webgpu();
+  runtime::tune(gpu, "variant", "sort");
+  const Tensor result =
+      scatter_elements(gpu.upload(TensorView(data)), TensorView(indices), TensorView(values));
+  EXPECT_TRUE(result.to_vector<std::int32_t>() == expected);
+}
 
 }  // namespace
 }  // namespace upsweep::testing

@@ -2,19 +2,27 @@
 ## include "sort/digits"
 ## include "sort/prefix"
 
+// Longer shares would put a warp's accesses too far apart.
+## set share = 8
+const SHARE = {{ share }}u;
+
 var<workgroup> scratch: array<atomic<u32>, THREADS>;
+var<workgroup> so_far: u32;
 
 fn kernel(digit: u32, thread: u32) {
-  let share = (p.tiles + THREADS - 1u) / THREADS;
-  let first = count_at(digit, min(thread * share, p.tiles));
-  let end = count_at(digit, min((thread + 1u) * share, p.tiles));
-  var own = 0u;
-  for (var at = first; at < end; at++) { own += counts[at]; }
-  var sum = sum_before(thread, own);
-  for (var at = first; at < end; at++) {
-    let count = counts[at];
-    counts[at] = sum;
-    sum += count;
+  var earlier = 0u;
+  for (var start = 0u; start < p.tiles; start += SHARE * THREADS) {
+    let first = start + thread * SHARE;
+## for k in range(share)
+    let count{{ k }} = counts[count_at(digit, min(first + {{ k }}u, p.tiles - 1u))] * u32(first + {{ k }}u < p.tiles);
+## endfor
+    var sum = earlier + sum_before(thread, 0u{% for k in range(share) %} + count{{ k }}{% endfor %});
+## for k in range(share)
+    if first + {{ k }}u < p.tiles { counts[count_at(digit, first + {{ k }}u)] = sum; }
+    sum += count{{ k }};
+## endfor
+    if thread == THREADS - 1u { so_far = sum; }
+    earlier = workgroupUniformLoad(&so_far);
   }
-  if thread == THREADS - 1u { counts[count_at(digit, p.tiles)] = sum; }
+  if thread == 0u { counts[count_at(digit, p.tiles)] = earlier; }
 }
