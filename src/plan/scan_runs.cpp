@@ -74,7 +74,8 @@ struct Runs {
 
 Runs runs_of(const ScanJob& job) {
   const Tuning& tuning = job.builder.tuning;
-  const bool laborious = is_half(job.problem.type) || job.folder.acc_words == 4;
+  const bool multiplies = job.folder.acc_words == 4;
+  const bool laborious = multiplies || is_half(job.problem.type);
   if (laborious && job.inner == 1 && !job.operands.coefficient && !is_small(job)) {
     const Runs light(job, {tuning.tile_threads, tuning.light_packs, tuning.run_share});
     if (light.independent) return light;
@@ -82,10 +83,13 @@ Runs runs_of(const ScanJob& job) {
   const Runs usual(job,
                    {tuning.tile_threads, is_small(job) ? 2 : tuning.run_packs, tuning.run_share});
   if (usual.independent || is_small(job) || fits_cache(job)) return usual;
-  const bool heavy = job.folder.acc_words == 4 || job.inner * job.folder.acc_words >= 8;
+  const bool heavy = multiplies || job.inner * job.folder.acc_words >= 8;
   const std::int64_t packs =
       bytes_of(job.problem.type) < 4 ? tuning.small_element_packs : tuning.waiting_packs;
-  const Runs large(job, heavy ? Size{tuning.heavy_threads, tuning.heavy_packs, tuning.heavy_share}
+  // A product holds its small elements unpacked.
+  const std::int64_t heavy_packs =
+      tuning.heavy_packs / (multiplies && is_half(job.problem.type) ? 2 : 1);
+  const Runs large(job, heavy ? Size{tuning.heavy_threads, heavy_packs, tuning.heavy_share}
                               : Size{tuning.waiting_threads, packs, tuning.run_share});
   return large.fits ? large : usual;
 }

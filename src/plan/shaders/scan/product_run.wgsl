@@ -47,16 +47,18 @@ fn summarise_run(items: Items, start: Acc, cut: u32) -> Summary {
     let tame = summarise_tame(items);
     if tame.range != WILD { return tame; }
   }
-## if exists("rows")
+## if exists("run") and run * bits > 1024
+  // The loop below compiles faster, but its copy of so long a run would not fit the registers.
+  return Summary(total_since(items, start, cut), WILD);
+## else
+  let since = select(0u, cut, cut < RUN);
   var queue = queue_of(items);
   var sum = start;
-  for (var block = p.zero; block < {{ blocks }}u; block++) {
-    sum = advance4(sum, queue[0], queue[1], queue[2], queue[3]);
+  for (var first = p.zero; first < RUN; first += 4u) {
+    sum = advance4(sum{% for k in range(4) %}, select(neutral(), queue[{{ k }}], first + {{ k }}u >= since){% endfor %});
     queue = rotated(queue);
   }
   return Summary(sum, WILD);
-## else
-  return Summary(total_since(items, start, cut), WILD);
 ## endif
 }
 
