@@ -47,7 +47,7 @@ struct Sizes {
     bin = grown(std::min(room, floor(tuning.bin_size)), 4 * GiB / digits, digits - 2);
     const std::int64_t at_once =
         std::min<std::int64_t>(job.problem.length() * job.problem.inner(),
-                               most_sources * job.builder.target.chunk_bytes() / 8);
+                               std::int64_t{most_sources} * job.builder.target.chunk_bytes() / 8);
     window = grown(bin, 16 * bin,
                    job.survey.gated ? 2 * tuning.table_passes : at_once / tuning.window_updates);
   }
