@@ -82,6 +82,12 @@ Step& Step::tensor(std::string_view name, const Place& place, std::int64_t width
   return param(std::string(name) + "_base", place.base);
 }
 
+Step& Step::cancellable(bool wanted) {
+  const bool guarded = wanted && builder_.in_place() && builder_.plan.has_status;
+  if (guarded) array("status", {Buffer::Kind::status}, "vec4u", Access::read);
+  return define("guarded", guarded);
+}
+
 Step& Step::gate(const Gate& gate) {
   dispatch_.gate = gate;
   return *this;

@@ -49,6 +49,8 @@ class Step {
   /// Also adds the parameter `<name>_base`.
   Step& tensor(std::string_view name, const Place& place, std::int64_t width, Access access);
   Step& gate(const Gate& gate);
+  /// For shaders/common/cancel.wgsl.
+  Step& cancellable(bool wanted = true);
 
   /// Appends the dispatch to the plan.
   void launch(std::int64_t groups);

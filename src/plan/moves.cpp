@@ -67,7 +67,8 @@ void convert(Builder& builder, const Folder& folder, const Ends& ends, std::int6
   Step step = builder.step("util/convert");
   folder.apply(step, 1, builder.target);
   ends.apply(step, 1);
-  step.param("rows", rows)
+  step.cancellable()
+      .param("rows", rows)
       .param("inner", inner)
       .param("row_stride", row_stride)
       .launch_threads(rows * inner);

@@ -132,11 +132,9 @@ Step Sites::step(std::string_view kernel, std::size_t rank) const {
   // High ranks are rare, so they share shaders.
   if (axes.size() > 3) axes.resize(round_up(std::ssize(axes), 8), Row{1});
 
-  const bool guarded = job.builder.in_place() && job.builder.plan.has_status;
   Step made = job.builder.step(kernel);
   job.folder.apply(made, 1, job.builder.target);
-  if (guarded) made.array("status", {Buffer::Kind::status}, "vec4u", Access::read);
-  made.define("guarded", guarded)
+  made.cancellable()
       .define("wide_indices", job.index_bytes() == 8)
       .define("short_axis", job.index_bytes() == 4 && p.data[p.axis] <= GiB)
       .define("rank", std::int64_t{std::ssize(axes)})

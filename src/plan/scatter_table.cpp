@@ -86,7 +86,9 @@ void Table::settle(const Ends& ends, const Range& destinations,
       step.tensor("sums", {sums_}, width, Access::write)
           .array("exponent_range", range_, "vec2u", Access::read);
     }
-    step.tensor("table", {words_}, width, Access::write)
+    // Replacement keeps bits anyway, and may need every binding.
+    step.cancellable(job_.problem.rule != Rule::last)
+        .tensor("table", {words_}, width, Access::write)
         .define("tally", tallies().back())
         .param("first", first)
         .param("end", end)

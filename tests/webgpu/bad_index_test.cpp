@@ -106,6 +106,29 @@ TEST(BadIndices, TheFirstIsNamedAcrossBuffersAndInsideATuple) {
   EXPECT_EQ(data.to_vector<float>(), zeros);
 }
 
+TEST(BadIndices, InPlaceLeaveEvenTheBitsOfNaNs) {
+  const std::vector<std::uint16_t> nans(3000, 0x7e12);
+  const std::vector<std::uint16_t> ones(6000, 0x3c00);
+  std::vector<std::int32_t> indices(ones.size());
+  indices[7] = 3000;
+  for (const char* variant : {"table", "bins", "sort"}) {
+    // Updates in several buffers are folded into carries.
+    for (const char* binding_bytes : {"1048576", "4096"}) {
+      const Device& gpu = tuned_gpu({{"variant", variant}, {"binding_bytes", binding_bytes}});
+      Tensor data = gpu.upload({nans.data(), DType::float16, {3000}});
+      scatter_elements(data, TensorView(indices), TensorView(ones.data(), DType::float16, {6000}),
+                       data, {.reduction = Reduction::add});
+      std::vector<std::uint16_t> found(nans.size());
+      const MutableTensorView view(found.data(), DType::float16, {3000});
+      EXPECT_EQ(
+          message_of(ErrorCode::index_out_of_range, [&] { data.read(view); }),
+          "ScatterElements: indices[7] is 3000, but an axis of extent 3000 allows -3000 to 2999");
+      data.read(view);
+      EXPECT_TRUE(found == nans) << variant << " in buffers of " << binding_bytes;
+    }
+  }
+}
+
 TEST(BadIndices, OneIsNotLostInALongChainOfUnreadScatters) {
   const std::vector<float> one{1};
   Tensor count = tuned_gpu().upload(TensorView(one));

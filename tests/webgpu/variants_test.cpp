@@ -304,6 +304,21 @@ TEST(Runs, MeetAgainAfterSomeThreadsTakeTheLongWay) {
   }
 }
 
+TEST(Products, HoldInTheTallestTilesOfEachKind) {
+  const Device device = eager_gpu();
+  runtime::tune(device, "two_pass_bytes", "0");
+  Random random(5);
+  for (const DType type : {DType::float32, DType::float16}) {
+    for (const auto& [columns, variant] :
+         {std::pair{1, "long_rows"}, {5, "narrow_columns"}, {64, "wide_columns"}}) {
+      expect_holds(device,
+                   fold_trial(random, Id::cumprod, type, {100'001 / columns, columns}, {.axis = 0},
+                              Values::plain),
+                   variant);
+    }
+  }
+}
+
 TEST(OddHalfColumns, AreScannedInPairsInEitherDirectionAndInPlace) {
   const Device device = eager_gpu();
   Random random(2);

@@ -7,7 +7,7 @@ import type { Call, Tables, Target } from '../src/planner.ts';
 const otherTunings: Target['tuning'][] = [
   { paired_rows: '6' },
   { prefetch_bytes: '4194304' },
-  { bins_from: '16', bin_size: '64', window_updates: '1' },
+  { bins_from: '65536', bin_size: '65536' },
 ];
 
 export class Dice {

@@ -47,7 +47,7 @@ fn summarise_run(items: Items, start: Acc, cut: u32) -> Summary {
     let tame = summarise_tame(items);
     if tame.range != WILD { return tame; }
   }
-## if exists("run") and run * bits > 1024
+## if not exists("rows") and run * bits > 1024
   // The loop below compiles faster, but its copy of so long a run would not fit the registers.
   return Summary(total_since(items, start, cut), WILD);
 ## else

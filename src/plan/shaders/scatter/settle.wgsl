@@ -1,5 +1,6 @@
 // Folds a table from scatter/tally into its window of data, WIDTH destinations a thread, and
 // leaves the table zeroed for the next window.
+## include "common/cancel"
 ## include "common/ends"
 ## include "scatter/fixed_point"
 
@@ -31,7 +32,7 @@ fn settled(carry: Carry, entry: u32, destination: u32, sum: vec3u) -> Carry {
 
 fn kernel(group: u32, thread: u32) {
   let first = p.first + (group * THREADS + thread) * WIDTH;
-  if first >= p.end { return; }
+  if first >= p.end || is_cancelled() { return; }
   let entries = table_load(first);
   let carries = begin(first);
 ## if tally == "fixed_point"

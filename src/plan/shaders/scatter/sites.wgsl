@@ -2,6 +2,7 @@
 // from the start of a window of data, which holds `p.slots` indices from `p.first_slot` on the axis.
 // `p.axes` lists the box's axes, innermost first, as (extent, then the strides in updates, indices
 // and data); the scatter axis has a data stride of 0.
+## include "common/cancel"
 ## include "scatter/index"
 
 struct Site {
@@ -43,9 +44,4 @@ fn destination_of(site: Site, index: vec2u) -> u32 {
                    vec2u(p.first_slot_low, p.first_slot_high));
 ## endif
   return select(NONE, site.lane + slot.x * p.slot_stride, (slot.y == 0u) & (slot.x < p.slots));
-}
-
-// In place, one bad index stops every update, so that the data stays as it was.
-fn is_cancelled() -> bool {
-  return {% if guarded %}status[0].x != 0u{% else %}false{% endif %};
 }
