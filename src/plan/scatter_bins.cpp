@@ -149,6 +149,9 @@ struct Window {
 }  // namespace
 
 bool can_bin(const ScatterJob& job) {
+  // Each slab has dispatches of its own, so many small ones would make a vast plan.
+  const std::int64_t window = std::min(Table::room(job), job.builder.tuning.bins_from);
+  if (job.slab() <= window && job.problem.data.element_count() / job.slab() > 256) return false;
   // A pair has one word for its update, and the table one for a position.
   return can_tally(job) && bytes_of(job.problem.type) <= 4 &&
          job.problem.length() * job.problem.inner() < std::int64_t{UINT32_MAX};

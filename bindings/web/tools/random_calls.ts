@@ -10,6 +10,14 @@ const otherTunings: Target['tuning'][] = [
   { bins_from: '65536', bin_size: '65536' },
 ];
 
+/** Replacement by more buffers of updates than one dispatch can bind, which draws seldom reach. */
+export const longScatter: Call = {
+  op: 'ScatterElements',
+  inputs: (['float32', 'int32', 'float32'] as const).map((dtype) => ({ dtype, shape: [2 ** 27] })),
+  settings: {},
+  inPlace: false,
+};
+
 export class Dice {
   #state = 1;
 
