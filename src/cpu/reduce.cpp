@@ -132,6 +132,7 @@ class Reducer {
   static constexpr std::int64_t sheets = simd::ReduceTile::most_sheets;
   static constexpr std::int64_t long_stream = 1024;
   static constexpr std::int64_t short_lead = 64;
+  static constexpr std::int64_t stream_lead = 256;
   /// Sheets go down one vector of columns at a time, which for wider rows is no stream.
   static constexpr std::int64_t widest_sheet = 16;
 
@@ -182,8 +183,9 @@ class Reducer {
     if (!tile.sheets) {
       const Region whole{start, tile.width, rows >> fold_bits, pitch};
       const bool long_enough = rows * columns >= plan_.streams * long_stream;
-      const std::int64_t done =
-          plan_.streamed && long_enough ? fold_streams(tile, whole) : sweep(tile, whole);
+      // One stream is as fast as several on most cores, and twice as fast on Zen 5.
+      std::int64_t done = sweep(tile, whole);
+      if (done == 0 && plan_.streamed && long_enough) done = fold_streams(tile, whole);
       start += done * pitch;
       rows -= done * plan_.fold;
     }
@@ -247,10 +249,10 @@ class Reducer {
       if (region.contiguous()) {
         const std::int64_t lead = std::max(long_stream, region.count * region.width);
         tile.ahead = call_.x.lookahead({region.at + column * region.count, 1}, lead);
-      } else if (kernels_.heavy) {
-        // Arithmetic fills the window in which the CPU would find these loads itself.
-        tile.ahead =
-            call_.x.lookahead({region.at + column, width, region.count, region.pitch}, short_lead);
+      } else {
+        // Hardware loses track of many streams, or is kept from them by heavy arithmetic.
+        tile.ahead = call_.x.lookahead({region.at + column, width, region.count, region.pitch},
+                                       kernels_.heavy ? short_lead : stream_lead);
       }
       tile.x = x.data;
       tile.x_pitch = fold * x.pitch;
