@@ -155,7 +155,7 @@ void share(const ReduceJob& job, const Walk& walk, Geometry& g) {
   const auto busy =
       static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(ceil_div(g.span, g.loads)));
   const std::int64_t most = std::min(g.threads / g.columns, busy);
-  const auto even = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(sharers + sharers / 2));
+  const std::int64_t even = bit_floor(sharers + sharers / 2);
   g.segments = std::min(most, std::max(coalescing, even));
   g.slabs = g.threads / (g.columns * g.segments);
 

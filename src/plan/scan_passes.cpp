@@ -13,21 +13,19 @@ struct Tree {
   std::int64_t nodes_per_thread;
 
   static Tree with_radix(const Chains& t, std::int64_t bits) {
-    const std::int64_t levels = ceil_div(std::bit_width<std::uint64_t>(t.tiles - 1), bits);
+    const std::int64_t levels = ceil_div(bit_width(t.tiles - 1), bits);
     const auto share = std::bit_ceil<std::uint64_t>(ceil_div(levels << bits, t.segments));
     return {bits, levels, static_cast<std::int64_t>(share)};
   }
 
   /// The widest tree whose nodes a tile can poll at once. Only many threads gain by over 32.
   static Tree widest(const Chains& t, std::int64_t bits) {
-    bits = std::min<std::int64_t>(bits, std::bit_width<std::uint64_t>(t.segments | 16));
+    bits = std::min(bits, bit_width(t.segments | 16));
     while (bits > 2 && !with_radix(t, bits).is_quick()) --bits;
     return with_radix(t, bits);
   }
 
-  static Tree one_level(const Chains& t) {
-    return with_radix(t, std::bit_width<std::uint64_t>(t.tiles - 1));
-  }
+  static Tree one_level(const Chains& t) { return with_radix(t, bit_width(t.tiles - 1)); }
 
   bool is_quick() const { return nodes_per_thread <= 4; }
 };

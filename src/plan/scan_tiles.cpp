@@ -1,7 +1,6 @@
 // The geometry of shaders/scan/tiles.wgsl.
 
 #include <algorithm>
-#include <bit>
 
 #include "core/types.hpp"
 #include "plan/scan_passes.hpp"
@@ -41,8 +40,7 @@ Tiling strip_tiling(const ScanJob& job) {
   const bool fewer = bytes_of(job.problem.type) < 4 && (!job.pairs() || job.length <= 1 << 16);
   const std::int64_t wanted = fewer ? tuning.tile_threads : tuning.strip_threads;
   // A thread may need 64 bytes for its totals and for what it hands to its neighbour.
-  const auto room = static_cast<std::int64_t>(
-      std::bit_floor<std::uint64_t>(job.builder.target.limits.workgroup_bytes / 64));
+  const std::int64_t room = bit_floor(job.builder.target.limits.workgroup_bytes / 64);
   const std::int64_t threads = job.builder.threads(std::min(wanted, room));
   const std::int64_t cells =
       (job.builder.target.limits.workgroup_bytes - 16) / (threads * 4 * job.folder.acc_words);

@@ -47,9 +47,8 @@ bool suits_table(const ScatterJob& job) {
 }
 
 bool suits_bins(const ScatterJob& job) {
-  const Tuning& tuning = job.builder.tuning;
   return is_dense(job) &&
-         job.windows_on_axis(std::min(Table::room(job), tuning.bins_from)) > tuning.table_passes;
+         job.windows_on_axis(unbinned_window(job)) > job.builder.tuning.table_passes;
 }
 
 std::int64_t row_size(const ops::ScatterProblem& p) {

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <span>
 
 #include "core/types.hpp"
@@ -35,16 +34,13 @@ struct Sources {
 struct Sizes {
   explicit Sizes(const ScatterJob& job) {
     const Tuning& tuning = job.builder.tuning;
-    const auto floor = [](std::int64_t n) {
-      return std::int64_t(std::bit_floor<std::uint64_t>(n));
-    };
-    const std::int64_t room = floor(Table::room(job));
+    const std::int64_t room = bit_floor(Table::room(job));
     const auto grown = [&](std::int64_t size, std::int64_t most, std::int64_t parts) {
       while (size < std::min(most, room) && job.slab() > parts * size) size *= 2;
       return size;
     };
     // Keys must fit a word.
-    bin = grown(std::min(room, floor(tuning.bin_size)), 4 * GiB / digits, digits - 2);
+    bin = grown(std::min(room, bit_floor(tuning.bin_size)), 4 * GiB / digits, digits - 2);
     const std::int64_t at_once =
         std::min<std::int64_t>(job.problem.length() * job.problem.inner(),
                                std::int64_t{most_sources} * job.builder.target.chunk_bytes() / 8);
@@ -62,7 +58,6 @@ struct Sizes {
 std::vector<Sources> emit_binning(const ScatterJob& job, const Box& region, const Keys& keys,
                                   std::int64_t bin) {
   Builder& builder = job.builder;
-  const auto width = [](std::int64_t n) { return std::int64_t(std::bit_width<std::uint64_t>(n)); };
   Shelf shelf(builder, "pairs", 8);
   std::vector<Sources> all;
   std::int64_t earlier = 0;
@@ -77,7 +72,7 @@ std::vector<Sources> emit_binning(const ScatterJob& job, const Box& region, cons
     Sources& sources = all.back();
     const Place pairs = shelf.take(volume(box));
     emit_pairs({job, box, region, {}}, keys,
-               {width(bin - 1), width(keys.nowhere / bin),
+               {bit_width(bin - 1), bit_width(keys.nowhere / bin),
                 Place{sources.starts, digits * std::ssize(sources.pairs)}},
                pairs);
     sources.pairs.push_back(pairs.buffer);
@@ -122,6 +117,7 @@ struct Window {
     const Buffer winners = job.builder.scratch("winners", all.size() > 1 ? 4 * sizes.window : 4);
     for (const Sources& sources : all.first(all.size() - 1)) {
       launch(job.builder.step("scatter/winners")
+                 .define("loads", job.builder.tuning.tally_loads)
                  .array("table", table.words(), "u32", Access::read)
                  .array("winners", winners, "u32", Access::write)
                  .param("window", sizes.window),
@@ -138,7 +134,6 @@ struct Window {
     const std::int64_t groups = std::min(ceil_div(sources.count, 256 * 8),
                                          job.survey.gated ? ceil_div(resident, 2) : 2 * resident);
     bind(step, sources)
-        .define("loads", job.builder.tuning.tally_loads)
         .array("starts", sources.starts, "u32", Access::read)
         .param("first_bin", first / sizes.bin)
         .param("end_bin", (first + sizes.window) / sizes.bin)
@@ -148,10 +143,14 @@ struct Window {
 
 }  // namespace
 
+std::int64_t unbinned_window(const ScatterJob& job) {
+  return std::min(Table::room(job), job.builder.tuning.bins_from);
+}
+
 bool can_bin(const ScatterJob& job) {
   // Each slab has dispatches of its own, so many small ones would make a vast plan.
-  const std::int64_t window = std::min(Table::room(job), job.builder.tuning.bins_from);
-  if (job.slab() <= window && job.problem.data.element_count() / job.slab() > 256) return false;
+  if (job.slab() <= unbinned_window(job) && job.problem.data.element_count() / job.slab() > 256)
+    return false;
   // A pair has one word for its update, and the table one for a position.
   return can_tally(job) && bytes_of(job.problem.type) <= 4 &&
          job.problem.length() * job.problem.inner() < std::int64_t{UINT32_MAX};

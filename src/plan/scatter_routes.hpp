@@ -7,6 +7,8 @@ namespace upsweep::plan {
 /// Whether integer atomics can fold the rule on this type.
 bool can_tally(const ScatterJob& job);
 void emit_table(const ScatterJob& job);
+/// The most destinations that the table takes well at once without bins.
+std::int64_t unbinned_window(const ScatterJob& job);
 bool can_bin(const ScatterJob& job);
 void emit_bins(const ScatterJob& job);
 

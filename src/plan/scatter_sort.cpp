@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "core/types.hpp"
 #include "plan/scatter_pairs.hpp"
@@ -47,7 +46,7 @@ class Runs {
     const ops::ScatterProblem& whole = sites.job.problem;
     const bool filters = sites.window[whole.axis].extent < whole.data[whole.axis];
     const std::int64_t greatest = std::max<std::int64_t>(1, keys_.nowhere - (filters ? 0 : 1));
-    emit_pairs(sites, keys_, {0, std::int64_t(std::bit_width<std::uint64_t>(greatest))}, pairs_);
+    emit_pairs(sites, keys_, {0, bit_width(greatest)}, pairs_);
     if (!folder_.exact && folder_.rule != ops::Rule::last) total_blocks(number);
   }
 

@@ -1,7 +1,6 @@
 #include "plan/target.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 
 #include "core/fail.hpp"
@@ -98,10 +97,7 @@ void Target::fit_to(std::uint32_t vendor, std::uint32_t device) {
   if (vendor == nvidia && (chip == 0x23 || chip >= 0x26)) tuning.prefetch_bytes = 4 * MiB;
 }
 
-std::int64_t Target::chunk_bytes() const {
-  return static_cast<std::int64_t>(
-      std::bit_floor<std::uint64_t>(std::min(limits.binding_bytes, GiB)));
-}
+std::int64_t Target::chunk_bytes() const { return bit_floor(std::min(limits.binding_bytes, GiB)); }
 
 void Target::set(std::string_view key, std::string_view value) {
   if (key == "variant") {

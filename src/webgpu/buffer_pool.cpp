@@ -1,7 +1,6 @@
 #include "webgpu/buffer_pool.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace upsweep::webgpu {
 namespace {
@@ -10,7 +9,7 @@ constexpr std::size_t most_idle = 256;
 
 /// Eight classes an octave: sizes that differ a little share buffers, and waste at most an eighth.
 std::int64_t size_class(std::int64_t bytes) {
-  const auto octave = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(bytes));
+  const std::int64_t octave = bit_floor(bytes);
   return round_up(bytes, std::max<std::int64_t>(256, octave / 8));
 }
 

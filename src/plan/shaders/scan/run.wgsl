@@ -1,6 +1,7 @@
 // What a thread of scan/runs does with one column of its run. A lane starts at step `cut`, from
 // `start`, unless that is past the run's end.
 ## include "scan/blocks"
+## include "scan/run_summary"
 
 // A step as it waits in registers: a small element stays in its word until it is used.
 struct Held {
@@ -19,14 +20,6 @@ fn item_of(held: Held) -> Item {
 }
 
 alias Items = array<Held, 4u * {{ blocks }}u>;
-alias Outputs = array<Bits, 4u * {{ blocks }}u>;
-
-struct Summary {
-  // Of the steps since the last start of a lane.
-  total: Acc,
-  // For scan/product_run.
-  range: u32,
-}
 
 fn total_since(items: Items, start: Acc, cut: u32) -> Acc {
   let since = select(0u, cut, cut < RUN);
@@ -36,8 +29,6 @@ fn total_since(items: Items, start: Acc, cut: u32) -> Acc {
 ## endfor
   return sum;
 }
-
-fn is_whole(cut: u32) -> bool { return cut == 0u || cut >= RUN; }
 
 ## if rule == "product" and float
 ## include "scan/product_run"

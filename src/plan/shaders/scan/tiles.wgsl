@@ -23,10 +23,8 @@ const ROWS = {{ rows }}u;
 ## if in_runs
 const RUN = ROWS;
 alias Items = array<Item, 4u * {{ blocks }}u>;
-alias Outputs = array<Bits, 4u * {{ blocks }}u>;
-struct Summary { total: Acc, range: u32 }
 fn item_of(item: Item) -> Item { return item; }
-fn is_whole(cut: u32) -> bool { return cut == 0u || cut >= RUN; }
+## include "scan/run_summary"
 ## include "scan/product_run"
 ## endif
 
