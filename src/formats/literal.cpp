@@ -1,8 +1,10 @@
 #include "formats/literal.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.hpp"
+#include "core/types.hpp"
 #include "formats/text.hpp"
 
 namespace upsweep::formats {
@@ -98,7 +100,12 @@ class Parser {
 
 Array Literal::to_array(DType type) const {
   Array array(type, shape);
-  for (std::int64_t i = 0; i < array.size(); ++i) array.set(i, values[i]);
+  for (std::int64_t i = 0; i < array.size(); ++i) {
+    array.set(i, values[i]);
+    const double typed = to_double(values[i]);
+    if (std::isfinite(typed) && std::isinf(element_as_double(type, array.bytes(), i)))
+      fail_argument("{} does not fit {}, and would become infinite", typed, name_of(type));
+  }
   return array;
 }
 

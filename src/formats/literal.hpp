@@ -16,6 +16,7 @@ struct Literal {
   /// bool, int64 or float32: the first that suits every value.
   DType natural_type = DType::boolean;
 
+  /// Refuses a value that the type cannot hold, though a float may be rounded.
   Array to_array(DType type) const;
 };
 

@@ -140,6 +140,8 @@ def test_printing_is_numpys(upsweep):
         ("CumSum " + "[" * 5000, "the rank limit of 32"),
         ("CumSum [300] --dtype int8", "300 does not fit int8"),
         ("CumSum [99999999999999999999]", "does not fit int64"),
+        ("CumSum [1,65520] --dtype float16", "65520 does not fit float16"),
+        ("CumSum [-1e39]", "39 does not fit float32"),
         ("CumSum [1] --dtype bfloat16", "cannot hold bfloat16"),
         ("ScatterElements [1] [0.5] [1]", "indices: 0.5 does not fit int64"),
         ("CumSum missing.npy", "missing.npy: cannot be read: No such file"),
