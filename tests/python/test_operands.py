@@ -1,5 +1,6 @@
 """All that may be passed as an input, or as `out`."""
 
+import itertools
 import sys
 import tracemalloc
 
@@ -130,6 +131,30 @@ def test_lists_take_the_type_of_the_arrays():
         assert got.dtype == dtype and got.tolist() == [0, 7]
     large = [2**64 - 1, 1]
     assert upsweep.scatter_elements(np.zeros(2, "u8"), [0, 1], large).tolist() == large
+
+
+def test_large_integers_in_lists_are_not_rounded():
+    assert upsweep.cumsum([2**63, 1]).tolist() == [2**63, 2**63 + 1]
+    assert upsweep.scan(2**63, [1])[1].tolist() == [2**63 + 1]
+    assert upsweep.cumsum([np.uint64(2**60), -1]).tolist() == [2**60, 2**60 - 1]
+    assert upsweep.reduce_l2([2**63, 0]).tolist() == [2.0**63]
+
+
+def test_floats_in_lists_are_rounded_and_may_be_infinite():
+    got = upsweep.scatter_elements(np.zeros(2, "f2"), [0, 1], [65519, -np.inf])
+    assert got.tolist() == [65504, -np.inf]
+
+
+def test_out_is_refused_exactly_if_its_elements_share_memory():
+    memory = np.zeros(64, np.int8)
+    x = np.arange(12, dtype=np.int8).reshape(2, 3, 2)
+    for strides in itertools.product(range(-3, 7), repeat=3):
+        out = np.lib.stride_tricks.as_strided(memory[16:], x.shape, strides)
+        if len({np.dot(index, strides) for index in np.ndindex(x.shape)}) == x.size:
+            np.testing.assert_array_equal(upsweep.cumsum(x, out=out), np.cumsum(x, 0))
+        else:
+            with pytest.raises(ValueError, match="share memory"):
+                upsweep.cumsum(x, out=out)
 
 
 @pytest.mark.parametrize("form", ["plain", "read-only", "torch", "dlpack"])

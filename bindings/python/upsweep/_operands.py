@@ -57,16 +57,31 @@ def to_upload(values: object) -> Array:
     return dense(as_array("values", values))
 
 
+def holds_only_integers(literal: Any) -> bool:
+    return all(isinstance(item, int | np.integer) for item in np.array(literal, object).flat)
+
+
+def round_literal(name: str, array: Array, dtype: np.dtype[Any]) -> Array:
+    with np.errstate(over="ignore"):
+        rounded = array.astype(dtype)
+    too_large = array[np.isinf(rounded) & np.isfinite(array)]
+    if too_large.size:
+        raise ValueError(f"{name} holds {too_large[0]}, which does not fit {dtype}")
+    return rounded
+
+
 def cast_literal(name: str, literal: Any, array: Array, dtype: np.dtype[Any]) -> Array:
     """`array` is the list or number `literal`, in the type that NumPy chose for it."""
+    if dtype.kind not in "iub":
+        return round_literal(name, array, dtype)
     integral = dtype.kind in "iu"
     # NumPy chooses float64 for no numbers at all, and for a mix of signed and unsigned ones.
     if integral and array.dtype.kind == "f":
         exact = np.array(literal, object)
-        fits = all(isinstance(item, int | np.integer) for item in exact.flat)
+        fits = holds_only_integers(exact)
     else:
         exact = array
-        fits = dtype.kind != "b" or array.dtype.kind == "b" or not array.size
+        fits = integral or array.dtype.kind == "b" or not array.size
     if not fits:
         raise TypeError(f"{name} holds {array.dtype} values, but must be {dtype}")
     if integral and exact.size:
@@ -75,6 +90,17 @@ def cast_literal(name: str, literal: Any, array: Array, dtype: np.dtype[Any]) ->
             if not limits.min <= value <= limits.max:
                 raise ValueError(f"{name} holds {value}, which does not fit {dtype}")
     return exact.astype(dtype)
+
+
+def own_type(op: str, literals: list[tuple[object, Array | Tensor]]) -> np.dtype[Any]:
+    """The type of a call with no array. Each literal comes with what NumPy made of it."""
+    filled = [(literal, array) for literal, array in literals if 0 not in array.shape]
+    dtype = np.result_type(*(array.dtype for _, array in filled or literals))
+    if filled and dtype.kind == "f" and all(holds_only_integers(each) for each, _ in filled):
+        # NumPy would round a mix of signed and unsigned integers.
+        largest = max(int(np.array(each, object).max()) for each, _ in filled)
+        dtype = np.dtype(np.uint64 if largest >= 2**63 else np.int64)
+    return np.dtype(np.float64) if dtype.kind in "iu" and not _native.takes_integers(op) else dtype
 
 
 def convert_inputs(op: str, inputs: tuple[object, ...]) -> tuple[Array | Tensor, ...]:
@@ -88,11 +114,8 @@ def convert_inputs(op: str, inputs: tuple[object, ...]) -> tuple[Array | Tensor,
     literals = [name for name in names if type(given[name]) in LITERALS]
     if literals:
         values = [name for name in names if name != "indices"]
-        typed = [name for name in values if name not in literals][:1]
-        filled = [name for name in values if 0 not in operands[name].shape]
-        shared = np.result_type(*(operands[name].dtype for name in typed or filled or values))
-        if not typed and shared.kind in "iu" and not _native.takes_integers(op):
-            shared = np.dtype(np.float64)
+        typed = [operands[name].dtype for name in values if name not in literals]
+        shared = typed[0] if typed else own_type(op, [(given[n], operands[n]) for n in values])
         for name in literals:
             dtype = np.dtype(np.int64) if name == "indices" else shared
             array = np.asarray(operands[name])
@@ -103,6 +126,14 @@ def convert_inputs(op: str, inputs: tuple[object, ...]) -> tuple[Array | Tensor,
     return tuple(operands.values())
 
 
+def overlaps_itself(array: Array) -> bool:
+    """Any two elements first differ on some axis, and can be moved together to its start."""
+    if array.flags.forc:
+        return False
+    corners = (array[(0,) * axis] for axis in range(array.ndim))
+    return any(np.shares_memory(corner[:1], corner[1:]) for corner in corners)
+
+
 def as_destination(value: object) -> Array | Tensor:
     if isinstance(value, Tensor):
         return value
@@ -111,10 +142,8 @@ def as_destination(value: object) -> Array | Tensor:
     array = as_array("out", value)
     if not array.flags.writeable:
         raise ValueError("out is read-only")
-    if array.size and any(
-        n > 1 and step == 0 for n, step in zip(array.shape, array.strides, strict=True)
-    ):
-        raise ValueError("out is broadcast, so its elements share memory")
+    if overlaps_itself(array):
+        raise ValueError("out is broadcast or overlaps itself, so its elements share memory")
     return array
 
 
