@@ -1,7 +1,6 @@
 // The route for any scatter. Each chunk of updates is dealt, in order, into buckets: ranges of data
 // whose cells fit the cache. Then each bucket takes its share of every chunk, in order.
 
-#include <bit>
 #include <numeric>
 
 #include "core/host_memory.hpp"
@@ -16,8 +15,8 @@ using Local = std::uint16_t;
 struct Geometry {
   explicit Geometry(const ScatterLayout& l) {
     // Half of the table's room, since the updates stream through the same cache.
-    const auto cells = static_cast<std::uint64_t>(l.tuning.table_bytes / 2 / l.kernels.cell_bytes);
-    shift = std::clamp(static_cast<int>(std::bit_width(cells)) - 1, 0, 8 * int{sizeof(Local)});
+    const std::int64_t cells = l.tuning.table_bytes / 2 / l.kernels.cell_bytes;
+    shift = std::clamp(static_cast<int>(bit_width(cells)) - 1, 0, 8 * int{sizeof(Local)});
     buckets = ceil_div(l.elements, std::int64_t{1} << shift);
     // A share of fewer updates is mostly overhead.
     constexpr std::int64_t least_share = 128;

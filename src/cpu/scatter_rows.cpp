@@ -1,7 +1,6 @@
 // The route for updates that move in whole rows: embeddings, graphs, and ScatterND's slices. Only
 // the rows' numbers are sorted; each row of data then gathers its updates, in order.
 
-#include <bit>
 #include <utility>
 
 #include "core/host_memory.hpp"
@@ -56,8 +55,7 @@ Move* sort_moves(const ScatterCall& call, Move* moves, Move* spare) {
 
   // More digits than this are more streams of writes than the L1 cache holds.
   constexpr int most_bits = 9;
-  const auto key_bits =
-      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(call.elements / call.inner - 1)));
+  const auto key_bits = static_cast<int>(bit_width(call.elements / call.inner - 1));
   const auto bits = static_cast<int>(ceil_div(key_bits, ceil_div(key_bits, most_bits)));
   const std::int64_t digits = std::int64_t{1} << bits;
   const std::int64_t chunk = 4 * call.context.per_task(sizeof(Move));

@@ -218,9 +218,7 @@ bool run_private(const ScatterCall& call) {
 /// Gives each destination a cell when it is first touched, by open addressing.
 class TouchedCells {
  public:
-  static std::int64_t capacity(const ScatterLayout& l) {
-    return static_cast<std::int64_t>(std::bit_ceil(2 * static_cast<std::uint64_t>(most(l))));
-  }
+  static std::int64_t capacity(const ScatterLayout& l) { return bit_ceil(2 * most(l)); }
   static std::int64_t most(const ScatterLayout& l) { return std::min(l.updates, l.elements); }
 
   explicit TouchedCells(const ScatterLayout& l)

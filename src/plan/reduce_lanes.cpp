@@ -3,7 +3,6 @@
 #include "plan/reduce_lanes.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <span>
 
 namespace upsweep::plan {
@@ -152,8 +151,7 @@ void share(const ReduceJob& job, const Walk& walk, Geometry& g) {
   g.columns = ceil_div(packs, g.strips);
 
   const std::int64_t coalescing = ceil_div(64, g.columns * pack_bytes);
-  const auto busy =
-      static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(ceil_div(g.span, g.loads)));
+  const std::int64_t busy = bit_ceil(ceil_div(g.span, g.loads));
   const std::int64_t most = std::min(g.threads / g.columns, busy);
   const std::int64_t even = bit_floor(sharers + sharers / 2);
   g.segments = std::min(most, std::max(coalescing, even));

@@ -1,7 +1,6 @@
 #include "plan/scan_passes.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace upsweep::plan {
 namespace {
@@ -14,8 +13,7 @@ struct Tree {
 
   static Tree with_radix(const Chains& t, std::int64_t bits) {
     const std::int64_t levels = ceil_div(bit_width(t.tiles - 1), bits);
-    const auto share = std::bit_ceil<std::uint64_t>(ceil_div(levels << bits, t.segments));
-    return {bits, levels, static_cast<std::int64_t>(share)};
+    return {bits, levels, bit_ceil(ceil_div(levels << bits, t.segments))};
   }
 
   /// The widest tree whose nodes a tile can poll at once. Only many threads gain by over 32.

@@ -1,7 +1,6 @@
 #include "webgpu/transfers.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <future>
 #include <utility>
@@ -63,8 +62,7 @@ void each_slice(const Batch& batch, Visit&& visit) {
 
 void Transfers::reserve(Stage& stage, std::int64_t bytes, WGPUBufferUsage usage) {
   if (stage.capacity >= bytes) return;
-  const auto capacity =
-      static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max(bytes, 64 * KiB)));
+  const std::int64_t capacity = bit_ceil(std::max(bytes, 64 * KiB));
   stage.buffer = context_.create_buffer(capacity, usage);
   stage.capacity = capacity;
 }
