@@ -57,8 +57,8 @@ def to_upload(values: object) -> Array:
     return dense(as_array("values", values))
 
 
-def holds_only_integers(literal: Any) -> bool:
-    return all(isinstance(item, int | np.integer) for item in np.array(literal, object).flat)
+def holds_only_integers(objects: Array) -> bool:
+    return all(isinstance(item, int | np.integer) for item in objects.flat)
 
 
 def round_literal(name: str, array: Array, dtype: np.dtype[Any]) -> Array:
@@ -96,11 +96,15 @@ def own_type(op: str, literals: list[tuple[object, Array | Tensor]]) -> np.dtype
     """The type of a call with no array. Each literal comes with what NumPy made of it."""
     filled = [(literal, array) for literal, array in literals if 0 not in array.shape]
     dtype = np.result_type(*(array.dtype for _, array in filled or literals))
-    if filled and dtype.kind == "f" and all(holds_only_integers(each) for each, _ in filled):
+    if not _native.takes_integers(op):
+        return np.dtype(np.float64) if dtype.kind in "iu" else dtype
+    if filled and dtype.kind == "f":
         # NumPy would round a mix of signed and unsigned integers.
-        largest = max(int(np.array(each, object).max()) for each, _ in filled)
-        dtype = np.dtype(np.uint64 if largest >= 2**63 else np.int64)
-    return np.dtype(np.float64) if dtype.kind in "iu" and not _native.takes_integers(op) else dtype
+        exact = [np.array(literal, object) for literal, _ in filled]
+        if all(map(holds_only_integers, exact)):
+            largest = max(int(each.max()) for each in exact)
+            return np.dtype(np.uint64 if largest >= 2**63 else np.int64)
+    return dtype
 
 
 def convert_inputs(op: str, inputs: tuple[object, ...]) -> tuple[Array | Tensor, ...]:
@@ -127,9 +131,10 @@ def convert_inputs(op: str, inputs: tuple[object, ...]) -> tuple[Array | Tensor,
 
 
 def overlaps_itself(array: Array) -> bool:
-    """Any two elements first differ on some axis, and can be moved together to its start."""
     if array.flags.forc:
         return False
+    # Shifting two elements alike keeps their distance, so on the first axis where their indices
+    # differ, it is enough to compare index 0 with the rest.
     corners = (array[(0,) * axis] for axis in range(array.ndim))
     return any(np.shares_memory(corner[:1], corner[1:]) for corner in corners)
 
