@@ -21,6 +21,12 @@ struct Place {
   Place operator+(std::int64_t elements) const { return {buffer, base + elements, element_bytes}; }
 };
 
+inline constexpr std::int64_t gate_bytes = 16;
+
+inline Gate gate_at(const Place& grid) {
+  return {grid.buffer, static_cast<std::uint32_t>(gate_bytes * grid.base)};
+}
+
 enum class Access : std::uint8_t {
   read,
   write,

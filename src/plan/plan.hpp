@@ -33,7 +33,7 @@ struct Status {
   std::uint32_t failed;
   std::uint32_t chunk;
   std::uint32_t position;
-  std::uint32_t unused;
+  std::uint32_t rows_vary;  ///< For the plan's own dispatches.
   std::int64_t value;
   std::int64_t padding;
 };

@@ -9,8 +9,6 @@
 namespace upsweep::plan {
 namespace {
 
-using ops::Role;
-
 void emit_matches(const ScatterJob& job) {
   const ops::ScatterProblem& p = job.problem;
   each_part(job, {p.data.element_count(), p.size()}, [&](const Sites& sites) {
@@ -51,11 +49,7 @@ bool suits_bins(const ScatterJob& job) {
          job.windows_on_axis(unbinned_window(job)) > job.builder.tuning.table_passes;
 }
 
-std::int64_t row_size(const ops::ScatterProblem& p) {
-  return p.axis + 1 < p.updates.rank() ? p.updates[p.updates.rank() - 1] : 1;
-}
-
-bool can_move_rows(const ScatterJob& job) { return row_size(job.problem) >= 8; }
+bool can_move_rows(const ScatterJob& job) { return job.row_size() >= 8; }
 
 bool has_many_rows(const ScatterJob& job) {
   return job.problem.length() > 8 && job.problem.size() >= job.builder.tuning.row_updates;
@@ -74,9 +68,8 @@ constexpr Variant<ScatterJob> variants[] = {
      "if each row of indices repeats one value, as the device finds out, only the row numbers are "
      "sorted",
      [](const ScatterJob& job) {
-       const Builder& b = job.builder;
-       return !job.problem.tuples && can_move_rows(job) &&
-              job.problem.size() <= b.chunk_elements(Role::indices);
+       // The survey counts columns in a word.
+       return !job.problem.tuples && can_move_rows(job) && job.row_size() <= GiB;
      },
      [](const ScatterJob& job) { return has_many_rows(job) && !job.problem.unique; },
      emit_rows_if_whole},
@@ -93,7 +86,7 @@ constexpr Variant<ScatterJob> variants[] = {
     {"sort", "updates are sorted by destination, and each run is folded in a fixed order",
      always<ScatterJob>, always<ScatterJob>,
      [](const ScatterJob& job) {
-       const bool by_rows = job.problem.tuples && row_size(job.problem) > 1;
+       const bool by_rows = job.problem.tuples && job.row_size() > 1;
        (by_rows ? emit_sorted_rows : emit_sorted_elements)(job);
      }},
 };
@@ -106,19 +99,11 @@ void emit_rows_if_whole(const ScatterJob& job) {
                                       [&](const auto& v) { return v.can(job) && v.suits(job); });
   otherwise->emit(job);
   const std::size_t first_for_rows = plan.dispatches.size();
-  emit_sorted_rows(job);
-  if (std::ssize(plan.dispatches) > most_gates) {
-    plan.dispatches.resize(first_for_rows);
-    plan.variant = otherwise->name;
-    plan.why = otherwise->why;
-    return;
-  }
+  ScatterJob rows = job;
+  rows.by_heads = true;
+  emit_sorted_rows(rows);
   plan.why += fmt::format("; otherwise {}: {}", otherwise->name, otherwise->why);
-  for (Dispatch& dispatch : plan.dispatches) {
-    const std::size_t gate = job.survey.gates.size();
-    dispatch.gate = Gate{gate_buffer(job.builder), static_cast<std::uint32_t>(16 * gate)};
-    job.survey.gates.push_back({dispatch.grid[0], dispatch.grid[1], 1, gate >= first_for_rows});
-  }
+  put_behind_gates(job, first_for_rows);
 }
 
 }  // namespace
@@ -127,16 +112,15 @@ void plan_family(Builder& builder, const ops::ScatterProblem& p) {
   const Folder folder = wrapping_folder(p.rule, p.type, p.type, p.serial);
   Survey survey;
   const ScatterJob job{builder, p, folder, survey};
-  builder.plan.has_status = builder.size(Role::indices).elements > 0;
+  builder.plan.has_status = builder.size(ops::Role::indices).elements > 0;
   if (p.size() == 0 || p.data.element_count() == 0) {
     emit_survey(job);
     return copy_input(builder);
   }
   if (job.numbers_rows()) emit_row_numbers(job);
   const Variant<ScatterJob>& variant = choose(variants, job, builder);
-  survey.by_route = (variant.emit == emit_table || variant.emit == emit_bins) &&
-                    !builder.in_place() && !job.numbers_rows() &&
-                    builder.size(Role::indices).elements <= builder.chunk_elements(Role::indices);
+  survey.by_route =
+      (variant.emit == emit_table || variant.emit == emit_bins) && can_survey_by_route(job);
   variant.emit(job);
 
   // The survey goes first, but is planned last, once it is known whether it has gates to open.

@@ -11,6 +11,7 @@
 #include "plan/scatter_pairs.hpp"
 #include "plan/scatter_routes.hpp"
 #include "plan/scatter_table.hpp"
+#include "plan/shelf.hpp"
 
 namespace upsweep::plan {
 namespace {

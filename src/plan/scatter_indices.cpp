@@ -10,12 +10,14 @@ namespace {
 
 using ops::Role;
 
+Shape indexed_extents(const ops::ScatterProblem& p) {
+  return p.tuples ? p.tuple_extents : Shape{p.data[p.axis]};
+}
+
 Step index_step(const ScatterJob& job, std::string_view kernel) {
   const ops::ScatterProblem& p = job.problem;
   std::vector<Row> extents;
-  for (const std::int64_t extent : p.tuples ? p.tuple_extents : Shape{p.data[p.axis]}) {
-    extents.push_back({extent, extent >> 32});
-  }
+  for (const std::int64_t extent : indexed_extents(p)) extents.push_back({extent, extent >> 32});
   Step step = job.builder.step(kernel);
   step.define("wide_indices", p.index_type == DType::int64)
       .table("extents", extents, job.numbers_rows() ? Shape::max_rank : 1)
@@ -23,60 +25,99 @@ Step index_step(const ScatterJob& job, std::string_view kernel) {
   return step;
 }
 
-}  // namespace
+constexpr std::int64_t report_bytes = 8;
 
-Buffer gate_buffer(Builder& builder) { return builder.scratch("gates", 16 * most_gates); }
-
-Buffer report_buffer(Builder& builder, std::int64_t reports) {
-  return builder.scratch("reports", 8 * reports);
+std::int64_t index_buffers(const Builder& builder) {
+  return ceil_div(builder.size(Role::indices).elements, builder.chunk_elements(Role::indices));
 }
 
-void lend_to_survey(const ScatterJob& job, Step& step) {
-  if (!job.survey.by_route) return;
+/// The reports on one buffer of indices.
+struct Reports {
+  Buffer buffer;
+  std::int64_t first;
+  std::int64_t count;
+};
+
+Reports emit_reading(const ScatterJob& job, std::int64_t first) {
+  Builder& builder = job.builder;
+  const ops::ScatterProblem& p = job.problem;
+  const std::int64_t count =
+      std::min(builder.chunk_elements(Role::indices), builder.size(Role::indices).elements - first);
+  const std::int64_t pack = 16 / bytes_of(p.index_type);
+  const std::int64_t groups =
+      std::min(ceil_div(count, pack * 4 * 256), builder.tuning.resident_groups);
+  const Buffer reports = builder.scratch("reports", report_bytes * groups);
+  std::int64_t least_extent = UINT32_MAX;
+  for (const std::int64_t extent : indexed_extents(p))
+    least_extent = std::min(least_extent, extent);
+
+  Step step = index_step(job, "scatter/survey");
+  if (job.survey.gated) {
+    // A buffer of heads ends where one of indices does, so this dispatch needs only one.
+    step.tensor("heads", job.head_at(first / job.row_size()), 1, Access::write)
+        .param("row_size", job.row_size())
+        .param("column", first % job.row_size());
+  }
+  step.define("pack", pack)
+      .define("tuples", job.numbers_rows())
+      .define("lists_rows", job.survey.gated)
+      .tensor("indices", builder.at(Role::indices, first), pack, Access::read)
+      .array("reports", reports, "vec2u", Access::write)
+      .param("count", count)
+      .param("least_extent", least_extent)
+      .param("phase",
+             job.numbers_rows() ? first % static_cast<std::int64_t>(p.tuple_extents.rank()) : 0)
+      .launch(groups);
+  return {reports, 0, groups};
+}
+
+void emit_verdict(const ScatterJob& job, const Place& indices, const Reports& reports,
+                  bool routes) {
+  Step step = job.builder.step("scatter/verdict");
+  if (routes) job.survey.gates.front().bind(step);
+  step.define("wide_indices", job.problem.index_type == DType::int64)
+      .define("routes", routes)
+      .tensor("indices", indices, 1, Access::read)
+      .array("reports", reports.buffer, "vec2u", Access::read)
+      .array("status", {Buffer::Kind::status}, "vec4u", Access::write)
+      .param("first_report", reports.first)
+      .param("report_count", reports.count)
+      .param("chunk", indices.buffer.chunk)
+      .launch(1);
+}
+
+}  // namespace
+
+bool can_survey_by_route(const ScatterJob& job) {
+  return !job.builder.in_place() && !job.numbers_rows() &&
+         report_bytes * index_buffers(job.builder) <= job.builder.target.chunk_bytes();
+}
+
+Cleared route_reports(const ScatterJob& job) {
+  const std::int64_t bytes = report_bytes * index_buffers(job.builder);
+  return {job.builder.scratch("reports", bytes), bytes};
+}
+
+void lend_to_survey(const Sites& sites, Step& step) {
+  if (!sites.job.survey.by_route) return;
   step.define("surveys", true)
-      .array("reports", report_buffer(job.builder, 1), "atomic<u32>", Access::write);
+      .array("reports", route_reports(sites.job).scratch, "atomic<u32>", Access::write)
+      .param("report", report_bytes / 4 * sites.indices().buffer.chunk);
 }
 
 void emit_survey(const ScatterJob& job) {
-  const std::vector<Row>& gates = job.survey.gates;
-  Builder& builder = job.builder;
-  const ops::ScatterProblem& p = job.problem;
-  const std::int64_t total = builder.size(Role::indices).elements;
-  const std::int64_t chunk = builder.chunk_elements(Role::indices);
-  const std::int64_t pack = 16 / bytes_of(p.index_type);
-  for (std::int64_t first = 0; first < total; first += chunk) {
-    const Place indices = builder.at(Role::indices, first);
-    const std::int64_t count = std::min(chunk, total - first);
-    const std::int64_t groups =
-        std::min(ceil_div(count, pack * 4 * 256), builder.tuning.resident_groups);
-    const std::int64_t report_count = job.survey.by_route ? 1 : groups;
-    const Buffer reports = report_buffer(builder, report_count);
-    index_step(job, "scatter/survey")
-        .define("pack", pack)
-        .define("tuples", job.numbers_rows())
-        .define("compares", !gates.empty())
-        .tensor("indices", indices, pack, Access::read)
-        .array("reports", reports, "vec2u", Access::write)
-        .param("count", count)
-        .param("phase",
-               job.numbers_rows() ? first % static_cast<std::int64_t>(p.tuple_extents.rank()) : 0)
-        .param("row_size", p.updates[p.updates.rank() - 1])
-        .launch(job.survey.by_route ? 0 : groups);
-
-    Step verdict = builder.step("scatter/verdict");
-    verdict.define("wide_indices", p.index_type == DType::int64)
-        .define("routes", !gates.empty())
-        .tensor("indices", indices, 1, Access::read)
-        .array("reports", reports, "vec2u", Access::read)
-        .array("status", {Buffer::Kind::status}, "vec4u", Access::write)
-        .param("report_count", report_count)
-        .param("chunk", first / chunk);
-    if (!gates.empty()) {
-      verdict.array("gates", gate_buffer(builder), "vec4u", Access::write)
-          .table("grids", gates, most_gates)
-          .param("gate_count", std::ssize(gates));
-    }
-    verdict.launch(1);
+  const std::int64_t buffers = index_buffers(job.builder);
+  for (std::int64_t buffer = 0; buffer < buffers; ++buffer) {
+    const std::int64_t first = buffer * job.builder.chunk_elements(Role::indices);
+    const Place indices = job.builder.at(Role::indices, first);
+    const Reports reports = job.survey.by_route ? Reports{route_reports(job).scratch, buffer, 1}
+                                                : emit_reading(job, first);
+    emit_verdict(job, indices, reports, job.survey.gated && buffer + 1 == buffers);
+  }
+  for (std::size_t batch = 1; batch < job.survey.gates.size(); ++batch) {
+    Step step = job.builder.step("scatter/more_gates");
+    job.survey.gates[batch].bind(step);
+    step.array("status", {Buffer::Kind::status}, "vec4u", Access::read).launch(1);
   }
 }
 

@@ -1,6 +1,6 @@
 #include "plan/scatter_pairs.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
 
 #include "plan/scatter_routes.hpp"
 
@@ -27,8 +27,12 @@ void emit_pairs(const Sites& sites, const Keys& keys, const KeyBits& order, cons
   const std::int64_t tiles = ceil_div(count, threads * rounds);
   const std::int64_t passes = ceil_div(order.bits, digit_bits);
   const std::int64_t pass_bits = ceil_div(order.bits, passes);
-  const Buffer counts = builder.scratch("digit counts", (4 << pass_bits) * (tiles + 1));
   const bool few_tiles = tiles <= builder.tuning.few_tiles;
+  // Counts of spans lie by digit, so they cost a scattered access each. Those of tiles do not.
+  const std::int64_t span =
+      few_tiles ? 1 : std::clamp<std::int64_t>(tiles / (2 * builder.tuning.resident_groups), 1, 16);
+  const std::int64_t spans = ceil_div(tiles, span);
+  const Buffer counts = builder.scratch("digit counts", (4 << pass_bits) * (spans + 1 + tiles));
 
   const auto after = [&](std::int64_t done) {
     return (passes - done) % 2 == 0 ? to : builder.scratch("more pairs", count, 8);
@@ -49,6 +53,8 @@ void emit_pairs(const Sites& sites, const Keys& keys, const KeyBits& order, cons
       step.define("rounds", rounds)
           .array("counts", counts, "u32", access)
           .param("tiles", tiles)
+          .param("span", span)
+          .param("spans", spans)
           .param("shift", order.first_bit + pass * pass_bits)
           .param("digit_mask", (1 << pass_bits) - 1)
           .launch(groups);
@@ -57,8 +63,8 @@ void emit_pairs(const Sites& sites, const Keys& keys, const KeyBits& order, cons
     Step counting = reader("sort/count", pass == 0);
     if (pass == 0 && stores)
       counting.define("stores", true).tensor("listed", after(0), 1, Access::write);
-    if (pass == 0) lend_to_survey(sites.job, counting);
-    launch(counting, Access::write, tiles);
+    if (pass == 0) lend_to_survey(sites, counting);
+    launch(counting, Access::write, spans);
 
     Step offsets = builder.step("sort/offsets", threads);
     if (!few_tiles) launch(offsets, Access::write, 1 << pass_bits);
@@ -70,16 +76,6 @@ void emit_pairs(const Sites& sites, const Keys& keys, const KeyBits& order, cons
         .define("few_tiles", few_tiles);
     launch(placing, Access::read, tiles);
   }
-}
-
-Place Shelf::take(std::int64_t elements) {
-  if ((used_ + elements) * element_bytes_ > builder_.target.chunk_bytes()) {
-    ++buffer_;
-    used_ = 0;
-  }
-  used_ += elements;
-  return builder_.scratch(fmt::format("{} {}", name_, buffer_), used_, element_bytes_) +
-         (used_ - elements);
 }
 
 }  // namespace upsweep::plan

@@ -33,20 +33,4 @@ struct KeyBits {
 
 void emit_pairs(const Sites& sites, const Keys& keys, const KeyBits& order, const Place& to);
 
-/// Hands out scratch that must all last at once, from as few buffers as will hold it.
-class Shelf {
- public:
-  Shelf(Builder& builder, std::string_view name, std::int64_t element_bytes)
-      : builder_(builder), name_(name), element_bytes_(element_bytes) {}
-
-  Place take(std::int64_t elements);
-
- private:
-  Builder& builder_;
-  std::string_view name_;
-  std::int64_t element_bytes_;
-  std::int64_t buffer_ = 0;
-  std::int64_t used_ = 0;
-};
-
 }  // namespace upsweep::plan

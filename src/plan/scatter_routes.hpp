@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plan/moves.hpp"
 #include "plan/scatter_sites.hpp"
 
 namespace upsweep::plan {
@@ -19,11 +20,15 @@ void emit_sorted_rows(const ScatterJob& job);
 
 /// Checks every index, and writes the status. If the job has gates, it opens those of one route.
 void emit_survey(const ScatterJob& job);
+/// Has the survey run the dispatches from `first_for_rows` if every row of indices repeats one
+/// value, and otherwise those before.
+void put_behind_gates(const ScatterJob& job, std::size_t first_for_rows);
+/// Whether a route that reads every index before it needs a verdict can check them itself.
+bool can_survey_by_route(const ScatterJob& job);
+/// What such a route must clear first.
+Cleared route_reports(const ScatterJob& job);
 /// Where the route checks the indices, has this step report the first bad one that it reads.
-void lend_to_survey(const ScatterJob& job, Step& step);
-inline constexpr std::int64_t most_gates = 128;
-Buffer gate_buffer(Builder& builder);
-Buffer report_buffer(Builder& builder, std::int64_t reports);
+void lend_to_survey(const Sites& sites, Step& step);
 
 void emit_row_numbers(const ScatterJob& job);
 

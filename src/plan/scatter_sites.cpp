@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "core/types.hpp"
@@ -19,8 +20,19 @@ Layout update_layout(const ScatterJob& job) {
 }
 
 Layout index_layout(const ScatterJob& job) {
-  return {job.problem.tuples ? Strides{1, 0} : update_layout(job).strides,
+  Axes indexed(job.problem.updates.rank(), true);
+  indexed.back() = !job.problem.tuples && !job.by_heads;
+  return {dense_strides(whole_box(job.problem.updates), indexed),
           job.builder.target.chunk_bytes() / job.index_bytes()};
+}
+
+/// In scratch that has an index for each row of updates, split into buffers as an operand is.
+Place listed_index(const ScatterJob& job, std::string_view name, std::int64_t row) {
+  const std::int64_t chunk = job.builder.target.chunk_bytes() / job.index_bytes();
+  const std::int64_t left = job.problem.size() / job.row_size() - row / chunk * chunk;
+  return job.builder.scratch(fmt::format("{} {}", name, row / chunk), std::min(chunk, left),
+                             job.index_bytes()) +
+         row % chunk;
 }
 
 /// The updates whose coordinates off the axis lie in the window.
@@ -53,8 +65,15 @@ std::vector<Box> cut_updates(const ScatterJob& job, const Box& updates, std::int
 bool needs_carries(const ScatterJob& job, std::int64_t most_updates) {
   const ops::ScatterProblem& p = job.problem;
   if (!job.folder.rounds || p.unique || (job.folder.exact && !is_half(p.type))) return false;
-  return std::ranges::any_of(cut_updates(job, whole_box(p.updates), most_updates),
-                             [&](const Box& box) { return box[p.axis].extent < p.length(); });
+  // A float32 sum rounds once more for each part, and its bound leaves room for twice this many.
+  const std::int64_t most_parts = p.rule == ops::Rule::sum && !is_half(p.type) ? 16 : 0;
+  const Layout updates = update_layout(job);
+  std::map<std::int64_t, std::int64_t> parts_by_slab;
+  return std::ranges::any_of(
+      cut_updates(job, whole_box(p.updates), most_updates), [&](const Box& box) {
+        return box[p.axis].extent < p.length() &&
+               ++parts_by_slab[updates.position(box) / (p.length() * p.inner())] > most_parts;
+      });
 }
 
 bool can_meet(const ops::ScatterProblem& p, const Box& updates, const Box& window) {
@@ -100,22 +119,29 @@ std::int64_t ScatterJob::index_bytes() const {
 }
 
 Place ScatterJob::index_at(std::int64_t position) const {
-  if (!numbers_rows()) return builder.at(Role::indices, position);
-  const std::int64_t chunk = builder.target.chunk_bytes() / 8;
-  const std::int64_t size = std::min(chunk, problem.length() - position / chunk * chunk);
-  return builder.scratch(fmt::format("row numbers {}", position / chunk), size, 8) +
-         position % chunk;
+  if (by_heads) return head_at(position);
+  return numbers_rows() ? listed_index(*this, "row numbers", position)
+                        : builder.at(Role::indices, position);
+}
+
+Place ScatterJob::head_at(std::int64_t row) const { return listed_index(*this, "row heads", row); }
+
+std::int64_t ScatterJob::row_size() const {
+  const std::size_t last = problem.updates.rank() - 1;
+  return problem.axis < last ? problem.updates[last] : 1;
 }
 
 Place Sites::updates() const {
   return job.builder.at(Role::updates, update_layout(job).position(box));
 }
 
+Place Sites::indices() const { return job.index_at(index_layout(job).position(box)); }
+
 std::int64_t Sites::index_stride(std::size_t axis) const { return index_layout(job).strides[axis]; }
 
 Step Sites::step(std::string_view kernel, std::size_t rank) const {
   const ops::ScatterProblem& p = job.problem;
-  const Layout indices = index_layout(job);
+  const Strides index_strides = index_layout(job).strides;
   const Strides update_strides = update_layout(job).strides;
   Strides lane_strides = dense_strides(window);
   const std::int64_t slot_stride = std::exchange(lane_strides[p.axis], 0);
@@ -126,7 +152,7 @@ Step Sites::step(std::string_view kernel, std::size_t rank) const {
   for (std::size_t d = box.size(); d-- > 0;) {
     if (d >= rank) continue;
     lane_base += (box[d].begin - window[d].begin) * lane_strides[d];
-    axes.push_back({box[d].extent, update_strides[d], indices.strides[d], lane_strides[d]});
+    axes.push_back({box[d].extent, update_strides[d], index_strides[d], lane_strides[d]});
     count *= box[d].extent;
   }
   // High ranks are rare, so they share shaders.
@@ -138,7 +164,7 @@ Step Sites::step(std::string_view kernel, std::size_t rank) const {
       .define("wide_indices", job.index_bytes() == 8)
       .define("short_axis", job.index_bytes() == 4 && p.data[p.axis] <= GiB)
       .define("rank", std::int64_t{std::ssize(axes)})
-      .tensor("indices", job.index_at(indices.position(box)), 1, Access::read)
+      .tensor("indices", indices(), 1, Access::read)
       .tensor("updates", updates(), 1, Access::read)
       .table("axes", axes, std::ssize(axes))
       .param("count", count)

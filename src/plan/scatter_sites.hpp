@@ -8,10 +8,20 @@
 
 namespace upsweep::plan {
 
+/// The gates that one dispatch opens or shuts; see shaders/scatter/gates.wgsl.
+struct GateBatch {
+  static constexpr std::int64_t capacity = 128;
+
+  void bind(Step& step) const;
+
+  Place first;
+  std::vector<Row> grids{};
+};
+
 /// What the chosen route asks of the check of the indices.
 struct Survey {
-  /// Where the device picks the route: each dispatch's grid, then 1 if it moves whole rows.
-  std::vector<Row> gates;
+  /// Where the device picks the route.
+  std::vector<GateBatch> gates;
   /// Nothing waits for the verdict, so the route checks the indices as it reads them.
   bool by_route = false;
   /// The dispatches will be behind gates, where each costs time even when it is shut.
@@ -24,11 +34,16 @@ struct ScatterJob {
   const ops::ScatterProblem& problem;
   const Folder& folder;
   Survey& survey;
+  /// The route reads the survey's list of each row's first index, in place of the indices.
+  bool by_heads = false;
 
   /// Index tuples of any size but 1 are first turned into row numbers, in scratch.
   bool numbers_rows() const { return problem.tuples && problem.tuple_extents.rank() != 1; }
   std::int64_t index_bytes() const;
   Place index_at(std::int64_t position) const;
+  Place head_at(std::int64_t row) const;
+  /// Of the updates, along the last axis unless that is the scatter's.
+  std::int64_t row_size() const;
 
   /// The elements of data from the axis inward. An update may go anywhere along one slab's axis.
   std::int64_t slab() const;
@@ -54,6 +69,7 @@ struct Sites {
   Step step(std::string_view kernel, std::size_t rank) const;
   Step step(std::string_view kernel) const { return step(kernel, box.size()); }
   Place updates() const;
+  Place indices() const;
   std::int64_t index_stride(std::size_t axis) const;
 };
 

@@ -7,6 +7,7 @@
 #include "core/types.hpp"
 #include "plan/scatter_pairs.hpp"
 #include "plan/scatter_routes.hpp"
+#include "plan/shelf.hpp"
 
 namespace upsweep::plan {
 namespace {
@@ -61,7 +62,12 @@ class Runs {
         grids.push_back({share.reach, share.strips, builder_.grid(share.groups)[0]});
       }
       bounds_.push_back(shelf.take(std::ssize(wanted)));
-      builder_.step("scatter/bounds", bounds_batch)
+      Step step = builder_.step("scatter/bounds", bounds_batch);
+      if (sites_.job.survey.gated) {
+        step.array("status", {Buffer::Kind::status}, "vec4u", Access::read)
+            .param("route", !keys_.by_rows);
+      }
+      step.define("routed", sites_.job.survey.gated)
           .tensor("pairs", pairs_, 1, Access::read)
           .tensor("bounds", bounds_.back(), 1, Access::write)
           .table("keys", wanted, bounds_batch)
@@ -81,8 +87,7 @@ class Runs {
     if (!bounds_.empty()) {
       const auto window = static_cast<std::int64_t>(part.window_number);
       const Place bound = bounds_[window / bounds_batch] + window % bounds_batch;
-      made.tensor("bounds", bound, 1, Access::read)
-          .gate({bound.buffer, static_cast<std::uint32_t>(16 * bound.base)});
+      made.tensor("bounds", bound, 1, Access::read).gate(gate_at(bound));
     }
     made.define("most_reach", most_reach)
         .define("bounded", !bounds_.empty())
@@ -101,9 +106,8 @@ class Runs {
   /// The widest pack in which the updates can be read from `columns`.
   std::int64_t read_width(const Range& columns) const {
     if (!keys_.by_rows) return 1;
-    const Shape& updates = sites_.job.problem.updates;
     return pack_width(bytes_of(folder_.type), 4,
-                      {row_, updates[updates.rank() - 1], sites_.updates().base, columns.extent,
+                      {row_, sites_.job.row_size(), sites_.updates().base, columns.extent,
                        columns.begin - own_columns().begin});
   }
 
@@ -182,11 +186,11 @@ class Runs {
 
 void emit_sorted(const ScatterJob& job, bool by_rows) {
   const ops::ScatterProblem& p = job.problem;
-  const std::int64_t row = by_rows ? p.updates[p.updates.rank() - 1] : 1;
+  const std::int64_t row = by_rows ? job.row_size() : 1;
   std::vector<Runs> shared;
   const auto sort_once = [&](const std::vector<Sites>& pieces, const std::vector<Box>& windows) {
     Shelf pairs(job.builder, "pairs", 8);
-    Shelf bounds(job.builder, "bounds", 16);
+    Shelf bounds(job.builder, "bounds", gate_bytes);
     shared.clear();
     for (const Sites& piece : pieces)
       shared.emplace_back(piece, by_rows, pairs, shared.size()).find_bounds(windows, bounds);

@@ -1,7 +1,11 @@
 #include "plan/scatter_table.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <utility>
 
 #include "core/types.hpp"
 #include "plan/moves.hpp"
@@ -16,7 +20,7 @@ Table::Table(const ScatterJob& job, std::int64_t most)
     : job_(job), plane_(round_up(most, 4)), words_(job.builder.scratch("table", 4 * plane_)) {
   Builder& builder = job.builder;
   std::vector<Cleared> cleared{{words_, 4 * plane_}};
-  if (job.survey.by_route) cleared.push_back({report_buffer(builder, 1), 8});
+  if (job.survey.by_route) cleared.push_back(route_reports(job));
   if (sums_floats()) {
     sums_ = builder.scratch("sums", 12 * plane_);
     range_ = builder.scratch("exponent range", 8);
@@ -123,18 +127,32 @@ void emit_table(const ScatterJob& job) {
   // More workgroups finish more evenly, but each has a cache to flush, which small windows fill.
   const std::int64_t groups =
       (most >= builder.tuning.table_window ? 6 : 3) * builder.tuning.resident_groups;
-  each_part(job, {.destinations = most, .updates = p.size(), .fills_window = true},
-            [&](const Sites& sites) {
-              for (const std::string& what : table.tallies()) {
-                Step step = sites.step("scatter/tally");
-                if (what != "exponents") lend_to_survey(job, step);
-                table.tally(step, what, volume(sites.window))
-                    .launch(std::min(ceil_div(volume(sites.box), 256 * 8), groups));
-              }
-              table.settle(sites.ends, {0, volume(sites.window)}, [&](Step& step) {
-                step.tensor("updates", sites.updates(), 1, Access::read);
-              });
-            });
+  const bool skips = job.windows_on_axis(most) > 1 && p.data[p.axis] <= UINT32_MAX;
+  std::map<std::size_t, Box> reaches_known;
+  const auto emit = [&](const Sites& sites) {
+    const std::int64_t block = 256 * builder.tuning.tally_loads;
+    const std::int64_t share =
+        round_up(std::max(2 * block, ceil_div(volume(sites.box), groups)), block);
+    const std::int64_t shares = ceil_div(volume(sites.box), share);
+    const bool known = std::exchange(reaches_known[sites.box_number], sites.box) == sites.box;
+    for (const std::string& what : table.tallies()) {
+      Step step = sites.step("scatter/tally");
+      if (what != "exponents") lend_to_survey(sites, step);
+      if (skips) {
+        step.array("reaches",
+                   builder.scratch(fmt::format("reaches {}", sites.box_number), 8 * shares),
+                   "vec2u", Access::write)
+            .param("knows_reach", known);
+      }
+      table.tally(step, what, volume(sites.window))
+          .define("skips", skips)
+          .param("share", share)
+          .launch(shares);
+    }
+    table.settle(sites.ends, {0, volume(sites.window)},
+                 [&](Step& step) { step.tensor("updates", sites.updates(), 1, Access::read); });
+  };
+  each_part(job, {.destinations = most, .updates = p.size(), .fills_window = true}, emit);
 }
 
 }  // namespace upsweep::plan

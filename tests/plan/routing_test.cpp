@@ -60,6 +60,7 @@ TEST(Routing, Scatters) {
   expect_routes(
       {{{Id::scatter_nd, DType::float32, {{50'000, 96}, {9000, 1}, {9000, 96}}, adding}, "rows"},
        {scatter_of({50'000, 96}, {20'000, 96}, adding), "rows_if_whole"},
+       {scatter_of({2 * million, 96}, {20 * million, 96}, adding), "rows_if_whole"},
        {scatter_of({million}, {million}, {.unique_indices = true}), "direct"},
        {scatter_of({9000, 500}, {9000, 20}, {.axis = 1}), "match"},
        {scatter_of({100 * million}, {100 * million}, adding), "bins"},

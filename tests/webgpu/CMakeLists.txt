@@ -5,7 +5,8 @@ add_test(NAME webgpu_scans COMMAND webgpu_test --gtest_filter=*/scan_*)
 set_tests_properties(webgpu_scans PROPERTIES ENVIRONMENT GALLIVM_PERF=nopt)
 set_tests_properties(webgpu PROPERTIES ENVIRONMENT GTEST_FILTER=-*/scan_*)
 set_tests_properties(webgpu webgpu_scans PROPERTIES COST 1000)
-upsweep_add_test(webgpu_behaviour behaviour_test.cpp bad_index_test.cpp large_test.cpp)
+upsweep_add_test(webgpu_behaviour behaviour_test.cpp bad_index_test.cpp large_test.cpp
+                 scatter_routes_test.cpp)
 
 find_package(WgpuNative REQUIRED)
 add_library(upsweep_test_application STATIC application.cpp)

@@ -13,6 +13,13 @@ fn pairs_below(key: u32) -> u32 {
 
 fn kernel(group: u32, window: u32) {
   if window >= p.windows { return; }
+## if routed
+  // The other route was taken, so there are no pairs; see scatter/verdict.
+  if status[0].w != p.route {
+    bounds_set(p.bounds_base + window, vec4u());
+    return;
+  }
+## endif
   let first = pairs_below(p.keys[window].x);
   let grid = p.grids[window];
   let groups = (pairs_below(p.keys[window].y) - first + grid.x - 1u) / grid.x * grid.y;

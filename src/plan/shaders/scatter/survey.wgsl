@@ -1,48 +1,61 @@
 // Reads every index before anything is written. Each workgroup reports the first bad position that
-// it saw, inverted so that 0 means none, and whether an index differed from the one before it in a row of `p.row_size`.
+// it saw, inverted so that 0 means none, and whether a row varies.
 // `p.extents` has the extent for each of a tuple's `p.tuple_size` indices.
+## set share = 4 * pack
 ## include "common/int64"
 ## include "scatter/findings"
 ## include "scatter/index"
 
 const PACK = {{ pack }}u;
-const LOADS = 4u;
+const SHARE = {{ share }}u;
+
+// A thread's consecutive indices. Those from `p.count` on are arbitrary.
+alias Share = array<{% if wide_indices %}vec2u{% else %}u32{% endif %}, SHARE>;
+
+fn load_share(start: u32) -> Share {
+## for k in range(4)
+  let stored{{ k }} = indices_load(min(start + {{ k * pack }}u, (p.count - 1u) & ~(PACK - 1u)));
+## endfor
+  return Share({% for k in range(4) %}{% for e in range(pack) %}stored{{ k }}[{{ e }}], {% endfor %}{% endfor %});
+}
+
+fn first_bad_in(share: Share, start: u32) -> u32 {
+  // The exact test alone would take longer than the loads. An index is good if it, or else its
+  // complement, is below the extent.
+  var farthest = vec2u();
+## for e in range(share)
+  let index{{ e }} = signed_index(share[{{ e }}]);
+  farthest = max(farthest, index{{ e }} ^ vec2u(sign_word(index{{ e }}.y)));
+## endfor
+  if farthest.y == 0u && farthest.x < p.least_extent { return NONE; }
+
+  var bad = NONE;
+## for e in range(share)
+  let extent{{ e }} = p.extents[{% if tuples %}(p.phase + start + {{ e }}u) % p.tuple_size{% else %}0{% endif %}].xy;
+  bad = min(bad, select(start + {{ e }}u, NONE, less64(from_start(index{{ e }}, extent{{ e }}), extent{{ e }})));
+## endfor
+  return select(NONE, bad, bad < p.count);
+}
+
+## if lists_rows
+## include "scatter/whole_rows"
+## endif
 
 fn kernel(group: u32, thread: u32) {
   clear_findings(thread);
 
   var bad = NONE;
-  var differs = false;
-  let last = (p.count - 1u) & ~(PACK - 1u);
-  const STRIDE = THREADS * PACK;
-  for (var start = group * LOADS * STRIDE + thread * PACK; start < p.count; start += p.groups * LOADS * STRIDE) {
-## for k in range(4)
-    let at{{ k }} = min(start + {{ k }}u * STRIDE, last);
-    let stored{{ k }} = indices_load(at{{ k }});
-## if compares
-    let previous{{ k }} = indices_load(max(at{{ k }}, PACK) - PACK)[PACK - 1u];
+  var whole = true;
+  for (var start = (group * THREADS + thread) * SHARE; start < p.count; start += p.groups * THREADS * SHARE) {
+    let share = load_share(start);
+## if lists_rows
+    whole = whole && list_whole_rows(share, start);
 ## endif
-## endfor
-## for k in range(4)
-## if compares
-    let column{{ k }} = at{{ k }} % p.row_size;
-## endif
-## for e in range(pack)
-    if at{{ k }} + {{ e }}u < p.count {
-      let extent = p.extents[{% if tuples %}(p.phase + at{{ k }} + {{ e }}u) % p.tuple_size{% else %}0{% endif %}].xy;
-      let index = signed_index(stored{{ k }}[{{ e }}]);
-      if !less64(from_start(index, extent), extent) { bad = min(bad, at{{ k }} + {{ e }}u); }
-## if compares
-      let starts_row = column{{ k }} + {{ e }}u == {% if e == 0 %}0u{% else %}p.row_size{% endif %};
-      differs |= !starts_row & any(index != signed_index({% if e == 0 %}previous{{ k }}{% else %}stored{{ k }}[{{ e - 1 }}]{% endif %}));
-## endif
-    }
-## endfor
-## endfor
+    bad = min(bad, first_bad_in(share, start));
   }
 
   if bad != NONE { atomicMin(&first_bad, bad); }
-  if differs { atomicStore(&varies, 1u); }
+  if !whole { atomicStore(&varies, 1u); }
   workgroupBarrier();
   if thread == 0u { reports[group] = vec2u(~atomicLoad(&first_bad), atomicLoad(&varies)); }
 }

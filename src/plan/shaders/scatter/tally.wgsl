@@ -7,6 +7,7 @@
 ## if exists("binned")
 ## include "scatter/bins"
 ## else
+## include "scatter/reach"
 ## include "scatter/sites"
 ## endif
 ## include "scatter/fixed_point"
@@ -68,6 +69,8 @@ fn kernel(group: u32, thread: u32) {
 ## if exists("binned")
   let stretch = stretch_of(group);
   if stretch.first >= stretch.end { return; }
+## else
+  if misses_window(group, thread) { return; }
 ## endif
   for (var slot = thread; slot < CACHE; slot += THREADS) {
 ## if hashed
@@ -91,10 +94,9 @@ fn kernel(group: u32, thread: u32) {
     let rank{{ k }} = rank_of(stretch, start + {{ k }}u * THREADS);
 ## endfor
 ## else
-  let count = select(p.count, 0u, is_cancelled());
+  let count = select(min(p.count, (group + 1u) * p.share), 0u, is_cancelled());
   var first_bad = NONE;
-  const BLOCK = THREADS * {{ loads }}u;
-  for (var start = group * BLOCK + thread; start < count; start += p.groups * BLOCK) {
+  for (var start = group * p.share + thread; start < count; start += THREADS * {{ loads }}u) {
 ## for k in range(loads)
     let site{{ k }} = site_of(min(start + {{ k }}u * THREADS, count - 1u));
     let index{{ k }} = index_at(site{{ k }}.index);
@@ -105,6 +107,7 @@ fn kernel(group: u32, thread: u32) {
 ## for k in range(loads)
     var destination{{ k }} = select(NONE, destination_of(site{{ k }}, index{{ k }}), start + {{ k }}u * THREADS < count);
     first_bad = min(first_bad, select(NONE, site{{ k }}.index, is_bad(index{{ k }})));
+    extend_reach(index{{ k }});
     let rank{{ k }} = site{{ k }}.update + 1u;
 ## endfor
 ## endif
@@ -143,7 +146,10 @@ fn kernel(group: u32, thread: u32) {
   }
   if held_destination != NONE { record(held_destination, held, salt); }
 ## if exists("surveys")
-  if first_bad != NONE { atomicMax(&reports[0], ~first_bad); }
+  if first_bad != NONE { atomicMax(&reports[p.report], ~first_bad); }
+## endif
+## if not exists("binned")
+  note_reach(group, thread);
 ## endif
   workgroupBarrier();
 

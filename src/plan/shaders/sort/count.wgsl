@@ -1,28 +1,32 @@
-// Counts each digit in each tile. Where it lists the pairs itself, it may also store them, or check
-// their indices.
+// Counts each digit in a span of tiles. Where it lists the pairs itself, it may also store them, or
+// check their indices.
 ## include "sort/digits"
 
 var<workgroup> histogram: array<atomic<u32>, DIGITS>;
 
-fn kernel(tile: u32, thread: u32) {
+fn kernel(span: u32, thread: u32) {
   atomicStore(&histogram[thread], 0u);
-  let first = tile * TILE + thread;
+  for (var tile = span * p.span; tile < min((span + 1u) * p.span, p.tiles); tile++) {
+    let first = tile * TILE + thread;
 ## for r in range(rounds)
-  let pair{{ r }} = pair_at(min(first + {{ r }}u * THREADS, p.count - 1u));
-  let digit{{ r }} = digit_of(pair{{ r }});
+    let pair{{ r }} = pair_at(min(first + {{ r }}u * THREADS, p.count - 1u));
+    let digit{{ r }} = digit_of(pair{{ r }});
 ## endfor
-  workgroupBarrier();
+    workgroupBarrier();
+    if thread <= p.digit_mask { counts[within_span_at(thread, tile)] = atomicLoad(&histogram[thread]); }
+    workgroupBarrier();
 ## for r in range(rounds)
-  if first + {{ r }}u * THREADS < p.count {
-    atomicAdd(&histogram[digit{{ r }}], 1u);
+    if first + {{ r }}u * THREADS < p.count {
+      atomicAdd(&histogram[digit{{ r }}], 1u);
 ## if exists("stores")
-    listed_set(p.listed_base + first + {{ r }}u * THREADS, pair{{ r }});
+      listed_set(p.listed_base + first + {{ r }}u * THREADS, pair{{ r }});
 ## endif
-  }
+    }
 ## endfor
+  }
 ## if exists("surveys")
-  if first_bad != NONE { atomicMax(&reports[0], ~first_bad); }
+  if first_bad != NONE { atomicMax(&reports[p.report], ~first_bad); }
 ## endif
   workgroupBarrier();
-  if thread <= p.digit_mask { counts[count_at(thread, tile)] = atomicLoad(&histogram[thread]); }
+  if thread <= p.digit_mask { counts[count_at(thread, span)] = atomicLoad(&histogram[thread]); }
 }

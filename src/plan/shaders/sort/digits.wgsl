@@ -8,7 +8,13 @@ fn digit_of(pair: vec2u) -> u32 {
   return (pair.x >> p.shift) & p.digit_mask;
 }
 
-// `counts` is [digit, tile], with one more tile that holds each digit's total.
-fn count_at(digit: u32, tile: u32) -> u32 {
-  return digit * (p.tiles + 1u) + tile;
+// `counts` starts as [digit, span], for spans of `p.span` tiles, with one more span that holds each
+// digit's total.
+fn count_at(digit: u32, span: u32) -> u32 {
+  return digit * (p.spans + 1u) + span;
+}
+
+// Then comes [tile, digit], which counts the earlier tiles of the same span.
+fn within_span_at(digit: u32, tile: u32) -> u32 {
+  return (p.spans + 1u + tile) * (p.digit_mask + 1u) + digit;
 }

@@ -1,4 +1,4 @@
-// Replaces each count by the sum of its digit's counts in earlier tiles. A workgroup takes a digit.
+// Replaces each count by the sum of its digit's counts in earlier spans. A workgroup takes a digit.
 ## include "sort/digits"
 ## include "sort/prefix"
 
@@ -11,18 +11,18 @@ var<workgroup> so_far: u32;
 
 fn kernel(digit: u32, thread: u32) {
   var earlier = 0u;
-  for (var start = 0u; start < p.tiles; start += SHARE * THREADS) {
+  for (var start = 0u; start < p.spans; start += SHARE * THREADS) {
     let first = start + thread * SHARE;
 ## for k in range(share)
-    let count{{ k }} = counts[count_at(digit, min(first + {{ k }}u, p.tiles - 1u))] * u32(first + {{ k }}u < p.tiles);
+    let count{{ k }} = counts[count_at(digit, min(first + {{ k }}u, p.spans - 1u))] * u32(first + {{ k }}u < p.spans);
 ## endfor
     var sum = earlier + sum_before(thread, 0u{% for k in range(share) %} + count{{ k }}{% endfor %});
 ## for k in range(share)
-    if first + {{ k }}u < p.tiles { counts[count_at(digit, first + {{ k }}u)] = sum; }
+    if first + {{ k }}u < p.spans { counts[count_at(digit, first + {{ k }}u)] = sum; }
     sum += count{{ k }};
 ## endfor
     if thread == THREADS - 1u { so_far = sum; }
     earlier = workgroupUniformLoad(&so_far);
   }
-  if thread == 0u { counts[count_at(digit, p.tiles)] = earlier; }
+  if thread == 0u { counts[count_at(digit, p.spans)] = earlier; }
 }

@@ -19,6 +19,7 @@ fn kernel(tile: u32, thread: u32) {
   var earlier_tiles = 0u;
   if thread <= p.digit_mask {
 ## if few_tiles
+    // Each tile is a span, and sort/offsets has not run.
     for (var other = 0u; other < p.tiles; other += 4u) {
 ## for k in range(4)
       let count{{ k }} = counts[count_at(thread, min(other + {{ k }}u, p.tiles))];
@@ -27,8 +28,8 @@ fn kernel(tile: u32, thread: u32) {
 ## endfor
     }
 ## else
-    digit_total = counts[count_at(thread, p.tiles)];
-    earlier_tiles = counts[count_at(thread, tile)];
+    digit_total = counts[count_at(thread, p.spans)];
+    earlier_tiles = counts[count_at(thread, tile / p.span)] + counts[within_span_at(thread, tile)];
 ## endif
   }
 ## for t in range(8)

@@ -1,0 +1,125 @@
+// What a scatter's routes learn from the indices, across buffers and windows.
+
+#include <algorithm>
+
+#include "webgpu/device.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using Id = ops::OperatorId;
+
+template <class T>
+Tensor host_tensor(const std::vector<T>& values, const Shape& shape) {
+  return Device::reference().upload({values, shape});
+}
+
+template <class Index>
+class RowsInBuffers : public ::testing::Test {
+ protected:
+  static constexpr std::int64_t slots = 150;
+  static constexpr std::int64_t rows = 1100;  // Even their first indices fill several buffers.
+  static constexpr std::int64_t row = 9;
+  static constexpr std::int64_t buffer = 4096 / sizeof(Index);
+
+  RowsInBuffers() {
+    for (std::int64_t r = 0; r < rows; ++r) {
+      heads.push_back(static_cast<Index>(between(random, -slots, slots - 1)));
+      indices.insert(indices.end(), row, heads.back());
+    }
+  }
+
+  Trial trial_of(DType type) {
+    Trial trial = scatter_trial(random, Id::scatter_elements, type, {{slots, row}, {rows, row}},
+                                {.reduction = Reduction::add});
+    trial.inputs[1] = host_tensor(indices, {rows, row});
+    return trial;
+  }
+
+  Random random{1};
+  std::vector<Index> heads;
+  std::vector<Index> indices;
+};
+
+using IndexTypes = ::testing::Types<std::int32_t, std::int64_t>;
+TYPED_TEST_SUITE(RowsInBuffers, IndexTypes);
+
+// The other route adds in fixed point, and so gives other bits.
+TYPED_TEST(RowsInBuffers, MoveWholeAsScatterNDMovesThem) {
+  const Trial elements = this->trial_of(DType::float32);
+  Trial tuples = elements;
+  tuples.op = &ops::get_operator(Id::scatter_nd);
+  tuples.inputs[1] = host_tensor(this->heads, {this->rows, 1});
+  const auto bits_by = [](const char* variant, const Trial& trial) {
+    return outputs_of(tuned_gpu({{"binding_bytes", "4096"}, {"variant", variant}}), trial);
+  };
+  const auto whole = bits_by("rows_if_whole", elements);
+  EXPECT_TRUE(whole == bits_by("rows", tuples));
+  EXPECT_FALSE(whole == bits_by("table", elements));
+}
+
+TYPED_TEST(RowsInBuffers, AreNotWholeIfAnyOneIndexDiffers) {
+  const Device& gpu = tuned_gpu({{"binding_bytes", "4096"}, {"variant", "rows_if_whole"}});
+  const std::vector whole = this->indices;
+  const std::int64_t last = std::ssize(whole) - 1;
+  for (const std::int64_t from : {std::int64_t{1}, std::int64_t{16}, this->buffer - 1, this->buffer,
+                                  8 * this->buffer, 9 * this->buffer + 1, last}) {
+    // To the end of its row, so that only one pair of neighbours shows it.
+    this->indices = whole;
+    std::fill_n(&this->indices[from], this->row - from % this->row,
+                (whole[from] + this->slots + 1) % this->slots);
+    EXPECT_TRUE(holds(gpu, this->trial_of(DType::int32))) << "from " << from;
+  }
+}
+
+TEST(Windows, TakeSortedIndicesUpToTheirEdges) {
+  const Device& gpu = tuned_gpu({{"variant", "table"}, {"table_window", "1024"}});
+  constexpr std::int32_t slots = 4096;
+  constexpr std::int32_t count = 8 * slots;
+  Random random(2);
+  // Shifted, a workgroup's share has one index in the window before or after its own.
+  for (const std::int32_t shift : {0, 1, count - 1}) {
+    std::vector<std::int32_t> indices(2 * std::size_t{count});
+    for (std::int32_t i = 0; i < count; ++i) {
+      indices[i] = (i + shift) % count / 8;
+      indices[count + i] = -1 - indices[i];
+    }
+    for (const Reduction reduction : {Reduction::none, Reduction::add}) {
+      Trial trial = scatter_trial(random, Id::scatter_elements, DType::float32,
+                                  {{2, slots}, {2, count}}, {.axis = 1, .reduction = reduction});
+      trial.inputs[1] = host_tensor(indices, {2, count});
+      EXPECT_TRUE(holds(gpu, trial)) << "shifted by " << shift;
+    }
+  }
+}
+
+TEST(SumsInManyParts, KeepWhatEachPartAloneWouldRoundAway) {
+  constexpr std::int64_t parts = 128;
+  constexpr std::int64_t count = parts * 1024;
+  const std::vector<float> one{1};
+  const std::vector<std::int32_t> zeros(count, 0);
+  const std::vector<float> updates(count, 0x1p-34F);
+  const Device& gpu = tuned_gpu({{"binding_bytes", "4096"}});
+  const Tensor sum = scatter_elements(gpu.upload(TensorView(one)), TensorView(zeros),
+                                      TensorView(updates), {.reduction = Reduction::add});
+  EXPECT_EQ(sum.to_vector<float>()[0], 1 + parts * 0x1p-24F);
+}
+
+TEST(BadIndices, TheFirstIsNamedWhereTheRouteChecksSeveralBuffers) {
+  std::vector<std::int32_t> indices(5000, -700);
+  indices[2500] = -701;
+  indices[2501] = indices[4000] = 700;
+  const std::vector<std::int32_t> data(700);
+  for (const char* variant : {"table", "bins", "sort"}) {
+    const Device& gpu = tuned_gpu({{"binding_bytes", "4096"}, {"variant", variant}});
+    const Tensor result =
+        scatter_elements(gpu.upload(TensorView(data)), TensorView(indices), TensorView(indices));
+    EXPECT_EQ(
+        message_of(ErrorCode::index_out_of_range, [&] { result.to_vector<std::int32_t>(); }),
+        "ScatterElements: indices[2500] is -701, but an axis of extent 700 allows -700 to 699")
+        << variant;
+  }
+}
+
+}  // namespace
+}  // namespace upsweep::testing
