@@ -16,7 +16,8 @@ WGPUDevice open_device() {
   extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
   extras.backends = WGPUInstanceBackend_Primary;
   const WGPUInstanceDescriptor without_opengl{&extras.chain, {}};
-  WGPUInstance instance = wgpuCreateInstance(&without_opengl);
+  // As wgpuCreateInstance, but a lost device then makes Upsweep throw, and not abort.
+  WGPUInstance instance = upsweep::experimental::create_instance(&without_opengl);
   WGPUAdapter adapter = nullptr;
   WGPURequestAdapterCallbackInfo found{};
   found.userdata1 = static_cast<void*>(&adapter);

@@ -12,6 +12,8 @@
 using WGPUBuffer = struct WGPUBufferImpl*;
 using WGPUCommandEncoder = struct WGPUCommandEncoderImpl*;
 using WGPUDevice = struct WGPUDeviceImpl*;
+using WGPUInstance = struct WGPUInstanceImpl*;
+struct WGPUInstanceDescriptor;
 
 namespace upsweep::webgpu {
 struct Recorded;
@@ -19,6 +21,10 @@ struct Recorded;
 
 /// Names here may still change from one release to the next.
 namespace upsweep::experimental {
+
+/// Use it in place of `wgpuCreateInstance`. If one of this instance's devices is lost during a call
+/// of Upsweep, that call then throws where wgpu-native would abort. Your own calls are unchanged.
+WGPUInstance create_instance(const WGPUInstanceDescriptor* descriptor);
 
 /// A `Device` that works on `device` and its queue, and holds a reference to it. It compiles its
 /// own pipelines, so make it once.

@@ -17,6 +17,10 @@ webgpu::Gpu& adopted_gpu(const Device& device, std::string_view caller) {
 
 }  // namespace
 
+WGPUInstance create_instance(const WGPUInstanceDescriptor* descriptor) {
+  return webgpu::create_instance(descriptor);
+}
+
 Device adopt_device(WGPUDevice device) {
   if (device == nullptr) fail_argument("adopt_device: the device is null");
   return Access::device(std::make_shared<detail::DeviceState>(

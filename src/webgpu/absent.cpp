@@ -4,12 +4,17 @@
 #include "webgpu/gpu.hpp"
 
 namespace upsweep::webgpu {
+namespace {
 
-std::unique_ptr<Gpu> open(const WebGpuOptions& /*options*/) {
+[[noreturn]] void refuse() {
   fail(ErrorCode::unsupported, "this build has no WebGPU: configure it with -DUPSWEEP_WEBGPU=ON");
 }
 
-std::unique_ptr<Gpu> adopt(WGPUDevice /*device*/) { return open({}); }
+}  // namespace
+
+std::unique_ptr<Gpu> open(const WebGpuOptions& /*options*/) { refuse(); }
+std::unique_ptr<Gpu> adopt(WGPUDevice /*device*/) { refuse(); }
+WGPUInstance create_instance(const WGPUInstanceDescriptor* /*descriptor*/) { refuse(); }
 
 std::vector<AdapterInfo> adapters() { return {}; }
 

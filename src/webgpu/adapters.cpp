@@ -7,7 +7,6 @@
 
 #include "core/fail.hpp"
 #include "webgpu/gpu.hpp"
-#include "webgpu/loss_shield.hpp"
 
 namespace upsweep::webgpu {
 namespace {
@@ -49,7 +48,7 @@ std::vector<Adapter> enumerate() {
   extras.flags = WGPUInstanceFlag_DiscardHalLabels;
   WGPUInstanceDescriptor descriptor{};
   descriptor.nextInChain = &extras.chain;
-  const Handle<WGPUInstance> instance = create_shielded_instance(descriptor);
+  const Handle<WGPUInstance> instance(create_instance(&descriptor));
   if (!instance) return {};
 
   std::vector<WGPUAdapter> handles(wgpuInstanceEnumerateAdapters(instance.get(), nullptr, nullptr));

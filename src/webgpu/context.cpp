@@ -64,6 +64,15 @@ constexpr WGPUErrorFilter error_filters[] = {WGPUErrorFilter_Validation,
 
 }  // namespace
 
+template <class Call>
+void Context::shielded(const Call& call) {
+  LossShield shield;
+  call();
+  if (!shield.hid_failure()) return;
+  report(ErrorCode::device_lost, lost_message);
+  check();
+}
+
 Context::Context(const WebGpuOptions& options) {
   const Adapter adapter = find_adapter(options.adapter);
   adapter_ = adapter.info;
@@ -118,7 +127,7 @@ Context::Context(const WebGpuOptions& options) {
                      fmt::format("cannot open {}: {}", context.adapter_.name, text_of(message)));
     }
   };
-  wgpuAdapterRequestDevice(adapter.handle.get(), &descriptor, opened);
+  shielded([&] { wgpuAdapterRequestDevice(adapter.handle.get(), &descriptor, opened); });
   check();
   queue_.reset(wgpuDeviceGetQueue(device()));
 }
@@ -141,9 +150,9 @@ Context::Context(WGPUDevice adopted)
 Context::~Context() {
   // Releasing a device waits for it, and a lost one may abort or never answer.
   if (error_ && error_->code() == ErrorCode::device_lost) std::ignore = device_.release();
+  LossShield shield;
   queue_.reset();
   device_.reset();
-  take_hidden_failure();  // It would count against this thread's next device.
 }
 
 void Context::lock() {
@@ -194,7 +203,6 @@ void Context::report(ErrorCode code, const std::string& message) {
 }
 
 void Context::check() {
-  if (take_hidden_failure()) report(ErrorCode::device_lost, lost_message);
   pop_scopes();
   push_scopes();
   const std::scoped_lock lock(error_mutex_);
@@ -231,11 +239,8 @@ WGPUSubmissionIndex Context::submit(Handle<WGPUCommandEncoder> encoder) {
   const Handle<WGPUCommandBuffer> commands(wgpuCommandEncoderFinish(encoder.get(), nullptr));
   check();
   WGPUCommandBuffer raw = commands.get();
-  const WGPUSubmissionIndex submission = wgpuQueueSubmitForIndex(queue(), 1, &raw);
-  if (take_hidden_failure()) {
-    report(ErrorCode::device_lost, lost_message);
-    check();
-  }
+  WGPUSubmissionIndex submission = 0;
+  shielded([&] { submission = wgpuQueueSubmitForIndex(queue(), 1, &raw); });
   return submission;
 }
 
@@ -243,7 +248,7 @@ void Context::wait(std::optional<WGPUSubmissionIndex> submission) {
   // Polling a lost device aborts, and the application may have been the only one to hear of it.
   if (adopted_) create_encoder();
   check();
-  wgpuDevicePoll(device(), true, submission ? &*submission : nullptr);
+  shielded([&] { wgpuDevicePoll(device(), true, submission ? &*submission : nullptr); });
   check();
 }
 

@@ -52,6 +52,9 @@ class Context {
  private:
   void report(ErrorCode code, const std::string& message);
   void report(WGPUErrorType type, const std::string& message);
+  /// For calls of wgpu that reach the queue. Throws if they find the device lost.
+  template <class Call>
+  void shielded(const Call& call);
   void push_scopes();
   void pop_scopes();
 

@@ -53,6 +53,8 @@ class Gpu {
 
 std::unique_ptr<Gpu> open(const WebGpuOptions& options);
 std::unique_ptr<Gpu> adopt(WGPUDevice device);
+/// One that a `LossShield` can guard, or a plain one where the system does not allow that.
+WGPUInstance create_instance(const WGPUInstanceDescriptor* descriptor);
 std::vector<AdapterInfo> adapters();
 
 }  // namespace upsweep::webgpu

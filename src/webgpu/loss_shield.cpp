@@ -10,14 +10,17 @@
 #include <mutex>
 #include <utility>
 
+#include "webgpu/gpu.hpp"
+#include "webgpu/handle.hpp"
 #include "webgpu/import_hook.hpp"
 
 namespace upsweep::webgpu {
 namespace {
 
-enum class Failed : std::uint8_t { nothing, submission, wait };
+using Hidden = LossShield::Hidden;
 
-thread_local Failed failed = Failed::nothing;
+/// That of this thread's innermost shield.
+thread_local Hidden* hidden = nullptr;
 
 #ifdef __linux__
 
@@ -33,19 +36,19 @@ std::atomic<Lookup> loader_device_lookup;
 /// The loader's own entry for each wrapped function, which serves every device.
 std::array<std::atomic<void*>, 7> entries;
 
-template <std::size_t Entry, Failed Kind, class... Args>
+template <std::size_t Entry, Hidden Kind, class... Args>
 int forward(Args... args) {
   const int result = reinterpret_cast<int (*)(Args...)>(entries[Entry].load())(args...);
-  if (result >= success) return result;
-  failed = Kind;
+  if (result >= success || hidden == nullptr) return result;
+  *hidden = Kind;
   return success;
 }
 
 template <std::size_t Entry>
 int read_progress(Word device, Word semaphore, Word* done) {
-  const int result = forward<Entry, Failed::wait>(device, semaphore, done);
+  const int result = forward<Entry, Hidden::wait>(device, semaphore, done);
   // wgpu also aborts if a wait returns before its work is done.
-  if (failed == Failed::wait) *done = UINT64_MAX;
+  if (hidden != nullptr && *hidden == Hidden::wait) *done = UINT64_MAX;
   return result;
 }
 
@@ -61,13 +64,13 @@ struct Wrapper {
 const std::array<Wrapper, entries.size()>& wrappers() {
   using Count = std::uint32_t;
   static const std::array<Wrapper, entries.size()> all{
-      {{"vkQueueSubmit", &forward<0, Failed::submission, Word, Count, Word, Word>},
-       {"vkWaitSemaphores", &forward<1, Failed::wait, Word, Word, Word>},
-       {"vkWaitSemaphoresKHR", &forward<2, Failed::wait, Word, Word, Word>},
+      {{"vkQueueSubmit", &forward<0, Hidden::submission, Word, Count, Word, Word>},
+       {"vkWaitSemaphores", &forward<1, Hidden::wait, Word, Word, Word>},
+       {"vkWaitSemaphoresKHR", &forward<2, Hidden::wait, Word, Word, Word>},
        {"vkGetSemaphoreCounterValue", &read_progress<3>},
        {"vkGetSemaphoreCounterValueKHR", &read_progress<4>},
-       {"vkWaitForFences", &forward<5, Failed::wait, Word, Count, Word, Count, Word>},
-       {"vkGetFenceStatus", &forward<6, Failed::wait, Word, Word>}}};
+       {"vkWaitForFences", &forward<5, Hidden::wait, Word, Count, Word, Count, Word>},
+       {"vkGetFenceStatus", &forward<6, Hidden::wait, Word, Word>}}};
   return all;
 }
 
@@ -107,20 +110,22 @@ void* symbol_lookup(void* library, const char* name) {
 
 }  // namespace
 
-Handle<WGPUInstance> create_shielded_instance(const WGPUInstanceDescriptor& descriptor) {
+WGPUInstance create_instance(const WGPUInstanceDescriptor* descriptor) {
 #ifdef __linux__
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   const ImportHook hook("libwgpu_native", "dlsym", reinterpret_cast<void*>(symbol_lookup));
   makes_instance = true;
-  Handle<WGPUInstance> instance(wgpuCreateInstance(&descriptor));
+  WGPUInstance instance = wgpuCreateInstance(descriptor);
   makes_instance = false;
   return instance;
 #else
-  return Handle<WGPUInstance>(wgpuCreateInstance(&descriptor));
+  return wgpuCreateInstance(descriptor);
 #endif
 }
 
-bool take_hidden_failure() { return std::exchange(failed, Failed::nothing) != Failed::nothing; }
+LossShield::LossShield() : outer_(std::exchange(hidden, &hidden_)) {}
+
+LossShield::~LossShield() { hidden = outer_; }
 
 }  // namespace upsweep::webgpu

@@ -1,17 +1,28 @@
 #pragma once
 
 // wgpu-native aborts the process if the driver fails a submission or a wait, and no callback runs
-// first. So Upsweep's own instances reach those few Vulkan functions through wrappers, which note a
-// failure and tell wgpu that all went well, as Vulkan allows a lost device to do.
+// first. So instances from `create_instance` reach those few Vulkan functions through wrappers.
 
-#include "webgpu/handle.hpp"
+#include <cstdint>
 
 namespace upsweep::webgpu {
 
-/// Where the wrappers cannot be put in place, this is a plain instance.
-Handle<WGPUInstance> create_shielded_instance(const WGPUInstanceDescriptor& descriptor);
+/// While it lives, the wrappers note a failure on this thread and tell wgpu that all went well, as
+/// Vulkan allows a lost device to do. At other times, as in an application's calls, they hide none.
+class LossShield {
+ public:
+  enum class Hidden : std::uint8_t { nothing, submission, wait };
 
-/// Whether a wrapper has hidden a failure on this thread since the last time that this was asked.
-bool take_hidden_failure();
+  LossShield();
+  ~LossShield();
+  LossShield(const LossShield&) = delete;
+  LossShield& operator=(const LossShield&) = delete;
+
+  bool hid_failure() const { return hidden_ != Hidden::nothing; }
+
+ private:
+  Hidden hidden_ = Hidden::nothing;
+  Hidden* outer_;
+};
 
 }  // namespace upsweep::webgpu

@@ -6,12 +6,12 @@
 
 namespace upsweep::testing {
 
-Application::Application(void (*adjust)(WGPULimits&)) {
+Application::Application(void (*adjust)(WGPULimits&), WGPUProcCreateInstance create_instance) {
   WGPUInstanceExtras extras{};
   extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
   extras.backends = WGPUInstanceBackend_Primary;
   const WGPUInstanceDescriptor without_opengl{&extras.chain, {}};
-  const Handle<WGPUInstance> instance(wgpuCreateInstance(&without_opengl));
+  const Handle<WGPUInstance> instance(create_instance(&without_opengl));
   Handle<WGPUAdapter> adapter;
   wgpuInstanceRequestAdapter(
       instance.get(), nullptr,

@@ -16,7 +16,8 @@ class Application {
       WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst;
 
   /// With WebGPU's default limits, unless `adjust` changes them.
-  explicit Application(void (*adjust)(WGPULimits&) = nullptr);
+  explicit Application(void (*adjust)(WGPULimits&) = nullptr,
+                       WGPUProcCreateInstance create_instance = wgpuCreateInstance);
 
   WGPUDevice device() const { return device_.get(); }
   Handle<WGPUBuffer> buffer(std::uint64_t bytes, WGPUBufferUsage usage = every_usage) const;

@@ -63,7 +63,7 @@ TEST(Adapters, MayHaveNoMemoryLeft) {
   expect_to_work(Device::webgpu());
 }
 
-TEST(Loss, MayFirstShowInAnySubmissionOrWait) {
+void expect_every_loss_to_be_thrown(const std::function<Device()>& open) {
 #ifdef __SANITIZE_ADDRESS__
   const __lsan::ScopedDisabler leaks;  // A lost device is never released.
 #endif
@@ -74,7 +74,7 @@ TEST(Loss, MayFirstShowInAnySubmissionOrWait) {
     vulkan.queue_calls_left = losses;
     std::optional<Device> gpu;
     try {
-      gpu = Device::webgpu();
+      gpu = open();
       EXPECT_TRUE(gpu->upload(TensorView(ones)).to_vector<std::int32_t>() == ones);
       gpu->synchronize();
       EXPECT_FALSE(vulkan.lost) << "the loss at call " << losses << " was not reported";
@@ -88,6 +88,27 @@ TEST(Loss, MayFirstShowInAnySubmissionOrWait) {
     expect_to_work(bystander);
   }
   EXPECT_GT(losses, 10);
+}
+
+TEST(Loss, MayFirstShowInAnySubmissionOrWait) {
+  expect_every_loss_to_be_thrown([] { return Device::webgpu(); });
+}
+
+TEST(Loss, IsThrownOnAnApplicationsDeviceToo) {
+  expect_every_loss_to_be_thrown([] {
+    return experimental::adopt_device(Application(nullptr, experimental::create_instance).device());
+  });
+}
+
+TEST(Loss, IsNotHiddenFromTheApplicationsOwnCalls) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto submit_after_loss = [] {
+    const Application app(nullptr, experimental::create_instance);
+    expect_to_work(experimental::adopt_device(app.device()));
+    vulkan.queue_calls_left = 0;
+    app.submit(app.encoder().get());
+  };
+  EXPECT_DEATH(submit_after_loss(), "wgpuQueueSubmit");
 }
 
 /// On Upsweep's own device, and on an application's.
