@@ -103,6 +103,10 @@ std::vector<Case> scatters() {
     for (const DType type : types) {
       for (const Shape& x : {Shape{64, 64}, Shape{4 * K * K}, square})
         cases.push_back({rule, Id::scatter_elements, type, {x, x, x}, settings});
+      for (const Shape& x : {Shape{4 * K, 256}, Shape{128, 32 * K}}) {
+        cases.push_back(
+            {rule, Id::scatter_elements, type, {x, x, x}, {.axis = 1, .reduction = reduction}});
+      }
       const Shape wide{20 * K * K};
       cases.push_back(
           {rule, Id::scatter_elements, type, {wide, {3 * K * K}, {3 * K * K}}, settings});

@@ -12,9 +12,13 @@ constexpr std::string_view atomic_word = "atomic<u32>";
 
 }  // namespace
 
-Step::Step(Builder& builder, std::string_view kernel, std::int64_t threads)
-    : builder_(builder), threads_(threads) {
-  include(kernel).define("threads", threads).define("subgroups", false);
+Step::Step(Builder& builder, std::string_view kernel, std::int64_t threads) : builder_(builder) {
+  include(kernel).with_threads(threads).define("subgroups", false);
+}
+
+Step& Step::with_threads(std::int64_t threads) {
+  threads_ = threads;
+  return define("threads", threads);
 }
 
 Step& Step::include(std::string_view file) {

@@ -43,6 +43,7 @@ class Step {
  public:
   Step(Builder& builder, std::string_view kernel, std::int64_t threads);
 
+  Step& with_threads(std::int64_t threads);
   Step& include(std::string_view file);
   Step& define(const std::string& name, Shader::Value value);
   /// Wraps to 32 bits, so a stride may be negative.
@@ -66,7 +67,7 @@ class Step {
   std::size_t bind(std::string_view name, Buffer buffer, std::string word, bool writable);
 
   Builder& builder_;
-  std::int64_t threads_;
+  std::int64_t threads_ = 0;
   Dispatch dispatch_;
   std::vector<std::uint32_t> scalars_;
 };

@@ -40,6 +40,10 @@ bool is_dense(const ScatterJob& job) {
   return job.problem.data.element_count() <= (job.builder.in_place() ? 16 : 8) * job.problem.size();
 }
 
+bool suits_slabs(const ScatterJob& job) {
+  return is_dense(job) && has_enough_slabs(job) && job.problem.size() > ops::serial_input_limit;
+}
+
 bool suits_table(const ScatterJob& job) {
   return is_dense(job) && job.windows_on_axis(Table::room(job)) <= job.builder.tuning.direct_passes;
 }
@@ -76,6 +80,8 @@ constexpr Variant<ScatterJob> variants[] = {
     {"direct", "no two updates can meet, so each is applied on its own",
      [](const ScatterJob& job) { return job.problem.unique || job.problem.length() == 1; },
      has_few_buffers, emit_matches},
+    {"slabs", "slabs are many, so each workgroup tallies a part of data in its own memory",
+     can_own_slabs, suits_slabs, emit_slabs},
     {"match", "lanes are short, so each update searches its lane for others with its index",
      [](const ScatterJob& job) { return job.problem.length() <= ops::serial_input_limit; },
      is_cheap_to_match, emit_matches},
@@ -120,7 +126,8 @@ void plan_family(Builder& builder, const ops::ScatterProblem& p) {
   if (job.numbers_rows()) emit_row_numbers(job);
   const Variant<ScatterJob>& variant = choose(variants, job, builder);
   survey.by_route =
-      (variant.emit == emit_table || variant.emit == emit_bins) && can_survey_by_route(job);
+      (variant.emit == emit_table || variant.emit == emit_bins || variant.emit == emit_slabs) &&
+      can_survey_by_route(job);
   variant.emit(job);
 
   // The survey goes first, but is planned last, once it is known whether it has gates to open.

@@ -103,7 +103,7 @@ struct Window {
   std::int64_t first;
 
   void tally() const {
-    for (const std::string& what : table.tallies()) {
+    for (const std::string& what : tallies_for(job)) {
       for (const Sources& sources : all) {
         Step step = job.builder.step("scatter/tally");
         job.folder.apply(step, 1, job.builder.target);

@@ -5,7 +5,6 @@
 #include "plan/scatter_routes.hpp"
 
 namespace upsweep::plan {
-namespace {
 
 Step listing_step(const Sites& sites, const Keys& keys, std::string_view kernel) {
   Step made = sites.step(kernel, sites.box.size() - (keys.by_rows ? 1 : 0));
@@ -16,8 +15,6 @@ Step listing_step(const Sites& sites, const Keys& keys, std::string_view kernel)
       .param("key_offset", keys.offset)
       .param("nowhere", keys.nowhere);
 }
-
-}  // namespace
 
 void emit_pairs(const Sites& sites, const Keys& keys, const KeyBits& order, const Place& to) {
   constexpr std::int64_t threads = 256;

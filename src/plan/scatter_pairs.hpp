@@ -21,6 +21,9 @@ struct Keys {
   std::int64_t nowhere = 0;
 };
 
+/// A step whose shader has `pair_at`, for each update or row of the sites.
+Step listing_step(const Sites& sites, const Keys& keys, std::string_view kernel);
+
 inline constexpr std::int64_t digit_bits = 8;
 
 /// The bits of a key that decide the order.

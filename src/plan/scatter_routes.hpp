@@ -13,6 +13,11 @@ std::int64_t unbinned_window(const ScatterJob& job);
 bool can_bin(const ScatterJob& job);
 void emit_bins(const ScatterJob& job);
 
+bool can_own_slabs(const ScatterJob& job);
+/// Whether the device stays busy even if all of each slab's updates go to one place.
+bool has_enough_slabs(const ScatterJob& job);
+void emit_slabs(const ScatterJob& job);
+
 /// Sorts single updates by destination, and folds the runs.
 void emit_sorted_elements(const ScatterJob& job);
 /// The same for whole rows. Right only where each row of indices repeats one value.

@@ -16,6 +16,12 @@ namespace upsweep::plan {
 using ops::Role;
 using ops::Rule;
 
+std::vector<std::string> tallies_for(const ScatterJob& job) {
+  if (job.folder.rounds) return {"exponents", "fixed_point"};
+  if (job.problem.rule == Rule::last) return {"positions"};
+  return {job.problem.rule == Rule::sum ? "integers" : "keys"};
+}
+
 Table::Table(const ScatterJob& job, std::int64_t most)
     : job_(job), plane_(round_up(most, 4)), words_(job.builder.scratch("table", 4 * plane_)) {
   Builder& builder = job.builder;
@@ -54,12 +60,6 @@ void Table::emit_range() const {
   }
 }
 
-std::vector<std::string> Table::tallies() const {
-  if (sums_floats()) return {"exponents", "fixed_point"};
-  if (job_.problem.rule == Rule::last) return {"positions"};
-  return {job_.problem.rule == Rule::sum ? "integers" : "keys"};
-}
-
 Step& Table::tally(Step& step, const std::string& what, std::int64_t window) const {
   Builder& builder = job_.builder;
   const std::int64_t words = what == "fixed_point" ? 3 : 1;
@@ -93,7 +93,7 @@ void Table::settle(const Ends& ends, const Range& destinations,
     // Replacement keeps bits anyway, and may need every binding.
     step.cancellable(job_.problem.rule != Rule::last)
         .tensor("table", {words_}, width, Access::write)
-        .define("tally", tallies().back())
+        .define("tally", tallies_for(job_).back())
         .param("first", first)
         .param("end", end)
         .param("plane", plane_)
@@ -135,7 +135,7 @@ void emit_table(const ScatterJob& job) {
         round_up(std::max(2 * block, ceil_div(volume(sites.box), groups)), block);
     const std::int64_t shares = ceil_div(volume(sites.box), share);
     const bool known = std::exchange(reaches_known[sites.box_number], sites.box) == sites.box;
-    for (const std::string& what : table.tallies()) {
+    for (const std::string& what : tallies_for(job)) {
       Step step = sites.step("scatter/tally");
       if (what != "exponents") lend_to_survey(sites, step);
       if (skips) {

@@ -9,6 +9,9 @@
 
 namespace upsweep::plan {
 
+/// What must be tallied, in this order, for all of a destination's updates.
+std::vector<std::string> tallies_for(const ScatterJob& job);
+
 /// It has one word a destination. Float sums keep their exponents there, and the three words of the
 /// sum in a second buffer. All are zero between windows.
 class Table {
@@ -19,8 +22,6 @@ class Table {
   /// The most destinations that a binding and the budget of scratch allow.
   static std::int64_t room(const ScatterJob& job);
 
-  /// What must be tallied, in this order, for all of a window's updates.
-  std::vector<std::string> tallies() const;
   /// Completes a step of scatter/tally that has its updates, but for its launch.
   Step& tally(Step& step, const std::string& what, std::int64_t window) const;
   /// Folds some destinations into their ends. For rule `last`, `bind` adds the updates.

@@ -109,6 +109,17 @@ struct Tuning {
   std::int64_t table_window = 1 << 21;
   std::int64_t table_passes = 4;
   std::int64_t tally_loads = 4;
+  /// The workgroup memory for a bin of a slab; a float sum takes four words a destination.
+  std::int64_t slab_bin_bytes = 8 * KiB;
+  std::int64_t sum_bin_bytes = 16 * KiB;
+  std::int64_t most_bin_bytes = 32 * KiB;
+  /// The updates for which a workgroup takes several small slabs.
+  std::int64_t slab_bin_updates = 4096;
+  /// The fewest slabs that fill the device, where they are taken whole and where they are sorted.
+  std::int64_t whole_slabs = 256;
+  std::int64_t sorted_slabs = 64;
+  /// The fewest updates that repay the sort.
+  std::int64_t sorted_slab_updates = 1 << 23;
   /// Where `table_passes` windows of this size do not cover the axis, updates are binned first.
   std::int64_t bins_from = 1 << 22;
   std::int64_t bin_size = 1 << 21;

@@ -111,7 +111,7 @@ TEST(BadIndices, InPlaceLeaveEvenTheBitsOfNaNs) {
   const std::vector<std::uint16_t> ones(6000, 0x3c00);
   std::vector<std::int32_t> indices(ones.size());
   indices[7] = 3000;
-  for (const char* variant : {"table", "bins", "sort"}) {
+  for (const char* variant : {"slabs", "table", "bins", "sort"}) {
     // Updates in several buffers are folded into carries.
     for (const char* binding_bytes : {"1048576", "4096"}) {
       const Device& gpu = tuned_gpu({{"variant", variant}, {"binding_bytes", binding_bytes}});

@@ -110,7 +110,7 @@ TEST(BadIndices, TheFirstIsNamedWhereTheRouteChecksSeveralBuffers) {
   indices[2500] = -701;
   indices[2501] = indices[4000] = 700;
   const std::vector<std::int32_t> data(700);
-  for (const char* variant : {"table", "bins", "sort"}) {
+  for (const char* variant : {"slabs", "table", "bins", "sort"}) {
     const Device& gpu = tuned_gpu({{"binding_bytes", "4096"}, {"variant", variant}});
     const Tensor result =
         scatter_elements(gpu.upload(TensorView(data)), TensorView(indices), TensorView(indices));

@@ -194,6 +194,17 @@ std::vector<Scenario> scenarios() {
                    false,
                    25});
   }
+  for (const char* binding_bytes : {"32768", "134217728"}) {
+    all.push_back({&scatters,
+                   fmt::format("slabs_sorted_in_buffers_of_{}", binding_bytes),
+                   {{"variant", "slabs"},
+                    {"binding_bytes", binding_bytes},
+                    {"slab_bin_bytes", "512"},
+                    {"most_bin_bytes", "2048"}},
+                   100'000,
+                   false,
+                   50});
+  }
   for (const char* variant : {"long_rows", "narrow_columns", "wide_columns"}) {
     all.push_back({&scans,
                    fmt::format("{}_in_one_pass", variant),

@@ -8,6 +8,7 @@ const otherTunings: Target['tuning'][] = [
   { paired_rows: '6' },
   { prefetch_bytes: '4194304' },
   { bins_from: '65536', bin_size: '65536' },
+  { sorted_slabs: '2', sorted_slab_updates: '1', most_bin_bytes: '512' },
 ];
 
 /** Replacement by more buffers of updates than one dispatch can bind, which draws seldom reach. */
