@@ -1,4 +1,4 @@
-// The dispatches that read a scatter's indices before any update does.
+// The dispatches that check a scatter's indices, and that list its rows.
 
 #include <algorithm>
 

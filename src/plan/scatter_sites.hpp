@@ -24,7 +24,8 @@ struct Survey {
   std::vector<GateBatch> gates;
   /// Nothing waits for the verdict, so the route checks the indices as it reads them.
   bool by_route = false;
-  /// The dispatches will be behind gates, where each costs time even when it is shut.
+  /// The survey lists each row's first index, and picks one of two routes. Their dispatches are
+  /// behind gates, where each costs time even when it is shut.
   bool gated = false;
 };
 

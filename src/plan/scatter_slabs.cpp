@@ -46,8 +46,9 @@ std::int64_t slab_updates(const ScatterJob& job) {
   return job.problem.length() * job.problem.inner();
 }
 
+/// One buffer's worth. Each piece of updates launches all the bins of its window.
 std::int64_t most_updates(const ScatterJob& job) {
-  return needs_sorting(job) ? job.builder.target.chunk_bytes() / 8 : job.problem.size();
+  return job.builder.target.chunk_bytes() / (needs_sorting(job) ? 8 : job.index_bytes());
 }
 
 /// Completes and launches a step of scatter/slabs that has its pairs.
@@ -103,6 +104,7 @@ void emit_sorted_bins(const Sites& sites) {
   const std::int64_t bins = ceil_div(volume(sites.window), span);
   const std::int64_t bits = sorted_bits(job, span);
   const std::int64_t turns = round_up(bins + 1, std::int64_t{1} << bits);
+  // From a shelf, to be the same buffer as the pairs of a route by rows.
   const Place pairs = Shelf(builder, "pairs", 8).take(volume(sites.box));
   const Buffer bounds = builder.scratch("bin bounds", 4 * (turns + 1));
   emit_pairs(sites, {.nowhere = bins * span}, {bit_width(span - 1), bits}, pairs);
@@ -134,10 +136,15 @@ bool can_own_slabs(const ScatterJob& job) {
 
 bool has_enough_slabs(const ScatterJob& job) {
   const Tuning& tuning = job.builder.tuning;
-  const std::int64_t at_once = std::min(job.problem.size(), most_updates(job)) / slab_updates(job);
+  const std::int64_t size = job.problem.size();
+  const std::int64_t at_once = std::min(std::min(size, most_updates(job)) / slab_updates(job),
+                                        job.builder.chunk_elements(ops::Role::output) / job.slab());
   if (needs_sorting(job))
-    return at_once >= tuning.sorted_slabs && job.problem.size() >= tuning.sorted_slab_updates;
-  return at_once >= tuning.whole_slabs || slab_updates(job) <= tuning.slab_bin_updates;
+    return at_once >= tuning.sorted_slabs && size >= tuning.sorted_slab_updates;
+  // A slab that two buffers share has the device to itself, which takes more of the others to
+  // repay.
+  const std::int64_t wanted = (size > most_updates(job) ? 4 : 1) * tuning.whole_slabs;
+  return at_once >= wanted || slab_updates(job) <= tuning.slab_bin_updates;
 }
 
 void emit_slabs(const ScatterJob& job) {

@@ -182,6 +182,25 @@ TEST(Limits, EveryBufferOfMoreThanTwoToThe32ElementsIsReached) {
   }
 }
 
+TEST(Growth, TenTimesTheSlabsLaunchAboutTenTimesTheWorkgroups) {
+  for (const Reduction reduction : {Reduction::none, Reduction::add, Reduction::mul}) {
+    for (const std::int64_t slab : {16, 20'000}) {
+      const auto workgroups = [&](std::int64_t slabs) {
+        const Shape updates{slabs, 4095};
+        const ShapeCall call{Id::scatter_elements,
+                             DType::float32,
+                             {{slabs, slab}, updates, updates},
+                             {.axis = 1, .reduction = reduction}};
+        std::int64_t launched = 0;
+        for (const plan::Dispatch& dispatch : call.plan({}).dispatches)
+          launched += std::int64_t{dispatch.grid[0]} * dispatch.grid[1];
+        return launched;
+      };
+      EXPECT_LE(workgroups(650'000), 12 * workgroups(65'000)) << "slabs of " << slab;
+    }
+  }
+}
+
 TEST(Growth, AScatterReadsItsIndicesAsOftenAtAnySize) {
   const auto reads = [](const ShapeCall& call) {
     std::map<std::uint32_t, std::int64_t> by_buffer;

@@ -67,6 +67,7 @@ TEST(Routing, Scatters) {
        {scatter_of({9000, 50}, {9000, 20}, {.axis = 1}), "slabs"},
        {scatter_of({9000, 500}, {9000, 700}, {.axis = 1, .reduction = Reduction::add}), "slabs"},
        {scatter_of({300, 100'000}, {300, 100'000}, {.axis = 1}), "slabs"},
+       {scatter_of({256, 256}, {256, 2 * million}, {.axis = 1}), "table"},
        {scatter_of({3, 100'000}, {3, 100'000}, {.axis = 1}), "table"},
        {scatter_of({100 * million}, {100 * million}, adding), "bins"},
        {scatter_of({1000}, {million}, adding), "table"},

@@ -11,13 +11,22 @@ const otherTunings: Target['tuning'][] = [
   { sorted_slabs: '2', sorted_slab_updates: '1', most_bin_bytes: '512' },
 ];
 
-/** Replacement by more buffers of updates than one dispatch can bind, which draws seldom reach. */
-export const longScatter: Call = {
-  op: 'ScatterElements',
-  inputs: (['float32', 'int32', 'float32'] as const).map((dtype) => ({ dtype, shape: [2 ** 27] })),
-  settings: {},
-  inPlace: false,
-};
+function scatterOf(shape: number[], reduction: string): Call {
+  return {
+    op: 'ScatterElements',
+    inputs: (['float32', 'int32', 'float32'] as const).map((dtype) => ({ dtype, shape })),
+    settings: { reduction },
+    inPlace: false,
+  };
+}
+
+/** What draws seldom reach. */
+export const longScatters: Call[] = [
+  // More buffers of updates than one dispatch can bind.
+  scatterOf([2 ** 27], 'none'),
+  // Two sorting routes, with more gates than one dispatch can open.
+  scatterOf([2 ** 22, 64], 'mul'),
+];
 
 export class Dice {
   #state = 1;

@@ -11,7 +11,7 @@ import { create } from 'webgpu';
 import { UpsweepError } from '../src/error.ts';
 import { loadPlanner, type Plan, type Planner } from '../src/planner.ts';
 import { built, repository } from './paths.ts';
-import { Dice, drawCall, drawTarget, longScatter } from './random_calls.ts';
+import { Dice, drawCall, drawTarget, longScatters } from './random_calls.ts';
 
 const draws = Number(process.env.UPSWEEP_TRIALS ?? 6000);
 const mostReports = 10;
@@ -53,7 +53,9 @@ function survey(planner: Planner, subgroups: boolean): Survey {
 
   take(planner.call('planProbe', drawTarget(dice, subgroups)), 'the probe');
   const small = { ...drawTarget(dice, subgroups).target, bindingBytes: 2 ** 27, tuning: {} };
-  take(planner.call('planCall', { ...longScatter, target: small }), 'a long scatter');
+  for (const call of longScatters) {
+    take(planner.call('planCall', { ...call, target: small }), 'a long scatter');
+  }
   for (let draw = 0; draw < draws; ++draw) {
     const { target, most } = drawTarget(dice, subgroups);
     const call = drawCall(dice, tables, most);
