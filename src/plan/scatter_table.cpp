@@ -127,7 +127,8 @@ void emit_table(const ScatterJob& job) {
   // More workgroups finish more evenly, but each has a cache to flush, which small windows fill.
   const std::int64_t groups =
       (most >= builder.tuning.table_window ? 6 : 3) * builder.tuning.resident_groups;
-  const bool skips = job.windows_on_axis(most) > 1 && p.data[p.axis] <= UINT32_MAX;
+  // Noting the reach of the indices costs about 5%, which two windows seldom repay.
+  const bool skips = job.windows_on_axis(most) > 2 && p.data[p.axis] <= UINT32_MAX;
   std::map<std::size_t, Box> reaches_known;
   const auto emit = [&](const Sites& sites) {
     const std::int64_t block = 256 * builder.tuning.tally_loads;
