@@ -38,6 +38,38 @@ bool within_chunks(const Box& box, const std::vector<Layout>& layouts) {
   return std::ranges::all_of(layouts, [&](const Layout& l) { return l.within_one_chunk(box); });
 }
 
+/// Positions are those of the first layout. The end of the tensor counts as aligned.
+void cut_to_alignment(const Folding& f, const Box& box, std::vector<Box>& boxes) {
+  if (volume(box) == 0) return;
+  const Layout& layout = f.layouts.front();
+  const std::int64_t start = layout.position(box);
+  const auto aligned = [&](std::int64_t offset) {
+    return (start + offset) % f.alignment == 0 || start + offset == volume(f.whole);
+  };
+  // Each further piece costs a few dispatches.
+  const bool repays = volume(box) >= std::min<std::int64_t>(layout.chunk_elements / 4, 1 << 23);
+  if (!repays || (aligned(0) && aligned(volume(box)))) return boxes.push_back(box);
+
+  std::size_t d = 0;
+  while (box[d].extent == 1) ++d;
+  const auto part = [&](std::int64_t from, std::int64_t to) {
+    Box slice = box;
+    slice[d] = {box[d].begin + from, to - from};
+    return slice;
+  };
+  std::int64_t first = 0;
+  std::int64_t end = box[d].extent;
+  while (first < end && !aligned(first * layout.strides[d])) ++first;
+  while (first < end && !aligned(end * layout.strides[d])) --end;
+  if (first == end) {
+    for (std::int64_t i = 0; i < box[d].extent; ++i) cut_to_alignment(f, part(i, i + 1), boxes);
+    return;
+  }
+  cut_to_alignment(f, part(0, first), boxes);
+  boxes.push_back(part(first, end));
+  cut_to_alignment(f, part(end, box[d].extent), boxes);
+}
+
 }  // namespace
 
 Range overlap(const Range& a, const Range& b) {
@@ -112,7 +144,9 @@ std::vector<Piece> cut(const Folding& f) {
   for (const Box& block : blocks) {
     const auto block_start = std::ssize(pieces);
     for (const Box& slice : cut_to_volume(block, f.folded, f.most_steps)) {
-      for (const Box& box : cut_at_chunks(slice, f.layouts)) {
+      std::vector<Box> boxes;
+      for (const Box& box : cut_at_chunks(slice, f.layouts)) cut_to_alignment(f, box, boxes);
+      for (const Box& box : boxes) {
         Piece piece{box, true, true, lane_numbers.position(box) - lane_numbers.position(block),
                     volume_on(box, kept)};
         for (std::size_t d = 0; d < box.size(); ++d) {

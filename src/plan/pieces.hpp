@@ -57,6 +57,8 @@ struct Folding {
   /// How many lanes may be under way at once.
   std::int64_t most_carries;
   bool reverse = false;
+  /// Large pieces shed what keeps them from starting and ending at a multiple of this.
+  std::int64_t alignment = 1;
 };
 
 /// Its lanes are consecutive. Unless it is their first, they start from the carries at `carry`;

@@ -128,7 +128,8 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Folder& fold
            .lane_layouts = p.has_state ? std::vector{state} : std::vector<Layout>{},
            .most_steps = most_steps(builder, folder),
            .most_carries = most_carries(builder, folder),
-           .reverse = p.reverse});
+           .reverse = p.reverse,
+           .alignment = p.length > ops::serial_lane_limit ? run_alignment(builder, p, folder) : 1});
 
   const Piece& main = largest(pieces);
   for (const Piece& piece : pieces) {
@@ -150,8 +151,10 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Folder& fold
     if (!piece.last)
       ends.result = carries_of(builder, folder, piece, detour ? "next carries" : "carries");
 
-    const ScanJob job{builder,      p, folder, operands, ends, box[0].extent, box[1].extent,
-                      box[2].extent};
+    const bool ends_tensor = input.position(box) + volume(box) == volume(whole);
+    const ScanJob job{
+        builder,       p,          folder, operands, ends, box[0].extent, box[1].extent,
+        box[2].extent, ends_tensor};
     choose(variants, job, builder, &piece == &main).emit(job);
     if (detour) convert(builder, folder, {ends.result, ends.origin}, piece.lanes);
   }

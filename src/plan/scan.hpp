@@ -18,6 +18,8 @@ struct ScanJob {
   std::int64_t outer;
   std::int64_t length;
   std::int64_t inner;
+  /// The piece is the last in memory, so padding follows it.
+  bool ends_tensor;
 
   bool input_reversed() const { return problem.reverse; }
   bool output_reversed() const { return problem.reverse != problem.flip_output; }
@@ -34,6 +36,8 @@ struct ScanJob {
                     std::int64_t rows) const;
 };
 
+/// In elements: where a piece must start and end to be scanned in runs. 1 if none could be.
+std::int64_t run_alignment(const Builder& builder, const ops::ScanProblem& p, const Folder& folder);
 bool can_scan_runs(const ScanJob& job);
 bool runs_hold_whole_lanes(const ScanJob& job);
 void emit_runs(const ScanJob& job);

@@ -26,6 +26,9 @@ struct Size {
   std::int64_t share;
 };
 
+/// The lane goes on in another piece, so its last step here must end a thread's run.
+bool hands_on(const ScanJob& job) { return job.ends.result.kind != End::Kind::nothing; }
+
 struct Runs {
   Runs(const ScanJob& job, const Size& size)
       : threads(std::max(most_windows,
@@ -53,7 +56,8 @@ struct Runs {
     // Tiles of whole lanes wait for nobody, which is worth some idle threads.
     const std::int64_t lanes_unit = std::lcm(job.length, steps_in(sector_bytes));
     const std::int64_t whole = threads * run / lanes_unit * lanes_unit;
-    const bool mostly_full = 100 * whole >= job.builder.tuning.whole_lanes_percent * threads * run;
+    const bool mostly_full =
+        !hands_on(job) && 100 * whole >= job.builder.tuning.whole_lanes_percent * threads * run;
     tile_steps = mostly_full ? whole : threads * run;
     independent = mostly_full || job.outer * job.length <= tile_steps;
   }
@@ -112,18 +116,21 @@ void list_elements(Step& step, const ScanJob& job, const Runs& runs) {
 
 }  // namespace
 
+std::int64_t run_alignment(const Builder& builder, const ops::ScanProblem& p,
+                           const Folder& folder) {
+  const std::int64_t most_columns = folder.acc_words == 4
+                                        ? std::min(most_product_columns, builder.tuning.run_columns)
+                                        : builder.tuning.run_columns;
+  const bool possible =
+      !folder.exact && !p.flip_output && p.type == p.output_type && p.inner <= most_columns;
+  return possible ? pack_bytes / bytes_of(p.type) : 1;
+}
+
 bool can_scan_runs(const ScanJob& job) {
-  const ops::ScanProblem& p = job.problem;
-  if (job.folder.exact || p.flip_output || p.type != p.output_type || job.inner != p.inner ||
-      job.length != p.length || job.inner > job.builder.tuning.run_columns) {
-    return false;
-  }
-  if (job.folder.acc_words == 4 && job.inner > most_product_columns) return false;
+  const std::int64_t pack = run_alignment(job.builder, job.problem, job.folder);
   // Whole packs are stored, so the last may reach only into the padding after the tensor.
-  const std::int64_t pack = pack_bytes / bytes_of(p.type);
-  const bool aligned = job.outer == p.outer || (job.operands.input.base % pack == 0 &&
-                                                job.outer * job.length * job.inner % pack == 0);
-  return aligned && runs_of(job).fits;
+  return pack > 1 && job.contiguous() && job.operands.input.base % pack == 0 &&
+         (job.ends_tensor || job.outer * job.length * job.inner % pack == 0) && runs_of(job).fits;
 }
 
 bool runs_hold_whole_lanes(const ScanJob& job) { return runs_of(job).independent; }
@@ -132,7 +139,8 @@ void emit_runs(const ScanJob& job) {
   const Runs runs = runs_of(job);
   const std::int64_t steps = job.outer * job.length;
   const std::int64_t tiles = ceil_div(steps, runs.tile_steps);
-  const std::int64_t padding = job.problem.reverse ? tiles * runs.tile_steps - steps : 0;
+  const std::int64_t padding =
+      job.problem.reverse || hands_on(job) ? tiles * runs.tile_steps - steps : 0;
   const std::int64_t rake = runs.rake;
   const Chains chains{.threads = runs.threads,
                       .width = 1,
@@ -161,6 +169,7 @@ void emit_runs(const ScanJob& job) {
         .define("windows", runs.windows)
         .define("store_rounds", ceil_div(runs.packs, runs.windows))
         .define("reversed", job.problem.reverse)
+        .define("partial", job.length < job.problem.length)
         .param("outer", job.outer)
         .param("padding", padding)
         .param("ahead", ahead / pack_bytes)

@@ -78,6 +78,14 @@ TEST(Routing, Scatters) {
        {scatter_of({10}, {0}, adding), "empty"}});
 }
 
+TEST(Routing, LanesThatSpanBuffersAreStillScannedInRuns) {
+  for (const Shape& x : {Shape{1, 700 * million, 1}, Shape{1, 200 * million, 3},
+                         Shape{5000, 150'001, 1}, Shape{30, 20 * million + 1, 1}}) {
+    EXPECT_EQ(cumsum_of(x, 1).plan({}).variant, "long_rows") << x[1];
+    EXPECT_EQ(cumsum_of(x, 1).plan(large_device).variant, "long_rows") << x[1];
+  }
+}
+
 TEST(Routing, AForcedVariantThatCannotSolveTheProblemIsRefused) {
   const plan::Target target{.tuning = {.variant = "long_rows"}};
   EXPECT_EQ(cumsum_of({20'000, 256}, 1).plan(target).variant, "long_rows");

@@ -210,6 +210,15 @@ std::vector<Scenario> scenarios() {
                    fmt::format("{}_in_one_pass", variant),
                    {{"variant", variant}, {"two_pass_bytes", "0"}, {"radix_bits", "2"}}});
   }
+  all.push_back({&scans,
+                 "long_rows_in_pieces",
+                 {{"variant", "long_rows"},
+                  {"binding_bytes", "65536"},
+                  {"two_pass_bytes", "0"},
+                  {"withhold", "3"}},
+                 100'000,
+                 false,
+                 50});
   return all;
 }
 
@@ -273,6 +282,36 @@ TEST(Runs, ReadStatesOfEveryPackSize) {
                    "long_rows");
     }
   }
+}
+
+TEST(Runs, CarryLanesFromBufferToBufferWhereverTheyStart) {
+  const Device device = Device::webgpu();
+  runtime::tune(device, "guards", "1");
+  runtime::tune(device, "binding_bytes", "32768");
+  Random random(6);
+  for (const auto& [id, type] : {std::pair{Id::cumprod, DType::float32},
+                                 {Id::linear_scan, DType::float16},
+                                 {Id::cumsum, DType::int8}}) {
+    for (const bool reverse : {false, true}) {
+      const std::int64_t columns = reverse ? 3 : 1;
+      Trial trial = fold_trial(random, id, type, {3, 70'001 / columns, columns},
+                               {.axis = 1, .reverse = reverse}, Values::plain);
+      trial.in_place = id == Id::cumsum;
+      expect_holds(device, trial, "long_rows");
+    }
+  }
+}
+
+TEST(Runs, KeepWhatEachBufferAloneWouldRoundAway) {
+  constexpr std::int64_t buffers = 256;
+  constexpr std::int64_t count = buffers * 1024;
+  const Device device = Device::webgpu();
+  runtime::tune(device, "binding_bytes", "4096");
+  runtime::tune(device, "variant", "long_rows");
+  std::vector<float> terms(count, 0x1p-35F);
+  terms[0] = 1;
+  const std::vector<float> sums = cumsum(device.upload(TensorView(terms))).to_vector<float>();
+  EXPECT_NEAR(sums.back(), 1 + buffers * 0x1p-25, 0x1p-22);
 }
 
 TEST(Runs, StoreEveryOutputWhateverTheLimitOnThreads) {

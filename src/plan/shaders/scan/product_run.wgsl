@@ -41,7 +41,7 @@ fn rotated(queue: Outputs) -> Outputs {
   return Outputs({% for s in range(4 * blocks) %}queue[{{ (s + 4) % (4 * blocks) }}], {% endfor %});
 }
 
-// Products have no state, so `start` is 1.
+// Totals of products start from no state, so `start` is 1.
 fn summarise_run(items: Items, start: Acc, cut: u32) -> Summary {
   if is_whole(cut) {
     let tame = summarise_tame(items);

@@ -16,9 +16,14 @@ const RUN = {{ run }}u;      // Steps; no more than a lane has.
 const PACKS = {{ packs }}u;  // In a run.
 const PACK = {{ pack }}u;    // Elements.
 
-// Steps and packs are numbered in scan order. Reversed, they start with `p.padding` steps of nothing.
+// Steps and packs are numbered in scan order. Where they are reversed, or their total is wanted, they
+// start with `p.padding` steps of nothing.
 fn pack_in_memory(number: u32) -> u32 {
-  return {% if reversed %}p.tiles * p.tile_packs - 1u - {% endif %}number;
+## if reversed
+  return p.tiles * p.tile_packs - 1u - number;
+## else
+  return number{% if result != "nothing" %} - p.padding * COLUMNS / PACK{% endif %};
+## endif
 }
 
 struct Pack {
@@ -53,12 +58,18 @@ fn column{{ v }}(packs: array<Pack, PACKS>, blind: u32) -> Items {
 }
 ## endfor
 
+## if partial
+// This is part of one lane. Totals leave out the earlier parts, whose carry would else be rounded
+// again in each.
+fn start_in_run(first_step: u32, cut: u32, column: u32) -> Acc { return identity(); }
+## else
 // What the lane starts from, where one starts in the run from `first_step`.
 fn start_in_run(first_step: u32, cut: u32, column: u32) -> Acc {
   if cut >= RUN { return identity(); }
   let slab = min((first_step + RUN - 1u - p.padding) / p.length, p.outer - 1u);
   return total(lane_start({% if reversed %}(p.outer - 1u - slab){% else %}slab{% endif %} * COLUMNS + column)[0]);
 }
+## endif
 
 const WINDOW = THREADS / {{ windows }}u;
 
@@ -127,9 +138,22 @@ fn kernel(tile: u32, thread: u32) {
   var results{{ q }}: array<Bits, PACK>;
 ## endfor
 ## for v in range(columns)
+## if partial
+  let carry{{ v }} = lane_start({{ v }}u)[0];
+  let before{{ v }} = total(absorb(carry{{ v }}, befores[{{ v }}]));
+  let start{{ v }} = total(carry{{ v }});
+## if result != "nothing"
+  if count > 0u && first_step + RUN == p.tiles * p.tile_steps {
+    let earlier = select(befores[{{ v }}], identity(), cut < RUN);
+    commit({{ v }}u, Carries(absorb(carry{{ v }}, combine(earlier, summary{{ v }}.total))));
+  }
+## endif
+## else
+  let before{{ v }} = befores[{{ v }}];
+  let start{{ v }} = start_in_run(first_step, cut, {{ v }}u);
+## endif
   // Small elements are unpacked afresh, or the compiler would keep them all in registers.
-  let outputs{{ v }} = scan_run(column{{ v }}(packs, {% if bits < 32 %}p.zero{% else %}0u{% endif %}), befores[{{ v }}],
-                                start_in_run(first_step, cut, {{ v }}u), cut, summary{{ v }}.range);
+  let outputs{{ v }} = scan_run(column{{ v }}(packs, {% if bits < 32 %}p.zero{% else %}0u{% endif %}), before{{ v }}, start{{ v }}, cut, summary{{ v }}.range);
 ## for s in range(run)
   results{{ at(pack_of, v * run + s) }}[{{ at(element_of, v * run + s) }}] = encode(outputs{{ v }}[{{ s }}]);
 ## endfor
