@@ -38,7 +38,8 @@ bool within_chunks(const Box& box, const std::vector<Layout>& layouts) {
   return std::ranges::all_of(layouts, [&](const Layout& l) { return l.within_one_chunk(box); });
 }
 
-/// Positions are those of the first layout. The end of the tensor counts as aligned.
+/// Splits a large box into an aligned core and what lies round it. Positions are those of the first
+/// layout, and the end of the tensor counts as aligned.
 void cut_to_alignment(const Folding& f, const Box& box, std::vector<Box>& boxes) {
   if (volume(box) == 0) return;
   const Layout& layout = f.layouts.front();
@@ -47,8 +48,8 @@ void cut_to_alignment(const Folding& f, const Box& box, std::vector<Box>& boxes)
     return (start + offset) % f.alignment == 0 || start + offset == volume(f.whole);
   };
   // Each further piece costs a few dispatches.
-  const bool repays = volume(box) >= std::min<std::int64_t>(layout.chunk_elements / 4, 1 << 23);
-  if (!repays || (aligned(0) && aligned(volume(box)))) return boxes.push_back(box);
+  const std::int64_t least = std::min<std::int64_t>(layout.chunk_elements / 4, 1 << 23);
+  if (volume(box) < least || (aligned(0) && aligned(volume(box)))) return boxes.push_back(box);
 
   std::size_t d = 0;
   while (box[d].extent == 1) ++d;
@@ -62,6 +63,8 @@ void cut_to_alignment(const Folding& f, const Box& box, std::vector<Box>& boxes)
   while (first < end && !aligned(first * layout.strides[d])) ++first;
   while (first < end && !aligned(end * layout.strides[d])) --end;
   if (first == end) {
+    // No core lies along this axis, but each slice may have one along the next.
+    if (volume(part(0, 1)) < least) return boxes.push_back(box);
     for (std::int64_t i = 0; i < box[d].extent; ++i) cut_to_alignment(f, part(i, i + 1), boxes);
     return;
   }

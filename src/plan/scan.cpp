@@ -121,6 +121,8 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Folder& fold
     output.offset = (p.length - 1) * p.inner;
   }
   const Layout state = layout_of(builder, Role::initial_state, {p.inner, 0, 1});
+  const bool wants_runs = p.length > ops::serial_lane_limit &&
+                          p.inner * bytes_of(p.type) <= builder.tuning.run_row_bytes;
   const std::vector<Piece> pieces =
       cut({.whole = whole,
            .folded = {false, true, false},
@@ -129,7 +131,7 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Folder& fold
            .most_steps = most_steps(builder, folder),
            .most_carries = most_carries(builder, folder),
            .reverse = p.reverse,
-           .alignment = p.length > ops::serial_lane_limit ? run_alignment(builder, p, folder) : 1});
+           .alignment = wants_runs ? run_pack(builder, p, folder).value_or(1) : 1});
 
   const Piece& main = largest(pieces);
   for (const Piece& piece : pieces) {

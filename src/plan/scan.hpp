@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "plan/rules.hpp"
 #include "plan/stage.hpp"
@@ -36,8 +37,10 @@ struct ScanJob {
                     std::int64_t rows) const;
 };
 
-/// In elements: where a piece must start and end to be scanned in runs. 1 if none could be.
-std::int64_t run_alignment(const Builder& builder, const ops::ScanProblem& p, const Folder& folder);
+/// The elements in a pack, at which a piece must start and end to be scanned in runs. Empty if no
+/// piece of this problem can be.
+std::optional<std::int64_t> run_pack(const Builder& builder, const ops::ScanProblem& p,
+                                     const Folder& folder);
 bool can_scan_runs(const ScanJob& job);
 bool runs_hold_whole_lanes(const ScanJob& job);
 void emit_runs(const ScanJob& job);

@@ -116,21 +116,23 @@ void list_elements(Step& step, const ScanJob& job, const Runs& runs) {
 
 }  // namespace
 
-std::int64_t run_alignment(const Builder& builder, const ops::ScanProblem& p,
-                           const Folder& folder) {
+std::optional<std::int64_t> run_pack(const Builder& builder, const ops::ScanProblem& p,
+                                     const Folder& folder) {
   const std::int64_t most_columns = folder.acc_words == 4
                                         ? std::min(most_product_columns, builder.tuning.run_columns)
                                         : builder.tuning.run_columns;
   const bool possible =
       !folder.exact && !p.flip_output && p.type == p.output_type && p.inner <= most_columns;
-  return possible ? pack_bytes / bytes_of(p.type) : 1;
+  return possible ? std::optional(pack_bytes / bytes_of(p.type)) : std::nullopt;
 }
 
 bool can_scan_runs(const ScanJob& job) {
-  const std::int64_t pack = run_alignment(job.builder, job.problem, job.folder);
+  const std::optional<std::int64_t> pack = run_pack(job.builder, job.problem, job.folder);
+  // Handing on takes a branch for each column, which may be too many; see `most_product_columns`.
+  if (!pack || (hands_on(job) && job.folder.acc_words == 4 && job.inner > 1)) return false;
   // Whole packs are stored, so the last may reach only into the padding after the tensor.
-  return pack > 1 && job.contiguous() && job.operands.input.base % pack == 0 &&
-         (job.ends_tensor || job.outer * job.length * job.inner % pack == 0) && runs_of(job).fits;
+  return job.contiguous() && job.operands.input.base % *pack == 0 &&
+         (job.ends_tensor || job.outer * job.length * job.inner % *pack == 0) && runs_of(job).fits;
 }
 
 bool runs_hold_whole_lanes(const ScanJob& job) { return runs_of(job).independent; }
@@ -169,6 +171,7 @@ void emit_runs(const ScanJob& job) {
         .define("windows", runs.windows)
         .define("store_rounds", ceil_div(runs.packs, runs.windows))
         .define("reversed", job.problem.reverse)
+        .define("hands_on", hands_on(job))
         .define("partial", job.length < job.problem.length)
         .param("outer", job.outer)
         .param("padding", padding)

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
 
 #include "plan/calls.hpp"
@@ -84,6 +85,16 @@ TEST(Routing, LanesThatSpanBuffersAreStillScannedInRuns) {
     EXPECT_EQ(cumsum_of(x, 1).plan({}).variant, "long_rows") << x[1];
     EXPECT_EQ(cumsum_of(x, 1).plan(large_device).variant, "long_rows") << x[1];
   }
+}
+
+TEST(Routing, LanesAreNotCutApartWhereNoneRepaysIt) {
+  const plan::Plan plan =
+      ShapeCall{Id::cumsum, DType::int8, {{64, 8 * million + 1}}, {.axis = 1}}.plan({});
+  EXPECT_LT(std::ranges::count_if(plan.dispatches,
+                                  [](const plan::Dispatch& dispatch) {
+                                    return dispatch.shader.files[0] == "scan/reset";
+                                  }),
+            20);
 }
 
 TEST(Routing, AForcedVariantThatCannotSolveTheProblemIsRefused) {

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cmath>
 #include <functional>
 
@@ -293,7 +294,7 @@ TEST(Runs, CarryLanesFromBufferToBufferWhereverTheyStart) {
                                  {Id::linear_scan, DType::float16},
                                  {Id::cumsum, DType::int8}}) {
     for (const bool reverse : {false, true}) {
-      const std::int64_t columns = reverse ? 3 : 1;
+      const std::int64_t columns = reverse && id != Id::cumprod ? 3 : 1;
       Trial trial = fold_trial(random, id, type, {3, 70'001 / columns, columns},
                                {.axis = 1, .reverse = reverse}, Values::plain);
       trial.in_place = id == Id::cumsum;
@@ -312,6 +313,21 @@ TEST(Runs, KeepWhatEachBufferAloneWouldRoundAway) {
   terms[0] = 1;
   const std::vector<float> sums = cumsum(device.upload(TensorView(terms))).to_vector<float>();
   EXPECT_NEAR(sums.back(), 1 + buffers * 0x1p-25, 0x1p-22);
+}
+
+TEST(ExclusiveSums, StartFromPositiveZeroInEveryKindOfTile) {
+  constexpr std::int64_t length = 5001;
+  constexpr std::int64_t columns = 4;
+  const std::vector<float> ones(length * columns, 1);
+  const Device device = Device::webgpu();
+  for (const char* variant : {"long_rows", "narrow_columns", "wide_columns", "many_columns"}) {
+    runtime::tune(device, "variant", variant);
+    const std::vector<float> sums =
+        cumsum(device.upload(TensorView(ones, {length, columns})), {.exclusive = true})
+            .to_vector<float>();
+    for (std::int64_t column = 0; column < columns; ++column)
+      EXPECT_EQ(std::bit_cast<std::uint32_t>(sums[column]), 0U) << variant;
+  }
 }
 
 TEST(Runs, StoreEveryOutputWhateverTheLimitOnThreads) {

@@ -8,8 +8,8 @@ struct Block {
 
 fn lane_start(lane: u32) -> Carries {
 ## if exclusive and rule == "sum" and float and origin == "nothing"
-  // The identity is -0, but an empty sum is +0.
-  return Carries();
+  // The identity is -0, but an empty sum is +0. A compiler may drop the addition of a visible zero.
+  return Carries({% for v in range(width) %}Carry(p.zero), {% endfor %});
 ## else
   return begin(lane);
 ## endif

@@ -16,13 +16,13 @@ const RUN = {{ run }}u;      // Steps; no more than a lane has.
 const PACKS = {{ packs }}u;  // In a run.
 const PACK = {{ pack }}u;    // Elements.
 
-// Steps and packs are numbered in scan order. Where they are reversed, or their total is wanted, they
-// start with `p.padding` steps of nothing.
+// Steps and packs are numbered in scan order. Where they are reversed, or the lane goes on in another
+// piece, they start with `p.padding` steps of nothing.
 fn pack_in_memory(number: u32) -> u32 {
 ## if reversed
   return p.tiles * p.tile_packs - 1u - number;
 ## else
-  return number{% if result != "nothing" %} - p.padding * COLUMNS / PACK{% endif %};
+  return number{% if hands_on %} - p.padding * COLUMNS / PACK{% endif %};
 ## endif
 }
 
@@ -59,8 +59,8 @@ fn column{{ v }}(packs: array<Pack, PACKS>, blind: u32) -> Items {
 ## endfor
 
 ## if partial
-// This is part of one lane. Totals leave out the earlier parts, whose carry would else be rounded
-// again in each.
+// This is part of one lane. The carry of the earlier parts is added last, so that it keeps its error
+// term.
 fn start_in_run(first_step: u32, cut: u32, column: u32) -> Acc { return identity(); }
 ## else
 // What the lane starts from, where one starts in the run from `first_step`.
@@ -142,7 +142,7 @@ fn kernel(tile: u32, thread: u32) {
   let carry{{ v }} = lane_start({{ v }}u)[0];
   let before{{ v }} = total(absorb(carry{{ v }}, befores[{{ v }}]));
   let start{{ v }} = total(carry{{ v }});
-## if result != "nothing"
+## if hands_on
   if count > 0u && first_step + RUN == p.tiles * p.tile_steps {
     let earlier = select(befores[{{ v }}], identity(), cut < RUN);
     commit({{ v }}u, Carries(absorb(carry{{ v }}, combine(earlier, summary{{ v }}.total))));
