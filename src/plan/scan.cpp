@@ -50,9 +50,11 @@ bool is_very_narrow(const ScanJob& job) {
   return job.inner * bytes_of(job.problem.output_type) <= job.builder.tuning.staged_row_bytes;
 }
 
-bool suits_runs(const ScanJob& job) {
-  return job.inner * bytes_of(job.problem.type) <= job.builder.tuning.run_row_bytes;
+bool rows_suit_runs(const Builder& builder, const ops::ScanProblem& p) {
+  return p.inner * bytes_of(p.type) <= builder.tuning.run_row_bytes;
 }
+
+bool suits_runs(const ScanJob& job) { return rows_suit_runs(job.builder, job.problem); }
 
 bool can_stage_tiles(const ScanJob& job) {
   return regroups(job) && job.contiguous() && job.inner <= 64;
@@ -121,8 +123,7 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Folder& fold
     output.offset = (p.length - 1) * p.inner;
   }
   const Layout state = layout_of(builder, Role::initial_state, {p.inner, 0, 1});
-  const bool wants_runs = p.length > ops::serial_lane_limit &&
-                          p.inner * bytes_of(p.type) <= builder.tuning.run_row_bytes;
+  const bool wants_runs = p.length > ops::serial_lane_limit && rows_suit_runs(builder, p);
   const std::vector<Piece> pieces =
       cut({.whole = whole,
            .folded = {false, true, false},

@@ -42,9 +42,8 @@ struct Sizes {
     };
     // Keys must fit a word.
     bin = grown(std::min(room, bit_floor(tuning.bin_size)), 4 * GiB / digits, digits - 2);
-    const std::int64_t at_once =
-        std::min<std::int64_t>(job.problem.length() * job.problem.inner(),
-                               std::int64_t{most_sources} * job.builder.target.chunk_bytes() / 8);
+    const std::int64_t at_once = std::min<std::int64_t>(
+        job.slab_updates(), std::int64_t{most_sources} * job.builder.target.chunk_bytes() / 8);
     window = grown(bin, 16 * bin,
                    job.survey.gated ? 2 * tuning.table_passes : at_once / tuning.window_updates);
   }
@@ -154,7 +153,7 @@ bool can_bin(const ScatterJob& job) {
     return false;
   // A pair has one word for its update, and the table one for a position.
   return can_tally(job) && bytes_of(job.problem.type) <= 4 &&
-         job.problem.length() * job.problem.inner() < std::int64_t{UINT32_MAX};
+         job.slab_updates() < std::int64_t{UINT32_MAX};
 }
 
 void emit_bins(const ScatterJob& job) {

@@ -72,7 +72,7 @@ bool needs_carries(const ScatterJob& job, std::int64_t most_updates) {
   return std::ranges::any_of(
       cut_updates(job, whole_box(p.updates), most_updates), [&](const Box& box) {
         return box[p.axis].extent < p.length() &&
-               ++parts_by_slab[updates.position(box) / (p.length() * p.inner())] > most_parts;
+               ++parts_by_slab[updates.position(box) / job.slab_updates()] > most_parts;
       });
 }
 

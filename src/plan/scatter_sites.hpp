@@ -48,6 +48,7 @@ struct ScatterJob {
 
   /// The elements of data from the axis inward. An update may go anywhere along one slab's axis.
   std::int64_t slab() const;
+  std::int64_t slab_updates() const { return problem.length() * problem.inner(); }
   /// How many windows of `most` elements an update has to choose from.
   std::int64_t windows_on_axis(std::int64_t most) const;
   std::int64_t data_position(const Box& window) const;

@@ -42,10 +42,6 @@ std::int64_t bin_threads(const ScatterJob& job) {
 
 bool needs_sorting(const ScatterJob& job) { return job.slab() > bin_slots(job); }
 
-std::int64_t slab_updates(const ScatterJob& job) {
-  return job.problem.length() * job.problem.inner();
-}
-
 /// One buffer's worth. Each piece of updates launches all the bins of its window.
 std::int64_t most_updates(const ScatterJob& job) {
   return job.builder.target.chunk_bytes() / (needs_sorting(job) ? 8 : job.index_bytes());
@@ -82,8 +78,8 @@ void emit_whole_slabs(const Sites& sites) {
   const std::int64_t slab = volume(sites.window) / all.extent;
   const Tuning& tuning = job.builder.tuning;
   std::int64_t bin_slabs = std::clamp<std::int64_t>(
-      std::min(tuning.slab_bin_updates / slab_updates(job), all.extent / tuning.resident_groups), 1,
-      bin_slots(job) / slab);
+      std::min(tuning.slab_bin_updates / job.slab_updates(), all.extent / tuning.resident_groups),
+      1, bin_slots(job) / slab);
   if (bin_slabs > 4) bin_slabs -= bin_slabs % 4;  // Keeps bins in whole packs.
   const std::int64_t span = bin_slabs * slab;
   const std::int64_t width = write_width(sites, span);
@@ -131,25 +127,25 @@ bool can_own_slabs(const ScatterJob& job) {
   // One workgroup may get all of a slab's updates, and must not be long about them.
   constexpr std::int64_t most_slab_updates = 1 << 22;
   return can_tally(job) && bytes_of(job.problem.type) <= 4 && job.reaches_every_lane() &&
-         sorted_bits(job, bin_slots(job)) <= digit_bits && slab_updates(job) <= most_slab_updates;
+         sorted_bits(job, bin_slots(job)) <= digit_bits && job.slab_updates() <= most_slab_updates;
 }
 
 bool has_enough_slabs(const ScatterJob& job) {
   const Tuning& tuning = job.builder.tuning;
   const std::int64_t size = job.problem.size();
-  const std::int64_t at_once = std::min(std::min(size, most_updates(job)) / slab_updates(job),
+  const std::int64_t at_once = std::min(std::min(size, most_updates(job)) / job.slab_updates(),
                                         job.builder.chunk_elements(ops::Role::output) / job.slab());
   if (needs_sorting(job))
     return at_once >= tuning.sorted_slabs && size >= tuning.sorted_slab_updates;
   // A slab that two buffers share has the device to itself, which takes more of the others to
   // repay.
   const std::int64_t wanted = (size > most_updates(job) ? 4 : 1) * tuning.whole_slabs;
-  return at_once >= wanted || slab_updates(job) <= tuning.slab_bin_updates;
+  return at_once >= wanted || job.slab_updates() <= tuning.slab_bin_updates;
 }
 
 void emit_slabs(const ScatterJob& job) {
   if (job.survey.by_route) clear(job.builder, {route_reports(job)});
-  const std::int64_t slabs = std::max<std::int64_t>(1, most_updates(job) / slab_updates(job));
+  const std::int64_t slabs = std::max<std::int64_t>(1, most_updates(job) / job.slab_updates());
   each_part(
       job, {.destinations = slabs * job.slab(), .updates = most_updates(job), .fills_window = true},
       needs_sorting(job) ? emit_sorted_bins : emit_whole_slabs);
