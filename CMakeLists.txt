@@ -42,6 +42,10 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+if(UPSWEEP_CLI)
+  add_subdirectory(tools/formats)
+  add_subdirectory(tools/cli)
+endif()
 
 if(UPSWEEP_INSTALL OR UPSWEEP_ONNXRUNTIME OR UPSWEEP_PYTHON)
   include(${PROJECT_SOURCE_DIR}/cmake/SharedLibrary.cmake)

@@ -13,10 +13,10 @@
 #include <set>
 #include <vector>
 
+#include "api/inspect.hpp"
+#include "backend/webgpu/plan/planner.hpp"
 #include "core/fail.hpp"
 #include "core/types.hpp"
-#include "plan/planner.hpp"
-#include "runtime/inspect.hpp"
 
 namespace upsweep {
 namespace {
@@ -126,7 +126,7 @@ class Bench {
   explicit Bench(const std::vector<std::string>& arguments) {
     for (const std::string& argument : arguments) {
       if (const std::size_t at = argument.find('='); at != argument.npos) {
-        runtime::tune(gpu_, argument.substr(0, at), argument.substr(at + 1));
+        api::tune(gpu_, argument.substr(0, at), argument.substr(at + 1));
       } else {
         words_.push_back(argument);
       }
@@ -177,11 +177,11 @@ class Bench {
       tensors.push_back(gpu_.upload({zeros_.data(), indices ? DType::int32 : c.type, shape}));
     }
     const std::vector<Input> inputs(tensors.begin(), tensors.end());
-    runtime::tune(gpu_, "forget_pipelines", "1");
+    api::tune(gpu_, "forget_pipelines", "1");
     gpu_.synchronize();
 
     std::string variant;
-    const auto call = [&] { runtime::run({op, inputs, c.settings, std::nullopt}, &variant); };
+    const auto call = [&] { api::run({op, inputs, c.settings, std::nullopt}, &variant); };
     const double first = seconds([&] {
       call();
       gpu_.synchronize();

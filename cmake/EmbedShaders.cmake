@@ -6,7 +6,7 @@ foreach(file IN LISTS files)
   string(REGEX REPLACE "\\.wgsl$" "" name ${file})
   string(APPEND entries "    {\"${name}\", R\"wgsl(${text})wgsl\"},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"plan/sources.hpp\"
+file(WRITE ${OUTPUT} "#include \"backend/webgpu/plan/sources.hpp\"
 
 std::span<const upsweep::plan::ShaderSource> upsweep::plan::shader_sources() {
   static constexpr ShaderSource sources[] = {

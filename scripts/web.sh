@@ -109,7 +109,7 @@ web_lint() {
   read -ra target < <(em++ --cflags -fwasm-exceptions)
   printf '%s\0' cpp/*.cpp | xargs -0 -P "$jobs" -I FILE "$prefix/bin/clang-tidy" --quiet FILE \
     --header-filter='/bindings/web/' -- "${target[@]}" -std=c++20 -fno-caret-diagnostics \
-    -I"$root/include" -I"$root/src" -idirafter"$web_prefix/include" || status=1
+    -I"$root/include" -I"$root/src" -I"$root/tools" -idirafter"$web_prefix/include" || status=1
   return "$status"
 }
 

@@ -1,16 +1,14 @@
 add_library(upsweep STATIC
   core/host_memory.cpp core/shape.cpp core/types.cpp core/view.cpp
   ops/lower.cpp ops/operators.cpp ops/problem.cpp
-  reference/reduce.cpp reference/scan.cpp reference/scatter.cpp
-  reference/verify.cpp reference/wide.cpp
-  runtime/call.cpp runtime/device.cpp runtime/embedding.cpp
-  runtime/inspect.cpp runtime/operators.cpp runtime/tensor.cpp)
+  api/call.cpp api/device.cpp api/embedding.cpp api/inspect.cpp api/operators.cpp api/tensor.cpp
+  verify/verify.cpp verify/wide.cpp)
 add_library(upsweep::upsweep ALIAS upsweep)
 target_compile_features(upsweep PUBLIC cxx_std_20)
 target_include_directories(upsweep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(upsweep PRIVATE fmt::fmt)
-set_source_files_properties(runtime/device.cpp PROPERTIES
+set_source_files_properties(api/device.cpp PROPERTIES
   COMPILE_DEFINITIONS UPSWEEP_VERSION="${PROJECT_VERSION}")
 
 # GCC clears and copies a shape with x86 string instructions, whose start-up is a quarter of a small
@@ -25,11 +23,7 @@ add_library(upsweep_internal INTERFACE)
 target_include_directories(upsweep_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(upsweep_internal INTERFACE upsweep fmt::fmt)
 
-add_subdirectory(cpu)
-add_subdirectory(plan)
-add_subdirectory(webgpu)
-
-if(UPSWEEP_CLI)
-  add_subdirectory(formats)
-  add_subdirectory(cli)
-endif()
+add_subdirectory(backend/cpu)
+add_subdirectory(backend/reference)
+add_subdirectory(backend/webgpu/plan)
+add_subdirectory(backend/webgpu/runtime)

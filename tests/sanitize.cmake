@@ -33,8 +33,9 @@ foreach(target IN LISTS targets)
 endforeach()
 
 if(NOT UPSWEEP_SANITIZE STREQUAL "thread")
-  set(hot core/types.cpp reference/scan.cpp reference/scatter.cpp reference/wide.cpp formats/fill.cpp)
-  list(TRANSFORM hot PREPEND ${PROJECT_SOURCE_DIR}/src/)
-  set_property(SOURCE ${hot} DIRECTORY ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/formats
+  set(hot src/core/types.cpp src/backend/reference/scan.cpp src/backend/reference/scatter.cpp
+          src/verify/wide.cpp tools/formats/fill.cpp)
+  list(TRANSFORM hot PREPEND ${PROJECT_SOURCE_DIR}/)
+  set_property(SOURCE ${hot} DIRECTORY ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools/formats
                APPEND PROPERTY COMPILE_OPTIONS -Xclang -O1)
 endif()

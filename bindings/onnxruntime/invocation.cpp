@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "api/call.hpp"
+#include "backend/cpu/pool.hpp"
 #include "core/types.hpp"
-#include "cpu/pool.hpp"
-#include "runtime/call.hpp"
 
 namespace upsweep::ort {
 namespace {
@@ -48,9 +48,9 @@ void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs
   settings.order = order_;
   const std::vector<Input> operands(inputs.begin(), inputs.end());
   const std::optional<Device> on_the_cpu;
-  const runtime::Call call{op, operands, settings, on_the_cpu};
+  const api::Call call{op, operands, settings, on_the_cpu};
 
-  const ops::Lowered lowered = runtime::lower(call);
+  const ops::Lowered lowered = api::lower(call);
   std::vector<MutableTensorView> results;
   results.reserve(outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -64,14 +64,14 @@ void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs
                          const_cast<std::function<void()>*>(&work));
   });
   const std::vector<Output> destinations(results.begin(), results.end());
-  runtime::run(call, destinations);
+  api::run(call, destinations);
 
   // A run of coefficients above 1 can overflow where the model's own loop stays finite.
   const auto* scan = std::get_if<ops::ScanProblem>(&lowered.problem);
   if (scan != nullptr && scan->rule == ops::Rule::affine && !scan->serial &&
       !all_finite(results[0])) {
     settings.order = Order::serial;
-    runtime::run({op, operands, settings, on_the_cpu}, destinations);
+    api::run({op, operands, settings, on_the_cpu}, destinations);
   }
 }
 

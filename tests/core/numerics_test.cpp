@@ -8,7 +8,7 @@
 
 #include "core/types.hpp"
 #include "ops/lower.hpp"
-#include "reference/verify.hpp"
+#include "verify/verify.hpp"
 
 namespace upsweep {
 namespace {
@@ -51,15 +51,15 @@ TEST(Conversion, BFloat16RoundsToNearestEven) { check_format<BFloat16>(7, 127); 
 using Id = ops::OperatorId;
 
 template <class T>
-std::optional<reference::Mismatch> verify(Id id, std::vector<T> x, std::vector<T> y,
-                                          Order order = Order::parallel) {
+std::optional<verify::Mismatch> verify(Id id, std::vector<T> x, std::vector<T> y,
+                                       Order order = Order::parallel) {
   const Shape shape{std::ssize(x)};
   const ops::InputSpec input{dtype_of<T>, &shape};
   ops::HostOperands operands;
   operands[ops::Role::input] = x.data();
   operands[ops::Role::output] = y.data();
-  return reference::verify(ops::lower(ops::get_operator(id), {&input, 1}, {.order = order}).problem,
-                           operands);
+  return verify::check(ops::lower(ops::get_operator(id), {&input, 1}, {.order = order}).problem,
+                       operands);
 }
 
 const std::vector<float> ones(8192, 1);
@@ -113,7 +113,7 @@ TEST(Verify, TheFirstWrongElementIsNamed) {
   for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = static_cast<float>(i + 1);
   EXPECT_FALSE(verify(Id::cumsum, ones, sums));
   sums[5000] = sums[7000] = 5000;
-  const reference::Mismatch wrong = verify(Id::cumsum, ones, sums).value_or(reference::Mismatch{});
+  const verify::Mismatch wrong = verify(Id::cumsum, ones, sums).value_or(verify::Mismatch{});
   EXPECT_EQ(wrong.position, 5000);
   EXPECT_EQ(wrong.got, "5000");
   EXPECT_TRUE(wrong.expected.starts_with("5001 ")) << wrong.expected;
@@ -134,9 +134,9 @@ TEST(Verify, AScatterMayNotLoseAnUpdate) {
   operands[ops::Role::indices] = indices.data();
   operands[ops::Role::updates] = updates.data();
   operands[ops::Role::output] = output.data();
-  EXPECT_FALSE(reference::verify(problem, operands));
+  EXPECT_FALSE(verify::check(problem, operands));
   output[0] -= 1;
-  EXPECT_TRUE(reference::verify(problem, operands));
+  EXPECT_TRUE(verify::check(problem, operands));
 }
 
 }  // namespace

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "cpu/isa.hpp"
-#include "runtime/inspect.hpp"
+#include "api/inspect.hpp"
+#include "backend/cpu/isa.hpp"
 #include "support/trial.hpp"
 
 namespace upsweep::testing {
 
 /// Brings every gate down to sizes that the reference checks quickly.
 inline void shrink(const Device& device) {
-  runtime::tune(device, "task_bytes", "2048");
-  runtime::tune(device, "stream_bytes", "4096");
-  runtime::tune(device, "tile", "96");
-  runtime::tune(device, "strip", "64");
-  runtime::tune(device, "table_bytes", "8192");
+  api::tune(device, "task_bytes", "2048");
+  api::tune(device, "stream_bytes", "4096");
+  api::tune(device, "tile", "96");
+  api::tune(device, "strip", "64");
+  api::tune(device, "table_bytes", "8192");
 }
 
 /// Runs once for each instruction set of this machine.
@@ -20,7 +20,7 @@ class OnEachIsa : public ::testing::TestWithParam<cpu::Isa> {
  protected:
   Device device(int threads = 1) const {
     Device made = Device::cpu({.threads = threads});
-    runtime::tune(made, "isa", cpu::name_of(GetParam()));
+    api::tune(made, "isa", cpu::name_of(GetParam()));
     return made;
   }
 };

@@ -10,9 +10,9 @@
 #include <fstream>
 #include <thread>
 
+#include "backend/cpu/pool.hpp"
 #include "core/arithmetic.hpp"
 #include "cpu/devices.hpp"
-#include "cpu/pool.hpp"
 
 namespace upsweep::testing {
 namespace {
@@ -165,11 +165,11 @@ TEST(Engine, AScatterInPlaceTouchesOnlyItsDestinations) {
 
 TEST(Engine, RefusesTuningThatItDoesNotHave) {
   const Device cpu = Device::cpu({.threads = 1});
-  EXPECT_THROW(runtime::tune(cpu, "tiles", "1"), Error);
-  EXPECT_THROW(runtime::tune(cpu, "tile", "1000000"), Error);
-  EXPECT_THROW(runtime::tune(cpu, "tile", "12x"), Error);
-  EXPECT_THROW(runtime::tune(cpu, "isa", "Z80"), Error);
-  EXPECT_THROW(runtime::tune(cpu, "variant", "fastest"), Error);
+  EXPECT_THROW(api::tune(cpu, "tiles", "1"), Error);
+  EXPECT_THROW(api::tune(cpu, "tile", "1000000"), Error);
+  EXPECT_THROW(api::tune(cpu, "tile", "12x"), Error);
+  EXPECT_THROW(api::tune(cpu, "isa", "Z80"), Error);
+  EXPECT_THROW(api::tune(cpu, "variant", "fastest"), Error);
 }
 
 }  // namespace

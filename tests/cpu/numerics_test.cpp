@@ -144,7 +144,7 @@ TEST_P(Numerics, WideScansKeepTheirBitsHoweverTheColumnsAreShared) {
         for (const char* stream_bytes : {"4096", "16777216"}) {
           const auto on = [&](int threads) {
             const Device cpu = device(threads);
-            runtime::tune(cpu, "stream_bytes", stream_bytes);
+            api::tune(cpu, "stream_bytes", stream_bytes);
             return cpu;
           };
           EXPECT_TRUE(holds(on(2), trial));

@@ -36,7 +36,7 @@ class Scratch : public OnEachIsa {
     std::int64_t bytes = 0;
     for (const ops::InputSpec& input : inputs)
       bytes += input.shape->element_count() * bytes_of(input.type);
-    return static_cast<double>(runtime::scratch_bytes(cpu_, lowered.problem) - MiB) /
+    return static_cast<double>(api::scratch_bytes(cpu_, lowered.problem) - MiB) /
            static_cast<double>(bytes);
   }
 

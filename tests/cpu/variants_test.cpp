@@ -5,9 +5,9 @@
 #include <map>
 #include <optional>
 
+#include "backend/cpu/families.hpp"
 #include "core/types.hpp"
 #include "cpu/devices.hpp"
-#include "cpu/families.hpp"
 
 namespace upsweep::testing {
 namespace {
@@ -152,9 +152,9 @@ class Variants : public OnEachIsa {
       Trial trial = family.draw(random, elements);
       trial.in_place = chance(random, 3);
       // Outputs that bypass the cache get larger tiles.
-      if (!shrunk) runtime::tune(cpu, "stream_bytes", i % 2 == 0 ? "4096" : "16777216");
+      if (!shrunk) api::tune(cpu, "stream_bytes", i % 2 == 0 ? "4096" : "16777216");
       for (const std::string_view name : family.variants) {
-        runtime::tune(cpu, "variant", name);
+        api::tune(cpu, "variant", name);
         std::string ran;
         if (const auto held = if_supported([&] { return holds(cpu, trial, &ran); })) {
           ASSERT_TRUE(*held);
@@ -176,11 +176,11 @@ class Variants : public OnEachIsa {
     const std::array devices = {device(1), device(2), device(3), device(16)};
     for (const Device& cpu : devices) {
       shrink(cpu);
-      runtime::tune(cpu, "wake_bytes", "1");
+      api::tune(cpu, "wake_bytes", "1");
     }
     Random random(7);
     for (const std::string_view name : family.variants) {
-      for (const Device& cpu : devices) runtime::tune(cpu, "variant", name);
+      for (const Device& cpu : devices) api::tune(cpu, "variant", name);
       int compared = 0;
       for (int tries = 0; tries < 200 && compared < 4; ++tries) {
         Trial trial = family.draw(random, 20000);
@@ -211,7 +211,7 @@ TEST_P(Variants, ScattersAgreeAcrossThreads) { agree_across_threads(scatters); }
 // Shrunk tiles are far from filling the buffers. One thread gets the widest strips.
 TEST_P(Variants, TheLargestScanTilesFitTheirBuffers) {
   const Device cpu = device();
-  runtime::tune(cpu, "stream_bytes", "4096");
+  api::tune(cpu, "stream_bytes", "4096");
   Random random(17);
   for (const DType type :
        {DType::int16, DType::float16, DType::bfloat16, DType::float32, DType::int64}) {
@@ -228,7 +228,7 @@ TEST_P(Variants, TheLargestScanTilesFitTheirBuffers) {
 TEST_P(Variants, EachIsChosenForSomeProblem) {
   const Device cpu = device();
   shrink(cpu);
-  runtime::tune(cpu, "wake_bytes", "4096");
+  api::tune(cpu, "wake_bytes", "4096");
   for (const Family* family : {&scans, &reductions, &scatters}) {
     Random random(11);
     std::map<std::string, int> runs;
@@ -244,7 +244,7 @@ TEST_P(Variants, EachIsChosenForSomeProblem) {
 TEST_P(Variants, ABadIndexIsNamedAndLeavesDataAsItWas) {
   const Device cpu = device(3);
   shrink(cpu);
-  runtime::tune(cpu, "wake_bytes", "16384");
+  api::tune(cpu, "wake_bytes", "16384");
   Random random(13);
   std::map<std::string, int> runs;
   for (int i = 0; i < 40; ++i) {
@@ -269,7 +269,7 @@ TEST_P(Variants, ABadIndexIsNamedAndLeavesDataAsItWas) {
       const std::array<Input, 3> inputs = {data, indices, trial.inputs[2]};
       const std::array<Output, 1> outputs = {in_place ? data : other};
       try {
-        runtime::run({*trial.op, inputs, trial.settings, on}, outputs);
+        api::run({*trial.op, inputs, trial.settings, on}, outputs);
       } catch (const Error& error) {
         if (error.code() != ErrorCode::index_out_of_range) throw;
         EXPECT_EQ(std::memcmp(data.view().data(), original.view().data(), data.byte_size()), 0);
@@ -280,7 +280,7 @@ TEST_P(Variants, ABadIndexIsNamedAndLeavesDataAsItWas) {
     const std::string expected = error_of(Device::reference(), true);
     ASSERT_NE(expected, "no error");
     for (const std::string_view name : scatters.variants) {
-      runtime::tune(cpu, "variant", name);
+      api::tune(cpu, "variant", name);
       if (const auto got = if_supported([&] { return error_of(cpu, i % 4 != 0); })) {
         ASSERT_EQ(*got, expected) << trial.describe() << " by " << name;
         ++runs[std::string(name)];

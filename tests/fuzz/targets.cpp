@@ -4,12 +4,12 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "backend/reference/reference.hpp"
 #include "formats/cases.hpp"
 #include "formats/literal.hpp"
 #include "formats/npy.hpp"
 #include "formats/print.hpp"
 #include "formats/text.hpp"
-#include "reference/reference.hpp"
 
 namespace upsweep::fuzz {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "backend/webgpu/plan/planner.hpp"
 #include "ops/lower.hpp"
-#include "plan/planner.hpp"
 
 namespace upsweep::testing {
 

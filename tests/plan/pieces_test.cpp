@@ -1,4 +1,4 @@
-#include "plan/pieces.hpp"
+#include "backend/webgpu/plan/pieces.hpp"
 
 #include <algorithm>
 #include <map>

@@ -12,9 +12,9 @@
 #include <map>
 #include <mutex>
 
+#include "api/inspect.hpp"
+#include "backend/webgpu/plan/planner.hpp"
 #include "core/fail.hpp"
-#include "plan/planner.hpp"
-#include "runtime/inspect.hpp"
 #include "support/random_calls.hpp"
 
 namespace upsweep::testing {
@@ -102,8 +102,8 @@ class Soak {
     count("jobs on " + device.name());
     for (std::size_t task = next_++; task < tasks_.size() && has_time(); task = next_++) {
       if (backend_ == Backend::webgpu) {
-        runtime::tune(device, "reset", "");
-        runtime::tune(device, "guards", "1");
+        api::tune(device, "reset", "");
+        api::tune(device, "guards", "1");
       }
       std::seed_seq seeds{numbers_.at("seed"), static_cast<std::int64_t>(task)};
       Random random(seeds);
@@ -146,9 +146,9 @@ class Soak {
 
   void repeat(const Device& device, Random& random, const std::vector<Id>& ids, DType type,
               std::string_view variant) {
-    runtime::tune(device, "variant", variant);
+    api::tune(device, "variant", variant);
     // Tiles that wait for one another are the likeliest to race.
-    runtime::tune(device, "two_pass_bytes", "0");
+    api::tune(device, "two_pass_bytes", "0");
     const std::string name =
         fmt::format("{} {} for {}", ops::get_operator(ids[0]).name, variant, name_of(type));
     for (int attempt = 0; attempt < 1000; ++attempt) {

@@ -9,10 +9,10 @@
 #include <limits>
 #include <numeric>
 
+#include "api/call.hpp"
 #include "core/fail.hpp"
 #include "core/types.hpp"
-#include "reference/verify.hpp"
-#include "runtime/call.hpp"
+#include "verify/verify.hpp"
 
 namespace upsweep::testing {
 namespace {
@@ -125,7 +125,7 @@ class Guarded {
 
 ops::Lowered lower(const Trial& trial) {
   const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
-  return runtime::lower({*trial.op, inputs, trial.settings, std::nullopt});
+  return api::lower({*trial.op, inputs, trial.settings, std::nullopt});
 }
 
 }  // namespace
@@ -232,7 +232,7 @@ std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial
     outputs.push_back(resident ? Output(tensors.emplace_back(device.upload(view))) : Output(view));
     if (replaced) inputs[*replaced] = outputs.back();
   }
-  runtime::run({*trial.op, inputs, trial.settings, device}, outputs, variant);
+  api::run({*trial.op, inputs, trial.settings, device}, outputs, variant);
 
   std::vector<std::vector<std::byte>> results;
   for (std::size_t i = 0; i < memory.size(); ++i) {
@@ -257,7 +257,7 @@ std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial
   for (std::size_t i = 0; i < results.size(); ++i) {
     operands[trial.op->outputs[i].role] = results[i].data();
   }
-  if (const auto wrong = reference::verify(lower(trial).problem, operands)) {
+  if (const auto wrong = verify::check(lower(trial).problem, operands)) {
     return failure(fmt::format("{} at {} is {}, not {}", ops::name_of(wrong->role), wrong->position,
                                wrong->got, wrong->expected));
   }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "backend/webgpu/runtime/handle.hpp"
 #include "upsweep/webgpu.hpp"
 #include "webgpu/device.hpp"
-#include "webgpu/handle.hpp"
 
 namespace upsweep::testing {
 

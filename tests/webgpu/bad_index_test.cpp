@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "plan/planner.hpp"
+#include "backend/webgpu/plan/planner.hpp"
 #include "webgpu/device.hpp"
 
 namespace upsweep::testing {
@@ -66,14 +66,14 @@ TEST_P(BadIndex, SpoilsTheResultAndWhatIsMadeFromIt) {
   const Tensor data = upload_data();
   Tensor output = upload_data();
   scatter(data, output, true);
-  runtime::tune(data.device(), "variant", "");
+  api::tune(data.device(), "variant", "");
   const Tensor derived = reduce_sum(cumsum(output, {.axis = 1}), {.axes = {1}});
   EXPECT_EQ(read_error(derived), message());
   EXPECT_EQ(read_error(output), message());
   EXPECT_EQ(read_error(output), message());
   EXPECT_EQ(data.to_vector<float>(), values());
 
-  runtime::tune(data.device(), "variant", GetParam());
+  api::tune(data.device(), "variant", GetParam());
   scatter(data, output, false);
   EXPECT_EQ(output.to_vector<float>(), scattered());
   EXPECT_EQ(read_error(derived), message());

@@ -5,8 +5,8 @@
 #include <future>
 #include <numeric>
 
-#include "plan/planner.hpp"
-#include "runtime/call.hpp"
+#include "api/call.hpp"
+#include "backend/webgpu/plan/planner.hpp"
 #include "webgpu/device.hpp"
 
 namespace upsweep::testing {
@@ -16,8 +16,7 @@ using Id = ops::OperatorId;
 
 std::string plan_of(const Device& gpu, const Trial& trial) {
   const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
-  return runtime::explain(gpu, runtime::lower({*trial.op, inputs, trial.settings, gpu}).problem,
-                          false);
+  return api::explain(gpu, api::lower({*trial.op, inputs, trial.settings, gpu}).problem, false);
 }
 
 /// With every third tile's total withheld, its successors give up and are finished later.
@@ -29,7 +28,7 @@ void expect_same_bits_after_stalls(std::string_view variant, Id id, const Shape&
       {{"variant", variant}, {"two_pass_bytes", "0"}, {"radix_bits", "2"}, {"patience", "64"}});
   ASSERT_NE(plan_of(gpu, trial).find("mend_tree"), std::string::npos) << "the tree has one level";
   const auto unhindered = outputs_of(gpu, trial);
-  runtime::tune(gpu, "withhold", "3");
+  api::tune(gpu, "withhold", "3");
   for (const bool in_place : {false, true}) {
     trial.in_place = in_place;
     EXPECT_TRUE(holds(gpu, trial));

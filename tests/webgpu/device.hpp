@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "runtime/inspect.hpp"
+#include "api/inspect.hpp"
 #include "support/trial.hpp"
 
 namespace upsweep::testing {
@@ -14,9 +14,9 @@ namespace upsweep::testing {
 inline const Device& tuned_gpu(
     std::initializer_list<std::pair<std::string_view, std::string_view>> tuning = {}) {
   static const Device& device = *new Device(Device::webgpu());  // Drivers unload before statics.
-  runtime::tune(device, "reset", "");
-  runtime::tune(device, "guards", "1");
-  for (const auto& [key, value] : tuning) runtime::tune(device, key, value);
+  api::tune(device, "reset", "");
+  api::tune(device, "guards", "1");
+  for (const auto& [key, value] : tuning) api::tune(device, key, value);
   return device;
 }
 

@@ -38,7 +38,7 @@ class Embedding : public ::testing::Test {
       app.write(arena.get(), offsets.back(), input.view());
     }
     const std::vector<Input> host(trial.inputs.begin(), trial.inputs.end());
-    const ops::Lowered lowered = runtime::lower({*trial.op, host, trial.settings, gpu});
+    const ops::Lowered lowered = api::lower({*trial.op, host, trial.settings, gpu});
     std::vector<std::size_t> written;
     for (const ops::Port& port : trial.op->outputs) {
       const std::size_t i = replaced_input(trial, port).value_or(tensors.size());
@@ -54,7 +54,7 @@ class Embedding : public ::testing::Test {
     Recording recording(gpu);
     const auto encoder = app.encoder();
     recording.record(encoder.get(),
-                     [&] { runtime::run({*trial.op, inputs, trial.settings, gpu}, outputs); });
+                     [&] { api::run({*trial.op, inputs, trial.settings, gpu}, outputs); });
     ASSERT_TRUE(app.read(arena.get()) == expected) << "it ran before it was submitted";
     app.submit(encoder.get());
     recording.check_indices();
@@ -94,7 +94,7 @@ TEST_F(Embedding, OperatorsWorkWithinOneBufferAndTouchNothingElse) {
 }
 
 TEST_F(Embedding, ATensorMayBeLargerThanABinding) {
-  runtime::tune(gpu, "binding_bytes", "4096");
+  api::tune(gpu, "binding_bytes", "4096");
   expect_random_calls_hold(2 * environment_number("UPSWEEP_TRIALS", 8), 5003);
 }
 

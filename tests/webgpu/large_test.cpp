@@ -28,7 +28,7 @@ class Large : public ::testing::TestWithParam<std::int64_t> {
     ASSERT_GE(trial.inputs[0].byte_size(), 200 * MiB);
     const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
     const auto run_on = [&](const Device& device) {
-      return runtime::run({*trial.op, inputs, trial.settings, device})[0].to_vector<std::int64_t>();
+      return api::run({*trial.op, inputs, trial.settings, device})[0].to_vector<std::int64_t>();
     };
     EXPECT_TRUE(run_on(Device::webgpu({.default_limits = true})) == run_on(Device::cpu()));
   }
@@ -77,7 +77,7 @@ TEST(ManyUpdates, KeepTheirOrderThroughASort) {
     expected[indices[i]] = values[i] = i;
   }
   const Device gpu = Device::webgpu();
-  runtime::tune(gpu, "variant", "sort");
+  api::tune(gpu, "variant", "sort");
   const Tensor result =
       scatter_elements(gpu.upload(TensorView(data)), TensorView(indices), TensorView(values));
   EXPECT_TRUE(result.to_vector<std::int32_t>() == expected);

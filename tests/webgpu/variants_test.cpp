@@ -7,10 +7,10 @@
 #include <cmath>
 #include <functional>
 
+#include "api/inspect.hpp"
+#include "backend/webgpu/plan/planner.hpp"
 #include "core/arithmetic.hpp"
 #include "core/types.hpp"
-#include "plan/planner.hpp"
-#include "runtime/inspect.hpp"
 #include "support/trial.hpp"
 #include "upsweep/scan.hpp"
 
@@ -229,8 +229,8 @@ TEST_P(Variants, HoldAgainstTheReference) {
   const Scenario& scenario = GetParam();
   const Device device = Device::webgpu(
       {.optional_features = !scenario.portable, .default_limits = scenario.portable});
-  runtime::tune(device, "guards", "1");
-  for (const auto& [key, value] : scenario.tuning) runtime::tune(device, key, value);
+  api::tune(device, "guards", "1");
+  for (const auto& [key, value] : scenario.tuning) api::tune(device, key, value);
 
   std::seed_seq name(scenario.name.begin(), scenario.name.end());
   Random random(Random(name)() + environment_number("UPSWEEP_SEED", 0));
@@ -263,8 +263,8 @@ TEST_P(Variants, HoldAgainstTheReference) {
 /// A device that treats small problems as it would large ones.
 Device eager_gpu() {
   Device device = Device::webgpu();
-  runtime::tune(device, "guards", "1");
-  runtime::tune(device, "small_elements", "0");
+  api::tune(device, "guards", "1");
+  api::tune(device, "small_elements", "0");
   return device;
 }
 
@@ -287,8 +287,8 @@ TEST(Runs, ReadStatesOfEveryPackSize) {
 
 TEST(Runs, CarryLanesFromBufferToBufferWhereverTheyStart) {
   const Device device = Device::webgpu();
-  runtime::tune(device, "guards", "1");
-  runtime::tune(device, "binding_bytes", "32768");
+  api::tune(device, "guards", "1");
+  api::tune(device, "binding_bytes", "32768");
   Random random(6);
   for (const auto& [id, type] : {std::pair{Id::cumprod, DType::float32},
                                  {Id::linear_scan, DType::float16},
@@ -307,8 +307,8 @@ TEST(Runs, KeepWhatEachBufferAloneWouldRoundAway) {
   constexpr std::int64_t buffers = 256;
   constexpr std::int64_t count = buffers * 1024;
   const Device device = Device::webgpu();
-  runtime::tune(device, "binding_bytes", "4096");
-  runtime::tune(device, "variant", "long_rows");
+  api::tune(device, "binding_bytes", "4096");
+  api::tune(device, "variant", "long_rows");
   std::vector<float> terms(count, 0x1p-35F);
   terms[0] = 1;
   const std::vector<float> sums = cumsum(device.upload(TensorView(terms))).to_vector<float>();
@@ -321,7 +321,7 @@ TEST(ExclusiveSums, StartFromPositiveZeroInEveryKindOfTile) {
   const std::vector<float> ones(length * columns, 1);
   const Device device = Device::webgpu();
   for (const char* variant : {"long_rows", "narrow_columns", "wide_columns", "many_columns"}) {
-    runtime::tune(device, "variant", variant);
+    api::tune(device, "variant", variant);
     const std::vector<float> sums =
         cumsum(device.upload(TensorView(ones, {length, columns})), {.exclusive = true})
             .to_vector<float>();
@@ -332,8 +332,8 @@ TEST(ExclusiveSums, StartFromPositiveZeroInEveryKindOfTile) {
 
 TEST(Runs, StoreEveryOutputWhateverTheLimitOnThreads) {
   const Device device = eager_gpu();
-  runtime::tune(device, "two_pass_bytes", "0");
-  runtime::tune(device, "waiting_threads", "300");
+  api::tune(device, "two_pass_bytes", "0");
+  api::tune(device, "waiting_threads", "300");
   Random random(5);
   expect_holds(device, fold_trial(random, Id::cumsum, DType::int32, {1, 30'001, 1}, {.axis = 1}),
                "long_rows");
@@ -372,7 +372,7 @@ TEST(Runs, MeetAgainAfterSomeThreadsTakeTheLongWay) {
 
 TEST(Products, HoldInTheTallestTilesOfEachKind) {
   const Device device = eager_gpu();
-  runtime::tune(device, "two_pass_bytes", "0");
+  api::tune(device, "two_pass_bytes", "0");
   Random random(5);
   for (const DType type : {DType::float32, DType::float16}) {
     for (const auto& [columns, variant] :

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "api/call.hpp"
 #include "arrays.hpp"
 #include "devices.hpp"
 #include "gil.hpp"
-#include "runtime/call.hpp"
 #include "settings.hpp"
 
 namespace upsweep::python {
@@ -76,8 +76,8 @@ const Device& choose_device(nb::handle wanted, const Device* home) {
 }
 
 /// Tensors if any input is one, else arrays.
-nb::tuple new_outputs(const runtime::Call& call, const Device& device, bool resident) {
-  const ops::Lowered lowered = runtime::lower(call);
+nb::tuple new_outputs(const api::Call& call, const Device& device, bool resident) {
+  const ops::Lowered lowered = api::lower(call);
   const auto make = [&](const ops::Port& port) {
     if (!resident) return new_array(lowered.output_type, lowered.shape_of(port));
     return nb::cast([&] {
@@ -115,14 +115,14 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
   const Device& chosen = choose_device(device, operands.home());
   check_usable(chosen);
   const std::optional<Device> where = chosen;
-  const runtime::Call call{op, operands.inputs, parsed, where};
+  const api::Call call{op, operands.inputs, parsed, where};
   if (outputs.is_none()) {
     results = new_outputs(call, chosen, operands.home() != nullptr);
     add_all(results, true);
   }
   {
     const WithoutGil unlocked;
-    runtime::run(call, operands.outputs);
+    api::run(call, operands.outputs);
   }
   return results.size() == 1 ? nb::object(results[0]) : nb::object(results);
 }

@@ -9,8 +9,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXECUTABLE_SUFFIX .wasm)
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../../..)
 set(src ${root}src)
+set(formats ${root}tools/formats)
 
-include_directories(${root}include ${src})
+include_directories(${root}include ${src} ${root}tools)
 # Emscripten's own headers come first. The reference promises the bits of an unfused loop.
 add_compile_options(-idirafter${UPSWEEP_HEADERS} -Oz -ffp-contract=off -fwasm-exceptions
                     -sSUPPORT_LONGJMP=0 -ffile-prefix-map=${root}= -Wall -Wextra -Wshadow -Werror)
@@ -23,20 +24,20 @@ add_link_options(--no-entry -O1 -Wl,--strip-all -fwasm-exceptions -sSUPPORT_LONG
                  -sSTACK_OVERFLOW_CHECK=0 -sSTACK_SIZE=1MB -sALLOW_MEMORY_GROWTH
                  -sMAXIMUM_MEMORY=4GB -sAUTO_NATIVE_LIBRARIES=0)
 
-file(GLOB_RECURSE shaders CONFIGURE_DEPENDS ${src}/plan/shaders/*.wgsl)
+file(GLOB_RECURSE shaders CONFIGURE_DEPENDS ${src}/backend/webgpu/shaders/*.wgsl)
 set(embedded ${PROJECT_BINARY_DIR}/sources.cpp)
 set(embedder ${root}cmake/EmbedShaders.cmake)
 add_custom_command(OUTPUT ${embedded} DEPENDS ${shaders} ${embedder} COMMENT "Embedding shaders"
-  COMMAND ${CMAKE_COMMAND} -DROOT=${src}/plan/shaders -DOUTPUT=${embedded} -P ${embedder})
+  COMMAND ${CMAKE_COMMAND} -DROOT=${src}/backend/webgpu/shaders -DOUTPUT=${embedded} -P ${embedder})
 
 file(GLOB contracts CONFIGURE_DEPENDS ${src}/core/*.cpp ${src}/ops/*.cpp)
 list(REMOVE_ITEM contracts ${src}/core/host_memory.cpp)
-file(GLOB planning CONFIGURE_DEPENDS ${src}/plan/*.cpp)
-file(GLOB reference CONFIGURE_DEPENDS ${src}/reference/*.cpp)
+file(GLOB_RECURSE planning CONFIGURE_DEPENDS ${src}/backend/webgpu/plan/*.cpp)
+file(GLOB reference CONFIGURE_DEPENDS ${src}/backend/reference/*.cpp ${src}/verify/*.cpp)
 set(names number.cpp settings.cpp text.cpp)
 set(readers cases.cpp checks.cpp fill.cpp grouped_cases.cpp json.cpp named_cases.cpp)
-list(TRANSFORM names PREPEND ${src}/formats/)
-list(TRANSFORM readers PREPEND ${src}/formats/)
+list(TRANSFORM names PREPEND ${formats}/)
+list(TRANSFORM readers PREPEND ${formats}/)
 
 add_library(common OBJECT exchange.cpp fmt.cpp platform.cpp ${contracts} ${names})
 target_precompile_headers(common PRIVATE <algorithm> <filesystem> <functional> <map> <optional>
@@ -46,7 +47,7 @@ target_precompile_headers(common PRIVATE <algorithm> <filesystem> <functional> <
 add_executable(planner planner.cpp ${planning} ${embedded})
 # What only the page does. It runs the reference on whole workloads, so its loops are optimised.
 add_executable(checker checker.cpp ${readers} ${reference})
-set_source_files_properties(${reference} ${src}/formats/fill.cpp ${src}/core/types.cpp
+set_source_files_properties(${reference} ${formats}/fill.cpp ${src}/core/types.cpp
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 foreach(module planner checker)

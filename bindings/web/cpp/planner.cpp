@@ -1,7 +1,7 @@
 // The module in the npm package: the contracts and the planner. src/planner.ts has its calls'
 // types.
 
-#include "plan/planner.hpp"
+#include "backend/webgpu/plan/planner.hpp"
 
 #include <bit>
 

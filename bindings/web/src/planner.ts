@@ -1,4 +1,4 @@
-// The contracts and the planner, compiled from C++: see cpp/planner.cpp and src/plan/plan.hpp.
+// The contracts and the planner, compiled from C++: see cpp/planner.cpp and src/backend/webgpu/plan/plan.hpp.
 
 import type { DType } from './host_tensor.ts';
 import { packed } from './planner_bytes.js';

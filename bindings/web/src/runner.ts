@@ -1,4 +1,4 @@
-// Runs the planner's plans on a GPUDevice. It mirrors src/webgpu, and knows no operator.
+// Runs the planner's plans on a GPUDevice. It mirrors src/backend/webgpu/runtime, and knows no operator.
 
 import { BufferPool } from './buffer_pool.ts';
 import { Context, roundUp, Usage, type Slice } from './context.ts';

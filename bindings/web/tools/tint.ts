@@ -82,7 +82,8 @@ function missedLines(shaders: Iterable<string>): string[] {
   for (const code of shaders) for (const line of code.split('\n')) rendered.add(line);
   const allText = [...rendered].join('\n');
 
-  const templates = globSync(join(repository, 'src/plan/shaders/**/*.wgsl')).map((path) => ({
+  const pattern = join(repository, 'src/backend/webgpu/shaders/**/*.wgsl');
+  const templates = globSync(pattern).map((path) => ({
     path: relative(repository, path),
     text: readFileSync(path, 'utf8'),
   }));

@@ -1,0 +1,30 @@
+#pragma once
+
+// A view inside a device, for tests, `upsweep explain` and `upsweep bench`.
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "api/call.hpp"
+
+namespace upsweep::api {
+
+/// Changes one of a back end's tuning numbers, while no call is running. The key "variant" forces
+/// a variant by name ("" frees it); a problem that it cannot solve is then `unsupported`.
+void tune(const Device& device, std::string_view key, std::string_view value);
+
+/// The variant that a problem would get and why, its steps and its scratch, as lines of text.
+std::string explain(const Device& device, const ops::Problem& problem, bool with_wgsl);
+
+/// See `experimental::scratch_bytes`.
+std::int64_t scratch_bytes(const Device& device, const ops::Problem& problem);
+
+/// Seconds for `repeats` runs back to back, with every operand already on the call's device: by
+/// the GPU's own clock there, and by the wall clock on the host.
+double time_runs(const Call& call, std::span<const Output> outputs, int repeats);
+
+/// The same for a plain copy between two tensors of one size on one device.
+double time_copies(Tensor& to, const Tensor& from, int repeats);
+
+}  // namespace upsweep::api

@@ -1,0 +1,97 @@
+#pragma once
+
+// What the three families share: tuning numbers, threads, and the form of a table of variants.
+
+#include <algorithm>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "backend/cpu/isa.hpp"
+#include "backend/cpu/pool.hpp"
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+
+namespace upsweep::cpu {
+
+/// A lane is cut up by these numbers and the shape, never by the thread count: so bits repeat.
+struct Tuning {
+  /// The work of one task: half of a small L2 cache, so that a second pass over it stays there.
+  std::int64_t task_bytes = 128 * KiB;
+  /// Less than this is done before a sleeping thread would have woken.
+  std::int64_t wake_bytes = 512 * KiB;
+  /// An output this large would not stay in cache, so it goes to memory without being read first.
+  std::int64_t stream_bytes = 16 * MiB;
+  /// The elements of one kernel call: a few copies of them fit the L1 cache.
+  std::int64_t tile = 1024;
+  /// The columns that one task walks down: a page of each row, and more for large scans.
+  std::int64_t strip = 1024;
+  /// A scatter's accumulators for one task. They are hit at random, so they should fit L2.
+  std::int64_t table_bytes = 512 * KiB;
+  std::string variant{};
+};
+
+struct Context {
+  Isa isa;
+  Tuning tuning;
+  mutable Pool pool;
+
+  /// Calls `work(queue)` on as many threads as `tasks` tasks of `bytes` in all are worth.
+  template <class Work>
+  void share(std::int64_t tasks, std::int64_t bytes, const Work& work) const {
+    TaskQueue queue(tasks);
+    if (tasks <= 1 || bytes < tuning.wake_bytes) return work(queue);
+    pool.run(tasks, [&] { work(queue); });
+  }
+
+  /// Calls `work(first, last)` for ranges of `step` that cover 0 to `count`.
+  template <class Work>
+  void split(std::int64_t count, std::int64_t step, std::int64_t bytes, const Work& work) const {
+    if (count <= step) return count > 0 ? work(std::int64_t{0}, count) : void();
+    share(ceil_div(count, step), bytes, [&](TaskQueue& queue) {
+      for (auto task = queue.take(); task < queue.count(); task = queue.take()) {
+        work(task * step, std::min(count, (task + 1) * step));
+      }
+    });
+  }
+
+  /// How many pieces of `bytes` make a task.
+  std::int64_t per_task(std::int64_t bytes) const {
+    return std::max<std::int64_t>(1, tuning.task_bytes / std::max<std::int64_t>(bytes, 1));
+  }
+};
+
+/// One row of a family's table. A problem gets the first variant that can solve it and suits it.
+template <class Layout, class Method>
+struct Variant {
+  std::string_view name;
+  std::string_view why;
+  Method method;
+  bool (*can)(const Layout&);
+  bool (*suits)(const Layout&);
+};
+
+inline constexpr auto always = [](const auto&) { return true; };
+
+template <class Layout, class Method>
+const Variant<Layout, Method>& choose(std::span<const Variant<Layout, Method>> table,
+                                      const Layout& layout, const Tuning& tuning) {
+  for (const auto& variant : table) {
+    const bool wanted =
+        tuning.variant.empty() ? variant.suits(layout) : variant.name == tuning.variant;
+    if (wanted && variant.can(layout)) return variant;
+  }
+  fail(ErrorCode::unsupported, "the variant '{}' cannot solve this problem", tuning.variant);
+}
+
+/// What `explain` tells of a plan.
+struct Summary {
+  std::string_view variant{};
+  std::string_view why;
+  std::int64_t tasks = 0;
+  std::int64_t scratch_bytes = 0;
+  std::string_view proviso{};  ///< Another variant, and what in the data would bring it about.
+};
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "backend/cpu/context.hpp"
+#include "ops/problem.hpp"
+
+namespace upsweep::cpu {
+
+/// Each returns the name of the variant that ran.
+std::string_view run(const Context&, const ops::ScanProblem&, const ops::HostOperands&);
+std::string_view run(const Context&, const ops::ReduceProblem&, const ops::HostOperands&);
+std::string_view run(const Context&, const ops::ScatterProblem&, const ops::HostOperands&);
+
+Summary summarize(const Context&, const ops::ScanProblem&);
+Summary summarize(const Context&, const ops::ReduceProblem&);
+Summary summarize(const Context&, const ops::ScatterProblem&);
+
+std::vector<std::string_view> scan_variants();
+std::vector<std::string_view> reduce_variants();
+std::vector<std::string_view> scatter_variants();
+
+template <class Table>
+std::vector<std::string_view> names_in(const Table& table) {
+  std::vector<std::string_view> names;
+  names.reserve(std::size(table));
+  for (const auto& row : table) names.push_back(row.name);
+  return names;
+}
+
+}  // namespace upsweep::cpu

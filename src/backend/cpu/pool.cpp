@@ -1,0 +1,177 @@
+#include "backend/cpu/pool.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "backend/cpu/float_mode.hpp"
+
+#if __has_include(<pthread.h>)
+#include <pthread.h>
+#endif
+#if defined(__linux__)
+#include <sched.h>
+#endif
+
+namespace upsweep::cpu {
+namespace {
+
+/// A worker stays awake for about as long as waking it would take: enough for a call's next phase,
+/// or the next call of a loop.
+constexpr std::chrono::microseconds linger{50};
+/// Waking a thread costs the waker microseconds, so each wakes only a few, and those the rest.
+constexpr int most_wakes = 4;
+
+/// Grows in a forked child, which has its parent's memory but none of its threads.
+std::atomic<std::uint32_t> generation{1};
+
+thread_local const BorrowedThreads::Lender* current_lender = nullptr;
+
+void count_forks() {
+#if __has_include(<pthread.h>)
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { ++generation; });
+#endif
+}
+
+int usable_cores() {
+#if defined(__linux__)
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+}  // namespace
+
+BorrowedThreads::BorrowedThreads(Lender lender)
+    : lender_(std::move(lender)), outer_(std::exchange(current_lender, &lender_)) {}
+
+BorrowedThreads::~BorrowedThreads() { current_lender = outer_; }
+
+/// A call offers seats. A worker that gets one runs the call's work once.
+class Pool::Workers {
+ public:
+  ~Workers() {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    offered_.notify_all();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  /// Joining threads that a fork left behind would hang.
+  static void abandon_if_forked(std::unique_ptr<Workers>& workers) {
+    if (workers && workers->born_in_ != generation) {
+      [[maybe_unused]] const Workers* abandoned = workers.release();
+    }
+  }
+
+  void run(int helpers, const std::function<void()>& work) noexcept {
+    start(helpers);
+    work_ = &work;
+    finished_ = 0;
+    seats_ = helpers;
+    wake();
+    work();
+    const int seated = helpers - seats_.exchange(0);
+    spin_until([&] { return finished_ == seated; });
+  }
+
+ private:
+  void start(int count) {
+    try {
+      while (std::ssize(threads_) < count) threads_.emplace_back([this] { serve(); });
+    } catch (const std::exception&) {
+      return;  // The system allows no more threads. Fewer give the same result.
+    }
+  }
+
+  void wake() {
+    const int wanted = std::min({seats_.load(), sleepers_.load(), most_wakes});
+    if (wanted == 0) return;
+    // A sleeper holds the lock from its last look at the seats until it waits.
+    mutex_.lock();
+    mutex_.unlock();
+    for (int i = 0; i < wanted; ++i) offered_.notify_one();
+  }
+
+  bool take_seat() {
+    int seats = seats_;
+    while (seats > 0 && !seats_.compare_exchange_weak(seats, seats - 1)) {
+    }
+    return seats > 0;
+  }
+
+  /// False when the pool ends.
+  bool await_seat() {
+    for (;;) {
+      const auto bedtime = std::chrono::steady_clock::now() + linger;
+      do {
+        if (take_seat()) return true;
+        std::this_thread::yield();
+      } while (std::chrono::steady_clock::now() < bedtime);
+
+      std::unique_lock lock(mutex_);
+      ++sleepers_;
+      if (seats_ == 0 && !stopping_) offered_.wait(lock);
+      --sleepers_;
+      if (stopping_) return false;
+    }
+  }
+
+  void serve() {
+    while (await_seat()) {
+      wake();
+      (*work_)();
+      ++finished_;
+    }
+  }
+
+  const std::function<void()>* work_ = nullptr;
+  std::atomic<int> seats_{0};
+  std::atomic<int> finished_{0};
+  std::atomic<int> sleepers_{0};
+  std::mutex mutex_;
+  std::condition_variable offered_;
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+  std::uint32_t born_in_ = generation;
+};
+
+Pool::Pool(int threads) : threads_(threads > 0 ? threads : usable_cores()) { count_forks(); }
+
+Pool::~Pool() { Workers::abandon_if_forked(workers_); }
+
+void Pool::run(std::int64_t most, const std::function<void()>& work) {
+  const auto threads = static_cast<int>(std::min<std::int64_t>(most, threads_));
+  if (threads <= 1) return work();
+
+  std::exception_ptr failure;
+  std::atomic_flag failed;
+  const std::function<void()> guarded = [&] {
+    try {
+      const StandardFloatMode mode;
+      work();
+    } catch (...) {
+      if (!failed.test_and_set()) failure = std::current_exception();
+    }
+  };
+  if (current_lender != nullptr) {
+    (*current_lender)(threads, guarded);
+  } else if (const std::uint32_t now = generation; held_in_.exchange(now) != now) {
+    Workers::abandon_if_forked(workers_);
+    if (!workers_) workers_.reset(new (std::nothrow) Workers);
+    workers_ ? workers_->run(threads - 1, guarded) : guarded();
+    held_in_ = 0;
+  } else {
+    guarded();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace upsweep::cpu

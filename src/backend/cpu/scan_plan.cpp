@@ -1,0 +1,148 @@
+#include "backend/cpu/scan_plan.hpp"
+
+#include <utility>
+
+#include "backend/cpu/families.hpp"
+#include "backend/cpu/staging.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::cpu {
+namespace {
+
+/// Below this, a slab costs less to transpose than to give a kernel call of its own.
+constexpr std::int64_t short_slab = 256;
+/// Rows narrower than this leave lanes idle, so they are transposed for as long as order is serial.
+constexpr std::int64_t narrow_row = 8;
+/// Fewer jobs cannot keep a machine busy; with more, a chain's second pass is a plain loss.
+constexpr std::int64_t enough_jobs = 16;
+/// A chain loses time if its threads come late, so it needs more work than other routes do.
+constexpr std::int64_t chain_wakes = 4;
+/// Memory is read past the end of each row of a strip, so wider ones waste less. These are
+/// multiples and fractions of the tuning's.
+constexpr std::int64_t widest_strips = 4;
+constexpr std::int64_t narrowest_strips = 8;
+/// Kernels group up to this many columns, counted from the strip's start.
+constexpr std::int64_t column_group = 4 * simd::most_lanes;
+/// A chain passes one row of carries from thread to thread for each block.
+constexpr std::int64_t least_block_rows = 64;
+
+bool regroups(const ScanLayout& l) { return !l.p.serial || !is_float(l.p.type); }
+
+bool transposes(const ScanLayout& l) {
+  return l.slab() <= short_slab || (l.p.length <= ops::serial_lane_limit && l.p.inner < narrow_row);
+}
+
+bool packs(const ScanLayout& l) {
+  return regroups(l) && l.p.inner > 0 && 2 * l.p.inner <= l.kernels.lanes;
+}
+
+bool few_and_long(const ScanLayout& l) {
+  return l.worth_chaining && l.jobs() < enough_jobs && l.p.length > 4 * l.block_rows;
+}
+
+constexpr Variant<ScanLayout, ScanMethod> variants[] = {
+    {"transposed",
+     "many short lanes: neighbouring slabs are transposed, so that each gets a vector lane",
+     {.transposed = true},
+     transposes,
+     [](const ScanLayout& l) { return l.p.outer >= l.kernels.lanes; }},
+    {"chained_rows",
+     "few long, narrow lanes: threads total a block each, pass the carry on, and scan in registers",
+     {.packed = true, .chained = true},
+     packs,
+     few_and_long},
+    {"rows",
+     "narrow lanes: each vector holds several steps, scanned in registers",
+     {.packed = true},
+     packs,
+     [](const ScanLayout& l) { return l.p.length > ops::serial_lane_limit; }},
+    {"chained_columns",
+     "few columns on a long axis: threads total a block each, pass the carry on, and scan it",
+     {.chained = true},
+     regroups,
+     few_and_long},
+    {"columns", "each column gets a vector lane, and is scanned in order", {}, always, always},
+};
+
+/// Lanes of one step are as well the columns of one row.
+ops::ScanProblem simplified(ops::ScanProblem p) {
+  if (p.length <= 1) p.inner *= std::exchange(p.outer, 1);
+  return p;
+}
+
+}  // namespace
+
+ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
+    : p(simplified(problem)), kernels(simd::scan_kernels(context.isa, p)) {
+  const Tuning& tuning = context.tuning;
+  const bool far = traffic() >= 2 * tuning.stream_bytes;
+  const std::int64_t inputs = p.rule == ops::Rule::affine ? 2 : 1;
+  // Two-byte elements take the same room in twice the number.
+  const std::int64_t scale = size_of(kernels.element) == 2 ? 2 : 1;
+  tile = scale * tuning.tile;
+  // A buffer also holds the row before an exclusive scan's first.
+  const std::int64_t room = 8 * Workspace::buffer_elements / bytes_of(kernels.element);
+  const std::int64_t widest = std::min(scale * tuning.strip * (far ? widest_strips : 1), room / 4);
+  narrowest = scale * tuning.strip / narrowest_strips;
+  cut_strips(widest);
+  worth_chaining =
+      traffic() >= chain_wakes * tuning.wake_bytes && p.lanes() < enough_jobs * narrowest;
+
+  // Each row of each input is a stream, and they may all meet in one set of the L1 cache. Fewer
+  // rows would load and store the carries too often.
+  const std::int64_t least_rows = strip <= tile ? 4 : 4 - inputs;
+  tile_rows = std::max(least_rows, (far ? 2 : 1) * tile / strip);
+  tile_rows = std::min(tile_rows, room / strip - 1);
+  if (strip < kernels.lanes) tile_rows = round_up(tile_rows, kernels.lanes / strip);
+  block_rows = tile_rows * context.per_task(inputs * tile_rows * strip * bytes_of(p.type));
+  if (far) block_rows = std::max(block_rows, round_up(least_block_rows, tile_rows));
+}
+
+void ScanLayout::cut_strips(std::int64_t most) {
+  const std::int64_t inner = std::max<std::int64_t>(p.inner, 1);
+  strip = std::min(inner, round_up(ceil_div(inner, ceil_div(inner, most)), column_group));
+  strips = ceil_div(inner, strip);
+}
+
+ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
+    : ScanLayout(context, problem),
+      variant(choose<ScanLayout, ScanMethod>(variants, *this, context.tuning)) {
+  const std::int64_t fit = tile / std::max<std::int64_t>(slab(), 1);
+  if (variant.method.transposed) {
+    // Four vectors of slabs hide each other's latency, where the buffers have room for them.
+    const std::int64_t least = slab() <= short_slab / 2 ? 2 : 1;
+    tile_slabs = simd::most_lanes * std::max(least, fit / simd::most_lanes);
+    strip = p.inner;
+    strips = 1;
+  } else if (!variant.method.chained) {
+    if (traffic() >= context.tuning.wake_bytes) share_columns(context.pool.threads());
+    if (strips == 1) tile_slabs = std::max<std::int64_t>(1, fit);
+  }
+  jobs_a_task = tile_slabs * context.per_task(tile_slabs * p.length * strip * bytes_of(p.type));
+}
+
+/// Narrows the strips until the threads get like shares. No bit depends on this: each column keeps
+/// its tiles' rows, and the group that it is scanned in.
+void ScanPlan::share_columns(std::int64_t threads) {
+  if (p.length <= tile_rows || jobs() >= 4 * threads) return;
+  const std::int64_t wanted = ceil_div(round_up(jobs(), threads), p.outer);
+  cut_strips(std::min(strip, std::max(narrowest, ceil_div(p.inner, wanted))));
+}
+
+std::int64_t ScanPlan::carry_bytes() const {
+  return round_up(strip, simd::most_lanes) * bytes_of(kernels.lane);
+}
+
+Summary summarize(const Context& context, const ops::ScanProblem& problem) {
+  const ScanPlan plan(context, problem);
+  Summary summary{plan.variant.name, plan.variant.why, ceil_div(plan.jobs(), plan.jobs_a_task)};
+  if (plan.variant.method.chained) {
+    summary.tasks = plan.jobs() * plan.blocks();
+    summary.scratch_bytes = plan.jobs() * plan.kernels.planes * plan.carry_bytes();
+  }
+  return summary;
+}
+
+std::vector<std::string_view> scan_variants() { return names_in(variants); }
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,108 @@
+// Chooses a scatter's route. All but `private_tables` apply each destination's updates in order.
+
+#include "backend/cpu/families.hpp"
+#include "backend/cpu/scatter_call.hpp"
+
+namespace upsweep::cpu {
+namespace {
+
+/// A shorter row is not worth its place in a sort.
+constexpr std::int64_t least_row_bytes = 16;
+constexpr std::int64_t least_row = 8;
+/// Rows of a narrower strip use too little of the cache lines that they fetch.
+constexpr std::int64_t least_strip = 16;
+/// With fewer tasks, a partition's extra pass pays for itself in threads.
+constexpr std::int64_t enough_tasks = 8;
+/// Each private table is cleared and merged: so many updates for each cell make that cheap.
+constexpr std::int64_t crowded = 16;
+
+using Layout = ScatterLayout;
+
+bool small(const Layout& l) { return l.updates * l.update_bytes() < 2 * l.tuning.wake_bytes; }
+
+std::int64_t slab_size(const Layout& l) {
+  return l.elements / std::max<std::int64_t>(slab_count(l), 1);
+}
+
+constexpr Variant<Layout, const ScatterRoute*> variants[] = {
+    {"rows", "if one index serves all of each row, the rows are sorted and moved whole", &by_rows,
+     [](const Layout& l) { return l.regular; },
+     [](const Layout& l) {
+       return l.inner >= least_row && l.inner * l.element_bytes >= least_row_bytes;
+     }},
+    {"slabs", "updates stay within their slab of data, so each thread takes whole slabs", &by_slabs,
+     [](const Layout& l) { return l.direct() || l.fits_table(slab_size(l)); },
+     [](const Layout& l) {
+       const bool cached = l.fits_table(slab_size(l) / 4);
+       return (l.direct() || !l.sparse()) && cached && (slab_count(l) >= enough_tasks || small(l));
+     }},
+    {"strips", "updates stay within their column, so each thread takes a strip of columns",
+     &by_strips,
+     [](const Layout& l) {
+       return l.regular && !l.p.tuples && (l.direct() || l.fits_table(l.slots));
+     },
+     [](const Layout& l) {
+       const std::int64_t width = strip_width(l);
+       return (l.direct() || !l.sparse()) && width >= least_strip &&
+              l.outer * ceil_div(l.inner, width) >= enough_tasks;
+     }},
+    {"private_tables", "many updates meet in little data: each task fills a table of its own",
+     &by_private_tables,
+     [](const Layout& l) {
+       const bool exact =
+           !is_float(l.p.type) || l.p.rule == ops::Rule::min || l.p.rule == ops::Rule::max;
+       return l.p.rule != ops::Rule::last && (exact || !l.p.serial);
+     },
+     [](const Layout& l) {
+       return l.fits_table(l.elements / 4) && l.updates >= crowded * l.elements;
+     }},
+    {"touched_cells", "few updates, or little data: one thread applies them as they come",
+     &by_touched_cells, always,
+     [](const Layout& l) {
+       return l.sparse() || (l.direct() && (small(l) || l.fits_table(l.elements)));
+     }},
+    {"partitioned", "updates are dealt into ranges of data that fit the cache, then applied",
+     &by_partition, always, always},
+};
+
+}  // namespace
+
+std::string_view run(const Context& context, const ops::ScatterProblem& problem,
+                     const ops::HostOperands& operands) {
+  const Layout layout(context, problem);
+  const ScatterCall call(context, layout, operands);
+  std::span<const Variant<Layout, const ScatterRoute*>> left = variants;
+  if (layout.updates == 0 || layout.elements == 0) {
+    call.check_indices();
+    call.copy_data();
+    return choose(left, layout, context.tuning).name;
+  }
+  for (;;) {
+    const auto& variant = choose(left, layout, context.tuning);
+    if (variant.method->run(call)) return variant.name;
+    left = left.subspan(&variant - left.data() + 1);
+  }
+}
+
+Summary summarize(const Context& context, const ops::ScatterProblem& problem) {
+  const Layout layout(context, problem);
+  std::span<const Variant<Layout, const ScatterRoute*>> table = variants;
+  const auto* variant = &choose(table, layout, context.tuning);
+  Summary summary;
+  if (variant->method == &by_rows && !problem.tuples && context.tuning.variant.empty()) {
+    summary.proviso = "rows, if one index serves all of each row";
+    variant = &choose(table.subspan(1), layout, context.tuning);
+  }
+  summary.variant = variant->name;
+  summary.why = variant->why;
+  if (layout.updates > 0 && layout.elements > 0) {
+    const ScatterRoute::Cost cost = variant->method->cost(layout);
+    summary.tasks = cost.tasks;
+    summary.scratch_bytes = cost.scratch_bytes;
+  }
+  return summary;
+}
+
+std::vector<std::string_view> scatter_variants() { return names_in(variants); }
+
+}  // namespace upsweep::cpu

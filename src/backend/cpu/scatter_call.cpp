@@ -1,0 +1,214 @@
+#include "backend/cpu/scatter_call.hpp"
+
+#include <utility>
+
+namespace upsweep::cpu {
+namespace {
+
+using ops::Role;
+
+constexpr std::int64_t conversion_run = 1024;
+
+bool within(std::int64_t index, std::int64_t extent) { return index >= -extent && index < extent; }
+
+}  // namespace
+
+ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& problem)
+    : p(problem),
+      tuning(context.tuning),
+      kernels(scatter_kernels(p.rule, p.type, p.serial || p.unique)),
+      element_bytes(bytes_of(p.type)),
+      elements(p.data.element_count()),
+      updates(p.size()),
+      outer(p.outer()),
+      length(p.length()),
+      inner(p.inner()),
+      slots(p.data[p.axis]) {
+  for (std::size_t d = 0; d < p.data.rank(); ++d) {
+    regular = regular && (d == p.axis || p.data[d] == p.updates[d]);
+  }
+}
+
+ScatterCall::ScatterCall(const Context& shared, const ScatterLayout& layout,
+                         const ops::HostOperands& operands)
+    : ScatterLayout(layout),
+      context(shared),
+      move(simd::move_kernels(context.isa)),
+      index_kernels(simd::index_kernels(context.isa, p.index_type)),
+      data(operands.as<std::byte>(Role::input)),
+      output(operands.as<std::byte>(Role::output)),
+      indices_(operands.as<std::byte>(Role::indices)),
+      updates_(operands.as<std::byte>(Role::updates)) {
+  if (const std::optional<DType> cell = kernels.cell; cell && !direct()) {
+    to_cells_ = move.converter(*cell, p.type);
+    from_cells_ = move.converter(p.type, *cell);
+  }
+  if (bytes_of(kernels.value) != element_bytes) {
+    widen_ = move.converter(kernels.value, p.type);
+    narrow_ = move.converter(p.type, kernels.value);
+  }
+  if (updates > 0) lay_pattern();
+}
+
+void ScatterCall::lay_pattern() {
+  const std::size_t rank = p.data.rank();
+  for (std::size_t d = 0; d < rank; ++d) strides_[d] = extent_product(p.data, d + 1, rank);
+  axis_stride_ = std::exchange(strides_[p.axis], 0);
+
+  std::int64_t size = 1;
+  pattern_[0] = 0;
+  for (split_ = rank - 1;; --split_) {
+    step_size_ = size;
+    batch_steps_ = std::min(p.updates[split_], batch / size);
+    for (; size < batch_steps_ * step_size_; ++size) {
+      pattern_[size] = pattern_[size - step_size_] + strides_[split_];
+    }
+    if (split_ == 0 || batch_steps_ < p.updates[split_]) break;
+  }
+  std::fill_n(pattern_.begin() + size, simd::most_lanes, 0);
+}
+
+std::int64_t ScatterCall::index_at(std::int64_t position) const {
+  const void* at = indices_at(position);
+  return p.index_type == DType::int32 ? *static_cast<const std::int32_t*>(at)
+                                      : *static_cast<const std::int64_t*>(at);
+}
+
+std::int64_t ScatterCall::locate(std::int64_t* destinations, std::int64_t first, std::int64_t last,
+                                 std::int64_t origin) const {
+  if (p.tuples) return locate_tuples(destinations, first, last, origin);
+  const std::int64_t line_size = p.updates[split_] * step_size_;
+  const std::int64_t batch_size = batch_steps_ * step_size_;
+  const std::int64_t in_line = first % line_size;
+  const std::int64_t in_batch = in_line % batch_size;
+  std::int64_t base = in_line / batch_size * batch_steps_ * strides_[split_] - origin;
+  std::int64_t line = first / line_size;
+  for (std::size_t d = split_; line > 0; line /= p.updates[d]) {
+    --d;
+    base += line % p.updates[d] * strides_[d];
+  }
+  const std::int64_t count = std::min({batch_size - in_batch, line_size - in_line, last - first});
+  if (!index_kernels.locate(destinations, indices_at(first), count,
+                            {slots, axis_stride_, base, &pattern_[in_batch]})) {
+    fail_first_bad_index();
+  }
+  return count;
+}
+
+std::int64_t ScatterCall::locate_tuples(std::int64_t* destinations, std::int64_t first,
+                                        std::int64_t last, std::int64_t origin) const {
+  const std::int64_t skipped = first % inner;
+  // What is left of a slice is a batch of its own, so that the next starts with a whole one.
+  const std::int64_t whole = skipped > 0 ? inner - skipped : std::max(inner, batch / inner * inner);
+  const std::int64_t count = std::min({whole, batch, last - first});
+  const std::int64_t slices = ceil_div(count, inner);
+  std::array<std::int64_t, batch + simd::most_lanes> starts;
+  const auto rank = static_cast<std::int64_t>(p.tuple_extents.rank());
+  if (!index_kernels.locate_tuples(inner == 1 ? destinations : starts.data(),
+                                   indices_at(first / inner * rank), slices,
+                                   {p.tuple_extents.begin(), rank, inner, skipped - origin})) {
+    fail_first_bad_index();
+  }
+  if (inner > 1) index_kernels.spread(destinations, starts.data(), slices, std::min(inner, count));
+  return count;
+}
+
+std::int64_t ScatterCall::locate_row(std::int64_t row) const {
+  const auto checked = [&](std::int64_t position, std::int64_t extent) {
+    const std::int64_t index = index_at(position);
+    if (!within(index, extent)) fail_first_bad_index();
+    return index + (index >> 63 & extent);
+  };
+  if (!p.tuples) return (outer > 1 ? row / length * slots : 0) + checked(row * inner, slots);
+  std::int64_t position = row * static_cast<std::int64_t>(p.tuple_extents.rank());
+  std::int64_t flat = 0;
+  for (const std::int64_t extent : p.tuple_extents) {
+    flat = flat * extent + checked(position++, extent);
+  }
+  return flat;
+}
+
+void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t count,
+                        std::int64_t first, std::int64_t last, const Workspace& workspace) const {
+  auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
+  const bool far = !fits_table(count) || (direct() && data == output);
+  const std::int64_t slice = p.tuples ? inner : 1;
+  const auto rank = static_cast<std::int64_t>(p.tuples ? p.tuple_extents.rank() : 1);
+  const std::int64_t index_bytes = std::max<std::int64_t>(1, rank * bytes_of(p.index_type) / slice);
+  while (first < last) {
+    const std::int64_t n = locate(destinations, first, last, origin);
+    kernels.apply(cells, destinations, as_values(updates_at(first), n, workspace), n,
+                  {far,
+                   {reinterpret_cast<std::uintptr_t>(indices_at((first + n) / slice * rank)),
+                    reinterpret_cast<std::uintptr_t>(updates_at(first + n))},
+                   {index_bytes, element_bytes}});
+    first += n;
+  }
+}
+
+void ScatterCall::load(std::byte* cells, const std::byte* from, std::int64_t count,
+                       const Workspace& workspace) const {
+  if (to_cells_ != nullptr) return to_cells_(cells, from, count);
+  for (std::int64_t at = 0; at < count; at += conversion_run) {
+    const std::int64_t n = std::min(conversion_run, count - at);
+    kernels.load(cells + at * kernels.cell_bytes,
+                 as_values(from + at * element_bytes, n, workspace), n);
+  }
+}
+
+void ScatterCall::store(std::byte* to, const std::byte* cells, std::int64_t count,
+                        const Workspace& workspace) const {
+  if (from_cells_ != nullptr) return from_cells_(to, cells, count);
+  if (narrow_ == nullptr) return kernels.store(to, cells, count);
+  for (std::int64_t at = 0; at < count; at += conversion_run) {
+    const std::int64_t n = std::min(conversion_run, count - at);
+    kernels.store(workspace.buffer(1), cells + at * kernels.cell_bytes, n);
+    narrow_(to + at * element_bytes, workspace.buffer(1), n);
+  }
+}
+
+std::byte* ScatterCall::open(std::int64_t at, std::int64_t count,
+                             const Workspace& workspace) const {
+  const std::int64_t offset = at * element_bytes;
+  if (direct()) {
+    if (data != output) move.copy(output + offset, data + offset, count * element_bytes);
+    return output + offset;
+  }
+  load(workspace.table(), data + offset, count, workspace);
+  return workspace.table();
+}
+
+void ScatterCall::close(std::int64_t at, std::int64_t count, const Workspace& workspace) const {
+  if (!direct()) store(output + at * element_bytes, workspace.table(), count, workspace);
+}
+
+void ScatterCall::copy_data() const {
+  if (data != output) copy_on_threads(context, output, data, elements * element_bytes);
+}
+
+void ScatterCall::check_indices_if_in_place() const {
+  if (data == output) check_indices();
+}
+
+void ScatterCall::check_indices() const {
+  const std::int64_t count = p.tuples ? length : updates;
+  const std::int64_t size = bytes_of(p.index_type);
+  context.split(count, context.per_task(size), count * size, [&](auto first, auto last) {
+    if (p.tuples && p.tuple_extents.rank() != 1) {
+      for (std::int64_t row = first; row < last; ++row) locate_row(row);
+    } else if (!index_kernels.in_range(indices_at(first), last - first, slots)) {
+      fail_first_bad_index();
+    }
+  });
+}
+
+void ScatterCall::fail_first_bad_index() const {
+  for (std::int64_t position = 0; position < p.index_shape.element_count(); ++position) {
+    const Shape& tuple = p.tuple_extents;
+    const std::int64_t extent = p.tuples ? tuple[position % tuple.rank()] : slots;
+    if (!within(index_at(position), extent)) ops::fail_index(p, position, index_at(position));
+  }
+  fail_argument("the indices changed during the call");
+}
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,139 @@
+#pragma once
+
+// What the routes of a scatter share: finding destinations, and moving data to and from cells.
+
+#include <array>
+
+#include "backend/cpu/scatter_rules.hpp"
+#include "backend/cpu/staging.hpp"
+
+namespace upsweep::cpu {
+
+struct ScatterLayout {
+  ScatterLayout(const Context& context, const ops::ScatterProblem& problem);
+
+  /// Cells are the output's own elements, so they need no table.
+  bool direct() const { return kernels.cell_bytes == element_bytes; }
+  bool fits_table(std::int64_t cells) const {
+    return cells <= tuning.table_bytes / kernels.cell_bytes;
+  }
+  /// So few that a pass over the data would dwarf them.
+  bool sparse() const { return updates * 32 < elements; }
+  /// The bytes of an update and its index.
+  std::int64_t update_bytes() const { return element_bytes + bytes_of(p.index_type); }
+
+  const ops::ScatterProblem& p;
+  const Tuning& tuning;
+  const ScatterKernels& kernels;
+  std::int64_t element_bytes;
+  std::int64_t elements;
+  std::int64_t updates;
+  std::int64_t outer;
+  std::int64_t length;
+  std::int64_t inner;
+  std::int64_t slots;   ///< Data's extent along the axis.
+  bool regular = true;  ///< Updates are as large as data off the axis.
+};
+
+class ScatterCall : public ScatterLayout {
+ public:
+  /// The most updates in one batch.
+  static constexpr std::int64_t batch = 512;
+
+  ScatterCall(const Context& shared, const ScatterLayout& layout,
+              const ops::HostOperands& operands);
+
+  const void* indices_at(std::int64_t position) const {
+    return indices_ + position * bytes_of(p.index_type);
+  }
+  const std::byte* updates_at(std::int64_t position) const {
+    return updates_ + position * element_bytes;
+  }
+
+  /// The destinations, less `origin`, of a batch of the updates from `first` to before `last`.
+  /// Returns how many that is.
+  std::int64_t locate(std::int64_t* destinations, std::int64_t first, std::int64_t last,
+                      std::int64_t origin) const;
+  /// The row of data that the updates' `row`th goes to, where one index serves all of a row.
+  std::int64_t locate_row(std::int64_t row) const;
+  /// Applies updates, in order, to `count` cells that stand for the data from `origin` on.
+  void apply(std::byte* cells, std::int64_t origin, std::int64_t count, std::int64_t first,
+             std::int64_t last, const Workspace& workspace) const;
+
+  /// Up to a buffer of elements, as the values that the kernels take.
+  const std::byte* as_values(const std::byte* from, std::int64_t count,
+                             const Workspace& workspace) const {
+    if (widen_ == nullptr) return from;
+    widen_(workspace.buffer(1), from, count);
+    return workspace.buffer(1);
+  }
+  void load(std::byte* cells, const std::byte* from, std::int64_t count,
+            const Workspace& workspace) const;
+  void store(std::byte* to, const std::byte* cells, std::int64_t count,
+             const Workspace& workspace) const;
+
+  /// Cells for `count` elements of data: in the output where they are direct, else in the table.
+  std::byte* open(std::int64_t at, std::int64_t count, const Workspace& workspace) const;
+  void close(std::int64_t at, std::int64_t count, const Workspace& workspace) const;
+  void copy_data() const;
+
+  /// For a route that would write before it has seen every index.
+  void check_indices_if_in_place() const;
+  void check_indices() const;
+  [[noreturn]] void fail_first_bad_index() const;
+
+  const Context& context;
+  const simd::MoveKernels& move;
+  const simd::IndexKernels& index_kernels;
+  const std::byte* data;
+  std::byte* output;
+
+ private:
+  std::int64_t index_at(std::int64_t position) const;
+  std::int64_t locate_tuples(std::int64_t* destinations, std::int64_t first, std::int64_t last,
+                             std::int64_t origin) const;
+  void lay_pattern();
+
+  const std::byte* indices_;
+  const std::byte* updates_;
+  simd::Convert widen_ = nullptr;
+  simd::Convert narrow_ = nullptr;
+  // From elements straight to cells and back, in the machine's widest vectors.
+  simd::Convert to_cells_ = nullptr;
+  simd::Convert from_cells_ = nullptr;
+
+  // A batch is some steps along the `split_` axis of the updates, with all the axes after it. Apart
+  // from the index, its destinations are always the same `pattern_`.
+  std::array<std::int64_t, Shape::max_rank> strides_;  // Of data; 0 along the scatter's axis.
+  std::int64_t axis_stride_ = 1;
+  std::size_t split_ = 0;
+  std::int64_t step_size_ = 1;
+  std::int64_t batch_steps_ = 1;
+  std::array<std::int64_t, batch + simd::most_lanes> pattern_;
+};
+
+/// A way to run a scatter. `run` may decline, having written nothing, when it sees the indices.
+struct ScatterRoute {
+  struct Cost {
+    std::int64_t tasks;
+    std::int64_t scratch_bytes;
+  };
+
+  bool (*run)(const ScatterCall&);
+  Cost (*cost)(const ScatterLayout&);
+};
+
+extern const ScatterRoute by_rows;
+extern const ScatterRoute by_slabs;
+extern const ScatterRoute by_strips;
+extern const ScatterRoute by_private_tables;
+extern const ScatterRoute by_touched_cells;
+extern const ScatterRoute by_partition;
+
+/// Slabs lie along the first axis, unless that is the scatter's: then there is one.
+inline std::int64_t slab_count(const ScatterLayout& l) { return l.p.axis > 0 ? l.p.data[0] : 1; }
+
+/// The columns that one task of `by_strips` takes.
+std::int64_t strip_width(const ScatterLayout& layout);
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,249 @@
+// Plain C++: these are bound by scattered memory, which wider vectors do not help.
+
+#include "backend/cpu/scatter_rules.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "backend/cpu/prefetch.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::cpu {
+namespace {
+
+using ops::Rule;
+
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+
+/// A rule whose cell is a `Wide` number. It adds `identity` and `combine`.
+template <class T, class Wide = T>
+struct NumberCell {
+  using Value = T;
+  using Cell = Wide;
+  static Cell load(T value) { return value; }
+  static T store(Cell cell) { return static_cast<T>(cell); }
+};
+
+template <class T>
+struct Last : NumberCell<T> {
+  static constexpr T identity = 0;
+  static T combine(T, T later) { return later; }
+};
+
+template <class T, class Wide = T>
+struct Sum : NumberCell<T, Wide> {
+  static constexpr Wide identity = -Wide{0};
+  static Wide combine(Wide a, Wide b) { return static_cast<Wide>(a + b); }
+};
+
+template <class T>
+struct Product : NumberCell<T> {
+  static constexpr T identity = 1;
+  /// 1U keeps a small integer from becoming an int, which must not overflow.
+  static T combine(T a, T b) { return static_cast<T>(1U * a * b); }
+};
+
+template <class T, bool greatest>
+struct Extreme : NumberCell<T> {
+  using Limits = std::numeric_limits<T>;
+  static constexpr T top = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  static constexpr T bottom = Limits::has_infinity ? T(-Limits::infinity()) : Limits::lowest();
+  static constexpr T identity = greatest ? bottom : top;
+
+  static T combine(T a, T b) {
+    if constexpr (std::is_integral_v<T>) {
+      return greatest ? std::max(a, b) : std::min(a, b);
+    } else {
+      return greatest ? -least(-a, -b) : least(a, b);
+    }
+  }
+
+ private:
+  /// Where neither is less, the OR of both keeps a NaN or the sign of a zero.
+  static T least(T a, T b) {
+    return std::bit_cast<T>(std::bit_cast<BitsOf<T>>(a < b ? a : b) |
+                            std::bit_cast<BitsOf<T>>(b < a ? b : a));
+  }
+};
+
+/// A float64 sum with what its rounding lost.
+struct CompensatedSum {
+  using Value = double;
+  struct Cell {
+    double sum;
+    double lost;
+  };
+  static constexpr Cell identity{-0.0, -0.0};
+
+  static Cell load(double value) { return {value, -0.0}; }
+  static double store(Cell cell) {
+    return std::isfinite(cell.lost) && cell.lost != 0 ? cell.sum + cell.lost : cell.sum;
+  }
+  static Cell combine(Cell a, Cell b) {
+    const double sum = a.sum + b.sum;
+    const double from_b = sum - a.sum;
+    return {sum, a.lost + (b.lost + ((a.sum - (sum - from_b)) + (b.sum - from_b)))};
+  }
+};
+
+/// A product in float64, whose exponent is set apart before it could overflow.
+template <class T>
+struct ScaledProduct {
+  using Value = T;
+  struct Cell {
+    double mantissa;
+    std::int64_t exponent;
+  };
+  static constexpr Cell identity{1, 0};
+
+  static Cell load(T value) { return sizeof(T) == 8 ? tamed({value, 0}) : Cell{value, 0}; }
+  static T store(Cell cell) {
+    if (cell.exponent == 0) return static_cast<T>(cell.mantissa);
+    const auto shift = static_cast<int>(std::clamp<std::int64_t>(cell.exponent, -4000, 4000));
+    return static_cast<T>(std::ldexp(cell.mantissa, shift));
+  }
+  static Cell combine(Cell a, Cell b) {
+    return tamed({a.mantissa * b.mantissa, a.exponent + b.exponent});
+  }
+
+ private:
+  static Cell tamed(Cell cell) {
+    const std::uint64_t field = std::bit_cast<std::uint64_t>(cell.mantissa) << 1 >> 53;
+    return field - (1023 - 500) <= 1000 ? cell : split(cell);
+  }
+
+  [[gnu::cold, gnu::noinline]] static Cell split(Cell cell) {
+    if (cell.mantissa == 0 || !std::isfinite(cell.mantissa)) return cell;
+    int shift = 0;
+    const double mantissa = std::frexp(cell.mantissa, &shift);
+    return {mantissa, cell.exponent + shift};
+  }
+};
+
+template <class To, class From, To (*f)(To, From)>
+[[gnu::always_inline]] inline void each(std::byte* to, const std::byte* from, std::int64_t count) {
+  auto* y = reinterpret_cast<To*>(to);
+  const auto* x = reinterpret_cast<const From*>(from);
+#pragma omp simd
+  for (std::int64_t i = 0; i < count; ++i) y[i] = f(y[i], x[i]);
+}
+
+template <class R, class T = typename R::Value, class Cell = typename R::Cell>
+struct Kernels {
+  static Cell load(Cell, T value) { return R::load(value); }
+  static T store(T, Cell cell) { return R::store(cell); }
+  static Cell step(Cell cell, T value) { return R::combine(cell, R::load(value)); }
+
+  static constexpr std::optional<DType> cell_type() {
+    if constexpr (std::is_floating_point_v<Cell>) return dtype_of<Cell>;
+    return std::nullopt;
+  }
+
+  static void clear(std::byte* cells, std::int64_t count) {
+    std::fill_n(reinterpret_cast<Cell*>(cells), count, R::identity);
+  }
+
+  static void apply_row(std::byte* cells, const std::byte* values, std::int64_t count,
+                        const Prefetch& given) {
+    if (given.element_bytes[0] == 0) return each<Cell, T, step>(cells, values, count);
+    constexpr std::int64_t line = 64 / sizeof(T);
+    const Prefetch ahead = given;
+    const auto fetch = [&](std::int64_t i) {
+      prefetch_address(ahead.starts[0] + i * ahead.element_bytes[0]);
+      prefetch_address(ahead.starts[1] + i * ahead.element_bytes[1]);
+    };
+    fetch(count - 1);
+    std::int64_t i = 0;
+    for (; i + line <= count; i += line) {
+      fetch(i);
+      each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), line);
+    }
+    if (i == count) return;
+    fetch(i);
+    each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), count - i);
+  }
+
+  static void apply(std::byte* memory, const std::int64_t* at, const std::byte* updates,
+                    std::int64_t count, const Prefetch& given) {
+    constexpr std::int64_t group = 8;
+    constexpr std::int64_t lookahead = 4 * group;
+    const Prefetch ahead = given;
+    auto* cells = reinterpret_cast<Cell*>(memory);
+    const auto* values = reinterpret_cast<const T*>(updates);
+    const std::int64_t fetched_until = ahead.cells ? count - lookahead - group : -1;
+    for (std::int64_t i = 0; ahead.cells && i < std::min(count, lookahead); ++i) {
+      __builtin_prefetch(cells + at[i], 1);
+    }
+    std::int64_t i = 0;
+    while (i + group <= count) {
+      if (ahead.element_bytes[0] > 0) {
+        for (std::int64_t line = 0; line < group * ahead.element_bytes[0]; line += 64) {
+          prefetch_address(ahead.starts[0] + i * ahead.element_bytes[0] + line);
+        }
+        prefetch_address(ahead.starts[1] + i * ahead.element_bytes[1]);
+      }
+      // A run on one cell stays in a register: through memory, each step waits for a store.
+      const std::int64_t slot = at[i];
+      if (((slot ^ at[i + group / 2]) | (slot ^ at[i + group - 1])) == 0) [[unlikely]] {
+        Cell cell = cells[slot];
+        for (; i < count && at[i] == slot; ++i) cell = step(cell, values[i]);
+        cells[slot] = cell;
+        continue;
+      }
+      if (i <= fetched_until) {
+#pragma GCC unroll 8
+        for (int j = 0; j < group; ++j) __builtin_prefetch(cells + at[i + lookahead + j], 1);
+      }
+#pragma GCC unroll 8
+      for (int j = 0; j < group; ++j) cells[at[i + j]] = step(cells[at[i + j]], values[i + j]);
+      i += group;
+    }
+    for (; i < count; ++i) cells[at[i]] = step(cells[at[i]], values[i]);
+  }
+
+  static constexpr ScatterKernels table{dtype_of<T>,
+                                        sizeof(Cell),
+                                        cell_type(),
+                                        each<Cell, T, load>,
+                                        each<T, Cell, store>,
+                                        apply_row,
+                                        each<Cell, Cell, R::combine>,
+                                        clear,
+                                        apply};
+};
+
+template <class T>
+const ScatterKernels& arithmetic(Rule rule, [[maybe_unused]] bool plain) {
+  if (rule == Rule::min) return Kernels<Extreme<T, false>>::table;
+  if (rule == Rule::max) return Kernels<Extreme<T, true>>::table;
+  const bool sums = rule == Rule::sum;
+  if constexpr (std::is_integral_v<T>) {
+    using Wrapping = std::make_unsigned_t<T>;
+    return sums ? Kernels<Sum<Wrapping>>::table : Kernels<Product<Wrapping>>::table;
+  } else {
+    using WideSum = std::conditional_t<sizeof(T) == 4, Sum<float, double>, CompensatedSum>;
+    if (plain) return sums ? Kernels<Sum<T>>::table : Kernels<Product<T>>::table;
+    return sums ? Kernels<WideSum>::table : Kernels<ScaledProduct<T>>::table;
+  }
+}
+
+}  // namespace
+
+const ScatterKernels& scatter_kernels(Rule rule, DType type, bool plain) {
+  if (rule != Rule::last) {
+    return visit_dtype(type, [&]<class T>(T) -> const ScatterKernels& {
+      return arithmetic<Widened<T>>(rule, plain);
+    });
+  }
+  switch (size_of(type)) {
+    case 1: return Kernels<Last<std::uint8_t>>::table;
+    case 2: return Kernels<Last<std::uint16_t>>::table;
+    case 4: return Kernels<Last<std::uint32_t>>::table;
+    default: return Kernels<Last<std::uint64_t>>::table;
+  }
+}
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,329 @@
+// The routes that apply updates as they come, to cells that one thread owns.
+
+#include <bit>
+#include <numeric>
+
+#include "backend/cpu/scatter_call.hpp"
+#include "core/host_memory.hpp"
+
+namespace upsweep::cpu {
+namespace {
+
+using Cost = ScatterRoute::Cost;
+
+std::int64_t traffic(const ScatterCall& call) {
+  const bool copies = call.data != call.output || !call.direct();
+  return call.updates * call.update_bytes() + (copies ? 2 * call.elements * call.element_bytes : 0);
+}
+
+std::int64_t slabs_a_task(const ScatterLayout& l, bool touches_data) {
+  const std::int64_t bytes =
+      l.updates * l.update_bytes() + (touches_data ? l.elements * l.kernels.cell_bytes : 0);
+  const std::int64_t limit = std::min(l.tuning.task_bytes, l.tuning.table_bytes);
+  return std::max<std::int64_t>(1, limit / ceil_div(bytes, slab_count(l)));
+}
+
+/// Widening the data for a sum costs more than counting its updates, where those are fewer.
+bool counts_first(const ScatterCall& call, std::int64_t updates_a_slab) {
+  return call.p.rule == ops::Rule::sum && !call.direct() && !is_half(call.p.type) &&
+         2 * call.updates <= call.elements && updates_a_slab <= Workspace::buffer_elements;
+}
+
+/// Some cells of data, and the updates that go to them.
+struct Stretch {
+  std::int64_t origin;
+  std::int64_t cells;
+  std::int64_t first;
+  std::int64_t last;
+};
+
+/// Adds by the plain loop, which keeps a sum's bound for a few terms. False, with nothing written,
+/// if some cell has more.
+bool add_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& workspace) {
+  auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
+  const std::int64_t count = s.last - s.first;
+  for (std::int64_t at = 0; at < count;)
+    at += call.locate(destinations + at, s.first + at, s.last, s.origin);
+
+  auto* tallies = reinterpret_cast<std::uint8_t*>(workspace.table());
+  std::fill_n(tallies, s.cells, 0);
+  unsigned seen = 0;
+#pragma GCC unroll 8
+  for (std::int64_t i = 0; i < count; ++i) seen |= ++tallies[destinations[i]];
+  if (seen >= ops::serial_lane_limit) return false;
+
+  const std::int64_t offset = s.origin * call.element_bytes;
+  if (call.data != call.output) {
+    call.move.copy(call.output + offset, call.data + offset, s.cells * call.element_bytes);
+  }
+  scatter_kernels(call.p.rule, call.p.type, true)
+      .apply(call.output + offset, destinations, call.updates_at(s.first), count, {});
+  return true;
+}
+
+bool run_slabs(const ScatterCall& call) {
+  call.check_indices_if_in_place();
+  const std::int64_t slabs = slab_count(call);
+  const std::int64_t updated = call.p.axis > 0 ? call.p.updates[0] : 1;
+  const std::int64_t size = call.elements / slabs;
+  const std::int64_t updates = call.updates / updated;
+  const bool touches_data = call.data != call.output || !call.direct();
+  const bool counts = counts_first(call, updates);
+  // Slabs that are opened together are still in the L1 cache for their updates.
+  const std::int64_t together =
+      std::max<std::int64_t>(1, Workspace::buffer_elements / 4 / std::max(size, updates));
+  const auto task = [&](std::int64_t first, std::int64_t last) {
+    const Workspace workspace;
+    for (std::int64_t slab = first; slab < last; slab += together) {
+      const std::int64_t end = std::min(last, slab + together);
+      const Stretch s{slab * size, (end - slab) * size, std::min(slab, updated) * updates,
+                      std::min(end, updated) * updates};
+      if (counts && add_uncrowded(call, s, workspace)) continue;
+      call.apply(call.open(s.origin, s.cells, workspace), s.origin, s.cells, s.first, s.last,
+                 workspace);
+      call.close(s.origin, s.cells, workspace);
+    }
+  };
+  call.context.split(touches_data ? slabs : updated, slabs_a_task(call, touches_data),
+                     traffic(call), task);
+  return true;
+}
+
+Cost slabs_cost(const ScatterLayout& l) {
+  return {ceil_div(slab_count(l), slabs_a_task(l, true)), 0};
+}
+
+/// Narrow rows of a strip are gathered into batches.
+void apply_strip(const ScatterCall& call, std::byte* cells, std::int64_t pitch, const Region& strip,
+                 const Workspace& workspace) {
+  const std::int64_t batch_rows = std::min(strip.count, ScatterCall::batch / strip.width);
+  std::array<std::int64_t, ScatterCall::batch + simd::most_lanes> columns;
+  for (std::int64_t row = 0; row < batch_rows; ++row) {
+    std::iota(&columns[row * strip.width], &columns[(row + 1) * strip.width], 0);
+  }
+  std::fill_n(&columns[batch_rows * strip.width], simd::most_lanes, 0);
+
+  auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
+  std::byte* indices = workspace.buffer(2);
+  std::byte* updates = workspace.buffer(3);
+  const std::int64_t index_bytes = strip.width * bytes_of(call.p.index_type);
+  const std::int64_t update_bytes = strip.width * call.element_bytes;
+  for (std::int64_t first = 0; first < strip.count; first += batch_rows) {
+    const std::int64_t rows = std::min(batch_rows, strip.count - first);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const std::int64_t at = strip.at + (first + row) * strip.pitch;
+      // Hardware does not see short pieces of rows coming.
+      if (first + row + batch_rows < strip.count) {
+        prefetch(call.indices_at(at + batch_rows * strip.pitch), index_bytes);
+        prefetch(call.updates_at(at + batch_rows * strip.pitch), update_bytes);
+      }
+      std::memcpy(indices + row * index_bytes, call.indices_at(at), index_bytes);
+      std::memcpy(updates + row * update_bytes, call.updates_at(at), update_bytes);
+    }
+    const std::int64_t count = rows * strip.width;
+    if (!call.index_kernels.locate(destinations, indices, count,
+                                   {call.slots, pitch, 0, columns.data()})) {
+      call.fail_first_bad_index();
+    }
+    call.kernels.apply(cells, destinations, call.as_values(updates, count, workspace), count,
+                       {.cells = call.direct()});
+  }
+}
+
+void run_strip(const ScatterCall& call, std::int64_t slab, std::int64_t column,
+               std::int64_t width) {
+  const Workspace workspace;
+  const std::int64_t start = (slab * call.slots * call.inner + column) * call.element_bytes;
+  const std::int64_t row_bytes = call.inner * call.element_bytes;
+  const std::int64_t table_row_bytes = width * call.kernels.cell_bytes;
+  if (!call.direct()) {
+    for (std::int64_t slot = 0; slot < call.slots; ++slot) {
+      call.load(workspace.table() + slot * table_row_bytes, call.data + start + slot * row_bytes,
+                width, workspace);
+    }
+  }
+  apply_strip(call, call.direct() ? call.output + start : workspace.table(),
+              call.direct() ? call.inner : width,
+              {slab * call.length * call.inner + column, width, call.length, call.inner},
+              workspace);
+  if (!call.direct()) {
+    for (std::int64_t slot = 0; slot < call.slots; ++slot) {
+      call.store(call.output + start + slot * row_bytes, workspace.table() + slot * table_row_bytes,
+                 width, workspace);
+    }
+  }
+}
+
+bool run_strips(const ScatterCall& call) {
+  call.check_indices_if_in_place();
+  if (call.direct()) call.copy_data();
+  const std::int64_t width = strip_width(call);
+  const std::int64_t strips = ceil_div(call.inner, width);
+  call.context.split(
+      call.outer * strips, call.context.per_task(call.length * width * call.update_bytes()),
+      call.direct() ? call.updates * call.update_bytes() : traffic(call),
+      [&](std::int64_t first, std::int64_t last) {
+        for (std::int64_t job = first; job < last; ++job) {
+          const std::int64_t column = job % strips * width;
+          run_strip(call, job / strips, column, std::min(width, call.inner - column));
+        }
+      });
+  return true;
+}
+
+Cost strips_cost(const ScatterLayout& l) {
+  return {l.outer * ceil_div(l.inner, strip_width(l)), 0};
+}
+
+std::int64_t updates_a_table(const ScatterLayout& l) {
+  constexpr std::int64_t most_tables = 64;
+  return std::max(
+      {l.tuning.task_bytes / l.update_bytes(), 8 * l.elements, ceil_div(l.updates, most_tables)});
+}
+
+/// A gap keeps one thread's prefetches off another's cells.
+std::int64_t table_pitch(const ScatterLayout& l) {
+  return round_up(l.elements * l.kernels.cell_bytes + 256, 64);
+}
+
+Cost private_cost(const ScatterLayout& l) {
+  const std::int64_t tables = ceil_div(l.updates, updates_a_table(l));
+  return {tables, tables * table_pitch(l)};
+}
+
+bool run_private(const ScatterCall& call) {
+  const Cost cost = private_cost(call);
+  const HostMemory scratch = allocate_host(cost.scratch_bytes);
+  const std::int64_t step = updates_a_table(call);
+  call.context.split(call.updates, step, traffic(call), [&](std::int64_t first, std::int64_t last) {
+    const Workspace workspace;
+    std::byte* cells = scratch.get() + first / step * table_pitch(call);
+    if (first == 0) {
+      call.load(cells, call.data, call.elements, workspace);
+    } else {
+      call.kernels.clear(cells, call.elements);
+    }
+    call.apply(cells, 0, call.elements, first, last, workspace);
+  });
+  call.context.split(call.elements, 4 * KiB, cost.scratch_bytes, [&](auto first, auto last) {
+    std::byte* cells = scratch.get() + first * call.kernels.cell_bytes;
+    for (std::int64_t table = 1; table < cost.tasks; ++table) {
+      call.kernels.merge(cells, cells + table * table_pitch(call), last - first);
+    }
+    call.store(call.output + first * call.element_bytes, cells, last - first, Workspace());
+  });
+  return true;
+}
+
+/// Gives each destination a cell when it is first touched, by open addressing.
+class TouchedCells {
+ public:
+  static std::int64_t capacity(const ScatterLayout& l) { return bit_ceil(2 * most(l)); }
+  static std::int64_t most(const ScatterLayout& l) { return std::min(l.updates, l.elements); }
+
+  explicit TouchedCells(const ScatterLayout& l)
+      : shift_(std::countl_zero(static_cast<std::uint64_t>(capacity(l))) + 1),
+        cell_at_(capacity(l), -1) {
+    destinations.reserve(most(l));
+  }
+
+  void prefetch(std::int64_t destination) const {
+    __builtin_prefetch(&cell_at_[home(destination)]);
+  }
+
+  std::int64_t cell_of(std::int64_t destination) {
+    for (std::size_t at = home(destination);; at = (at + 1) & (cell_at_.size() - 1)) {
+      if (cell_at_[at] < 0) {
+        cell_at_[at] = std::ssize(destinations);
+        destinations.push_back(destination);
+      }
+      if (destinations[cell_at_[at]] == destination) return cell_at_[at];
+    }
+  }
+
+  std::vector<std::int64_t> destinations;  ///< Of each cell.
+
+ private:
+  std::size_t home(std::int64_t destination) const {
+    return static_cast<std::uint64_t>(destination) * 0x9e3779b97f4a7c15 >> shift_;
+  }
+
+  int shift_;
+  std::vector<std::int64_t> cell_at_;
+};
+
+void gather(std::byte* to, const std::byte* from, const std::int64_t* at, std::int64_t count,
+            DType type) {
+  visit_dtype(type, [&]<class T>(T) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      std::memcpy(to + i * sizeof(T), from + at[i] * sizeof(T), sizeof(T));
+    }
+  });
+}
+
+bool run_touched(const ScatterCall& call) {
+  const Workspace workspace;
+  if (call.direct()) {
+    call.check_indices_if_in_place();
+    call.copy_data();
+    call.apply(call.output, 0, call.elements, 0, call.updates, workspace);
+    return true;
+  }
+
+  TouchedCells touched(call);
+  const std::int64_t cell_bytes = call.kernels.cell_bytes;
+  const HostMemory cells = allocate_host(TouchedCells::most(call) * cell_bytes);
+  auto* at = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
+  std::byte* elements = workspace.buffer(2);
+  for (std::int64_t first = 0; first < call.updates;) {
+    const std::int64_t count = call.locate(at, first, call.updates, 0);
+    const std::int64_t known = std::ssize(touched.destinations);
+    for (std::int64_t i = 0; i < count; ++i) touched.prefetch(at[i]);
+    for (std::int64_t i = 0; i < count; ++i) at[i] = touched.cell_of(at[i]);
+    const std::int64_t added = std::ssize(touched.destinations) - known;
+    gather(elements, call.data, touched.destinations.data() + known, added, call.p.type);
+    call.load(cells.get() + known * cell_bytes, elements, added, workspace);
+    call.kernels.apply(cells.get(), at, call.as_values(call.updates_at(first), count, workspace),
+                       count, {});
+    first += count;
+  }
+
+  call.copy_data();
+  const auto put = scatter_kernels(ops::Rule::last, call.p.type, true).apply;
+  call.context.split(std::ssize(touched.destinations), Workspace::buffer_elements,
+                     64 * std::ssize(touched.destinations), [&](auto first, auto last) {
+                       const Workspace own;
+                       call.store(own.buffer(2), cells.get() + first * cell_bytes, last - first,
+                                  own);
+                       put(call.output, &touched.destinations[first], own.buffer(2), last - first,
+                           {.cells = true});
+                     });
+  return true;
+}
+
+Cost touched_cost(const ScatterLayout& l) {
+  if (l.direct()) return {1, 0};
+  return {1, 8 * TouchedCells::capacity(l) + TouchedCells::most(l) * (8 + l.kernels.cell_bytes)};
+}
+
+}  // namespace
+
+std::int64_t strip_width(const ScatterLayout& l) {
+  constexpr std::int64_t wanted_strips = 8;
+  constexpr std::int64_t line = 16;
+  const std::int64_t even = round_up(ceil_div(l.inner * l.outer, wanted_strips), line);
+  std::int64_t width = std::min({l.inner, even, ScatterCall::batch});
+  if (!l.direct()) {
+    const std::int64_t fit =
+        l.tuning.table_bytes / l.kernels.cell_bytes / std::max<std::int64_t>(l.slots, 1);
+    width = std::min(width, fit > line ? fit / line * line : fit);
+  }
+  return std::max<std::int64_t>(width, 1);
+}
+
+const ScatterRoute by_slabs{run_slabs, slabs_cost};
+const ScatterRoute by_strips{run_strips, strips_cost};
+const ScatterRoute by_private_tables{run_private, private_cost};
+const ScatterRoute by_touched_cells{run_touched, touched_cost};
+
+}  // namespace upsweep::cpu

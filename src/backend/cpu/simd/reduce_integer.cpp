@@ -1,0 +1,199 @@
+// The reductions of integers: each gives the exact result, clamped once.
+
+#include "backend/cpu/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/reduce_integer.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backend/cpu/simd/reduce-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace upsweep::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+using ops::Rule;
+using Signed = std::int64_t;
+using Unsigned = std::uint64_t;
+
+/// For rules that work out their own result.
+struct OwnResult {
+  template <class R>
+  static HWY_INLINE auto of(typename R::Carry carry, const Ending& ending) {
+    return R::result(carry, ending);
+  }
+};
+
+template <class V, class T = hn::TFromV<V>>
+HWY_INLINE V clamped(V v, const Ending& ending) {
+  const auto lowest = static_cast<T>(std::is_signed_v<T> ? ending.lowest : 0);
+  return hn::Clamp(v, splat(lowest), splat(static_cast<T>(ending.highest)));
+}
+
+struct ClampedResult {
+  template <class R>
+  static HWY_INLINE auto of(typename R::Carry carry, const Ending& ending) {
+    const auto v = R::value(carry);
+    return clamped(ending.rule == Rule::max ? Mirrored::mirror(v) : v, ending);
+  }
+};
+
+/// A sum in 128 bits: the low half, then the high.
+template <class T>
+struct LongSum : OneLevel<LongSum<T>, Pack<T, 2>> {
+  using State = Pack<T, 2>;
+  using V = Vector<T>;
+
+  static HWY_INLINE State identity() { return {splat(T{0}), splat(T{0})}; }
+  static HWY_INLINE State lift(V v) { return {v, extension(v)}; }
+  static HWY_INLINE State combine(State a, State b) {
+    const V low = hn::Add(a.at[0], b.at[0]);
+    const auto carried = hn::Lt(bits_as<Unsigned>(low), bits_as<Unsigned>(b.at[0]));
+    return {low, hn::Sub(hn::Add(a.at[1], b.at[1]),
+                         bits_as<T>(hn::VecFromMask(Tag<Unsigned>(), carried)))};
+  }
+  static HWY_INLINE V result(State sum, const Ending& ending) {
+    if (ending.rule == Rule::mean && ending.length > 0) return mean(sum, ending.length);
+    const V limit = hn::Xor(extension(sum.at[1]), splat(std::numeric_limits<T>::max()));
+    return clamped(hn::IfThenElse(hn::Eq(sum.at[1], extension(sum.at[0])), sum.at[0], limit),
+                   ending);
+  }
+
+ private:
+  static HWY_INLINE V extension([[maybe_unused]] V v) {
+    if constexpr (std::is_signed_v<T>) return hn::BroadcastSignBit(v);
+    return splat(T{0});
+  }
+
+  static HWY_NOINLINE V mean(State sum, std::int64_t length) {
+    __extension__ using Exact = __int128;
+    T low[lanes_of<T>];
+    T high[lanes_of<T>];
+    hn::StoreU(sum.at[0], Tag<T>(), low);
+    hn::StoreU(sum.at[1], Tag<T>(), high);
+    for (int i = 0; i < lanes_of<T>; ++i) {
+      const Exact total = Exact{static_cast<Signed>(high[i])} << 64 | static_cast<Unsigned>(low[i]);
+      low[i] = total == low[i] ? low[i] / static_cast<T>(length) : static_cast<T>(total / length);
+    }
+    return hn::LoadU(Tag<T>(), low);
+  }
+};
+
+/// The same for terms of 32 bits, of which a tile's worth fits 64.
+struct ShortSum : TwoLevels<Add<Signed>, 2, 1 << 30> {
+  using Long = LongSum<Signed>;
+
+  static HWY_INLINE Carry identity() { return Long::identity(); }
+  static HWY_INLINE Carry close(Carry carry, Local local) {
+    return Long::combine(carry, Long::lift(local.at[0]));
+  }
+  static HWY_INLINE Carry merge(Carry a, Carry b) { return Long::combine(a, b); }
+  static HWY_INLINE auto result(Carry sum, const Ending& ending) {
+    return Long::result(sum, ending);
+  }
+};
+
+/// For terms that are never negative.
+struct SaturatingAdd {
+  using Lane = Unsigned;
+  static constexpr Unsigned identity = 0;
+  static HWY_INLINE Vector<Unsigned> apply(Vector<Unsigned> a, Vector<Unsigned> b) {
+    return hn::SaturatedAdd(a, b);
+  }
+};
+
+struct Magnitude {
+  template <class Lane, class T>
+  static HWY_INLINE Vector<Unsigned> load(const T* x) {
+    if constexpr (std::is_signed_v<T>) {
+      return bits_as<Unsigned>(hn::Abs(load_as<Signed>(x)));
+    } else {
+      return load_as<Unsigned>(x);
+    }
+  }
+};
+
+struct SaturatedSquare {
+  template <class Lane, class T>
+  static HWY_INLINE Vector<Unsigned> load(const T* x) {
+    const auto v = Magnitude::load<Lane>(x);
+    const auto square = hn::MulEven(bits_as<std::uint32_t>(v), bits_as<std::uint32_t>(v));
+    if constexpr (sizeof(T) == 4) return square;
+    return hn::IfThenElse(hn::Eq(hn::ShiftRight<32>(v), splat(Unsigned{0})), square,
+                          splat(~Unsigned{0}));
+  }
+};
+
+/// A product in float64 is exact for as long as it fits 32 bits. NaN is 0 times an overflow.
+struct ShortProduct : Plain<Multiply<double>> {
+  static HWY_INLINE auto result(Carry product, const Ending& ending) {
+    const auto v = hn::IfThenZeroElse(hn::IsNaN(product.at[0]), product.at[0]);
+    // Adding this leaves a small whole number in the low bits.
+    const auto magic = splat(0x1.8p52);
+    return hn::Sub(bits_as<Signed>(hn::Add(clamped(v, ending), magic)), bits_as<Signed>(magic));
+  }
+};
+
+/// The product modulo 2^64, and an estimate in float64 that tells whether it wrapped.
+template <class T>
+struct LongProduct : OneLevel<LongProduct<T>, Pack<T, 2>> {
+  using State = Pack<T, 2>;
+  using V = Vector<T>;
+
+  static HWY_INLINE State identity() { return {splat(T{1}), bits_as<T>(splat(1.0))}; }
+  static HWY_INLINE State lift(V v) { return {v, bits_as<T>(hn::ConvertTo(Tag<double>(), v))}; }
+  static HWY_INLINE State combine(State a, State b) {
+    return {hn::Mul(a.at[0], b.at[0]),
+            bits_as<T>(hn::Mul(bits_as<double>(a.at[1]), bits_as<double>(b.at[1])))};
+  }
+  static HWY_INLINE V result(State product, const Ending& ending) {
+    const auto estimate = bits_as<double>(product.at[1]);
+    const auto error = hn::AbsDiff(estimate, hn::ConvertTo(Tag<double>(), product.at[0]));
+    const auto wrapped = hn::RebindMask(Tag<T>(), hn::Gt(error, splat(0x1p62)));
+    const auto negative = hn::RebindMask(Tag<T>(), hn::IsNegative(estimate));
+    const V limit = hn::IfThenElse(negative, splat(std::numeric_limits<T>::min()),
+                                   splat(std::numeric_limits<T>::max()));
+    return clamped(hn::IfThenElse(wrapped, limit, product.at[0]), ending);
+  }
+};
+
+template <class T, class Sum, class Product>
+const ReduceKernels& find_for(Rule rule) {
+  using Total = Plain<SaturatingAdd>;
+  switch (rule) {
+    case Rule::product: return reduce_kernels<Product, AsItIs, T, OwnResult>;
+    case Rule::min: return reduce_kernels<Plain<Least<T>>, AsItIs, T, ClampedResult>;
+    case Rule::max: return reduce_kernels<Plain<Least<T>>, Mirrored, T, ClampedResult>;
+    case Rule::l1: return reduce_kernels<Total, Magnitude, T, ClampedResult>;
+    case Rule::sum_square: return reduce_kernels<Total, SaturatedSquare, T, ClampedResult>;
+    default: return reduce_kernels<Sum, AsItIs, T, OwnResult>;
+  }
+}
+
+const ReduceKernels& find(const ops::ReduceProblem& p, DType input) {
+  const Rule rule = p.rule;
+  if (input == DType::int32 && rule == Rule::sum && p.length >> 32 == 0) {
+    return reduce_kernels<Plain<Add<Signed>>, AsItIs, std::int32_t, ClampedResult>;
+  }
+  switch (input) {
+    case DType::int32: return find_for<std::int32_t, ShortSum, ShortProduct>(rule);
+    case DType::int64: return find_for<Signed, LongSum<Signed>, LongProduct<Signed>>(rule);
+    default: return find_for<Unsigned, LongSum<Unsigned>, LongProduct<Unsigned>>(rule);
+  }
+}
+
+}  // namespace
+}  // namespace upsweep::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace upsweep::cpu::simd {
+
+#define UPSWEEP_DISPATCHED find(problem, input)
+const ReduceKernels& integer_reduce_kernels(Isa isa, const ops::ReduceProblem& problem,
+                                            DType input) {
+  UPSWEEP_DISPATCH();
+}
+
+}  // namespace upsweep::cpu::simd
+#endif

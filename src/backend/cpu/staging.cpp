@@ -1,0 +1,142 @@
+#include "backend/cpu/staging.hpp"
+
+#include "core/host_memory.hpp"
+
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace upsweep::cpu {
+namespace {
+
+static_assert(2 * KiB + Workspace::buffers_beside_table * Workspace::buffer_pitch +
+                  Workspace::table_bytes <=
+              Workspace::bytes);
+
+constexpr std::int64_t line = 64;
+
+std::int64_t bytes_to_line(const std::byte* at) {
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % line);
+}
+
+HostMemory zeroed_workspace() {
+  // Kernels compute on the margins too, and throw that away: it should be harmless numbers.
+  HostMemory memory = allocate_host(Workspace::bytes);
+  std::memset(memory.get(), 0, Workspace::bytes);
+  return memory;
+}
+
+}  // namespace
+
+Workspace::Workspace([[maybe_unused]] int buffers) {
+  thread_local const HostMemory memory = zeroed_workspace();
+  memory_ = memory.get();
+#ifdef ASAN_POISON_MEMORY_REGION
+  constexpr std::int64_t guard = 8 * buffer_elements + 3 * KiB;
+  for (int i = 0; i < bytes / buffer_pitch; ++i) {
+    ASAN_UNPOISON_MEMORY_REGION(buffer(i) + guard, line);
+    if (i < buffers) ASAN_POISON_MEMORY_REGION(buffer(i) + guard, line);
+  }
+#endif
+}
+
+Source::Source(const simd::MoveKernels& move, const void* data, ops::OperandSize size, DType as,
+               bool shared)
+    : data_(static_cast<const std::byte*>(data)),
+      bytes_(bytes_of(size.type)),
+      lane_bytes_(bytes_of(as)),
+      widen_(bytes_ == lane_bytes_ ? nullptr : move.converter(as, size.type)),
+      copy_(move.copy),
+      readable_end_(shared || widen_ != nullptr ? 0 : size.elements - simd::most_lanes) {}
+
+Sink::Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bool streams)
+    : data_(static_cast<std::byte*>(data)),
+      bytes_(bytes_of(type)),
+      lane_bytes_(bytes_of(from)),
+      narrow_(bytes_ == lane_bytes_ ? nullptr : move.converter(type, from)),
+      copy_(move.copy),
+      stream_(streams ? move.stream : nullptr) {}
+
+void Writer::stream(const Region& region, std::byte* lanes, std::byte* spare) {
+  finish();
+  if (sink_.narrow_ != nullptr) {
+    sink_.narrow_(spare, lanes, region.count * region.width);
+    lanes = spare;
+  }
+  std::byte* to = sink_.data_ + region.at * sink_.bytes_;
+  const std::int64_t row_bytes = region.width * sink_.bytes_;
+  if (region.contiguous()) {
+    backlog = trim(to, lanes, region.count * row_bytes, true);
+    return;
+  }
+  const simd::Backlog* later = nullptr;
+  for (std::int64_t i = 0; i < region.count; ++i) {
+    const std::int64_t row = descends_ ? i : region.count - 1 - i;
+    simd::Backlog lines =
+        trim(to + row * region.pitch * sink_.bytes_, lanes + row * row_bytes, row_bytes, false);
+    if (i >= std::ssize(rows_)) {
+      sink_.stream_(lines);
+      continue;
+    }
+    lines.next = std::exchange(later, &rows_[i]);
+    backlog = rows_[i] = lines;
+  }
+}
+
+simd::Backlog Writer::trim(std::byte* to, std::byte* from, std::int64_t bytes, bool has_margins) {
+  if (has_margins && held_bytes_ > 0 && held_to_ == (descends_ ? to + bytes : to - held_bytes_)) {
+    std::memcpy(descends_ ? from + bytes : from - held_bytes_, held_.data(), held_bytes_);
+    to -= descends_ ? 0 : held_bytes_;
+    from -= descends_ ? 0 : held_bytes_;
+    bytes += std::exchange(held_bytes_, 0);
+  }
+  release();
+
+  const std::int64_t head = std::min(bytes_to_line(to), bytes);
+  const std::int64_t tail = (bytes - head) % line;
+  const auto put_edge = [&](std::int64_t offset, std::int64_t size, bool holds) {
+    if (size == 0) return;
+    std::memcpy(holds ? held_.data() : to + offset, from + offset, size);
+    if (!holds) return;
+    held_to_ = to + offset;
+    held_bytes_ = size;
+  };
+  put_edge(0, head, descends_);
+  put_edge(bytes - tail, tail, !descends_);
+  return {to + head, from + head, bytes - head - tail};
+}
+
+void Writer::release() {
+  if (held_bytes_ > 0) std::memcpy(held_to_, held_.data(), std::exchange(held_bytes_, 0));
+}
+
+/// Streamed stores are not ordered with any others until they are flushed.
+void Writer::close() {
+  finish();
+  release();
+  simd::flush_streams();
+}
+
+void copy_carries(simd::Carries to, simd::Carries from, int planes, std::int64_t bytes) {
+  for (int plane = 0; plane < planes; ++plane) {
+    std::memcpy(to.plane(plane), from.plane(plane), bytes);
+  }
+}
+
+void copy_on_threads(const Context& context, void* to, const void* from, std::int64_t bytes) {
+  const simd::MoveKernels& move = simd::move_kernels(context.isa);
+  context.split(bytes, 4 * context.tuning.task_bytes, 2 * bytes, [&](auto first, auto last) {
+    std::byte* y = static_cast<std::byte*>(to) + first;
+    const std::byte* x = static_cast<const std::byte*>(from) + first;
+    const std::int64_t size = last - first;
+    if (bytes < context.tuning.stream_bytes) return move.copy(y, x, size);
+    const std::int64_t head = std::min(size, bytes_to_line(y));
+    const std::int64_t lines = (size - head) / line * line;
+    std::memcpy(y, x, head);
+    move.stream({y + head, x + head, lines});
+    std::memcpy(y + head + lines, x + head + lines, size - head - lines);
+    simd::flush_streams();
+  });
+}
+
+}  // namespace upsweep::cpu

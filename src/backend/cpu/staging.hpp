@@ -1,0 +1,198 @@
+#pragma once
+
+// How elements get from an operand to a kernel and back. Kernels see few types and no edges:
+// whatever else there is, is settled here, in buffers that stay in cache.
+
+#include <cstddef>
+#include <cstring>
+#include <utility>
+
+#include "backend/cpu/context.hpp"
+#include "backend/cpu/prefetch.hpp"
+#include "backend/cpu/simd/kernels.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::cpu {
+
+/// One thread's memory, kept between calls: as buffers, or as a few buffers and a table.
+class Workspace {
+ public:
+  static constexpr std::int64_t bytes = MiB;
+  /// A buffer holds this many elements of any type, and has a margin on both sides.
+  static constexpr std::int64_t buffer_elements = 8192;
+  /// The odd part keeps the buffers out of each other's cache sets.
+  static constexpr std::int64_t buffer_pitch = 8 * buffer_elements + 4 * KiB + 1088;
+  static constexpr int buffers_beside_table = 4;
+  static constexpr std::int64_t table_bytes = 736 * KiB;
+
+  /// Under AddressSanitizer, an overrun from any of the first `buffers` into the next is reported.
+  explicit Workspace(int buffers = buffers_beside_table);
+
+  std::byte* buffer(int number) const { return memory_ + 2 * KiB + number * buffer_pitch; }
+  /// Takes up `simd::most_planes` buffers.
+  simd::Carries carries(int number) const { return {buffer(number), buffer_pitch}; }
+  std::byte* table() const { return buffer(buffers_beside_table); }
+
+ private:
+  std::byte* memory_;
+};
+
+/// `count` rows of `width` elements, `pitch` apart, from flat position `at`.
+struct Region {
+  std::int64_t at;
+  std::int64_t width;
+  std::int64_t count = 1;
+  std::int64_t pitch = 0;
+
+  bool contiguous() const { return count == 1 || pitch == width; }
+};
+
+/// An input, as the type that a kernel reads.
+class Source {
+ public:
+  struct Rows {
+    const std::byte* data;
+    std::int64_t pitch;
+  };
+
+  /// `shared` says that other threads write to it, so that a kernel may not read past its region.
+  Source(const simd::MoveKernels& move, const void* data, ops::OperandSize size, DType as,
+         bool shared);
+
+  /// Whether a kernel can read the region where it lies, overrun included.
+  bool lends(const Region& region) const {
+    const std::int64_t end = region.at + (region.count - 1) * region.pitch + region.width;
+    return region.count > 0 && region.at >= simd::most_lanes && end <= readable_end_;
+  }
+
+  /// The region where it lies, or else in `buffer`.
+  Rows read(const Region& region, std::byte* buffer) const {
+    if (lends(region)) return {address(region.at), region.pitch};
+    if (region.contiguous()) {
+      copy(region.at, region.count * region.width, buffer);
+    } else {
+      for (std::int64_t row = 0; row < region.count; ++row) {
+        copy(region.at + row * region.pitch, region.width,
+             buffer + row * region.width * lane_bytes_);
+      }
+    }
+    return {buffer, region.width};
+  }
+
+  void copy(std::int64_t at, std::int64_t count, std::byte* to) const {
+    if (count == 0) return;  // An empty input may have no address.
+    if (widen_ != nullptr) return widen_(to, address(at), count);
+    copy_(to, address(at), count * bytes_);
+  }
+
+  std::int64_t lane_bytes() const { return lane_bytes_; }
+
+  /// Has a kernel fetch the region of the same form that lies `distance` elements on.
+  simd::Lookahead lookahead(const Region& region, std::int64_t distance,
+                            bool descends = false) const {
+    const auto start = reinterpret_cast<std::uintptr_t>(data_) + (region.at + distance) * bytes_;
+    if (!region.contiguous()) return {start, bytes_, region.pitch * bytes_};
+    // Hardware prefetches too, in the direction that it sees.
+    if (descends) return {start + (region.count * region.width - 1) * bytes_, -bytes_};
+    return {start, bytes_};
+  }
+
+ private:
+  const std::byte* address(std::int64_t at) const { return data_ + at * bytes_; }
+
+  const std::byte* data_;
+  std::int64_t bytes_;
+  std::int64_t lane_bytes_;
+  simd::Convert widen_;
+  simd::Convert copy_;
+  std::int64_t readable_end_;
+};
+
+/// An output, from the type that a kernel writes.
+class Sink {
+ public:
+  Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bool streams);
+
+  /// Through the cache.
+  void write(std::int64_t at, std::int64_t count, const std::byte* lanes) const {
+    if (narrow_ != nullptr) return narrow_(data_ + at * bytes_, lanes, count);
+    copy_(data_ + at * bytes_, lanes, count * bytes_);
+  }
+
+ private:
+  friend class Writer;
+
+  std::byte* data_;
+  std::int64_t bytes_;
+  std::int64_t lane_bytes_;
+  simd::Convert narrow_;
+  simd::Convert copy_;
+  void (*stream_)(const simd::Backlog&);
+};
+
+/// One task's writes to a sink, past the cache if that streams. All are done when it ends.
+class Writer {
+ public:
+  /// `descends` says that each region tends to lie just before the last, and not just after.
+  explicit Writer(const Sink& sink, bool descends = false) : sink_(sink), descends_(descends) {}
+  ~Writer() {
+    if (sink_.stream_ != nullptr) close();
+  }
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+
+  /// Fetches the cache lines that `region` will fill only in part, since those are not streamed.
+  void expect(const Region& region) const {
+    if (sink_.stream_ == nullptr || region.contiguous()) return;
+    for (std::int64_t row = 0; row < region.count; ++row) {
+      const std::byte* start = sink_.data_ + (region.at + row * region.pitch) * sink_.bytes_;
+      for (const std::byte* edge : {start, start + region.width * sink_.bytes_}) {
+        if (reinterpret_cast<std::uintptr_t>(edge) % 64 != 0) __builtin_prefetch(edge, 1);
+      }
+    }
+  }
+
+  /// `lanes` holds the region's rows back to back, in a buffer. `spare` is another buffer.
+  void write(const Region& region, std::byte* lanes, std::byte* spare) {
+    begin(region, lanes, spare);
+    finish();
+  }
+
+  /// The same, but may leave most of it in `backlog`, to be finished from those buffers.
+  void begin(const Region& region, std::byte* lanes, std::byte* spare) {
+    if (sink_.stream_ != nullptr) return stream(region, lanes, spare);
+    if (region.contiguous()) return sink_.write(region.at, region.count * region.width, lanes);
+    for (std::int64_t row = 0; row < region.count; ++row) {
+      sink_.write(region.at + row * region.pitch, region.width,
+                  lanes + row * region.width * sink_.lane_bytes_);
+    }
+  }
+
+  void finish() {
+    if (backlog.bytes > 0 || backlog.next != nullptr) sink_.stream_(std::exchange(backlog, {}));
+  }
+
+  simd::Backlog backlog;
+
+ private:
+  void stream(const Region& region, std::byte* lanes, std::byte* spare);
+  /// Deals with the edges of a run, and returns its whole lines.
+  simd::Backlog trim(std::byte* to, std::byte* from, std::int64_t bytes, bool has_margins);
+  void release();
+  void close();
+
+  const Sink& sink_;
+  bool descends_;
+  std::array<simd::Backlog, 4> rows_;  // Of a tile whose rows lie apart. Any more do not wait.
+  // Only whole cache lines can be streamed, and writing part of one reads it from memory. So the
+  // part that the next region should complete waits here.
+  std::byte* held_to_ = nullptr;
+  std::int64_t held_bytes_ = 0;
+  std::array<std::byte, 64> held_;
+};
+
+void copy_carries(simd::Carries to, simd::Carries from, int planes, std::int64_t bytes);
+
+void copy_on_threads(const Context& context, void* to, const void* from, std::int64_t bytes);
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,152 @@
+#include "backend/webgpu/plan/builder.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::plan {
+namespace {
+
+constexpr std::string_view atomic_word = "atomic<u32>";
+
+}  // namespace
+
+Step::Step(Builder& builder, std::string_view kernel, std::int64_t threads) : builder_(builder) {
+  include(kernel).with_threads(threads).define("subgroups", false);
+}
+
+Step& Step::with_threads(std::int64_t threads) {
+  threads_ = threads;
+  return define("threads", threads);
+}
+
+Step& Step::include(std::string_view file) {
+  dispatch_.shader.files.emplace_back(file);
+  return *this;
+}
+
+Step& Step::define(const std::string& name, Shader::Value value) {
+  dispatch_.shader.defines[name] = std::move(value);
+  return *this;
+}
+
+Step& Step::param(std::string_view name, std::int64_t value) {
+  dispatch_.shader.params.emplace_back(name);
+  scalars_.push_back(static_cast<std::uint32_t>(value));
+  return *this;
+}
+
+Step& Step::wide_param(std::string_view name, std::int64_t value) {
+  return param(std::string(name) + "_low", value).param(std::string(name) + "_high", value >> 32);
+}
+
+Step& Step::table(std::string_view name, const std::vector<Row>& rows, std::int64_t capacity) {
+  if (std::ssize(rows) > capacity) fail(ErrorCode::internal, "table {} overflows", name);
+  dispatch_.shader.tables.emplace_back(name, capacity);
+  for (const Row& row : rows) {
+    for (const std::int64_t word : row)
+      dispatch_.params.push_back(static_cast<std::uint32_t>(word));
+  }
+  dispatch_.params.resize(dispatch_.params.size() + 4 * (capacity - rows.size()));
+  return *this;
+}
+
+std::size_t Step::bind(std::string_view name, Buffer buffer, std::string word, bool writable) {
+  // WebGPU refuses a buffer that is bound twice unless both are read-only.
+  for (std::size_t i = 0; i < dispatch_.bindings.size(); ++i) {
+    Binding& binding = dispatch_.bindings[i];
+    if (binding.buffer != buffer || !(writable || binding.writable)) continue;
+    Shader::Array& shared = dispatch_.shader.arrays[i];
+    binding.writable = shared.writable = true;
+    if (word == atomic_word) shared.word = std::move(word);
+    return i;
+  }
+  dispatch_.bindings.push_back({buffer, writable});
+  dispatch_.shader.arrays.push_back({std::string(name), std::move(word), writable});
+  return dispatch_.bindings.size() - 1;
+}
+
+Step& Step::array(std::string_view name, Buffer buffer, std::string_view word, Access access) {
+  bind(name, buffer, std::string(word), access != Access::read);
+  return *this;
+}
+
+Step& Step::tensor(std::string_view name, const Place& place, std::int64_t width, Access access) {
+  const std::int64_t bytes = place.element_bytes;
+  const std::int64_t words = (width * bytes > 16 ? bytes : width * bytes) / 4;
+  const bool written = access != Access::read;
+  const bool shares_words = bytes < 4 && written && (width == 1 || access == Access::ragged_write);
+  const std::string word =
+      words > 1 ? fmt::format("vec{}u", words) : std::string(shares_words ? atomic_word : "u32");
+  if (shares_words && bytes == 2 && width == 1 && builder_.target.subgroups)
+    define("subgroups", true);
+  const std::size_t array = bind(std::string(name) + "_words", place.buffer, word, written);
+  dispatch_.shader.tensors.push_back({std::string(name), array, bytes, width, written});
+  return param(std::string(name) + "_base", place.base);
+}
+
+Step& Step::cancellable(bool wanted) {
+  const bool guarded = wanted && builder_.in_place() && builder_.plan.has_status;
+  if (guarded) array("status", {Buffer::Kind::status}, "vec4u", Access::read);
+  return define("guarded", guarded);
+}
+
+Step& Step::gate(const Gate& gate) {
+  dispatch_.gate = gate;
+  return *this;
+}
+
+void Step::launch(std::int64_t groups) {
+  if (groups == 0) return;
+  dispatch_.grid = builder_.grid(groups);
+  param("groups", groups).param("grid_width", dispatch_.grid[0]).param("zero", 0);
+  dispatch_.params.insert(dispatch_.params.end(), scalars_.begin(), scalars_.end());
+  dispatch_.params.resize(round_up(std::ssize(dispatch_.params), 4));
+  builder_.plan.dispatches.push_back(std::move(dispatch_));
+}
+
+std::int64_t Builder::chunk_elements(ops::Role role) const {
+  return target.chunk_bytes() / bytes_of(sizes_[role].type);
+}
+
+Place Builder::at(ops::Role role, std::int64_t position) const {
+  if (in_place_ && role == ops::Role::output) role = ops::Role::input;
+  const std::int64_t chunk = chunk_elements(role);
+  return {{Buffer::Kind::operand, static_cast<std::uint32_t>(role),
+           static_cast<std::uint32_t>(position / chunk)},
+          position % chunk,
+          bytes_of(sizes_[role].type)};
+}
+
+Buffer Builder::scratch(std::string_view name, std::int64_t bytes) {
+  bytes = round_up(std::max<std::int64_t>(bytes, 1), buffer_granule);
+  if (bytes > target.limits.binding_bytes) {
+    fail(ErrorCode::unsupported, "{} bytes of scratch ({}) exceed the device's binding limit of {}",
+         bytes, name, target.limits.binding_bytes);
+  }
+  auto found = std::ranges::find(plan.scratch, name, &Scratch::name);
+  if (found == plan.scratch.end()) found = plan.scratch.insert(found, {std::string(name), 0});
+  found->bytes = std::max(found->bytes, bytes);
+  return {Buffer::Kind::scratch, static_cast<std::uint32_t>(found - plan.scratch.begin())};
+}
+
+std::int64_t Builder::threads(std::int64_t wanted) const {
+  return std::min(wanted, target.limits.workgroup_threads);
+}
+
+std::array<std::uint32_t, 2> Builder::grid(std::int64_t groups) const {
+  const std::int64_t height = ceil_div(groups, target.limits.grid_width);
+  return {static_cast<std::uint32_t>(ceil_div(groups, height)), static_cast<std::uint32_t>(height)};
+}
+
+std::int64_t pack_width(std::int64_t element_bytes, std::int64_t most,
+                        std::initializer_list<std::int64_t> positions) {
+  std::int64_t width = std::max<std::int64_t>(1, std::min(most, 16 / element_bytes));
+  for (const std::int64_t position : positions) {
+    while (position % width != 0) width /= 2;
+  }
+  return width * element_bytes < 4 ? 1 : width;
+}
+
+}  // namespace upsweep::plan

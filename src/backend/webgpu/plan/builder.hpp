@@ -1,0 +1,111 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backend/webgpu/plan/plan.hpp"
+#include "backend/webgpu/plan/target.hpp"
+
+namespace upsweep::plan {
+
+/// An element in a buffer.
+struct Place {
+  Buffer buffer{};
+  std::int64_t base = 0;
+  std::int64_t element_bytes = 4;
+
+  Place operator+(std::int64_t elements) const { return {buffer, base + elements, element_bytes}; }
+};
+
+inline constexpr std::int64_t gate_bytes = 16;
+
+inline Gate gate_at(const Place& grid) {
+  return {grid.buffer, static_cast<std::uint32_t>(gate_bytes * grid.base)};
+}
+
+enum class Access : std::uint8_t {
+  read,
+  write,
+  /// Writes whole packs, and also single elements whose word may have another owner.
+  ragged_write,
+};
+
+using Row = std::array<std::int64_t, 4>;
+
+class Builder;
+
+/// One dispatch under construction. The names given here are those that its shader sees.
+class Step {
+ public:
+  Step(Builder& builder, std::string_view kernel, std::int64_t threads);
+
+  Step& with_threads(std::int64_t threads);
+  Step& include(std::string_view file);
+  Step& define(const std::string& name, Shader::Value value);
+  /// Wraps to 32 bits, so a stride may be negative.
+  Step& param(std::string_view name, std::int64_t value);
+  /// As `<name>_low` and `<name>_high`.
+  Step& wide_param(std::string_view name, std::int64_t value);
+  /// Always `capacity` rows long, so that the shader does not depend on how many are given.
+  Step& table(std::string_view name, const std::vector<Row>& rows, std::int64_t capacity);
+  Step& array(std::string_view name, Buffer buffer, std::string_view word, Access access);
+  /// Also adds the parameter `<name>_base`.
+  Step& tensor(std::string_view name, const Place& place, std::int64_t width, Access access);
+  Step& gate(const Gate& gate);
+  /// For shaders/common/cancel.wgsl.
+  Step& cancellable(bool wanted = true);
+
+  /// Appends the dispatch to the plan.
+  void launch(std::int64_t groups);
+  void launch_threads(std::int64_t threads) { launch(ceil_div(threads, threads_)); }
+
+ private:
+  std::size_t bind(std::string_view name, Buffer buffer, std::string word, bool writable);
+
+  Builder& builder_;
+  std::int64_t threads_ = 0;
+  Dispatch dispatch_;
+  std::vector<std::uint32_t> scalars_;
+};
+
+class Builder {
+ public:
+  Builder(const Target& device, const ops::ByRole<ops::OperandSize>& sizes, bool in_place)
+      : target(device), tuning(device.tuning), sizes_(sizes), in_place_(in_place) {}
+
+  bool in_place() const { return in_place_; }
+  const ops::OperandSize& size(ops::Role role) const { return sizes_[role]; }
+  std::int64_t chunk_elements(ops::Role role) const;
+  /// Where the element at a flat position of an operand lies.
+  Place at(ops::Role role, std::int64_t position) const;
+
+  /// A name always gives the same buffer, as large as the largest request.
+  Buffer scratch(std::string_view name, std::int64_t bytes);
+  Place scratch(std::string_view name, std::int64_t elements, std::int64_t element_bytes) {
+    return {scratch(name, elements * element_bytes), 0, element_bytes};
+  }
+
+  Step step(std::string_view kernel, std::int64_t threads = 256) {
+    return {*this, kernel, threads};
+  }
+  std::int64_t threads(std::int64_t wanted) const;
+  std::array<std::uint32_t, 2> grid(std::int64_t groups) const;
+
+  const Target& target;
+  const Tuning& tuning;
+  Plan plan;
+
+ private:
+  ops::ByRole<ops::OperandSize> sizes_;
+  bool in_place_;
+};
+
+/// The most elements, up to `most`, that make a whole pack and divide all of `positions`.
+std::int64_t pack_width(std::int64_t element_bytes, std::int64_t most,
+                        std::initializer_list<std::int64_t> positions);
+
+}  // namespace upsweep::plan

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/webgpu/plan/plan.hpp"
+#include "backend/webgpu/runtime/context.hpp"
+#include "backend/webgpu/runtime/recent.hpp"
+
+namespace upsweep::webgpu {
+
+struct Pipeline {
+  Handle<WGPUBindGroupLayout> layout;
+  Handle<WGPUComputePipeline> handle;
+};
+
+/// Compiles each shader once.
+class Pipelines {
+ public:
+  explicit Pipelines(Context& context) : context_(context) {}
+
+  /// One for each dispatch. Those that are new compile side by side.
+  std::vector<std::shared_ptr<const Pipeline>> get(const plan::Plan& plan);
+  void forget() { cache_.clear(); }
+
+ private:
+  Pipeline compile(const plan::Shader& shader);
+
+  Context& context_;
+  Recent<std::string, std::shared_ptr<const Pipeline>> cache_{1024};
+};
+
+}  // namespace upsweep::webgpu

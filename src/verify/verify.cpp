@@ -1,0 +1,93 @@
+#include "verify/verify.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+#include <vector>
+
+#include "backend/reference/reference.hpp"
+#include "core/types.hpp"
+#include "verify/wide.hpp"
+
+namespace upsweep::verify {
+namespace {
+
+using ops::Role;
+using ops::Rule;
+
+bool promises_equal_bits(const ops::Problem& problem) {
+  return std::visit(
+      [](const auto& p) {
+        if (p.rule == Rule::l2 || p.rule == Rule::log_sum || p.rule == Rule::log_sum_exp) {
+          return false;
+        }
+        return p.serial || !is_float(p.type) || p.rule == Rule::last || p.rule == Rule::min ||
+               p.rule == Rule::max;
+      },
+      problem);
+}
+
+template <class T>
+std::optional<Mismatch> first_difference(Role role, const T* got, const T* expected,
+                                         std::int64_t count) {
+  for (std::int64_t at = 0; at < count; ++at) {
+    const Widened<T> a(got[at]);
+    const Widened<T> b(expected[at]);
+    bool same = a == b;
+    if constexpr (Floating<T>) {
+      same = std::isnan(a) ? std::isnan(b) : same && std::signbit(a) == std::signbit(b);
+    }
+    if (!same) return Mismatch{role, at, fmt::format("{}", +a), fmt::format("{}", +b)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Mismatch> verify_bits(const ops::Problem& problem, const ops::HostOperands& got) {
+  const auto sizes = ops::operand_sizes(problem);
+  ops::ByRole<std::vector<std::uint64_t>> memory;
+  ops::HostOperands expected = got;
+  for (const Role role : {Role::output, Role::final_state}) {
+    memory[role].resize(sizes[role].bytes() / 8 + 1);
+    expected[role] = memory[role].data();
+  }
+  reference::run(problem, expected);
+  for (const Role role : {Role::output, Role::final_state}) {
+    auto mismatch = visit_dtype(sizes[role].type, [&]<class T>(T) {
+      return first_difference(role, got.as<T>(role), expected.as<T>(role), sizes[role].elements);
+    });
+    if (mismatch) return mismatch;
+  }
+  return std::nullopt;
+}
+
+double rounded(DType type, double value) {
+  return visit_dtype(type, [&]<class T>(T) -> double {
+    if constexpr (Floating<T>) return Widened<T>(round_to<T>(value));
+    return value;
+  });
+}
+
+std::optional<Mismatch> verify_bounds(const ops::Problem& problem, const ops::HostOperands& got) {
+  const DType type = ops::operand_sizes(problem)[Role::output].type;
+  std::optional<Mismatch> mismatch;
+  run_wide(problem, got, [&](Role role, std::int64_t at, const WideResult& wide) {
+    const double value = element_as_double(type, got[role], at);
+    if (mismatch || (wide.low <= value && value <= wide.high)) return;
+    const double low = rounded(type, wide.low);
+    const double high = rounded(type, wide.high);
+    if (std::isnan(value) ? wide.or_nan || std::isnan(low) : low <= value && value <= high) return;
+    mismatch = Mismatch{role, at, fmt::format("{:.9g}", value),
+                        fmt::format("{:.9g} (from {:.9g} to {:.9g})", wide.value, low, high)};
+  });
+  return mismatch;
+}
+
+}  // namespace
+
+std::optional<Mismatch> check(const ops::Problem& problem, const ops::HostOperands& operands) {
+  return promises_equal_bits(problem) ? verify_bits(problem, operands)
+                                      : verify_bounds(problem, operands);
+}
+
+}  // namespace upsweep::verify

@@ -1,0 +1,238 @@
+#include "verify/wide.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "backend/reference/walk.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::verify {
+namespace {
+
+using ops::Role;
+using ops::Rule;
+using reference::walk;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// Of the type that a back end accumulates in.
+struct Precision {
+  explicit Precision(DType type)
+      : unit(type == DType::float64 ? 0x1p-53 : 0x1p-24),
+        least_normal(type == DType::float64 ? 0x1p-1022 : 0x1p-126),
+        greatest(type == DType::float64 ? std::numeric_limits<double>::max()
+                                        : std::numeric_limits<float>::max()) {}
+
+  double unit;
+  double least_normal;
+  double greatest;
+};
+
+WideResult within(double value, double error) {
+  if (!std::isfinite(value)) return {value, value, value};
+  return {value, value - error, value + error};
+}
+
+WideResult unpromised(double value) { return {value, -infinity, infinity, true}; }
+
+/// state = a * state + b in two doubles. With a = 1 it is a sum.
+class WideSum {
+ public:
+  void add(double b) {
+    count_ += 1;
+    if (!std::isfinite(b)) {
+      special_ += b;
+      return;
+    }
+    const double sum = high_ + b;
+    low_ += std::abs(high_) >= std::abs(b) ? (high_ - sum) + b : (b - sum) + high_;
+    high_ = sum;
+    magnitude_ += std::abs(b);
+    peak_ = std::max(peak_, magnitude_);
+  }
+
+  void scale(double a) {
+    expanding_ = expanding_ || !(std::abs(a) <= 1) || special_ != 0;
+    const double product = high_ * a;
+    low_ = low_ * a + std::fma(high_, a, -product);
+    high_ = product;
+    aged_ = std::abs(a) * (aged_ + magnitude_);
+    magnitude_ *= std::abs(a);
+    scaled_ = true;
+  }
+
+  /// `roundings` is how many units of Σ|x| the result may be off.
+  WideResult result(const Precision& precision, double roundings = 64) const {
+    const double value = special_ != 0 ? special_ : high_ + low_;
+    if (expanding_ || !(peak_ < precision.greatest / 2)) return unpromised(value);
+    const double flushed = precision.least_normal * (count_ + (scaled_ ? count_ * peak_ : 0));
+    return within(value, precision.unit * (roundings * magnitude_ + 2 * aged_) + flushed);
+  }
+
+ private:
+  double high_ = 0;
+  double low_ = 0;
+  double special_ = 0;    // The sum of the infinities and NaNs.
+  double magnitude_ = 0;  // Σ|x|
+  double peak_ = 0;
+  double aged_ = 0;  // Σ|x| with each term weighted by the coefficients that it has met.
+  double count_ = 0;
+  bool scaled_ = false;
+  bool expanding_ = false;
+};
+
+/// A product in two doubles, with its exponent apart.
+class WideProduct {
+ public:
+  void add(double factor) {
+    count_ += 1;
+    if (factor == 0 || !std::isfinite(factor) || high_ == 0 || !std::isfinite(high_)) {
+      high_ *= factor;
+      low_ = 0;
+      return;
+    }
+    int shift = 0;
+    const double mantissa = std::frexp(factor, &shift);
+    const double product = high_ * mantissa;
+    low_ = low_ * mantissa + std::fma(high_, mantissa, -product);
+    high_ = product;
+    exponent_ += shift;
+    if (std::abs(high_) < 0x1p-500) {
+      high_ *= 0x1p500;
+      low_ *= 0x1p500;
+      exponent_ -= 500;
+    }
+  }
+
+  WideResult result(const Precision& precision) const {
+    const auto shift = static_cast<int>(std::clamp<std::int64_t>(exponent_, -5000, 5000));
+    const double mantissa = high_ + low_;
+    const double error = std::min((count_ + 1) * precision.unit, 0.005);
+    const double nearer = std::ldexp(mantissa * (1 - error), shift);
+    const double farther = std::ldexp(mantissa * (1 + error), shift);
+    return {std::ldexp(mantissa, shift), std::min(nearer, farther), std::max(nearer, farther)};
+  }
+
+ private:
+  double high_ = 1;
+  double low_ = 0;
+  std::int64_t exponent_ = 0;
+  double count_ = 0;
+};
+
+template <class Lane>
+void run(const ops::ScanProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
+  if (p.size() == 0 && !p.has_state) return;
+  const Precision precision(p.type);
+  const auto load = [&](Role role, std::int64_t at) {
+    return element_as_double(p.type, inputs[role], at);
+  };
+  std::vector<Lane> lanes(p.lanes());
+  for (std::int64_t lane = 0; p.has_state && lane < p.lanes(); ++lane) {
+    lanes[lane].add(load(Role::initial_state, lane));
+  }
+  walk(p, [&](std::int64_t lane, std::int64_t from, std::int64_t to) {
+    if (p.exclusive) sink(Role::output, to, lanes[lane].result(precision));
+    if constexpr (std::is_same_v<Lane, WideSum>) {
+      if (p.rule == Rule::affine) lanes[lane].scale(load(Role::coefficient, from));
+    }
+    lanes[lane].add(load(Role::input, from));
+    if (!p.exclusive) sink(Role::output, to, lanes[lane].result(precision));
+  });
+  for (std::int64_t lane = 0; p.has_state && lane < p.lanes(); ++lane) {
+    sink(Role::final_state, lane, lanes[lane].result(precision));
+  }
+}
+
+/// Carries a sum's bounds through the function that ends the reduction, and adds its own error.
+WideResult finish(const ops::ReduceProblem& p, const WideSum& lane, double shift) {
+  const Precision precision(p.type);
+  const double chain = p.serial ? std::max(64.0, static_cast<double>(p.length)) : 64;
+  const bool squares = p.rule == Rule::l2 || p.rule == Rule::sum_square;
+  const double term = p.rule == Rule::log_sum_exp ? 192 : squares ? 2 : 0;
+  const WideResult sum = lane.result(precision, chain + term);
+  const auto through = [&](auto function, double relative, double absolute) -> WideResult {
+    if (sum.or_nan) return unpromised(function(sum.value));
+    const auto widened = [&](double value) {
+      return within(
+          value, precision.unit * (relative * std::abs(value) + absolute) + precision.least_normal);
+    };
+    return {function(sum.value), widened(function(sum.low)).low, widened(function(sum.high)).high};
+  };
+  switch (p.rule) {
+    case Rule::mean:
+      return through([&](double s) { return s / static_cast<double>(p.length); }, 3, 0);
+    case Rule::l2: return through([](double s) { return std::sqrt(s < 0 ? 0 : s); }, 8, 0);
+    case Rule::log_sum:
+    case Rule::log_sum_exp: {
+      const double spread = p.rule == Rule::log_sum ? 0 : 8 * std::log(1.0 + double(p.length));
+      WideResult result = through([&](double s) { return std::log(s) + shift; }, 8, 16 + spread);
+      if (sum.low < 0 && sum.high >= 0) result = {result.value, -infinity, result.high, true};
+      return result;
+    }
+    default: return sum;
+  }
+}
+
+template <class Lane>
+void run(const ops::ReduceProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
+  const auto load = [&](std::int64_t at) {
+    return element_as_double(p.type, inputs[Role::input], at);
+  };
+  std::vector<double> shifts(p.lanes, -infinity);
+  if (p.rule == Rule::log_sum_exp) {
+    walk(p, [&](std::int64_t from, std::int64_t lane) {
+      shifts[lane] = std::max(shifts[lane], load(from));
+    });
+  }
+  std::ranges::replace_if(shifts, [](double shift) { return !std::isfinite(shift); }, 0.0);
+
+  std::vector<Lane> lanes(p.lanes);
+  walk(p, [&](std::int64_t from, std::int64_t lane) {
+    double term = load(from);
+    if (p.rule == Rule::l1) term = std::abs(term);
+    if (p.rule == Rule::l2 || p.rule == Rule::sum_square) term *= term;
+    if (p.rule == Rule::log_sum_exp) term = std::exp(term - shifts[lane]);
+    lanes[lane].add(term);
+  });
+  for (std::int64_t lane = 0; lane < p.lanes; ++lane) {
+    if constexpr (std::is_same_v<Lane, WideSum>) {
+      sink(Role::output, lane, finish(p, lanes[lane], shifts[lane]));
+    } else {
+      sink(Role::output, lane, lanes[lane].result(Precision(p.type)));
+    }
+  }
+}
+
+template <class Lane>
+void run(const ops::ScatterProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
+  const std::int64_t size = p.data.element_count();
+  std::vector<Lane> lanes(size);
+  for (std::int64_t at = 0; at < size; ++at) {
+    lanes[at].add(element_as_double(p.type, inputs[Role::input], at));
+  }
+  walk(p, inputs[Role::indices], [&](std::int64_t from, std::int64_t to) {
+    lanes[to].add(element_as_double(p.type, inputs[Role::updates], from));
+  });
+  for (std::int64_t at = 0; at < size; ++at) {
+    sink(Role::output, at, lanes[at].result(Precision(p.type)));
+  }
+}
+
+}  // namespace
+
+void run_wide(const ops::Problem& problem, const ops::HostOperands& inputs, const WideSink& sink) {
+  std::visit(
+      [&](const auto& family) {
+        if (family.rule == Rule::product) {
+          run<WideProduct>(family, inputs, sink);
+        } else {
+          run<WideSum>(family, inputs, sink);
+        }
+      },
+      problem);
+}
+
+}  // namespace upsweep::verify

@@ -1,0 +1,25 @@
+#include "cli/bench/heater.hpp"
+
+#include "api/inspect.hpp"
+#include "core/arithmetic.hpp"
+#include "upsweep/error.hpp"
+
+namespace upsweep::cli {
+
+Heater::Heater(const Device& device) {
+  const Tensor from = device.empty(DType::uint8, {64 * MiB});
+  Tensor to = device.empty(from.dtype(), from.shape());
+  thread_ = std::jthread([this, from, to](const std::stop_token& stop) mutable {
+    while (!stop.stop_requested()) {
+      while (wanted_) std::this_thread::yield();
+      const std::scoped_lock lock(turn_);
+      try {
+        api::time_copies(to, from, 32);
+      } catch (const Error&) {
+        return;  // The measuring device will report what is wrong with the card.
+      }
+    }
+  });
+}
+
+}  // namespace upsweep::cli

@@ -1,0 +1,99 @@
+#include "cli/bench/rig.hpp"
+
+#include <algorithm>
+
+#include "api/inspect.hpp"
+#include "cli/devices.hpp"
+#include "core/arithmetic.hpp"
+#include "formats/machine.hpp"
+
+namespace upsweep::cli {
+namespace {
+
+using ops::Role;
+
+std::size_t main_input(const ops::Operator& op) {
+  return std::ranges::find(op.inputs, Role::input, &ops::Port::role) - op.inputs.begin();
+}
+
+}  // namespace
+
+Rig::Rig(Backend backend, const DeviceArguments& where) : tunings_(where.tunings) {
+  if (tunings_.empty()) tunings_.emplace_back();
+  DeviceArguments unshared = where;
+  if (tunings_.size() > 1 && where.threads == 0) unshared.threads = formats::core_count();
+  for (const std::string& tuning : tunings_) {
+    if (devices_.empty() || !on_gpu()) devices_.push_back(open_untuned(backend, unshared));
+    apply_tuning(devices_.back(), tuning);  // Also finds a bad key before any work is done.
+  }
+  if (on_gpu() && !device().name().ends_with("(software)"))
+    heater_.emplace(open_untuned(backend, where));
+}
+
+double Rig::median_seconds(const std::function<double(int)>& batch) {
+  const auto measure = [&] { return stopwatch_.median_seconds(batch); };
+  return heater_ ? heater_->paused(measure) : measure();
+}
+
+const Device& Rig::tuned(std::size_t tuning) {
+  if (!on_gpu()) return devices_[tuning];
+  if (tunings_.size() > 1) apply_tuning(device(), "reset," + tunings_[tuning]);
+  return device();
+}
+
+double Rig::copy_rate() {
+  constexpr std::int64_t bytes = 256 * MiB;  // Far more than any cache holds.
+  const Device& copier = tuned(0);
+  const formats::TensorSpec spec{
+      DType::float32, {bytes / 4}, {.kind = formats::Fill::Kind::uniform}};
+  const Tensor from = copier.upload(generate(spec).view());
+  Tensor to = copier.empty(from.dtype(), from.shape());
+  return 2 * bytes / median_seconds([&](int n) { return api::time_copies(to, from, n); });
+}
+
+void Rig::load(const Arrays& inputs) {
+  uploads_.resize(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const bool same = i < inputs_.size() && inputs_[i].bytes() == inputs[i].bytes() &&
+                      inputs_[i].shape() == inputs[i].shape();
+    if (!same) uploads_[i].reset();
+  }
+  inputs_ = inputs;
+  for (std::size_t i = 0; on_gpu() && i < inputs.size(); ++i) {
+    if (!uploads_[i]) uploads_[i] = device().upload(inputs[i].view());
+  }
+}
+
+Arrays Rig::measure(std::size_t tuning, bool keep, Row& row) {
+  const formats::Case& c = *row.workload;
+  const std::optional<Device> runner = tuned(tuning);
+  const ops::Lowered lowered = c.lower();
+  row.bytes = bytes_moved(lowered.problem, c.in_place);
+
+  std::vector<Input> inputs = operands_of<Input>(inputs_);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (const std::optional<Tensor>& upload = uploads_[i]) inputs[i] = *upload;
+  }
+  // A buffer that is used again may hold the right answer already.
+  Arrays kept = keep ? empty_outputs(c) : Arrays();
+  poison(kept);
+  std::vector<Tensor> results;
+  for (const ops::Port& port : c.op->outputs) {
+    if (c.in_place && port.role == Role::output) {
+      results.push_back(runner->upload(inputs_[main_input(*c.op)].view()));
+      inputs[main_input(*c.op)] = results.back();  // The last output, so it does not move again.
+    } else {
+      results.push_back(keep ? runner->upload(kept[results.size()].view())
+                             : runner->empty(lowered.output_type, lowered.shape_of(port)));
+    }
+  }
+  const std::vector<Output> outputs(results.begin(), results.end());
+  const api::Call call{*c.op, inputs, c.settings, runner};
+
+  api::run(call, outputs, &row.variant);
+  for (std::size_t i = 0; i < kept.size(); ++i) results[i].read(kept[i].view());
+  row.seconds = median_seconds([&](int n) { return api::time_runs(call, outputs, n); });
+  return kept;
+}
+
+}  // namespace upsweep::cli

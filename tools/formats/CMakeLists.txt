@@ -1,0 +1,12 @@
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+# Only checks.cpp, fill.cpp and npy.cpp touch every element; the rest is better built fast than run fast.
+set(cold cases.cpp grouped_cases.cpp json.cpp literal.cpp machine.cpp
+         named_cases.cpp number.cpp output_file.cpp print.cpp settings.cpp text.cpp)
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -O1)
+
+add_library(upsweep_formats STATIC checks.cpp fill.cpp npy.cpp ${cold})
+target_include_directories(upsweep_formats PUBLIC ${PROJECT_SOURCE_DIR}/tools)
+target_link_libraries(upsweep_formats PUBLIC upsweep_internal Threads::Threads
+                                      PRIVATE nlohmann_json::nlohmann_json)
