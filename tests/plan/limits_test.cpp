@@ -99,7 +99,7 @@ void expect_valid(const plan::Dispatch& dispatch, const ShapeCall& call, const p
   for (const auto& [buffer, writable] : dispatch.bindings) {
     if (writable) {
       EXPECT_EQ(std::ranges::count(dispatch.bindings, buffer, &plan::Binding::buffer), 1);
-      EXPECT_FALSE(dispatch.gate && dispatch.gate->buffer == buffer);
+      EXPECT_FALSE(dispatch.indirect && dispatch.indirect->buffer == buffer);
     }
     if (buffer.kind == plan::Buffer::Kind::scratch) {
       EXPECT_LT(buffer.id, made.scratch.size());

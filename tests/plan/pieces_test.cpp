@@ -1,4 +1,4 @@
-#include "backend/webgpu/plan/pieces.hpp"
+#include "backend/webgpu/plan/common/pieces.hpp"
 
 #include <algorithm>
 #include <map>
@@ -29,47 +29,47 @@ bool in_one_chunk(const plan::Box& box, const plan::Layout& layout) {
   return low / layout.chunk_elements == high / layout.chunk_elements;
 }
 
-/// Follows each lane through the pieces, as the device would.
+/// Follows each sequence through the pieces, as the device would.
 void expect_each_step_once_in_order(const plan::Folding& f) {
-  const plan::Layout& lanes = f.lane_layouts[0];
+  const plan::Layout& sequences = f.sequence_layouts[0];
   const plan::Layout steps{plan::dense_strides(f.whole, f.folded), 1};
   const std::int64_t length = positions(f.whole, steps).back() + 1;
   std::map<std::int64_t, std::int64_t> taken;
-  std::map<std::int64_t, std::int64_t> carried_lanes;
+  std::map<std::int64_t, std::int64_t> carried_sequences;
   for (const plan::Piece& piece : plan::cut(f)) {
     ASSERT_TRUE(in_one_chunk(piece.box, f.layouts[0]));
-    ASSERT_TRUE(in_one_chunk(piece.box, lanes));
-    ASSERT_LE(plan::volume(piece.box), piece.lanes * f.most_steps);
-    std::vector<std::int64_t> lane_of = positions(piece.box, lanes);
+    ASSERT_TRUE(in_one_chunk(piece.box, sequences));
+    ASSERT_LE(plan::volume(piece.box), piece.sequences * f.most_steps);
+    std::vector<std::int64_t> sequence_of = positions(piece.box, sequences);
     std::vector<std::int64_t> step_of = positions(piece.box, steps);
-    const std::set<std::int64_t> own(lane_of.begin(), lane_of.end());
-    ASSERT_EQ(std::ssize(own), piece.lanes);
-    ASSERT_EQ(*own.rbegin() - *own.begin() + 1, piece.lanes) << "its lanes are not consecutive";
-    for (const std::int64_t lane : own) ASSERT_EQ(piece.first, taken[lane] == 0);
+    const std::set<std::int64_t> own(sequence_of.begin(), sequence_of.end());
+    ASSERT_EQ(std::ssize(own), piece.sequences);
+    ASSERT_EQ(*own.rbegin() - *own.begin() + 1, piece.sequences) << "its sequences are not consecutive";
+    for (const std::int64_t sequence : own) ASSERT_EQ(piece.first, taken[sequence] == 0);
     if (f.reverse) {
-      std::ranges::reverse(lane_of);
+      std::ranges::reverse(sequence_of);
       std::ranges::reverse(step_of);
     }
-    for (std::size_t i = 0; i < lane_of.size(); ++i) {
-      const std::int64_t next = taken[lane_of[i]]++;
+    for (std::size_t i = 0; i < sequence_of.size(); ++i) {
+      const std::int64_t next = taken[sequence_of[i]]++;
       ASSERT_EQ(step_of[i], f.reverse ? length - 1 - next : next);
     }
-    for (const std::int64_t lane : own) {
-      ASSERT_EQ(piece.last, taken[lane] == length);
-      const std::int64_t carry = piece.carry + lane - *own.begin();
+    for (const std::int64_t sequence : own) {
+      ASSERT_EQ(piece.last, taken[sequence] == length);
+      const std::int64_t carry = piece.carry + sequence - *own.begin();
       if (!piece.first) {
-        ASSERT_EQ(carried_lanes[carry], lane) << "its carry was overwritten";
+        ASSERT_EQ(carried_sequences[carry], sequence) << "its carry was overwritten";
       }
       if (piece.last) continue;
       ASSERT_LT(carry, f.most_carries);
-      carried_lanes[carry] = lane;
+      carried_sequences[carry] = sequence;
     }
   }
   EXPECT_EQ(std::ssize(taken) * length, plan::volume(f.whole));
-  for (const auto& [lane, count] : taken) ASSERT_EQ(count, length) << "lane " << lane;
+  for (const auto& [sequence, count] : taken) ASSERT_EQ(count, length) << "sequence " << sequence;
 }
 
-TEST(Pieces, TakeEveryStepOfEveryLaneOnceAndInOrder) {
+TEST(Pieces, TakeEveryStepOfEverySequenceOnceAndInOrder) {
   for (int seed = 0; seed < 64 * environment_number("UPSWEEP_TRIALS", 8); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
@@ -85,7 +85,7 @@ TEST(Pieces, TakeEveryStepOfEveryLaneOnceAndInOrder) {
         {.whole = whole,
          .folded = folded,
          .layouts = {{plan::dense_strides(whole), pick(random, {4, 16, 64, 1 << 20})}},
-         .lane_layouts = {{plan::dense_strides(whole, kept), pick(random, {8, 1 << 20})}},
+         .sequence_layouts = {{plan::dense_strides(whole, kept), pick(random, {8, 1 << 20})}},
          .most_steps = pick(random, {1, 5, 1 << 20}),
          .most_carries = pick(random, {1, 6, 1 << 20}),
          .reverse = random() % 2 == 0});

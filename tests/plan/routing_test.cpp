@@ -79,7 +79,7 @@ TEST(Routing, Scatters) {
        {scatter_of({10}, {0}, adding), "empty"}});
 }
 
-TEST(Routing, LanesThatSpanBuffersAreStillScannedInRuns) {
+TEST(Routing, SequencesThatSpanBuffersAreStillScannedInRuns) {
   for (const Shape& x : {Shape{1, 700 * million, 1}, Shape{1, 200 * million, 3},
                          Shape{5000, 150'001, 1}, Shape{30, 20 * million + 1, 1}}) {
     EXPECT_EQ(cumsum_of(x, 1).plan({}).variant, "long_rows") << x[1];
@@ -87,7 +87,7 @@ TEST(Routing, LanesThatSpanBuffersAreStillScannedInRuns) {
   }
 }
 
-TEST(Routing, LanesAreNotCutApartWhereNoneRepaysIt) {
+TEST(Routing, SequencesAreNotCutApartWhereNoneRepaysIt) {
   const plan::Plan plan =
       ShapeCall{Id::cumsum, DType::int8, {{64, 8 * million + 1}}, {.axis = 1}}.plan({});
   EXPECT_LT(std::ranges::count_if(plan.dispatches,

@@ -69,9 +69,9 @@ Json dispatch_json(const plan::Dispatch& dispatch) {
                {"params", dispatch.params},
                {"bindings", bindings},
                {"grid", dispatch.grid}};
-  if (dispatch.gate) {
-    json["gate"] = {{"buffer", buffer_json(dispatch.gate->buffer)},
-                    {"offset", dispatch.gate->offset}};
+  if (dispatch.indirect) {
+    json["indirect"] = {{"buffer", buffer_json(dispatch.indirect->buffer)},
+                    {"offset", dispatch.indirect->offset}};
   }
   return json;
 }

@@ -46,7 +46,7 @@ export interface Dispatch {
   params: number[];
   bindings: { buffer: PlanBuffer; writable: boolean }[];
   grid: [number, number];
-  gate?: { buffer: PlanBuffer; offset: number };
+  indirect?: { buffer: PlanBuffer; offset: number };
 }
 
 export interface Plan {

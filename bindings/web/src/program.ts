@@ -83,10 +83,10 @@ export class Program {
       });
     });
     for (let repeat = 0; repeat < repeats; ++repeat) {
-      this.plan.dispatches.forEach(({ grid, gate }, i) => {
+      this.plan.dispatches.forEach(({ grid, indirect: args }, i) => {
         pass.setPipeline(this.#pipelines[i].handle);
         pass.setBindGroup(0, groups[i]);
-        if (gate) pass.dispatchWorkgroupsIndirect(sliceOf(gate.buffer).buffer, gate.offset);
+        if (args) pass.dispatchWorkgroupsIndirect(sliceOf(args.buffer).buffer, args.offset);
         else pass.dispatchWorkgroups(...grid);
       });
     }

@@ -12,36 +12,36 @@ constexpr std::string_view atomic_word = "atomic<u32>";
 
 }  // namespace
 
-Step::Step(Builder& builder, std::string_view kernel, std::int64_t threads) : builder_(builder) {
+DispatchBuilder::DispatchBuilder(Builder& builder, std::string_view kernel, std::int64_t threads) : builder_(builder) {
   include(kernel).with_threads(threads).define("subgroups", false);
 }
 
-Step& Step::with_threads(std::int64_t threads) {
+DispatchBuilder& DispatchBuilder::with_threads(std::int64_t threads) {
   threads_ = threads;
   return define("threads", threads);
 }
 
-Step& Step::include(std::string_view file) {
+DispatchBuilder& DispatchBuilder::include(std::string_view file) {
   dispatch_.shader.files.emplace_back(file);
   return *this;
 }
 
-Step& Step::define(const std::string& name, Shader::Value value) {
+DispatchBuilder& DispatchBuilder::define(const std::string& name, Shader::Value value) {
   dispatch_.shader.defines[name] = std::move(value);
   return *this;
 }
 
-Step& Step::param(std::string_view name, std::int64_t value) {
+DispatchBuilder& DispatchBuilder::param(std::string_view name, std::int64_t value) {
   dispatch_.shader.params.emplace_back(name);
   scalars_.push_back(static_cast<std::uint32_t>(value));
   return *this;
 }
 
-Step& Step::wide_param(std::string_view name, std::int64_t value) {
+DispatchBuilder& DispatchBuilder::wide_param(std::string_view name, std::int64_t value) {
   return param(std::string(name) + "_low", value).param(std::string(name) + "_high", value >> 32);
 }
 
-Step& Step::table(std::string_view name, const std::vector<Row>& rows, std::int64_t capacity) {
+DispatchBuilder& DispatchBuilder::table(std::string_view name, const std::vector<Row>& rows, std::int64_t capacity) {
   if (std::ssize(rows) > capacity) fail(ErrorCode::internal, "table {} overflows", name);
   dispatch_.shader.tables.emplace_back(name, capacity);
   for (const Row& row : rows) {
@@ -52,7 +52,7 @@ Step& Step::table(std::string_view name, const std::vector<Row>& rows, std::int6
   return *this;
 }
 
-std::size_t Step::bind(std::string_view name, Buffer buffer, std::string word, bool writable) {
+std::size_t DispatchBuilder::bind(std::string_view name, Buffer buffer, std::string word, bool writable) {
   // WebGPU refuses a buffer that is bound twice unless both are read-only.
   for (std::size_t i = 0; i < dispatch_.bindings.size(); ++i) {
     Binding& binding = dispatch_.bindings[i];
@@ -67,37 +67,37 @@ std::size_t Step::bind(std::string_view name, Buffer buffer, std::string word, b
   return dispatch_.bindings.size() - 1;
 }
 
-Step& Step::array(std::string_view name, Buffer buffer, std::string_view word, Access access) {
-  bind(name, buffer, std::string(word), access != Access::read);
+DispatchBuilder& DispatchBuilder::array(std::string_view name, Buffer buffer, std::string_view word, BindingAccess access) {
+  bind(name, buffer, std::string(word), access != BindingAccess::read);
   return *this;
 }
 
-Step& Step::tensor(std::string_view name, const Place& place, std::int64_t width, Access access) {
-  const std::int64_t bytes = place.element_bytes;
+DispatchBuilder& DispatchBuilder::tensor(std::string_view name, const BufferRef& ref, std::int64_t width, BindingAccess access) {
+  const std::int64_t bytes = ref.element_bytes;
   const std::int64_t words = (width * bytes > 16 ? bytes : width * bytes) / 4;
-  const bool written = access != Access::read;
-  const bool shares_words = bytes < 4 && written && (width == 1 || access == Access::ragged_write);
+  const bool written = access != BindingAccess::read;
+  const bool shares_words = bytes < 4 && written && (width == 1 || access == BindingAccess::ragged_write);
   const std::string word =
       words > 1 ? fmt::format("vec{}u", words) : std::string(shares_words ? atomic_word : "u32");
   if (shares_words && bytes == 2 && width == 1 && builder_.target.subgroups)
     define("subgroups", true);
-  const std::size_t array = bind(std::string(name) + "_words", place.buffer, word, written);
+  const std::size_t array = bind(std::string(name) + "_words", ref.buffer, word, written);
   dispatch_.shader.tensors.push_back({std::string(name), array, bytes, width, written});
-  return param(std::string(name) + "_base", place.base);
+  return param(std::string(name) + "_base", ref.base);
 }
 
-Step& Step::cancellable(bool wanted) {
+DispatchBuilder& DispatchBuilder::cancellable(bool wanted) {
   const bool guarded = wanted && builder_.in_place() && builder_.plan.has_status;
-  if (guarded) array("status", {Buffer::Kind::status}, "vec4u", Access::read);
+  if (guarded) array("status", {Buffer::Kind::status}, "vec4u", BindingAccess::read);
   return define("guarded", guarded);
 }
 
-Step& Step::gate(const Gate& gate) {
-  dispatch_.gate = gate;
+DispatchBuilder& DispatchBuilder::indirect(const IndirectArgs& indirect) {
+  dispatch_.indirect = indirect;
   return *this;
 }
 
-void Step::launch(std::int64_t groups) {
+void DispatchBuilder::launch(std::int64_t groups) {
   if (groups == 0) return;
   dispatch_.grid = builder_.grid(groups);
   param("groups", groups).param("grid_width", dispatch_.grid[0]).param("zero", 0);
@@ -110,7 +110,7 @@ std::int64_t Builder::chunk_elements(ops::Role role) const {
   return target.chunk_bytes() / bytes_of(sizes_[role].type);
 }
 
-Place Builder::at(ops::Role role, std::int64_t position) const {
+BufferRef Builder::at(ops::Role role, std::int64_t position) const {
   if (in_place_ && role == ops::Role::output) role = ops::Role::input;
   const std::int64_t chunk = chunk_elements(role);
   return {{Buffer::Kind::operand, static_cast<std::uint32_t>(role),
@@ -140,7 +140,7 @@ std::array<std::uint32_t, 2> Builder::grid(std::int64_t groups) const {
   return {static_cast<std::uint32_t>(ceil_div(groups, height)), static_cast<std::uint32_t>(height)};
 }
 
-std::int64_t pack_width(std::int64_t element_bytes, std::int64_t most,
+std::int64_t vector_width(std::int64_t element_bytes, std::int64_t most,
                         std::initializer_list<std::int64_t> positions) {
   std::int64_t width = std::max<std::int64_t>(1, std::min(most, 16 / element_bytes));
   for (const std::int64_t position : positions) {

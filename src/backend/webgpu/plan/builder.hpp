@@ -13,24 +13,24 @@
 namespace upsweep::plan {
 
 /// An element in a buffer.
-struct Place {
+struct BufferRef {
   Buffer buffer{};
   std::int64_t base = 0;
   std::int64_t element_bytes = 4;
 
-  Place operator+(std::int64_t elements) const { return {buffer, base + elements, element_bytes}; }
+  BufferRef operator+(std::int64_t elements) const { return {buffer, base + elements, element_bytes}; }
 };
 
-inline constexpr std::int64_t gate_bytes = 16;
+inline constexpr std::int64_t indirect_args_bytes = 16;
 
-inline Gate gate_at(const Place& grid) {
-  return {grid.buffer, static_cast<std::uint32_t>(gate_bytes * grid.base)};
+inline IndirectArgs indirect_args_at(const BufferRef& grid) {
+  return {grid.buffer, static_cast<std::uint32_t>(indirect_args_bytes * grid.base)};
 }
 
-enum class Access : std::uint8_t {
+enum class BindingAccess : std::uint8_t {
   read,
   write,
-  /// Writes whole packs, and also single elements whose word may have another owner.
+  /// Writes whole vectors, and also single elements whose word may have another owner.
   ragged_write,
 };
 
@@ -39,25 +39,25 @@ using Row = std::array<std::int64_t, 4>;
 class Builder;
 
 /// One dispatch under construction. The names given here are those that its shader sees.
-class Step {
+class DispatchBuilder {
  public:
-  Step(Builder& builder, std::string_view kernel, std::int64_t threads);
+  DispatchBuilder(Builder& builder, std::string_view kernel, std::int64_t threads);
 
-  Step& with_threads(std::int64_t threads);
-  Step& include(std::string_view file);
-  Step& define(const std::string& name, Shader::Value value);
+  DispatchBuilder& with_threads(std::int64_t threads);
+  DispatchBuilder& include(std::string_view file);
+  DispatchBuilder& define(const std::string& name, Shader::Value value);
   /// Wraps to 32 bits, so a stride may be negative.
-  Step& param(std::string_view name, std::int64_t value);
+  DispatchBuilder& param(std::string_view name, std::int64_t value);
   /// As `<name>_low` and `<name>_high`.
-  Step& wide_param(std::string_view name, std::int64_t value);
+  DispatchBuilder& wide_param(std::string_view name, std::int64_t value);
   /// Always `capacity` rows long, so that the shader does not depend on how many are given.
-  Step& table(std::string_view name, const std::vector<Row>& rows, std::int64_t capacity);
-  Step& array(std::string_view name, Buffer buffer, std::string_view word, Access access);
+  DispatchBuilder& table(std::string_view name, const std::vector<Row>& rows, std::int64_t capacity);
+  DispatchBuilder& array(std::string_view name, Buffer buffer, std::string_view word, BindingAccess access);
   /// Also adds the parameter `<name>_base`.
-  Step& tensor(std::string_view name, const Place& place, std::int64_t width, Access access);
-  Step& gate(const Gate& gate);
+  DispatchBuilder& tensor(std::string_view name, const BufferRef& ref, std::int64_t width, BindingAccess access);
+  DispatchBuilder& indirect(const IndirectArgs& indirect);
   /// For shaders/common/cancel.wgsl.
-  Step& cancellable(bool wanted = true);
+  DispatchBuilder& cancellable(bool wanted = true);
 
   /// Appends the dispatch to the plan.
   void launch(std::int64_t groups);
@@ -81,15 +81,15 @@ class Builder {
   const ops::OperandSize& size(ops::Role role) const { return sizes_[role]; }
   std::int64_t chunk_elements(ops::Role role) const;
   /// Where the element at a flat position of an operand lies.
-  Place at(ops::Role role, std::int64_t position) const;
+  BufferRef at(ops::Role role, std::int64_t position) const;
 
   /// A name always gives the same buffer, as large as the largest request.
   Buffer scratch(std::string_view name, std::int64_t bytes);
-  Place scratch(std::string_view name, std::int64_t elements, std::int64_t element_bytes) {
+  BufferRef scratch(std::string_view name, std::int64_t elements, std::int64_t element_bytes) {
     return {scratch(name, elements * element_bytes), 0, element_bytes};
   }
 
-  Step step(std::string_view kernel, std::int64_t threads = 256) {
+  DispatchBuilder dispatch(std::string_view kernel, std::int64_t threads = 256) {
     return {*this, kernel, threads};
   }
   std::int64_t threads(std::int64_t wanted) const;
@@ -104,8 +104,8 @@ class Builder {
   bool in_place_;
 };
 
-/// The most elements, up to `most`, that make a whole pack and divide all of `positions`.
-std::int64_t pack_width(std::int64_t element_bytes, std::int64_t most,
+/// The most elements, up to `most`, that make a whole vector and divide all of `positions`.
+std::int64_t vector_width(std::int64_t element_bytes, std::int64_t most,
                         std::initializer_list<std::int64_t> positions);
 
 }  // namespace upsweep::plan

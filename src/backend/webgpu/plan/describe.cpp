@@ -10,7 +10,7 @@ namespace {
 
 std::string title(const Shader& shader) {
   std::string text = shader.files.front();
-  for (const char* detail : {"mode", "tally"}) {
+  for (const char* detail : {"mode", "quantity"}) {
     const auto found = shader.defines.find(detail);
     if (found != shader.defines.end())
       text += fmt::format(" ({})", std::get<std::string>(found->second));
@@ -28,7 +28,7 @@ std::string describe(const Plan& plan, bool with_wgsl) {
     fmt::format_to(out, "  {:<32}{:>8} x {} workgroups of {}{}\n", title(dispatch.shader),
                    dispatch.grid[0], dispatch.grid[1],
                    std::get<std::int64_t>(dispatch.shader.defines.at("threads")),
-                   dispatch.gate ? ", if the device calls for it" : "");
+                   dispatch.indirect ? ", if the device calls for it" : "");
   }
   fmt::format_to(out, "scratch: {} bytes\n", plan.scratch_bytes());
   for (const Scratch& scratch : plan.scratch)

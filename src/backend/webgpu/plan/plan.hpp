@@ -72,7 +72,7 @@ struct Shader {
 };
 
 /// Where an earlier dispatch writes the grid of an indirect one.
-struct Gate {
+struct IndirectArgs {
   Buffer buffer;
   std::uint32_t offset = 0;
 };
@@ -82,7 +82,7 @@ struct Dispatch {
   std::vector<std::uint32_t> params;  ///< The uniform at binding 0.
   std::vector<Binding> bindings;      ///< From binding 1.
   std::array<std::uint32_t, 2> grid{};
-  std::optional<Gate> gate{};
+  std::optional<IndirectArgs> indirect{};
 };
 
 struct Scratch {

@@ -1,7 +1,7 @@
 #include "backend/webgpu/plan/planner.hpp"
 
 #include "backend/webgpu/plan/families.hpp"
-#include "backend/webgpu/plan/moves.hpp"
+#include "backend/webgpu/plan/util/copy.hpp"
 
 namespace upsweep::plan {
 namespace {
@@ -32,8 +32,8 @@ Plan plan_probe(const Target& target) {
   Builder builder = bytes_builder(4, target);
   const Buffer faults = builder.at(ops::Role::output, 0).buffer;
   fill_output(builder, 0);
-  builder.step("util/probe")
-      .array("faults", faults, "atomic<u32>", Access::write)
+  builder.dispatch("util/probe")
+      .array("faults", faults, "atomic<u32>", BindingAccess::write)
       .launch_threads(1 << 16);
   return std::move(builder.plan);
 }

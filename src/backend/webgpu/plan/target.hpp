@@ -36,52 +36,52 @@ struct Tuning {
   std::int64_t tile_stage_bytes = 12 * KiB;
   /// Stagefuls for each workgroup, so that fetching one overlaps folding another.
   std::int64_t short_batches = 8;
-  /// A stage holds too few longer lanes to keep the threads of a reduction busy.
+  /// A stage holds too few longer sequences to keep the threads of a reduction busy.
   std::int64_t staged_length = 32;
 
-  // Runs, and each thread's packs and bytes of workgroup memory. Eight packs let a power of two of
+  // Runs, and each thread's vectors and bytes of workgroup memory. Eight vectors let a power of two of
   // rows fill a tile. Tiles that wait for one another must keep as much data in flight as a core's
   // registers hold: three tiles of a light rule, or two of one with wide totals.
-  std::int64_t run_packs = 8;
-  /// For whole lanes of 16-bit floats or of products, which compile and run faster so.
-  std::int64_t light_packs = 4;
-  std::int64_t run_share = 44;
+  std::int64_t flat_vectors = 8;
+  /// For whole sequences of 16-bit floats or of products, which compile and run faster so.
+  std::int64_t light_vectors = 4;
+  std::int64_t shared_bytes_per_thread = 44;
   std::int64_t waiting_threads = 384;
-  std::int64_t waiting_packs = 9;
-  std::int64_t small_element_packs = 6;  ///< Unpacking takes registers too.
+  std::int64_t waiting_vectors = 9;
+  std::int64_t small_element_vectors = 6;  ///< Unpacking takes registers too.
   std::int64_t heavy_threads = 256;
-  std::int64_t heavy_packs = 18;
-  std::int64_t heavy_share = 88;
+  std::int64_t heavy_vectors = 18;
+  std::int64_t heavy_shared_bytes = 88;
   /// Runs whose totals one thread combines. Odd, to avoid bank conflicts.
   std::int64_t rake = 5;
-  /// How full a tile of whole lanes must be to beat a full one that waits.
-  std::int64_t whole_lanes_percent = 75;
+  /// How full a tile of whole sequences must be to beat a full one that waits.
+  std::int64_t whole_sequences_percent = 75;
   /// Wider rows are read faster in strips, and more columns need too many registers.
-  std::int64_t run_row_bytes = 40;
-  std::int64_t run_columns = 17;
+  std::int64_t flat_row_bytes = 40;
+  std::int64_t flat_columns = 17;
   /// How far ahead a waiting tile fills the cache. It would read twice where the cache is small.
   std::int64_t prefetch_bytes = 0;
 
-  // Staged scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
+  // SharedOperands scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
   // a tile. Small problems take a small share, to reach more of the device.
   std::int64_t tile_threads = 256;
-  std::int64_t tile_share = 33;
-  std::int64_t small_share = 9;
+  std::int64_t tile_items = 33;
+  std::int64_t small_items = 9;
   std::int64_t small_elements = 1 << 19;
   /// A row that fills a 32-byte sector is read faster where it lies.
   std::int64_t staged_row_bytes = 31;
-  /// The widest rows of short lanes that are staged. From here on, one fills a cache line.
+  /// The widest rows of short sequences that are staged. From here on, one fills a cache line.
   std::int64_t narrow_columns = 31;
 
   // Strips of wide columns: a cache line across, and as tall as registers allow, to wait seldom.
   std::int64_t strip_threads = 512;
-  std::int64_t strip_share = 32;
+  std::int64_t strip_words = 32;
   std::int64_t strip_columns = 32;
-  std::int64_t strip_pack_bytes = 4;
+  std::int64_t strip_vector_bytes = 4;
   /// From this odd number of 16-bit columns, threads take two; their skewed rows cost registers.
   std::int64_t paired_columns = 9;
   std::int64_t paired_rows = 24;
-  /// With this many threads, lanes alone fill the device and need no tiles.
+  /// With this many threads, sequences alone fill the device and need no tiles.
   std::int64_t walk_threads = 1 << 17;
 
   /// Up to this size the second of two passes reads from cache, and beats four dispatches.
@@ -89,26 +89,26 @@ struct Tuning {
   /// Three levels of 64 cover any buffer, and a tile polls all levels at once.
   std::int64_t radix_bits = 6;
   /// Polls before a tile gives up waiting: about a millisecond.
-  std::int64_t patience = 2048;
+  std::int64_t spin_limit = 2048;
 
   // Reductions: the bytes that a thread folds before it shares, unless the device would idle.
   std::int64_t reduce_threads = 256;
-  std::int64_t reduce_share_bytes = 1024;
+  std::int64_t reduce_thread_bytes = 1024;
   std::int64_t reduce_fill = 1 << 18;
   std::int64_t reduce_columns = 32;
   std::int64_t reduce_loads = 4;
-  /// Lanes for each thread where a partial result is four words; more would cost occupancy.
+  /// Sequences for each thread where a partial result is four words; more would cost occupancy.
   std::int64_t reduce_width = 2;
 
-  /// The longest narrow lanes of small elements that are read one by one, and not staged.
+  /// The longest narrow sequences of small elements that are read one by one, and not staged.
   std::int64_t gathered_length = 8;
 
-  /// The longest lane that a scatter searches for matches, which takes quadratic time.
+  /// The longest sequence that a scatter searches for matches, which takes quadratic time.
   std::int64_t match_length = 128;
   /// Destinations tallied at once. Atomics on a table that fits the cache are several times faster.
   std::int64_t table_window = 1 << 21;
   std::int64_t table_passes = 4;
-  std::int64_t tally_loads = 4;
+  std::int64_t accumulate_loads = 4;
   /// The workgroup memory for a bin of a slab; a float sum takes four words a destination.
   std::int64_t slab_bin_bytes = 8 * KiB;
   std::int64_t sum_bin_bytes = 16 * KiB;

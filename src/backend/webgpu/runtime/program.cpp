@@ -113,10 +113,10 @@ void Program::encode(WGPUCommandEncoder encoder, const Arguments& arguments, int
     if (std::exchange(bound, pipeline) != pipeline)
       wgpuComputePassEncoderSetPipeline(pass.get(), pipeline);
     wgpuComputePassEncoderSetBindGroup(pass.get(), 0, groups[i], 0, nullptr);
-    if (dispatch.gate) {
+    if (dispatch.indirect) {
       wgpuComputePassEncoderDispatchWorkgroupsIndirect(
-          pass.get(), slice_of(dispatch.gate->buffer, arguments).buffer->handle.get(),
-          dispatch.gate->offset);
+          pass.get(), slice_of(dispatch.indirect->buffer, arguments).buffer->handle.get(),
+          dispatch.indirect->offset);
     } else {
       wgpuComputePassEncoderDispatchWorkgroups(pass.get(), dispatch.grid[0], dispatch.grid[1], 1);
     }

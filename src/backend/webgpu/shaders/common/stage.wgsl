@@ -15,11 +15,11 @@ struct Span {
   count: u32,
 }
 
-fn input_lead(span: Span) -> u32 { return span.first % (32u * {{ input_pack }}u); }
+fn input_lead(span: Span) -> u32 { return span.first % (32u * {{ input_vector }}u); }
 
-struct Window {
+struct TimeSlice {
 ## for name in staged
-  {{ name }}: array<array<Bits, {{ input_pack }}>, {{ input_rounds }}>,
+  {{ name }}: array<array<Bits, {{ input_vector }}>, {{ input_rounds }}>,
 ## endfor
 }
 
@@ -29,22 +29,22 @@ var<workgroup> {{ name }}_stage: array<Bits, STAGE{% if padded %} + STAGE / 32u{
 
 // Loads and stores here are unconditional: a compiler would move a load down into the condition,
 // and wait for each in turn.
-fn fetch_window(span: Span, start: u32, thread: u32) -> Window {
-  const PACK = {{ input_pack }}u;
-  let own = span.first - input_lead(span) + start + thread * PACK;
-  let last = (span.first + span.count - 1u) & ~(PACK - 1u);
-  return Window(
+fn fetch_time_slice(span: Span, start: u32, thread: u32) -> TimeSlice {
+  const VECTOR = {{ input_vector }}u;
+  let own = span.first - input_lead(span) + start + thread * VECTOR;
+  let last = (span.first + span.count - 1u) & ~(VECTOR - 1u);
+  return TimeSlice(
 ## for name in staged
-    array({% for r in range(input_rounds) %}{{ name }}_load(min(own + {{ r }}u * THREADS * PACK, last)), {% endfor %}),
+    array({% for r in range(input_rounds) %}{{ name }}_load(min(own + {{ r }}u * THREADS * VECTOR, last)), {% endfor %}),
 ## endfor
   );
 }
 
-fn stage_window(window: Window, thread: u32) {
+fn stage_time_slice(time_slice: TimeSlice, thread: u32) {
 ## for name in staged
 ## for r in range(input_rounds)
-## for k in range(input_pack)
-  {{ name }}_stage[stage_slot((thread + {{ r }}u * THREADS) * {{ input_pack }}u + {{ k }}u)] = window.{{ name }}[{{ r }}][{{ k }}];
+## for k in range(input_vector)
+  {{ name }}_stage[stage_slot((thread + {{ r }}u * THREADS) * {{ input_vector }}u + {{ k }}u)] = time_slice.{{ name }}[{{ r }}][{{ k }}];
 ## endfor
 ## endfor
 ## endfor
@@ -58,8 +58,8 @@ fn staged_item(at: u32) -> Item {
 ## endif
 }
 
-## if exists("output_pack")
-fn output_lead(span: Span) -> u32 { return span.first % (32u * {{ output_pack }}u); }
+## if exists("output_vector")
+fn output_lead(span: Span) -> u32 { return span.first % (32u * {{ output_vector }}u); }
 
 // Results take the inputs' place.
 fn stage_result(at: u32, stored: Bits) {
@@ -67,24 +67,24 @@ fn stage_result(at: u32, stored: Bits) {
 }
 
 // Stores the window from `start`, which is staged `skew` places on.
-fn unstage_window(span: Span, start: u32, skew: u32, thread: u32) {
-  const PACK = {{ output_pack }}u;
+fn unstage_time_slice(span: Span, start: u32, skew: u32, thread: u32) {
+  const VECTOR = {{ output_vector }}u;
   let top = start - output_lead(span);
-  let whole = span.count - min(span.count, PACK - 1u);
+  let whole = span.count - min(span.count, VECTOR - 1u);
 ## for r in range(output_rounds)
   {
-    let at = (thread + {{ r }}u * THREADS) * PACK;
+    let at = (thread + {{ r }}u * THREADS) * VECTOR;
     if top + at < whole {
       output_store(span.first + top + at,
-                   array({% for k in range(output_pack) %}input_stage[stage_slot(at + skew + {{ k }}u)], {% endfor %}));
+                   array({% for k in range(output_vector) %}input_stage[stage_slot(at + skew + {{ k }}u)], {% endfor %}));
     }
   }
 ## endfor
-## if output_pack > 1
+## if output_vector > 1
   // The words at the two ends may be shared with the neighbouring runs.
-  let head = min((0u - span.first) % PACK, span.count);
+  let head = min((0u - span.first) % VECTOR, span.count);
   let element = select(span.count - 1u - (thread - head), thread, thread < head);
-  if thread < head + (span.count - head) % PACK && element - top < STAGE {
+  if thread < head + (span.count - head) % VECTOR && element - top < STAGE {
     output_set(span.first + element, input_stage[stage_slot(element - top + skew)]);
   }
 ## endif

@@ -1,4 +1,4 @@
-// `{{ b.name }}` by element position. A pack is {{ b.width }} element(s), at a multiple of that.
+// `{{ b.name }}` by element position. A vector is {{ b.width }} element(s), at a multiple of that.
 ## if b.bits == 64 and b.word == "vec4u"
 fn {{ b.name }}_word(at: u32) -> vec4u { return {{ b.array }}[at / 2u]; }
 fn {{ b.name }}_unpack(word: vec4u) -> array<vec2u, 2> { return array(word.xy, word.zw); }

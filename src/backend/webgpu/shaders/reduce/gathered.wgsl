@@ -1,19 +1,19 @@
 // Reduces [p.outer, p.length, p.inner] in order, where small elements do not line up in words. A
-// thread takes the WIDTH lanes of one pack of the output, and reads their elements one by one.
-## include "common/ends"
+// thread takes the WIDTH sequences of one vector of the output, and reads their elements one by one.
+## include "common/carries"
 
 fn kernel(group: u32, thread: u32) {
-  let lane = (group * THREADS + thread) * WIDTH;
-  if lane >= p.outer * p.inner { return; }
-  var column = lane % p.inner;
-  var top = p.input_base + lane / p.inner * p.length * p.inner + column;
+  let sequence = (group * THREADS + thread) * WIDTH;
+  if sequence >= p.outer * p.inner { return; }
+  var column = sequence % p.inner;
+  var top = p.input_base + sequence / p.inner * p.length * p.inner + column;
 ## for v in range(width)
   let top{{ v }} = min(top, p.last_top);
   column = select(column + 1u, 0u, column + 1u == p.inner);
   top += select(1u, (p.length - 1u) * p.inner + 1u, column == 0u);
 ## endfor
 
-  var carries = begin(lane);
+  var carries = begin(sequence);
   for (var row = 0u; row < p.length; row += {{ loads }}u) {
 ## for k in range(loads)
     let down{{ k }} = min(row + {{ k }}u, p.length - 1u) * p.inner;
@@ -29,5 +29,5 @@ fn kernel(group: u32, thread: u32) {
     }
 ## endfor
   }
-  commit(lane, carries);
+  commit(sequence, carries);
 }

@@ -1,9 +1,9 @@
-// Reduces short lanes in order, from workgroup memory.
-## include "common/short_lanes"
+// Reduces short sequences in order, from workgroup memory.
+## include "common/short_sequences"
 
-fn fold_lane(lane: u32, top: u32) {
+fn fold_sequence(sequence: u32, top: u32) {
   var at = top;
-  var carry = begin(lane)[0];
+  var carry = begin(sequence)[0];
   var left = p.length;
   for (; left >= 4u; left -= 4u) {
     carry = close(carry, advance4(open(carry){% for k in range(4) %}, staged_item(at + {{ k }}u * p.inner){% endfor %}));
@@ -13,5 +13,5 @@ fn fold_lane(lane: u32, top: u32) {
 ## for k in range(3)
   if left > {{ k }}u { local = advance(local, staged_item(at + {{ k }}u * p.inner)); }
 ## endfor
-  commit(lane, Carries(close(carry, local)));
+  commit(sequence, Carries(close(carry, local)));
 }

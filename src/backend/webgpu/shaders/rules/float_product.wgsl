@@ -104,7 +104,7 @@ fn rounded_mantissa(acc: Acc) -> u32 {
   return select(acc.x, as_bits(as_float(acc.x) + as_float(acc.y)), is_within(acc.x, -126, 128));
 }
 
-// Far enough out that no thread's run of factors brings it back.
+// Far enough out that no thread's factors bring it back.
 fn clamped_exponent(acc: Acc) -> i32 {
   const FAR = 1i << 20u;
   return select(select(FAR, -FAR, sign_word(acc.w) != 0u), clamp(bitcast<i32>(acc.z), -FAR, FAR),

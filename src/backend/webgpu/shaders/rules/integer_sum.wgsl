@@ -1,4 +1,4 @@
-// Integer sums for reductions: exact in 64 or 128 bits, as the lane's length needs, then clamped.
+// Integer sums for reductions: exact in 64 or 128 bits, as the sequence's length needs, then clamped.
 ## include "rules/clamp"
 
 fn identity() -> Acc { return Acc(); }

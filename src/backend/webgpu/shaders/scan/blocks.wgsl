@@ -6,12 +6,12 @@ struct Block {
   end: Running,
 }
 
-fn lane_start(lane: u32) -> Carries {
-## if exclusive and rule == "sum" and float and origin == "nothing"
+fn sequence_start(sequence: u32) -> Carries {
+## if exclusive and rule == "sum" and float and carry_in == "nothing"
   // The identity is -0, but an empty sum is +0. A compiler may drop the addition of a visible zero.
   return Carries({% for v in range(width) %}Carry(p.zero), {% endfor %});
 ## else
-  return begin(lane);
+  return begin(sequence);
 ## endif
 }
 

@@ -2,42 +2,42 @@
 ## include "scan/tree"
 
 // Returns the total as it was published, to the threads that did so.
-fn publish_total(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
-  if !speaks_for_column(seat) { return tile_total; }
+fn publish_total(chain: u32, tile: u32, coords: ThreadCoords, tile_total: Accs) -> Accs {
+  if !is_column_leader(coords) { return tile_total; }
   let withheld = {% if mode == "single_pass" %}p.withhold != 0u && tile % p.withhold == 0u{% else %}false{% endif %};  // For tests.
-  return publish(node_at(chain, 0u, tile, seat), tile_total, select(READY, 0u, withheld));
+  return publish(node_at(chain, 0u, tile, coords), tile_total, select(READY, 0u, withheld));
 }
 
 ## if mode == "single_pass"
-fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
+fn look_back(chain: u32, tile: u32, coords: ThreadCoords, tile_total: Accs) -> Accs {
   // The last child publishes its parent before it waits for anything above.
-  let starts = lane_starts(tile);
+  let starts = sequence_starts(tile);
   var own = tile_total;
   var before: Accs;
   for (var level = 0u; ; level++) {
     let shift = (level + 1u) * p.radix_bits;
     let closes = level + 1u < p.levels && ((tile + 1u) & ((1u << shift) - 1u)) == 0u;
-    before = gather(chain, tile, seat, select(0u, level, closes), select(p.levels, level + 1u, closes),
+    before = gather(chain, tile, coords, select(0u, level, closes), select(p.levels, level + 1u, closes),
                     select(starts.x, starts.y, closes));
     if !closes { break; }
-    if speaks_for_column(seat) && atomicLoad(&stalled) == 0u {
-      own = publish(node_at(chain, level + 1u, tile >> shift, seat), join(before, own), READY);
+    if is_column_leader(coords) && atomicLoad(&stalled) == 0u {
+      own = publish(node_at(chain, level + 1u, tile >> shift, coords), join(before, own), READY);
     }
   }
   return before;
 }
 
-// A tile that gave up writes no output, so its input survives even in place. It opens the gates of
-// the two dispatches that will finish its work.
+// A tile that gave up writes no output, so its input survives even in place. It writes the grids of
+// the two indirect dispatches that will finish its work.
 fn defer(group: u32) {
   atomicStore(&nodes[p.marks + group], 1u);
 ## for word in ["p.grid_width", "p.grid_height", "1u", "0u", "p.chains_width", "p.chains_height", "1u"]
-  atomicStore(&gates[{{ loop.index }}], {{ word }});
+  atomicStore(&indirect_args[{{ loop.index }}], {{ word }});
 ## endfor
 }
 ## else
-fn look_back(chain: u32, tile: u32, seat: Seat, tile_total: Accs) -> Accs {
-  return gather(chain, tile, seat, 0u, p.levels, lane_starts(tile).x);
+fn look_back(chain: u32, tile: u32, coords: ThreadCoords, tile_total: Accs) -> Accs {
+  return gather(chain, tile, coords, 0u, p.levels, sequence_starts(tile).x);
 }
 ## endif
 

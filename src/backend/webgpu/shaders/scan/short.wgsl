@@ -1,11 +1,11 @@
-// Scans short lanes in order, where they lie in workgroup memory.
-## include "common/short_lanes"
+// Scans short sequences in order, where they lie in workgroup memory.
+## include "common/short_sequences"
 ## include "scan/step"
 
-fn fold_lane(lane: u32, top: u32) {
+fn fold_sequence(sequence: u32, top: u32) {
   let stride = select(p.inner, 0u - p.inner, p.input_reversed != 0u);
   var at = top + select(0u, (p.length - 1u) * p.inner, p.input_reversed != 0u);
-  var carry = begin(lane)[0];
+  var carry = begin(sequence)[0];
   var row = 0u;
   for (; row + 4u <= p.length; row += 4u) {
 ## for k in range(4)
@@ -25,15 +25,15 @@ fn fold_lane(lane: u32, top: u32) {
     at += stride;
   }
 ## endfor
-  commit(lane, Carries(close(carry, local)));
+  commit(sequence, Carries(close(carry, local)));
 
   if p.input_reversed != p.output_reversed {
     for (var i = 0u; i < p.length / 2u; i++) {
       let near = top + i * p.inner;
       let far = top + (p.length - 1u - i) * p.inner;
-      let held = input_stage[stage_slot(near)];
+      let item = input_stage[stage_slot(near)];
       stage_result(near, input_stage[stage_slot(far)]);
-      stage_result(far, held);
+      stage_result(far, item);
     }
   }
 }

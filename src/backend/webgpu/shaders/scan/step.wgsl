@@ -1,10 +1,10 @@
-// One step of a lane that a single thread scans.
+// One step of a sequence that a single thread scans.
 
 // Folds `item` into `local`, and returns the element to store for it.
 fn scan_step(carry: Carry, local: ptr<function, Acc>, item: Item, first: bool) -> Bits {
   let before = *local;
   *local = advance(before, item);
-## if exclusive and rule == "sum" and float and origin == "nothing"
+## if exclusive and rule == "sum" and float and carry_in == "nothing"
   // The identity is -0, but an empty sum is +0.
   if first { return 0u; }
 ## endif

@@ -1,6 +1,6 @@
-// A thread walks WIDTH neighbouring lanes from end to end, in order, with a block of rows in flight.
-// The problem is [p.outer, p.length, p.inner]. A reversed operand has a negative step.
-## include "common/ends"
+// A thread walks WIDTH neighbouring sequences from end to end, in order, with a block of rows in flight.
+// The problem is [p.outer, p.length, p.inner]. A reversed operand has a negative stride.
+## include "common/carries"
 ## include "scan/rows"
 ## if rule == "product" and float and not exact
 ## include "scan/blocks"
@@ -11,17 +11,17 @@
 const ROWS = {{ rows }}u;
 
 fn kernel(group: u32, thread: u32) {
-  let index = min(group * THREADS + thread, p.outer * p.packs - 1u);
+  let index = min(group * THREADS + thread, p.outer * p.vectors - 1u);
   let live = index == group * THREADS + thread;
-  let pack = index % p.packs;
-  let offset = index / p.packs * p.slab_stride + pack * WIDTH;
-  let lane = index / p.packs * p.inner + pack * WIDTH;
-  let neighbours = vec2(thread > 0u && pack > 0u, thread + 1u < THREADS && pack + 1u < p.packs);
+  let vector = index % p.vectors;
+  let offset = index / p.vectors * p.slab_stride + vector * WIDTH;
+  let sequence = index / p.vectors * p.inner + vector * WIDTH;
+  let neighbours = vec2(thread > 0u && vector > 0u, thread + 1u < THREADS && vector + 1u < p.vectors);
 
-  var carries = begin(lane);
+  var carries = begin(sequence);
   for (var row = 0u; row < p.length; row += ROWS) {
     let steps = p.length - row;
-    let rows = read_rows(p.input_base + offset + row * p.input_step, steps);
+    let rows = read_rows(p.input_base + offset + row * p.input_stride, steps);
     var results: Results;
 ## for v in range(width)
     {
@@ -46,10 +46,10 @@ fn kernel(group: u32, thread: u32) {
       carries[{{ v }}] = close(carries[{{ v }}], local);
     }
 ## endfor
-    write_rows(p.output_base + offset + row * p.output_step, select(0u, steps, live), results, thread, pack, neighbours);
+    write_rows(p.output_base + offset + row * p.output_stride, select(0u, steps, live), results, thread, vector, neighbours);
 ## if pairs
     workgroupBarrier();
 ## endif
   }
-  if live { commit(lane, carries); }
+  if live { commit(sequence, carries); }
 }

@@ -1,11 +1,11 @@
 // Totals each block of level `p.level` whose pairs all have one key, so that no run, however long,
-// is left to one thread. A thread takes one pack of columns of one block.
+// is left to one thread. A thread takes one vector of columns of one block.
 ## include "scatter/runs"
 
 fn kernel(group: u32, thread: u32) {
   let index = group * THREADS + thread;
-  let block = index / p.packs;
-  let pack = index % p.packs;
+  let block = index / p.vectors;
+  let vector = index % p.vectors;
   let shift = 5u * p.level;
   if block >= p.count >> shift { return; }
   let key = pair_at(block << shift).x;
@@ -14,10 +14,10 @@ fn kernel(group: u32, thread: u32) {
   var carries = Carries({% for v in range(width) %}carry_of(identity()), {% endfor %});
   for (var child = block * 32u; child < (block + 1u) * 32u; child += BATCH) {
     if p.level == 1u {
-      carries = fold_pairs(carries, child, BATCH, pack);
+      carries = fold_pairs(carries, child, BATCH, vector);
     } else {
-      carries = fold_blocks(carries, p.level - 1u, child, BATCH, pack);
+      carries = fold_blocks(carries, p.level - 1u, child, BATCH, vector);
     }
   }
-  partials_store(partial_at(p.level, block, pack), totals(carries));
+  partials_store(partial_at(p.level, block, vector), totals(carries));
 }

@@ -1,5 +1,5 @@
 // For each of `p.windows` ranges of keys, finds the sorted pairs in it. Writes the grid that
-// scatter/fold needs for those, then the position of the first. `p.grids` has that fold's reach,
+// scatter/fold_runs needs for those, then the position of the first. `p.grids` has that fold's reach,
 // its strips and the width of its grid.
 ## include "sort/stored"
 
@@ -14,7 +14,7 @@ fn pairs_below(key: u32) -> u32 {
 fn kernel(group: u32, window: u32) {
   if window >= p.windows { return; }
 ## if routed
-  // The other route was taken, so there are no pairs; see scatter/verdict.
+  // The other route was taken, so there are no pairs; see scatter/status.
   if status[0].w != p.route {
     bounds_set(p.bounds_base + window, vec4u());
     return;

@@ -8,7 +8,7 @@ const SPARE_BITS = 37u;
 fn exponent_key(value: u32) -> u32 { return max(exponent_of(value), 1u); }
 
 // Where all updates lie within the spare bits of one another, one unit holds them all exactly, and
-// no destination needs its own. Takes what scatter/range found, and gives that exponent, or 0.
+// no destination needs its own. Takes what scatter/exponent_range found, and gives that exponent, or 0.
 fn common_exponent(found: vec2u) -> u32 {
   return select(0u, max(found.x, 1u), found.x < 255u && found.x + found.y <= 255u + SPARE_BITS);
 }

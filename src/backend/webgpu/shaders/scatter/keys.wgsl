@@ -1,16 +1,16 @@
 // Gives the first pass of a sort `p.count` updates, or rows of updates, as (key, payload) pairs. A
 // key is a destination, in units of `p.key_unit` elements for rows, plus `p.key_offset`. The payload
 // is the update itself where that fits, and otherwise its place.
-## include "scatter/sites"
+## include "scatter/tile"
 
-## if exists("surveys")
+## if exists("checks_indices")
 var<private> first_bad = NONE;
 ## endif
 
 fn pair_at(position: u32) -> vec2u {
   let site = site_of(position);
   let index = index_at(site.index);
-## if exists("surveys")
+## if exists("checks_indices")
   first_bad = min(first_bad, select(NONE, site.index, is_bad(index)));
 ## endif
   let destination = destination_of(site, index);

@@ -1,23 +1,23 @@
 // Folds runs of sorted updates. A block of level L is 32^L pairs, aligned; where all of them have
 // one key, scatter/blocks has left their total in `partials`, as [block, column] from the level's start.
-// Packs count from `p.first_column`.
+// Vectors count from `p.first_column`.
 ## include "sort/stored"
 
 const BATCH = 4u;
 
-fn items_at(pair: u32, pack: u32) -> array<Item, WIDTH> {
+fn items_at(pair: u32, vector: u32) -> array<Item, WIDTH> {
 ## if inline_values
   return array(decode(pair_at(pair).y));
 ## else
-  let stored = updates_load(pair_at(pair).y + p.first_column + pack * WIDTH);
+  let stored = updates_load(pair_at(pair).y + p.first_column + vector * WIDTH);
   return array({% for v in range(width) %}decode(stored[{{ v }}]), {% endfor %});
 ## endif
 }
 
 // Folds 1 to BATCH pairs from `first`.
-fn fold_pairs(before: Carries, first: u32, count: u32, pack: u32) -> Carries {
+fn fold_pairs(before: Carries, first: u32, count: u32, vector: u32) -> Carries {
 ## for k in range(4)
-  let items{{ k }} = items_at(first + min({{ k }}u, count - 1u), pack);
+  let items{{ k }} = items_at(first + min({{ k }}u, count - 1u), vector);
 ## endfor
   return Carries(
 ## for v in range(width)
@@ -27,14 +27,14 @@ fn fold_pairs(before: Carries, first: u32, count: u32, pack: u32) -> Carries {
 }
 
 ## if has_blocks
-fn partial_at(level: u32, block: u32, pack: u32) -> u32 {
-  return (p.level_starts[level].x + block) * p.row + p.first_column + pack * WIDTH;
+fn partial_at(level: u32, block: u32, vector: u32) -> u32 {
+  return (p.level_starts[level].x + block) * p.row + p.first_column + vector * WIDTH;
 }
 
 // Folds 1 to BATCH blocks of a level from `first`.
-fn fold_blocks(before: Carries, level: u32, first: u32, count: u32, pack: u32) -> Carries {
+fn fold_blocks(before: Carries, level: u32, first: u32, count: u32, vector: u32) -> Carries {
 ## for k in range(4)
-  let block{{ k }} = partials_load(partial_at(level, first + min({{ k }}u, count - 1u), pack));
+  let block{{ k }} = partials_load(partial_at(level, first + min({{ k }}u, count - 1u), vector));
 ## endfor
   var sum = block0;
 ## for k in [1, 2, 3]

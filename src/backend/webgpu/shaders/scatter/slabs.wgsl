@@ -1,6 +1,6 @@
-// A workgroup owns a bin of `p.span` destinations. It tallies their updates in workgroup memory, as
-// scatter/tally does in a table, and then writes them all.
-## include "common/ends"
+// A workgroup owns a bin of `p.span` destinations. It quantities their updates in workgroup memory, as
+// scatter/accumulate does in a table, and then writes them all.
+## include "common/carries"
 ## include "scatter/fixed_point"
 
 const SLOTS = {{ slots }}u;
@@ -19,56 +19,56 @@ fn pairs_of(bin: u32) -> vec2u {
 }
 ## endif
 
-## for tally in tallies
-## if tally == "fixed_point"
-fn record_{{ tally }}(slot: u32, entry: vec3u) {
+## for quantity in quantities
+## if quantity == "fixed_point"
+fn record_{{ quantity }}(slot: u32, entry: vec3u) {
   var rest = entry.yz;
   if entry.x != 0u { rest = after_low(atomicAdd(&table[slot + SLOTS], entry.x), entry); }
   if rest.x != 0u { rest.y += middle_overflow(atomicAdd(&table[slot + 2u * SLOTS], rest.x), rest.x); }
   if rest.y != 0u { atomicAdd(&table[slot + 3u * SLOTS], rest.y); }
 }
 ## else
-fn record_{{ tally }}(slot: u32, entry: u32) { atomic{% if tally == "integers" %}Add{% else %}Max{% endif %}(&table[slot], entry); }
+fn record_{{ quantity }}(slot: u32, entry: u32) { atomic{% if quantity == "integers" %}Add{% else %}Max{% endif %}(&table[slot], entry); }
 ## endif
 
 // A thread merges its own repeats, since atomics on one word take turns.
-fn tally_{{ tally }}(first_key: u32, range: vec2u, thread: u32) {
+fn accumulate_{{ quantity }}(first_key: u32, range: vec2u, thread: u32) {
   var held_slot = NONE;
-  var held = {% if tally == "fixed_point" %}vec3u(){% else %}0u{% endif %};
+  var held = {% if quantity == "fixed_point" %}vec3u(){% else %}0u{% endif %};
   for (var start = range.x + thread; start < range.y; start += THREADS * {{ loads }}u) {
 ## for k in range(loads)
     let pair{{ k }} = pair_at(min(start + {{ k }}u * THREADS, range.y - 1u));
     let slot{{ k }} = select(NONE, pair{{ k }}.x - first_key, start + {{ k }}u * THREADS < range.y);
 ## endfor
-## if tally != "positions"
+## if quantity != "positions"
     // Never true. It makes the compiler start every load before the first branch.
     if (p.zero{% for k in range(loads) %} & pair{{ k }}.y & slot{{ k }}{% endfor %}) != 0u { break; }
 ## endif
 ## for k in range(loads)
     if slot{{ k }} < p.span {
       let value = decode(pair{{ k }}.y);
-## if tally == "positions"
+## if quantity == "positions"
       let entry = start + {{ k }}u * THREADS + 1u;
-## else if tally == "fixed_point"
+## else if quantity == "fixed_point"
       let entry = to_fixed(value, atomicLoad(&table[slot{{ k }}]));
 ## else
-      let entry = {% if tally == "keys" %}lift{% else if tally == "exponents" %}exponent_key{% endif %}(value);
+      let entry = {% if quantity == "keys" %}lift{% else if quantity == "exponents" %}exponent_key{% endif %}(value);
 ## endif
       if slot{{ k }} == held_slot {
-        held = {% if tally == "fixed_point" %}add_fixed(held, entry){% else if tally == "integers" %}held + entry{% else %}max(held, entry){% endif %};
+        held = {% if quantity == "fixed_point" %}add_fixed(held, entry){% else if quantity == "integers" %}held + entry{% else %}max(held, entry){% endif %};
       } else {
-        if held_slot != NONE { record_{{ tally }}(held_slot, held); }
+        if held_slot != NONE { record_{{ quantity }}(held_slot, held); }
         held_slot = slot{{ k }};
         held = entry;
       }
     }
 ## endfor
   }
-  if held_slot != NONE { record_{{ tally }}(held_slot, held); }
+  if held_slot != NONE { record_{{ quantity }}(held_slot, held); }
 }
 
 ## endfor
-fn settled(carry: Carry, slot: u32, range: vec2u) -> Carry {
+fn finalized(carry: Carry, slot: u32, range: vec2u) -> Carry {
   let entry = atomicLoad(&table[slot]);
 ## if rule == "last"
   let position = select(entry - 1u, min(range.x, p.count - 1u), entry == 0u);
@@ -84,7 +84,7 @@ fn settled(carry: Carry, slot: u32, range: vec2u) -> Carry {
 
 fn kernel(bin: u32, thread: u32) {
   let range = pairs_of(bin);
-  if is_cancelled() || (p.origin_is_result != 0u && range.x >= range.y) { return; }
+  if is_cancelled() || (p.in_place != 0u && range.x >= range.y) { return; }
   let first_key = bin * p.span;
   let size = min(p.span, p.window - first_key);
   for (var slot = thread; slot < size; slot += THREADS) {
@@ -92,17 +92,17 @@ fn kernel(bin: u32, thread: u32) {
     atomicStore(&table[slot + {{ w }}u * SLOTS], 0u);
 ## endfor
   }
-## for tally in tallies
+## for quantity in quantities
   workgroupBarrier();
-  tally_{{ tally }}(first_key, range, thread);
+  accumulate_{{ quantity }}(first_key, range, thread);
 ## endfor
-## if exists("surveys")
+## if exists("checks_indices")
   if first_bad != NONE { atomicMax(&reports[p.report], ~first_bad); }
 ## endif
   workgroupBarrier();
 
   for (var slot = thread * WIDTH; slot < size; slot += THREADS * WIDTH) {
     let carries = begin(first_key + slot);
-    commit(first_key + slot, Carries({% for v in range(width) %}settled(carries[{{ v }}], slot + {{ v }}u, range), {% endfor %}));
+    commit(first_key + slot, Carries({% for v in range(width) %}finalized(carries[{{ v }}], slot + {{ v }}u, range), {% endfor %}));
   }
 }

@@ -2,7 +2,7 @@
 // theirs. Rows have `p.row_size` indices, and this buffer starts `p.column` into one.
 fn list_whole_rows(share: Share, start: u32) -> bool {
   // An earlier dispatch has listed a row that began in the buffer before.
-  var previous = indices_load(max(start, PACK) - PACK)[PACK - 1u];
+  var previous = indices_load(max(start, VECTOR) - VECTOR)[VECTOR - 1u];
   if start == 0u { previous = heads_get(p.heads_base); }
   var changes = u32(any(share[0] != previous));
 ## for e in range(share - 1)

@@ -1,6 +1,6 @@
 // Counts each digit in a span of tiles. Where it lists the pairs itself, it may also store them, or
 // check their indices.
-## include "sort/digits"
+## include "sort/radix_sort"
 
 var<workgroup> histogram: array<atomic<u32>, DIGITS>;
 
@@ -24,7 +24,7 @@ fn kernel(span: u32, thread: u32) {
     }
 ## endfor
   }
-## if exists("surveys")
+## if exists("checks_indices")
   if first_bad != NONE { atomicMax(&reports[p.report], ~first_bad); }
 ## endif
   workgroupBarrier();

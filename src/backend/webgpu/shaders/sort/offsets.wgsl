@@ -1,5 +1,5 @@
 // Replaces each count by the sum of its digit's counts in earlier spans. A workgroup takes a digit.
-## include "sort/digits"
+## include "sort/radix_sort"
 ## include "sort/prefix"
 
 // Longer shares would put a warp's accesses too far apart.

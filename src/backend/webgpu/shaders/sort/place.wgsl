@@ -1,7 +1,7 @@
 // Moves each pair to its place. Teams of 32 threads take consecutive parts of the tile, and rank
 // 32 pairs a round by setting one bit each in a word for their digit: a ballot that needs no
 // subgroups.
-## include "sort/digits"
+## include "sort/radix_sort"
 ## include "sort/prefix"
 
 const TEAMS = THREADS / 32u;

@@ -1,12 +1,12 @@
 // The sum of `value` over the earlier threads, through the first THREADS words of `scratch`.
 fn sum_before(thread: u32, value: u32) -> u32 {
   var sum = value;
-  for (var reach = 1u; reach < THREADS; reach *= 4u) {
+  for (var distance = 1u; distance < THREADS; distance *= 4u) {
     workgroupBarrier();
     atomicStore(&scratch[thread], sum);
     workgroupBarrier();
 ## for k in [1, 2, 3]
-    if thread >= {{ k }}u * reach { sum += atomicLoad(&scratch[thread - {{ k }}u * reach]); }
+    if thread >= {{ k }}u * distance { sum += atomicLoad(&scratch[thread - {{ k }}u * distance]); }
 ## endfor
   }
   return sum - value;

@@ -1,0 +1,45 @@
+#pragma once
+
+// What scans and reductions share in passing sequences from one piece to the next.
+
+#include <algorithm>
+#include <limits>
+
+#include "backend/webgpu/plan/common/pieces.hpp"
+#include "backend/webgpu/plan/rules/accumulator.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::plan {
+
+inline Layout layout_of(const Builder& builder, ops::Role role, Strides strides,
+                        std::int64_t offset = 0) {
+  return {std::move(strides), builder.chunk_elements(role), offset};
+}
+
+inline std::int64_t most_steps(const Builder& builder, const Accumulator& accumulator) {
+  return accumulator.exact ? builder.tuning.serial_steps : std::numeric_limits<std::int64_t>::max();
+}
+
+/// Keeps carries to 0.5% of a large input.
+inline std::int64_t most_carries(const Builder& builder, const Accumulator& accumulator) {
+  const std::int64_t bytes = std::max(MiB / 4, builder.size(ops::Role::input).bytes() / 200);
+  return std::min(bytes, builder.target.chunk_bytes()) / (16 * accumulator.carry_words) * 4;
+}
+
+inline CarryRef carries_of(Builder& builder, const Accumulator& accumulator, const Piece& piece,
+                      std::string_view name = "carries") {
+  return {CarryRef::Kind::carries,
+          builder.scratch(name, piece.carry + piece.sequences, 4 * accumulator.carry_words) + piece.carry};
+}
+
+/// Sequences of one element are all alike, so the padding after a tensor can round them to whole vectors.
+inline std::int64_t padded_sequences(const Builder& builder, std::int64_t sequences) {
+  return round_up(sequences, std::min<std::int64_t>(
+                             4, buffer_granule / bytes_of(builder.size(ops::Role::output).type)));
+}
+
+inline const Piece& largest(const std::vector<Piece>& pieces) {
+  return *std::ranges::max_element(pieces, {}, [](const Piece& p) { return volume(p.box); });
+}
+
+}  // namespace upsweep::plan

@@ -1,0 +1,76 @@
+#pragma once
+
+// Cuts a problem into boxes that one dispatch can reach: a tensor may span several buffers.
+
+#include <cstdint>
+#include <vector>
+
+#include "upsweep/shape.hpp"
+
+namespace upsweep::plan {
+
+struct Range {
+  std::int64_t begin = 0;
+  std::int64_t extent = 0;
+
+  std::int64_t end() const { return begin + extent; }
+  friend bool operator==(const Range&, const Range&) = default;
+};
+
+/// Empty if they do not meet.
+Range overlap(const Range& a, const Range& b);
+
+using Box = std::vector<Range>;
+using Strides = std::vector<std::int64_t>;
+/// One flag an axis.
+using Axes = std::vector<bool>;
+
+Box whole_box(const Shape& shape);
+std::int64_t volume(const Box& box);
+/// Row-major strides over the chosen axes, and 0 for the others.
+Strides dense_strides(const Box& box, const Axes& axes);
+Strides dense_strides(const Box& box);
+
+/// How coordinates map to the positions of one operand.
+struct Layout {
+  Strides strides;
+  std::int64_t chunk_elements;
+  std::int64_t offset = 0;
+
+  /// Of the box's first corner.
+  std::int64_t position(const Box& box) const;
+  bool within_one_chunk(const Box& box) const;
+};
+
+// Both cut the outermost axis first, and give their boxes in row-major order.
+std::vector<Box> cut_to_volume(const Box& box, const Axes& axes, std::int64_t most);
+std::vector<Box> cut_at_chunks(const Box& box, const std::vector<Layout>& layouts);
+
+/// A scan or a reduction.
+struct Folding {
+  Box whole;
+  Axes folded;
+  std::vector<Layout> layouts;
+  /// Of the operands that have one element a sequence.
+  std::vector<Layout> sequence_layouts{};
+  std::int64_t most_steps;
+  /// How many sequences may be under way at once.
+  std::int64_t most_carries;
+  bool reverse = false;
+  /// Large pieces shed what keeps them from starting and ending at a multiple of this.
+  std::int64_t alignment = 1;
+};
+
+/// Its sequences are consecutive. Unless it is their first, they start from the carries at `carry`;
+/// unless it is their last, they end there.
+struct Piece {
+  Box box;
+  bool first;
+  bool last;
+  std::int64_t carry;
+  std::int64_t sequences;
+};
+
+std::vector<Piece> cut(const Folding& folding);
+
+}  // namespace upsweep::plan

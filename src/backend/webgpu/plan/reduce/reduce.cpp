@@ -1,0 +1,194 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "backend/webgpu/plan/common/carries.hpp"
+#include "backend/webgpu/plan/families.hpp"
+#include "backend/webgpu/plan/util/copy.hpp"
+#include "backend/webgpu/plan/reduce/axes.hpp"
+#include "backend/webgpu/plan/common/stage.hpp"
+#include "backend/webgpu/plan/variants.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::plan {
+namespace {
+
+using ops::Role;
+using ops::Rule;
+
+std::int64_t reduced_axes(const ReduceJob& job) {
+  return std::ranges::count_if(job.axes, &ReduceAxis::reduced);
+}
+
+/// For a job with one reduced axis.
+ShortSequences short_sequences(const ReduceJob& job) {
+  const ReduceAxis& last = job.axes.back();
+  const std::int64_t inner = last.reduced ? 1 : last.extent;
+  return {{job.input}, job.sequences() / inner, job.length(), inner};
+}
+
+bool can_stage(const ReduceJob& job) {
+  return reduced_axes(job) == 1 && job.contiguous() && short_sequences(job).fit(job.builder);
+}
+
+void emit_short(const ReduceJob& job) {
+  DispatchBuilder dispatch = job.builder.dispatch("reduce/short", short_threads(job.builder));
+  job.accumulator.apply(dispatch, 1, job.builder.target);
+  job.carry.apply(dispatch, 1);
+  dispatch.param("inner", short_sequences(job).inner);
+  short_sequences(job).launch(job.builder, dispatch);
+}
+
+constexpr std::int64_t gathered_width = 4;
+
+/// Whole vectors are stored, so the last may reach only into the padding after the output.
+bool can_gather(const ReduceJob& job) {
+  const CarryRef& result = job.carry.out;
+  return reduced_axes(job) == 1 && job.contiguous() && job.input.element_bytes < 4 &&
+         job.length() <= job.builder.tuning.serial_steps &&
+         job.carry.in.kind == CarryRef::Kind::nothing && result.kind == CarryRef::Kind::elements &&
+         result.ref.base % gathered_width == 0 &&
+         (job.sequences() % gathered_width == 0 ||
+          job.sequences() == job.builder.size(Role::output).elements);
+}
+
+void emit_gathered(const ReduceJob& job) {
+  const ShortSequences sequences = short_sequences(job);
+  const std::int64_t size = job.sequences() * sequences.length;
+  DispatchBuilder dispatch = job.builder.dispatch("reduce/gathered", 128);
+  job.accumulator.apply(dispatch, gathered_width, job.builder.target);
+  job.carry.apply(dispatch, gathered_width);
+  dispatch.tensor("input", job.input, 1, BindingAccess::read)
+      .define("loads", std::min<std::int64_t>(sequences.length, 4))
+      .param("outer", sequences.outer)
+      .param("length", sequences.length)
+      .param("inner", sequences.inner)
+      .param("last_top", job.input.base + size - 1 - (sequences.length - 1) * sequences.inner)
+      .launch_threads(ceil_div(job.sequences(), gathered_width));
+}
+
+bool is_short(const ReduceJob& job) {
+  return job.accumulator.exact || job.length() <= ops::serial_lane_limit;
+}
+bool regroups(const ReduceJob& job) { return !job.accumulator.exact; }
+bool has_one_axis(const ReduceJob& job) { return regroups(job) && reduced_axes(job) == 1; }
+
+bool is_narrow(const ReduceJob& job) {
+  return job.axes.back().reduced || job.axes.back().extent <= job.builder.tuning.narrow_columns;
+}
+
+/// A stage holds too few long sequences to keep its threads busy, and the cache serves those well.
+bool suits_stage(const ReduceJob& job) {
+  const std::int64_t most =
+      job.builder.tuning.staged_length * std::min<std::int64_t>(job.input.element_bytes, 4) / 4;
+  const bool tiny = job.sequences() * job.length() <= ops::serial_input_limit;
+  return is_short(job) && is_narrow(job) && (tiny || job.length() <= most);
+}
+
+/// Neighbouring threads of narrow sequences read far apart, which the cache bears only if they are
+/// short.
+bool suits_gather(const ReduceJob& job) {
+  const std::int64_t inner = short_sequences(job).inner;
+  return is_short(job) && inner * job.input.element_bytes % 4 != 0 &&
+         (!is_narrow(job) || job.length() <= job.builder.tuning.gathered_length);
+}
+
+constexpr Variant<ReduceJob> variants[] = {
+    {"odd_columns", "sequences are folded in order, and their small elements do not line up in words",
+     can_gather, suits_gather, emit_gathered},
+    {"short_rows", "sequences are folded in order, and whole slabs fit in workgroup memory", can_stage,
+     suits_stage, emit_short},
+    {"in_order", "the order is serial or the sequences are short, so a thread walks each sequence",
+     [](const ReduceJob& job) { return job.length() <= job.builder.tuning.serial_steps; }, is_short,
+     emit_in_order},
+    {"all_axes", "there is one sequence, which every workgroup shares",
+     [](const ReduceJob& job) { return has_one_axis(job) && job.sequences() == 1; }, always<ReduceJob>,
+     emit_shared},
+    {"rows", "sequences are contiguous, so neighbouring threads share each one",
+     [](const ReduceJob& job) { return has_one_axis(job) && job.axes.back().reduced; },
+     always<ReduceJob>, emit_shared},
+    {"narrow_columns", "there are few columns, so a workgroup reads many whole rows at once",
+     [](const ReduceJob& job) { return has_one_axis(job) && is_narrow(job); }, always<ReduceJob>,
+     emit_shared},
+    {"wide_columns", "there are many columns, so a workgroup takes a strip of them", has_one_axis,
+     always<ReduceJob>, emit_shared},
+    {"split_axes", "the reduced axes are not adjacent, and are read where they lie", regroups,
+     always<ReduceJob>, emit_shared},
+};
+
+/// Eight bytes of what an empty sequence gives.
+std::uint64_t empty_pattern(const ops::ReduceProblem& p) {
+  return visit_dtype(p.output_type, [&]<class T>(T) {
+    using Limits = std::numeric_limits<Widened<T>>;
+    Widened<T> value = p.rule == Rule::product ? 1 : 0;
+    if constexpr (Floating<T>) {
+      if (p.rule == Rule::mean) value = Limits::quiet_NaN();
+      if (p.rule == Rule::min) value = Limits::infinity();
+      if (p.rule == Rule::max || p.rule == Rule::log_sum || p.rule == Rule::log_sum_exp)
+        value = -Limits::infinity();
+    } else {
+      if (p.rule == Rule::min) value = p.type == DType::boolean ? 1 : Limits::max();
+      if (p.rule == Rule::max) value = Limits::lowest();
+    }
+    std::array<T, 8 / sizeof(T)> pattern;
+    pattern.fill(T(value));
+    return std::bit_cast<std::uint64_t>(pattern);
+  });
+}
+
+/// The box's axes without those of extent 1, merged where they are contiguous. One is reduced.
+std::vector<ReduceAxis> axes_of(const Box& box, const Strides& strides, const Axes& reduced) {
+  std::vector<ReduceAxis> axes;
+  for (std::size_t d = 0; d < box.size(); ++d) {
+    if (box[d].extent == 1) continue;
+    ReduceAxis axis{box[d].extent, strides[d], reduced[d]};
+    if (!axes.empty() && axes.back().reduced == axis.reduced &&
+        axes.back().stride == axis.extent * axis.stride) {
+      axis.extent *= axes.back().extent;
+      axes.pop_back();
+    }
+    axes.push_back(axis);
+  }
+  if (std::ranges::none_of(axes, &ReduceAxis::reduced))
+    axes.insert(axes.begin(), {1, axes.empty() ? 1 : axes[0].extent * axes[0].stride, true});
+  return axes;
+}
+
+}  // namespace
+
+void plan_family(Builder& builder, const ops::ReduceProblem& p) {
+  const Accumulator accumulator = reducing_accumulator(p);
+  if (p.size() == 0) return fill_output(builder, empty_pattern(p));
+
+  const Box whole = whole_box(p.length == 1 ? Shape{padded_sequences(builder, p.lanes), 1} : p.extents);
+  Axes reduced;
+  for (std::size_t d = 0; d < whole.size(); ++d) reduced.push_back(p.reduced(d));
+  Axes kept = reduced;
+  kept.flip();
+  const Layout input = layout_of(builder, Role::input, dense_strides(whole));
+  const Layout output = layout_of(builder, Role::output, dense_strides(whole, kept));
+  const std::vector<Piece> pieces = cut({.whole = whole,
+                                         .folded = reduced,
+                                         .layouts = {input},
+                                         .sequence_layouts = {output},
+                                         .most_steps = most_steps(builder, accumulator),
+                                         .most_carries = most_carries(builder, accumulator)});
+  const Piece& main = largest(pieces);
+  for (const Piece& piece : pieces) {
+    CarryInOut carry;
+    if (!piece.first) carry.in = carries_of(builder, accumulator, piece);
+    carry.out =
+        piece.last ? CarryRef{CarryRef::Kind::elements, builder.at(Role::output, output.position(piece.box))}
+                   : carries_of(builder, accumulator, piece);
+    const ReduceJob job{builder, accumulator, builder.at(Role::input, input.position(piece.box)),
+                        axes_of(piece.box, input.strides, reduced), carry};
+    choose(variants, job, builder, &piece == &main).emit(job);
+  }
+}
+
+std::vector<std::string_view> family_variants(const ops::ReduceProblem& /*problem*/) {
+  return names_in(variants);
+}
+
+}  // namespace upsweep::plan

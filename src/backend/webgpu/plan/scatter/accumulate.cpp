@@ -1,0 +1,159 @@
+#include "backend/webgpu/plan/scatter/accumulate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <utility>
+
+#include "backend/webgpu/plan/util/copy.hpp"
+#include "backend/webgpu/plan/scatter/routes.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::plan {
+
+using ops::Role;
+using ops::Rule;
+
+std::vector<std::string> quantities_for(const ScatterJob& job) {
+  if (job.accumulator.rounds) return {"exponents", "fixed_point"};
+  if (job.problem.rule == Rule::last) return {"positions"};
+  return {job.problem.rule == Rule::sum ? "integers" : "keys"};
+}
+
+Table::Table(const ScatterJob& job, std::int64_t most)
+    : job_(job), plane_(round_up(most, 4)), words_(job.builder.scratch("table", 4 * plane_)) {
+  Builder& builder = job.builder;
+  std::vector<Cleared> cleared{{words_, 4 * plane_}};
+  if (job.index_check.in_route) cleared.push_back(route_reports(job));
+  if (sums_floats()) {
+    sums_ = builder.scratch("sums", 12 * plane_);
+    range_ = builder.scratch("exponent range", 8);
+    cleared.insert(cleared.end(), {{sums_, 12 * plane_}, {range_, 8}});
+  }
+  clear(builder, cleared);
+  if (sums_floats()) emit_range();
+}
+
+std::int64_t Table::room(const ScatterJob& job) {
+  const Builder& builder = job.builder;
+  const std::int64_t entry_bytes = job.accumulator.rounds ? 16 : 4;
+  const std::int64_t budget =
+      MiB / 2 + 2 * (builder.size(Role::input).bytes() + builder.size(Role::updates).bytes());
+  return std::min(budget, builder.target.chunk_bytes()) / entry_bytes / 4 * 4;
+}
+
+void Table::emit_range() const {
+  Builder& builder = job_.builder;
+  const std::int64_t vector = 16 / bytes_of(job_.problem.type);
+  const std::int64_t chunk = builder.chunk_elements(Role::updates);
+  for (std::int64_t first = 0; first < job_.problem.size(); first += chunk) {
+    const std::int64_t count = std::min(chunk, job_.problem.size() - first);
+    DispatchBuilder dispatch = builder.dispatch("scatter/exponent_range");
+    job_.accumulator.apply(dispatch, 1, builder.target);
+    dispatch.define("vector", vector)
+        .tensor("updates", builder.at(Role::updates, first), vector, BindingAccess::read)
+        .array("exponent_range", range_, "atomic<u32>", BindingAccess::write)
+        .param("count", count)
+        .launch(std::min(ceil_div(count, 256 * 2 * vector), builder.tuning.resident_groups));
+  }
+}
+
+DispatchBuilder& Table::accumulate(DispatchBuilder& dispatch, const std::string& what, std::int64_t window) const {
+  Builder& builder = job_.builder;
+  const std::int64_t words = what == "fixed_point" ? 3 : 1;
+  // A small window is cached whole. Either way the cache stays near 8 KiB, to keep a core full.
+  const bool hashed = window > 1024;
+  const std::int64_t slots = hashed ? (words == 3 ? 512 : 1024) : round_up(window, 256);
+  if (words == 3) dispatch.array("exponents", words_, "u32", BindingAccess::read);
+  if (sums_floats()) dispatch.array("exponent_range", range_, "vec2u", BindingAccess::read);
+  return dispatch.array("table", words == 3 ? sums_ : words_, "atomic<u32>", BindingAccess::write)
+      .define("quantity", what)
+      .define("entry_words", words)
+      .define("hashed", hashed)
+      .define("cache_slots", slots)
+      .define("cache_shift", std::int64_t{32 - std::countr_zero<std::uint64_t>(slots)})
+      .define("loads", builder.tuning.accumulate_loads)
+      .param("window", window)
+      .param("plane", plane_);
+}
+
+void Table::finalize(const CarryInOut& carry, const Range& destinations,
+                   const std::function<void(DispatchBuilder&)>& bind) const {
+  const auto emit = [&](std::int64_t first, std::int64_t end, std::int64_t width) {
+    DispatchBuilder dispatch = job_.builder.dispatch("scatter/finalize");
+    job_.accumulator.apply(dispatch, width, job_.builder.target);
+    carry.apply(dispatch, width);
+    if (job_.problem.rule == Rule::last) bind(dispatch);
+    if (sums_floats()) {
+      dispatch.tensor("sums", {sums_}, width, BindingAccess::write)
+          .array("exponent_range", range_, "vec2u", BindingAccess::read);
+    }
+    // Replacement keeps bits anyway, and may need every binding.
+    dispatch.cancellable(job_.problem.rule != Rule::last)
+        .tensor("table", {words_}, width, BindingAccess::write)
+        .define("quantity", quantities_for(job_).back())
+        .param("first", first)
+        .param("end", end)
+        .param("plane", plane_)
+        .launch_threads((end - first) / width);
+  };
+  const std::int64_t width =
+      vector_width(bytes_of(job_.problem.type), 4, {carry.in.ref.base, carry.out.ref.base});
+  const std::int64_t first = std::min(round_up(destinations.begin, width), destinations.end());
+  const std::int64_t end = std::max(destinations.end() / width * width, first);
+  emit(destinations.begin, first, 1);
+  emit(first, end, width);
+  emit(end, destinations.end(), 1);
+}
+
+bool can_accumulate(const ScatterJob& job) {
+  const ops::ScatterProblem& p = job.problem;
+  return p.rule == Rule::last ||
+         (p.rule != Rule::product && bytes_of(p.type) <= 4 && !job.accumulator.exact);
+}
+
+void emit_table(const ScatterJob& job) {
+  Builder& builder = job.builder;
+  const ops::ScatterProblem& p = job.problem;
+  // Windows that divide the axis each read the same indices again, so there are only a few.
+  const std::int64_t wanted =
+      std::max(builder.tuning.table_window,
+               round_up(ceil_div(p.data[p.axis], builder.tuning.table_passes), 4) *
+                   (job.slab() / p.data[p.axis]));
+  const std::int64_t most = std::min({wanted, Table::room(job), p.data.element_count()});
+  const Table table(job, most);
+  // More workgroups finish more evenly, but each has a cache to flush, which small windows fill.
+  const std::int64_t groups =
+      (most >= builder.tuning.table_window ? 6 : 3) * builder.tuning.resident_groups;
+  // Noting the reach of the indices costs about 5%, which two windows seldom repay.
+  const bool skips = job.windows_on_axis(most) > 2 && p.data[p.axis] <= UINT32_MAX;
+  std::map<std::size_t, Box> ranges_known;
+  const auto emit = [&](const ScatterTile& tile) {
+    const std::int64_t block = 256 * builder.tuning.accumulate_loads;
+    const std::int64_t share =
+        round_up(std::max(2 * block, ceil_div(volume(tile.box), groups)), block);
+    const std::int64_t shares = ceil_div(volume(tile.box), share);
+    const bool known = std::exchange(ranges_known[tile.box_number], tile.box) == tile.box;
+    for (const std::string& what : quantities_for(job)) {
+      DispatchBuilder dispatch = tile.dispatch("scatter/accumulate");
+      if (what != "exponents") check_indices_in(tile, dispatch);
+      if (skips) {
+        dispatch.array("index_ranges",
+                   builder.scratch(fmt::format("index_ranges {}", tile.box_number), 8 * shares),
+                   "vec2u", BindingAccess::write)
+            .param("knows_range", known);
+      }
+      table.accumulate(dispatch, what, volume(tile.window))
+          .define("skips", skips)
+          .param("share", share)
+          .launch(shares);
+    }
+    table.finalize(tile.carry, {0, volume(tile.window)},
+                 [&](DispatchBuilder& dispatch) { dispatch.tensor("updates", tile.updates(), 1, BindingAccess::read); });
+  };
+  each_part(job, {.destinations = most, .updates = p.size(), .fills_window = true}, emit);
+}
+
+}  // namespace upsweep::plan

@@ -1,0 +1,214 @@
+// The routes that sort updates, or rows of them, by destination and fold each run.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backend/webgpu/plan/sort/radix_sort.hpp"
+#include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/common/scratch_arena.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::plan {
+namespace {
+
+constexpr std::int64_t threads = 256;
+constexpr std::int64_t most_pairs_per_group = 2048;
+constexpr std::int64_t bounds_batch = 64;
+
+/// What one window takes of the sorted pairs, and how its workgroups share that.
+struct Share {
+  std::int64_t first_key;
+  std::int64_t keys;
+  Range columns;
+  std::int64_t width;
+  std::int64_t strips;
+  std::int64_t strip_vectors;
+  std::int64_t pairs_per_group;
+  std::int64_t groups;
+};
+
+/// A box of updates as pairs, sorted by their destinations in a region of data.
+class Runs {
+ public:
+  /// `number` tells apart those that must last at once.
+  Runs(const ScatterTile& tile, bool by_rows, ScratchArena& arena, std::size_t number)
+      : tile_(tile),
+        builder_(tile.job.builder),
+        accumulator_(tile.job.accumulator),
+        row_(by_rows ? tile.box.back().extent : 1),
+        count_(volume(tile.box) / row_),
+        keys_{.by_rows = by_rows,
+              .inline_values = !by_rows && bytes_of(accumulator_.type) <= 4,
+              .unit = by_rows ? tile.window.back().extent : 1},
+        pairs_(arena.take(count_)) {
+    keys_.nowhere = volume(tile.window) / keys_.unit;
+    // Where the region takes every index, only a failed scatter has updates that go nowhere.
+    const ops::ScatterProblem& whole = tile.job.problem;
+    const bool filters = tile.window[whole.axis].extent < whole.data[whole.axis];
+    const std::int64_t greatest = std::max<std::int64_t>(1, keys_.nowhere - (filters ? 0 : 1));
+    emit_pairs(tile, keys_, {0, bit_width(greatest)}, pairs_);
+    if (!accumulator_.exact && accumulator_.rule != ops::Rule::last) total_blocks(number);
+  }
+
+  /// Has the device find where each window's pairs lie, so that its fold reads no others.
+  void find_bounds(const std::vector<Box>& windows, ScratchArena& arena) {
+    for (std::size_t first = 0; first < windows.size(); first += bounds_batch) {
+      std::vector<Row> wanted;
+      std::vector<Row> grids;
+      for (std::size_t w = first; w < windows.size() && std::ssize(wanted) < bounds_batch; ++w) {
+        const Share share = share_of(windows[w]);
+        wanted.push_back({share.first_key, share.first_key + share.keys});
+        grids.push_back({share.pairs_per_group, share.strips, builder_.grid(share.groups)[0]});
+      }
+      bounds_.push_back(arena.take(std::ssize(wanted)));
+      DispatchBuilder dispatch = builder_.dispatch("scatter/bounds", bounds_batch);
+      if (tile_.job.index_check.picks_route) {
+        dispatch.array("status", {Buffer::Kind::status}, "vec4u", BindingAccess::read)
+            .param("route", !keys_.by_rows);
+      }
+      dispatch.define("routed", tile_.job.index_check.picks_route)
+          .tensor("pairs", pairs_, 1, BindingAccess::read)
+          .tensor("bounds", bounds_.back(), 1, BindingAccess::write)
+          .table("keys", wanted, bounds_batch)
+          .table("grids", grids, bounds_batch)
+          .param("count", count_)
+          .param("windows", std::ssize(wanted))
+          .launch(1);
+    }
+  }
+
+  /// Into the window of `part`, which lies in the region.
+  void fold(const ScatterTile& part) const {
+    const Share share = share_of(part.window);
+    const std::int64_t column = keys_.by_rows ? share.columns.begin - part.window.back().begin : 0;
+    DispatchBuilder made = dispatch("scatter/fold_runs", BindingAccess::read, share.width, share.columns);
+    CarryInOut{part.carry.in + column, part.carry.out + column}.apply(made, share.width);
+    if (!bounds_.empty()) {
+      const auto window = static_cast<std::int64_t>(part.window_number);
+      const BufferRef bound = bounds_[window / bounds_batch] + window % bounds_batch;
+      made.tensor("bounds", bound, 1, BindingAccess::read).indirect(indirect_args_at(bound));
+    }
+    made.define("most_pairs_per_group", most_pairs_per_group)
+        .define("bounded", !bounds_.empty())
+        .param("first_key", share.first_key)
+        .param("keys", share.keys)
+        .param("key_unit", keys_.unit)
+        .param("strips", share.strips)
+        .param("columns", share.strip_vectors)
+        .param("pairs_per_group", share.pairs_per_group)
+        .launch(share.groups);
+  }
+
+ private:
+  Range own_columns() const { return keys_.by_rows ? tile_.box.back() : Range{0, 1}; }
+
+  /// The widest vector in which the updates can be read from `columns`.
+  std::int64_t read_width(const Range& columns) const {
+    if (!keys_.by_rows) return 1;
+    return vector_width(bytes_of(accumulator_.type), 4,
+                      {row_, tile_.job.row_size(), tile_.updates().base, columns.extent,
+                       columns.begin - own_columns().begin});
+  }
+
+  Share share_of(const Box& window) const {
+    const std::int64_t start = tile_.job.data_position(window);
+    Share share{};
+    share.first_key = (start - tile_.job.data_position(tile_.window)) / keys_.unit;
+    share.keys = ceil_div(volume(window), keys_.unit);
+    share.columns = keys_.by_rows ? overlap(own_columns(), window.back()) : own_columns();
+    share.width =
+        vector_width(bytes_of(accumulator_.type), read_width(share.columns),
+                   {window.back().extent, start, share.columns.begin - window.back().begin});
+    const std::int64_t vectors = std::max<std::int64_t>(1, share.columns.extent / share.width);
+    share.strips = ceil_div(vectors, threads);
+    share.strip_vectors = ceil_div(vectors, share.strips);
+    share.pairs_per_group =
+        std::clamp<std::int64_t>(builder_.tuning.fold_tasks / share.strip_vectors, 1, most_pairs_per_group);
+    share.groups = ceil_div(count_, share.pairs_per_group) * share.strips;
+    return share;
+  }
+
+  /// Adds levels of blocks until the longest possible run is short.
+  void total_blocks(std::size_t number) {
+    constexpr std::int64_t short_run = 1024;
+    std::int64_t blocks = 0;
+    for (std::int64_t run = tile_.box[tile_.job.problem.axis].extent;
+         run > (blocks == 0 ? 64 : short_run); run /= 32) {
+      level_starts_.push_back({blocks});
+      blocks += count_ >> (5 * levels());
+    }
+    if (levels() == 0) return;
+    partials_ =
+        builder_.scratch(fmt::format("partials {}", number), blocks * row_, 4 * accumulator_.acc_words);
+    const std::int64_t width = read_width(own_columns());
+    for (std::int64_t level = 1; level <= levels(); ++level) {
+      dispatch("scatter/blocks", BindingAccess::write, width, own_columns())
+          .param("level", level)
+          .param("nowhere", keys_.nowhere)
+          .launch_threads((count_ >> (5 * level)) * (row_ / width));
+    }
+  }
+
+  std::int64_t levels() const { return std::ssize(level_starts_) - 1; }
+
+  DispatchBuilder dispatch(std::string_view kernel, BindingAccess partials, std::int64_t width,
+            const Range& columns) const {
+    DispatchBuilder made = builder_.dispatch(kernel, threads);
+    accumulator_.apply(made, width, builder_.target);
+    if (!keys_.inline_values) made.tensor("updates", tile_.updates(), width, BindingAccess::read);
+    if (levels() > 0) {
+      made.tensor("partials", partials_, width, partials)
+          .table("level_starts", level_starts_, 8)
+          .param("levels", levels())
+          .param("row", row_);
+    }
+    made.define("inline_values", keys_.inline_values)
+        .define("has_blocks", levels() > 0)
+        .tensor("pairs", pairs_, 1, BindingAccess::read)
+        .param("count", count_)
+        .param("first_column", columns.begin - own_columns().begin)
+        .param("vectors", columns.extent / width);
+    return made;
+  }
+
+  ScatterTile tile_;
+  Builder& builder_;
+  const Accumulator& accumulator_;
+  std::int64_t row_;
+  std::int64_t count_;
+  Keys keys_;
+  BufferRef pairs_;
+  BufferRef partials_;
+  std::vector<Row> level_starts_{{0}};
+  std::vector<BufferRef> bounds_;  ///< One for each batch of windows.
+};
+
+void emit_sorted(const ScatterJob& job, bool by_rows) {
+  const ops::ScatterProblem& p = job.problem;
+  const std::int64_t row = by_rows ? job.row_size() : 1;
+  std::vector<Runs> shared;
+  const auto sort_once = [&](const std::vector<ScatterTile>& pieces, const std::vector<Box>& windows) {
+    ScratchArena pairs(job.builder, "pairs", 8);
+    ScratchArena bounds(job.builder, "bounds", indirect_args_bytes);
+    shared.clear();
+    for (const ScatterTile& piece : pieces)
+      shared.emplace_back(piece, by_rows, pairs, shared.size()).find_bounds(windows, bounds);
+  };
+  const auto fold = [&](const ScatterTile& part) {
+    if (!shared.empty()) return shared[part.box_number].fold(part);
+    ScratchArena pairs(job.builder, "pairs", 8);
+    Runs(part, by_rows, pairs, 0).fold(part);
+  };
+  each_part(job,
+            {.destinations = p.data.element_count(),
+             .updates = job.builder.target.chunk_bytes() / 8 * row},
+            fold, sort_once);
+}
+
+}  // namespace
+
+void emit_sorted_elements(const ScatterJob& job) { emit_sorted(job, false); }
+void emit_sorted_rows(const ScatterJob& job) { emit_sorted(job, true); }
+
+}  // namespace upsweep::plan

@@ -1,0 +1,154 @@
+// The route for many slabs: a workgroup owns a bin of destinations, and quantities their updates in
+// its own memory. Slabs that are larger than a bin first have their updates sorted by bin.
+
+#include <algorithm>
+
+#include "backend/webgpu/plan/sort/radix_sort.hpp"
+#include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/scatter/accumulate.hpp"
+#include "backend/webgpu/plan/common/scratch_arena.hpp"
+#include "core/types.hpp"
+
+namespace upsweep::plan {
+namespace {
+
+std::int64_t planes(const ScatterJob& job) { return job.accumulator.rounds ? 4 : 1; }
+
+/// A slab may start inside a bin, and updates that go nowhere have one of their own.
+std::int64_t sorted_bits(const ScatterJob& job, std::int64_t slots) {
+  return bit_width(ceil_div(job.slab(), slots) + 1);
+}
+
+/// A power of two. Bins grow past the best size only to save the sort, or a second pass of it.
+std::int64_t bin_slots(const ScatterJob& job) {
+  const Tuning& tuning = job.builder.tuning;
+  const auto slots_in = [&](std::int64_t wanted) {
+    const std::int64_t bytes = std::min(wanted, job.builder.target.limits.workgroup_bytes);
+    return bit_floor(std::max<std::int64_t>(4, bytes / 4 / planes(job)));
+  };
+  const std::int64_t most = slots_in(tuning.most_bin_bytes);
+  std::int64_t slots =
+      std::min(most, slots_in(job.accumulator.rounds ? tuning.sum_bin_bytes : tuning.slab_bin_bytes));
+  if (job.slab() <= most) return std::max(slots, bit_ceil(job.slab()));
+  while (slots < most && sorted_bits(job, slots) > digit_bits) slots *= 2;
+  return slots;
+}
+
+/// Few large bins fit a core, so each needs more threads to keep it busy.
+std::int64_t bin_threads(const ScatterJob& job) {
+  const std::int64_t thread_slots = job.accumulator.rounds ? 4 : 8;
+  return job.builder.threads(std::max<std::int64_t>(256, bin_slots(job) / thread_slots));
+}
+
+bool needs_sorting(const ScatterJob& job) { return job.slab() > bin_slots(job); }
+
+/// One buffer's worth. Each piece of updates launches all the bins of its window.
+std::int64_t most_updates(const ScatterJob& job) {
+  return job.builder.target.chunk_bytes() / (needs_sorting(job) ? 8 : job.index_bytes());
+}
+
+/// Completes and launches a step of scatter/slabs that has its pairs.
+void launch_bins(DispatchBuilder& dispatch, const ScatterTile& tile, std::int64_t span, std::int64_t width) {
+  const ScatterJob& job = tile.job;
+  const std::int64_t window = volume(tile.window);
+  tile.carry.apply(dispatch, width);
+  dispatch.with_threads(bin_threads(job))
+      .define("slots", bin_slots(job))
+      .define("planes", planes(job))
+      .define("quantities", quantities_for(job))
+      .define("loads", job.builder.tuning.accumulate_loads)
+      .define("sorted", needs_sorting(job))
+      .param("span", span)
+      .param("window", window)
+      .param("in_place", tile.carry.in.ref.buffer == tile.carry.out.ref.buffer)
+      .launch(ceil_div(window, span));
+}
+
+std::int64_t write_width(const ScatterTile& tile, std::int64_t span) {
+  return vector_width(
+      bytes_of(tile.job.problem.type), 4,
+      {tile.carry.in.ref.base, tile.carry.out.ref.base, volume(tile.window), span});
+}
+
+void emit_whole_slabs(const ScatterTile& tile) {
+  const ScatterJob& job = tile.job;
+  const bool many = job.problem.axis > 0;
+  const Range own = many ? tile.box[0] : Range{0, 1};
+  const Range all = many ? tile.window[0] : Range{0, 1};
+  const std::int64_t slab = volume(tile.window) / all.extent;
+  const Tuning& tuning = job.builder.tuning;
+  std::int64_t bin_slabs = std::clamp<std::int64_t>(
+      std::min(tuning.slab_bin_updates / job.slab_updates(), all.extent / tuning.resident_groups),
+      1, bin_slots(job) / slab);
+  if (bin_slabs > 4) bin_slabs -= bin_slabs % 4;  // Keeps bins in whole vectors.
+  const std::int64_t span = bin_slabs * slab;
+  const std::int64_t width = write_width(tile, span);
+
+  DispatchBuilder dispatch = listing_dispatch(tile, {.nowhere = UINT32_MAX}, "scatter/slabs");
+  dispatch.define("width", width)
+      .param("bin_slabs", bin_slabs)
+      .param("first_slab", own.begin - all.begin)
+      .param("slabs", own.extent);
+  check_indices_in(tile, dispatch);
+  launch_bins(dispatch, tile, span, width);
+}
+
+void emit_sorted_bins(const ScatterTile& tile) {
+  const ScatterJob& job = tile.job;
+  Builder& builder = job.builder;
+  const std::int64_t span = bin_slots(job);
+  const std::int64_t bins = ceil_div(volume(tile.window), span);
+  const std::int64_t bits = sorted_bits(job, span);
+  const std::int64_t turns = round_up(bins + 1, std::int64_t{1} << bits);
+  // From a arena, to be the same buffer as the pairs of a route by rows.
+  const BufferRef pairs = ScratchArena(builder, "pairs", 8).take(volume(tile.box));
+  const Buffer bounds = builder.scratch("bin bounds", 4 * (turns + 1));
+  emit_pairs(tile, {.nowhere = bins * span}, {bit_width(span - 1), bits}, pairs);
+
+  const auto reader = [&](std::string_view kernel, BindingAccess access) {
+    DispatchBuilder dispatch = builder.dispatch(kernel);
+    return dispatch.include("sort/stored")
+        .tensor("pairs", pairs, 1, BindingAccess::read)
+        .array("bounds", bounds, "u32", access)
+        .param("count", volume(tile.box))
+        .param("bits", bits)
+        .param("turns", turns);
+  };
+  reader("scatter/slab_bounds", BindingAccess::write).param("span", span).launch_threads(turns + 1);
+  DispatchBuilder dispatch = reader("scatter/slabs", BindingAccess::read);
+  const std::int64_t width = write_width(tile, span);
+  job.accumulator.apply(dispatch, width, builder.target);
+  launch_bins(dispatch.cancellable(), tile, span, width);
+}
+
+}  // namespace
+
+bool can_own_slabs(const ScatterJob& job) {
+  // One workgroup may get all of a slab's updates, and must not be long about them.
+  constexpr std::int64_t most_slab_updates = 1 << 22;
+  return can_accumulate(job) && bytes_of(job.problem.type) <= 4 && job.reaches_every_sequence() &&
+         sorted_bits(job, bin_slots(job)) <= digit_bits && job.slab_updates() <= most_slab_updates;
+}
+
+bool has_enough_slabs(const ScatterJob& job) {
+  const Tuning& tuning = job.builder.tuning;
+  const std::int64_t size = job.problem.size();
+  const std::int64_t at_once = std::min(std::min(size, most_updates(job)) / job.slab_updates(),
+                                        job.builder.chunk_elements(ops::Role::output) / job.slab());
+  if (needs_sorting(job))
+    return at_once >= tuning.sorted_slabs && size >= tuning.sorted_slab_updates;
+  // A slab that two buffers share has the device to itself, which takes more of the others to
+  // repay.
+  const std::int64_t wanted = (size > most_updates(job) ? 4 : 1) * tuning.whole_slabs;
+  return at_once >= wanted || job.slab_updates() <= tuning.slab_bin_updates;
+}
+
+void emit_slabs(const ScatterJob& job) {
+  if (job.index_check.in_route) clear(job.builder, {route_reports(job)});
+  const std::int64_t slabs = std::max<std::int64_t>(1, most_updates(job) / job.slab_updates());
+  each_part(
+      job, {.destinations = slabs * job.slab(), .updates = most_updates(job), .fills_window = true},
+      needs_sorting(job) ? emit_sorted_bins : emit_whole_slabs);
+}
+
+}  // namespace upsweep::plan

@@ -1,0 +1,67 @@
+// What kernels know of a rule. Each file beside this one defines:
+//   identity()            the partial result, an Acc, of no items
+//   neutral()             an Item that changes no result, to fill partial blocks with
+//   lift(item)            one item as an Acc
+//   combine(a, b)         associative; `a` holds the earlier items
+//   finish(acc)           the value to encode
+// and may replace the defaults below.
+
+alias Acc = {{ acc }};
+
+// What a chain of any length is held in.
+alias Carry = {{ carry }};
+
+## if rule != "affine"
+alias Item = Bits;
+
+// A state, or a scatter's data, as the start of a fold.
+fn seed(value: Bits) -> Acc { return lift(value); }
+## endif
+
+## if not (has_advance4 and rule == "product")
+fn advance(acc: Acc, item: Item) -> Acc { return combine(acc, lift(item)); }
+## endif
+
+## if not has_advance4
+fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {
+  return advance(advance(advance(advance(acc, a), b), c), d);
+}
+## endif
+
+// Kernels fold a short block at a time:
+//   var local = open(carry);  local = advance(local, item); …  carry = close(carry, local);
+// and `view(carry, local)` is the result so far.
+## if compensated
+// This rule defines `carry_of`, `total` and `absorb`. Blocks start afresh, to bound the error.
+fn open(carry: Carry) -> Acc { return identity(); }
+fn view(carry: Carry, local: Acc) -> Acc { return combine(total(carry), local); }
+fn close(carry: Carry, local: Acc) -> Carry { return absorb(carry, local); }
+## else
+fn carry_of(acc: Acc) -> Carry { return acc; }
+fn total(carry: Carry) -> Acc { return carry; }
+fn absorb(carry: Carry, acc: Acc) -> Carry { return combine(carry, acc); }
+fn open(carry: Carry) -> Acc { return carry; }
+fn view(carry: Carry, local: Acc) -> Acc { return local; }
+fn close(carry: Carry, local: Acc) -> Carry { return local; }
+## endif
+
+// A thread works on WIDTH neighbouring sequences at once.
+const WIDTH = {{ width }}u;
+alias Accs = array<Acc, WIDTH>;
+alias Carries = array<Carry, WIDTH>;
+
+fn identities() -> Accs {
+  return Accs({% for v in range(width) %}identity(), {% endfor %});
+}
+
+fn join(a: Accs, b: Accs) -> Accs {
+  return Accs({% for v in range(width) %}combine(a[{{ v }}], b[{{ v }}]), {% endfor %});
+}
+
+fn absorb_all(carries: Carries, accs: Accs) -> Carries {
+  return Carries({% for v in range(width) %}absorb(carries[{{ v }}], accs[{{ v }}]), {% endfor %});
+}
+
+fn totals(carries: Carries) -> Accs {
+  return Accs({% for v in range(width) %}total(carries[{{ v }}]), {% endfor %});
+}

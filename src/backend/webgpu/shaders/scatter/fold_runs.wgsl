@@ -1,0 +1,69 @@
+// Folds each run of equal keys into its destination. A workgroup finds the runs that start among
+// `p.reach` sorted pairs, then shares them, by a strip of `p.columns` vectors, between its threads.
+// The window is `p.keys` keys from `p.first_key`.
+## include "common/carries"
+## include "scatter/runs"
+
+var<workgroup> run_count: atomic<u32>;
+var<workgroup> run_starts: array<u32, {{ most_pairs_per_group }}>;
+
+fn end_of_run(first: u32, key: u32) -> u32 {
+  var inside = first;
+  var stride = 1u;
+  for (; inside + stride < p.count && pair_at(inside + stride).x == key; stride *= 2u) { inside += stride; }
+  for (stride /= 2u; stride > 0u; stride /= 2u) {
+    if inside + stride < p.count && pair_at(inside + stride).x == key { inside += stride; }
+  }
+  return inside + 1u;
+}
+
+fn fold_run(first: u32, vector: u32) {
+  let key = pair_at(first).x;
+  let end = end_of_run(first, key);
+  let destination = (key - p.first_key) * p.key_unit + vector * WIDTH;
+## if rule == "last"
+  commit(destination, items_at(end - 1u, vector));
+## else
+  var carries = begin(destination);
+  var at = first;
+  while at < end {
+    let left = end - at;
+## if has_blocks
+    // Take the largest blocks that start here and fit, and stop where larger ones might start.
+    let level = min(min(countTrailingZeros(at), firstLeadingBit(left)) / 5u, p.levels);
+    let block = at >> (5u * level);
+    let count = min(min(left >> (5u * level), BATCH), select(BATCH, 32u - block % 32u, left >= 32u));
+    at += count << (5u * level);
+    if level > 0u {
+      carries = fold_blocks(carries, level, block, count, vector);
+    } else {
+      carries = fold_pairs(carries, block, count, vector);
+    }
+## else
+    carries = fold_pairs(carries, at, min(left, BATCH), vector);
+    at += BATCH;
+## endif
+  }
+  commit(destination, carries);
+## endif
+}
+
+fn kernel(group: u32, thread: u32) {
+  if thread == 0u { atomicStore(&run_count, 0u); }
+  workgroupBarrier();
+  let start = {% if bounded %}bounds_get(p.bounds_base).w + {% endif %}group / p.strips * p.pairs_per_group;
+  for (var at = start + thread; at < min(start + p.pairs_per_group, p.count); at += THREADS) {
+    let key = pair_at(at).x;
+    if (key - p.first_key < p.keys) & ((at == 0u) | (key != pair_at(max(at, 1u) - 1u).x)) {
+      run_starts[atomicAdd(&run_count, 1u)] = at;
+    }
+  }
+  workgroupBarrier();
+
+  let first_vector = group % p.strips * p.columns;
+  let columns = min(p.columns, p.vectors - first_vector);
+  let tasks = atomicLoad(&run_count) * columns;
+  for (var task = thread; task < tasks; task += THREADS) {
+    fold_run(run_starts[task / columns], first_vector + task % columns);
+  }
+}
