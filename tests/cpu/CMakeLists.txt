@@ -1,4 +1,5 @@
-upsweep_add_test(cpu engine_test.cpp numerics_test.cpp scratch_test.cpp variants_test.cpp)
+upsweep_add_test(cpu engine_test.cpp numerics_test.cpp scatter_test.cpp scratch_test.cpp
+  variants_test.cpp)
 
 # The other tests are about arithmetic, and would take ThreadSanitizer minutes.
 if(UPSWEEP_SANITIZE STREQUAL "thread")

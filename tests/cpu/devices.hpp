@@ -15,6 +15,17 @@ inline void shrink(const Device& device) {
   api::tune(device, "table_bytes", "8192");
 }
 
+/// Nothing, if the forced variant cannot solve the trial.
+template <class Run>
+auto if_supported(Run run) -> std::optional<decltype(run())> {
+  try {
+    return run();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported) throw;
+    return std::nullopt;
+  }
+}
+
 /// Runs once for each instruction set of this machine.
 class OnEachIsa : public ::testing::TestWithParam<cpu::Isa> {
  protected:

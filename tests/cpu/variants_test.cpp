@@ -123,17 +123,6 @@ struct Family {
   std::vector<std::string_view> variants;
 };
 
-/// Nothing, if the forced variant cannot solve the trial.
-template <class Run>
-auto if_supported(Run run) -> std::optional<decltype(run())> {
-  try {
-    return run();
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::unsupported) throw;
-    return std::nullopt;
-  }
-}
-
 void expect_each_ran(const Family& family, std::map<std::string, int>& runs) {
   for (const std::string_view name : family.variants) {
     EXPECT_GT(runs[std::string(name)], 0) << name << " never ran";

@@ -1,5 +1,7 @@
 #include "backend/cpu/scatter_call.hpp"
 
+#include <bit>
+#include <limits>
 #include <utility>
 
 namespace upsweep::cpu {
@@ -10,6 +12,42 @@ using ops::Role;
 constexpr std::int64_t conversion_run = 1024;
 
 bool within(std::int64_t index, std::int64_t extent) { return index >= -extent && index < extent; }
+
+/// The bits of a float, as a signed integer of its size.
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 2, std::int16_t,
+                                  std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>;
+
+/// Is negative for a NaN. It works on the bits, so that one loop vectorizes for every float type.
+template <class Bits>
+Bits nan_sign(Bits bits, Bits infinity) {
+  return static_cast<Bits>(infinity - (bits & std::numeric_limits<Bits>::max()));
+}
+
+template <class T>
+BitsOf<T> infinity_bits() {
+  return std::bit_cast<BitsOf<T>>(T(std::numeric_limits<float>::infinity()));
+}
+
+template <class T>
+bool has_nan(const std::byte* data, std::int64_t count) {
+  const auto* x = reinterpret_cast<const BitsOf<T>*>(data);
+  const BitsOf<T> infinity = infinity_bits<T>();
+  BitsOf<T> signs = 0;
+#pragma omp simd reduction(| : signs)
+  for (std::int64_t i = 0; i < count; ++i) signs |= nan_sign(x[i], infinity);
+  return signs < 0;
+}
+
+/// Takes the element of `data` where that is NaN, and else the result.
+template <class T>
+void keep_nans(std::byte* to, const std::byte* data, const std::byte* results, std::int64_t count) {
+  const auto* x = reinterpret_cast<const BitsOf<T>*>(data);
+  const auto* r = reinterpret_cast<const BitsOf<T>*>(results);
+  auto* y = reinterpret_cast<BitsOf<T>*>(to);
+  const BitsOf<T> infinity = infinity_bits<T>();
+  for (std::int64_t i = 0; i < count; ++i) y[i] = nan_sign(x[i], infinity) < 0 ? x[i] : r[i];
+}
 
 }  // namespace
 
@@ -167,6 +205,26 @@ void ScatterCall::store(std::byte* to, const std::byte* cells, std::int64_t coun
   }
 }
 
+// Only a NaN can change on its way to a cell and back, and any update leaves a NaN a NaN. So
+// keeping every NaN of the data is right, and needs no record of which cells were touched.
+void ScatterCall::write_back(std::int64_t at, const std::byte* cells, std::int64_t count,
+                             const Workspace& workspace) const {
+  visit_dtype(p.type, [&]<class T>(T) {
+    if constexpr (Floating<T>) {
+      for (std::int64_t done = 0; done < count; done += conversion_run) {
+        const std::int64_t n = std::min(conversion_run, count - done);
+        const std::int64_t offset = (at + done) * element_bytes;
+        const bool nan = has_nan<T>(data + offset, n);
+        std::byte* results = nan ? workspace.buffer(2) : output + offset;
+        store(results, cells + done * kernels.cell_bytes, n, workspace);
+        if (nan) keep_nans<T>(output + offset, data + offset, results, n);
+      }
+    } else {
+      store(output + at * element_bytes, cells, count, workspace);
+    }
+  });
+}
+
 std::byte* ScatterCall::open(std::int64_t at, std::int64_t count,
                              const Workspace& workspace) const {
   const std::int64_t offset = at * element_bytes;
@@ -179,7 +237,7 @@ std::byte* ScatterCall::open(std::int64_t at, std::int64_t count,
 }
 
 void ScatterCall::close(std::int64_t at, std::int64_t count, const Workspace& workspace) const {
-  if (!direct()) store(output + at * element_bytes, workspace.table(), count, workspace);
+  if (!direct()) write_back(at, workspace.table(), count, workspace);
 }
 
 void ScatterCall::copy_data() const {

@@ -71,6 +71,10 @@ class ScatterCall : public ScatterLayout {
             const Workspace& workspace) const;
   void store(std::byte* to, const std::byte* cells, std::int64_t count,
              const Workspace& workspace) const;
+  /// Stores the cells of `count` elements of data from `at`, some of which no update has touched.
+  /// Those keep their bits.
+  void write_back(std::int64_t at, const std::byte* cells, std::int64_t count,
+                  const Workspace& workspace) const;
 
   /// Cells for `count` elements of data: in the output where they are direct, else in the table.
   std::byte* open(std::int64_t at, std::int64_t count, const Workspace& workspace) const;

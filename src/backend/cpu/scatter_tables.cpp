@@ -148,8 +148,8 @@ void run_strip(const ScatterCall& call, std::int64_t slab, std::int64_t column,
               workspace);
   if (!call.direct()) {
     for (std::int64_t slot = 0; slot < call.slots; ++slot) {
-      call.store(call.output + start + slot * row_bytes, workspace.table() + slot * table_row_bytes,
-                 width, workspace);
+      call.write_back(start / call.element_bytes + slot * call.inner,
+                      workspace.table() + slot * table_row_bytes, width, workspace);
     }
   }
 }
@@ -210,7 +210,7 @@ bool run_private(const ScatterCall& call) {
     for (std::int64_t table = 1; table < cost.tasks; ++table) {
       call.kernels.merge(cells, cells + table * table_pitch(call), last - first);
     }
-    call.store(call.output + first * call.element_bytes, cells, last - first, Workspace());
+    call.write_back(first, cells, last - first, Workspace());
   });
   return true;
 }

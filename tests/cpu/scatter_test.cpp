@@ -1,0 +1,99 @@
+// What a scatter does to the elements that no update touches: nothing.
+
+#include <cstring>
+#include <set>
+
+#include "backend/cpu/families.hpp"
+#include "core/types.hpp"
+#include "cpu/devices.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+/// Bit patterns that a conversion or an addition of zero could change, with both signs: signalling
+/// and quiet NaNs with payloads, infinity, zero and subnormals.
+std::vector<std::uint64_t> fragile_bits(DType type) {
+  const int fraction = type == DType::float16    ? 10
+                       : type == DType::bfloat16 ? 7
+                       : type == DType::float32  ? 23
+                                                 : 52;
+  const std::uint64_t sign = std::uint64_t{1} << (8 * size_of(type) - 1);
+  const std::uint64_t quiet = std::uint64_t{1} << (fraction - 1);
+  const std::uint64_t infinity = sign - 2 * quiet;
+  std::vector<std::uint64_t> patterns;
+  for (const std::uint64_t bits : {infinity + 1, infinity + quiet - 1, infinity + quiet + 5,
+                                   infinity, std::uint64_t{0}, std::uint64_t{1}, 2 * quiet - 1}) {
+    patterns.insert(patterns.end(), {bits, bits | sign});
+  }
+  return patterns;
+}
+
+constexpr std::int64_t slots = 90;
+constexpr std::int64_t width = 17;
+
+/// Updates go to the even rows of [slots, width] alone, and the odd ones hold fragile patterns.
+Trial into_even_rows(Random& random, DType type, std::int64_t rows, const ops::Settings& settings) {
+  Trial trial = scatter_trial(random, ops::OperatorId::scatter_elements, type,
+                              {{slots, width}, {rows, width}, Indices::rows}, settings);
+  std::vector<std::int32_t> indices;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    indices.insert(indices.end(), width, static_cast<std::int32_t>(2 * row % slots));
+  }
+  trial.inputs[1] = Device::reference().upload({indices, {rows, width}});
+
+  const std::vector<std::uint64_t> patterns = fragile_bits(type);
+  std::vector<std::byte> data(trial.inputs[0].byte_size());
+  std::memcpy(data.data(), trial.inputs[0].view().data(), data.size());
+  for (std::int64_t at = 0; at < slots * width; ++at) {
+    if (at / width % 2 == 0) continue;
+    std::memcpy(&data[at * size_of(type)], &patterns[at % patterns.size()], size_of(type));
+  }
+  trial.inputs[0] = Device::reference().upload({data.data(), type, {slots, width}});
+  return trial;
+}
+
+::testing::AssertionResult keeps_odd_rows(const Device& cpu, const Trial& trial) {
+  const std::vector<std::byte> result = outputs_of(cpu, trial)[0];
+  const auto* data = static_cast<const std::byte*>(trial.inputs[0].view().data());
+  const std::int64_t row_bytes = width * bytes_of(trial.inputs[0].dtype());
+  for (std::int64_t row = 1; row < slots; row += 2) {
+    if (std::memcmp(&result[row * row_bytes], data + row * row_bytes, row_bytes) != 0) {
+      return ::testing::AssertionFailure() << "row " << row << " changed: " << trial.describe();
+    }
+  }
+  return ::testing::AssertionSuccess();
+}
+
+class Scatters : public OnEachIsa {};
+
+TEST_P(Scatters, LeaveUntouchedElementsBitForBit) {
+  const Device cpu = device();
+  api::tune(cpu, "task_bytes", "2048");
+  Random random(21);
+  std::set<std::string_view> ran;
+  for (const DType type : {DType::float16, DType::bfloat16, DType::float32, DType::float64}) {
+    for (const Reduction reduction :
+         {Reduction::none, Reduction::add, Reduction::mul, Reduction::max, Reduction::min}) {
+      // Few updates go in order, and many fill more than one private table.
+      for (const std::int64_t rows : {3, 9 * int{slots}}) {
+        Trial trial = into_even_rows(random, type, rows, {.reduction = reduction});
+        for (const std::string_view variant : cpu::scatter_variants()) {
+          api::tune(cpu, "variant", variant);
+          for (const bool in_place : {false, true}) {
+            trial.in_place = in_place;
+            if (const auto kept = if_supported([&] { return keeps_odd_rows(cpu, trial); })) {
+              EXPECT_TRUE(*kept) << " by " << variant;
+              ran.insert(variant);
+            }
+          }
+        }
+      }
+    }
+  }
+  EXPECT_EQ(ran.size(), cpu::scatter_variants().size());
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Scatters, ::testing::ValuesIn(cpu::available_isas()), isa_label);
+
+}  // namespace
+}  // namespace upsweep::testing
