@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .peer import LeftOut, Peer, Run, index_grid, reduction_name
+from .peer import LeftOut, Peer, Run, index_grid, reduction_name, repeated_across_rows
 from .workloads import Array, Workload
 
 
@@ -56,20 +56,33 @@ class NumPy(Peer):
         out = xp.empty_like(data)
         strides = [math.prod(data.shape[d + 1 :]) for d in range(data.ndim)]
         grid = index_grid(xp, w, indices)
-        lanes = sum(grid[d] * strides[d] for d in range(data.ndim) if d != w.axis)
-        ufuncs = {"add": xp.add, "mul": xp.multiply, "max": xp.maximum, "min": xp.minimum}
+        offsets = sum(grid[d] * strides[d] for d in range(data.ndim) if d != w.axis)
 
         def run() -> Any:
             xp.copyto(out, data)
             # A flat index takes the fast path of ufunc.at.
-            flat = indices if data.ndim == 1 else (indices * strides[w.axis] + lanes).ravel()
-            if w.reduction == "none":
-                out.ravel()[flat] = updates.ravel()
-            else:
-                ufuncs[w.reduction].at(out.ravel(), flat, updates.ravel())
+            flat = indices if data.ndim == 1 else (indices * strides[w.axis] + offsets).ravel()
+            self.apply_at(w, out.ravel(), flat, updates.ravel())
             return out
 
         return run
+
+    def row_scatters(self, w: Workload, data: Any, rows: Any, updates: Any) -> list[Run]:
+        out = self.xp.empty_like(data)
+
+        def run() -> Any:
+            self.xp.copyto(out, data)
+            self.apply_at(w, out, rows, updates)
+            return out
+
+        return [run, self.scatter(w, data, repeated_across_rows(self.xp, rows, updates), updates)]
+
+    def apply_at(self, w: Workload, out: Any, indices: Any, updates: Any) -> None:
+        if w.reduction == "none":
+            out[indices] = updates
+        else:
+            names = {"add": "add", "mul": "multiply", "max": "maximum", "min": "minimum"}
+            getattr(self.xp, names[w.reduction]).at(out, indices, updates)
 
     def reduce(self, w: Workload, x: Any) -> Run:
         name = reduction_name(w)
@@ -143,14 +156,18 @@ class Jax(Peer):
 
         return self.compiled(function, state, x)
 
-    def scatter(self, w: Workload, data: Any, indices: Any, updates: Any) -> Run:
+    def apply_at(self, w: Workload, data: Any, places: Any, updates: Any) -> Any:
         method = {"none": "set", "mul": "multiply"}.get(w.reduction, w.reduction)
+        return getattr(data.at[places], method)(updates, unique_indices=w.flag("unique_indices"))
 
+    def scatter(self, w: Workload, data: Any, indices: Any, updates: Any) -> Run:
         def function(data: Any, indices: Any, updates: Any) -> Any:
-            places = data.at[tuple(index_grid(self.jax.numpy, w, indices))]
-            return getattr(places, method)(updates, unique_indices=w.flag("unique_indices"))
+            return self.apply_at(w, data, tuple(index_grid(self.jax.numpy, w, indices)), updates)
 
         return self.compiled(function, data, indices, updates)
+
+    def row_scatters(self, w: Workload, data: Any, rows: Any, updates: Any) -> list[Run]:
+        return [self.compiled(lambda *arrays: self.apply_at(w, *arrays), data, rows, updates)]
 
     def reduce(self, w: Workload, x: Any) -> Run:
         name = reduction_name(w)

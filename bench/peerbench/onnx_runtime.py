@@ -1,29 +1,12 @@
-"""ONNX Runtime, on the CPU or through its WebGPU provider: a model of one operator."""
+"""ONNX Runtime on the CPU, with a model of one operator."""
 
-import math
 import os
 from typing import Any
 
 import numpy as np
 
-from .peer import LeftOut, Peer, Run, core_count
-from .workloads import Array, Workload, integer_range
-
-
-def updates_on_busiest_slot(w: Workload) -> float:
-    spec = w.inputs[1]
-    low, high = integer_range(spec, w)
-    slots = {"constant": 1, "permutation": math.inf, "zipfRows": math.log(high) + 1}
-    return float(spec["shape"][w.axis] / slots.get(spec.get("dist", ""), high - low))
-
-
-def refuse_endless(w: Workload) -> None:
-    """Leaves out what would hold the GPU for many seconds in one dispatch."""
-    if w.op in ("CumSum", "Scan") and math.prod(w.shape) * w.shape[w.axis] > 1e12:
-        raise LeftOut("its CumSum is quadratic in the axis")
-    swaps = w.reduction == "mul" or (w.reduction != "none" and "float" in w.inputs[0]["dtype"])
-    if swaps and updates_on_busiest_slot(w) > 10_000:
-        raise LeftOut("its compare-and-swap loop is quadratic in the collisions")
+from .peer import Peer, Run, core_count, repeated_across_rows
+from .workloads import Array, Workload
 
 
 class OnnxRuntime(Peer):
@@ -39,14 +22,6 @@ class OnnxRuntime(Peer):
 
     def upload(self, array: Array) -> Any:
         return np.array(array)
-
-    def session_options(self) -> Any:
-        options = self.ort.SessionOptions()
-        options.intra_op_num_threads = core_count()
-        return options
-
-    def resident(self, session: Any, array: Array, filled: bool) -> Any:
-        return self.ort.OrtValue.ortvalue_from_numpy(array)
 
     def model_run(
         self,
@@ -73,14 +48,17 @@ class OnnxRuntime(Peer):
         )
         opset = helper.make_opsetid("", 26 if w.op == "CumProd" else 18)
         model = helper.make_model(graph, opset_imports=[opset], ir_version=9)
-        session = self.ort.InferenceSession(model.SerializeToString(), self.session_options())
+        options = self.ort.SessionOptions()
+        options.intra_op_num_threads = core_count()
+        session = self.ort.InferenceSession(model.SerializeToString(), options)
         session.disable_fallback()
 
         binding = session.io_binding()
-        values = {name: self.resident(session, array, True) for name, array in inputs.items()}
+        wrap = self.ort.OrtValue.ortvalue_from_numpy
+        values = {name: wrap(array) for name, array in inputs.items()}
         for name, value in values.items():
             binding.bind_ortvalue_input(name, value)
-        values[last] = self.resident(session, out, False)
+        values[last] = wrap(out)
         binding.bind_ortvalue_output(last, values[last])
 
         def run() -> Any:
@@ -102,8 +80,12 @@ class OnnxRuntime(Peer):
 
     def scatter(self, w: Workload, data: Any, indices: Any, updates: Any) -> Run:
         inputs = {"data": data, "indices": indices, "updates": updates}
-        nodes = [(w.op, list(inputs), {"axis": w.axis, "reduction": w.reduction})]
+        nodes = [("ScatterElements", list(inputs), {"axis": w.axis, "reduction": w.reduction})]
         return self.model_run(w, nodes, inputs, {}, w.shape)
+
+    def row_scatters(self, w: Workload, data: Any, rows: Any, updates: Any) -> list[Run]:
+        # Its ScatterND loses updates where threads meet on a row, so that time would mean nothing.
+        return [self.scatter(w, data, repeated_across_rows(np, rows, updates).copy(), updates)]
 
     def reduce(self, w: Workload, x: Any) -> Run:
         nodes = [(w.op, ["x", "axes"], {"keepdims": 0})]
@@ -111,47 +93,3 @@ class OnnxRuntime(Peer):
 
     def download(self, result: Any) -> Array:
         return np.asarray(result[1].copy_outputs_to_cpu()[0])
-
-
-class OnnxRuntimeWebGpu(OnnxRuntime):
-    def __init__(self) -> None:
-        # Lists the provider where ONNX Runtime sees no GPU, as in a container. The provider picks
-        # its adapter by itself, and still prefers hardware.
-        os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
-        super().__init__()
-        from importlib import metadata
-
-        import onnxruntime_ep_webgpu as plugin
-
-        self.ort.register_execution_provider_library("webgpu", plugin.get_library_path())
-        self.devices = [d for d in self.ort.get_ep_devices() if d.ep_name == plugin.get_ep_name()]
-        if not self.devices:
-            raise RuntimeError("the provider found no adapter")
-        self.version += f", provider {metadata.version('onnxruntime-ep-webgpu')}"
-
-    def prepare(self, workload: Workload, inputs: list[Array]) -> Run:
-        refuse_endless(workload)
-        return super().prepare(workload, inputs)
-
-    def upload(self, array: Array) -> Any:
-        return array
-
-    def session_options(self) -> Any:
-        options = self.ort.SessionOptions()
-        provider = {"enableInt64": "1", "preserveDevice": "1"}
-        options.add_provider_for_devices(self.devices[:1], provider)
-        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-        return options
-
-    def resident(self, session: Any, array: Array, filled: bool) -> Any:
-        value = session.create_ortvalue_from_shape_and_type(array.shape, array.dtype.type, "webgpu")
-        if filled:
-            self.ort.copy_tensors([super().resident(session, array, filled)], [value])
-        return value
-
-    def wait(self, result: Any) -> Any:
-        # Reading anything back waits for the whole queue.
-        session, word = result[0], np.zeros(1, np.float32)
-        on_host = super().resident(session, word, False)
-        self.ort.copy_tensors([self.resident(session, word, False)], [on_host])
-        return result

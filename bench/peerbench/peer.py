@@ -1,8 +1,6 @@
-"""What a peer is, and how one is timed."""
+"""A peer is another library that computes what Upsweep does."""
 
 import os
-import statistics
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -21,19 +19,25 @@ class LeftOut(Exception):
 class Peer(ABC):
     version: str
 
-    def prepare(self, workload: Workload, inputs: list[Array]) -> Run:
-        """Puts the inputs where the peer computes. The result starts one run."""
+    def prepare(self, workload: Workload, inputs: list[Array]) -> list[Run]:
+        """Puts the inputs where the peer computes.
+
+        Returns each call that a skilled user might write for the workload. The fastest counts.
+        """
         if workload.in_place or {"noop_with_empty_axes", "flip_output"} & set(workload.settings):
             raise LeftOut("this form is not compared")
         arrays = [self.upload(array) for array in inputs]
         if workload.op in ("CumSum", "CumProd"):
-            return self.cumulative(workload, *arrays)
+            return [self.cumulative(workload, *arrays)]
         if workload.op == "Scan" and not workload.flag("reverse"):
-            return self.scan(workload, *arrays)
+            return [self.scan(workload, *arrays)]
         if workload.op == "ScatterElements":
-            return self.scatter(workload, *arrays)
+            return [self.scatter(workload, *arrays)]
+        if workload.scatters_rows:
+            data, indices, updates = arrays
+            return self.row_scatters(workload, data, indices.reshape(-1), updates)
         if workload.op.startswith("Reduce"):
-            return self.reduce(workload, *arrays)
+            return [self.reduce(workload, *arrays)]
         raise LeftOut(f"has no {workload.op}")
 
     @abstractmethod
@@ -47,6 +51,9 @@ class Peer(ABC):
 
     @abstractmethod
     def scatter(self, w: Workload, data: Any, indices: Any, updates: Any) -> Run: ...
+
+    @abstractmethod
+    def row_scatters(self, w: Workload, data: Any, rows: Any, updates: Any) -> list[Run]: ...
 
     @abstractmethod
     def reduce(self, w: Workload, x: Any) -> Run: ...
@@ -82,26 +89,6 @@ def index_grid(xp: Any, w: Workload, indices: Any) -> list[Any]:
     ]
 
 
-def seconds_each(peer: Peer, run: Run, repeats: int) -> float:
-    start = time.perf_counter()
-    for _ in range(repeats):
-        result = run()
-    peer.wait(result)
-    return (time.perf_counter() - start) / repeats
-
-
-def median_seconds(peer: Peer, run: Run) -> float:
-    """Warms the device for 50 ms, then times batches of about 10 ms. A slow peer gets fewer."""
-    start = time.perf_counter()
-    each = seconds_each(peer, run, 1)
-    if each > 0.5:
-        return each
-    if each > 0.05:
-        return statistics.median([each, *(seconds_each(peer, run, 1) for _ in range(2))])
-    samples: list[float] = []
-    while len(samples) < 5:
-        warm = time.perf_counter() - start > 0.05
-        each = seconds_each(peer, run, max(1, min(500, int(0.01 / each))))
-        if warm:
-            samples.append(each)
-    return statistics.median(samples)
+def repeated_across_rows(xp: Any, rows: Any, updates: Any) -> Any:
+    """A view of `rows` with the shape of `updates`, as a scatter of elements takes it."""
+    return xp.broadcast_to(rows.reshape((-1,) + (1,) * (updates.ndim - 1)), updates.shape)

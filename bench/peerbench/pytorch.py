@@ -1,11 +1,13 @@
-"""PyTorch."""
+"""PyTorch, called directly and through torch.compile."""
 
 from typing import Any
 
 import numpy as np
 
-from .peer import Peer, Run, core_count, reduction_name
+from .peer import Peer, Run, core_count, reduction_name, repeated_across_rows
 from .workloads import Array, Workload
+
+REDUCTIONS = {"mul": "prod", "max": "amax", "min": "amin"}
 
 
 class PyTorch(Peer):
@@ -59,12 +61,24 @@ class PyTorch(Peer):
         if w.reduction in ("none", "add"):
             function = torch.scatter if w.reduction == "none" else torch.scatter_add
             return lambda: function(*arguments, out=out)
-        mode = {"mul": "prod", "max": "amax", "min": "amin"}[w.reduction]
+        mode = REDUCTIONS[w.reduction]
         return lambda: torch.scatter_reduce(*arguments, mode, out=out)
+
+    def row_scatters(self, w: Workload, data: Any, rows: Any, updates: Any) -> list[Run]:
+        torch, out, rows = self.torch, self.empty_like(data), rows.long()
+        # An expanded index is a view, so this reads one index for each row too.
+        expanded = self.scatter(w, data, repeated_across_rows(torch, rows, updates), updates)
+        if w.reduction in ("none", "add"):
+            function = torch.index_copy if w.reduction == "none" else torch.index_add
+            return [lambda: function(data, 0, rows, updates, out=out), expanded]
+        if torch.are_deterministic_algorithms_enabled():
+            return [expanded]  # That mode refuses index_reduce.
+        mode = REDUCTIONS[w.reduction]
+        return [lambda: torch.index_reduce(data, 0, rows, updates, mode, out=out), expanded]
 
     def reduce(self, w: Workload, x: Any) -> Run:
         torch, name, axes = self.torch, reduction_name(w), w.axes
-        out = torch.empty(w.kept_shape, dtype=x.dtype, device=self.device)
+        out = self.empty_like(x.new_empty(w.kept_shape))
         if name in ("min", "max"):
             return lambda: getattr(torch, "a" + name)(x, axes, out=out)
         if name != "prod":
@@ -92,3 +106,36 @@ class PyTorch(Peer):
 
     def download(self, result: Any) -> Array:
         return np.asarray(result.cpu())
+
+
+class TorchCompile(PyTorch):
+    """The same calls, each compiled for its exact shapes in torch.compile's default mode."""
+
+    def __init__(self, device: str, backend: str = "inductor") -> None:
+        super().__init__(device)
+        self.backend = backend
+
+    def prepare(self, workload: Workload, inputs: list[Array]) -> list[Run]:
+        # A function that has been compiled for too many shapes is no longer compiled.
+        self.torch.compiler.reset()
+        return [
+            self.torch.compile(run, backend=self.backend, fullgraph=True, dynamic=False)
+            for run in super().prepare(workload, inputs)
+        ]
+
+    def empty_like(self, x: Any) -> Any:
+        return None  # Compiled code allocates its results, and a given `out` can cost it a copy.
+
+    def cumulative(self, w: Workload, x: Any) -> Run:
+        torch, axis, reverse, exclusive = self.torch, w.axis, w.flag("reverse"), w.flag("exclusive")
+        function, identity = (torch.cumprod, 1) if w.op == "CumProd" else (torch.cumsum, 0)
+        shift = (0, 0) * (x.ndim - axis - 1) + (1, -1)
+
+        def run() -> Any:
+            source = x.flip(axis) if reverse else x
+            if exclusive:
+                source = torch.nn.functional.pad(source, shift, value=identity)
+            result = function(source, axis, dtype=x.dtype)
+            return result.flip(axis) if reverse else result
+
+        return run

@@ -50,6 +50,11 @@ class Workload:
     def reduction(self) -> str:
         return str(self.settings.get("reduction", "none"))
 
+    @property
+    def scatters_rows(self) -> bool:
+        """Whether it is a ScatterND with a list of indices into the first axis."""
+        return self.op == "ScatterND" and list(self.inputs[1]["shape"][1:]) == [1]
+
     def flag(self, name: str) -> bool:
         return bool(self.settings.get(name, 0))
 
@@ -58,20 +63,44 @@ class Workload:
         return (slice(None),) * self.axis + (index,)
 
 
-def load_workloads(path: Path) -> list[Workload]:
+def read_cases(path: Path) -> list[Spec]:
+    """The cases of a workload file, each with its own `op` if the file names one."""
     root = json.loads(path.read_bytes())
-    workloads = []
-    for case in root["cases"]:
-        op = case.get("op", root.get("op", "")).removeprefix("ai.onnx.")
-        settings = case.get("attrs", {}) | case.get("args", {})
-        inputs = [case["inputs"].get(port) for port in PORTS.get(op, ["x"])]
-        workloads.append(Workload(case["name"], op, settings, inputs, bool(case.get("in_place"))))
-    return workloads
+    return [({"op": root["op"]} if "op" in root else {}) | case for case in root["cases"]]
+
+
+def to_workload(case: Spec) -> Workload:
+    op = case.get("op", "").removeprefix("ai.onnx.")
+    settings = case.get("attrs", {}) | case.get("args", {})
+    inputs = [case.get("inputs", {}).get(port) for port in PORTS.get(op, ["x"])]
+    return Workload(case["name"], op, settings, inputs, bool(case.get("in_place")))
+
+
+def with_row_index(case: Spec) -> Spec:
+    """Turns a ScatterElements that moves whole rows into the ScatterND that does the same work.
+
+    Nobody who has one index for each row repeats it across the row: they call `index_add` or its
+    kin. Any other case is returned as it is.
+    """
+    w = to_workload(case)
+    if w.op != "ScatterElements" or not all(w.inputs) or len(w.shape) != 2 or w.axis != 0:
+        return case
+    indices = w.inputs[1]
+    if not indices.get("dist", "").endswith("Rows") or tuple(indices["shape"][1:]) != w.shape[1:]:
+        return case
+    rows = indices | {"shape": [indices["shape"][0], 1], "max": integer_range(indices, w)[1]}
+    return {key: value for key, value in case.items() if key != "args"} | {
+        "op": "ScatterND",
+        "attrs": {key: value for key, value in w.settings.items() if key != "axis"},
+        "inputs": case["inputs"] | {"indices": rows},
+    }
 
 
 def integer_range(spec: Spec, workload: Workload) -> tuple[int, int]:
-    is_indices = workload.op.startswith("Scatter") and spec is workload.inputs[1]
-    return spec.get("min", 0), spec.get("max", workload.shape[workload.axis] if is_indices else 100)
+    high = 100
+    if workload.op.startswith("Scatter") and spec is workload.inputs[1]:
+        high = min(workload.shape) if workload.op == "ScatterND" else workload.shape[workload.axis]
+    return spec.get("min", 0), spec.get("max", high)
 
 
 def generate(spec: Spec, workload: Workload) -> Array:
@@ -93,8 +122,8 @@ def generate(spec: Spec, workload: Workload) -> Array:
     if dist == "permutation":
         axis = workload.axis
         ramp = np.arange(shape[axis], dtype=dtype).reshape((-1,) + (1,) * (len(shape) - axis - 1))
-        lanes = np.broadcast_to(ramp, shape).copy()
-        return random.permuted(lanes, axis=axis, out=lanes)
+        ramps = np.broadcast_to(ramp, shape).copy()
+        return random.permuted(ramps, axis=axis, out=ramps)
     rows = shape[:-1] + (1,) if len(shape) > 1 else shape
     if dist == "randintRows":
         picks = random.integers(low, high, rows)

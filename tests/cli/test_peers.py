@@ -9,8 +9,17 @@ import numpy as np
 import pytest
 from peerbench import report
 from peerbench.arrays import Jax
+from peerbench.clocks import seconds_by_run
+from peerbench.pytorch import TorchCompile
 from peerbench.worker import PEERS
-from peerbench.workloads import Workload, generate, save_inputs
+from peerbench.workloads import (
+    Workload,
+    generate,
+    read_cases,
+    save_inputs,
+    to_workload,
+    with_row_index,
+)
 
 SCRIPT = Path(__file__).parents[2] / "bench" / "peers.py"
 
@@ -23,6 +32,11 @@ def scatter(reduction, axis, data, updates, dist="randint"):
     indices = tensor(*updates, dtype="int32", dist=dist)
     settings = {"axis": axis, "reduction": reduction}
     return "ScatterElements", settings, [tensor(*data), indices, tensor(*updates)]
+
+
+def row_scatter(reduction, dist="randint"):
+    indices = tensor(4, 1, dtype="int32", dist=dist, max=3)
+    return "ScatterND", {"reduction": reduction}, [tensor(5, 3), indices, tensor(4, 3)]
 
 
 CALLS = [
@@ -42,6 +56,9 @@ CALLS = [
     scatter("add", 0, (4, 3), (9, 3), "zipfRows"),
     scatter("max", 0, (4, 3), (9, 3), "randintRows"),
     scatter("min", 1, (3, 4), (2, 7)),
+    row_scatter("none", "permutation"),
+    row_scatter("add"),
+    row_scatter("max"),
 ]
 
 
@@ -49,9 +66,12 @@ def installed_peers():
     """NumPy is always there. The others are checked wherever they are installed."""
     peers = {}
     makers = [*PEERS["cpu"].items(), *PEERS["gpu"].items(), ("JAX", lambda: Jax("cpu"))]
+    # Tracing is what can go wrong here. Generating code for the CPU would take minutes.
+    makers.append(("torch.compile", lambda: TorchCompile("cpu", backend="eager")))
     for name, make in makers:
         try:
-            peers[name] = make()
+            if name not in peers and name != "PyTorch deterministic":  # That mode is global.
+                peers[name] = make()
         except Exception:
             assert name != "NumPy"
     return peers
@@ -69,12 +89,52 @@ def test_a_peer_computes_what_upsweep_does(upsweep, name, op, settings, inputs):
     flags += ["-o", "state.npy"] if op == "Scan" else []
     upsweep("run", op, *paths, *flags, "-o", "y.npy", "--backend", "reference")
     peer = INSTALLED[name]
-    run = peer.prepare(workload, [np.load(path) for path in paths])
-    run()
-    got, expected = peer.download(peer.wait(run())), np.load("y.npy")
-    assert got.dtype == expected.dtype
-    tolerance = 2e-3 if got.dtype == np.float16 else 1e-5
-    np.testing.assert_allclose(got.ravel(), expected.ravel(), rtol=tolerance)
+    runs = peer.prepare(workload, [np.load(path) for path in paths])
+    assert runs
+    for run in runs:
+        run()
+        got, expected = peer.download(peer.wait(run())), np.load("y.npy")
+        assert got.dtype == expected.dtype
+        tolerance = 2e-3 if got.dtype == np.float16 else 1e-5
+        np.testing.assert_allclose(got.ravel(), expected.ravel(), rtol=tolerance)
+
+
+def scatter_case(name, axis, data, updates, dist):
+    op, settings, inputs = scatter("add", axis, data, updates, dist)
+    ports = dict(zip(["data", "indices", "updates"], inputs, strict=True))
+    return {"name": name, "op": op, "attrs": settings, "inputs": ports}
+
+
+def test_whole_rows_get_one_index_each_and_the_same_destinations():
+    case = scatter_case("rows", 0, (50, 3), (40, 3), "randintRows")
+    full, rows = to_workload(case), to_workload(with_row_index(case))
+    assert (rows.op, rows.settings, rows.scatters_rows) == ("ScatterND", {"reduction": "add"}, True)
+    expected = generate(full.inputs[1], full)[:, :1]
+    np.testing.assert_array_equal(generate(rows.inputs[1], rows), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("axis", "updates", "dist"),
+    [(0, (9, 3), "randint"), (1, (4, 3), "randintRows"), (0, (9, 2), "randintRows")],
+)
+def test_other_scatters_keep_their_indices(axis, updates, dist):
+    case = scatter_case("other", axis, (4, 3), updates, dist)
+    assert with_row_index(case) == case
+
+
+def test_the_default_workloads_have_a_call_in_every_peer():
+    cases = read_cases(SCRIPT.with_name("workloads.json"))
+    workloads = [to_workload(with_row_index(case)) for case in cases]
+    assert len({w.name for w in workloads}) == 70
+    assert sum(w.scatters_rows for w in workloads) == 8
+    for w in workloads:
+        small = [np.zeros([min(n, 2) for n in s["shape"]], s["dtype"]) for s in w.inputs]
+        assert INSTALLED["NumPy"].prepare(w, small)
+
+
+def test_device_time_sums_each_run_and_refuses_missing_records():
+    assert seconds_by_run([1, 2, 1, 3, 2, 2], 3) == [3, 4, 4]
+    assert seconds_by_run([1, 2, 1, 3, 2], 3) == seconds_by_run([], 1) == []
 
 
 def test_row_distributions_repeat_across_each_row():
@@ -85,10 +145,57 @@ def test_row_distributions_repeat_across_each_row():
 
 
 def test_the_speedup_is_over_the_fastest_peer_that_ran():
-    times = {"Upsweep": 10, "A": 40, "B": 5}
+    times = {"Upsweep": 10, "Upsweep CUDA": 1, "A": 40, "B": 5}
     row = {"times": {k: {"microseconds": v} for k, v in times.items()} | {"C": {"error": "x"}}}
     assert (report.speedup(row), report.speedup(row, "A")) == (0.5, 4)
     assert report.speedup(row, "C") is None
+    assert report.speedup(row, ours="Upsweep CUDA") == 5
+
+
+def peers(*arguments):
+    command = [sys.executable, SCRIPT, *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+
+def test_each_back_end_gets_a_column_and_the_row_index(case_file):
+    Path("page.md").write_text(
+        "a<!-- summary -->old<!-- /summary --><!-- table --><!-- /table -->z"
+    )
+    file = case_file([scatter_case("rows", 0, (50, 3), (40, 3), "zipfRows")])
+    result = peers(file, "--backend=cpu", "--backend=reference", "--peer=numpy", "--page=page.md")
+    assert result.returncode == 0, result.stderr
+    (row,) = json.loads(Path("peers.json").read_text())["workloads"]
+    assert list(report.times_of(row)) == ["Upsweep CPU", "Upsweep reference", "NumPy"]
+    page = Path("page.md").read_text("utf-8")
+    assert "| speed-up CPU | speed-up reference |" in page
+    assert "| rows † |" in page
+    assert (page[0], page[-1], "old" in page) == ("a", "z", False)
+
+
+def test_a_cpu_and_a_gpu_are_not_compared():
+    result = peers("--backend=webgpu", "--backend=cpu")
+    assert result.returncode == 2
+    assert "cpu does not run on the GPU" in result.stderr
+
+
+def test_results_with_one_back_end_and_no_clock_open_whole():
+    times = {"Upsweep": {"microseconds": 10}, "A": {"microseconds": 20}, "B": {"left_out": "why"}}
+    row = {"name": "w", "floor_microseconds": 5, "variant": "tiles", "times": times}
+    saved = {"backend": "webgpu", "device": "G", "software": False, "absent": {}}
+    saved |= {"peers": {"A": "1", "B": "2"}, "workloads": [row]}
+    Path("saved.json").write_text(json.dumps(saved))
+    text = report.markdown(report.load_json(Path("saved.json")))
+    assert "| w | 5.00 | **10.0** | 20.0 | - | 2.00 |" in text
+    assert "- B: why (w)." in text
+    assert "timed from Python" in text
+
+
+def test_the_json_of_upsweep_bench_opens(upsweep, case_file):
+    file = case_file([{"name": "rows", "op": "CumSum", "inputs": {"x": tensor(8, 8)}}])
+    upsweep("bench", file, "--backend", "cpu", "--json", "bench.json")
+    (saved,) = json.loads(Path("bench.json").read_text())
+    (row,) = report.load_json(Path("bench.json"))["workloads"]
+    assert report.times_of(row) == {"Upsweep": saved["microseconds"]}
 
 
 def test_the_script_records_gaps_and_redraws_saved_results(case_file):
