@@ -177,7 +177,7 @@ class Bench {
       tensors.push_back(gpu_.upload({zeros_.data(), indices ? DType::int32 : c.type, shape}));
     }
     const std::vector<Input> inputs(tensors.begin(), tensors.end());
-    api::tune(gpu_, "forget_pipelines", "1");
+    api::forget_kernels(gpu_);
     gpu_.synchronize();
 
     std::string variant;

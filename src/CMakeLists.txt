@@ -1,7 +1,8 @@
 add_library(upsweep STATIC
   core/host_memory.cpp core/shape.cpp core/types.cpp core/view.cpp
   ops/lower.cpp ops/operators.cpp ops/problem.cpp
-  api/call.cpp api/device.cpp api/embedding.cpp api/inspect.cpp api/operators.cpp api/tensor.cpp
+  api/backends.cpp api/call.cpp api/capture.cpp api/device.cpp api/inspect.cpp api/operators.cpp
+  api/tensor.cpp api/webgpu.cpp
   verify/verify.cpp verify/wide.cpp)
 add_library(upsweep::upsweep ALIAS upsweep)
 target_compile_features(upsweep PUBLIC cxx_std_20)
@@ -23,7 +24,7 @@ add_library(upsweep_internal INTERFACE)
 target_include_directories(upsweep_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(upsweep_internal INTERFACE upsweep fmt::fmt)
 
+add_subdirectory(backend/common)
 add_subdirectory(backend/cpu)
 add_subdirectory(backend/reference)
-add_subdirectory(backend/webgpu/plan)
-add_subdirectory(backend/webgpu/runtime)
+add_subdirectory(backend/webgpu)

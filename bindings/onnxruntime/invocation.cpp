@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "api/call.hpp"
-#include "backend/cpu/pool.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::ort {
@@ -58,20 +57,21 @@ void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs
   }
 
   // The runtime's threads spin between nodes, so a second pool would fight them for the cores.
-  const cpu::BorrowedThreads threads([this](int most, const std::function<void()>& work) {
+  const backend::Executor threads([this](int most, const std::function<void()>& work) {
     const auto each = [](void* f, std::size_t) { (*static_cast<std::function<void()>*>(f))(); };
     context_.ParallelFor(each, static_cast<std::size_t>(most), 0,
                          const_cast<std::function<void()>*>(&work));
   });
   const std::vector<Output> destinations(results.begin(), results.end());
-  api::run(call, destinations);
+  const backend::CallContext context{.executor = &threads};
+  api::run({op, operands, settings, on_the_cpu, &context}, destinations);
 
   // A run of coefficients above 1 can overflow where the model's own loop stays finite.
   const auto* scan = std::get_if<ops::ScanProblem>(&lowered.problem);
   if (scan != nullptr && scan->rule == ops::Rule::affine && !scan->serial &&
       !all_finite(results[0])) {
     settings.order = Order::serial;
-    api::run({op, operands, settings, on_the_cpu}, destinations);
+    api::run({op, operands, settings, on_the_cpu, &context}, destinations);
   }
 }
 

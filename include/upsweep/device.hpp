@@ -62,7 +62,8 @@ class Device {
   Tensor upload(const TensorView& values) const;
   /// A tensor on this device with unspecified contents.
   Tensor empty(DType dtype, const Shape& shape) const;
-  /// Waits for all work given so far. Reading a tensor does this as needed.
+  /// Waits for all work given so far, and throws the first bad index that nothing has reported.
+  /// Reading a tensor waits as needed.
   void synchronize() const;
 
   friend bool operator==(const Device&, const Device&) = default;

@@ -14,8 +14,21 @@ namespace upsweep::api {
 /// a variant by name ("" frees it); a problem that it cannot solve is then `unsupported`.
 void tune(const Device& device, std::string_view key, std::string_view value);
 
+/// Puts guard regions round each tensor that is made on a GPU from now on. Reading the tensor then
+/// throws if a kernel has written to them.
+void guard_buffers(const Device& device);
+
+/// Drops the compiled kernels, so that a benchmark can time their first use again.
+void forget_kernels(const Device& device);
+
+/// Whether the device is a GPU that is emulated on the CPU, whose times say nothing about a GPU.
+bool is_software(const Device& device);
+
+/// False for a GPU, where host operands are copied in and out.
+bool uses_host_memory(const Device& device);
+
 /// The variant that a problem would get and why, its steps and its scratch, as lines of text.
-std::string explain(const Device& device, const ops::Problem& problem, bool with_wgsl);
+std::string explain(const Device& device, const ops::Problem& problem, bool with_source);
 
 /// See `experimental::scratch_bytes`.
 std::int64_t scratch_bytes(const Device& device, const ops::Problem& problem);

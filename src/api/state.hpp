@@ -4,44 +4,54 @@
 
 #include <memory>
 
-#include "backend/cpu/engine.hpp"
-#include "backend/webgpu/runtime/gpu.hpp"
-#include "core/host_memory.hpp"
+#include "api/capture.hpp"
+#include "backend/backend.hpp"
 #include "upsweep/tensor.hpp"
 
 namespace upsweep::detail {
 
 struct DeviceState {
-  Backend backend;
-  std::unique_ptr<cpu::Engine> cpu{};
-  std::unique_ptr<webgpu::Gpu> gpu{};
+  DeviceState(Backend of_kind, std::shared_ptr<backend::Backend> made)
+      : kind(of_kind), backend(std::move(made)) {}
+
+  /// What a call on this device and thread is given, unless its caller brings a context.
+  backend::CallContext context() const { return captures.current(); }
+
+  Backend kind;
+  std::shared_ptr<backend::Backend> backend;
+  api::Captures captures;
 };
 
 struct TensorState {
-  Device device;  // First, so that it outlives the storage.
+  Device device;  // First, so that it outlives the buffer.
   DType dtype;
   Shape shape;
-  HostMemory host{};
-  std::shared_ptr<webgpu::Storage> resident{};
+  std::shared_ptr<backend::Buffer> buffer;
 };
 
 struct Access {
-  static Device device(std::shared_ptr<DeviceState> state) { return Device(std::move(state)); }
-  static Tensor tensor(std::shared_ptr<TensorState> state) { return Tensor(std::move(state)); }
+  static Device device(Backend kind, std::shared_ptr<backend::Backend> backend) {
+    return Device(std::make_shared<DeviceState>(kind, std::move(backend)));
+  }
+  static Tensor tensor(TensorState state) {
+    return Tensor(std::make_shared<TensorState>(std::move(state)));
+  }
   static DeviceState& state(const Device& device) { return *device.state_; }
-  static TensorState& state(const Tensor& tensor) { return *tensor.state_; }
+  static backend::Backend& backend(const Device& device) { return *device.state_->backend; }
+  static backend::Buffer& buffer(const Tensor& tensor) { return *tensor.state_->buffer; }
 
   /// Null for a view.
-  static const Tensor* tensor(const Input& operand) { return operand.tensor_; }
-  /// Null for a tensor on a GPU.
-  static void* host_data(const Input& operand) {
-    return operand.tensor_ != nullptr ? state(*operand.tensor_).host.get()
-                                      : const_cast<void*>(operand.data_);
+  static const Tensor* tensor(const Input& input) { return input.tensor_; }
+  static backend::Operand operand(const Input& input) {
+    return input.tensor_ != nullptr ? backend::Operand(buffer(*input.tensor_))
+                                    : backend::Operand(const_cast<void*>(input.data_));
   }
-  /// Null for host memory.
-  static webgpu::Storage* resident(const Input& operand) {
-    return operand.tensor_ != nullptr ? state(*operand.tensor_).resident.get() : nullptr;
+  static bool on_host(const Input& input) {
+    return input.tensor_ == nullptr || backend(input.tensor_->device()).uses_host_memory();
   }
 };
+
+/// The bytes of a tensor. Refuses a value that is no `DType`.
+std::int64_t checked_bytes(DType dtype, const Shape& shape);
 
 }  // namespace upsweep::detail

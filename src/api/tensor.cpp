@@ -1,7 +1,5 @@
 #include "upsweep/tensor.hpp"
 
-#include <cstring>
-
 #include "api/state.hpp"
 #include "core/fail.hpp"
 
@@ -28,25 +26,21 @@ std::size_t Tensor::byte_size() const noexcept {
 
 void Tensor::read(const MutableTensorView& destination) const {
   check_fits(*this, destination);
-  if (state_->resident) {
-    detail::Access::state(device()).gpu->read(destination.data(), *state_->resident);
-  } else if (byte_size() > 0) {
-    std::memmove(destination.data(), state_->host.get(), byte_size());
-  }
+  const detail::DeviceState& on = detail::Access::state(device());
+  on.backend->read(destination.data(), *state_->buffer, on.context());
 }
 
 void Tensor::write(const TensorView& values) {
   check_fits(*this, values);
-  if (state_->resident) {
-    detail::Access::state(device()).gpu->write(*state_->resident, values.data());
-  } else if (byte_size() > 0) {
-    std::memmove(state_->host.get(), values.data(), byte_size());
-  }
+  const detail::DeviceState& on = detail::Access::state(device());
+  on.backend->write(*state_->buffer, values.data(), on.context());
 }
 
 TensorView Tensor::view() const {
-  if (state_->resident) fail_argument("a tensor on a GPU has no host view: use read or to_vector");
-  return {state_->host.get(), dtype(), shape()};
+  if (!detail::Access::on_host(*this)) {
+    fail_argument("a tensor on a GPU has no host view: use read or to_vector");
+  }
+  return {state_->buffer->address(), dtype(), shape()};
 }
 
 }  // namespace upsweep

@@ -32,13 +32,6 @@ std::string_view name_of(DType type) noexcept {
   return index < dtype_names.size() ? dtype_names[index] : "unknown";
 }
 
-std::optional<DType> parse_dtype(std::string_view name) {
-  for (const DType type : all_dtypes) {
-    if (name_of(type) == name) return type;
-  }
-  return std::nullopt;
-}
-
 Float16::Float16(float value) noexcept {
   const auto wide = std::bit_cast<std::uint32_t>(value);
   const std::uint32_t magnitude = wide & 0x7fffffff;

@@ -2,8 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
-#include <string_view>
 #include <type_traits>
 
 #include "upsweep/dtype.hpp"
@@ -19,9 +17,6 @@ constexpr bool is_float(DType type) { return type <= DType::float64; }
 constexpr bool is_half(DType type) { return type <= DType::bfloat16; }
 constexpr bool is_signed_integer(DType type) { return type >= DType::int8 && type <= DType::int64; }
 constexpr std::int64_t bytes_of(DType type) { return static_cast<std::int64_t>(size_of(type)); }
-
-/// The inverse of `name_of`.
-std::optional<DType> parse_dtype(std::string_view name);
 
 template <class T>
 concept Half = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;

@@ -39,6 +39,7 @@ class Contract {
                         .type = type(),
                         .output_type = output_type(),
                         .serial = is_serial(x[axis], x.element_count()),
+                        .in_order = is_serial(x[axis], x.element_count()),
                         .outer = extent_product(x, 0, axis),
                         .length = x[axis],
                         .inner = extent_product(x, axis + 1, x.rank()),
@@ -65,7 +66,7 @@ class Contract {
     ShapeBuilder merged;
     for (std::size_t d = 0; d < x.rank(); ++d) {
       if (!reduced[d] || settings_.keepdims) y.push(reduced[d] ? 1 : x[d]);
-      (reduced[d] ? problem.length : problem.lanes) *= x[d];
+      (reduced[d] ? problem.length : problem.sequences) *= x[d];
       if (x[d] == 1) continue;
       if (merged.rank() == 0) problem.first_reduced = reduced[d];
       if (merged.rank() > 0 && problem.reduced(merged.rank() - 1) == reduced[d]) {
@@ -74,10 +75,10 @@ class Contract {
         merged.push(x[d]);
       }
     }
-    const bool trivial = problem.length <= 1 || problem.lanes == 0;
-    problem.extents = trivial ? Shape{problem.lanes, problem.length} : merged.shape();
+    const bool trivial = problem.length <= 1 || problem.sequences == 0;
+    problem.extents = trivial ? Shape{problem.sequences, problem.length} : merged.shape();
     if (trivial) problem.first_reduced = false;
-    problem.serial = is_serial(problem.length, x.element_count());
+    problem.serial = problem.in_order = is_serial(problem.length, x.element_count());
     return {problem, problem.output_type, y.shape()};
   }
 
@@ -114,7 +115,7 @@ class Contract {
     }
     problem.data = merged_data.shape();
     problem.updates = merged_updates.shape();
-    problem.serial = is_serial(problem.length(), problem.size());
+    problem.serial = problem.in_order = is_serial(problem.length(), problem.size());
     return {problem, type(), data};
   }
 
@@ -140,7 +141,7 @@ class Contract {
     problem.tuple_extents = Shape(std::span(data.begin(), tuple_size));
     problem.data = {problem.tuple_extents.element_count(), slice};
     problem.updates = {extent_product(indices, 0, batch_rank), slice};
-    problem.serial = is_serial(problem.length(), problem.size());
+    problem.serial = problem.in_order = is_serial(problem.length(), problem.size());
     return {problem, type(), data};
   }
 
@@ -210,8 +211,8 @@ class Contract {
     return reduced;
   }
 
-  bool is_serial(std::int64_t lane, std::int64_t size) const {
-    return settings_.order == Order::serial || lane <= serial_lane_limit ||
+  bool is_serial(std::int64_t length, std::int64_t size) const {
+    return settings_.order == Order::serial || length <= short_sequence_limit ||
            size <= serial_input_limit;
   }
 
@@ -224,7 +225,8 @@ class Contract {
       case Reduction::max: return Rule::max;
       case Reduction::min: return Rule::min;
     }
-    refuse("reduction {} is not none, add, mul, max or min", static_cast<int>(settings_.reduction));
+    refuse("reduction {} is none of {}", static_cast<int>(settings_.reduction),
+           fmt::join(reduction_names, ", "));
   }
 
   ScatterProblem scatter_problem() const {
@@ -250,8 +252,9 @@ Lowered lower(const Operator& op, std::span<const InputSpec> inputs, const Setti
     case Form::stateful: return contract.scan();
     case Form::scatter_elements: return contract.scatter_elements();
     case Form::scatter_nd: return contract.scatter_nd();
-    default: return contract.reduce();
+    case Form::reduce: return contract.reduce();
   }
+  fail(ErrorCode::internal, "{} has no form", op.name);
 }
 
 }  // namespace upsweep::ops

@@ -16,14 +16,20 @@ constexpr Port scatter_inputs[] = {
     {"data", Role::input}, {"indices", Role::indices}, {"updates", Role::updates}};
 constexpr Port scatter_outputs[] = {{"output", Role::output}};
 
-constexpr std::string_view cumulative_settings[] = {"axis", "exclusive", "reverse", "order",
-                                                    "output_dtype"};
-constexpr std::string_view stateful_settings[] = {"axis", "reverse", "flip_output", "order",
-                                                  "output_dtype"};
-constexpr std::string_view elements_settings[] = {"axis", "reduction", "unique_indices", "order"};
-constexpr std::string_view nd_settings[] = {"reduction", "unique_indices", "order"};
-constexpr std::string_view reduce_settings[] = {"axes", "keepdims", "noop_with_empty_axes", "order",
-                                                "output_dtype"};
+template <class... Fields>
+constexpr std::array<std::string_view, sizeof...(Fields)> names_of(Fields... fields) {
+  return {name_of(fields)...};
+}
+
+using S = Settings;
+constexpr auto cumulative_settings =
+    names_of(&S::axis, &S::exclusive, &S::reverse, &S::order, &S::output_dtype);
+constexpr auto stateful_settings =
+    names_of(&S::axis, &S::reverse, &S::flip_output, &S::order, &S::output_dtype);
+constexpr auto elements_settings = names_of(&S::axis, &S::reduction, &S::unique_indices, &S::order);
+constexpr auto nd_settings = names_of(&S::reduction, &S::unique_indices, &S::order);
+constexpr auto reduce_settings =
+    names_of(&S::axes, &S::keepdims, &S::noop_with_empty_axes, &S::order, &S::output_dtype);
 
 constexpr Operator reduction(std::string_view name, Rule rule, Accepts accepts) {
   return {name, Form::reduce, rule, accepts, x, y, reduce_settings};

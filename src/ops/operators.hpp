@@ -3,14 +3,11 @@
 // The one table of operators, which the public functions, the command and the case files share.
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "ops/problem.hpp"
-#include "upsweep/order.hpp"
-#include "upsweep/scatter.hpp"
+#include "ops/settings.hpp"
 
 namespace upsweep::ops {
 
@@ -53,21 +50,6 @@ struct Operator {
   std::span<const Port> outputs;
   /// The names of the fields of `Settings` that it reads.
   std::span<const std::string_view> settings;
-};
-
-/// Every operator's settings, with ONNX's names and defaults.
-struct Settings {
-  std::int64_t axis = 0;
-  std::vector<std::int64_t> axes{};
-  bool keepdims = true;
-  bool noop_with_empty_axes = false;
-  bool exclusive = false;
-  bool reverse = false;
-  bool flip_output = false;
-  Reduction reduction = Reduction::none;
-  bool unique_indices = false;
-  Order order = Order::parallel;
-  std::optional<DType> output_dtype{};
 };
 
 std::span<const Operator> operators();

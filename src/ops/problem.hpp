@@ -1,6 +1,7 @@
 #pragma once
 
-// What a back end is given: a validated call, with its axes merged.
+// What a back end is given: a validated call, with its axes merged. A sequence is the elements that
+// one scan or reduction folds.
 
 #include <array>
 #include <cstdint>
@@ -8,27 +9,10 @@
 #include <variant>
 
 #include "core/extents.hpp"
+#include "ops/rules.hpp"
 #include "upsweep/dtype.hpp"
 
 namespace upsweep::ops {
-
-/// How elements combine. An operator is a problem, a rule and an element type.
-enum class Rule : std::uint8_t {
-  sum,
-  product,
-  affine,  ///< state = coefficient * state + input
-  last,    ///< The later value replaces the earlier.
-  min,
-  max,
-  mean,
-  l1,
-  l2,
-  sum_square,
-  log_sum,
-  log_sum_exp,
-};
-
-std::string_view name_of(Rule rule);
 
 /// What an operand is to a kernel, whatever its port is called.
 enum class Role : std::uint8_t {
@@ -63,7 +47,7 @@ struct HostOperands : ByRole<void*> {
 };
 
 /// `Order::parallel` is serial up to these sizes, where regrouping gains nothing.
-inline constexpr std::int64_t serial_lane_limit = 64;
+inline constexpr std::int64_t short_sequence_limit = 64;
 inline constexpr std::int64_t serial_input_limit = 4096;
 
 /// A scan along the middle axis of [outer, length, inner]. States are [outer, inner].
@@ -73,6 +57,8 @@ struct ScanProblem {
   DType output_type = DType::float32;
   /// The result must have the bits of the plain loop: by request, or because the problem is small.
   bool serial = false;
+  /// Each sequence is folded from left to right. `serial` implies it.
+  bool in_order = false;
   std::int64_t outer = 1;
   std::int64_t length = 1;
   std::int64_t inner = 1;
@@ -82,25 +68,26 @@ struct ScanProblem {
   /// The result for input row t goes to row length - 1 - t.
   bool flip_output = false;
 
-  std::int64_t lanes() const { return outer * inner; }
-  std::int64_t size() const { return lanes() * length; }
+  std::int64_t sequences() const { return outer * inner; }
+  std::int64_t size() const { return sequences() * length; }
   friend bool operator==(const ScanProblem&, const ScanProblem&) = default;
 };
 
 /// A reduction over extents that alternate between kept and reduced; at least one is reduced.
-/// An empty input is [lanes, length].
+/// An empty input is [sequences, length].
 struct ReduceProblem {
   Rule rule = Rule::sum;
   DType type = DType::float32;
   DType output_type = DType::float32;
-  bool serial = false;
+  bool serial = false;  ///< This and the next are as for a scan.
+  bool in_order = false;
   Shape extents{};
   bool first_reduced = false;
-  std::int64_t lanes = 1;   ///< The product of the kept extents.
-  std::int64_t length = 1;  ///< The product of the reduced extents.
+  std::int64_t sequences = 1;  ///< The product of the kept extents.
+  std::int64_t length = 1;     ///< The product of the reduced extents.
 
   bool reduced(std::size_t axis) const { return (axis % 2 == 0) == first_reduced; }
-  std::int64_t size() const { return lanes * length; }
+  std::int64_t size() const { return sequences * length; }
   friend bool operator==(const ReduceProblem&, const ReduceProblem&) = default;
 };
 
@@ -111,7 +98,8 @@ struct ScatterProblem {
   Rule rule = Rule::last;  ///< last, sum, product, min or max; for bool, last, min or max.
   DType type = DType::float32;
   DType index_type = DType::int64;
-  bool serial = false;
+  bool serial = false;  ///< This and the next are as for a scan.
+  bool in_order = false;
   bool unique = false;
   Shape data{};
   Shape updates{};  ///< Of `data`'s rank, and no larger off the axis.
@@ -129,6 +117,9 @@ struct ScatterProblem {
 
 using Problem = std::variant<ScanProblem, ReduceProblem, ScatterProblem>;
 
+/// For caches of what a back end has planned.
+std::size_t hash_of(const Problem& problem);
+
 /// The type and size of an operand. One that the problem does not have has no elements.
 struct OperandSize {
   DType type = DType::uint8;
@@ -138,6 +129,9 @@ struct OperandSize {
 };
 
 ByRole<OperandSize> operand_sizes(const Problem& problem);
+
+/// For the cases of a switch that lowering never gives to that kernel, such as a minimum of states.
+[[noreturn]] void fail_rule(Rule rule);
 
 /// Throws `index_out_of_range` for the `value` at flat `position` in the indices.
 [[noreturn]] void fail_index(const ScatterProblem& problem, std::int64_t position,

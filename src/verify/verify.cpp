@@ -14,16 +14,12 @@ namespace upsweep::verify {
 namespace {
 
 using ops::Role;
-using ops::Rule;
 
 bool promises_equal_bits(const ops::Problem& problem) {
   return std::visit(
       [](const auto& p) {
-        if (p.rule == Rule::l2 || p.rule == Rule::log_sum || p.rule == Rule::log_sum_exp) {
-          return false;
-        }
-        return p.serial || !is_float(p.type) || p.rule == Rule::last || p.rule == Rule::min ||
-               p.rule == Rule::max;
+        const ops::RuleTraits& traits = ops::traits_of(p.rule);
+        return !traits.is_approximate() && (p.serial || !is_float(p.type) || !traits.rounds());
       },
       problem);
 }

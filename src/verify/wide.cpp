@@ -5,12 +5,15 @@
 #include <limits>
 #include <vector>
 
+#include "backend/reference/rules.hpp"
 #include "backend/reference/walk.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::verify {
 namespace {
 
+using ops::Combine;
+using ops::Finish;
 using ops::Role;
 using ops::Rule;
 using reference::walk;
@@ -122,37 +125,38 @@ class WideProduct {
   double count_ = 0;
 };
 
-template <class Lane>
+template <class Total>
 void run(const ops::ScanProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
   if (p.size() == 0 && !p.has_state) return;
   const Precision precision(p.type);
   const auto load = [&](Role role, std::int64_t at) {
     return element_as_double(p.type, inputs[role], at);
   };
-  std::vector<Lane> lanes(p.lanes());
-  for (std::int64_t lane = 0; p.has_state && lane < p.lanes(); ++lane) {
-    lanes[lane].add(load(Role::initial_state, lane));
+  std::vector<Total> totals(p.sequences());
+  for (std::int64_t sequence = 0; p.has_state && sequence < p.sequences(); ++sequence) {
+    totals[sequence].add(load(Role::initial_state, sequence));
   }
-  walk(p, [&](std::int64_t lane, std::int64_t from, std::int64_t to) {
-    if (p.exclusive) sink(Role::output, to, lanes[lane].result(precision));
-    if constexpr (std::is_same_v<Lane, WideSum>) {
-      if (p.rule == Rule::affine) lanes[lane].scale(load(Role::coefficient, from));
+  walk(p, [&](std::int64_t sequence, std::int64_t from, std::int64_t to) {
+    if (p.exclusive) sink(Role::output, to, totals[sequence].result(precision));
+    if constexpr (std::is_same_v<Total, WideSum>) {
+      if (p.rule == Rule::affine) totals[sequence].scale(load(Role::coefficient, from));
     }
-    lanes[lane].add(load(Role::input, from));
-    if (!p.exclusive) sink(Role::output, to, lanes[lane].result(precision));
+    totals[sequence].add(load(Role::input, from));
+    if (!p.exclusive) sink(Role::output, to, totals[sequence].result(precision));
   });
-  for (std::int64_t lane = 0; p.has_state && lane < p.lanes(); ++lane) {
-    sink(Role::final_state, lane, lanes[lane].result(precision));
+  for (std::int64_t sequence = 0; p.has_state && sequence < p.sequences(); ++sequence) {
+    sink(Role::final_state, sequence, totals[sequence].result(precision));
   }
 }
 
 /// Carries a sum's bounds through the function that ends the reduction, and adds its own error.
-WideResult finish(const ops::ReduceProblem& p, const WideSum& lane, double shift) {
+WideResult finish(const ops::ReduceProblem& p, const WideSum& total, double shift) {
   const Precision precision(p.type);
   const double chain = p.serial ? std::max(64.0, static_cast<double>(p.length)) : 64;
-  const bool squares = p.rule == Rule::l2 || p.rule == Rule::sum_square;
-  const double term = p.rule == Rule::log_sum_exp ? 192 : squares ? 2 : 0;
-  const WideResult sum = lane.result(precision, chain + term);
+  const ops::RuleTraits& traits = ops::traits_of(p.rule);
+  const bool exponential = traits.combine == Combine::log_add_exp;
+  const double term = exponential ? 192 : traits.term == ops::Term::square ? 2 : 0;
+  const WideResult sum = total.result(precision, chain + term);
   const auto through = [&](auto function, double relative, double absolute) -> WideResult {
     if (sum.or_nan) return unpromised(function(sum.value));
     const auto widened = [&](double value) {
@@ -161,63 +165,63 @@ WideResult finish(const ops::ReduceProblem& p, const WideSum& lane, double shift
     };
     return {function(sum.value), widened(function(sum.low)).low, widened(function(sum.high)).high};
   };
-  switch (p.rule) {
-    case Rule::mean:
-      return through([&](double s) { return s / static_cast<double>(p.length); }, 3, 0);
-    case Rule::l2: return through([](double s) { return std::sqrt(s < 0 ? 0 : s); }, 8, 0);
-    case Rule::log_sum:
-    case Rule::log_sum_exp: {
-      const double spread = p.rule == Rule::log_sum ? 0 : 8 * std::log(1.0 + double(p.length));
-      WideResult result = through([&](double s) { return std::log(s) + shift; }, 8, 16 + spread);
-      if (sum.low < 0 && sum.high >= 0) result = {result.value, -infinity, result.high, true};
-      return result;
-    }
-    default: return sum;
+  const auto logarithm = [&](double spread) -> WideResult {
+    const WideResult result =
+        through([&](double s) { return std::log(s) + shift; }, 8, 16 + spread);
+    if (sum.low < 0 && sum.high >= 0) return {result.value, -infinity, result.high, true};
+    return result;
+  };
+  const auto count = static_cast<double>(p.length);
+  switch (traits.finish) {
+    case Finish::none: return exponential ? logarithm(8 * std::log(1 + count)) : sum;
+    case Finish::divide_by_count: return through([&](double s) { return s / count; }, 3, 0);
+    case Finish::square_root:
+      return through([](double s) { return std::sqrt(s < 0 ? 0 : s); }, 8, 0);
+    case Finish::logarithm: return logarithm(0);
   }
+  ops::fail_rule(p.rule);
 }
 
-template <class Lane>
+template <class Total>
 void run(const ops::ReduceProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
   const auto load = [&](std::int64_t at) {
     return element_as_double(p.type, inputs[Role::input], at);
   };
-  std::vector<double> shifts(p.lanes, -infinity);
-  if (p.rule == Rule::log_sum_exp) {
-    walk(p, [&](std::int64_t from, std::int64_t lane) {
-      shifts[lane] = std::max(shifts[lane], load(from));
+  std::vector<double> shifts(p.sequences, -infinity);
+  const bool exponential = ops::traits_of(p.rule).combine == Combine::log_add_exp;
+  if (exponential) {
+    walk(p, [&](std::int64_t from, std::int64_t sequence) {
+      shifts[sequence] = std::max(shifts[sequence], load(from));
     });
   }
   std::ranges::replace_if(shifts, [](double shift) { return !std::isfinite(shift); }, 0.0);
 
-  std::vector<Lane> lanes(p.lanes);
-  walk(p, [&](std::int64_t from, std::int64_t lane) {
-    double term = load(from);
-    if (p.rule == Rule::l1) term = std::abs(term);
-    if (p.rule == Rule::l2 || p.rule == Rule::sum_square) term *= term;
-    if (p.rule == Rule::log_sum_exp) term = std::exp(term - shifts[lane]);
-    lanes[lane].add(term);
+  std::vector<Total> totals(p.sequences);
+  walk(p, [&](std::int64_t from, std::int64_t sequence) {
+    const double term = reference::term_of(p.rule, load(from));
+    totals[sequence].add(exponential ? std::exp(term - shifts[sequence]) : term);
   });
-  for (std::int64_t lane = 0; lane < p.lanes; ++lane) {
-    if constexpr (std::is_same_v<Lane, WideSum>) {
-      sink(Role::output, lane, finish(p, lanes[lane], shifts[lane]));
+  for (std::int64_t sequence = 0; sequence < p.sequences; ++sequence) {
+    if constexpr (std::is_same_v<Total, WideSum>) {
+      sink(Role::output, sequence, finish(p, totals[sequence], shifts[sequence]));
     } else {
-      sink(Role::output, lane, lanes[lane].result(Precision(p.type)));
+      sink(Role::output, sequence, totals[sequence].result(Precision(p.type)));
     }
   }
 }
 
-template <class Lane>
+template <class Total>
 void run(const ops::ScatterProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
   const std::int64_t size = p.data.element_count();
-  std::vector<Lane> lanes(size);
+  std::vector<Total> totals(size);
   for (std::int64_t at = 0; at < size; ++at) {
-    lanes[at].add(element_as_double(p.type, inputs[Role::input], at));
+    totals[at].add(element_as_double(p.type, inputs[Role::input], at));
   }
   walk(p, inputs[Role::indices], [&](std::int64_t from, std::int64_t to) {
-    lanes[to].add(element_as_double(p.type, inputs[Role::updates], from));
+    totals[to].add(element_as_double(p.type, inputs[Role::updates], from));
   });
   for (std::int64_t at = 0; at < size; ++at) {
-    sink(Role::output, at, lanes[at].result(Precision(p.type)));
+    sink(Role::output, at, totals[at].result(Precision(p.type)));
   }
 }
 
@@ -226,11 +230,16 @@ void run(const ops::ScatterProblem& p, const ops::HostOperands& inputs, const Wi
 void run_wide(const ops::Problem& problem, const ops::HostOperands& inputs, const WideSink& sink) {
   std::visit(
       [&](const auto& family) {
-        if (family.rule == Rule::product) {
-          run<WideProduct>(family, inputs, sink);
-        } else {
-          run<WideSum>(family, inputs, sink);
+        switch (ops::traits_of(family.rule).combine) {
+          case Combine::add:
+          case Combine::affine:
+          case Combine::log_add_exp: return run<WideSum>(family, inputs, sink);
+          case Combine::multiply: return run<WideProduct>(family, inputs, sink);
+          case Combine::replace:
+          case Combine::min:
+          case Combine::max: break;
         }
+        ops::fail_rule(family.rule);
       },
       problem);
 }

@@ -70,15 +70,17 @@ TEST(Engine, IdleWorkersSleep) {
   EXPECT_TRUE(all_sleep());
 }
 
-TEST(Engine, RunsOnBorrowedThreadsAndStartsNone) {
-  const Trial trial = threaded_scan();
+TEST(Engine, RunsOnTheCallersExecutorAndStartsNoThread) {
+  Trial trial = threaded_scan();
   const auto expected = outputs_of(Device::cpu({.threads = 1}), trial);
   const std::size_t before = other_threads().size();
   int loans = 0;
-  const cpu::BorrowedThreads borrowed([&](int most, const std::function<void()>& work) {
+  const backend::Executor executor = [&](int most, const std::function<void()>& work) {
     ++loans;
     for (int i = 0; i < most; ++i) work();
-  });
+  };
+  const backend::CallContext context{.executor = &executor};
+  trial.context = &context;
   const Device cpu = Device::cpu({.threads = 4});
   EXPECT_TRUE(outputs_of(cpu, trial) == expected);
   EXPECT_GT(loans, 0);

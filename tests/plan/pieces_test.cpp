@@ -44,7 +44,8 @@ void expect_each_step_once_in_order(const plan::Folding& f) {
     std::vector<std::int64_t> step_of = positions(piece.box, steps);
     const std::set<std::int64_t> own(sequence_of.begin(), sequence_of.end());
     ASSERT_EQ(std::ssize(own), piece.sequences);
-    ASSERT_EQ(*own.rbegin() - *own.begin() + 1, piece.sequences) << "its sequences are not consecutive";
+    ASSERT_EQ(*own.rbegin() - *own.begin() + 1, piece.sequences)
+        << "its sequences are not consecutive";
     for (const std::int64_t sequence : own) ASSERT_EQ(piece.first, taken[sequence] == 0);
     if (f.reverse) {
       std::ranges::reverse(sequence_of);

@@ -103,7 +103,7 @@ class Soak {
     for (std::size_t task = next_++; task < tasks_.size() && has_time(); task = next_++) {
       if (backend_ == Backend::webgpu) {
         api::tune(device, "reset", "");
-        api::tune(device, "guards", "1");
+        api::guard_buffers(device);
       }
       std::seed_seq seeds{numbers_.at("seed"), static_cast<std::int64_t>(task)};
       Random random(seeds);

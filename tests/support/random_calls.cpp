@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 
 #include "core/types.hpp"
 
@@ -13,6 +14,10 @@ using Id = ops::OperatorId;
 using Extents = std::vector<std::int64_t>;
 
 bool one_in(Random& random, std::int64_t times) { return between(random, 1, times) == 1; }
+
+bool is_scatter(ops::Form form) {
+  return form == ops::Form::scatter_elements || form == ops::Form::scatter_nd;
+}
 
 /// From 1 to `most`, as likely in one octave as in another.
 std::int64_t any_scale(Random& random, std::int64_t most) {
@@ -65,24 +70,26 @@ Trial random_scatter(Random& random, CallKind kind, Extents indices, Values valu
 }  // namespace
 
 CallKind random_kind(Random& random, Backend backend) {
-  const auto [first, last] = pick(random, {std::pair(Id::cumsum, Id::linear_scan),
-                                           std::pair(Id::scatter_elements, Id::scatter_nd),
-                                           std::pair(Id::reduce_sum, Id::reduce_log_sum_exp)});
-  CallKind kind{static_cast<Id>(between(random, static_cast<int>(first), static_cast<int>(last))),
-                DType::float32};
+  // Each form is as likely as another, however many operators it has.
+  std::map<ops::Form, std::vector<Id>> by_form;
+  for (const Id id : operator_ids()) by_form[ops::get_operator(id).form].push_back(id);
+  const auto& [form, ids] =
+      *std::next(by_form.begin(), between(random, 0, std::ssize(by_form) - 1));
+  CallKind kind{pick(random, ids), DType::float32};
   do {
     kind.type = one_in(random, 4) ? DType::float32 : pick(random, all_dtypes);
   } while (!ops::accepts(ops::get_operator(kind.id), kind.type) ||
            (backend == Backend::webgpu && kind.type == DType::float64));
   kind.settings.order = one_in(random, 5) ? Order::serial : Order::parallel;
   kind.in_place = one_in(random, 3);
-  if (first == Id::scatter_elements) {
-    kind.settings.reduction = static_cast<Reduction>(between(random, 0, 4));
+  if (is_scatter(form)) {
+    kind.settings.reduction =
+        static_cast<Reduction>(between(random, 0, std::ssize(ops::reduction_names) - 1));
     kind.index_type = pick(random, {DType::int32, DType::int64});
   } else if (is_half(kind.type) && one_in(random, 4)) {
     kind.settings.output_dtype = DType::float32;
   }
-  if (first == Id::cumsum) {
+  if (form == ops::Form::cumulative || form == ops::Form::stateful) {
     kind.settings.exclusive = one_in(random, 2);
     kind.settings.reverse = one_in(random, 2);
     kind.settings.flip_output = one_in(random, 4);
@@ -99,7 +106,7 @@ Trial random_call(Random& random, CallKind kind, std::int64_t elements, Values v
   for (std::int64_t axis = 0; axis < rank; ++axis) {
     if (one_in(random, 2)) kind.settings.axes.push_back(one_in(random, 2) ? axis : axis - rank);
   }
-  Trial trial = kind.id == Id::scatter_elements || kind.id == Id::scatter_nd
+  Trial trial = is_scatter(ops::get_operator(kind.id).form)
                     ? random_scatter(random, kind, extents, values)
                     : fold_trial(random, kind.id, kind.type, Shape(extents), kind.settings, values);
   trial.in_place = kind.in_place;

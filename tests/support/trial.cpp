@@ -9,7 +9,7 @@
 #include <limits>
 #include <numeric>
 
-#include "api/call.hpp"
+#include "api/inspect.hpp"
 #include "core/fail.hpp"
 #include "core/types.hpp"
 #include "verify/verify.hpp"
@@ -139,6 +139,15 @@ std::int64_t environment_number(const char* name, std::int64_t otherwise) {
   return text != nullptr ? std::stoll(text) : otherwise;
 }
 
+std::vector<ops::OperatorId> operator_ids(std::initializer_list<ops::Form> forms) {
+  std::vector<ops::OperatorId> ids;
+  for (std::size_t i = 0; i < ops::operators().size(); ++i) {
+    if (forms.size() == 0 || std::ranges::count(forms, ops::operators()[i].form) > 0)
+      ids.push_back(static_cast<ops::OperatorId>(i));
+  }
+  return ids;
+}
+
 std::string Trial::describe() const {
   std::string text(op->name);
   for (const Tensor& input : inputs) {
@@ -148,7 +157,7 @@ std::string Trial::describe() const {
   return fmt::format(
       "{} axis={} axes={} exclusive={} reverse={} flip={} reduction={} unique={} serial={} "
       "widened={} in_place={}",
-      text, s.axis, s.axes, s.exclusive, s.reverse, s.flip_output, static_cast<int>(s.reduction),
+      text, s.axis, s.axes, s.exclusive, s.reverse, s.flip_output, ops::name_of(s.reduction),
       s.unique_indices, s.order == Order::serial, s.output_dtype.has_value(), in_place);
 }
 
@@ -217,7 +226,7 @@ std::optional<std::size_t> replaced_input(const Trial& trial, const ops::Port& o
 std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial& trial,
                                                std::string* variant) {
   const ops::Lowered lowered = lower(trial);
-  const bool resident = device.backend() == Backend::webgpu;
+  const bool resident = !api::uses_host_memory(device);
   std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
   std::vector<Guarded> memory;
   std::vector<Tensor> tensors;
@@ -228,11 +237,11 @@ std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial
     const auto& view = memory.emplace_back(lowered.output_type, lowered.shape_of(port)).view();
     const std::optional<std::size_t> replaced = replaced_input(trial, port);
     if (replaced) trial.inputs[*replaced].read(view);
-    // A GPU keeps its own guard regions, when it is tuned to.
+    // A GPU keeps its own guard regions, after `guard_buffers`.
     outputs.push_back(resident ? Output(tensors.emplace_back(device.upload(view))) : Output(view));
     if (replaced) inputs[*replaced] = outputs.back();
   }
-  api::run({*trial.op, inputs, trial.settings, device}, outputs, variant);
+  api::run({*trial.op, inputs, trial.settings, device, trial.context}, outputs, variant);
 
   std::vector<std::vector<std::byte>> results;
   for (std::size_t i = 0; i < memory.size(); ++i) {

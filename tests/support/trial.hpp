@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "ops/operators.hpp"
 #include "upsweep/upsweep.hpp"
 
@@ -32,6 +33,9 @@ T pick(Random& random, std::initializer_list<T> choices) {
   return pick<std::initializer_list<T>>(random, choices);
 }
 
+/// Every operator of these forms, or of any. Tests draw from this, so that none goes untested.
+std::vector<ops::OperatorId> operator_ids(std::initializer_list<ops::Form> forms = {});
+
 enum class Values : std::uint8_t {
   plain,    ///< Suited to the rule, so that results stay finite and every element shows in them.
   wild,     ///< Floats of any exponent, subnormals included; integers of any size.
@@ -52,6 +56,7 @@ struct Trial {
   ops::Settings settings;
   std::vector<Tensor> inputs;
   bool in_place = false;
+  const backend::CallContext* context = nullptr;
 
   std::string describe() const;
 };

@@ -142,5 +142,49 @@ TEST(BadIndices, OneIsNotLostInALongChainOfUnreadScatters) {
   EXPECT_EQ(count.to_vector<float>(), std::vector<float>{600});
 }
 
+/// A device of its own, since the shared one holds the bad indices of other tests.
+class Synchronize : public ::testing::Test {
+ protected:
+  Tensor scatter_at(std::int32_t index) const {
+    const std::vector<std::int32_t> indices{index};
+    return scatter_elements(one, TensorView(indices), one);
+  }
+  std::string error() const {
+    return message_of(ErrorCode::index_out_of_range, [&] { gpu.synchronize(); });
+  }
+  static std::string message(int index) {
+    return "ScatterElements: indices[0] is " + std::to_string(index) +
+           ", but an axis of extent 1 allows -1 to 0";
+  }
+
+  Device gpu = Device::webgpu();
+  Tensor one = gpu.upload(TensorView(std::vector<float>{1}));
+};
+
+TEST_F(Synchronize, ReportsTheFirstBadIndexOfResultsThatAreGone) {
+  // Enough calls to use every slot for a status twice over.
+  for (int step = 0; step < 2500; ++step) scatter_at(step == 3 || step > 1000 ? step : 0);
+  EXPECT_EQ(error(), message(3));
+  EXPECT_NO_THROW(gpu.synchronize());
+  scatter_at(7);
+  EXPECT_EQ(error(), message(7));
+}
+
+TEST_F(Synchronize, SkipsWhatAReadHasReported) {
+  const Tensor first = scatter_at(5);
+  const Tensor second = scatter_at(6);
+  EXPECT_EQ(read_error(first), message(5));
+  EXPECT_EQ(error(), message(6));
+  EXPECT_NO_THROW(gpu.synchronize());
+  EXPECT_EQ(read_error(second), message(6));
+}
+
+TEST_F(Synchronize, LeavesDataReadableAfterAFailureInPlace) {
+  scatter_elements(one, TensorView(std::vector<std::int32_t>{4}), TensorView(std::vector<float>{9}),
+                   one);
+  EXPECT_EQ(error(), message(4));
+  EXPECT_EQ(one.to_vector<float>(), std::vector<float>{1});
+}
+
 }  // namespace
 }  // namespace upsweep::testing

@@ -26,7 +26,8 @@ void expect_same_bits_after_stalls(std::string_view variant, Id id, const Shape&
   Trial trial = fold_trial(random, id, DType::float32, shape, {.axis = 1, .reverse = reverse});
   const Device& gpu = tuned_gpu(
       {{"variant", variant}, {"two_pass_bytes", "0"}, {"radix_bits", "2"}, {"spin_limit", "64"}});
-  ASSERT_NE(plan_of(gpu, trial).find("look_back_fallback"), std::string::npos) << "the tree has one level";
+  ASSERT_NE(plan_of(gpu, trial).find("look_back_fallback"), std::string::npos)
+      << "the tree has one level";
   const auto unhindered = outputs_of(gpu, trial);
   api::tune(gpu, "withhold", "3");
   for (const bool in_place : {false, true}) {

@@ -15,7 +15,7 @@ inline const Device& tuned_gpu(
     std::initializer_list<std::pair<std::string_view, std::string_view>> tuning = {}) {
   static const Device& device = *new Device(Device::webgpu());  // Drivers unload before statics.
   api::tune(device, "reset", "");
-  api::tune(device, "guards", "1");
+  api::guard_buffers(device);
   for (const auto& [key, value] : tuning) api::tune(device, key, value);
   return device;
 }

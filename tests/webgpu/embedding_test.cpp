@@ -185,9 +185,16 @@ TEST_F(Embedding, RefusesWhatCannotBeBound) {
 
   Tensor shifted = wrap_in(arena.get(), 256, 100);
   expect_refusal("overlaps", [&] { cumsum(wrap_in(arena.get(), 0, 100), shifted); });
-  expect_refusal("same Tensor", [&] { cumsum(wrap_in(arena.get(), 256, 100), shifted); });
   expect_refusal("adopt_device", [&] { const Recording recording(Device::cpu()); });
   expect_refusal("null", [&] { adopt_device(nullptr); });
+}
+
+TEST_F(Embedding, TwoTensorsOfOneRangeWorkInPlace) {
+  Tensor x = wrap_buffer(gpu, arena.get(), 256, DType::int32, {4});
+  Tensor y = wrap_buffer(gpu, arena.get(), 256, DType::int32, {4});
+  x.write(TensorView(Ints{1, 2, 3, 4}));
+  cumsum(x, y);
+  EXPECT_EQ(x.to_vector<std::int32_t>(), (Ints{1, 3, 6, 10}));
 }
 
 TEST(AdoptedDevices, NeedTheDefaultLimits) {

@@ -229,7 +229,7 @@ TEST_P(Variants, HoldAgainstTheReference) {
   const Scenario& scenario = GetParam();
   const Device device = Device::webgpu(
       {.optional_features = !scenario.portable, .default_limits = scenario.portable});
-  api::tune(device, "guards", "1");
+  api::guard_buffers(device);
   for (const auto& [key, value] : scenario.tuning) api::tune(device, key, value);
 
   std::seed_seq name(scenario.name.begin(), scenario.name.end());
@@ -263,7 +263,7 @@ TEST_P(Variants, HoldAgainstTheReference) {
 /// A device that treats small problems as it would large ones.
 Device eager_gpu() {
   Device device = Device::webgpu();
-  api::tune(device, "guards", "1");
+  api::guard_buffers(device);
   api::tune(device, "small_elements", "0");
   return device;
 }
@@ -287,7 +287,7 @@ TEST(Runs, ReadStatesOfEveryPackSize) {
 
 TEST(Runs, CarryLanesFromBufferToBufferWhereverTheyStart) {
   const Device device = Device::webgpu();
-  api::tune(device, "guards", "1");
+  api::guard_buffers(device);
   api::tune(device, "binding_bytes", "32768");
   Random random(6);
   for (const auto& [id, type] : {std::pair{Id::cumprod, DType::float32},

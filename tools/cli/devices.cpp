@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "api/inspect.hpp"
-#include "api/state.hpp"
 #include "cli/console.hpp"
 #include "core/fail.hpp"
 #include "formats/text.hpp"
@@ -63,10 +62,7 @@ void apply_tuning(const Device& device, std::string_view tuning) {
   }
 }
 
-bool is_software(const Device& device) {
-  const auto& gpu = detail::Access::state(device).gpu;
-  return gpu && gpu->adapter().software;
-}
+bool is_software(const Device& device) { return api::is_software(device); }
 
 Status devices() {
   say("cpu       " + Device::cpu().name());

@@ -84,7 +84,7 @@ double bytes_to_check(const ops::Problem& problem) {
   // The reference keeps a running value for each lane, and the wide one several.
   std::int64_t lanes = sizes[Role::output].elements;
   if (const auto* scan = std::get_if<ops::ScanProblem>(&problem); scan && scan->size() > 0) {
-    lanes = scan->lanes();
+    lanes = scan->sequences();
   }
   const double each = std::visit(
       [](const auto& p) {

@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 
 set(sources
   simd/index.cpp simd/move.cpp simd/reduce_float.cpp simd/reduce_integer.cpp simd/scan.cpp
-  engine.cpp flip.cpp isa.cpp pool.cpp staging.cpp
+  backend.cpp flip.cpp isa.cpp pool.cpp staging.cpp
   reduce.cpp reduce_plan.cpp scan.cpp scan_plan.cpp
   scatter.cpp scatter_call.cpp scatter_partitioned.cpp scatter_rows.cpp scatter_rules.cpp
   scatter_tables.cpp)

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the three families share: tuning numbers, threads, and the form of a table of variants.
+// What the three families share: tuning numbers and threads.
 
 #include <algorithm>
 #include <functional>
@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "backend/backend.hpp"
+#include "backend/common/variants.hpp"
 #include "backend/cpu/isa.hpp"
 #include "backend/cpu/pool.hpp"
 #include "core/arithmetic.hpp"
@@ -32,17 +34,19 @@ struct Tuning {
   std::string variant{};
 };
 
+/// What one call works with.
 struct Context {
   Isa isa;
-  Tuning tuning;
-  mutable Pool pool;
+  const Tuning& tuning;
+  Pool& pool;
+  backend::CallContext call;
 
   /// Calls `work(queue)` on as many threads as `tasks` tasks of `bytes` in all are worth.
   template <class Work>
   void share(std::int64_t tasks, std::int64_t bytes, const Work& work) const {
     TaskQueue queue(tasks);
     if (tasks <= 1 || bytes < tuning.wake_bytes) return work(queue);
-    pool.run(tasks, [&] { work(queue); });
+    pool.run(tasks, [&] { work(queue); }, call.executor);
   }
 
   /// Calls `work(first, last)` for ranges of `step` that cover 0 to `count`.
@@ -62,28 +66,10 @@ struct Context {
   }
 };
 
-/// One row of a family's table. A problem gets the first variant that can solve it and suits it.
-template <class Layout, class Method>
-struct Variant {
-  std::string_view name;
-  std::string_view why;
-  Method method;
-  bool (*can)(const Layout&);
-  bool (*suits)(const Layout&);
-};
-
-inline constexpr auto always = [](const auto&) { return true; };
-
-template <class Layout, class Method>
-const Variant<Layout, Method>& choose(std::span<const Variant<Layout, Method>> table,
-                                      const Layout& layout, const Tuning& tuning) {
-  for (const auto& variant : table) {
-    const bool wanted =
-        tuning.variant.empty() ? variant.suits(layout) : variant.name == tuning.variant;
-    if (wanted && variant.can(layout)) return variant;
-  }
-  fail(ErrorCode::unsupported, "the variant '{}' cannot solve this problem", tuning.variant);
-}
+using backend::always;
+using backend::choose;
+using backend::names_in;
+using backend::Variant;
 
 /// What `explain` tells of a plan.
 struct Summary {
@@ -91,7 +77,7 @@ struct Summary {
   std::string_view why;
   std::int64_t tasks = 0;
   std::int64_t scratch_bytes = 0;
-  std::string_view proviso{};  ///< Another variant, and what in the data would bring it about.
+  std::string_view fallback{};  ///< Another variant, and what in the data would bring it about.
 };
 
 }  // namespace upsweep::cpu

@@ -21,12 +21,4 @@ std::vector<std::string_view> scan_variants();
 std::vector<std::string_view> reduce_variants();
 std::vector<std::string_view> scatter_variants();
 
-template <class Table>
-std::vector<std::string_view> names_in(const Table& table) {
-  std::vector<std::string_view> names;
-  names.reserve(std::size(table));
-  for (const auto& row : table) names.push_back(row.name);
-  return names;
-}
-
 }  // namespace upsweep::cpu

@@ -28,8 +28,6 @@ constexpr int most_wakes = 4;
 /// Grows in a forked child, which has its parent's memory but none of its threads.
 std::atomic<std::uint32_t> generation{1};
 
-thread_local const BorrowedThreads::Lender* current_lender = nullptr;
-
 void count_forks() {
 #if __has_include(<pthread.h>)
   [[maybe_unused]] static const int registered =
@@ -46,11 +44,6 @@ int usable_cores() {
 }
 
 }  // namespace
-
-BorrowedThreads::BorrowedThreads(Lender lender)
-    : lender_(std::move(lender)), outer_(std::exchange(current_lender, &lender_)) {}
-
-BorrowedThreads::~BorrowedThreads() { current_lender = outer_; }
 
 /// A call offers seats. A worker that gets one runs the call's work once.
 class Pool::Workers {
@@ -147,7 +140,8 @@ Pool::Pool(int threads) : threads_(threads > 0 ? threads : usable_cores()) { cou
 
 Pool::~Pool() { Workers::abandon_if_forked(workers_); }
 
-void Pool::run(std::int64_t most, const std::function<void()>& work) {
+void Pool::run(std::int64_t most, const std::function<void()>& work,
+               const backend::Executor* executor) {
   const auto threads = static_cast<int>(std::min<std::int64_t>(most, threads_));
   if (threads <= 1) return work();
 
@@ -161,8 +155,8 @@ void Pool::run(std::int64_t most, const std::function<void()>& work) {
       if (!failed.test_and_set()) failure = std::current_exception();
     }
   };
-  if (current_lender != nullptr) {
-    (*current_lender)(threads, guarded);
+  if (executor != nullptr) {
+    (*executor)(threads, guarded);
   } else if (const std::uint32_t now = generation; held_in_.exchange(now) != now) {
     Workers::abandon_if_forked(workers_);
     if (!workers_) workers_.reset(new (std::nothrow) Workers);

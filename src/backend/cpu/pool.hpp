@@ -7,6 +7,8 @@
 #include <memory>
 #include <thread>
 
+#include "backend/backend.hpp"
+
 namespace upsweep::cpu {
 
 /// For a wait that is short unless the other thread has lost its core, perhaps to this one.
@@ -35,23 +37,6 @@ class TaskQueue {
   std::atomic<std::int64_t> next_{0};
 };
 
-/// While one lives, every pool that this thread calls runs on a host program's threads, and starts
-/// none.
-class BorrowedThreads {
- public:
-  /// Calls `work` from 1 to `most` times, side by side or one after another, and waits for all.
-  using Lender = std::function<void(int most, const std::function<void()>& work)>;
-
-  explicit BorrowedThreads(Lender lender);
-  ~BorrowedThreads();
-  BorrowedThreads(const BorrowedThreads&) = delete;
-  BorrowedThreads& operator=(const BorrowedThreads&) = delete;
-
- private:
-  Lender lender_;
-  const Lender* outer_;
-};
-
 /// Threads that help a caller. They start when first needed, and again after a fork.
 ///
 /// Highway's pool wakes all its workers and waits for each, which doubles a call of a few MiB. Here
@@ -65,8 +50,10 @@ class Pool {
   int threads() const { return threads_; }
 
   /// Calls `work` on this thread and on others that arrive in time, on `most` in all at most. While
-  /// the pool serves another caller, none arrives.
-  void run(std::int64_t most, const std::function<void()>& work);
+  /// the pool serves another caller, none arrives. With an `executor`, the work runs on its threads
+  /// instead, and the pool starts none.
+  void run(std::int64_t most, const std::function<void()>& work,
+           const backend::Executor* executor = nullptr);
 
  private:
   class Workers;

@@ -37,7 +37,7 @@ struct ReduceCall {
         x(move, operands[Role::input], {plan.p.type, plan.p.size()}, plan.input,
           operands[Role::input] == operands[Role::output]),
         y(move, operands[Role::output], plan.p.output_type, result_type(plan),
-          plan.p.lanes * bytes_of(plan.p.output_type) >= context.tuning.stream_bytes),
+          plan.p.sequences * bytes_of(plan.p.output_type) >= context.tuning.stream_bytes),
         ending(ending_of(plan.p)) {}
 
   const ReducePlan& plan;
@@ -329,7 +329,7 @@ std::string_view run(const Context& context, const ops::ReduceProblem& problem,
                      const ops::HostOperands& operands) {
   const ReducePlan plan(context, problem);
   const ReduceCall call(context, plan, operands);
-  const std::int64_t bytes = (problem.size() + problem.lanes) * bytes_of(problem.type);
+  const std::int64_t bytes = (problem.size() + problem.sequences) * bytes_of(problem.type);
   if (plan.chunks() > 1) {
     run_in_chunks(context, call, bytes);
   } else {

@@ -53,8 +53,8 @@ constexpr Variant<ReduceLayout, ReduceMethod> variants[] = {
 
 /// Lanes of one element or none are as well the columns of one row.
 ops::ReduceProblem simplified(ops::ReduceProblem p) {
-  if (p.length <= 1 || p.lanes == 0) {
-    p.extents = {p.length, std::max<std::int64_t>(p.lanes, 1)};
+  if (p.length <= 1 || p.sequences == 0) {
+    p.extents = {p.length, std::max<std::int64_t>(p.sequences, 1)};
     p.first_reduced = true;
   }
   return p;
@@ -100,7 +100,7 @@ Slab ReduceLayout::slab_from(std::size_t axis) const {
 
 ReducePlan::ReducePlan(const Context& context, const ops::ReduceProblem& problem)
     : ReduceLayout(context, problem),
-      variant(choose<ReduceLayout, ReduceMethod>(variants, *this, context.tuning)),
+      variant(choose(variants, *this, context.tuning.variant)),
       slab(slab_for(*this, variant.method)),
       input(input_type(p)),
       kernels(is_float(p.type) ? simd::float_reduce_kernels(context.isa, p, input)
@@ -182,7 +182,7 @@ void ReducePlan::cut_tasks(const Context& context) {
   const bool transposed = variant.method == ReduceMethod::transposed;
   const std::int64_t row_bytes = group * (transposed ? slab.size() : strip) * bytes_of(p.type);
   chunk_rows = std::max<std::int64_t>(rows, 1);
-  if (regroups && rows > 0 && p.lanes > 0) {
+  if (regroups && rows > 0 && p.sequences > 0) {
     const std::int64_t least =
         std::max({context.per_task(row_bytes), ceil_div(least_chunk_length, p.length / rows),
                   rows / ceil_div(enough_tasks, jobs())});

@@ -41,7 +41,9 @@ struct ReducePlan : ReduceLayout {
   ReducePlan(const Context& context, const ops::ReduceProblem& problem);
 
   std::int64_t groups() const { return ceil_div(slab.neighbours, group); }
-  std::int64_t jobs() const { return p.lanes / (slab.lanes * slab.neighbours) * groups() * strips; }
+  std::int64_t jobs() const {
+    return p.sequences / (slab.lanes * slab.neighbours) * groups() * strips;
+  }
   std::int64_t chunks() const { return std::max<std::int64_t>(1, ceil_div(rows, chunk_rows)); }
   std::int64_t job_lanes() const { return group * std::min(strip, slab.lanes); }
   /// The bytes of one plane of one chunk's carries.

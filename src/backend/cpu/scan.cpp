@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "backend/cpu/families.hpp"
-#include "backend/cpu/flip.hpp"
 #include "backend/cpu/scan_call.hpp"
 #include "backend/cpu/scan_tiny.hpp"
 
@@ -133,8 +132,8 @@ class Scanner {
 
   /// A scan of no steps gives its initial state back.
   void keep_states(const Source& states) {
-    for (std::int64_t at = 0; at < p_.lanes(); at += Workspace::buffer_elements) {
-      const Region region{at, std::min(Workspace::buffer_elements, p_.lanes() - at)};
+    for (std::int64_t at = 0; at < p_.sequences(); at += Workspace::buffer_elements) {
+      const Region region{at, std::min(Workspace::buffer_elements, p_.sequences() - at)};
       call_.final_state.write(region.at, region.width, states.read(region, x_).data);
     }
   }
@@ -333,15 +332,6 @@ class Scanner {
 std::string_view run(const Context& context, const ops::ScanProblem& problem,
                      const ops::HostOperands& operands) {
   if (scan_if_tiny(context, problem, operands)) return "columns";
-  if (problem.flip_output && problem.size() > 0 &&
-      operands[Role::input] == operands[Role::output]) {
-    // A flipped scan would overwrite rows that it has yet to read.
-    ops::ScanProblem unflipped = problem;
-    unflipped.flip_output = false;
-    const std::string_view variant = run(context, unflipped, operands);
-    flip_rows(context, problem, operands[Role::output]);
-    return variant;
-  }
   const ScanPlan plan(context, problem);
   const ScanCall call(context, plan, operands);
   const std::int64_t bytes = plan.traffic();

@@ -29,7 +29,8 @@ constexpr std::int64_t least_block_rows = 64;
 bool regroups(const ScanLayout& l) { return !l.p.serial || !is_float(l.p.type); }
 
 bool transposes(const ScanLayout& l) {
-  return l.slab() <= short_slab || (l.p.length <= ops::serial_lane_limit && l.p.inner < narrow_row);
+  return l.slab() <= short_slab ||
+         (l.p.length <= ops::short_sequence_limit && l.p.inner < narrow_row);
 }
 
 bool packs(const ScanLayout& l) {
@@ -55,7 +56,7 @@ constexpr Variant<ScanLayout, ScanMethod> variants[] = {
      "narrow lanes: each vector holds several steps, scanned in registers",
      {.packed = true},
      packs,
-     [](const ScanLayout& l) { return l.p.length > ops::serial_lane_limit; }},
+     [](const ScanLayout& l) { return l.p.length > ops::short_sequence_limit; }},
     {"chained_columns",
      "few columns on a long axis: threads total a block each, pass the carry on, and scan it",
      {.chained = true},
@@ -86,7 +87,7 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
   narrowest = scale * tuning.strip / narrowest_strips;
   cut_strips(widest);
   worth_chaining =
-      traffic() >= chain_wakes * tuning.wake_bytes && p.lanes() < enough_jobs * narrowest;
+      traffic() >= chain_wakes * tuning.wake_bytes && p.sequences() < enough_jobs * narrowest;
 
   // Each row of each input is a stream, and they may all meet in one set of the L1 cache. Fewer
   // rows would load and store the carries too often.
@@ -105,8 +106,7 @@ void ScanLayout::cut_strips(std::int64_t most) {
 }
 
 ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
-    : ScanLayout(context, problem),
-      variant(choose<ScanLayout, ScanMethod>(variants, *this, context.tuning)) {
+    : ScanLayout(context, problem), variant(choose(variants, *this, context.tuning.variant)) {
   const std::int64_t fit = tile / std::max<std::int64_t>(slab(), 1);
   if (variant.method.transposed) {
     // Four vectors of slabs hide each other's latency, where the buffers have room for them.

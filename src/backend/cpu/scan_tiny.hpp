@@ -12,7 +12,7 @@ namespace upsweep::cpu {
 /// take longer to make than the scan. False, with nothing done, for any other problem.
 inline bool scan_if_tiny(const Context& context, const ops::ScanProblem& p,
                          const ops::HostOperands& operands) {
-  constexpr std::int64_t most = ops::serial_lane_limit;
+  constexpr std::int64_t most = ops::short_sequence_limit;
   if (!p.serial || p.outer != 1 || p.size() == 0 || p.size() > most || p.has_state || p.exclusive ||
       p.flip_output || !context.tuning.variant.empty()) {
     return false;

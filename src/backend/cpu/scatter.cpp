@@ -75,10 +75,10 @@ std::string_view run(const Context& context, const ops::ScatterProblem& problem,
   if (layout.updates == 0 || layout.elements == 0) {
     call.check_indices();
     call.copy_data();
-    return choose(left, layout, context.tuning).name;
+    return choose(left, layout, context.tuning.variant).name;
   }
   for (;;) {
-    const auto& variant = choose(left, layout, context.tuning);
+    const auto& variant = choose(left, layout, context.tuning.variant);
     if (variant.method->run(call)) return variant.name;
     left = left.subspan(&variant - left.data() + 1);
   }
@@ -87,11 +87,11 @@ std::string_view run(const Context& context, const ops::ScatterProblem& problem,
 Summary summarize(const Context& context, const ops::ScatterProblem& problem) {
   const Layout layout(context, problem);
   std::span<const Variant<Layout, const ScatterRoute*>> table = variants;
-  const auto* variant = &choose(table, layout, context.tuning);
+  const auto* variant = &choose(table, layout, context.tuning.variant);
   Summary summary;
   if (variant->method == &by_rows && !problem.tuples && context.tuning.variant.empty()) {
-    summary.proviso = "rows, if one index serves all of each row";
-    variant = &choose(table.subspan(1), layout, context.tuning);
+    summary.fallback = "rows, if one index serves all of each row";
+    variant = &choose(table.subspan(1), layout, context.tuning.variant);
   }
   summary.variant = variant->name;
   summary.why = variant->why;

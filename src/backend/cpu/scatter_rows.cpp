@@ -118,7 +118,7 @@ void apply_moves(const ScatterCall& call, std::span<const Move> moves, std::int6
   while (at > 0 && at < last && moves[at].to == moves[at - 1].to) ++at;
   while (at < last) {
     const Move head = moves[at];
-    const std::int64_t crowding = at + ops::serial_lane_limit - 1;
+    const std::int64_t crowding = at + ops::short_sequence_limit - 1;
     const bool direct =
         call.direct() || (plain_for_few && (crowding >= count || moves[crowding].to != head.to));
     const ScatterKernels& kernels = direct && !call.direct() ? plain : call.kernels;

@@ -50,7 +50,7 @@ bool add_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& w
   unsigned seen = 0;
 #pragma GCC unroll 8
   for (std::int64_t i = 0; i < count; ++i) seen |= ++tallies[destinations[i]];
-  if (seen >= ops::serial_lane_limit) return false;
+  if (seen >= ops::short_sequence_limit) return false;
 
   const std::int64_t offset = s.origin * call.element_bytes;
   if (call.data != call.output) {

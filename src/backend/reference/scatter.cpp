@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "backend/reference/reference.hpp"
@@ -17,12 +18,13 @@ void scatter(const ops::ScatterProblem& p, const ops::HostOperands& operands) {
   const T* updates = operands.as<T>(Role::updates);
 
   // Working on a copy keeps 16-bit floats unrounded, and the output untouched by a bad index.
-  std::vector<W> result(p.data.element_count());
-  std::transform(data, data + result.size(), result.begin(), [](T value) { return W(value); });
+  std::vector<std::optional<W>> totals(p.data.element_count());
   walk(p, operands[Role::indices], [&](std::int64_t from, std::int64_t to) {
-    result[to] = combine(p.rule, result[to], W(updates[from]));
+    totals[to] = combine(p.rule, totals[to].value_or(W(data[to])), W(updates[from]));
   });
-  std::ranges::transform(result, operands.as<T>(Role::output), [](W value) { return T(value); });
+  // An element that no update touches is copied, since converting it could change a NaN's bits.
+  std::transform(totals.begin(), totals.end(), data, operands.as<T>(Role::output),
+                 [](std::optional<W> total, T element) { return total ? T(*total) : element; });
 }
 
 }  // namespace

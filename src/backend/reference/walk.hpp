@@ -10,8 +10,8 @@
 
 namespace upsweep::reference {
 
-/// Calls `visit(lane, from, to)` for each step of each lane in scan order, with the flat positions
-/// of the step's input and output.
+/// Calls `visit(sequence, from, to)` for each step of each sequence in scan order, with the flat
+/// positions of the step's input and output.
 template <class Visit>
 void walk(const ops::ScanProblem& p, Visit&& visit) {
   if (p.size() == 0) return;
@@ -45,7 +45,7 @@ void walk_strided(const Shape& shape, const Strides& strides, Visit&& visit) {
   }
 }
 
-/// Calls `visit(from, lane)` for each element of the input, in row-major order.
+/// Calls `visit(from, sequence)` for each element of the input, in row-major order.
 template <class Visit>
 void walk(const ops::ReduceProblem& p, Visit&& visit) {
   Strides strides{};

@@ -12,7 +12,8 @@ constexpr std::string_view atomic_word = "atomic<u32>";
 
 }  // namespace
 
-DispatchBuilder::DispatchBuilder(Builder& builder, std::string_view kernel, std::int64_t threads) : builder_(builder) {
+DispatchBuilder::DispatchBuilder(Builder& builder, std::string_view kernel, std::int64_t threads)
+    : builder_(builder) {
   include(kernel).with_threads(threads).define("subgroups", false);
 }
 
@@ -41,7 +42,8 @@ DispatchBuilder& DispatchBuilder::wide_param(std::string_view name, std::int64_t
   return param(std::string(name) + "_low", value).param(std::string(name) + "_high", value >> 32);
 }
 
-DispatchBuilder& DispatchBuilder::table(std::string_view name, const std::vector<Row>& rows, std::int64_t capacity) {
+DispatchBuilder& DispatchBuilder::table(std::string_view name, const std::vector<Row>& rows,
+                                        std::int64_t capacity) {
   if (std::ssize(rows) > capacity) fail(ErrorCode::internal, "table {} overflows", name);
   dispatch_.shader.tables.emplace_back(name, capacity);
   for (const Row& row : rows) {
@@ -52,7 +54,8 @@ DispatchBuilder& DispatchBuilder::table(std::string_view name, const std::vector
   return *this;
 }
 
-std::size_t DispatchBuilder::bind(std::string_view name, Buffer buffer, std::string word, bool writable) {
+std::size_t DispatchBuilder::bind(std::string_view name, Buffer buffer, std::string word,
+                                  bool writable) {
   // WebGPU refuses a buffer that is bound twice unless both are read-only.
   for (std::size_t i = 0; i < dispatch_.bindings.size(); ++i) {
     Binding& binding = dispatch_.bindings[i];
@@ -67,16 +70,19 @@ std::size_t DispatchBuilder::bind(std::string_view name, Buffer buffer, std::str
   return dispatch_.bindings.size() - 1;
 }
 
-DispatchBuilder& DispatchBuilder::array(std::string_view name, Buffer buffer, std::string_view word, BindingAccess access) {
+DispatchBuilder& DispatchBuilder::array(std::string_view name, Buffer buffer, std::string_view word,
+                                        BindingAccess access) {
   bind(name, buffer, std::string(word), access != BindingAccess::read);
   return *this;
 }
 
-DispatchBuilder& DispatchBuilder::tensor(std::string_view name, const BufferRef& ref, std::int64_t width, BindingAccess access) {
+DispatchBuilder& DispatchBuilder::tensor(std::string_view name, const BufferRef& ref,
+                                         std::int64_t width, BindingAccess access) {
   const std::int64_t bytes = ref.element_bytes;
   const std::int64_t words = (width * bytes > 16 ? bytes : width * bytes) / 4;
   const bool written = access != BindingAccess::read;
-  const bool shares_words = bytes < 4 && written && (width == 1 || access == BindingAccess::ragged_write);
+  const bool shares_words =
+      bytes < 4 && written && (width == 1 || access == BindingAccess::ragged_write);
   const std::string word =
       words > 1 ? fmt::format("vec{}u", words) : std::string(shares_words ? atomic_word : "u32");
   if (shares_words && bytes == 2 && width == 1 && builder_.target.subgroups)
@@ -141,7 +147,7 @@ std::array<std::uint32_t, 2> Builder::grid(std::int64_t groups) const {
 }
 
 std::int64_t vector_width(std::int64_t element_bytes, std::int64_t most,
-                        std::initializer_list<std::int64_t> positions) {
+                          std::initializer_list<std::int64_t> positions) {
   std::int64_t width = std::max<std::int64_t>(1, std::min(most, 16 / element_bytes));
   for (const std::int64_t position : positions) {
     while (position % width != 0) width /= 2;

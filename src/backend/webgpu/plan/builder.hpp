@@ -18,7 +18,9 @@ struct BufferRef {
   std::int64_t base = 0;
   std::int64_t element_bytes = 4;
 
-  BufferRef operator+(std::int64_t elements) const { return {buffer, base + elements, element_bytes}; }
+  BufferRef operator+(std::int64_t elements) const {
+    return {buffer, base + elements, element_bytes};
+  }
 };
 
 inline constexpr std::int64_t indirect_args_bytes = 16;
@@ -51,10 +53,13 @@ class DispatchBuilder {
   /// As `<name>_low` and `<name>_high`.
   DispatchBuilder& wide_param(std::string_view name, std::int64_t value);
   /// Always `capacity` rows long, so that the shader does not depend on how many are given.
-  DispatchBuilder& table(std::string_view name, const std::vector<Row>& rows, std::int64_t capacity);
-  DispatchBuilder& array(std::string_view name, Buffer buffer, std::string_view word, BindingAccess access);
+  DispatchBuilder& table(std::string_view name, const std::vector<Row>& rows,
+                         std::int64_t capacity);
+  DispatchBuilder& array(std::string_view name, Buffer buffer, std::string_view word,
+                         BindingAccess access);
   /// Also adds the parameter `<name>_base`.
-  DispatchBuilder& tensor(std::string_view name, const BufferRef& ref, std::int64_t width, BindingAccess access);
+  DispatchBuilder& tensor(std::string_view name, const BufferRef& ref, std::int64_t width,
+                          BindingAccess access);
   DispatchBuilder& indirect(const IndirectArgs& indirect);
   /// For shaders/common/cancel.wgsl.
   DispatchBuilder& cancellable(bool wanted = true);
@@ -106,6 +111,6 @@ class Builder {
 
 /// The most elements, up to `most`, that make a whole vector and divide all of `positions`.
 std::int64_t vector_width(std::int64_t element_bytes, std::int64_t most,
-                        std::initializer_list<std::int64_t> positions);
+                          std::initializer_list<std::int64_t> positions);
 
 }  // namespace upsweep::plan

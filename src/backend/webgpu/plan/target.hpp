@@ -39,9 +39,9 @@ struct Tuning {
   /// A stage holds too few longer sequences to keep the threads of a reduction busy.
   std::int64_t staged_length = 32;
 
-  // Runs, and each thread's vectors and bytes of workgroup memory. Eight vectors let a power of two of
-  // rows fill a tile. Tiles that wait for one another must keep as much data in flight as a core's
-  // registers hold: three tiles of a light rule, or two of one with wide totals.
+  // Runs, and each thread's vectors and bytes of workgroup memory. Eight vectors let a power of two
+  // of rows fill a tile. Tiles that wait for one another must keep as much data in flight as a
+  // core's registers hold: three tiles of a light rule, or two of one with wide totals.
   std::int64_t flat_vectors = 8;
   /// For whole sequences of 16-bit floats or of products, which compile and run faster so.
   std::int64_t light_vectors = 4;
@@ -62,8 +62,8 @@ struct Tuning {
   /// How far ahead a waiting tile fills the cache. It would read twice where the cache is small.
   std::int64_t prefetch_bytes = 0;
 
-  // SharedOperands scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of rows fill
-  // a tile. Small problems take a small share, to reach more of the device.
+  // SharedOperands scan tiles. An odd share avoids bank conflicts, and 33 lets a power of two of
+  // rows fill a tile. Small problems take a small share, to reach more of the device.
   std::int64_t tile_threads = 256;
   std::int64_t tile_items = 33;
   std::int64_t small_items = 9;

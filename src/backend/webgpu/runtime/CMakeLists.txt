@@ -6,6 +6,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(WgpuNative REQUIRED)
 target_sources(upsweep PRIVATE
-  adapters.cpp borrowed.cpp buffer_pool.cpp context.cpp gpu.cpp import_hook.cpp index_checks.cpp
-  loss_shield.cpp pipelines.cpp program.cpp timer.cpp transfers.cpp)
+  adapters.cpp backend.cpp borrowed.cpp buffer_pool.cpp context.cpp device_loss/import_hook.cpp
+  device_loss/loss_shield.cpp index_checks.cpp launcher.cpp memory.cpp pipelines.cpp program.cpp
+  storage.cpp timer.cpp transfers.cpp)
 target_link_libraries(upsweep PRIVATE WgpuNative::WgpuNative Threads::Threads ${CMAKE_DL_LIBS})

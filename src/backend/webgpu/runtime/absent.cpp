@@ -1,6 +1,6 @@
 // Stands in for the back end in a build with UPSWEEP_WEBGPU=OFF.
 
-#include "backend/webgpu/runtime/gpu.hpp"
+#include "backend/webgpu/backend.hpp"
 #include "core/fail.hpp"
 
 namespace upsweep::webgpu {
@@ -12,8 +12,8 @@ namespace {
 
 }  // namespace
 
-std::unique_ptr<Gpu> open(const WebGpuOptions& /*options*/) { refuse(); }
-std::unique_ptr<Gpu> adopt(WGPUDevice /*device*/) { refuse(); }
+std::unique_ptr<Backend> open(const WebGpuOptions& /*options*/) { refuse(); }
+std::unique_ptr<Backend> adopt(WGPUDevice /*device*/) { refuse(); }
 WGPUInstance create_instance(const WGPUInstanceDescriptor* /*descriptor*/) { refuse(); }
 
 std::vector<AdapterInfo> adapters() { return {}; }

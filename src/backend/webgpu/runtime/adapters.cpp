@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "backend/webgpu/runtime/gpu.hpp"
+#include "backend/webgpu/backend.hpp"
 #include "core/fail.hpp"
 
 namespace upsweep::webgpu {

@@ -39,15 +39,8 @@ Roles beside_outputs(const Operands& operands) {
     if (output == nullptr || !output->borrowed) continue;
     for (std::size_t role = 0; role < ops::role_count; ++role) {
       const Storage* other = operands.items[role];
-      if (other == nullptr || !other->borrowed) continue;
-      if (other->borrowed->handle != output->borrowed->handle) continue;
-      roles.set(role);
-      if (other != output && other->offset < output->offset + output->bytes &&
-          output->offset < other->offset + other->bytes) {
-        fail_argument(
-            "{} overlaps {} in one buffer; to work in place, pass the same Tensor for both",
-            ops::name_of(written), ops::name_of(static_cast<ops::Role>(role)));
-      }
+      if (other != nullptr && other->location().allocation == output->location().allocation)
+        roles.set(role);
     }
   }
   return roles;

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <memory>
 
-#include "backend/webgpu/runtime/gpu.hpp"
 #include "backend/webgpu/runtime/storage.hpp"
 
 namespace upsweep::webgpu {
@@ -20,7 +19,7 @@ void require_usage(const Storage& storage, WGPUBufferUsage usage, std::string_vi
 
 using Roles = std::bitset<ops::role_count>;
 
-/// The operands that lie in a borrowed buffer with an output. Refuses those that overlap it.
+/// The operands that lie in a borrowed buffer with an output.
 Roles beside_outputs(const Operands& operands);
 
 /// WebGPU refuses a buffer that one dispatch binds both read-only and writable, even in parts that

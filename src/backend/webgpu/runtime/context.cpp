@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/webgpu/runtime/adapters.hpp"
-#include "backend/webgpu/runtime/loss_shield.hpp"
+#include "backend/webgpu/runtime/device_loss/loss_shield.hpp"
 #include "core/fail.hpp"
 
 namespace upsweep::webgpu {
@@ -45,6 +45,8 @@ void require_defaults(const WGPULimits& limits) {
   };
   const plan::Limits defaults;
   require("maxStorageBuffersPerShaderStage", limits.maxStorageBuffersPerShaderStage, 8);
+  require("maxDynamicStorageBuffersPerPipelineLayout",
+          limits.maxDynamicStorageBuffersPerPipelineLayout, 1);
   require("maxUniformBufferBindingSize", limits.maxUniformBufferBindingSize, 16 * KiB);
   require("maxComputeWorkgroupStorageSize", limits.maxComputeWorkgroupStorageSize,
           defaults.workgroup_bytes);

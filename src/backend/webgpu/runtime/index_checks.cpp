@@ -1,10 +1,50 @@
 #include "backend/webgpu/runtime/index_checks.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/fail.hpp"
+#include "core/types.hpp"
 
 namespace upsweep::webgpu {
+namespace {
+
+/// What a recorded scatter's status holds until the scatter has run.
+constexpr plan::Status not_run{~0U, 0, 0, 0, 0, 0};
+
+/// Every device accepts dynamic offsets that are multiples of this.
+constexpr std::int64_t slot_bytes = 256;
+constexpr std::int64_t slot_count = 1024;
+
+/// Waits for the statuses. A recorded scatter that may yet be submitted stays pending.
+template <class Checks>
+void read_statuses(Checks&& checks, Transfers& transfers) {
+  std::vector<IndexCheck*> pending;
+  std::vector<bool> may_yet_run;
+  std::vector<Slice> slots;
+  for (const std::shared_ptr<IndexCheck>& check : checks) {
+    if (!check->pending) continue;
+    pending.push_back(check.get());
+    may_yet_run.push_back(!check->recording.expired());
+    slots.push_back(check->slot());
+  }
+  std::vector<plan::Status> statuses(pending.size());
+  transfers.download(reinterpret_cast<std::byte*>(statuses.data()), slots);
+  for (std::size_t i = 0; i < pending.size(); ++i) {
+    const bool ran = statuses[i].failed != not_run.failed;
+    if (!ran && may_yet_run[i]) continue;
+    if (ran) pending[i]->status = statuses[i];
+    pending[i]->pending.reset();
+  }
+}
+
+[[noreturn]] void report(IndexCheck& check) {
+  check.reported = true;
+  ops::fail_index(check.problem, check.status.chunk * check.chunk_elements + check.status.position,
+                  check.status.value);
+}
+
+}  // namespace
 
 void IndexChecks::add(std::shared_ptr<IndexCheck> check, bool in_place) {
   links_.push_back({std::move(check), in_place});
@@ -20,27 +60,11 @@ void IndexChecks::inherit(const IndexChecks& from) {
 }
 
 void IndexChecks::resolve(Transfers& transfers) {
-  std::vector<IndexCheck*> pending;
-  std::vector<bool> may_yet_run;
-  std::vector<Slice> slices;
-  for (const Link& link : links_) {
-    if (!link.check->pending) continue;
-    pending.push_back(link.check.get());
-    may_yet_run.push_back(!link.check->recording.expired());
-    slices.push_back({link.check->pending.get(), 0, sizeof(plan::Status)});
-  }
-  std::vector<plan::Status> statuses(pending.size());
-  transfers.download(reinterpret_cast<std::byte*>(statuses.data()), slices);
-  for (std::size_t i = 0; i < pending.size(); ++i) {
-    const bool ran = statuses[i].failed != not_run.failed;
-    if (!ran && may_yet_run[i]) continue;
-    if (ran) pending[i]->status = statuses[i];
-    pending[i]->pending.reset();
-  }
+  read_statuses(std::views::transform(links_, &Link::check), transfers);
   std::erase_if(links_, [](const Link& link) { return link.is_settled(); });
   // Nothing after a lasting failure can ever be reported.
   const auto lasting = std::ranges::find_if(
-      links_, [](const Link& link) { return !link.once && !link.check->pending; });
+      links_, [](const Link& link) { return !link.once && link.check->has_failed(); });
   if (lasting != links_.end()) links_.erase(lasting + 1, links_.end());
 }
 
@@ -50,9 +74,46 @@ void IndexChecks::raise(Transfers& transfers) {
   IndexCheck& check = *links_.front().check;
   if (check.pending)
     fail_argument("a scatter was recorded, but its encoder has not been submitted");
-  check.reported = true;
-  ops::fail_index(check.problem, check.status.chunk * check.chunk_elements + check.status.position,
-                  check.status.value);
+  report(check);
+}
+
+std::shared_ptr<IndexCheck> IndexCheckLog::prepare(const ops::ScatterProblem& problem,
+                                                   std::int64_t chunk_bytes,
+                                                   const std::shared_ptr<const void>& recording) {
+  if (!slots_ || used_bytes_ == slot_count * slot_bytes) {
+    resolve();
+    slots_.reset();  // First, so that the pool can hand the same buffer out again.
+    slots_ = pool_.lease(slot_count * slot_bytes);
+    used_bytes_ = 0;
+  }
+  auto check = std::make_shared<IndexCheck>(IndexCheck{
+      problem, chunk_bytes / bytes_of(problem.index_type), slots_, used_bytes_, recording});
+  used_bytes_ += slot_bytes;
+  if (recording)
+    transfers_.upload(std::array{check->slot()}, reinterpret_cast<const std::byte*>(&not_run));
+  return check;
+}
+
+void IndexCheckLog::resolve() {
+  read_statuses(checks_, transfers_);
+  // Only `raise` can report a failure that no tensor depends on, and it then forgets the later
+  // ones. So they can go now, which bounds the log.
+  bool superseded = false;
+  for (std::shared_ptr<IndexCheck>& check : checks_) {
+    if (check->pending) continue;
+    if (!check->has_failed() || check->reported || superseded) check.reset();
+    superseded = superseded || check.use_count() == 1;
+  }
+  std::erase(checks_, nullptr);
+}
+
+void IndexCheckLog::raise() {
+  resolve();
+  const auto failed = std::ranges::find_if(checks_, &IndexCheck::has_failed);
+  if (failed == checks_.end()) return;
+  const std::shared_ptr<IndexCheck> earliest = *failed;
+  std::erase_if(checks_, [](const auto& check) { return check->has_failed(); });
+  report(*earliest);
 }
 
 }  // namespace upsweep::webgpu

@@ -6,17 +6,28 @@
 #include "backend/webgpu/plan/planner.hpp"
 
 namespace upsweep::webgpu {
+namespace {
+
+/// The layout depends on which binding is the status.
+std::string key_of(const plan::Dispatch& dispatch) {
+  std::string key = dispatch.shader.key();
+  for (const plan::Binding& binding : dispatch.bindings)
+    key += has_dynamic_offset(binding) ? 'd' : 's';
+  return key;
+}
+
+}  // namespace
 
 std::vector<std::shared_ptr<const Pipeline>> Pipelines::get(const plan::Plan& plan) {
   std::vector<std::string> keys;
   std::map<std::string, std::shared_ptr<const Pipeline>> found;
   std::map<std::string, std::future<Pipeline>> compiling;
   for (const plan::Dispatch& dispatch : plan.dispatches) {
-    const std::string& key = keys.emplace_back(dispatch.shader.key());
+    const std::string& key = keys.emplace_back(key_of(dispatch));
     if (const auto* cached = cache_.find(key)) {
       found[key] = *cached;
     } else if (!compiling.contains(key)) {
-      compiling[key] = std::async([&] { return compile(dispatch.shader); });
+      compiling[key] = std::async([&] { return compile(dispatch); });
     }
   }
   for (auto& [key, pipeline] : compiling)
@@ -30,7 +41,8 @@ std::vector<std::shared_ptr<const Pipeline>> Pipelines::get(const plan::Plan& pl
   return pipelines;
 }
 
-Pipeline Pipelines::compile(const plan::Shader& shader) {
+Pipeline Pipelines::compile(const plan::Dispatch& dispatch) {
+  const plan::Shader& shader = dispatch.shader;
   // An automatic layout would leave out the buffers that this rendering happens not to use.
   std::vector<WGPUBindGroupLayoutEntry> entries(shader.arrays.size() + 1);
   for (std::uint32_t i = 0; i < entries.size(); ++i) {
@@ -40,6 +52,7 @@ Pipeline Pipelines::compile(const plan::Shader& shader) {
                              : shader.arrays[i - 1].writable
                                  ? WGPUBufferBindingType_Storage
                                  : WGPUBufferBindingType_ReadOnlyStorage;
+    entries[i].buffer.hasDynamicOffset = i > 0 && has_dynamic_offset(dispatch.bindings[i - 1]);
   }
   WGPUBindGroupLayoutDescriptor group{};
   group.entryCount = entries.size();

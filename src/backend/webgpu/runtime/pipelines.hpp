@@ -6,7 +6,7 @@
 
 #include "backend/webgpu/plan/plan.hpp"
 #include "backend/webgpu/runtime/context.hpp"
-#include "backend/webgpu/runtime/recent.hpp"
+#include "core/lru_cache.hpp"
 
 namespace upsweep::webgpu {
 
@@ -14,6 +14,11 @@ struct Pipeline {
   Handle<WGPUBindGroupLayout> layout;
   Handle<WGPUComputePipeline> handle;
 };
+
+/// See `IndexCheckLog`.
+inline bool has_dynamic_offset(const plan::Binding& binding) {
+  return binding.buffer.kind == plan::Buffer::Kind::status;
+}
 
 /// Compiles each shader once.
 class Pipelines {
@@ -25,10 +30,10 @@ class Pipelines {
   void forget() { cache_.clear(); }
 
  private:
-  Pipeline compile(const plan::Shader& shader);
+  Pipeline compile(const plan::Dispatch& dispatch);
 
   Context& context_;
-  Recent<std::string, std::shared_ptr<const Pipeline>> cache_{1024};
+  LruCache<std::string, std::shared_ptr<const Pipeline>> cache_{1024};
 };
 
 }  // namespace upsweep::webgpu

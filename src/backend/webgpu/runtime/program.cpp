@@ -54,8 +54,9 @@ Slice Program::slice_of(const plan::Buffer& buffer, const Arguments& arguments) 
       return arguments.operands.items[buffer.id]->binding(buffer.chunk);
     case plan::Buffer::Kind::scratch:
       return {arguments.scratch[buffer.id], 0, plan_.scratch[buffer.id].bytes};
-    default: return {arguments.status, 0, sizeof(plan::Status)};
+    case plan::Buffer::Kind::status: break;
   }
+  return arguments.status;
 }
 
 Handle<WGPUBindGroup> Program::bind(std::size_t dispatch, const Arguments& arguments) const {
@@ -68,7 +69,7 @@ Handle<WGPUBindGroup> Program::bind(std::size_t dispatch, const Arguments& argum
       4 * plan_.dispatches[dispatch].params.size());
   for (const plan::Binding& binding : plan_.dispatches[dispatch].bindings) {
     const Slice slice = slice_of(binding.buffer, arguments);
-    add(slice.buffer->handle.get(), slice.offset, slice.bytes);
+    add(slice.buffer->handle.get(), has_dynamic_offset(binding) ? 0 : slice.offset, slice.bytes);
   }
   WGPUBindGroupDescriptor descriptor{};
   descriptor.layout = launches_[dispatch].pipeline->layout.get();
@@ -105,6 +106,7 @@ void Program::encode(WGPUCommandEncoder encoder, const Arguments& arguments, int
   const WGPUComputePassDescriptor descriptor{nullptr, view_of({}), stamps};
   const Handle<WGPUComputePassEncoder> pass(
       wgpuCommandEncoderBeginComputePass(encoder, &descriptor));
+  const auto status_offset = static_cast<std::uint32_t>(arguments.status.offset);
   WGPUComputePipeline bound = nullptr;
   for (std::size_t step = 0; step < repeats * groups.size(); ++step) {
     const std::size_t i = step % groups.size();
@@ -112,11 +114,13 @@ void Program::encode(WGPUCommandEncoder encoder, const Arguments& arguments, int
     WGPUComputePipeline pipeline = launches_[i].pipeline->handle.get();
     if (std::exchange(bound, pipeline) != pipeline)
       wgpuComputePassEncoderSetPipeline(pass.get(), pipeline);
-    wgpuComputePassEncoderSetBindGroup(pass.get(), 0, groups[i], 0, nullptr);
+    const bool binds_status = std::ranges::any_of(dispatch.bindings, has_dynamic_offset);
+    wgpuComputePassEncoderSetBindGroup(pass.get(), 0, groups[i], binds_status ? 1 : 0,
+                                       &status_offset);
     if (dispatch.indirect) {
-      wgpuComputePassEncoderDispatchWorkgroupsIndirect(
-          pass.get(), slice_of(dispatch.indirect->buffer, arguments).buffer->handle.get(),
-          dispatch.indirect->offset);
+      const Slice grid = slice_of(dispatch.indirect->buffer, arguments);
+      wgpuComputePassEncoderDispatchWorkgroupsIndirect(pass.get(), grid.buffer->handle.get(),
+                                                       grid.offset + dispatch.indirect->offset);
     } else {
       wgpuComputePassEncoderDispatchWorkgroups(pass.get(), dispatch.grid[0], dispatch.grid[1], 1);
     }

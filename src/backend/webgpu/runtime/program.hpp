@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "backend/webgpu/plan/plan.hpp"
-#include "backend/webgpu/runtime/gpu.hpp"
 #include "backend/webgpu/runtime/pipelines.hpp"
 #include "backend/webgpu/runtime/storage.hpp"
 
@@ -15,7 +14,7 @@ namespace upsweep::webgpu {
 struct Arguments {
   Operands operands;
   std::vector<const Buffer*> scratch;
-  const Buffer* status;
+  Slice status;
 };
 
 /// Holds scratch for runs that follow one another, and so can share it.
@@ -48,7 +47,7 @@ class Program {
     std::shared_ptr<const Pipeline> pipeline;
     std::uint64_t params_offset;
     /// By the serial numbers of their buffers. Pooled buffers recur, and so do these.
-    Recent<std::vector<std::uint64_t>, Handle<WGPUBindGroup>> groups{4};
+    LruCache<std::vector<std::uint64_t>, Handle<WGPUBindGroup>, RangeHash> groups{4};
   };
 
   Slice slice_of(const plan::Buffer& buffer, const Arguments& arguments) const;

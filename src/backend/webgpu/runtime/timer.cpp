@@ -4,8 +4,12 @@
 
 namespace upsweep::webgpu {
 
-double time_runs(Context& context, Transfers& transfers, Program& program,
-                 const Arguments& arguments, int repeats) {
+double time_runs(Context& context, BufferPool& pool, Transfers& transfers, Program& program,
+                 const Operands& operands, int repeats) {
+  const BufferPool::Lease status = pool.lease(sizeof(plan::Status));
+  Workspace workspace(pool);
+  const Arguments arguments{
+      operands, workspace.scratch_for(program.plan()), {status.get(), 0, sizeof(plan::Status)}};
   Handle<WGPUCommandEncoder> encoder = context.create_encoder();
   if (!context.has_timestamps()) {
     program.encode(encoder.get(), arguments, repeats);

@@ -6,7 +6,7 @@
 namespace upsweep::webgpu {
 
 /// Seconds for `repeats` runs back to back: by the device's clock, or the host's if it has none.
-double time_runs(Context& context, Transfers& transfers, Program& program,
-                 const Arguments& arguments, int repeats);
+double time_runs(Context& context, BufferPool& pool, Transfers& transfers, Program& program,
+                 const Operands& operands, int repeats);
 
 }  // namespace upsweep::webgpu

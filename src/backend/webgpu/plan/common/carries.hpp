@@ -27,15 +27,18 @@ inline std::int64_t most_carries(const Builder& builder, const Accumulator& accu
 }
 
 inline CarryRef carries_of(Builder& builder, const Accumulator& accumulator, const Piece& piece,
-                      std::string_view name = "carries") {
+                           std::string_view name = "carries") {
   return {CarryRef::Kind::carries,
-          builder.scratch(name, piece.carry + piece.sequences, 4 * accumulator.carry_words) + piece.carry};
+          builder.scratch(name, piece.carry + piece.sequences, 4 * accumulator.carry_words) +
+              piece.carry};
 }
 
-/// Sequences of one element are all alike, so the padding after a tensor can round them to whole vectors.
+/// Sequences of one element are all alike, so the padding after a tensor can round them to whole
+/// vectors.
 inline std::int64_t padded_sequences(const Builder& builder, std::int64_t sequences) {
-  return round_up(sequences, std::min<std::int64_t>(
-                             4, buffer_granule / bytes_of(builder.size(ops::Role::output).type)));
+  return round_up(
+      sequences,
+      std::min<std::int64_t>(4, buffer_granule / bytes_of(builder.size(ops::Role::output).type)));
 }
 
 inline const Piece& largest(const std::vector<Piece>& pieces) {

@@ -150,7 +150,8 @@ std::vector<Piece> cut(const Folding& f) {
       std::vector<Box> boxes;
       for (const Box& box : cut_at_chunks(slice, f.layouts)) cut_to_alignment(f, box, boxes);
       for (const Box& box : boxes) {
-        Piece piece{box, true, true, sequence_numbers.position(box) - sequence_numbers.position(block),
+        Piece piece{box, true, true,
+                    sequence_numbers.position(box) - sequence_numbers.position(block),
                     volume_on(box, kept)};
         for (std::size_t d = 0; d < box.size(); ++d) {
           piece.first = piece.first && (kept[d] || box[d].begin == 0);

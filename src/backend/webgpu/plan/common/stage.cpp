@@ -27,7 +27,8 @@ std::int64_t short_depth(const Builder& builder, const ShortSequences& sequences
 std::int64_t bank_conflicts(const ShortSequences& sequences, std::int64_t pad_shift) {
   std::array<std::int64_t, banks> visits{};
   for (std::int64_t sequence = 0; sequence < banks; ++sequence) {
-    const std::int64_t at = sequence / sequences.inner * sequences.length * sequences.inner + sequence % sequences.inner;
+    const std::int64_t at = sequence / sequences.inner * sequences.length * sequences.inner +
+                            sequence % sequences.inner;
     ++visits[(at + (at >> pad_shift)) % banks];
   }
   return std::ranges::max(visits);
@@ -45,7 +46,8 @@ std::int64_t SharedOperands::slot_bytes() const {
 
 std::int64_t SharedOperands::depth(std::int64_t wanted, std::int64_t bytes) const {
   const std::int64_t vector = ceil_div(4, input.element_bytes);
-  return std::min(round_up(wanted, vector), std::max(vector, bytes / slot_bytes() / vector * vector));
+  return std::min(round_up(wanted, vector),
+                  std::max(vector, bytes / slot_bytes() / vector * vector));
 }
 
 void SharedOperands::apply(DispatchBuilder& dispatch, std::int64_t depth, bool padded) const {

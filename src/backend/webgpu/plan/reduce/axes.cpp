@@ -68,13 +68,14 @@ std::size_t best_axis(const ReduceJob& job) {
   return best;
 }
 
-/// Odd columns on a long axis vector well when as many rows as a vector has elements are taken for one.
-/// The next stage folds those rows.
+/// Odd columns on a long axis vector well when as many rows as a vector has elements are taken for
+/// one. The next stage folds those rows.
 Walk stacked(const ReduceJob& job, Walk walk, std::int64_t widest) {
   const std::int64_t bytes = job.input.element_bytes;
   const std::int64_t rows = std::min(widest, 8 / bytes);
   const std::int64_t inner = walk.inner();
-  const std::int64_t enough = 64 * rows * 4 * job.accumulator.acc_words / bytes;  // Leaves under 2%.
+  const std::int64_t enough =
+      64 * rows * 4 * job.accumulator.acc_words / bytes;  // Leaves under 2%.
   const bool gains = inner % std::max<std::int64_t>(2, 4 / bytes) != 0;
   if (job.stage == 0 && rows > 1 && inner > 1 && gains && walk.axis.stride == inner &&
       walk.repeats() == 1 && walk.axis.extent >= enough) {
@@ -111,15 +112,16 @@ Geometry packed(const ReduceJob& job, const Walk& walk, std::int64_t threads, st
     g.along = std::max<std::int64_t>(4, 16 / bytes);
   } else if (job.stage == 0) {
     g.width = vector_width(bytes, widest,
-                         {walk.inner(), walk.axis.stride, job.input.base,
-                          job.carry.in.ref.base, job.carry.out.ref.base});
-    for (const ReduceAxis& axis : walk.before) g.width = vector_width(bytes, g.width, {axis.stride});
+                           {walk.inner(), walk.axis.stride, job.input.base, job.carry.in.ref.base,
+                            job.carry.out.ref.base});
+    for (const ReduceAxis& axis : walk.before)
+      g.width = vector_width(bytes, g.width, {axis.stride});
   }
   const std::int64_t vector_bytes = g.along * g.width * bytes;
   const std::int64_t loads = job.builder.tuning.reduce_loads;
   g.loads = vector_bytes > 16                             ? ceil_div(loads, 2)
             : vector_bytes == 16 || walk.axis.extent <= 4 ? loads
-                                                        : 2 * loads;
+                                                          : 2 * loads;
   if (g.along == 1)
     g.loads = job.stage == 0 && walk.axis.extent <= 2 ? walk.axis.extent : round_up(g.loads, 4);
   // A row that starts inside a vector reaches one vector further.

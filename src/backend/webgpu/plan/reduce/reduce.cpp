@@ -4,10 +4,10 @@
 #include <limits>
 
 #include "backend/webgpu/plan/common/carries.hpp"
-#include "backend/webgpu/plan/families.hpp"
-#include "backend/webgpu/plan/util/copy.hpp"
-#include "backend/webgpu/plan/reduce/axes.hpp"
 #include "backend/webgpu/plan/common/stage.hpp"
+#include "backend/webgpu/plan/families.hpp"
+#include "backend/webgpu/plan/reduce/axes.hpp"
+#include "backend/webgpu/plan/util/copy.hpp"
 #include "backend/webgpu/plan/variants.hpp"
 #include "core/types.hpp"
 
@@ -69,7 +69,7 @@ void emit_gathered(const ReduceJob& job) {
 }
 
 bool is_short(const ReduceJob& job) {
-  return job.accumulator.exact || job.length() <= ops::serial_lane_limit;
+  return job.accumulator.exact || job.length() <= ops::short_sequence_limit;
 }
 bool regroups(const ReduceJob& job) { return !job.accumulator.exact; }
 bool has_one_axis(const ReduceJob& job) { return regroups(job) && reduced_axes(job) == 1; }
@@ -95,16 +95,17 @@ bool suits_gather(const ReduceJob& job) {
 }
 
 constexpr Variant<ReduceJob> variants[] = {
-    {"odd_columns", "sequences are folded in order, and their small elements do not line up in words",
-     can_gather, suits_gather, emit_gathered},
-    {"short_rows", "sequences are folded in order, and whole slabs fit in workgroup memory", can_stage,
-     suits_stage, emit_short},
+    {"odd_columns",
+     "sequences are folded in order, and their small elements do not line up in words", can_gather,
+     suits_gather, emit_gathered},
+    {"short_rows", "sequences are folded in order, and whole slabs fit in workgroup memory",
+     can_stage, suits_stage, emit_short},
     {"in_order", "the order is serial or the sequences are short, so a thread walks each sequence",
      [](const ReduceJob& job) { return job.length() <= job.builder.tuning.serial_steps; }, is_short,
      emit_in_order},
     {"all_axes", "there is one sequence, which every workgroup shares",
-     [](const ReduceJob& job) { return has_one_axis(job) && job.sequences() == 1; }, always<ReduceJob>,
-     emit_shared},
+     [](const ReduceJob& job) { return has_one_axis(job) && job.sequences() == 1; },
+     always<ReduceJob>, emit_shared},
     {"rows", "sequences are contiguous, so neighbouring threads share each one",
      [](const ReduceJob& job) { return has_one_axis(job) && job.axes.back().reduced; },
      always<ReduceJob>, emit_shared},
@@ -161,7 +162,8 @@ void plan_family(Builder& builder, const ops::ReduceProblem& p) {
   const Accumulator accumulator = reducing_accumulator(p);
   if (p.size() == 0) return fill_output(builder, empty_pattern(p));
 
-  const Box whole = whole_box(p.length == 1 ? Shape{padded_sequences(builder, p.lanes), 1} : p.extents);
+  const Box whole =
+      whole_box(p.length == 1 ? Shape{padded_sequences(builder, p.sequences), 1} : p.extents);
   Axes reduced;
   for (std::size_t d = 0; d < whole.size(); ++d) reduced.push_back(p.reduced(d));
   Axes kept = reduced;
@@ -178,9 +180,9 @@ void plan_family(Builder& builder, const ops::ReduceProblem& p) {
   for (const Piece& piece : pieces) {
     CarryInOut carry;
     if (!piece.first) carry.in = carries_of(builder, accumulator, piece);
-    carry.out =
-        piece.last ? CarryRef{CarryRef::Kind::elements, builder.at(Role::output, output.position(piece.box))}
-                   : carries_of(builder, accumulator, piece);
+    carry.out = piece.last ? CarryRef{CarryRef::Kind::elements,
+                                      builder.at(Role::output, output.position(piece.box))}
+                           : carries_of(builder, accumulator, piece);
     const ReduceJob job{builder, accumulator, builder.at(Role::input, input.position(piece.box)),
                         axes_of(piece.box, input.strides, reduced), carry};
     choose(variants, job, builder, &piece == &main).emit(job);

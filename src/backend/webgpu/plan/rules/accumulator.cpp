@@ -15,7 +15,7 @@ std::string vector_type(std::int64_t words) {
 }
 
 Accumulator sized(Accumulator accumulator, std::string_view file, std::int64_t acc_words,
-             std::int64_t carry_words = 0) {
+                  std::int64_t carry_words = 0) {
   accumulator.file = file;
   accumulator.acc_words = acc_words;
   accumulator.carry_words = std::max(acc_words, carry_words);
@@ -90,8 +90,10 @@ void CarryInOut::apply(DispatchBuilder& dispatch, std::int64_t width) const {
   dispatch.define("carry_in", std::string(names[static_cast<std::size_t>(in.kind)]));
   dispatch.define("carry_out", std::string(names[static_cast<std::size_t>(out.kind)]));
   dispatch.define("carry_width", width);
-  if (in.kind != CarryRef::Kind::nothing) dispatch.tensor("carry_in", in.ref, width, BindingAccess::read);
-  if (out.kind != CarryRef::Kind::nothing) dispatch.tensor("carry_out", out.ref, width, BindingAccess::write);
+  if (in.kind != CarryRef::Kind::nothing)
+    dispatch.tensor("carry_in", in.ref, width, BindingAccess::read);
+  if (out.kind != CarryRef::Kind::nothing)
+    dispatch.tensor("carry_out", out.ref, width, BindingAccess::write);
 }
 
 }  // namespace upsweep::plan

@@ -43,21 +43,27 @@ struct FlatTiling {
 
     rake = std::max(job.builder.tuning.rake, ceil_div(threads, threads / job.inner));
     const std::int64_t total_bytes =
-        4 * job.accumulator.acc_words * (threads + round_up(threads, rake) * job.inner + job.inner) + 16;
+        4 * job.accumulator.acc_words *
+            (threads + round_up(threads, rake) * job.inner + job.inner) +
+        16;
     const std::int64_t limit = job.builder.target.limits.workgroup_bytes;
-    const auto bytes = [&] { return total_bytes + threads / time_slices * (vectors | 1) * vector_bytes; };
-    while (bytes() > std::min(limit, size.shared_bytes * threads) && time_slices < most_time_slices) {
+    const auto bytes = [&] {
+      return total_bytes + threads / time_slices * (vectors | 1) * vector_bytes;
+    };
+    while (bytes() > std::min(limit, size.shared_bytes * threads) &&
+           time_slices < most_time_slices) {
       time_slices *= 2;
     }
     // A word has a bit for each thread of a rake.
-    fits = items_per_thread <= job.length && rake <= 32 && vectors * operands <= job.builder.tuning.heavy_vectors &&
-           bytes() <= limit;
+    fits = items_per_thread <= job.length && rake <= 32 &&
+           vectors * operands <= job.builder.tuning.heavy_vectors && bytes() <= limit;
 
     // Tiles of whole sequences wait for nobody, which is worth some idle threads.
     const std::int64_t sequences_unit = std::lcm(job.length, steps_in(sector_bytes));
     const std::int64_t whole = threads * items_per_thread / sequences_unit * sequences_unit;
     const bool mostly_full =
-        !carries_out(job) && 100 * whole >= job.builder.tuning.whole_sequences_percent * threads * items_per_thread;
+        !carries_out(job) &&
+        100 * whole >= job.builder.tuning.whole_sequences_percent * threads * items_per_thread;
     tile_steps = mostly_full ? whole : threads * items_per_thread;
     independent = mostly_full || job.outer * job.length <= tile_steps;
   }
@@ -81,11 +87,12 @@ FlatTiling flat_tiling(const ScanJob& job) {
   const bool multiplies = job.accumulator.acc_words == 4;
   const bool laborious = multiplies || is_half(job.problem.type);
   if (laborious && job.inner == 1 && !job.operands.coefficient && !is_small(job)) {
-    const FlatTiling light(job, {tuning.tile_threads, tuning.light_vectors, tuning.shared_bytes_per_thread});
+    const FlatTiling light(
+        job, {tuning.tile_threads, tuning.light_vectors, tuning.shared_bytes_per_thread});
     if (light.independent) return light;
   }
-  const FlatTiling usual(job,
-                   {tuning.tile_threads, is_small(job) ? 2 : tuning.flat_vectors, tuning.shared_bytes_per_thread});
+  const FlatTiling usual(job, {tuning.tile_threads, is_small(job) ? 2 : tuning.flat_vectors,
+                               tuning.shared_bytes_per_thread});
   if (usual.independent || is_small(job) || fits_cache(job)) return usual;
   const bool heavy = multiplies || job.inner * job.accumulator.acc_words >= 8;
   const std::int64_t vectors =
@@ -93,8 +100,9 @@ FlatTiling flat_tiling(const ScanJob& job) {
   // A product holds its small elements unpacked.
   const std::int64_t heavy_vectors =
       tuning.heavy_vectors / (multiplies && is_half(job.problem.type) ? 2 : 1);
-  const FlatTiling large(job, heavy ? Size{tuning.heavy_threads, heavy_vectors, tuning.heavy_shared_bytes}
-                              : Size{tuning.waiting_threads, vectors, tuning.shared_bytes_per_thread});
+  const FlatTiling large(
+      job, heavy ? Size{tuning.heavy_threads, heavy_vectors, tuning.heavy_shared_bytes}
+                 : Size{tuning.waiting_threads, vectors, tuning.shared_bytes_per_thread});
   return large.fits ? large : usual;
 }
 
@@ -107,7 +115,8 @@ void list_elements(DispatchBuilder& dispatch, const ScanJob& job, const FlatTili
   for (std::int64_t column = 0; column < job.inner; ++column) {
     for (std::int64_t s = 0; s < tiling.items_per_thread; ++s) {
       const std::int64_t at = (reversed ? tiling.items_per_thread - 1 - s : s) * job.inner + column;
-      vector_of.push_back(std::to_string(reversed ? tiling.vectors - 1 - at / vector : at / vector));
+      vector_of.push_back(
+          std::to_string(reversed ? tiling.vectors - 1 - at / vector : at / vector));
       element_of.push_back(std::to_string(at % vector));
     }
   }
@@ -117,22 +126,25 @@ void list_elements(DispatchBuilder& dispatch, const ScanJob& job, const FlatTili
 }  // namespace
 
 std::optional<std::int64_t> flat_vector_width(const Builder& builder, const ops::ScanProblem& p,
-                                     const Accumulator& accumulator) {
-  const std::int64_t most_columns = accumulator.acc_words == 4
-                                        ? std::min(most_product_columns, builder.tuning.flat_columns)
-                                        : builder.tuning.flat_columns;
+                                              const Accumulator& accumulator) {
+  const std::int64_t most_columns =
+      accumulator.acc_words == 4 ? std::min(most_product_columns, builder.tuning.flat_columns)
+                                 : builder.tuning.flat_columns;
   const bool possible =
       !accumulator.exact && !p.flip_output && p.type == p.output_type && p.inner <= most_columns;
   return possible ? std::optional(vector_bytes / bytes_of(p.type)) : std::nullopt;
 }
 
 bool can_scan_flat(const ScanJob& job) {
-  const std::optional<std::int64_t> vector = flat_vector_width(job.builder, job.problem, job.accumulator);
+  const std::optional<std::int64_t> vector =
+      flat_vector_width(job.builder, job.problem, job.accumulator);
   // Handing on takes a branch for each column, which may be too many; see `most_product_columns`.
-  if (!vector || (carries_out(job) && job.accumulator.acc_words == 4 && job.inner > 1)) return false;
+  if (!vector || (carries_out(job) && job.accumulator.acc_words == 4 && job.inner > 1))
+    return false;
   // Whole vectors are stored, so the last may reach only into the padding after the tensor.
   return job.contiguous() && job.operands.input.base % *vector == 0 &&
-         (job.ends_tensor || job.outer * job.length * job.inner % *vector == 0) && flat_tiling(job).fits;
+         (job.ends_tensor || job.outer * job.length * job.inner % *vector == 0) &&
+         flat_tiling(job).fits;
 }
 
 bool flat_tiles_hold_whole_sequences(const ScanJob& job) { return flat_tiling(job).independent; }
@@ -159,7 +171,8 @@ void emit_flat_tiles(const ScanJob& job) {
     dispatch.tensor("input", job.operands.input, vector, BindingAccess::read);
     if (job.operands.coefficient)
       dispatch.tensor("coefficient", *job.operands.coefficient, vector, BindingAccess::read);
-    if (job.operands.output) dispatch.tensor("output", *job.operands.output, vector, BindingAccess::write);
+    if (job.operands.output)
+      dispatch.tensor("output", *job.operands.output, vector, BindingAccess::write);
     list_elements(dispatch, job, tiling);
     dispatch.define("columns", job.inner)
         .define("items_per_thread", tiling.items_per_thread)
@@ -179,7 +192,8 @@ void emit_flat_tiles(const ScanJob& job) {
         .param("vector_count", ceil_div(steps * job.inner, vector))
         .param("tile_vectors", tiling.tile_steps * job.inner / vector)
         .param("sequence_thread_rows",
-               std::min(ceil_div(tiling.threads, rake), ceil_div(job.length, rake * tiling.items_per_thread) + 1));
+               std::min(ceil_div(tiling.threads, rake),
+                        ceil_div(job.length, rake * tiling.items_per_thread) + 1));
     return dispatch;
   });
 }

@@ -30,7 +30,8 @@ struct Tree {
 
 using MakeDispatch = std::function<DispatchBuilder()>;
 
-DispatchBuilder in_mode(DispatchBuilder dispatch, const ScanJob& job, const Chains& t, const char* mode) {
+DispatchBuilder in_mode(DispatchBuilder dispatch, const ScanJob& job, const Chains& t,
+                        const char* mode) {
   dispatch.define("mode", std::string(mode))
       .define("flat", t.tile_steps > 0)
       .param("columns", t.columns)
@@ -97,7 +98,8 @@ void emit_single_pass(const ScanJob& job, const Chains& t, const MakeDispatch& t
       .launch(t.groups());
 
   if (nodes.tree.levels > 1) {
-    DispatchBuilder fallback = in_mode(builder.dispatch("scan/look_back_fallback", t.threads), job, t, "fallback");
+    DispatchBuilder fallback =
+        in_mode(builder.dispatch("scan/look_back_fallback", t.threads), job, t, "fallback");
     job.accumulator.apply(fallback, t.width, builder.target);
     nodes.bind(fallback).indirect({indirect_args, 16}).launch(t.chains);
   }

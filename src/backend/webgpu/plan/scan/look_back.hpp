@@ -20,8 +20,8 @@ struct Chains {
   std::int64_t chains = 1;
   /// No sequence crosses from one tile to the next.
   bool independent = false;
-  /// For scan/flat_tiles, whose one chain holds many sequences: the steps in a tile, and the position of the
-  /// first in its sequence.
+  /// For scan/flat_tiles, whose one chain holds many sequences: the steps in a tile, and the
+  /// position of the first in its sequence.
   std::int64_t tile_steps = 0;
   std::int64_t phase = 0;
 
@@ -38,7 +38,8 @@ struct Chains {
 };
 
 /// Launches the kernel that `tile_dispatch` sets up, in as many modes as it takes.
-void emit_passes(const ScanJob& job, const Chains& chains, const std::function<DispatchBuilder()>& tile_dispatch);
+void emit_passes(const ScanJob& job, const Chains& chains,
+                 const std::function<DispatchBuilder()>& tile_dispatch);
 
 inline bool fits_cache(const ScanJob& job) {
   return job.outer * job.length * job.inner * bytes_of(job.problem.type) <=

@@ -39,7 +39,7 @@ void emit_walk(const ScanJob& job) {
 }
 
 bool is_short(const ScanJob& job) {
-  return job.accumulator.exact || job.length <= ops::serial_lane_limit;
+  return job.accumulator.exact || job.length <= ops::short_sequence_limit;
 }
 bool regroups(const ScanJob& job) { return !job.accumulator.exact; }
 
@@ -82,8 +82,8 @@ constexpr Variant<ScanJob> variants[] = {
     {"rows", "each tile holds whole sequences",
      [](const ScanJob& job) { return can_scan_flat(job) && flat_tiles_hold_whole_sequences(job); },
      suits_flat_tiles, emit_flat_tiles},
-    {"long_rows", "sequences cross tiles, which share their totals through a fixed tree", can_scan_flat,
-     suits_flat_tiles, emit_flat_tiles},
+    {"long_rows", "sequences cross tiles, which share their totals through a fixed tree",
+     can_scan_flat, suits_flat_tiles, emit_flat_tiles},
     {"narrow_columns",
      "there are few columns that threads cannot hold as vectors, so tiles are transposed",
      can_stage_tiles, is_very_narrow, emit_staged_tiles},
@@ -101,13 +101,15 @@ void emit_final_state(Builder& builder, const ops::ScanProblem& p) {
   const Accumulator mover =
       wrapping_accumulator(ops::Rule::last, builder.size(from).type, p.output_type, true);
   for (const Box& box : cut_at_chunks(whole_box({p.outer, p.inner}), {source, state})) {
-    CarryInOut carry{{CarryRef::Kind::elements, builder.at(from, source.position(box))},
-              {CarryRef::Kind::elements, builder.at(Role::final_state, state.position(box))}};
+    CarryInOut carry{
+        {CarryRef::Kind::elements, builder.at(from, source.position(box))},
+        {CarryRef::Kind::elements, builder.at(Role::final_state, state.position(box))}};
     if (p.length == 0) {
       // The two states may be one buffer, which a dispatch cannot bind twice.
-      const CarryRef held{CarryRef::Kind::elements, builder.scratch("state", volume(box), bytes_of(p.type))};
-      convert(builder, wrapping_accumulator(ops::Rule::last, p.type, p.type, true), {carry.in, held},
-              volume(box));
+      const CarryRef held{CarryRef::Kind::elements,
+                          builder.scratch("state", volume(box), bytes_of(p.type))};
+      convert(builder, wrapping_accumulator(ops::Rule::last, p.type, p.type, true),
+              {carry.in, held}, volume(box));
       carry.in = held;
     }
     convert(builder, mover, carry, box[1].extent, box[0].extent, source.strides[0]);
@@ -123,23 +125,24 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Accumulator&
     output.offset = (p.length - 1) * p.inner;
   }
   const Layout state = layout_of(builder, Role::initial_state, {p.inner, 0, 1});
-  const bool wants_flat_tiles = p.length > ops::serial_lane_limit && rows_suit_flat_tiles(builder, p);
-  const std::vector<Piece> pieces =
-      cut({.whole = whole,
-           .folded = {false, true, false},
-           .layouts = {input, output},
-           .sequence_layouts = p.has_state ? std::vector{state} : std::vector<Layout>{},
-           .most_steps = most_steps(builder, accumulator),
-           .most_carries = most_carries(builder, accumulator),
-           .reverse = p.reverse,
-           .alignment = wants_flat_tiles ? flat_vector_width(builder, p, accumulator).value_or(1) : 1});
+  const bool wants_flat_tiles =
+      p.length > ops::short_sequence_limit && rows_suit_flat_tiles(builder, p);
+  const std::vector<Piece> pieces = cut(
+      {.whole = whole,
+       .folded = {false, true, false},
+       .layouts = {input, output},
+       .sequence_layouts = p.has_state ? std::vector{state} : std::vector<Layout>{},
+       .most_steps = most_steps(builder, accumulator),
+       .most_carries = most_carries(builder, accumulator),
+       .reverse = p.reverse,
+       .alignment = wants_flat_tiles ? flat_vector_width(builder, p, accumulator).value_or(1) : 1});
 
   const Piece& main = largest(pieces);
   for (const Piece& piece : pieces) {
     const Box& box = piece.box;
     const std::int64_t flipped = p.flip_output ? (box[1].extent - 1) * p.inner : 0;
     SharedOperands operands{.input = builder.at(Role::input, input.position(box)),
-                    .output = builder.at(Role::output, output.position(box) - flipped)};
+                            .output = builder.at(Role::output, output.position(box) - flipped)};
     if (p.rule == ops::Rule::affine)
       operands.coefficient = builder.at(Role::coefficient, input.position(box));
 
@@ -183,7 +186,8 @@ std::int64_t ScanJob::width(std::int64_t most) const {
        carry.in.ref.base, carry.out.ref.base});
 }
 
-DispatchBuilder ScanJob::dispatch(std::string_view kernel, std::int64_t threads, std::int64_t width) const {
+DispatchBuilder ScanJob::dispatch(std::string_view kernel, std::int64_t threads,
+                                  std::int64_t width) const {
   DispatchBuilder made = builder.dispatch(kernel, threads);
   accumulator.apply(made, width, builder.target);
   // Pairs of sequences start anywhere, and are loaded one by one.
@@ -196,8 +200,8 @@ DispatchBuilder ScanJob::dispatch(std::string_view kernel, std::int64_t threads,
   return made;
 }
 
-DispatchBuilder ScanJob::strided_dispatch(std::string_view kernel, std::int64_t threads, std::int64_t width,
-                           std::int64_t rows) const {
+DispatchBuilder ScanJob::strided_dispatch(std::string_view kernel, std::int64_t threads,
+                                          std::int64_t width, std::int64_t rows) const {
   const auto first_row = [&](const BufferRef& ref, bool reversed) {
     return ref + (reversed ? (length - 1) * problem.inner : 0);
   };
@@ -229,10 +233,10 @@ void plan_family(Builder& builder, const ops::ScanProblem& problem) {
   ops::ScanProblem merged = problem;
   if (problem.length == 1) {
     merged.outer = 1;
-    merged.inner = padded_sequences(builder, problem.lanes());
+    merged.inner = padded_sequences(builder, problem.sequences());
   }
   if (problem.size() > 0) emit_pieces(builder, merged, accumulator);
-  if (problem.has_state && problem.lanes() > 0) emit_final_state(builder, problem);
+  if (problem.has_state && problem.sequences() > 0) emit_final_state(builder, problem);
 }
 
 std::vector<std::string_view> family_variants(const ops::ScanProblem& /*problem*/) {

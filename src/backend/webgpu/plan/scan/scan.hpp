@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "backend/webgpu/plan/rules/accumulator.hpp"
 #include "backend/webgpu/plan/common/stage.hpp"
+#include "backend/webgpu/plan/rules/accumulator.hpp"
 
 namespace upsweep::plan {
 
@@ -33,14 +33,14 @@ struct ScanJob {
   /// A dispatch with the rule, the carries and the settings.
   DispatchBuilder dispatch(std::string_view kernel, std::int64_t threads, std::int64_t width) const;
   /// The same, with the operands bound for shaders/scan/rows.wgsl.
-  DispatchBuilder strided_dispatch(std::string_view kernel, std::int64_t threads, std::int64_t width,
-                    std::int64_t rows) const;
+  DispatchBuilder strided_dispatch(std::string_view kernel, std::int64_t threads,
+                                   std::int64_t width, std::int64_t rows) const;
 };
 
-/// The elements in a vector, at which a piece must start and end to be scanned in flat tiles. Empty if no
-/// piece of this problem can be.
+/// The elements in a vector, at which a piece must start and end to be scanned in flat tiles. Empty
+/// if no piece of this problem can be.
 std::optional<std::int64_t> flat_vector_width(const Builder& builder, const ops::ScanProblem& p,
-                                     const Accumulator& accumulator);
+                                              const Accumulator& accumulator);
 bool can_scan_flat(const ScanJob& job);
 bool flat_tiles_hold_whole_sequences(const ScanJob& job);
 void emit_flat_tiles(const ScanJob& job);

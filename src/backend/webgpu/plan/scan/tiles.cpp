@@ -14,7 +14,8 @@ struct Tiling : Chains {
   std::int64_t strips = 1;
   std::int64_t slabs = 1;
 
-  /// Gives each sequence tiles of one height, and fills what is left of a workgroup with more slabs.
+  /// Gives each sequence tiles of one height, and fills what is left of a workgroup with more
+  /// slabs.
   Tiling& cover(const ScanJob& job) {
     tiles = ceil_div(job.length, threads / columns * rows);
     thread_rows = ceil_div(job.length, tiles * rows);
@@ -57,7 +58,8 @@ Tiling strip_tiling(const ScanJob& job) {
   const std::int64_t widest = std::max(line, threads / ceil_div(job.length, rows) / line * line);
   const std::int64_t vectors = ceil_div(job.inner, width);
   // A few columns past one strip are cheaper in that strip than in one of their own.
-  std::int64_t strips = vectors < 2 * line && vectors <= threads / 4 ? 1 : ceil_div(vectors, widest);
+  std::int64_t strips =
+      vectors < 2 * line && vectors <= threads / 4 ? 1 : ceil_div(vectors, widest);
   // Narrower strips make taller tiles, and so a smaller tree.
   const std::int64_t input_bytes = job.builder.size(ops::Role::input).bytes();
   const std::int64_t budget = MiB / 2 + input_bytes / 26;
@@ -75,15 +77,17 @@ DispatchBuilder staged_dispatch(const ScanJob& job, const Tiling& t) {
                                      job.builder.target.limits.workgroup_bytes - cells);
   const std::int64_t rounds = t.rows + ceil_div(job.operands.lead(), t.threads);
   const std::int64_t time_slices = ceil_div(rounds, job.operands.depth(rounds, room / t.threads));
-  job.operands.apply(dispatch, job.operands.depth(ceil_div(rounds, time_slices), room / t.threads), false);
+  job.operands.apply(dispatch, job.operands.depth(ceil_div(rounds, time_slices), room / t.threads),
+                     false);
   dispatch.define("time_slices", time_slices).define("rows", t.rows);
   dispatch.param("outer", job.outer).param("vectors", job.inner);
   return dispatch;
 }
 
 DispatchBuilder tile_dispatch(const ScanJob& job, const Tiling& t) {
-  DispatchBuilder dispatch =
-      t.staged ? staged_dispatch(job, t) : job.strided_dispatch("scan/tiles", t.threads, t.width, t.rows);
+  DispatchBuilder dispatch = t.staged
+                                 ? staged_dispatch(job, t)
+                                 : job.strided_dispatch("scan/tiles", t.threads, t.width, t.rows);
   dispatch.define("items_per_thread", t.rows)
       .define("blocks", ceil_div(t.rows, 4))
       .param("strips", t.strips)

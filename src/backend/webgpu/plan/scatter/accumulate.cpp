@@ -7,8 +7,8 @@
 #include <map>
 #include <utility>
 
-#include "backend/webgpu/plan/util/copy.hpp"
 #include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/util/copy.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::plan {
@@ -60,7 +60,8 @@ void Table::emit_range() const {
   }
 }
 
-DispatchBuilder& Table::accumulate(DispatchBuilder& dispatch, const std::string& what, std::int64_t window) const {
+DispatchBuilder& Table::accumulate(DispatchBuilder& dispatch, const std::string& what,
+                                   std::int64_t window) const {
   Builder& builder = job_.builder;
   const std::int64_t words = what == "fixed_point" ? 3 : 1;
   // A small window is cached whole. Either way the cache stays near 8 KiB, to keep a core full.
@@ -80,7 +81,7 @@ DispatchBuilder& Table::accumulate(DispatchBuilder& dispatch, const std::string&
 }
 
 void Table::finalize(const CarryInOut& carry, const Range& destinations,
-                   const std::function<void(DispatchBuilder&)>& bind) const {
+                     const std::function<void(DispatchBuilder&)>& bind) const {
   const auto emit = [&](std::int64_t first, std::int64_t end, std::int64_t width) {
     DispatchBuilder dispatch = job_.builder.dispatch("scatter/finalize");
     job_.accumulator.apply(dispatch, width, job_.builder.target);
@@ -140,7 +141,8 @@ void emit_table(const ScatterJob& job) {
       DispatchBuilder dispatch = tile.dispatch("scatter/accumulate");
       if (what != "exponents") check_indices_in(tile, dispatch);
       if (skips) {
-        dispatch.array("index_ranges",
+        dispatch
+            .array("index_ranges",
                    builder.scratch(fmt::format("index_ranges {}", tile.box_number), 8 * shares),
                    "vec2u", BindingAccess::write)
             .param("knows_range", known);
@@ -150,8 +152,9 @@ void emit_table(const ScatterJob& job) {
           .param("share", share)
           .launch(shares);
     }
-    table.finalize(tile.carry, {0, volume(tile.window)},
-                 [&](DispatchBuilder& dispatch) { dispatch.tensor("updates", tile.updates(), 1, BindingAccess::read); });
+    table.finalize(tile.carry, {0, volume(tile.window)}, [&](DispatchBuilder& dispatch) {
+      dispatch.tensor("updates", tile.updates(), 1, BindingAccess::read);
+    });
   };
   each_part(job, {.destinations = most, .updates = p.size(), .fills_window = true}, emit);
 }

@@ -23,10 +23,11 @@ class Table {
   static std::int64_t room(const ScatterJob& job);
 
   /// Completes a step of scatter/accumulate that has its updates, but for its launch.
-  DispatchBuilder& accumulate(DispatchBuilder& dispatch, const std::string& what, std::int64_t window) const;
+  DispatchBuilder& accumulate(DispatchBuilder& dispatch, const std::string& what,
+                              std::int64_t window) const;
   /// Folds some destinations into their ends. For rule `last`, `bind` adds the updates.
   void finalize(const CarryInOut& carry, const Range& destinations,
-              const std::function<void(DispatchBuilder&)>& bind) const;
+                const std::function<void(DispatchBuilder&)>& bind) const;
 
   Buffer words() const { return words_; }
 

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <span>
 
-#include "backend/webgpu/plan/util/copy.hpp"
-#include "backend/webgpu/plan/sort/radix_sort.hpp"
-#include "backend/webgpu/plan/scatter/routes.hpp"
-#include "backend/webgpu/plan/scatter/accumulate.hpp"
 #include "backend/webgpu/plan/common/scratch_arena.hpp"
+#include "backend/webgpu/plan/scatter/accumulate.hpp"
+#include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/sort/radix_sort.hpp"
+#include "backend/webgpu/plan/util/copy.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::plan {
@@ -44,8 +44,9 @@ struct Sizes {
     bin = grown(std::min(room, bit_floor(tuning.bin_size)), 4 * GiB / digits, digits - 2);
     const std::int64_t at_once = std::min<std::int64_t>(
         job.slab_updates(), std::int64_t{most_sources} * job.builder.target.chunk_bytes() / 8);
-    window = grown(bin, 16 * bin,
-                   job.index_check.picks_route ? 2 * tuning.table_passes : at_once / tuning.window_updates);
+    window = grown(
+        bin, 16 * bin,
+        job.index_check.picks_route ? 2 * tuning.table_passes : at_once / tuning.window_updates);
   }
 
   /// One digit is for updates that go nowhere, and a region may start inside a window.
@@ -86,7 +87,7 @@ std::vector<Sources> emit_binning(const ScatterJob& job, const Box& region, cons
 DispatchBuilder& bind(DispatchBuilder& dispatch, const Sources& sources) {
   for (std::size_t s = 0; s < most_sources; ++s) {
     dispatch.array(fmt::format("pairs{}", s), sources.pairs[s % sources.pairs.size()], "vec2u",
-               BindingAccess::read);
+                   BindingAccess::read);
   }
   return dispatch.define("binned", true)
       .table("places", sources.places, most_sources)
@@ -112,7 +113,8 @@ struct Window {
   }
 
   void finalize(const CarryInOut& carry, const Range& destinations) const {
-    if (job.problem.rule != ops::Rule::last) return table.finalize(carry, destinations, [](DispatchBuilder&) {});
+    if (job.problem.rule != ops::Rule::last)
+      return table.finalize(carry, destinations, [](DispatchBuilder&) {});
     // Settling can bind only the last sources, so the others first list their updates that won.
     const Buffer winners = job.builder.scratch("winners", all.size() > 1 ? 4 * sizes.window : 4);
     for (const Sources& sources : all.first(all.size() - 1)) {
@@ -131,8 +133,9 @@ struct Window {
   void launch(DispatchBuilder& dispatch, const Sources& sources) const {
     // Behind gates a window has many bins. Workgroups keep to one only if all run at once.
     const std::int64_t resident = job.builder.tuning.resident_groups;
-    const std::int64_t groups = std::min(ceil_div(sources.count, 256 * 8),
-                                         job.index_check.picks_route ? ceil_div(resident, 2) : 2 * resident);
+    const std::int64_t groups =
+        std::min(ceil_div(sources.count, 256 * 8),
+                 job.index_check.picks_route ? ceil_div(resident, 2) : 2 * resident);
     bind(dispatch, sources)
         .array("starts", sources.starts, "u32", BindingAccess::read)
         .param("first_bin", first / sizes.bin)
@@ -175,8 +178,8 @@ void emit_bins(const ScatterJob& job) {
       const std::int64_t at = start - keys.begin + first;
       window.accumulate();
       window.finalize({{CarryRef::Kind::elements, builder.at(origin, at)},
-                     {CarryRef::Kind::elements, builder.at(Role::output, at)}},
-                    overlap({keys.begin - first, keys.extent}, {0, sizes.window}));
+                       {CarryRef::Kind::elements, builder.at(Role::output, at)}},
+                      overlap({keys.begin - first, keys.extent}, {0, sizes.window}));
     }
   }
 }

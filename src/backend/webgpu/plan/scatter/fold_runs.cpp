@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "backend/webgpu/plan/sort/radix_sort.hpp"
-#include "backend/webgpu/plan/scatter/routes.hpp"
 #include "backend/webgpu/plan/common/scratch_arena.hpp"
+#include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/sort/radix_sort.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::plan {
@@ -82,7 +82,8 @@ class Runs {
   void fold(const ScatterTile& part) const {
     const Share share = share_of(part.window);
     const std::int64_t column = keys_.by_rows ? share.columns.begin - part.window.back().begin : 0;
-    DispatchBuilder made = dispatch("scatter/fold_runs", BindingAccess::read, share.width, share.columns);
+    DispatchBuilder made =
+        dispatch("scatter/fold_runs", BindingAccess::read, share.width, share.columns);
     CarryInOut{part.carry.in + column, part.carry.out + column}.apply(made, share.width);
     if (!bounds_.empty()) {
       const auto window = static_cast<std::int64_t>(part.window_number);
@@ -107,8 +108,8 @@ class Runs {
   std::int64_t read_width(const Range& columns) const {
     if (!keys_.by_rows) return 1;
     return vector_width(bytes_of(accumulator_.type), 4,
-                      {row_, tile_.job.row_size(), tile_.updates().base, columns.extent,
-                       columns.begin - own_columns().begin});
+                        {row_, tile_.job.row_size(), tile_.updates().base, columns.extent,
+                         columns.begin - own_columns().begin});
   }
 
   Share share_of(const Box& window) const {
@@ -119,12 +120,12 @@ class Runs {
     share.columns = keys_.by_rows ? overlap(own_columns(), window.back()) : own_columns();
     share.width =
         vector_width(bytes_of(accumulator_.type), read_width(share.columns),
-                   {window.back().extent, start, share.columns.begin - window.back().begin});
+                     {window.back().extent, start, share.columns.begin - window.back().begin});
     const std::int64_t vectors = std::max<std::int64_t>(1, share.columns.extent / share.width);
     share.strips = ceil_div(vectors, threads);
     share.strip_vectors = ceil_div(vectors, share.strips);
-    share.pairs_per_group =
-        std::clamp<std::int64_t>(builder_.tuning.fold_tasks / share.strip_vectors, 1, most_pairs_per_group);
+    share.pairs_per_group = std::clamp<std::int64_t>(
+        builder_.tuning.fold_tasks / share.strip_vectors, 1, most_pairs_per_group);
     share.groups = ceil_div(count_, share.pairs_per_group) * share.strips;
     return share;
   }
@@ -139,8 +140,8 @@ class Runs {
       blocks += count_ >> (5 * levels());
     }
     if (levels() == 0) return;
-    partials_ =
-        builder_.scratch(fmt::format("partials {}", number), blocks * row_, 4 * accumulator_.acc_words);
+    partials_ = builder_.scratch(fmt::format("partials {}", number), blocks * row_,
+                                 4 * accumulator_.acc_words);
     const std::int64_t width = read_width(own_columns());
     for (std::int64_t level = 1; level <= levels(); ++level) {
       dispatch("scatter/blocks", BindingAccess::write, width, own_columns())
@@ -153,7 +154,7 @@ class Runs {
   std::int64_t levels() const { return std::ssize(level_starts_) - 1; }
 
   DispatchBuilder dispatch(std::string_view kernel, BindingAccess partials, std::int64_t width,
-            const Range& columns) const {
+                           const Range& columns) const {
     DispatchBuilder made = builder_.dispatch(kernel, threads);
     accumulator_.apply(made, width, builder_.target);
     if (!keys_.inline_values) made.tensor("updates", tile_.updates(), width, BindingAccess::read);
@@ -188,7 +189,8 @@ void emit_sorted(const ScatterJob& job, bool by_rows) {
   const ops::ScatterProblem& p = job.problem;
   const std::int64_t row = by_rows ? job.row_size() : 1;
   std::vector<Runs> shared;
-  const auto sort_once = [&](const std::vector<ScatterTile>& pieces, const std::vector<Box>& windows) {
+  const auto sort_once = [&](const std::vector<ScatterTile>& pieces,
+                             const std::vector<Box>& windows) {
     ScratchArena pairs(job.builder, "pairs", 8);
     ScratchArena bounds(job.builder, "bounds", indirect_args_bytes);
     shared.clear();

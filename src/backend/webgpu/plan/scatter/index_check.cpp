@@ -72,7 +72,7 @@ Reports emit_reading(const ScatterJob& job, std::int64_t first) {
 }
 
 void emit_status(const ScatterJob& job, const BufferRef& indices, const Reports& reports,
-                  bool routes) {
+                 bool routes) {
   DispatchBuilder dispatch = job.builder.dispatch("scatter/status");
   if (routes) job.index_check.indirect_args.front().bind(dispatch);
   dispatch.define("wide_indices", job.problem.index_type == DType::int64)
@@ -110,8 +110,9 @@ void emit_index_check(const ScatterJob& job) {
   for (std::int64_t buffer = 0; buffer < buffers; ++buffer) {
     const std::int64_t first = buffer * job.builder.chunk_elements(Role::indices);
     const BufferRef indices = job.builder.at(Role::indices, first);
-    const Reports reports = job.index_check.in_route ? Reports{route_reports(job).scratch, buffer, 1}
-                                                : emit_reading(job, first);
+    const Reports reports = job.index_check.in_route
+                                ? Reports{route_reports(job).scratch, buffer, 1}
+                                : emit_reading(job, first);
     emit_status(job, indices, reports, job.index_check.picks_route && buffer + 1 == buffers);
   }
   for (std::size_t batch = 1; batch < job.index_check.indirect_args.size(); ++batch) {

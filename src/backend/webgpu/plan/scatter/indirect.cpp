@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "backend/webgpu/plan/scatter/routes.hpp"
 #include "backend/webgpu/plan/common/scratch_arena.hpp"
+#include "backend/webgpu/plan/scatter/routes.hpp"
 
 namespace upsweep::plan {
 

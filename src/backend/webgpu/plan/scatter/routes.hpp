@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backend/webgpu/plan/util/copy.hpp"
 #include "backend/webgpu/plan/scatter/tile.hpp"
+#include "backend/webgpu/plan/util/copy.hpp"
 
 namespace upsweep::plan {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "backend/webgpu/plan/families.hpp"
-#include "backend/webgpu/plan/util/copy.hpp"
-#include "backend/webgpu/plan/scatter/routes.hpp"
 #include "backend/webgpu/plan/scatter/accumulate.hpp"
+#include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/util/copy.hpp"
 #include "backend/webgpu/plan/variants.hpp"
 
 namespace upsweep::plan {
@@ -87,8 +87,8 @@ constexpr Variant<ScatterJob> variants[] = {
      is_cheap_to_match, emit_matches},
     {"bins", "data is many times the cache, so updates are binned by window for the table", can_bin,
      suits_bins, emit_bins},
-    {"table", "integer atomics can fold this rule, and give the same bits in any order", can_accumulate,
-     suits_table, emit_table},
+    {"table", "integer atomics can fold this rule, and give the same bits in any order",
+     can_accumulate, suits_table, emit_table},
     {"sort", "updates are sorted by destination, and each run is folded in a fixed order",
      always<ScatterJob>, always<ScatterJob>,
      [](const ScatterJob& job) {

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "backend/webgpu/plan/sort/radix_sort.hpp"
-#include "backend/webgpu/plan/scatter/routes.hpp"
-#include "backend/webgpu/plan/scatter/accumulate.hpp"
 #include "backend/webgpu/plan/common/scratch_arena.hpp"
+#include "backend/webgpu/plan/scatter/accumulate.hpp"
+#include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/sort/radix_sort.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::plan {
@@ -27,8 +27,8 @@ std::int64_t bin_slots(const ScatterJob& job) {
     return bit_floor(std::max<std::int64_t>(4, bytes / 4 / planes(job)));
   };
   const std::int64_t most = slots_in(tuning.most_bin_bytes);
-  std::int64_t slots =
-      std::min(most, slots_in(job.accumulator.rounds ? tuning.sum_bin_bytes : tuning.slab_bin_bytes));
+  std::int64_t slots = std::min(
+      most, slots_in(job.accumulator.rounds ? tuning.sum_bin_bytes : tuning.slab_bin_bytes));
   if (job.slab() <= most) return std::max(slots, bit_ceil(job.slab()));
   while (slots < most && sorted_bits(job, slots) > digit_bits) slots *= 2;
   return slots;
@@ -48,7 +48,8 @@ std::int64_t most_updates(const ScatterJob& job) {
 }
 
 /// Completes and launches a step of scatter/slabs that has its pairs.
-void launch_bins(DispatchBuilder& dispatch, const ScatterTile& tile, std::int64_t span, std::int64_t width) {
+void launch_bins(DispatchBuilder& dispatch, const ScatterTile& tile, std::int64_t span,
+                 std::int64_t width) {
   const ScatterJob& job = tile.job;
   const std::int64_t window = volume(tile.window);
   tile.carry.apply(dispatch, width);
@@ -65,9 +66,8 @@ void launch_bins(DispatchBuilder& dispatch, const ScatterTile& tile, std::int64_
 }
 
 std::int64_t write_width(const ScatterTile& tile, std::int64_t span) {
-  return vector_width(
-      bytes_of(tile.job.problem.type), 4,
-      {tile.carry.in.ref.base, tile.carry.out.ref.base, volume(tile.window), span});
+  return vector_width(bytes_of(tile.job.problem.type), 4,
+                      {tile.carry.in.ref.base, tile.carry.out.ref.base, volume(tile.window), span});
 }
 
 void emit_whole_slabs(const ScatterTile& tile) {

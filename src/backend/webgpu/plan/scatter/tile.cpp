@@ -61,10 +61,12 @@ std::vector<Box> cut_updates(const ScatterJob& job, const Box& updates, std::int
   return boxes;
 }
 
-/// Whether some sequence is folded in parts, and would lose bits or range if it rested in the output.
+/// Whether some sequence is folded in parts, and would lose bits or range if it rested in the
+/// output.
 bool needs_carries(const ScatterJob& job, std::int64_t most_updates) {
   const ops::ScatterProblem& p = job.problem;
-  if (!job.accumulator.rounds || p.unique || (job.accumulator.exact && !is_half(p.type))) return false;
+  if (!job.accumulator.rounds || p.unique || (job.accumulator.exact && !is_half(p.type)))
+    return false;
   // A float32 sum rounds once more for each part, and its bound leaves room for twice this many.
   const std::int64_t most_parts = p.rule == ops::Rule::sum && !is_half(p.type) ? 16 : 0;
   const Layout updates = update_layout(job);
@@ -124,7 +126,9 @@ BufferRef ScatterJob::index_at(std::int64_t position) const {
                         : builder.at(Role::indices, position);
 }
 
-BufferRef ScatterJob::head_at(std::int64_t row) const { return listed_index(*this, "row heads", row); }
+BufferRef ScatterJob::head_at(std::int64_t row) const {
+  return listed_index(*this, "row heads", row);
+}
 
 std::int64_t ScatterJob::row_size() const {
   const std::size_t last = problem.updates.rank() - 1;
@@ -137,7 +141,9 @@ BufferRef ScatterTile::updates() const {
 
 BufferRef ScatterTile::indices() const { return job.index_at(index_layout(job).position(box)); }
 
-std::int64_t ScatterTile::index_stride(std::size_t axis) const { return index_layout(job).strides[axis]; }
+std::int64_t ScatterTile::index_stride(std::size_t axis) const {
+  return index_layout(job).strides[axis];
+}
 
 DispatchBuilder ScatterTile::dispatch(std::string_view kernel, std::size_t rank) const {
   const ops::ScatterProblem& p = job.problem;
@@ -196,12 +202,15 @@ void each_part(const ScatterJob& job, const Capacity& capacity,
   const bool fills = (capacity.fills_window || carried) && job.reaches_every_sequence();
   if (!fills) copy_input(builder);
 
-  const auto update = [&](const Box& window, std::size_t number, const std::vector<ScatterTile>& pieces) {
+  const auto update = [&](const Box& window, std::size_t number,
+                          const std::vector<ScatterTile>& pieces) {
     const std::int64_t at = job.data_position(window);
     const CarryRef output{CarryRef::Kind::elements, builder.at(Role::output, at)};
-    CarryInOut carry{{CarryRef::Kind::elements, builder.at(fills ? Role::input : Role::output, at)}, output};
+    CarryInOut carry{{CarryRef::Kind::elements, builder.at(fills ? Role::input : Role::output, at)},
+                     output};
     if (carried) {
-      carry.out = {CarryRef::Kind::carries, builder.scratch("carries", volume(window), carry_bytes)};
+      carry.out = {CarryRef::Kind::carries,
+                   builder.scratch("carries", volume(window), carry_bytes)};
       convert(builder, job.accumulator, carry, volume(window));
       carry.in = carry.out;
     }

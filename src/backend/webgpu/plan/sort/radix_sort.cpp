@@ -6,7 +6,8 @@
 
 namespace upsweep::plan {
 
-DispatchBuilder listing_dispatch(const ScatterTile& tile, const Keys& keys, std::string_view kernel) {
+DispatchBuilder listing_dispatch(const ScatterTile& tile, const Keys& keys,
+                                 std::string_view kernel) {
   DispatchBuilder made = tile.dispatch(kernel, tile.box.size() - (keys.by_rows ? 1 : 0));
   return made.include("scatter/keys")
       .define("inline_values", keys.inline_values)
@@ -16,7 +17,8 @@ DispatchBuilder listing_dispatch(const ScatterTile& tile, const Keys& keys, std:
       .param("nowhere", keys.nowhere);
 }
 
-void emit_pairs(const ScatterTile& tile, const Keys& keys, const KeyBits& order, const BufferRef& to) {
+void emit_pairs(const ScatterTile& tile, const Keys& keys, const KeyBits& order,
+                const BufferRef& to) {
   constexpr std::int64_t threads = 256;
   constexpr std::int64_t rounds = 8;  // A tile then fills the memory that held its ballots.
   Builder& builder = tile.job.builder;

@@ -22,7 +22,8 @@ struct Keys {
 };
 
 /// A step whose shader has `pair_at`, for each update or row of the sites.
-DispatchBuilder listing_dispatch(const ScatterTile& tile, const Keys& keys, std::string_view kernel);
+DispatchBuilder listing_dispatch(const ScatterTile& tile, const Keys& keys,
+                                 std::string_view kernel);
 
 inline constexpr std::int64_t digit_bits = 8;
 
@@ -34,6 +35,7 @@ struct KeyBits {
   std::optional<BufferRef> starts{};
 };
 
-void emit_pairs(const ScatterTile& tile, const Keys& keys, const KeyBits& order, const BufferRef& to);
+void emit_pairs(const ScatterTile& tile, const Keys& keys, const KeyBits& order,
+                const BufferRef& to);
 
 }  // namespace upsweep::plan

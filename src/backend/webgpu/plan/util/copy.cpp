@@ -62,8 +62,8 @@ void clear(Builder& builder, const std::vector<Cleared>& buffers) {
       .launch(ceil_div(std::ranges::max(counts)[0], rounds * 256));
 }
 
-void convert(Builder& builder, const Accumulator& accumulator, const CarryInOut& carry, std::int64_t inner,
-             std::int64_t rows, std::int64_t row_stride) {
+void convert(Builder& builder, const Accumulator& accumulator, const CarryInOut& carry,
+             std::int64_t inner, std::int64_t rows, std::int64_t row_stride) {
   DispatchBuilder dispatch = builder.dispatch("util/convert");
   accumulator.apply(dispatch, 1, builder.target);
   carry.apply(dispatch, 1);

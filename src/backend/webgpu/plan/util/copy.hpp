@@ -21,8 +21,9 @@ struct Cleared {
 /// In one dispatch.
 void clear(Builder& builder, const std::vector<Cleared>& buffers);
 
-/// Moves [rows, inner] sequences from one end to the other. The origin's rows are `row_stride` apart.
-void convert(Builder& builder, const Accumulator& accumulator, const CarryInOut& carry, std::int64_t inner,
-             std::int64_t rows = 1, std::int64_t row_stride = 0);
+/// Moves [rows, inner] sequences from one end to the other. The origin's rows are `row_stride`
+/// apart.
+void convert(Builder& builder, const Accumulator& accumulator, const CarryInOut& carry,
+             std::int64_t inner, std::int64_t rows = 1, std::int64_t row_stride = 0);
 
 }  // namespace upsweep::plan

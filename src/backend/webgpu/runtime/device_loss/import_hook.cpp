@@ -1,4 +1,4 @@
-#include "backend/webgpu/runtime/import_hook.hpp"
+#include "backend/webgpu/runtime/device_loss/import_hook.hpp"
 
 #if defined(__linux__) && defined(__LP64__)
 #include <link.h>

@@ -1,4 +1,4 @@
-#include "backend/webgpu/runtime/loss_shield.hpp"
+#include "backend/webgpu/runtime/device_loss/loss_shield.hpp"
 
 #ifdef __linux__
 #include <dlfcn.h>
@@ -10,9 +10,9 @@
 #include <mutex>
 #include <utility>
 
-#include "backend/webgpu/runtime/gpu.hpp"
+#include "backend/webgpu/backend.hpp"
+#include "backend/webgpu/runtime/device_loss/import_hook.hpp"
 #include "backend/webgpu/runtime/handle.hpp"
-#include "backend/webgpu/runtime/import_hook.hpp"
 
 namespace upsweep::webgpu {
 namespace {

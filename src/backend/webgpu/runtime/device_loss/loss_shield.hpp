@@ -2,6 +2,9 @@
 
 // wgpu-native aborts the process if the driver fails a submission or a wait, and no callback runs
 // first. So instances from `create_instance` reach those few Vulkan functions through wrappers.
+//
+// This folder can go once wgpu-native reports such a failure as a lost device:
+// https://github.com/gfx-rs/wgpu-native/issues/588
 
 #include <cstdint>
 

@@ -1,0 +1,133 @@
+#pragma once
+
+// What the API asks of a back end. docs/architecture.md has the recipe for adding one.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <memory_resource>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ops/problem.hpp"
+
+namespace upsweep::backend {
+
+/// Where a range of bytes starts. Two ranges can overlap only if they have the same `allocation`.
+struct Location {
+  /// Null for memory that has addresses, as the host's has. `offset` is then the address.
+  const void* allocation = nullptr;
+  std::uintptr_t offset = 0;
+
+  static Location of(const void* address) {
+    return {nullptr, reinterpret_cast<std::uintptr_t>(address)};
+  }
+  friend bool operator==(const Location&, const Location&) = default;
+};
+
+/// A tensor's bytes, owned or borrowed from the application. It must not outlive its back end.
+class Buffer {
+ public:
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  virtual ~Buffer() = default;
+
+  std::int64_t bytes() const { return bytes_; }
+  /// Null where the device's memory has no addresses, as on WebGPU.
+  void* address() const { return address_; }
+  virtual Location location() const { return Location::of(address_); }
+
+ protected:
+  Buffer(std::int64_t bytes, void* address) : bytes_(bytes), address_(address) {}
+
+ private:
+  std::int64_t bytes_;
+  void* address_;
+};
+
+/// Memory that the back end can reach. A view of host memory has no buffer.
+struct Operand {
+  Operand() = default;
+  explicit Operand(void* host) : address(host) {}
+  explicit Operand(Buffer& of) : buffer(&of), address(of.address()) {}
+
+  Location location() const { return buffer ? buffer->location() : Location::of(address); }
+
+  Buffer* buffer = nullptr;
+  void* address = nullptr;
+};
+
+/// The output may be the very memory of the input (never with `flip_output`: see common/solve.hpp),
+/// and the final state that of the initial state. Nothing else overlaps an output.
+struct Operands : ops::ByRole<Operand> {
+  bool in_place() const {
+    return (*this)[ops::Role::input].location() == (*this)[ops::Role::output].location();
+  }
+};
+
+/// A host program's threads. It calls `work` from 1 to `most` times, side by side or one after
+/// another, and waits for all.
+using Executor = std::function<void(int most, const std::function<void()>& work)>;
+
+/// What a caller lends to one call. For each null member, the back end uses its own.
+struct CallContext {
+  /// Where the device's work is queued: a stream or an encoder, in the back end's own type.
+  void* stream = nullptr;
+  const Executor* executor = nullptr;
+  /// Gives working memory on the device, for back ends whose memory has addresses.
+  std::pmr::memory_resource* scratch = nullptr;
+};
+
+/// Any thread may call it. Only `read`, `synchronize` and timing wait for the device.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  /// The device, in words.
+  virtual std::string name() const = 0;
+  /// If not, the API copies host operands into buffers and back.
+  virtual bool uses_host_memory() const = 0;
+  /// A GPU that is emulated on the CPU.
+  virtual bool is_software() const { return false; }
+
+  virtual std::shared_ptr<Buffer> allocate(std::int64_t bytes, const CallContext& call) = 0;
+  virtual void write(Buffer& to, const void* from, const CallContext& call) = 0;
+  /// Throws a bad index of any scatter that led to `from`.
+  virtual void read(void* to, Buffer& from, const CallContext& call) = 0;
+  /// Fills all of `to`.
+  virtual void copy(Buffer& to, const Operand& from, const CallContext& call) = 0;
+  /// Waits for all work, and throws the first bad index that nothing has reported yet.
+  virtual void synchronize(const CallContext& call) = 0;
+
+  /// Returns the name of the variant that it chose.
+  virtual std::string run(const ops::Problem& problem, const Operands& operands,
+                          const CallContext& call) = 0;
+  /// The most working memory that `run` takes, in place or not.
+  virtual std::int64_t scratch_bytes(const ops::Problem& problem) = 0;
+
+  /// A back end that can reverse a scan's output in place saves a copy: see common/solve.hpp.
+  virtual bool can_flip_rows() const { return false; }
+  virtual void flip_rows(const ops::ScanProblem& /*problem*/, const Operand& /*output*/,
+                         const CallContext& /*call*/) {}
+
+  // The rest serves api/inspect.hpp, which describes it.
+
+  virtual std::string explain(const ops::Problem& problem, bool with_source) = 0;
+  virtual void tune(std::string_view key, std::string_view value) = 0;
+  /// Seconds by the device's own clock, or nothing if it has none.
+  virtual std::optional<double> time(const ops::Problem& /*problem*/, const Operands& /*operands*/,
+                                     int /*repeats*/) {
+    return std::nullopt;
+  }
+  virtual std::optional<double> time_copy(Buffer& /*to*/, Buffer& /*from*/, int /*repeats*/) {
+    return std::nullopt;
+  }
+  virtual void guard_buffers() {}
+  virtual void forget_kernels() {}
+};
+
+}  // namespace upsweep::backend

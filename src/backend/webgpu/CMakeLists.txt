@@ -1,0 +1,2 @@
+add_subdirectory(plan)
+add_subdirectory(runtime)

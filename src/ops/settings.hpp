@@ -1,0 +1,92 @@
+#pragma once
+
+// The one table of settings. The command, the case readers and the bindings take their names from
+// here.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "upsweep/order.hpp"
+#include "upsweep/scatter.hpp"
+
+namespace upsweep::ops {
+
+/// Every operator's settings, with ONNX's names and defaults.
+struct Settings {
+  std::int64_t axis = 0;
+  std::vector<std::int64_t> axes{};
+  bool keepdims = true;
+  bool noop_with_empty_axes = false;
+  bool exclusive = false;
+  bool reverse = false;
+  bool flip_output = false;
+  Reduction reduction = Reduction::none;
+  bool unique_indices = false;
+  Order order = Order::parallel;
+  std::optional<DType> output_dtype{};
+};
+
+struct Setting {
+  /// A reader visits this, and so needs one parser for each type and none for each setting.
+  using Field = std::variant<bool Settings::*, std::int64_t Settings::*,
+                             std::vector<std::int64_t> Settings::*, Reduction Settings::*,
+                             Order Settings::*, std::optional<DType> Settings::*>;
+
+  std::string_view name;
+  Field field;
+  std::string_view help;
+};
+
+inline constexpr Setting setting_table[] = {
+    {"axis", &Settings::axis, "The axis to scan or scatter along (default 0); -1 is the last"},
+    {"axes", &Settings::axes, "The axes to reduce (default: all)"},
+    {"keepdims", &Settings::keepdims, "Keep each reduced axis, with extent 1 (default 1)"},
+    {"noop_with_empty_axes", &Settings::noop_with_empty_axes, "Without axes, reduce no axis"},
+    {"exclusive", &Settings::exclusive, "Leave each element out of its own result"},
+    {"reverse", &Settings::reverse, "Scan from the end of the axis"},
+    {"flip_output", &Settings::flip_output,
+     "Write the steps of Scan or LinearScan in the opposite order"},
+    {"reduction", &Settings::reduction,
+     "How a scatter combines: none (default), add, mul, max or min"},
+    {"unique_indices", &Settings::unique_indices,
+     "Promise that no two updates share a destination"},
+    {"order", &Settings::order, "parallel (default), or serial for the bits of a plain loop"},
+    {"output_dtype", &Settings::output_dtype,
+     "The result's type, such as float32 to keep sums of 16-bit floats unrounded"},
+};
+
+/// Null if there is none.
+constexpr const Setting* find_setting(std::string_view name) {
+  for (const Setting& setting : setting_table) {
+    if (setting.name == name) return &setting;
+  }
+  return nullptr;
+}
+
+/// As in `name_of(&Settings::axis)`.
+template <class T>
+constexpr std::string_view name_of(T Settings::* field) {
+  for (const Setting& setting : setting_table) {
+    if (setting.field == Setting::Field(field)) return setting.name;
+  }
+  return {};
+}
+
+// In the order of each enum.
+inline constexpr std::array<std::string_view, 5> reduction_names = {"none", "add", "mul", "max",
+                                                                    "min"};
+inline constexpr std::array<std::string_view, 2> order_names = {"parallel", "serial"};
+
+constexpr std::string_view name_of(Reduction reduction) {
+  return reduction_names[static_cast<std::size_t>(reduction)];
+}
+constexpr std::string_view name_of(Order order) {
+  return order_names[static_cast<std::size_t>(order)];
+}
+
+}  // namespace upsweep::ops
