@@ -88,13 +88,12 @@ TEST(Routing, SequencesThatSpanBuffersAreStillScannedInRuns) {
 }
 
 TEST(Routing, SequencesAreNotCutApartWhereNoneRepaysIt) {
-  const plan::Plan plan =
-      ShapeCall{Id::cumsum, DType::int8, {{64, 8 * million + 1}}, {.axis = 1}}.plan({});
-  EXPECT_LT(std::ranges::count_if(plan.dispatches,
-                                  [](const plan::Dispatch& dispatch) {
-                                    return dispatch.shader.files[0] == "scan/reset";
-                                  }),
-            20);
+  // Cutting each of these rows down to whole vectors would take several dispatches a row.
+  constexpr std::int64_t rows = 64;
+  const ShapeCall call{Id::cumsum, DType::int8, {{rows, 8 * million + 1}}, {.axis = 1}};
+  const plan::Plan plan = call.plan({});
+  EXPECT_FALSE(plan.dispatches.empty());
+  EXPECT_LT(std::ssize(plan.dispatches), rows);
 }
 
 TEST(Routing, AForcedVariantThatCannotSolveTheProblemIsRefused) {
@@ -103,15 +102,17 @@ TEST(Routing, AForcedVariantThatCannotSolveTheProblemIsRefused) {
   EXPECT_THROW(cumsum_of({20'000, 256}, 1, Order::serial).plan(target), Error);
 }
 
-TEST(Tuning, OnlyAKnownLargeCacheIsPrefetchedInto) {
-  const auto prefetches = [](std::uint32_t vendor, std::uint32_t device) {
-    plan::Target target;
-    target.fit_to(vendor, device);
-    return target.tuning.prefetch_bytes > 0;
+TEST(Tuning, OnlyALargeCacheIsPrefetchedInto) {
+  const auto prefetches = [](std::int64_t cache_bytes) {
+    const plan::Plan plan = cumsum_of({20 * million}, 0).plan({.cache_bytes = cache_bytes});
+    return std::ranges::any_of(plan.dispatches, [](const plan::Dispatch& dispatch) {
+      return plan::render(dispatch.shader, plan::Dialect::naga).find("p.ahead") !=
+             std::string::npos;
+    });
   };
-  EXPECT_TRUE(prefetches(0x10de, 0x2330));   // H100
-  EXPECT_FALSE(prefetches(0x10de, 0x2503));  // RTX 3060
-  EXPECT_FALSE(prefetches(0x8086, 0x9a49));  // Iris Xe
+  EXPECT_TRUE(prefetches(50 * MiB));
+  EXPECT_FALSE(prefetches(4 * MiB));
+  EXPECT_FALSE(prefetches(plan::known_cache_bytes(0x10de, 0xffff))) << "a GPU not yet made";
 }
 
 TEST(Tuning, ABinaryTreeIsRefused) { EXPECT_THROW(plan::Target{}.set("radix_bits", "1"), Error); }

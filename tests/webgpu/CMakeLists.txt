@@ -8,6 +8,12 @@ set_tests_properties(webgpu webgpu_scans PROPERTIES COST 1000)
 upsweep_add_test(webgpu_behaviour behaviour_test.cpp bad_index_test.cpp large_test.cpp
                  scatter_routes_test.cpp)
 
+# The stall test patches the shaders, so it takes them under another name and defines the usual one.
+set(embedded ${PROJECT_BINARY_DIR}/src/backend/webgpu/plan/sources.cpp)
+set_source_files_properties(${embedded} PROPERTIES GENERATED TRUE
+                            COMPILE_DEFINITIONS shader_sources=shipped_shader_sources)
+upsweep_add_test(webgpu_stalls stalls_test.cpp ${embedded})
+
 find_package(WgpuNative REQUIRED)
 add_library(upsweep_test_application STATIC application.cpp)
 target_link_libraries(upsweep_test_application PUBLIC upsweep_test_support WgpuNative::WgpuNative)

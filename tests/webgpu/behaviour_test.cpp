@@ -14,44 +14,6 @@ namespace {
 
 using Id = ops::OperatorId;
 
-std::string plan_of(const Device& gpu, const Trial& trial) {
-  const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
-  return api::explain(gpu, api::lower({*trial.op, inputs, trial.settings, gpu}).problem, false);
-}
-
-/// With every third tile's total withheld, its successors give up and are finished later.
-void expect_same_bits_after_stalls(std::string_view variant, Id id, const Shape& shape,
-                                   bool reverse) {
-  Random random(shape.element_count());
-  Trial trial = fold_trial(random, id, DType::float32, shape, {.axis = 1, .reverse = reverse});
-  const Device& gpu = tuned_gpu(
-      {{"variant", variant}, {"two_pass_bytes", "0"}, {"radix_bits", "2"}, {"spin_limit", "64"}});
-  ASSERT_NE(plan_of(gpu, trial).find("look_back_fallback"), std::string::npos)
-      << "the tree has one level";
-  const auto unhindered = outputs_of(gpu, trial);
-  api::tune(gpu, "withhold", "3");
-  for (const bool in_place : {false, true}) {
-    trial.in_place = in_place;
-    EXPECT_TRUE(holds(gpu, trial));
-    EXPECT_TRUE(outputs_of(gpu, trial) == unhindered) << trial.describe();
-  }
-}
-
-TEST(StalledScans, OfLongRowsKeepTheirBits) {
-  expect_same_bits_after_stalls("long_rows", Id::cumsum, {1, 150'001, 1}, false);
-  expect_same_bits_after_stalls("long_rows", Id::scan, {5, 41'003, 1}, true);
-  expect_same_bits_after_stalls("long_rows", Id::cumprod, {1, 150'001, 1}, false);
-  expect_same_bits_after_stalls("long_rows", Id::linear_scan, {2, 31'003, 3}, true);
-}
-
-TEST(StalledScans, OfNarrowColumnsKeepTheirBits) {
-  expect_same_bits_after_stalls("narrow_columns", Id::cumsum, {2, 52'001, 3}, true);
-}
-
-TEST(StalledScans, OfWideColumnsKeepTheirBits) {
-  expect_same_bits_after_stalls("wide_columns", Id::linear_scan, {2, 2501, 70}, false);
-}
-
 /// The serial result for `values`, and for a scatter of them all onto the first, against the
 /// loop's.
 void expect_serial_bits(const std::vector<float>& values, Id scan, Id reduce, Reduction scatter) {

@@ -1,4 +1,4 @@
-// Every variant, forced, against the reference, at sizes round each tile and gate.
+// Every variant, forced, against the reference, at sizes round each tile and threshold.
 // UPSWEEP_TRIALS sets how many combinations of rule and type each gets; UPSWEEP_SEED, which.
 
 #include <fmt/format.h>
@@ -52,7 +52,7 @@ Values draw_values(Random& random) {
   return pick(random, {Values::plain, Values::plain, Values::wild, Values::special});
 }
 
-Shape draw_lanes(Random& random) {
+Shape draw_sequences(Random& random) {
   return {pick(random, {1, 1, 2, 3, 37, 300}),
           near(random, {2, 4, 9, 33, 64, 72, 256, 1024, 2304, 4096, 8448, 20000, 74000, 150000}),
           random() % 3 == 0 ? 1 : near(random, {3, 3, 6, 8, 12, 32, 64, 128, 260, 1024})};
@@ -73,7 +73,7 @@ const Family scans{"scan", ops::ScanProblem{},
                      return kind;
                    },
                    [](Random& random, Kind kind, std::int64_t most) -> std::optional<Trial> {
-                     const Shape shape = draw_lanes(random);
+                     const Shape shape = draw_sequences(random);
                      if (shape.element_count() > most) return std::nullopt;
                      kind.settings.axis = 1;
                      kind.settings.exclusive = random() % 2 == 0;
@@ -92,7 +92,7 @@ const Family reductions{
       return kind;
     },
     [](Random& random, Kind kind, std::int64_t most) -> std::optional<Trial> {
-      Shape shape = draw_lanes(random);
+      Shape shape = draw_sequences(random);
       kind.settings.axes = {1};
       if (random() % 3 == 0) {
         std::vector<std::int64_t> extents(between(random, 3, 6));
@@ -175,6 +175,7 @@ std::vector<Scenario> scenarios() {
                    "as_if_large",
                    {{"small_elements", "0"},
                     {"two_pass_bytes", "0"},
+                    {"cache_bytes", "32768"},
                     {"prefetch_bytes", "4096"},
                     {"walk_threads", "64"},
                     {"reduce_fill", "64"},
@@ -213,10 +214,7 @@ std::vector<Scenario> scenarios() {
   }
   all.push_back({&scans,
                  "long_rows_in_pieces",
-                 {{"variant", "long_rows"},
-                  {"binding_bytes", "65536"},
-                  {"two_pass_bytes", "0"},
-                  {"withhold", "3"}},
+                 {{"variant", "long_rows"}, {"binding_bytes", "65536"}, {"two_pass_bytes", "0"}},
                  100'000,
                  false,
                  50});
@@ -274,7 +272,7 @@ void expect_holds(const Device& device, const Trial& trial, std::string_view exp
   EXPECT_EQ(variant, expected_variant) << trial.describe();
 }
 
-TEST(Runs, ReadStatesOfEveryPackSize) {
+TEST(FlatTiles, ReadStatesOfEveryVectorSize) {
   const Device device = Device::webgpu();
   Random random(1);
   for (const DType type : {DType::int8, DType::float16}) {
@@ -285,7 +283,7 @@ TEST(Runs, ReadStatesOfEveryPackSize) {
   }
 }
 
-TEST(Runs, CarryLanesFromBufferToBufferWhereverTheyStart) {
+TEST(FlatTiles, CarrySequencesFromBufferToBufferWhereverTheyStart) {
   const Device device = Device::webgpu();
   api::guard_buffers(device);
   api::tune(device, "binding_bytes", "32768");
@@ -303,7 +301,7 @@ TEST(Runs, CarryLanesFromBufferToBufferWhereverTheyStart) {
   }
 }
 
-TEST(Runs, KeepWhatEachBufferAloneWouldRoundAway) {
+TEST(FlatTiles, KeepWhatEachBufferAloneWouldRoundAway) {
   constexpr std::int64_t buffers = 256;
   constexpr std::int64_t count = buffers * 1024;
   const Device device = Device::webgpu();
@@ -330,7 +328,7 @@ TEST(ExclusiveSums, StartFromPositiveZeroInEveryKindOfTile) {
   }
 }
 
-TEST(Runs, StoreEveryOutputWhateverTheLimitOnThreads) {
+TEST(FlatTiles, StoreEveryOutputWhateverTheLimitOnThreads) {
   const Device device = eager_gpu();
   api::tune(device, "two_pass_bytes", "0");
   api::tune(device, "waiting_threads", "300");
@@ -339,15 +337,15 @@ TEST(Runs, StoreEveryOutputWhateverTheLimitOnThreads) {
                "long_rows");
 }
 
-TEST(Runs, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
-  // Each lane falls through the subnormals to zero, climbs to infinity and comes back.
-  constexpr std::int64_t lanes = 9;
+TEST(FlatTiles, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
+  // Each sequence falls through the subnormals to zero, climbs to infinity and comes back.
+  constexpr std::int64_t sequences = 9;
   constexpr std::int64_t length = 1501;
   const Device device = eager_gpu();
   for (const int stride : {1, 40}) {
     std::vector<float> factors;
     std::vector<float> expected;
-    for (std::int64_t lane = 0; lane < lanes; ++lane) {
+    for (std::int64_t sequence = 0; sequence < sequences; ++sequence) {
       int exponent = 0;
       for (std::int64_t t = 0; t < length; ++t) {
         const int change = t < 300 || t >= 900 ? -stride : stride;
@@ -356,12 +354,12 @@ TEST(Runs, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
         expected.push_back(std::ldexp(t % 2 == 0 ? -1.0F : 1.0F, exponent));
       }
     }
-    const Tensor x = device.upload(TensorView(factors, {lanes, length}));
+    const Tensor x = device.upload(TensorView(factors, {sequences, length}));
     EXPECT_EQ(cumprod(x, {.axis = 1}).to_vector<float>(), expected) << stride;
   }
 }
 
-TEST(Runs, MeetAgainAfterSomeThreadsTakeTheLongWay) {
+TEST(FlatTiles, MeetAgainAfterSomeThreadsTakeTheLongWay) {
   const Device device = Device::webgpu();
   Random random(4);
   for (const std::int64_t columns : {4, 9}) {
@@ -399,7 +397,7 @@ TEST(OddHalfColumns, AreScannedInPairsInEitherDirectionAndInPlace) {
   }
 }
 
-TEST(OddColumns, AreReducedInPacksThatStartAnywhere) {
+TEST(OddColumns, AreReducedInVectorsThatStartAnywhere) {
   const Device device = eager_gpu();
   Random random(3);
   for (const DType type : {DType::int8, DType::float16, DType::float32}) {

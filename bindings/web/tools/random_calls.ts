@@ -6,7 +6,7 @@ import type { Call, Tables, Target } from '../src/planner.ts';
 /** For lines of the templates that the default tuning never renders. */
 const otherTunings: Target['tuning'][] = [
   { paired_rows: '6' },
-  { prefetch_bytes: '4194304' },
+  { cache_bytes: '52428800' },
   { bins_from: '65536', bin_size: '65536' },
   { sorted_slabs: '2', sorted_slab_updates: '1', most_bin_bytes: '512' },
 ];

@@ -97,7 +97,7 @@ Context::Context(const WebGpuOptions& options) {
 
   WGPUAdapterInfo chip{};
   wgpuAdapterGetInfo(adapter.handle.get(), &chip);
-  target_.fit_to(chip.vendorID, chip.deviceID);
+  target_.cache_bytes = plan::known_cache_bytes(chip.vendorID, chip.deviceID);
   wgpuAdapterInfoFreeMembers(chip);
 
   WGPUDeviceDescriptor descriptor{};

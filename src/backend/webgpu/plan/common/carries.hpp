@@ -17,7 +17,8 @@ inline Layout layout_of(const Builder& builder, ops::Role role, Strides strides,
 }
 
 inline std::int64_t most_steps(const Builder& builder, const Accumulator& accumulator) {
-  return accumulator.exact ? builder.tuning.serial_steps : std::numeric_limits<std::int64_t>::max();
+  return accumulator.exact ? builder.tuning.common.serial_steps
+                           : std::numeric_limits<std::int64_t>::max();
 }
 
 /// Keeps carries to 0.5% of a large input.

@@ -13,7 +13,7 @@ std::int64_t short_depth(const Builder& builder, const ShortSequences& sequences
   const std::int64_t threads = short_threads(builder);
   const std::int64_t room = builder.target.limits.workgroup_bytes / threads * banks / (banks + 1);
   const std::int64_t usual =
-      operands.depth(banks, std::min(room, builder.tuning.short_stage_bytes / threads));
+      operands.depth(banks, std::min(room, builder.tuning.common.short_stage_bytes / threads));
   const std::int64_t slab = sequences.length * sequences.inner;
   const std::int64_t slabs = (usual * threads - operands.lead()) / slab;
   if (slabs > 2) return usual;
@@ -37,7 +37,7 @@ std::int64_t bank_conflicts(const ShortSequences& sequences, std::int64_t pad_sh
 }  // namespace
 
 std::int64_t short_threads(const Builder& builder) {
-  return builder.threads(builder.tuning.short_threads);
+  return builder.threads(builder.tuning.common.short_threads);
 }
 
 std::int64_t SharedOperands::slot_bytes() const {
@@ -73,11 +73,11 @@ bool ShortSequences::fit(const Builder& builder) const {
 void ShortSequences::launch(const Builder& builder, DispatchBuilder& dispatch) const {
   const std::int64_t threads = short_threads(builder);
   const std::int64_t depth = short_depth(builder, *this);
-  const std::int64_t resident = builder.tuning.resident_groups;
+  const std::int64_t resident = builder.tuning.common.resident_groups;
   const std::int64_t slabs = std::min((depth * threads - operands.lead()) / (length * inner),
                                       std::max(ceil_div(outer, resident), ceil_div(banks, inner)));
   const std::int64_t batches =
-      std::min(builder.tuning.short_batches, ceil_div(outer, 4 * slabs * resident));
+      std::min(builder.tuning.common.short_batches, ceil_div(outer, 4 * slabs * resident));
   const std::int64_t pad_shift = std::ranges::min(
       {31, 5, 6}, {}, [&](std::int64_t shift) { return bank_conflicts(*this, shift); });
   operands.apply(dispatch, depth, pad_shift != 31);

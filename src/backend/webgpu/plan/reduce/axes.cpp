@@ -56,7 +56,7 @@ std::size_t last_reduced(AxisSpan axes) {
 std::size_t best_axis(const ReduceJob& job) {
   const AxisSpan axes = job.axes;
   const std::int64_t enough =
-      25 * 4 * job.accumulator.acc_words / job.input.element_bytes;  // Leaves 4%.
+      25 * job.accumulator.acc_bytes() / job.input.element_bytes;  // Leaves 4%.
   constexpr std::int64_t long_axis = 256;
   std::size_t best = last_reduced(axes);
   for (std::size_t d = best; d-- > 0 && axes[best].extent < long_axis;) {
@@ -74,8 +74,7 @@ Walk stacked(const ReduceJob& job, Walk walk, std::int64_t widest) {
   const std::int64_t bytes = job.input.element_bytes;
   const std::int64_t rows = std::min(widest, 8 / bytes);
   const std::int64_t inner = walk.inner();
-  const std::int64_t enough =
-      64 * rows * 4 * job.accumulator.acc_words / bytes;  // Leaves under 2%.
+  const std::int64_t enough = 64 * rows * job.accumulator.acc_bytes() / bytes;  // Leaves under 2%.
   const bool gains = inner % std::max<std::int64_t>(2, 4 / bytes) != 0;
   if (job.stage == 0 && rows > 1 && inner > 1 && gains && walk.axis.stride == inner &&
       walk.repeats() == 1 && walk.axis.extent >= enough) {
@@ -118,7 +117,7 @@ Geometry packed(const ReduceJob& job, const Walk& walk, std::int64_t threads, st
       g.width = vector_width(bytes, g.width, {axis.stride});
   }
   const std::int64_t vector_bytes = g.along * g.width * bytes;
-  const std::int64_t loads = job.builder.tuning.reduce_loads;
+  const std::int64_t loads = job.builder.tuning.reduce.reduce_loads;
   g.loads = vector_bytes > 16                             ? ceil_div(loads, 2)
             : vector_bytes == 16 || walk.axis.extent <= 4 ? loads
                                                           : 2 * loads;
@@ -136,7 +135,7 @@ Geometry packed(const ReduceJob& job, const Walk& walk, std::int64_t threads, st
 
 /// Shares each sequence between enough threads to fill the device, and to keep their shares short.
 void distribute(const ReduceJob& job, const Walk& walk, Geometry& g) {
-  const Tuning& tuning = job.builder.tuning;
+  const ReduceTuning& tuning = job.builder.tuning.reduce;
   const std::int64_t vectors = walk.inner() / g.width;
   const std::int64_t vector_bytes = g.along * g.width * job.input.element_bytes;
   const std::int64_t sequence_vectors = g.span * walk.repeats();
@@ -221,7 +220,7 @@ bool ReduceJob::contiguous() const { return is_contiguous(axes); }
 
 void emit_in_order(const ReduceJob& job) {
   const Walk walk(job.axes, last_reduced(job.axes));
-  const bool plenty = job.sequences() >= 4 * job.builder.tuning.walk_threads;
+  const bool plenty = job.sequences() >= 4 * job.builder.tuning.common.walk_threads;
   const bool halves =
       job.carry.out.ref.element_bytes == 2 && job.carry.in.kind == CarryRef::Kind::nothing;
   const std::int64_t widest = halves && job.accumulator.carry_words == 1 ? 8 : 4;
@@ -231,18 +230,20 @@ void emit_in_order(const ReduceJob& job) {
 
 void emit_shared(const ReduceJob& job) {
   const Tuning& tuning = job.builder.tuning;
-  const std::int64_t widest =
-      job.accumulator.acc_words == 4 && job.input.element_bytes > 1 ? tuning.reduce_width : 4;
+  const std::int64_t widest = job.accumulator.acc_bytes() >= 16 && job.input.element_bytes > 1
+                                  ? tuning.reduce.reduce_width
+                                  : 4;
   // A small problem is done sooner by many threads with one sequence each.
-  const bool small = job.sequences() * job.length() <= 2 * tuning.small_elements;
+  const bool small = job.sequences() * job.length() <= 2 * tuning.common.small_elements;
   const Walk walk = stacked(job, Walk(job.axes, best_axis(job)), small ? 1 : widest);
-  Geometry g = packed(job, walk, job.builder.threads(tuning.reduce_threads), small ? 1 : widest);
+  Geometry g =
+      packed(job, walk, job.builder.threads(tuning.reduce.reduce_threads), small ? 1 : widest);
   distribute(job, walk, g);
   if (g.parts == 1 && extent_of(walk.after, true) == 1) return launch(job, walk, g, job.carry);
 
   const BufferRef partials =
       job.builder.scratch(job.stage % 2 == 0 ? "partials" : "more partials",
-                          walk.outer() * g.parts * walk.inner(), 4 * job.accumulator.acc_words);
+                          walk.outer() * g.parts * walk.inner(), job.accumulator.acc_bytes());
   launch(job, walk, g, {{}, {CarryRef::Kind::partials, partials}});
 
   std::vector<ReduceAxis> rest{{walk.outer(), g.parts * walk.inner(), false}};

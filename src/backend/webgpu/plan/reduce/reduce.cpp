@@ -15,7 +15,6 @@ namespace upsweep::plan {
 namespace {
 
 using ops::Role;
-using ops::Rule;
 
 std::int64_t reduced_axes(const ReduceJob& job) {
   return std::ranges::count_if(job.axes, &ReduceAxis::reduced);
@@ -46,7 +45,7 @@ constexpr std::int64_t gathered_width = 4;
 bool can_gather(const ReduceJob& job) {
   const CarryRef& result = job.carry.out;
   return reduced_axes(job) == 1 && job.contiguous() && job.input.element_bytes < 4 &&
-         job.length() <= job.builder.tuning.serial_steps &&
+         job.length() <= job.builder.tuning.common.serial_steps &&
          job.carry.in.kind == CarryRef::Kind::nothing && result.kind == CarryRef::Kind::elements &&
          result.ref.base % gathered_width == 0 &&
          (job.sequences() % gathered_width == 0 ||
@@ -75,13 +74,14 @@ bool regroups(const ReduceJob& job) { return !job.accumulator.exact; }
 bool has_one_axis(const ReduceJob& job) { return regroups(job) && reduced_axes(job) == 1; }
 
 bool is_narrow(const ReduceJob& job) {
-  return job.axes.back().reduced || job.axes.back().extent <= job.builder.tuning.narrow_columns;
+  return job.axes.back().reduced ||
+         job.axes.back().extent <= job.builder.tuning.common.narrow_columns;
 }
 
 /// A stage holds too few long sequences to keep its threads busy, and the cache serves those well.
 bool suits_stage(const ReduceJob& job) {
-  const std::int64_t most =
-      job.builder.tuning.staged_length * std::min<std::int64_t>(job.input.element_bytes, 4) / 4;
+  const std::int64_t most = job.builder.tuning.reduce.staged_length *
+                            std::min<std::int64_t>(job.input.element_bytes, 4) / 4;
   const bool tiny = job.sequences() * job.length() <= ops::serial_input_limit;
   return is_short(job) && is_narrow(job) && (tiny || job.length() <= most);
 }
@@ -91,47 +91,65 @@ bool suits_stage(const ReduceJob& job) {
 bool suits_gather(const ReduceJob& job) {
   const std::int64_t inner = short_sequences(job).inner;
   return is_short(job) && inner * job.input.element_bytes % 4 != 0 &&
-         (!is_narrow(job) || job.length() <= job.builder.tuning.gathered_length);
+         (!is_narrow(job) || job.length() <= job.builder.tuning.reduce.gathered_length);
 }
 
 constexpr Variant<ReduceJob> variants[] = {
     {"odd_columns",
-     "sequences are folded in order, and their small elements do not line up in words", can_gather,
-     suits_gather, emit_gathered},
+     "sequences are folded in order, and their small elements do not line up in words",
+     emit_gathered, can_gather, suits_gather},
     {"short_rows", "sequences are folded in order, and whole slabs fit in workgroup memory",
-     can_stage, suits_stage, emit_short},
+     emit_short, can_stage, suits_stage},
     {"in_order", "the order is serial or the sequences are short, so a thread walks each sequence",
-     [](const ReduceJob& job) { return job.length() <= job.builder.tuning.serial_steps; }, is_short,
-     emit_in_order},
-    {"all_axes", "there is one sequence, which every workgroup shares",
-     [](const ReduceJob& job) { return has_one_axis(job) && job.sequences() == 1; },
-     always<ReduceJob>, emit_shared},
-    {"rows", "sequences are contiguous, so neighbouring threads share each one",
-     [](const ReduceJob& job) { return has_one_axis(job) && job.axes.back().reduced; },
-     always<ReduceJob>, emit_shared},
+     emit_in_order,
+     [](const ReduceJob& job) { return job.length() <= job.builder.tuning.common.serial_steps; },
+     is_short},
+    {"all_axes", "there is one sequence, which every workgroup shares", emit_shared,
+     [](const ReduceJob& job) { return has_one_axis(job) && job.sequences() == 1; }, always},
+    {"rows", "sequences are contiguous, so neighbouring threads share each one", emit_shared,
+     [](const ReduceJob& job) { return has_one_axis(job) && job.axes.back().reduced; }, always},
     {"narrow_columns", "there are few columns, so a workgroup reads many whole rows at once",
-     [](const ReduceJob& job) { return has_one_axis(job) && is_narrow(job); }, always<ReduceJob>,
-     emit_shared},
-    {"wide_columns", "there are many columns, so a workgroup takes a strip of them", has_one_axis,
-     always<ReduceJob>, emit_shared},
-    {"split_axes", "the reduced axes are not adjacent, and are read where they lie", regroups,
-     always<ReduceJob>, emit_shared},
+     emit_shared, [](const ReduceJob& job) { return has_one_axis(job) && is_narrow(job); }, always},
+    {"wide_columns", "there are many columns, so a workgroup takes a strip of them", emit_shared,
+     has_one_axis, always},
+    {"split_axes", "the reduced axes are not adjacent, and are read where they lie", emit_shared,
+     regroups, always},
 };
 
-/// Eight bytes of what an empty sequence gives.
+/// The total of no terms.
+template <class T>
+T identity_of(const ops::RuleTraits& rule, bool is_bool) {
+  using Limits = std::numeric_limits<T>;
+  switch (rule.combine) {
+    case ops::Combine::add: return 0;
+    case ops::Combine::multiply: return 1;
+    case ops::Combine::min:
+      return Limits::has_infinity ? Limits::infinity() : is_bool ? 1 : Limits::max();
+    case ops::Combine::max:
+    case ops::Combine::log_add_exp:
+      return Limits::has_infinity ? T(-Limits::infinity()) : Limits::lowest();
+    case ops::Combine::affine:
+    case ops::Combine::replace: break;
+  }
+  ops::fail_rule(rule.rule);
+}
+
+/// What an empty sequence gives. Integers have no NaN or infinity, and get 0 for them.
+template <class T>
+T empty_result(const ops::RuleTraits& rule, bool is_bool) {
+  switch (rule.finish) {
+    case ops::Finish::none:
+    case ops::Finish::square_root: return identity_of<T>(rule, is_bool);
+    case ops::Finish::divide_by_count: return std::numeric_limits<T>::quiet_NaN();
+    case ops::Finish::logarithm: return T(-std::numeric_limits<T>::infinity());
+  }
+  ops::fail_rule(rule.rule);
+}
+
+/// Eight bytes of an output whose sequences are empty.
 std::uint64_t empty_pattern(const ops::ReduceProblem& p) {
   return visit_dtype(p.output_type, [&]<class T>(T) {
-    using Limits = std::numeric_limits<Widened<T>>;
-    Widened<T> value = p.rule == Rule::product ? 1 : 0;
-    if constexpr (Floating<T>) {
-      if (p.rule == Rule::mean) value = Limits::quiet_NaN();
-      if (p.rule == Rule::min) value = Limits::infinity();
-      if (p.rule == Rule::max || p.rule == Rule::log_sum || p.rule == Rule::log_sum_exp)
-        value = -Limits::infinity();
-    } else {
-      if (p.rule == Rule::min) value = p.type == DType::boolean ? 1 : Limits::max();
-      if (p.rule == Rule::max) value = Limits::lowest();
-    }
+    const auto value = empty_result<Widened<T>>(ops::traits_of(p.rule), p.type == DType::boolean);
     std::array<T, 8 / sizeof(T)> pattern;
     pattern.fill(T(value));
     return std::bit_cast<std::uint64_t>(pattern);
@@ -185,12 +203,12 @@ void plan_family(Builder& builder, const ops::ReduceProblem& p) {
                            : carries_of(builder, accumulator, piece);
     const ReduceJob job{builder, accumulator, builder.at(Role::input, input.position(piece.box)),
                         axes_of(piece.box, input.strides, reduced), carry};
-    choose(variants, job, builder, &piece == &main).emit(job);
+    choose(variants, job, &piece == &main).method(job);
   }
 }
 
 std::vector<std::string_view> family_variants(const ops::ReduceProblem& /*problem*/) {
-  return names_in(variants);
+  return backend::names_in(variants);
 }
 
 }  // namespace upsweep::plan

@@ -41,10 +41,9 @@ struct FlatTiling {
     items_per_thread = std::max(unit, wanted - wanted % unit);
     vectors = items_per_thread * row_bytes / vector_bytes;
 
-    rake = std::max(job.builder.tuning.rake, ceil_div(threads, threads / job.inner));
+    rake = std::max(job.builder.tuning.scan.rake, ceil_div(threads, threads / job.inner));
     const std::int64_t total_bytes =
-        4 * job.accumulator.acc_words *
-            (threads + round_up(threads, rake) * job.inner + job.inner) +
+        job.accumulator.acc_bytes() * (threads + round_up(threads, rake) * job.inner + job.inner) +
         16;
     const std::int64_t limit = job.builder.target.limits.workgroup_bytes;
     const auto bytes = [&] {
@@ -56,14 +55,14 @@ struct FlatTiling {
     }
     // A word has a bit for each thread of a rake.
     fits = items_per_thread <= job.length && rake <= 32 &&
-           vectors * operands <= job.builder.tuning.heavy_vectors && bytes() <= limit;
+           vectors * operands <= job.builder.tuning.scan.heavy_vectors && bytes() <= limit;
 
     // Tiles of whole sequences wait for nobody, which is worth some idle threads.
     const std::int64_t sequences_unit = std::lcm(job.length, steps_in(sector_bytes));
     const std::int64_t whole = threads * items_per_thread / sequences_unit * sequences_unit;
     const bool mostly_full =
         !carries_out(job) &&
-        100 * whole >= job.builder.tuning.whole_sequences_percent * threads * items_per_thread;
+        100 * whole >= job.builder.tuning.scan.whole_sequences_percent * threads * items_per_thread;
     tile_steps = mostly_full ? whole : threads * items_per_thread;
     independent = mostly_full || job.outer * job.length <= tile_steps;
   }
@@ -83,8 +82,8 @@ struct FlatTiling {
 };
 
 FlatTiling flat_tiling(const ScanJob& job) {
-  const Tuning& tuning = job.builder.tuning;
-  const bool multiplies = job.accumulator.acc_words == 4;
+  const ScanTuning& tuning = job.builder.tuning.scan;
+  const bool multiplies = job.accumulator.splits_exponent;
   const bool laborious = multiplies || is_half(job.problem.type);
   if (laborious && job.inner == 1 && !job.operands.coefficient && !is_small(job)) {
     const FlatTiling light(
@@ -104,6 +103,12 @@ FlatTiling flat_tiling(const ScanJob& job) {
       job, heavy ? Size{tuning.heavy_threads, heavy_vectors, tuning.heavy_shared_bytes}
                  : Size{tuning.waiting_threads, vectors, tuning.shared_bytes_per_thread});
   return large.fits ? large : usual;
+}
+
+/// A small cache would lose what was prefetched before its tile ran, so it would be read twice.
+std::int64_t prefetch_bytes(const Builder& builder) {
+  const std::int64_t wanted = builder.tuning.scan.prefetch_bytes;
+  return builder.target.cache_bytes / 8 >= wanted ? wanted : 0;
 }
 
 /// For each column, and each of its steps in scan order: the vector, and the element in it.
@@ -128,8 +133,8 @@ void list_elements(DispatchBuilder& dispatch, const ScanJob& job, const FlatTili
 std::optional<std::int64_t> flat_vector_width(const Builder& builder, const ops::ScanProblem& p,
                                               const Accumulator& accumulator) {
   const std::int64_t most_columns =
-      accumulator.acc_words == 4 ? std::min(most_product_columns, builder.tuning.flat_columns)
-                                 : builder.tuning.flat_columns;
+      accumulator.splits_exponent ? std::min(most_product_columns, builder.tuning.scan.flat_columns)
+                                  : builder.tuning.scan.flat_columns;
   const bool possible =
       !accumulator.exact && !p.flip_output && p.type == p.output_type && p.inner <= most_columns;
   return possible ? std::optional(vector_bytes / bytes_of(p.type)) : std::nullopt;
@@ -139,7 +144,7 @@ bool can_scan_flat(const ScanJob& job) {
   const std::optional<std::int64_t> vector =
       flat_vector_width(job.builder, job.problem, job.accumulator);
   // Handing on takes a branch for each column, which may be too many; see `most_product_columns`.
-  if (!vector || (carries_out(job) && job.accumulator.acc_words == 4 && job.inner > 1))
+  if (!vector || (carries_out(job) && job.accumulator.splits_exponent && job.inner > 1))
     return false;
   // Whole vectors are stored, so the last may reach only into the padding after the tensor.
   return job.contiguous() && job.operands.input.base % *vector == 0 &&
@@ -165,7 +170,7 @@ void emit_flat_tiles(const ScanJob& job) {
                       .tile_steps = tiling.tile_steps,
                       .phase = round_up(padding, job.length) - padding};
   const std::int64_t vector = vector_bytes / bytes_of(job.problem.type);
-  const std::int64_t ahead = job.builder.tuning.prefetch_bytes / (job.operands.coefficient ? 2 : 1);
+  const std::int64_t ahead = prefetch_bytes(job.builder) / (job.operands.coefficient ? 2 : 1);
   emit_passes(job, chains, [&] {
     DispatchBuilder dispatch = job.dispatch("scan/flat_tiles", tiling.threads, 1);
     dispatch.tensor("input", job.operands.input, vector, BindingAccess::read);

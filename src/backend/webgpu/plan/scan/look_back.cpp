@@ -16,7 +16,8 @@ struct Tree {
     return {bits, levels, bit_ceil(ceil_div(levels << bits, t.thread_rows))};
   }
 
-  /// The widest tree whose nodes a tile can poll at once. Only many threads gain by over 32.
+  /// The widest tree whose nodes a tile can poll at once. A radix above 32 is faster only with
+  /// large workgroups.
   static Tree widest(const Chains& t, std::int64_t bits) {
     bits = std::min(bits, bit_width(t.thread_rows | 16));
     while (bits > 2 && !with_radix(t, bits).is_quick()) --bits;
@@ -78,7 +79,7 @@ void emit_two_passes(const ScanJob& job, const Chains& t, const MakeDispatch& ti
 
 void emit_single_pass(const ScanJob& job, const Chains& t, const MakeDispatch& tile_dispatch) {
   Builder& builder = job.builder;
-  const Nodes nodes(job, t, Tree::widest(t, builder.tuning.radix_bits));
+  const Nodes nodes(job, t, Tree::widest(t, builder.tuning.scan.radix_bits));
   const Buffer indirect_args = builder.scratch("indirect_args", 32);
   const auto chains_grid = builder.grid(t.chains);
   builder.dispatch("scan/reset")
@@ -93,8 +94,7 @@ void emit_single_pass(const ScanJob& job, const Chains& t, const MakeDispatch& t
       .param("chains_width", chains_grid[0])
       .param("chains_height", chains_grid[1])
       .param("grid_height", builder.grid(t.groups())[1])
-      .param("spin_limit", builder.tuning.spin_limit)
-      .param("withhold", builder.tuning.withhold)
+      .param("spin_limit", builder.tuning.scan.spin_limit)
       .launch(t.groups());
 
   if (nodes.tree.levels > 1) {

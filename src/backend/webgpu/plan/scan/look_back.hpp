@@ -43,11 +43,11 @@ void emit_passes(const ScanJob& job, const Chains& chains,
 
 inline bool fits_cache(const ScanJob& job) {
   return job.outer * job.length * job.inner * bytes_of(job.problem.type) <=
-         job.builder.tuning.two_pass_bytes;
+         job.builder.tuning.scan.two_pass_bytes;
 }
 
 inline bool is_small(const ScanJob& job) {
-  return job.outer * job.length * job.inner <= job.builder.tuning.small_elements;
+  return job.outer * job.length * job.inner <= job.builder.tuning.common.small_elements;
 }
 
 }  // namespace upsweep::plan

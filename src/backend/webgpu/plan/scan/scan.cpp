@@ -23,13 +23,13 @@ void emit_short(const ScanJob& job) {
 /// Wide vectors, as long as they leave enough threads.
 std::int64_t walk_width(const ScanJob& job) {
   const std::int64_t word = ceil_div(4, bytes_of(job.problem.type));
-  const bool plenty = job.outer * job.inner >= 4 * job.builder.tuning.walk_threads;
+  const bool plenty = job.outer * job.inner >= 4 * job.builder.tuning.common.walk_threads;
   return job.width(plenty ? 4 : word);
 }
 
 void emit_walk(const ScanJob& job) {
   const std::int64_t width = walk_width(job);
-  const bool in_blocks = job.accumulator.rule == ops::Rule::product && job.accumulator.has_advance4;
+  const bool in_blocks = job.accumulator.splits_exponent;
   const std::int64_t rows = job.length <= 2 && !in_blocks   ? 2
                             : job.length <= 4 || width == 4 ? 4
                                                             : 8;
@@ -43,15 +43,15 @@ bool is_short(const ScanJob& job) {
 }
 bool regroups(const ScanJob& job) { return !job.accumulator.exact; }
 
-bool is_narrow(const ScanJob& job) { return job.inner <= job.builder.tuning.narrow_columns; }
+bool is_narrow(const ScanJob& job) { return job.inner <= job.builder.tuning.common.narrow_columns; }
 
 /// Rows that do not fill a sector of memory are better staged, though that takes more work.
 bool is_very_narrow(const ScanJob& job) {
-  return job.inner * bytes_of(job.problem.output_type) <= job.builder.tuning.staged_row_bytes;
+  return job.inner * bytes_of(job.problem.output_type) <= job.builder.tuning.scan.staged_row_bytes;
 }
 
 bool rows_suit_flat_tiles(const Builder& builder, const ops::ScanProblem& p) {
-  return p.inner * bytes_of(p.type) <= builder.tuning.flat_row_bytes;
+  return p.inner * bytes_of(p.type) <= builder.tuning.scan.flat_row_bytes;
 }
 
 bool suits_flat_tiles(const ScanJob& job) { return rows_suit_flat_tiles(job.builder, job.problem); }
@@ -62,33 +62,34 @@ bool can_stage_tiles(const ScanJob& job) {
 
 constexpr Variant<ScanJob> variants[] = {
     {"short_rows", "sequences are folded in order, and whole slabs fit in workgroup memory",
+     emit_short,
      [](const ScanJob& job) { return job.contiguous() && short_sequences(job).fit(job.builder); },
      [](const ScanJob& job) {
        return is_short(job) && (is_narrow(job) || job.pairs() || job.width(4) == 1);
-     },
-     emit_short},
+     }},
     {"in_order", "the order is serial or the sequences are short, so a thread walks each sequence",
-     [](const ScanJob& job) { return job.length <= job.builder.tuning.serial_steps; }, is_short,
-     emit_walk},
+     emit_walk,
+     [](const ScanJob& job) { return job.length <= job.builder.tuning.common.serial_steps; },
+     is_short},
     {"many_columns", "there are enough sequences to fill the device with a thread for each",
+     emit_walk,
      [](const ScanJob& job) {
-       return regroups(job) && job.length <= job.builder.tuning.serial_steps;
+       return regroups(job) && job.length <= job.builder.tuning.common.serial_steps;
      },
      [](const ScanJob& job) {
        return !is_narrow(job) && job.outer * job.inner / (job.pairs() ? 1 : walk_width(job)) >=
-                                     job.builder.tuning.walk_threads;
-     },
-     emit_walk},
-    {"rows", "each tile holds whole sequences",
+                                     job.builder.tuning.common.walk_threads;
+     }},
+    {"rows", "each tile holds whole sequences", emit_flat_tiles,
      [](const ScanJob& job) { return can_scan_flat(job) && flat_tiles_hold_whole_sequences(job); },
-     suits_flat_tiles, emit_flat_tiles},
+     suits_flat_tiles},
     {"long_rows", "sequences cross tiles, which share their totals through a fixed tree",
-     can_scan_flat, suits_flat_tiles, emit_flat_tiles},
+     emit_flat_tiles, can_scan_flat, suits_flat_tiles},
     {"narrow_columns",
      "there are few columns that threads cannot hold as vectors, so tiles are transposed",
-     can_stage_tiles, is_very_narrow, emit_staged_tiles},
+     emit_staged_tiles, can_stage_tiles, is_very_narrow},
     {"wide_columns", "there are many columns on a long axis, so tiles are strips of columns",
-     regroups, always<ScanJob>, emit_strip_tiles},
+     emit_strip_tiles, regroups, always},
 };
 
 /// The final state is the last row of the output, or with no steps, the initial state.
@@ -143,7 +144,7 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Accumulator&
     const std::int64_t flipped = p.flip_output ? (box[1].extent - 1) * p.inner : 0;
     SharedOperands operands{.input = builder.at(Role::input, input.position(box)),
                             .output = builder.at(Role::output, output.position(box) - flipped)};
-    if (p.rule == ops::Rule::affine)
+    if (accumulator.rule.combine == ops::Combine::affine)
       operands.coefficient = builder.at(Role::coefficient, input.position(box));
 
     CarryInOut carry;
@@ -161,7 +162,7 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Accumulator&
     const ScanJob job{
         builder,       p,          accumulator, operands, carry, box[0].extent, box[1].extent,
         box[2].extent, ends_tensor};
-    choose(variants, job, builder, &piece == &main).emit(job);
+    choose(variants, job, &piece == &main).method(job);
     if (detour) convert(builder, accumulator, {carry.out, carry.in}, piece.sequences);
   }
 }
@@ -174,7 +175,7 @@ bool ScanJob::contiguous() const {
 
 bool ScanJob::pairs() const {
   return is_half(problem.type) && problem.output_type == problem.type && inner == problem.inner &&
-         inner % 2 == 1 && inner >= builder.tuning.paired_columns &&
+         inner % 2 == 1 && inner >= builder.tuning.scan.paired_columns &&
          carry.out.kind == CarryRef::Kind::nothing;
 }
 
@@ -240,7 +241,7 @@ void plan_family(Builder& builder, const ops::ScanProblem& problem) {
 }
 
 std::vector<std::string_view> family_variants(const ops::ScanProblem& /*problem*/) {
-  return names_in(variants);
+  return backend::names_in(variants);
 }
 
 }  // namespace upsweep::plan

@@ -27,7 +27,7 @@ struct Tiling : Chains {
 };
 
 Tiling staged_tiling(const ScanJob& job) {
-  const Tuning& tuning = job.builder.tuning;
+  const ScanTuning& tuning = job.builder.tuning.scan;
   const std::int64_t threads = job.builder.threads(tuning.tile_threads);
   const std::int64_t rows =
       is_small(job) ? tuning.small_items : job.operands.items_per_thread(tuning.tile_items);
@@ -35,7 +35,7 @@ Tiling staged_tiling(const ScanJob& job) {
 }
 
 Tiling strip_tiling(const ScanJob& job) {
-  const Tuning& tuning = job.builder.tuning;
+  const ScanTuning& tuning = job.builder.tuning.scan;
   // Small elements take more registers, so fewer threads vector a core better, unless that makes a
   // long chain of pairs longer still.
   const bool fewer = bytes_of(job.problem.type) < 4 && (!job.pairs() || job.length <= 1 << 16);
@@ -44,7 +44,7 @@ Tiling strip_tiling(const ScanJob& job) {
   const std::int64_t room = bit_floor(job.builder.target.limits.workgroup_bytes / 64);
   const std::int64_t threads = job.builder.threads(std::min(wanted, room));
   const std::int64_t cells =
-      (job.builder.target.limits.workgroup_bytes - 16) / (threads * 4 * job.accumulator.acc_words);
+      (job.builder.target.limits.workgroup_bytes - 16) / (threads * job.accumulator.acc_bytes());
   const std::int64_t width = job.width(std::min(
       {tuning.strip_vector_bytes / bytes_of(job.problem.type), std::int64_t{cells < 4 ? 2 : 4}}));
   const std::int64_t words = is_small(job) ? tuning.small_items : tuning.strip_words;
@@ -72,8 +72,8 @@ Tiling strip_tiling(const ScanJob& job) {
 
 DispatchBuilder staged_dispatch(const ScanJob& job, const Tiling& t) {
   DispatchBuilder dispatch = job.dispatch("scan/tiles", t.threads, t.width);
-  const std::int64_t cells = 4 * job.accumulator.acc_words * t.threads + 16;
-  const std::int64_t room = std::min(job.builder.tuning.tile_stage_bytes,
+  const std::int64_t cells = job.accumulator.acc_bytes() * t.threads + 16;
+  const std::int64_t room = std::min(job.builder.tuning.scan.tile_stage_bytes,
                                      job.builder.target.limits.workgroup_bytes - cells);
   const std::int64_t rounds = t.rows + ceil_div(job.operands.lead(), t.threads);
   const std::int64_t time_slices = ceil_div(rounds, job.operands.depth(rounds, room / t.threads));

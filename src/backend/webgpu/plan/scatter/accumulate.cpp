@@ -13,13 +13,22 @@
 
 namespace upsweep::plan {
 
+using ops::Combine;
 using ops::Role;
-using ops::Rule;
 
 std::vector<std::string> quantities_for(const ScatterJob& job) {
-  if (job.accumulator.rounds) return {"exponents", "fixed_point"};
-  if (job.problem.rule == Rule::last) return {"positions"};
-  return {job.problem.rule == Rule::sum ? "integers" : "keys"};
+  switch (job.accumulator.rule.combine) {
+    case Combine::add:
+      if (job.accumulator.rounds) return {"exponents", "fixed_point"};
+      return {"integers"};
+    case Combine::replace: return {"positions"};
+    case Combine::min:
+    case Combine::max: return {"keys"};
+    case Combine::multiply:
+    case Combine::affine:
+    case Combine::log_add_exp: break;
+  }
+  ops::fail_rule(job.problem.rule);
 }
 
 Table::Table(const ScatterJob& job, std::int64_t most)
@@ -56,7 +65,7 @@ void Table::emit_range() const {
         .tensor("updates", builder.at(Role::updates, first), vector, BindingAccess::read)
         .array("exponent_range", range_, "atomic<u32>", BindingAccess::write)
         .param("count", count)
-        .launch(std::min(ceil_div(count, 256 * 2 * vector), builder.tuning.resident_groups));
+        .launch(std::min(ceil_div(count, 256 * 2 * vector), builder.tuning.common.resident_groups));
   }
 }
 
@@ -75,7 +84,7 @@ DispatchBuilder& Table::accumulate(DispatchBuilder& dispatch, const std::string&
       .define("hashed", hashed)
       .define("cache_slots", slots)
       .define("cache_shift", std::int64_t{32 - std::countr_zero<std::uint64_t>(slots)})
-      .define("loads", builder.tuning.accumulate_loads)
+      .define("loads", builder.tuning.scatter.accumulate_loads)
       .param("window", window)
       .param("plane", plane_);
 }
@@ -86,13 +95,13 @@ void Table::finalize(const CarryInOut& carry, const Range& destinations,
     DispatchBuilder dispatch = job_.builder.dispatch("scatter/finalize");
     job_.accumulator.apply(dispatch, width, job_.builder.target);
     carry.apply(dispatch, width);
-    if (job_.problem.rule == Rule::last) bind(dispatch);
+    if (job_.accumulator.replaces()) bind(dispatch);
     if (sums_floats()) {
       dispatch.tensor("sums", {sums_}, width, BindingAccess::write)
           .array("exponent_range", range_, "vec2u", BindingAccess::read);
     }
     // Replacement keeps bits anyway, and may need every binding.
-    dispatch.cancellable(job_.problem.rule != Rule::last)
+    dispatch.cancellable(!job_.accumulator.replaces())
         .tensor("table", {words_}, width, BindingAccess::write)
         .define("quantity", quantities_for(job_).back())
         .param("first", first)
@@ -110,9 +119,16 @@ void Table::finalize(const CarryInOut& carry, const Range& destinations,
 }
 
 bool can_accumulate(const ScatterJob& job) {
-  const ops::ScatterProblem& p = job.problem;
-  return p.rule == Rule::last ||
-         (p.rule != Rule::product && bytes_of(p.type) <= 4 && !job.accumulator.exact);
+  switch (job.accumulator.rule.combine) {
+    case Combine::replace: return true;
+    case Combine::add:
+    case Combine::min:
+    case Combine::max: return bytes_of(job.problem.type) <= 4 && !job.accumulator.exact;
+    case Combine::multiply:
+    case Combine::affine:
+    case Combine::log_add_exp: return false;
+  }
+  ops::fail_rule(job.problem.rule);
 }
 
 void emit_table(const ScatterJob& job) {
@@ -120,19 +136,19 @@ void emit_table(const ScatterJob& job) {
   const ops::ScatterProblem& p = job.problem;
   // Windows that divide the axis each read the same indices again, so there are only a few.
   const std::int64_t wanted =
-      std::max(builder.tuning.table_window,
-               round_up(ceil_div(p.data[p.axis], builder.tuning.table_passes), 4) *
+      std::max(builder.tuning.scatter.table_window,
+               round_up(ceil_div(p.data[p.axis], builder.tuning.scatter.table_passes), 4) *
                    (job.slab() / p.data[p.axis]));
   const std::int64_t most = std::min({wanted, Table::room(job), p.data.element_count()});
   const Table table(job, most);
   // More workgroups finish more evenly, but each has a cache to flush, which small windows fill.
   const std::int64_t groups =
-      (most >= builder.tuning.table_window ? 6 : 3) * builder.tuning.resident_groups;
+      (most >= builder.tuning.scatter.table_window ? 6 : 3) * builder.tuning.common.resident_groups;
   // Noting the reach of the indices costs about 5%, which two windows seldom repay.
   const bool skips = job.windows_on_axis(most) > 2 && p.data[p.axis] <= UINT32_MAX;
   std::map<std::size_t, Box> ranges_known;
   const auto emit = [&](const ScatterTile& tile) {
-    const std::int64_t block = 256 * builder.tuning.accumulate_loads;
+    const std::int64_t block = 256 * builder.tuning.scatter.accumulate_loads;
     const std::int64_t share =
         round_up(std::max(2 * block, ceil_div(volume(tile.box), groups)), block);
     const std::int64_t shares = ceil_div(volume(tile.box), share);

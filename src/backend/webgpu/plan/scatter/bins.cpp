@@ -34,7 +34,7 @@ struct Sources {
 /// cache.
 struct Sizes {
   explicit Sizes(const ScatterJob& job) {
-    const Tuning& tuning = job.builder.tuning;
+    const ScatterTuning& tuning = job.builder.tuning.scatter;
     const std::int64_t room = bit_floor(Table::room(job));
     const auto grown = [&](std::int64_t size, std::int64_t most, std::int64_t parts) {
       while (size < std::min(most, room) && job.slab() > parts * size) size *= 2;
@@ -113,13 +113,13 @@ struct Window {
   }
 
   void finalize(const CarryInOut& carry, const Range& destinations) const {
-    if (job.problem.rule != ops::Rule::last)
+    if (!job.accumulator.replaces())
       return table.finalize(carry, destinations, [](DispatchBuilder&) {});
     // Settling can bind only the last sources, so the others first list their updates that won.
     const Buffer winners = job.builder.scratch("winners", all.size() > 1 ? 4 * sizes.window : 4);
     for (const Sources& sources : all.first(all.size() - 1)) {
       launch(job.builder.dispatch("scatter/winners")
-                 .define("loads", job.builder.tuning.accumulate_loads)
+                 .define("loads", job.builder.tuning.scatter.accumulate_loads)
                  .array("table", table.words(), "u32", BindingAccess::read)
                  .array("winners", winners, "u32", BindingAccess::write)
                  .param("window", sizes.window),
@@ -132,7 +132,7 @@ struct Window {
 
   void launch(DispatchBuilder& dispatch, const Sources& sources) const {
     // Behind gates a window has many bins. Workgroups keep to one only if all run at once.
-    const std::int64_t resident = job.builder.tuning.resident_groups;
+    const std::int64_t resident = job.builder.tuning.common.resident_groups;
     const std::int64_t groups =
         std::min(ceil_div(sources.count, 256 * 8),
                  job.index_check.picks_route ? ceil_div(resident, 2) : 2 * resident);
@@ -147,7 +147,7 @@ struct Window {
 }  // namespace
 
 std::int64_t unbinned_window(const ScatterJob& job) {
-  return std::min(Table::room(job), job.builder.tuning.bins_from);
+  return std::min(Table::room(job), job.builder.tuning.scatter.bins_from);
 }
 
 bool can_bin(const ScatterJob& job) {

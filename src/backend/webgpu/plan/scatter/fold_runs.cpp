@@ -48,7 +48,7 @@ class Runs {
     const bool filters = tile.window[whole.axis].extent < whole.data[whole.axis];
     const std::int64_t greatest = std::max<std::int64_t>(1, keys_.nowhere - (filters ? 0 : 1));
     emit_pairs(tile, keys_, {0, bit_width(greatest)}, pairs_);
-    if (!accumulator_.exact && accumulator_.rule != ops::Rule::last) total_blocks(number);
+    if (!accumulator_.exact && !accumulator_.replaces()) total_blocks(number);
   }
 
   /// Has the device find where each window's pairs lie, so that its fold reads no others.
@@ -125,7 +125,7 @@ class Runs {
     share.strips = ceil_div(vectors, threads);
     share.strip_vectors = ceil_div(vectors, share.strips);
     share.pairs_per_group = std::clamp<std::int64_t>(
-        builder_.tuning.fold_tasks / share.strip_vectors, 1, most_pairs_per_group);
+        builder_.tuning.scatter.fold_tasks / share.strip_vectors, 1, most_pairs_per_group);
     share.groups = ceil_div(count_, share.pairs_per_group) * share.strips;
     return share;
   }
@@ -141,7 +141,7 @@ class Runs {
     }
     if (levels() == 0) return;
     partials_ = builder_.scratch(fmt::format("partials {}", number), blocks * row_,
-                                 4 * accumulator_.acc_words);
+                                 accumulator_.acc_bytes());
     const std::int64_t width = read_width(own_columns());
     for (std::int64_t level = 1; level <= levels(); ++level) {
       dispatch("scatter/blocks", BindingAccess::write, width, own_columns())

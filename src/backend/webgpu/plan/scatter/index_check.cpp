@@ -45,7 +45,7 @@ Reports emit_reading(const ScatterJob& job, std::int64_t first) {
       std::min(builder.chunk_elements(Role::indices), builder.size(Role::indices).elements - first);
   const std::int64_t vector = 16 / bytes_of(p.index_type);
   const std::int64_t groups =
-      std::min(ceil_div(count, vector * 4 * 256), builder.tuning.resident_groups);
+      std::min(ceil_div(count, vector * 4 * 256), builder.tuning.common.resident_groups);
   const Buffer reports = builder.scratch("reports", report_bytes * groups);
   std::int64_t least_extent = UINT32_MAX;
   for (const std::int64_t extent : indexed_extents(p))

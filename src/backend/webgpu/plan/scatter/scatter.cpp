@@ -26,12 +26,12 @@ void emit_matches(const ScatterJob& job) {
 
 /// Each buffer of data reads all the updates again, which up to a point is cheaper than sorting.
 bool has_few_buffers(const ScatterJob& job) {
-  return job.windows_on_axis(job.slab()) <= job.builder.tuning.direct_passes;
+  return job.windows_on_axis(job.slab()) <= job.builder.tuning.scatter.direct_passes;
 }
 
 bool is_cheap_to_match(const ScatterJob& job) {
   const ops::ScatterProblem& p = job.problem;
-  return (p.length() <= job.builder.tuning.match_length && has_few_buffers(job)) ||
+  return (p.length() <= job.builder.tuning.scatter.match_length && has_few_buffers(job)) ||
          p.size() <= ops::serial_input_limit;
 }
 
@@ -45,56 +45,58 @@ bool suits_slabs(const ScatterJob& job) {
 }
 
 bool suits_table(const ScatterJob& job) {
-  return is_dense(job) && job.windows_on_axis(Table::room(job)) <= job.builder.tuning.direct_passes;
+  return is_dense(job) &&
+         job.windows_on_axis(Table::room(job)) <= job.builder.tuning.scatter.direct_passes;
 }
 
 bool suits_bins(const ScatterJob& job) {
   return is_dense(job) &&
-         job.windows_on_axis(unbinned_window(job)) > job.builder.tuning.table_passes;
+         job.windows_on_axis(unbinned_window(job)) > job.builder.tuning.scatter.table_passes;
 }
 
 bool can_move_rows(const ScatterJob& job) { return job.row_size() >= 8; }
 
 bool has_many_rows(const ScatterJob& job) {
-  return job.problem.length() > 8 && job.problem.size() >= job.builder.tuning.row_updates;
+  return job.problem.length() > 8 && job.problem.size() >= job.builder.tuning.scatter.row_updates;
 }
 
 void emit_rows_if_whole(const ScatterJob& job);
 
 constexpr Variant<ScatterJob> variants[] = {
     {"rows", "each index tuple moves a whole row, so only the row numbers are sorted",
+     emit_sorted_rows,
      [](const ScatterJob& job) { return job.problem.tuples && can_move_rows(job); },
      [](const ScatterJob& job) {
        return has_many_rows(job) || !(job.problem.unique || is_cheap_to_match(job));
-     },
-     emit_sorted_rows},
+     }},
     {"rows_if_whole",
      "if each row of indices repeats one value, as the device finds out, only the row numbers are "
      "sorted",
+     emit_rows_if_whole,
      [](const ScatterJob& job) {
-       // The survey counts columns in a word.
+       // The index check counts columns in 32 bits.
        return !job.problem.tuples && can_move_rows(job) && job.row_size() <= GiB;
      },
-     [](const ScatterJob& job) { return has_many_rows(job) && !job.problem.unique; },
-     emit_rows_if_whole},
-    {"direct", "no two updates can meet, so each is applied on its own",
+     [](const ScatterJob& job) { return has_many_rows(job) && !job.problem.unique; }},
+    {"direct", "no two updates can meet, so each is applied on its own", emit_matches,
      [](const ScatterJob& job) { return job.problem.unique || job.problem.length() == 1; },
-     has_few_buffers, emit_matches},
+     has_few_buffers},
     {"slabs", "slabs are many, so each workgroup quantities a part of data in its own memory",
-     can_own_slabs, suits_slabs, emit_slabs},
+     emit_slabs, can_own_slabs, suits_slabs},
     {"match", "sequences are short, so each update searches its sequence for others with its index",
+     emit_matches,
      [](const ScatterJob& job) { return job.problem.length() <= ops::serial_input_limit; },
-     is_cheap_to_match, emit_matches},
-    {"bins", "data is many times the cache, so updates are binned by window for the table", can_bin,
-     suits_bins, emit_bins},
-    {"table", "integer atomics can fold this rule, and give the same bits in any order",
-     can_accumulate, suits_table, emit_table},
+     is_cheap_to_match},
+    {"bins", "data is many times the cache, so updates are binned by window for the table",
+     emit_bins, can_bin, suits_bins},
+    {"table", "integer atomics can fold this rule, and give the same bits in any order", emit_table,
+     can_accumulate, suits_table},
     {"sort", "updates are sorted by destination, and each run is folded in a fixed order",
-     always<ScatterJob>, always<ScatterJob>,
      [](const ScatterJob& job) {
        const bool by_rows = job.problem.tuples && job.row_size() > 1;
        (by_rows ? emit_sorted_rows : emit_sorted_elements)(job);
-     }},
+     },
+     always, always},
 };
 
 /// Plans both routes. `plan_family` has the survey open the gates of one.
@@ -103,7 +105,7 @@ void emit_rows_if_whole(const ScatterJob& job) {
   job.index_check.picks_route = true;
   const auto otherwise = std::find_if(std::begin(variants) + 2, std::end(variants),
                                       [&](const auto& v) { return v.can(job) && v.suits(job); });
-  otherwise->emit(job);
+  otherwise->method(job);
   const std::size_t first_for_rows = plan.dispatches.size();
   ScatterJob rows = job;
   rows.by_heads = true;
@@ -124,11 +126,11 @@ void plan_family(Builder& builder, const ops::ScatterProblem& p) {
     return copy_input(builder);
   }
   if (job.numbers_rows()) emit_row_numbers(job);
-  const Variant<ScatterJob>& variant = choose(variants, job, builder);
-  index_check.in_route =
-      (variant.emit == emit_table || variant.emit == emit_bins || variant.emit == emit_slabs) &&
-      can_check_in_route(job);
-  variant.emit(job);
+  const Variant<ScatterJob>& variant = choose(variants, job);
+  index_check.in_route = (variant.method == emit_table || variant.method == emit_bins ||
+                          variant.method == emit_slabs) &&
+                         can_check_in_route(job);
+  variant.method(job);
 
   // The survey goes first, but is planned last, once it is known whether it has gates to open.
   std::vector<Dispatch>& dispatches = builder.plan.dispatches;
@@ -139,7 +141,7 @@ void plan_family(Builder& builder, const ops::ScatterProblem& p) {
 }
 
 std::vector<std::string_view> family_variants(const ops::ScatterProblem& /*problem*/) {
-  return names_in(variants);
+  return backend::names_in(variants);
 }
 
 }  // namespace upsweep::plan

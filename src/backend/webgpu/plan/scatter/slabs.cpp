@@ -21,7 +21,7 @@ std::int64_t sorted_bits(const ScatterJob& job, std::int64_t slots) {
 
 /// A power of two. Bins grow past the best size only to save the sort, or a second pass of it.
 std::int64_t bin_slots(const ScatterJob& job) {
-  const Tuning& tuning = job.builder.tuning;
+  const ScatterTuning& tuning = job.builder.tuning.scatter;
   const auto slots_in = [&](std::int64_t wanted) {
     const std::int64_t bytes = std::min(wanted, job.builder.target.limits.workgroup_bytes);
     return bit_floor(std::max<std::int64_t>(4, bytes / 4 / planes(job)));
@@ -57,7 +57,7 @@ void launch_bins(DispatchBuilder& dispatch, const ScatterTile& tile, std::int64_
       .define("slots", bin_slots(job))
       .define("planes", planes(job))
       .define("quantities", quantities_for(job))
-      .define("loads", job.builder.tuning.accumulate_loads)
+      .define("loads", job.builder.tuning.scatter.accumulate_loads)
       .define("sorted", needs_sorting(job))
       .param("span", span)
       .param("window", window)
@@ -77,9 +77,10 @@ void emit_whole_slabs(const ScatterTile& tile) {
   const Range all = many ? tile.window[0] : Range{0, 1};
   const std::int64_t slab = volume(tile.window) / all.extent;
   const Tuning& tuning = job.builder.tuning;
-  std::int64_t bin_slabs = std::clamp<std::int64_t>(
-      std::min(tuning.slab_bin_updates / job.slab_updates(), all.extent / tuning.resident_groups),
-      1, bin_slots(job) / slab);
+  std::int64_t bin_slabs =
+      std::clamp<std::int64_t>(std::min(tuning.scatter.slab_bin_updates / job.slab_updates(),
+                                        all.extent / tuning.common.resident_groups),
+                               1, bin_slots(job) / slab);
   if (bin_slabs > 4) bin_slabs -= bin_slabs % 4;  // Keeps bins in whole vectors.
   const std::int64_t span = bin_slabs * slab;
   const std::int64_t width = write_width(tile, span);
@@ -131,7 +132,7 @@ bool can_own_slabs(const ScatterJob& job) {
 }
 
 bool has_enough_slabs(const ScatterJob& job) {
-  const Tuning& tuning = job.builder.tuning;
+  const ScatterTuning& tuning = job.builder.tuning.scatter;
   const std::int64_t size = job.problem.size();
   const std::int64_t at_once = std::min(std::min(size, most_updates(job)) / job.slab_updates(),
                                         job.builder.chunk_elements(ops::Role::output) / job.slab());

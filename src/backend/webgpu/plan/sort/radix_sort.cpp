@@ -26,10 +26,12 @@ void emit_pairs(const ScatterTile& tile, const Keys& keys, const KeyBits& order,
   const std::int64_t tiles = ceil_div(count, threads * rounds);
   const std::int64_t passes = ceil_div(order.bits, digit_bits);
   const std::int64_t pass_bits = ceil_div(order.bits, passes);
-  const bool few_tiles = tiles <= builder.tuning.few_tiles;
+  const bool few_tiles = tiles <= builder.tuning.scatter.few_tiles;
   // Counts of spans lie by digit, so they cost a scattered access each. Those of tiles do not.
   const std::int64_t span =
-      few_tiles ? 1 : std::clamp<std::int64_t>(tiles / (2 * builder.tuning.resident_groups), 1, 16);
+      few_tiles
+          ? 1
+          : std::clamp<std::int64_t>(tiles / (2 * builder.tuning.common.resident_groups), 1, 16);
   const std::int64_t spans = ceil_div(tiles, span);
   const Buffer counts = builder.scratch("digit counts", (4 << pass_bits) * (spans + 1 + tiles));
 

@@ -7,7 +7,7 @@ fn add(a: u32, b: u32) -> u32 {
 ## if rounds_to_even
   let sum = as_bits(as_float(a) + as_float(b)) ^ p.zero;
 ## endif
-## if rounds_to_even and type == "float16" and rule != "affine"
+## if rounds_to_even and type == "float16" and combine != "affine"
   // Sums of float16 values, or of their squares, are multiples of 2^-48 and so never subnormal.
   return sum;
 ## else

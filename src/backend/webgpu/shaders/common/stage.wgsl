@@ -51,7 +51,7 @@ fn stage_time_slice(time_slice: TimeSlice, thread: u32) {
 }
 
 fn staged_item(at: u32) -> Item {
-## if rule == "affine"
+## if combine == "affine"
   return Item(decode(coefficient_stage[stage_slot(at)]), decode(input_stage[stage_slot(at)]));
 ## else
   return decode(input_stage[stage_slot(at)]);

@@ -11,14 +11,14 @@ alias Acc = {{ acc }};
 // What a chain of any length is held in.
 alias Carry = {{ carry }};
 
-## if rule != "affine"
+## if combine != "affine"
 alias Item = Bits;
 
 // A state, or a scatter's data, as the start of a fold.
 fn seed(value: Bits) -> Acc { return lift(value); }
 ## endif
 
-## if not (has_advance4 and rule == "product")
+## if not splits_exponent
 fn advance(acc: Acc, item: Item) -> Acc { return combine(acc, lift(item)); }
 ## endif
 

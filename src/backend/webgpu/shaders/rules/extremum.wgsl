@@ -1,6 +1,6 @@
 // Min and max, as the greatest of unsigned keys. The order puts -0 below +0, and NaN above all.
 
-const FLIP = {% if rule == "min" %}NONE{% else %}0u{% endif %};
+const FLIP = {% if combine == "min" %}NONE{% else %}0u{% endif %};
 
 fn identity() -> Acc { return Acc(); }
 

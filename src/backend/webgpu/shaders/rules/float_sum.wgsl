@@ -5,12 +5,12 @@ fn neutral() -> Item { return SIGN; }
 fn combine(a: Acc, b: Acc) -> Acc { return add(a, b); }
 
 fn lift(item: Item) -> Acc {
-## if rule == "l1"
-  return item & ~SIGN;
-## else if rule == "l2" or rule == "sum_square"
-  return multiply(item, item);
-## else
+## if term == "value"
   return item;
+## else if term == "magnitude"
+  return item & ~SIGN;
+## else if term == "square"
+  return multiply(item, item);
 ## endif
 }
 
@@ -25,7 +25,7 @@ fn absorb(carry: Carry, acc: Acc) -> Carry { return add_compensated(carry, acc);
 ## endif
 
 fn finish(acc: Acc) -> Bits {
-## if rule == "mean"
+## if finish == "divide_by_count"
 ## if fuses and rounds_to_even
   // A quotient by a small integer lies far from any tie, so one correction rounds it right.
   if as_float(p.divisor) <= 4096.0 && is_within(acc, -80, 127) {
@@ -35,16 +35,16 @@ fn finish(acc: Acc) -> Bits {
   }
 ## endif
   return soft_divide(acc, p.divisor);
-## else if rule == "l2"
+## else if finish == "square_root"
   if !is_finite(acc) || acc * 2u == 0u { return acc; }
   let tiny = exponent_of(acc) == 0u;
   return as_bits(select(sqrt(as_float(acc)), sqrt(f32(acc * 2u)) * 0x1p-75f, tiny));
-## else if rule == "log_sum"
+## else if finish == "logarithm"
   if acc * 2u == 0u { return SIGN | INFINITY; }
   if acc >= INFINITY { return select(NAN, INFINITY, acc == INFINITY); }
   let tiny = exponent_of(acc) == 0u;
   return as_bits(select(log(as_float(acc)), log(f32(acc)) - 149.0 * log(2.0), tiny));
-## else
+## else if finish == "none"
   return acc;
 ## endif
 }

@@ -6,9 +6,9 @@ fn neutral() -> Item { return Item(); }
 
 fn lift(item: Item) -> Acc {
   var high = 0u;
-## if rule == "l1"
+## if term == "magnitude"
   let term = magnitude_of(item);
-## else if rule == "sum_square"
+## else if term == "square"
   // One square beyond the type's range already decides the result.
   let root = magnitude_of(item);
 ## if bits == 64
@@ -16,7 +16,7 @@ fn lift(item: Item) -> Acc {
 ## else
   let term = vec2u(select(root.x * root.x, NONE, root.x > 0xffffu), 0u);
 ## endif
-## else
+## else if term == "value"
   let term = widened(item);
 ## if signed
   high = sign_word(term.y);
@@ -34,7 +34,7 @@ fn combine(a: Acc, b: Acc) -> Acc {
   return {% if acc_words == 2 %}add64(a, b){% else %}add128(a, b){% endif %};
 }
 
-## if rule == "mean"
+## if finish == "divide_by_count"
 // The quotient fits 64 bits, since it is a mean.
 fn divided(sum: vec4u, count: vec2u) -> vec2u {
   if (sum.y | sum.z | sum.w | count.y) == 0u { return vec2u(sum.x / count.x, 0u); }
@@ -51,9 +51,9 @@ fn finish(acc: Acc) -> Bits {
   let sum = {% if acc_words == 2 %}vec4u(acc, vec2u(sign_word(acc.y))){% else %}acc{% endif %};
   let negative = sign_word(sum.w) != 0u;
   let magnitude = select(sum, add128(~sum, vec4u(1u, 0u, 0u, 0u)), negative);
-## if rule == "mean"
+## if finish == "divide_by_count"
   return clamped(negative, divided(magnitude, vec2u(p.count_low, p.count_high)), false);
-## else
+## else if finish == "none"
   return clamped(negative, magnitude.xy, (magnitude.z | magnitude.w) != 0u);
 ## endif
 }

@@ -2,7 +2,7 @@
 // which has no true identity: its kernels fold only the last item.
 
 fn identity() -> Acc {
-  let low = {% if rule == "product" %}1u{% else %}0u{% endif %};
+  let low = {% if combine == "multiply" %}1u{% else %}0u{% endif %};
   return {% if bits == 64 %}Acc(low, 0u){% else %}low{% endif %};
 }
 
@@ -11,11 +11,11 @@ fn lift(item: Item) -> Acc { return item; }
 fn finish(acc: Acc) -> Bits { return acc; }
 
 fn combine(a: Acc, b: Acc) -> Acc {
-## if rule == "last"
+## if combine == "replace"
   return b;
-## else if rule == "product"
+## else if combine == "multiply"
   return {% if bits == 64 %}mul64(a, b){% else %}a * b{% endif %};
-## else
+## else if combine == "add"
   return {% if bits == 64 %}add64(a, b){% else %}a + b{% endif %};
 ## endif
 }

@@ -7,7 +7,7 @@ struct Block {
 }
 
 fn sequence_start(sequence: u32) -> Carries {
-## if exclusive and rule == "sum" and float and carry_in == "nothing"
+## if exclusive and combine == "add" and float and carry_in == "nothing"
   // The identity is -0, but an empty sum is +0. A compiler may drop the addition of a visible zero.
   return Carries({% for v in range(width) %}Carry(p.zero), {% endfor %});
 ## else
@@ -15,7 +15,7 @@ fn sequence_start(sequence: u32) -> Carries {
 ## endif
 }
 
-## if rule == "product" and float
+## if combine == "multiply" and float
 ## include "scan/product_blocks"
 ## else
 ## if compensated

@@ -33,7 +33,7 @@ struct Vector {
 
 fn load_vector(number: u32) -> Vector {
   let at = p.input_base + min(vector_in_memory(number), p.vector_count - 1u) * VECTOR;
-  return Vector(input_word(at), {% if rule == "affine" %}coefficient_word(at){% else %}vec4u(){% endif %});
+  return Vector(input_word(at), {% if combine == "affine" %}coefficient_word(at){% else %}vec4u(){% endif %});
 }
 
 fn steps_of(vector: Vector, barrier: u32) -> array<PackedItem, VECTOR> {
@@ -111,7 +111,7 @@ fn kernel(tile: u32, thread: u32) {
   let position = position_of(first_step);
   let head = head_after(position);
   // Never true. It makes the compiler start every load before the first branch.
-  if (p.zero{% for q in range(vectors) %} & vectors[{{ q }}].input.x{% if rule == "affine" %} & vectors[{{ q }}].coefficient.x{% endif %}{% endfor %}) != 0u { cells[thread] = identities(); }
+  if (p.zero{% for q in range(vectors) %} & vectors[{{ q }}].input.x{% if combine == "affine" %} & vectors[{{ q }}].coefficient.x{% endif %}{% endfor %}) != 0u { cells[thread] = identities(); }
 
 ## for v in range(columns)
   let summary{{ v }} = summarise_items(column{{ v }}(vectors, 0u), start_in_thread(first_step, head, {{ v }}u), head);

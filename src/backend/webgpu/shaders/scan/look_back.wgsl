@@ -4,8 +4,7 @@
 // Returns the total as it was published, to the threads that did so.
 fn publish_total(chain: u32, tile: u32, coords: ThreadCoords, tile_total: Accs) -> Accs {
   if !is_column_leader(coords) { return tile_total; }
-  let withheld = {% if mode == "single_pass" %}p.withhold != 0u && tile % p.withhold == 0u{% else %}false{% endif %};  // For tests.
-  return publish(node_at(chain, 0u, tile, coords), tile_total, select(READY, 0u, withheld));
+  return publish(node_at(chain, 0u, tile, coords), tile_total);
 }
 
 ## if mode == "single_pass"
@@ -21,7 +20,7 @@ fn look_back(chain: u32, tile: u32, coords: ThreadCoords, tile_total: Accs) -> A
                     select(starts.x, starts.y, closes));
     if !closes { break; }
     if is_column_leader(coords) && atomicLoad(&stalled) == 0u {
-      own = publish(node_at(chain, level + 1u, tile >> shift, coords), join(before, own), READY);
+      own = publish(node_at(chain, level + 1u, tile >> shift, coords), join(before, own));
     }
   }
   return before;

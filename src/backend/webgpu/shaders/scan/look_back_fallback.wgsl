@@ -12,7 +12,7 @@ fn kernel(chain: u32, thread: u32) {
       let before = gather(chain, tile, coords, level, level + 1u, sequence_starts(tile).y);
       if is_column_leader(coords) {
         let last = read_node(node_at(chain, level, tile >> (level * p.radix_bits), coords));
-        publish(node_at(chain, level + 1u, parent, coords), join(before, last.value), READY);
+        publish(node_at(chain, level + 1u, parent, coords), join(before, last.value));
       }
     }
     storageBarrier();

@@ -21,7 +21,7 @@ struct Row {
 // With `p.zero` for `barrier`, the compiler does not keep the items of an earlier call.
 fn items_of(row: Row, barrier: u32) -> array<Item, WIDTH> {
   let b = elements_of(row.input, barrier);
-## if rule == "affine"
+## if combine == "affine"
   let a = elements_of(row.coefficient, barrier);
   return array({% for v in range(width) %}Item(decode(a[{{ v }}]), decode(b[{{ v }}])), {% endfor %});
 ## else

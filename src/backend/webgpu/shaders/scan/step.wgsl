@@ -4,7 +4,7 @@
 fn scan_step(carry: Carry, local: ptr<function, Acc>, item: Item, first: bool) -> Bits {
   let before = *local;
   *local = advance(before, item);
-## if exclusive and rule == "sum" and float and carry_in == "nothing"
+## if exclusive and combine == "add" and float and carry_in == "nothing"
   // The identity is -0, but an empty sum is +0.
   if first { return 0u; }
 ## endif

@@ -16,7 +16,7 @@ fn item_of(item: PackedItem) -> Item {
 ## for name in ["input", "coefficient"]
   let {{ name }} = decode({% if bits < 32 %}extractBits(item.{{ name }}, item.shift, {{ bits }}u){% else %}item.{{ name }}{% endif %});
 ## endfor
-  return select(neutral(), {% if rule == "affine" %}Item(coefficient, input){% else %}input{% endif %}, item.real);
+  return select(neutral(), {% if combine == "affine" %}Item(coefficient, input){% else %}input{% endif %}, item.real);
 }
 
 alias Items = array<PackedItem, 4u * {{ blocks }}u>;
@@ -30,7 +30,7 @@ fn total_since(items: Items, start: Acc, head: u32) -> Acc {
   return sum;
 }
 
-## if rule == "product" and float
+## if combine == "multiply" and float
 ## include "scan/product_thread_scan"
 ## else
 // Small elements take no short cut: across a branch, the compiler would keep them all unpacked.

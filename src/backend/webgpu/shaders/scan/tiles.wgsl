@@ -19,7 +19,7 @@
 const ROWS = {{ rows }}u;
 
 // Float products go the way of scan/flat_tiles, with no heads, but for float32 strips: those lose by it.
-## set by_summary = rule == "product" and float and (exists("staged") or bits < 32)
+## set by_summary = combine == "multiply" and float and (exists("staged") or bits < 32)
 ## if by_summary
 const ITEMS_PER_THREAD = ROWS;
 alias Items = array<Item, 4u * {{ blocks }}u>;

@@ -15,19 +15,19 @@ fn node_at(chain: u32, level: u32, index: u32, coords: ThreadCoords) -> u32 {
 }
 
 // Returns the value as it was published.
-fn publish(at: u32, sums: Accs, ready: u32) -> Accs {
-## if rule == "product" and float
+fn publish(at: u32, sums: Accs) -> Accs {
+## if combine == "multiply" and float
   let value = Accs({% for v in range(width) %}settled(sums[{{ v }}]), {% endfor %});
 ## else
   let value = sums;
 ## endif
-  var tops = ready;
+  var tops = READY;
 ## for v in range(width)
 ## for w in range(acc_words)
   {
     const I = {{ v * acc_words + w }}u;
     let word = value[{{ v }}]{% if acc_words > 1 %}[{{ w }}]{% endif %};
-    atomicStore(&nodes[at + I * p.columns], (word & ~READY) | ready);
+    atomicStore(&nodes[at + I * p.columns], word | READY);
     tops |= (word >> 31u) << I;
   }
 ## endfor

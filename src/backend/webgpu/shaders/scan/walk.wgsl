@@ -2,7 +2,7 @@
 // The problem is [p.outer, p.length, p.inner]. A reversed operand has a negative stride.
 ## include "common/carries"
 ## include "scan/rows"
-## if rule == "product" and float and not exact
+## if splits_exponent
 ## include "scan/blocks"
 ## else
 ## include "scan/step"
@@ -26,7 +26,7 @@ fn kernel(group: u32, thread: u32) {
 ## for v in range(width)
     {
       var local = open(carries[{{ v }}]);
-## if rule == "product" and float and not exact
+## if splits_exponent
 ## for k in range(rows)
       let item{{ k }} = select(neutral(), items_of(rows[{{ k }}], 0u)[{{ v }}], {{ k }}u < steps);
 ## if k % 4 == 3

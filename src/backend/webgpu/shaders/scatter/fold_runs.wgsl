@@ -21,7 +21,7 @@ fn fold_run(first: u32, vector: u32) {
   let key = pair_at(first).x;
   let end = end_of_run(first, key);
   let destination = (key - p.first_key) * p.key_unit + vector * WIDTH;
-## if rule == "last"
+## if combine == "replace"
   commit(destination, items_at(end - 1u, vector));
 ## else
   var carries = begin(destination);

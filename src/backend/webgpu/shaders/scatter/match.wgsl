@@ -12,7 +12,7 @@ fn kernel(group: u32, thread: u32) {
   let item = decode(updates_get(site.update));
   let destination = destination_of(site, index);
   if destination == NONE { return; }
-## if rule == "last"
+## if combine == "replace"
   var carry = carry_of(lift(item));
 ## else
   var carry = begin(destination)[0];
@@ -24,7 +24,7 @@ fn kernel(group: u32, thread: u32) {
   let twin = select(index.x - p.extent_low, index.x + p.extent_low, index.y >= SIGN);
   let own = position / p.inner % p.length;
   let top = site.index - own * p.index_stride;
-  for (var row = {% if rule == "last" %}own + 1u{% else %}0u{% endif %}; row < p.length; row += 8u) {
+  for (var row = {% if combine == "replace" %}own + 1u{% else %}0u{% endif %}; row < p.length; row += 8u) {
     var hits = 0u;
 ## for k in range(8)
     let low{{ k }} = index_at(top + min(row + {{ k }}u, p.length - 1u) * p.index_stride).x;
@@ -34,7 +34,7 @@ fn kernel(group: u32, thread: u32) {
       let other = row + firstTrailingBit(hits);
       if other == own || other >= p.length ||
          destination_of(site, index_at(top + other * p.index_stride)) != destination { continue; }
-## if rule == "last"
+## if combine == "replace"
       return;
 ## else
       if other < own { return; }

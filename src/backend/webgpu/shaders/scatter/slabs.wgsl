@@ -70,7 +70,7 @@ fn accumulate_{{ quantity }}(first_key: u32, range: vec2u, thread: u32) {
 ## endfor
 fn finalized(carry: Carry, slot: u32, range: vec2u) -> Carry {
   let entry = atomicLoad(&table[slot]);
-## if rule == "last"
+## if combine == "replace"
   let position = select(entry - 1u, min(range.x, p.count - 1u), entry == 0u);
   return select(carry_of(lift(decode(pair_at(position).y))), carry, entry == 0u);
 ## else if planes > 1
