@@ -6,7 +6,6 @@
 #include <deque>
 #include <stdexcept>
 
-#include "api/call.hpp"
 #include "backend/webgpu/plan/sources.hpp"
 #include "webgpu/device.hpp"
 
@@ -70,11 +69,6 @@ const Device& single_pass_gpu(std::string_view variant, std::string_view spin_li
                     {"two_pass_bytes", "0"},
                     {"radix_bits", "2"},
                     {"spin_limit", spin_limit}});
-}
-
-std::string plan_of(const Device& gpu, const Trial& trial) {
-  const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
-  return api::explain(gpu, api::lower({*trial.op, inputs, trial.settings, gpu}).problem, false);
 }
 
 void expect_same_bits_after_stalls(std::string_view variant, Id id, const Shape& shape,
