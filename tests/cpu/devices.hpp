@@ -6,7 +6,7 @@
 
 namespace upsweep::testing {
 
-/// Brings every gate down to sizes that the reference checks quickly.
+/// Brings every threshold down to sizes that the reference checks quickly.
 inline void shrink(const Device& device) {
   api::tune(device, "task_bytes", "2048");
   api::tune(device, "stream_bytes", "4096");

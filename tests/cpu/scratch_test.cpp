@@ -1,6 +1,7 @@
-// The scratch that plans ask for, on shapes too large to run in a test.
+// The scratch that plans ask for, on shapes too large to run in a test, and where it comes from.
 
 #include <cmath>
+#include <memory_resource>
 
 #include "core/arithmetic.hpp"
 #include "core/types.hpp"
@@ -45,10 +46,10 @@ class Scratch : public OnEachIsa {
 };
 
 TEST_P(Scratch, OfScansAndReductionsIsATwentiethOfTheInput) {
+  const std::vector<Id> ids = operator_ids({ops::Form::cumulative, ops::Form::reduce});
   double most = 0;
   for (int i = 0; i < 20000; ++i) {
-    const Id id = pick(random_, {Id::cumsum, Id::cumprod, Id::reduce_sum, Id::reduce_prod,
-                                 Id::reduce_mean, Id::reduce_max, Id::reduce_log_sum_exp});
+    const Id id = pick(random_, ids);
     const DType type = pick(random_, all_dtypes);
     if (!ops::accepts(ops::get_operator(id), type)) continue;
     const Shape shape(any_shape(random_, between(random_, 1, 5)));
@@ -80,6 +81,46 @@ TEST_P(Scratch, OfScattersIsTwiceTheInputs) {
     ASSERT_LE(most, 2) << name_of(type) << to_string(data) << " from " << to_string(updates);
   }
   EXPECT_GT(most, 0);
+}
+
+class CountingResource final : public std::pmr::memory_resource {
+ public:
+  std::size_t given = 0;
+  std::size_t returned = 0;
+
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    given += bytes;
+    return std::pmr::new_delete_resource()->allocate(bytes, alignment);
+  }
+  void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override {
+    returned += bytes;
+    std::pmr::new_delete_resource()->deallocate(memory, bytes, alignment);
+  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+};
+
+TEST_P(Scratch, ComesFromTheCallersAllocator) {
+  shrink(cpu_);
+  const Trial scan = fold_trial(random_, Id::cumsum, DType::float32, {20000}, {});
+  const Trial sum = fold_trial(random_, Id::reduce_sum, DType::float32, {20000}, {});
+  const Trial scatter =
+      scatter_trial(random_, Id::scatter_elements, DType::float32,
+                    {{50, 16}, {500, 16}, Indices::rows}, {.reduction = Reduction::add});
+  for (auto [variant, trial] : {std::pair{"chained_rows", scan},
+                                {"rows", sum},
+                                {"rows", scatter},
+                                {"private_tables", scatter},
+                                {"touched_cells", scatter},
+                                {"partitioned", scatter}}) {
+    CountingResource resource;
+    const backend::CallContext context{.scratch = &resource};
+    trial.context = &context;
+    api::tune(cpu_, "variant", variant);
+    EXPECT_TRUE(holds(cpu_, trial));
+    EXPECT_GT(resource.given, 0) << variant;
+    EXPECT_EQ(resource.returned, resource.given) << variant;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Scratch, ::testing::ValuesIn(cpu::available_isas()), isa_label);

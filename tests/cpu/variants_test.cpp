@@ -1,4 +1,5 @@
-// Every variant, forced, against the reference, on random problems round each tile and gate.
+// Every variant, forced, against the reference, on random problems near the sizes of tiles and
+// thresholds.
 
 #include <bit>
 #include <cstring>
@@ -16,7 +17,7 @@ using Id = ops::OperatorId;
 
 bool chance(Random& random, int one_in) { return between(random, 1, one_in) == 1; }
 
-/// Mostly next to a power of two, where vectors, tiles and gates end.
+/// Mostly next to a power of two, where vectors, tiles and thresholds lie.
 std::int64_t extent(Random& random, std::int64_t most) {
   if (chance(random, 60)) return 0;
   const auto bits = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(most)));
@@ -57,7 +58,7 @@ ops::Settings common_settings(Random& random, DType type) {
 }
 
 Trial any_scan(Random& random, std::int64_t elements) {
-  const Id id = pick(random, {Id::cumsum, Id::cumprod, Id::scan, Id::linear_scan});
+  const Id id = pick(random, operator_ids({ops::Form::cumulative, ops::Form::stateful}));
   const DType type = type_for(random, id);
   ops::Settings settings = common_settings(random, type);
   std::vector<std::int64_t> shape = extents(random, 3, elements);
@@ -74,8 +75,7 @@ Trial any_scan(Random& random, std::int64_t elements) {
 }
 
 Trial any_reduction(Random& random, std::int64_t elements) {
-  const auto id = static_cast<Id>(
-      between(random, static_cast<int>(Id::reduce_sum), static_cast<int>(Id::reduce_log_sum_exp)));
+  const Id id = pick(random, operator_ids({ops::Form::reduce}));
   const DType type = type_for(random, id);
   ops::Settings settings = common_settings(random, type);
   std::vector<std::int64_t> shape =

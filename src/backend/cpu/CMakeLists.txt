@@ -3,10 +3,11 @@ find_package(Threads REQUIRED)
 
 set(sources
   simd/index.cpp simd/move.cpp simd/reduce_float.cpp simd/reduce_integer.cpp simd/scan.cpp
-  backend.cpp flip.cpp isa.cpp pool.cpp staging.cpp
-  reduce.cpp reduce_plan.cpp scan.cpp scan_plan.cpp
-  scatter.cpp scatter_call.cpp scatter_partitioned.cpp scatter_rows.cpp scatter_rules.cpp
-  scatter_tables.cpp)
+  backend.cpp isa.cpp pool.cpp scratch.cpp staging.cpp
+  reduce/plan.cpp reduce/reduce.cpp
+  scan/flip.cpp scan/plan.cpp scan/scan.cpp
+  scatter/call.cpp scatter/partitioned.cpp scatter/rows.cpp scatter/rules.cpp scatter/scatter.cpp
+  scatter/tables.cpp)
 target_sources(upsweep PRIVATE ${sources})
 target_link_libraries(upsweep PRIVATE hwy::hwy Threads::Threads)
 

@@ -5,8 +5,8 @@
 #include "backend/common/host_backend.hpp"
 #include "backend/common/tuning.hpp"
 #include "backend/cpu/families.hpp"
-#include "backend/cpu/flip.hpp"
 #include "backend/cpu/float_mode.hpp"
+#include "backend/cpu/scan/flip.hpp"
 #include "backend/cpu/staging.hpp"
 
 namespace upsweep::cpu {

@@ -12,16 +12,18 @@
 #include "backend/common/variants.hpp"
 #include "backend/cpu/isa.hpp"
 #include "backend/cpu/pool.hpp"
+#include "backend/cpu/scratch.hpp"
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 
 namespace upsweep::cpu {
 
-/// A lane is cut up by these numbers and the shape, never by the thread count: so bits repeat.
+/// These and the shape decide how a sequence is cut up. The thread count never does, so bits
+/// repeat.
 struct Tuning {
   /// The work of one task: half of a small L2 cache, so that a second pass over it stays there.
   std::int64_t task_bytes = 128 * KiB;
-  /// Less than this is done before a sleeping thread would have woken.
+  /// A call that moves less than this ends before a sleeping thread would have woken.
   std::int64_t wake_bytes = 512 * KiB;
   /// An output this large would not stay in cache, so it goes to memory without being read first.
   std::int64_t stream_bytes = 16 * MiB;
@@ -41,7 +43,11 @@ struct Context {
   Pool& pool;
   backend::CallContext call;
 
-  /// Calls `work(queue)` on as many threads as `tasks` tasks of `bytes` in all are worth.
+  std::pmr::memory_resource& scratch() const {
+    return call.scratch != nullptr ? *call.scratch : host_resource();
+  }
+
+  /// Calls `work(queue)` on several threads, unless the tasks move too few `bytes` in all.
   template <class Work>
   void share(std::int64_t tasks, std::int64_t bytes, const Work& work) const {
     TaskQueue queue(tasks);

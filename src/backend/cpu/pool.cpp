@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/cpu/float_mode.hpp"
+#include "backend/cpu/spin.hpp"
 
 #if __has_include(<pthread.h>)
 #include <pthread.h>
@@ -21,8 +22,8 @@ namespace {
 
 /// A worker stays awake for about as long as waking it would take: enough for a call's next phase,
 /// or the next call of a loop.
-constexpr std::chrono::microseconds linger{50};
-/// Waking a thread costs the waker microseconds, so each wakes only a few, and those the rest.
+constexpr std::chrono::microseconds spin_time{50};
+/// Waking a thread costs the waker microseconds, so each thread wakes a few, which wake the rest.
 constexpr int most_wakes = 4;
 
 /// Grows in a forked child, which has its parent's memory but none of its threads.
@@ -45,7 +46,8 @@ int usable_cores() {
 
 }  // namespace
 
-/// A call offers seats. A worker that gets one runs the call's work once.
+/// A call offers a ticket for each helper that it wants. A worker that takes one runs its work
+/// once.
 class Pool::Workers {
  public:
   ~Workers() {
@@ -68,11 +70,11 @@ class Pool::Workers {
     start(helpers);
     work_ = &work;
     finished_ = 0;
-    seats_ = helpers;
+    tickets_ = helpers;
     wake();
     work();
-    const int seated = helpers - seats_.exchange(0);
-    spin_until([&] { return finished_ == seated; });
+    const int joined = helpers - tickets_.exchange(0);
+    spin_until([&] { return finished_ == joined; });
   }
 
  private:
@@ -85,40 +87,40 @@ class Pool::Workers {
   }
 
   void wake() {
-    const int wanted = std::min({seats_.load(), sleepers_.load(), most_wakes});
+    const int wanted = std::min({tickets_.load(), sleepers_.load(), most_wakes});
     if (wanted == 0) return;
-    // A sleeper holds the lock from its last look at the seats until it waits.
+    // A sleeper holds the lock from its last look at the tickets until it waits.
     mutex_.lock();
     mutex_.unlock();
     for (int i = 0; i < wanted; ++i) offered_.notify_one();
   }
 
-  bool take_seat() {
-    int seats = seats_;
-    while (seats > 0 && !seats_.compare_exchange_weak(seats, seats - 1)) {
+  bool take_ticket() {
+    int tickets = tickets_;
+    while (tickets > 0 && !tickets_.compare_exchange_weak(tickets, tickets - 1)) {
     }
-    return seats > 0;
+    return tickets > 0;
   }
 
   /// False when the pool ends.
-  bool await_seat() {
+  bool await_ticket() {
     for (;;) {
-      const auto bedtime = std::chrono::steady_clock::now() + linger;
+      const auto deadline = std::chrono::steady_clock::now() + spin_time;
       do {
-        if (take_seat()) return true;
+        if (take_ticket()) return true;
         std::this_thread::yield();
-      } while (std::chrono::steady_clock::now() < bedtime);
+      } while (std::chrono::steady_clock::now() < deadline);
 
       std::unique_lock lock(mutex_);
       ++sleepers_;
-      if (seats_ == 0 && !stopping_) offered_.wait(lock);
+      if (tickets_ == 0 && !stopping_) offered_.wait(lock);
       --sleepers_;
       if (stopping_) return false;
     }
   }
 
   void serve() {
-    while (await_seat()) {
+    while (await_ticket()) {
       wake();
       (*work_)();
       ++finished_;
@@ -126,7 +128,7 @@ class Pool::Workers {
   }
 
   const std::function<void()>* work_ = nullptr;
-  std::atomic<int> seats_{0};
+  std::atomic<int> tickets_{0};
   std::atomic<int> finished_{0};
   std::atomic<int> sleepers_{0};
   std::mutex mutex_;

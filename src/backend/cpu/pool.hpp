@@ -1,29 +1,15 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <thread>
 
 #include "backend/backend.hpp"
 
 namespace upsweep::cpu {
 
-/// For a wait that is short unless the other thread has lost its core, perhaps to this one.
-template <class Condition>
-void spin_until(Condition done) {
-  // On a busy machine a yield gives away milliseconds, so an ordinary wait must end before one.
-  constexpr std::chrono::microseconds patience{100};
-  if (done()) return;
-  const auto start = std::chrono::steady_clock::now();
-  while (!done()) {
-    if (std::chrono::steady_clock::now() - start > patience) std::this_thread::yield();
-  }
-}
-
-/// Hands out the numbers from 0 to before `count`, in order: so a task may wait for an earlier one.
+/// Hands out the numbers from 0 to before `count`, in order, so a task may wait for an earlier one.
 class TaskQueue {
  public:
   explicit TaskQueue(std::int64_t count) : count_(count) {}

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <hwy/cache_control.h>
+
 #include <cstddef>
 #include <cstdint>
 
 namespace upsweep::cpu {
 
-/// Takes a number, since the address may lie outside every operand, as no pointer may.
+/// Takes an integer, because the address may lie outside every operand, where a pointer may not.
 [[gnu::always_inline]] inline void prefetch_address(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  hwy::Prefetch(reinterpret_cast<const char*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
 [[gnu::always_inline]] inline void prefetch(const void* start, std::int64_t bytes) {

@@ -1,17 +1,7 @@
 #include "backend/cpu/staging.hpp"
 
-#include "core/host_memory.hpp"
-
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
-#endif
-
 namespace upsweep::cpu {
 namespace {
-
-static_assert(2 * KiB + Workspace::buffers_beside_table * Workspace::buffer_pitch +
-                  Workspace::table_bytes <=
-              Workspace::bytes);
 
 constexpr std::int64_t line = 64;
 
@@ -19,26 +9,7 @@ std::int64_t bytes_to_line(const std::byte* at) {
   return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % line);
 }
 
-HostMemory zeroed_workspace() {
-  // Kernels compute on the margins too, and throw that away: it should be harmless numbers.
-  HostMemory memory = allocate_host(Workspace::bytes);
-  std::memset(memory.get(), 0, Workspace::bytes);
-  return memory;
-}
-
 }  // namespace
-
-Workspace::Workspace([[maybe_unused]] int buffers) {
-  thread_local const HostMemory memory = zeroed_workspace();
-  memory_ = memory.get();
-#ifdef ASAN_POISON_MEMORY_REGION
-  constexpr std::int64_t guard = 8 * buffer_elements + 3 * KiB;
-  for (int i = 0; i < bytes / buffer_pitch; ++i) {
-    ASAN_UNPOISON_MEMORY_REGION(buffer(i) + guard, line);
-    if (i < buffers) ASAN_POISON_MEMORY_REGION(buffer(i) + guard, line);
-  }
-#endif
-}
 
 Source::Source(const simd::MoveKernels& move, const void* data, ops::OperandSize size, DType as,
                bool shared)
@@ -66,24 +37,25 @@ void Writer::stream(const Region& region, std::byte* lanes, std::byte* spare) {
   std::byte* to = sink_.data_ + region.at * sink_.bytes_;
   const std::int64_t row_bytes = region.width * sink_.bytes_;
   if (region.contiguous()) {
-    backlog = trim(to, lanes, region.count * row_bytes, true);
+    pending_stores = trim(to, lanes, region.count * row_bytes, true);
     return;
   }
-  const simd::Backlog* later = nullptr;
+  const simd::PendingStores* later = nullptr;
   for (std::int64_t i = 0; i < region.count; ++i) {
     const std::int64_t row = descends_ ? i : region.count - 1 - i;
-    simd::Backlog lines =
+    simd::PendingStores lines =
         trim(to + row * region.pitch * sink_.bytes_, lanes + row * row_bytes, row_bytes, false);
     if (i >= std::ssize(rows_)) {
       sink_.stream_(lines);
       continue;
     }
     lines.next = std::exchange(later, &rows_[i]);
-    backlog = rows_[i] = lines;
+    pending_stores = rows_[i] = lines;
   }
 }
 
-simd::Backlog Writer::trim(std::byte* to, std::byte* from, std::int64_t bytes, bool has_margins) {
+simd::PendingStores Writer::trim(std::byte* to, std::byte* from, std::int64_t bytes,
+                                 bool has_margins) {
   if (has_margins && held_bytes_ > 0 && held_to_ == (descends_ ? to + bytes : to - held_bytes_)) {
     std::memcpy(descends_ ? from + bytes : from - held_bytes_, held_.data(), held_bytes_);
     to -= descends_ ? 0 : held_bytes_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// How elements get from an operand to a kernel and back. Kernels see few types and no edges:
-// whatever else there is, is settled here, in buffers that stay in cache.
+// Moves elements between operands and kernels. Types that a kernel does not know are converted, and
+// the ends of an operand, which a kernel would overrun, are copied, in buffers that stay in cache.
 
 #include <cstddef>
 #include <cstring>
@@ -13,29 +13,6 @@
 #include "core/types.hpp"
 
 namespace upsweep::cpu {
-
-/// One thread's memory, kept between calls: as buffers, or as a few buffers and a table.
-class Workspace {
- public:
-  static constexpr std::int64_t bytes = MiB;
-  /// A buffer holds this many elements of any type, and has a margin on both sides.
-  static constexpr std::int64_t buffer_elements = 8192;
-  /// The odd part keeps the buffers out of each other's cache sets.
-  static constexpr std::int64_t buffer_pitch = 8 * buffer_elements + 4 * KiB + 1088;
-  static constexpr int buffers_beside_table = 4;
-  static constexpr std::int64_t table_bytes = 736 * KiB;
-
-  /// Under AddressSanitizer, an overrun from any of the first `buffers` into the next is reported.
-  explicit Workspace(int buffers = buffers_beside_table);
-
-  std::byte* buffer(int number) const { return memory_ + 2 * KiB + number * buffer_pitch; }
-  /// Takes up `simd::most_planes` buffers.
-  simd::Carries carries(int number) const { return {buffer(number), buffer_pitch}; }
-  std::byte* table() const { return buffer(buffers_beside_table); }
-
- private:
-  std::byte* memory_;
-};
 
 /// `count` rows of `width` elements, `pitch` apart, from flat position `at`.
 struct Region {
@@ -60,14 +37,14 @@ class Source {
          bool shared);
 
   /// Whether a kernel can read the region where it lies, overrun included.
-  bool lends(const Region& region) const {
+  bool readable_in_place(const Region& region) const {
     const std::int64_t end = region.at + (region.count - 1) * region.pitch + region.width;
     return region.count > 0 && region.at >= simd::most_lanes && end <= readable_end_;
   }
 
   /// The region where it lies, or else in `buffer`.
   Rows read(const Region& region, std::byte* buffer) const {
-    if (lends(region)) return {address(region.at), region.pitch};
+    if (readable_in_place(region)) return {address(region.at), region.pitch};
     if (region.contiguous()) {
       copy(region.at, region.count * region.width, buffer);
     } else {
@@ -127,7 +104,7 @@ class Sink {
   std::int64_t lane_bytes_;
   simd::Convert narrow_;
   simd::Convert copy_;
-  void (*stream_)(const simd::Backlog&);
+  void (*stream_)(const simd::PendingStores&);
 };
 
 /// One task's writes to a sink, past the cache if that streams. All are done when it ends.
@@ -147,7 +124,7 @@ class Writer {
     for (std::int64_t row = 0; row < region.count; ++row) {
       const std::byte* start = sink_.data_ + (region.at + row * region.pitch) * sink_.bytes_;
       for (const std::byte* edge : {start, start + region.width * sink_.bytes_}) {
-        if (reinterpret_cast<std::uintptr_t>(edge) % 64 != 0) __builtin_prefetch(edge, 1);
+        if (reinterpret_cast<std::uintptr_t>(edge) % 64 != 0) hwy::Prefetch(edge);
       }
     }
   }
@@ -158,7 +135,7 @@ class Writer {
     finish();
   }
 
-  /// The same, but may leave most of it in `backlog`, to be finished from those buffers.
+  /// The same, but may leave most of it in `pending_stores`, to be finished from those buffers.
   void begin(const Region& region, std::byte* lanes, std::byte* spare) {
     if (sink_.stream_ != nullptr) return stream(region, lanes, spare);
     if (region.contiguous()) return sink_.write(region.at, region.count * region.width, lanes);
@@ -169,21 +146,23 @@ class Writer {
   }
 
   void finish() {
-    if (backlog.bytes > 0 || backlog.next != nullptr) sink_.stream_(std::exchange(backlog, {}));
+    if (pending_stores.bytes > 0 || pending_stores.next != nullptr)
+      sink_.stream_(std::exchange(pending_stores, {}));
   }
 
-  simd::Backlog backlog;
+  simd::PendingStores pending_stores;
 
  private:
   void stream(const Region& region, std::byte* lanes, std::byte* spare);
   /// Deals with the edges of a run, and returns its whole lines.
-  simd::Backlog trim(std::byte* to, std::byte* from, std::int64_t bytes, bool has_margins);
+  simd::PendingStores trim(std::byte* to, std::byte* from, std::int64_t bytes, bool has_margins);
   void release();
   void close();
 
   const Sink& sink_;
   bool descends_;
-  std::array<simd::Backlog, 4> rows_;  // Of a tile whose rows lie apart. Any more do not wait.
+  std::array<simd::PendingStores, 4>
+      rows_;  // Of a tile whose rows lie apart. Any more do not wait.
   // Only whole cache lines can be streamed, and writing part of one reads it from memory. So the
   // part that the next region should complete waits here.
   std::byte* held_to_ = nullptr;

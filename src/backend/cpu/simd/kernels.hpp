@@ -33,11 +33,11 @@ struct Lookahead {
 
 /// Whole cache lines of an earlier tile's output, which a kernel streams to memory bit by bit while
 /// it computes.
-struct Backlog {
+struct PendingStores {
   std::byte* to = nullptr;
   const std::byte* from = nullptr;
   std::int64_t bytes = 0;
-  const Backlog* next = nullptr;  ///< Of the tile's next row, where they lie apart.
+  const PendingStores* next = nullptr;  ///< Of the tile's next row, where they lie apart.
 };
 
 /// The running state of each column. A rule that needs several numbers has a plane for each.
@@ -92,9 +92,9 @@ struct ReduceTile : Tile {
 };
 
 struct ScanTile : Tile {
-  Backlog* backlog = nullptr;              ///< Is left with what the kernel did not get to.
-  const std::byte* coefficient = nullptr;  ///< Laid out as `x`.
-  std::uintptr_t coefficient_apart = 0;    ///< From what `ahead` fetches to its coefficients.
+  PendingStores* pending_stores = nullptr;  ///< Is left with what the kernel did not get to.
+  const std::byte* coefficient = nullptr;   ///< Laid out as `x`.
+  std::uintptr_t coefficient_apart = 0;     ///< From what `ahead` fetches to its coefficients.
   std::byte* y = nullptr;
   std::int64_t y_pitch = 0;  ///< `width` or `-width`. What is overrun lies past the last row.
   const Packing* packing = nullptr;
@@ -164,7 +164,7 @@ struct MoveKernels {
   Convert (*converter)(DType to, DType from);
   /// On some AMD CPUs, `memcpy` of a few KiB is five times slower between unlike alignments.
   void (*copy)(void* to, const void* from, std::int64_t bytes);
-  void (*stream)(const Backlog&);
+  void (*stream)(const PendingStores&);
   /// For elements of 2, 4 and 8 bytes.
   std::array<Transposes, 3> by_size;
 

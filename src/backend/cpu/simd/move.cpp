@@ -93,8 +93,8 @@ void copy(void* to, const void* from, std::int64_t bytes) {
   vectors(bytes - 4 * n, 4);
 }
 
-void stream(const Backlog& backlog) {
-  for (const Backlog* row = &backlog; row != nullptr; row = row->next) {
+void stream(const PendingStores& pending_stores) {
+  for (const PendingStores* row = &pending_stores; row != nullptr; row = row->next) {
     Streamer streamer(*row);
     for (std::int64_t lines = row->bytes / 64; lines > 0; --lines) streamer.advance<64>();
     for (int part = 1; part < 64 / lanes_of<std::uint8_t>; ++part) streamer.advance<1>();

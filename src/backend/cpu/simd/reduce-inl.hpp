@@ -60,7 +60,7 @@ concept Shifts = Rule::shifts;
 
 /// A rule that must see a chain's greatest term before it takes any.
 template <class Rule>
-concept Surveys = Rule::surveys;
+concept NeedsPeak = Rule::needs_peak;
 
 /// With `Rule::Careful`. Lanes that did not stray must get the same bits from it, since those that
 /// did may lie past the tile's edge.
@@ -84,17 +84,17 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
     carries[v] =
         tile.fresh ? Rule::identity() : load_pack<Carry>(tile.carries, column + v * carry_gap);
   }
-  if constexpr (Hopeful<Rule> && Shifts<Rule>) {
+  if constexpr (Speculative<Rule> && Shifts<Rule>) {
     auto shifts = carries[0].at[2];
     HWY_UNROLL(3)
     for (int v = 1; v < vectors; ++v) shifts = hn::Or(shifts, carries[v].at[2]);
-    if (!Rule::hopes(tile, x, shifts)) {
+    if (!Rule::worth_trying(tile, x, shifts)) {
       return fold_carefully<Rule, Term, T, vectors>(tile, column, gap, carry_gap);
     }
   }
   for (std::int64_t row = 0; row < tile.rows;) {
     const std::int64_t end = std::min(tile.rows, row + Rule::chain);
-    if constexpr (Surveys<Rule>) {
+    if constexpr (NeedsPeak<Rule>) {
       Vector<Lane> peaks[vectors];
       HWY_UNROLL(4)
       for (int v = 0; v < vectors; ++v) peaks[v] = splat(std::numeric_limits<Lane>::lowest());
@@ -131,7 +131,7 @@ HWY_INLINE void fold_columns(const Tile& tile, std::int64_t column, std::int64_t
       if constexpr (Shifts<Rule>) watch.see({carries[v].at[0]});
     }
   }
-  if constexpr (Hopeful<Rule>) {
+  if constexpr (Speculative<Rule>) {
     if (HWY_UNLIKELY(watch.tripped(hn::FirstN(Tag<Lane>(), n)))) {
       return fold_carefully<Rule, Term, T, vectors>(tile, column, gap, carry_gap);
     }
@@ -202,7 +202,8 @@ void sweep(const ReduceTile& given, Carries spare) {
     return tile.fresh ? Rule::identity() : load_pack<Carry>(tile.carries, column);
   };
   if constexpr (Shifts<Rule>) {
-    if (!Rule::hopes(tile, first_row, carry_at(0).at[2])) return fold_rows<Rule, Term, T>(tile);
+    if (!Rule::worth_trying(tile, first_row, carry_at(0).at[2]))
+      return fold_rows<Rule, Term, T>(tile);
   }
   for (std::int64_t column = 0; column < tile.width; column += n) {
     store_pack(Rule::open(carry_at(column)), spare, column);
@@ -233,7 +234,7 @@ void sweep(const ReduceTile& given, Carries spare) {
       take(column);
     }
   }
-  if constexpr (Hopeful<Rule> && !Shifts<Rule>) {
+  if constexpr (Speculative<Rule> && !Shifts<Rule>) {
     if (watch.tripped(hn::FirstN(Tag<Lane>(), n))) return fold_rows<Rule, Term, T>(tile);
   }
   for (std::int64_t column = 0; column < tile.width; column += n) {
@@ -243,7 +244,7 @@ void sweep(const ReduceTile& given, Carries spare) {
       RangeWatch<Rule> own;
       own.see({carry.at[0]});
       if (own.tripped(hn::FirstN(Tag<Lane>(), n)) ||
-          !Rule::hopes(tile, first_row + column, before.at[2])) {
+          !Rule::worth_trying(tile, first_row + column, before.at[2])) {
         fold_carefully<Rule, Term, T, 1>(tile, column, 0, 0);
         continue;
       }
@@ -255,7 +256,7 @@ void sweep(const ReduceTile& given, Carries spare) {
 /// A survey would read each row twice, and a short chain would spend its time opening and closing.
 template <class Rule, class Term, class T>
 constexpr decltype(ReduceKernels::sweep) sweep_if_any() {
-  if constexpr (!Surveys<Rule> && Rule::chain >= 16) return sweep<Rule, Term, T>;
+  if constexpr (!NeedsPeak<Rule> && Rule::chain >= 16) return sweep<Rule, Term, T>;
   return nullptr;
 }
 

@@ -73,7 +73,7 @@ struct SumOfExponentials : TwoLevels<Add<T>, 3, 32> {
   using Carry = Pack<T, 3>;
   using V = Vector<T>;
   static constexpr bool shifts = true;
-  static constexpr bool surveys = true;
+  static constexpr bool needs_peak = true;
   static constexpr T slack = 10;
   /// Float32 holds the sum of 2^40 such terms, and what it drops beside the least does not count.
   static constexpr T least_at_rest = -37;
@@ -125,7 +125,7 @@ struct SumOfExponentials : TwoLevels<Add<T>, 3, 32> {
 /// Hopes that the shift is 0, and can stay so.
 struct UnshiftedExponentials : SumOfExponentials<float, true> {
   using Careful = SumOfExponentials<float, true>;
-  static constexpr bool surveys = false;
+  static constexpr bool needs_peak = false;
 
   static HWY_INLINE Carry identity() { return {splat(0.0F), splat(0.0F), splat(0.0F)}; }
   static HWY_INLINE Local take(Local local, V x, const Carry&) {
@@ -137,21 +137,21 @@ struct UnshiftedExponentials : SumOfExponentials<float, true> {
     return {sum, hn::Sub(term, hn::Sub(sum, carry.at[0])), splat(0.0F)};
   }
   /// Where there is no shift yet, the first terms are only an omen, which saves a vain attempt.
-  static HWY_INLINE bool hopes(const Tile& tile, const float* first_terms, V shift) {
+  static HWY_INLINE bool worth_trying(const Tile& tile, const float* first_terms, V shift) {
     if (!tile.fresh) return hn::AllTrue(Tag<float>(), hn::Eq(shift, splat(0.0F)));
     return tile.rows > 0 && hn::AllTrue(Tag<float>(), within_rest(load_as<float>(first_terms)));
   }
   /// A sum from 2^-48 to below 2^80 shows that its greatest term is within rest.
-  static HWY_INLINE auto strayed(Local sum) {
+  static HWY_INLINE auto out_of_range(Local sum) {
     return hn::Sub(bits_as<std::uint32_t>(sum.at[0]), bits_as<std::uint32_t>(splat(0x1p-48F)));
   }
 };
 
 template <class T>
-struct Product : HopefulProduct<T> {
+struct Product : SpeculativeProduct<T> {
   struct Careful : ScaledProduct<T> {
     using Scaled = ScaledProduct<T>;
-    static constexpr std::int64_t chain = HopefulProduct<T>::chain;
+    static constexpr std::int64_t chain = SpeculativeProduct<T>::chain;
 
     static HWY_INLINE Pack<T, 2> open(Pack<T, 2>) { return Scaled::identity(); }
     static HWY_INLINE Pack<T, 2> close(Pack<T, 2> carry, Pack<T, 2> local) {
@@ -165,13 +165,15 @@ struct FloatResult {
   static HWY_INLINE Vector<T> of(typename R::Carry carry, const Ending& ending) {
     auto v = R::value(carry);
     if (ending.length == 0) v = hn::Add(v, splat(T{0}));  // An empty sum is +0.
-    switch (ending.rule) {
-      case Rule::max: return Mirrored::mirror(v);
-      case Rule::mean: return hn::Div(v, splat(static_cast<T>(ending.length)));
-      case Rule::l2: return hn::Sqrt(v);
-      case Rule::log_sum: return logarithm(v);
-      default: return v;
+    const ops::RuleTraits& traits = ops::traits_of(ending.rule);
+    if (traits.combine == ops::Combine::max) v = Mirrored::mirror(v);
+    switch (traits.finish) {
+      case ops::Finish::none: break;
+      case ops::Finish::divide_by_count: return hn::Div(v, splat(static_cast<T>(ending.length)));
+      case ops::Finish::square_root: return hn::Sqrt(v);
+      case ops::Finish::logarithm: return logarithm(v);
     }
+    return v;
   }
 };
 
@@ -180,32 +182,37 @@ constexpr const ReduceKernels& kernels = reduce_kernels<R, Term, T, FloatResult>
 
 template <class T, class Sum>
 const ReduceKernels& sums(Rule rule) {
-  if (rule == Rule::l1) return kernels<T, Sum, Magnitude>;
-  return rule == Rule::l2 || rule == Rule::sum_square ? kernels<T, Sum, Square> : kernels<T, Sum>;
+  switch (ops::traits_of(rule).term) {
+    case ops::Term::value: return kernels<T, Sum>;
+    case ops::Term::magnitude: return kernels<T, Sum, Magnitude>;
+    case ops::Term::square: return kernels<T, Sum, Square>;
+  }
+  ops::fail_rule(rule);
 }
 
 /// `Short` multiplies lanes of up to `float32_product_limit`, and `Long` the rest.
 template <class T, class Short, class Long, class Lane = typename Short::Lane>
 const ReduceKernels& find_for(const ops::ReduceProblem& p) {
-  if constexpr (sizeof(T) == sizeof(Lane)) {
-    if (p.rule == Rule::log_sum_exp) {
-      // Beside a float64 exponential, the survey costs nothing. In a tiny lane, it makes the
-      // result exactly the greatest term where the others do not count.
-      if constexpr (sizeof(T) == 4) {
-        if (p.length > 4) return kernels<T, UnshiftedExponentials>;
-      }
-      return kernels<T, SumOfExponentials<T>>;
-    }
-  }
-  switch (p.rule) {
-    case Rule::min: return kernels<T, Plain<Least<Lane>>>;
-    case Rule::max: return kernels<T, Plain<Least<Lane>>, Mirrored>;
-    case Rule::product:
+  switch (ops::traits_of(p.rule).combine) {
+    case ops::Combine::add:
+      return p.serial ? sums<T, Plain<Add<Lane>>>(p.rule) : sums<T, CompensatedSum<Lane>>(p.rule);
+    case ops::Combine::multiply:
       if (p.serial) return kernels<T, Plain<Multiply<Lane>>>;
       return p.length <= float32_product_limit ? kernels<T, Short> : kernels<T, Long>;
-    default:
-      return p.serial ? sums<T, Plain<Add<Lane>>>(p.rule) : sums<T, CompensatedSum<Lane>>(p.rule);
+    case ops::Combine::min: return kernels<T, Plain<Least<Lane>>>;
+    case ops::Combine::max: return kernels<T, Plain<Least<Lane>>, Mirrored>;
+    case ops::Combine::log_add_exp:
+      // Beside a float64 exponential, finding the peak costs nothing. In a tiny sequence, it makes
+      // the result exactly the greatest term where the others do not count.
+      if constexpr (std::is_same_v<T, float>) {
+        if (p.length > 4) return kernels<T, UnshiftedExponentials>;
+      }
+      if constexpr (sizeof(T) == sizeof(Lane)) return kernels<T, SumOfExponentials<T>>;
+      break;
+    case ops::Combine::affine:
+    case ops::Combine::replace: break;
   }
+  ops::fail_rule(p.rule);
 }
 
 // Float64 has the range for 6 factors of float32 or 40 of float16, and float32 for 5 of float16.

@@ -157,17 +157,29 @@ struct LongProduct : OneLevel<LongProduct<T>, Pack<T, 2>> {
   }
 };
 
+template <class T, class Sum>
+const ReduceKernels& sums(Rule rule) {
+  using Total = Plain<SaturatingAdd>;
+  switch (ops::traits_of(rule).term) {
+    case ops::Term::value: return reduce_kernels<Sum, AsItIs, T, OwnResult>;
+    case ops::Term::magnitude: return reduce_kernels<Total, Magnitude, T, ClampedResult>;
+    case ops::Term::square: return reduce_kernels<Total, SaturatedSquare, T, ClampedResult>;
+  }
+  ops::fail_rule(rule);
+}
+
 template <class T, class Sum, class Product>
 const ReduceKernels& find_for(Rule rule) {
-  using Total = Plain<SaturatingAdd>;
-  switch (rule) {
-    case Rule::product: return reduce_kernels<Product, AsItIs, T, OwnResult>;
-    case Rule::min: return reduce_kernels<Plain<Least<T>>, AsItIs, T, ClampedResult>;
-    case Rule::max: return reduce_kernels<Plain<Least<T>>, Mirrored, T, ClampedResult>;
-    case Rule::l1: return reduce_kernels<Total, Magnitude, T, ClampedResult>;
-    case Rule::sum_square: return reduce_kernels<Total, SaturatedSquare, T, ClampedResult>;
-    default: return reduce_kernels<Sum, AsItIs, T, OwnResult>;
+  switch (ops::traits_of(rule).combine) {
+    case ops::Combine::add: return sums<T, Sum>(rule);
+    case ops::Combine::multiply: return reduce_kernels<Product, AsItIs, T, OwnResult>;
+    case ops::Combine::min: return reduce_kernels<Plain<Least<T>>, AsItIs, T, ClampedResult>;
+    case ops::Combine::max: return reduce_kernels<Plain<Least<T>>, Mirrored, T, ClampedResult>;
+    case ops::Combine::affine:
+    case ops::Combine::replace:
+    case ops::Combine::log_add_exp: break;
   }
+  ops::fail_rule(rule);
 }
 
 const ReduceKernels& find(const ops::ReduceProblem& p, DType input) {

@@ -170,15 +170,15 @@ struct ChainedProduct : TwoLevels<Multiply<T>, 2, terms> {
   }
 };
 
-/// A rule that takes a short cut. Where `Rule::strayed` shows that it failed, another rule does the
-/// work again.
+/// A rule that takes a short cut. Where `Rule::out_of_range` shows that it failed, another rule
+/// does the work again.
 template <class Rule>
-concept Hopeful = requires(typename Rule::Local local) { Rule::strayed(local); };
+concept Speculative = requires(typename Rule::Local local) { Rule::out_of_range(local); };
 
 template <class T, std::int64_t terms = 16>
-struct HopefulProduct : ChainedProduct<T, terms> {
+struct SpeculativeProduct : ChainedProduct<T, terms> {
   /// Less `least`, a number from there to below its inverse has no top bit in its exponent.
-  static HWY_INLINE auto strayed(Pack<T, 1> local) {
+  static HWY_INLINE auto out_of_range(Pack<T, 1> local) {
     using Bits = hwy::MakeUnsigned<T>;
     constexpr T least = sizeof(T) == 4 ? 0x1p-64 : 0x1p-512;
     return hn::Sub(bits_as<Bits>(local.at[0]), bits_as<Bits>(splat(least)));
@@ -186,7 +186,7 @@ struct HopefulProduct : ChainedProduct<T, terms> {
 };
 
 /// In float64, for results of less range: those need no second factor to reach their limits.
-struct WideProduct : HopefulProduct<double, 64> {
+struct WideProduct : SpeculativeProduct<double, 64> {
   static HWY_INLINE V base(Carry carry) { return value(carry); }
   static HWY_INLINE V prefix(V base, Local local) { return hn::Mul(base, local.at[0]); }
 };
@@ -218,19 +218,20 @@ struct Affine : OneLevel<Affine<T, fused>, Pack<T, 2>> {
 template <class Rule>
 inline constexpr bool is_affine = !Rule::commutes;
 
-/// Gathers the second highest bit of each `strayed`. It is nothing for a rule that is not hopeful.
+/// Gathers the second highest bit of each `out_of_range`. It is nothing for a rule that is not
+/// speculative.
 template <class Rule, class T = typename Rule::Lane>
 class RangeWatch {
  public:
   HWY_INLINE RangeWatch() : seen_(splat(Bits{0})) {}
 
   HWY_INLINE void see([[maybe_unused]] const typename Rule::Local& local) {
-    if constexpr (Hopeful<Rule>) seen_ = hn::Or(seen_, Rule::strayed(local));
+    if constexpr (Speculative<Rule>) seen_ = hn::Or(seen_, Rule::out_of_range(local));
   }
 
   HWY_INLINE bool tripped(hn::Mask<Tag<T>> valid) const {
-    const auto strayed = hn::TestBit(seen_, splat(Bits{1} << (8 * sizeof(T) - 2)));
-    return !hn::AllFalse(Tag<T>(), hn::And(valid, hn::RebindMask(Tag<T>(), strayed)));
+    const auto out_of_range = hn::TestBit(seen_, splat(Bits{1} << (8 * sizeof(T) - 2)));
+    return !hn::AllFalse(Tag<T>(), hn::And(valid, hn::RebindMask(Tag<T>(), out_of_range)));
   }
 
  private:

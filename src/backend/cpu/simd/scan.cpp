@@ -122,14 +122,14 @@ HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Str
     HWY_UNROLL(4)
     for (int v = 0; v < vectors; ++v) carries[v] = Rule::close(carries[v], locals[v]);
   }
-  if constexpr (Hopeful<Rule>) {
+  if constexpr (Speculative<Rule>) {
     const auto at = hn::Iota(Tag<T>(), column);
     if (watch.tripped(hn::And(hn::Ge(at, splat(T{0})), hn::Lt(at, splat(T(tile.width)))))) {
-      *tile.backlog = streamer.left();
+      *tile.pending_stores = streamer.left();
       for (int v = 0; v < vectors; ++v) {
         scan_vectors<ScaledProduct<T>, E, writes, 1>(tile, column + v * n);
       }
-      streamer = Streamer(*tile.backlog);
+      streamer = Streamer(*tile.pending_stores);
       return;
     }
   }
@@ -139,9 +139,9 @@ HWY_INLINE void scan_side_by_side(const ScanTile& tile, std::int64_t column, Str
 
 template <class Rule, class E, bool writes, int vectors>
 HWY_NOINLINE void scan_vectors(const ScanTile& tile, std::int64_t column) {
-  Streamer streamer(*tile.backlog);
+  Streamer streamer(*tile.pending_stores);
   scan_side_by_side<Rule, E, writes, vectors>(tile, column, streamer);
-  *tile.backlog = streamer.left();
+  *tile.pending_stores = streamer.left();
 }
 
 /// The vector that overruns its row goes first, and overruns towards rows that come later.
@@ -155,17 +155,17 @@ void scan_columns(const ScanTile& given) {
     return tile.y_pitch < 0 ? std::exchange(first, first + columns) : last -= columns;
   };
   // A watch has one mask for all its vectors, so the one that overruns must go alone.
-  constexpr bool watched = Hopeful<Rule>;
+  constexpr bool watched = Speculative<Rule>;
   if (watched && tile.width % n != 0) scan_vectors<Rule, E, writes, 1>(given, take_edge(n));
   if ((last - first) % (2 * n) != 0) scan_vectors<Rule, E, writes, 1>(given, take_edge(n));
   if ((last - first) % (4 * n) != 0) scan_vectors<Rule, E, writes, 2>(given, take_edge(2 * n));
-  Streamer streamer(*tile.backlog);
+  Streamer streamer(*tile.pending_stores);
   for (bool edge = tile.width % n != 0; first < last; edge = false) {
     const std::int64_t column = edge ? take_edge(4 * n) : std::exchange(first, first + 4 * n);
     scan_side_by_side<Rule, E, writes, 4>(tile, column, streamer);
     if constexpr (writes) streamer.turn<4 * stored_bytes<Rule, E>>();
   }
-  *tile.backlog = streamer.left();
+  *tile.pending_stores = streamer.left();
 }
 
 template <class Rule, class E, bool writes>
@@ -177,7 +177,7 @@ HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
   using Local = typename Rule::Local;
   // A total of terms that commute needs only one scan for each chain.
   constexpr bool sums_first = !writes && Rule::commutes;
-  // The vectors that share a prefetch and a look at the backlog.
+  // The vectors that share a prefetch and a look at the pending_stores.
   constexpr int burst = sizeof(E) < sizeof(T) ? 4 : 2;
   constexpr std::int64_t burst_bytes = burst * stored_bytes<Rule, E>;
   const Packing& packing = *tile.packing;
@@ -187,7 +187,7 @@ HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
                          tile.y_pitch < 0 ? tile.width - lanes_of<T> : 0, rows,
                          Prefetcher(tile.ahead, 0, rows * tile.width, 1));
   RangeWatch<Rule> watch;
-  Streamer streamer(*tile.backlog);
+  Streamer streamer(*tile.pending_stores);
   [[maybe_unused]] const bool flips = (tile.x_pitch < 0) != (tile.y_pitch < 0);
   const Local nothing = Rule::open(Rule::identity());
   Carry carry = tile.fresh ? Rule::identity()
@@ -247,8 +247,8 @@ HWY_NOINLINE void scan_packed_with(const ScanTile& tile) {
     }
     carry = Rule::close(carry, local);
   }
-  *tile.backlog = streamer.left();
-  if constexpr (Hopeful<Rule>) {
+  *tile.pending_stores = streamer.left();
+  if constexpr (Speculative<Rule>) {
     if (watch.tripped(first_lanes<T>(packing, rows * tile.width))) {
       return scan_packed<ScaledProduct<T>, E, writes>(tile);
     }
@@ -317,23 +317,45 @@ const ScanKernels& float_sums(const ops::ScanProblem& p) {
 /// Each narrow element type costs a copy of the kernels, so only two commoner cases have one, and
 /// only on targets that convert in hardware. The others are widened in a buffer.
 template <class T>
-const ScanKernels& find_for(const ops::ScanProblem& p) {
-  const bool sums = p.rule == ops::Rule::sum;
+const ScanKernels& sums(const ops::ScanProblem& p) {
   if constexpr (std::is_integral_v<T>) {
-    return sums ? kernels<Plain<Add<T>>> : kernels<Plain<Multiply<T>>>;
+    return kernels<Plain<Add<T>>>;
   } else {
     if constexpr (converts_float16 && sizeof(T) == 4) {
-      if (sums && p.output_type == DType::float16) return float_sums<T, hwy::float16_t>(p);
+      if (p.output_type == DType::float16) return float_sums<T, hwy::float16_t>(p);
     }
-    if (sums) return float_sums<T>(p);
-    if (p.rule == ops::Rule::affine) {
-      return p.serial ? serial_kernels<Affine<T, false>> : kernels<Affine<T, true>>;
-    }
-    if (p.serial) return serial_kernels<Plain<Multiply<T>>>;
-    if (p.length <= float32_product_limit) return kernels<HopefulProduct<T>>;
-    if constexpr (converts_float16 && sizeof(T) == 4) return kernels<WideProduct, T>;
-    return kernels<HopefulProduct<double>>;
+    return float_sums<T>(p);
   }
+}
+
+template <class T>
+const ScanKernels& products([[maybe_unused]] const ops::ScanProblem& p) {
+  if constexpr (std::is_integral_v<T>) {
+    return kernels<Plain<Multiply<T>>>;
+  } else {
+    if (p.serial) return serial_kernels<Plain<Multiply<T>>>;
+    if (p.length <= float32_product_limit) return kernels<SpeculativeProduct<T>>;
+    if constexpr (converts_float16 && sizeof(T) == 4) return kernels<WideProduct, T>;
+    return kernels<SpeculativeProduct<double>>;
+  }
+}
+
+template <class T>
+const ScanKernels& find_for(const ops::ScanProblem& p) {
+  switch (ops::traits_of(p.rule).combine) {
+    case ops::Combine::add: return sums<T>(p);
+    case ops::Combine::multiply: return products<T>(p);
+    case ops::Combine::affine:
+      if constexpr (std::is_floating_point_v<T>) {
+        return p.serial ? serial_kernels<Affine<T, false>> : kernels<Affine<T, true>>;
+      }
+      break;
+    case ops::Combine::replace:
+    case ops::Combine::min:
+    case ops::Combine::max:
+    case ops::Combine::log_add_exp: break;
+  }
+  ops::fail_rule(p.rule);
 }
 
 const ScanKernels& find(const ops::ScanProblem& p) {

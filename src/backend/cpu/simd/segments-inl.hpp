@@ -23,7 +23,7 @@ class InSegments;
 /// In float32 with what rounding loses, and only the totals in float64. For a float32 result that
 /// is nearly as accurate as float64 throughout, and twice as fast.
 template <int seat>
-class InSegments<WideProduct, seat> : public HopefulProduct<float> {
+class InSegments<WideProduct, seat> : public SpeculativeProduct<float> {
  public:
   using State = Pack<float, 2>;
   /// Rows. A pass costs as much as a dozen steps.
@@ -172,7 +172,7 @@ HWY_NOINLINE std::int64_t scan_segments(const ScanTile& given) {
       };
 
   Steps steps(tile, column);
-  Streamer streamer(*tile.backlog);
+  Streamer streamer(*tile.pending_stores);
   std::int64_t done = 0;
   for (; done + segments * length <= tile.rows; done += segments * length) {
     RangeWatch<Steps> watch;
@@ -217,7 +217,7 @@ HWY_NOINLINE std::int64_t scan_segments(const ScanTile& given) {
     }
   }
   if (done > 0) steps.save(tile, column);
-  *tile.backlog = streamer.left();
+  *tile.pending_stores = streamer.left();
   return done;
 }
 

@@ -162,14 +162,14 @@ class Prefetcher {
   std::int64_t step_;
 };
 
-/// Works a `Backlog` off in step with a kernel.
+/// Works a `PendingStores` off in step with a kernel.
 class Streamer {
  public:
-  HWY_INLINE explicit Streamer(const Backlog& backlog)
-      : to_end_(elements<std::uint8_t>(backlog.to + backlog.bytes)),
-        from_end_(elements<std::uint8_t>(backlog.from + backlog.bytes)),
-        at_(-backlog.bytes),
-        next_(backlog.next) {}
+  HWY_INLINE explicit Streamer(const PendingStores& pending_stores)
+      : to_end_(elements<std::uint8_t>(pending_stores.to + pending_stores.bytes)),
+        from_end_(elements<std::uint8_t>(pending_stores.from + pending_stores.bytes)),
+        at_(-pending_stores.bytes),
+        next_(pending_stores.next) {}
 
   /// Streams `bytes`, or one vector if that is more.
   template <std::int64_t bytes>
@@ -192,7 +192,7 @@ class Streamer {
     *this = Streamer(*next_);
   }
 
-  HWY_INLINE Backlog left() const {
+  HWY_INLINE PendingStores left() const {
     return {reinterpret_cast<std::byte*>(to_end_ + at_),
             reinterpret_cast<const std::byte*>(from_end_ + at_), -at_, next_};
   }
@@ -203,7 +203,7 @@ class Streamer {
   std::uint8_t* to_end_;
   const std::uint8_t* from_end_;
   std::int64_t at_;
-  const Backlog* next_;
+  const PendingStores* next_;
 };
 
 }  // namespace upsweep::cpu::simd::HWY_NAMESPACE

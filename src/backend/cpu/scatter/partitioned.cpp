@@ -1,10 +1,10 @@
-// The route for any scatter. Each chunk of updates is dealt, in order, into buckets: ranges of data
-// whose cells fit the cache. Then each bucket takes its share of every chunk, in order.
+// Radix partitioning, which solves any scatter. A bucket is a range of the data whose cells fit the
+// cache. First each task sorts one chunk of the updates by bucket, with a stable counting sort into
+// scratch. Then each task takes one bucket, and applies its part of every chunk in order.
 
 #include <numeric>
 
-#include "backend/cpu/scatter_call.hpp"
-#include "core/host_memory.hpp"
+#include "backend/cpu/scatter/call.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -18,9 +18,9 @@ struct Geometry {
     const std::int64_t cells = l.tuning.table_bytes / 2 / l.kernels.cell_bytes;
     shift = std::clamp(static_cast<int>(bit_width(cells)) - 1, 0, 8 * int{sizeof(Local)});
     buckets = ceil_div(l.elements, std::int64_t{1} << shift);
-    // A share of fewer updates is mostly overhead.
-    constexpr std::int64_t least_share = 128;
-    chunk = std::max(l.tuning.task_bytes / 4, least_share * buckets);
+    // A bucket's part of a chunk is mostly overhead if it has fewer updates.
+    constexpr std::int64_t least_part = 128;
+    chunk = std::max(l.tuning.task_bytes / 4, least_part * buckets);
     chunks = ceil_div(l.updates, chunk);
   }
 
@@ -35,15 +35,16 @@ class Partition : Geometry {
   explicit Partition(const ScatterCall& call)
       : Geometry(call),
         call_(call),
-        locals_(allocate_host(call.updates * std::int64_t{sizeof(Local)})),
-        values_(allocate_host(call.updates * call.element_bytes)),
-        starts_(chunks * (buckets + 1)) {}
+        locals_(call.context.scratch(), call.updates * std::int64_t{sizeof(Local)}),
+        values_(call.context.scratch(), call.updates * call.element_bytes),
+        starts_(chunks * (buckets + 1), &call.context.scratch()) {}
 
   void run() {
     const std::int64_t bytes = 4 * call_.updates * call_.update_bytes();
-    call_.context.split(chunks, 1, bytes, [&](std::int64_t number, std::int64_t) { deal(number); });
+    call_.context.split(chunks, 1, bytes,
+                        [&](std::int64_t number, std::int64_t) { sort_chunk(number); });
     call_.context.split(buckets, 1, bytes + 2 * call_.elements * call_.element_bytes,
-                        [&](std::int64_t bucket, std::int64_t) { collect(bucket); });
+                        [&](std::int64_t bucket, std::int64_t) { apply_bucket(bucket); });
   }
 
  private:
@@ -53,8 +54,8 @@ class Partition : Geometry {
   }
 
   template <class Visit>
-  void each_batch(std::int64_t number, Visit visit) const {
-    auto* destinations = reinterpret_cast<std::int64_t*>(Workspace().buffer(0));
+  void each_batch(std::int64_t number, const Workspace& workspace, Visit visit) const {
+    auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
     const std::int64_t last = number * chunk + size_of_chunk(number);
     for (std::int64_t first = number * chunk; first < last;) {
       const std::int64_t count = call_.locate(destinations, first, last, 0);
@@ -63,10 +64,11 @@ class Partition : Geometry {
     }
   }
 
-  void deal(std::int64_t number) {
+  void sort_chunk(std::int64_t number) {
+    const Workspace workspace;
     std::int64_t* starts = starts_of(number);
     const int bits = shift;
-    each_batch(number, [&](const std::int64_t* at, std::int64_t, std::int64_t count) {
+    each_batch(number, workspace, [&](const std::int64_t* at, std::int64_t, std::int64_t count) {
       std::int64_t spread = 0;
       if ((at[0] ^ at[count - 1]) >> bits == 0) {
 #pragma omp simd reduction(| : spread)
@@ -81,37 +83,37 @@ class Partition : Geometry {
     std::exclusive_scan(starts, starts + buckets + 1, starts, number * chunk);
     if (whole) return;
 
-    std::vector<std::int64_t> next(starts, starts + buckets);
-    switch (call_.element_bytes) {
-      case 1: return place<std::uint8_t>(number, next.data());
-      case 2: return place<std::uint16_t>(number, next.data());
-      case 4: return place<std::uint32_t>(number, next.data());
-      default: return place<std::uint64_t>(number, next.data());
-    }
+    // Placing moves each counter to the end of its part, which is the start of the next.
+    visit_dtype(call_.p.type, [&]<class T>(T) {
+      place<hwy::UnsignedFromSize<sizeof(T)>>(number, starts, workspace);
+    });
+    std::shift_right(starts, starts + buckets + 1, 1);
+    starts[0] = number * chunk;
   }
 
   template <class T>
-  void place(std::int64_t number, std::int64_t* next) {
-    auto* places = reinterpret_cast<std::int64_t*>(Workspace().buffer(1));
-    each_batch(number, [&](const std::int64_t* at, std::int64_t first, std::int64_t count) {
-      const int bits = shift;
-      const std::int64_t mask = (std::int64_t{1} << bits) - 1;
-      auto* locals = reinterpret_cast<Local*>(locals_.get());
-      auto* values = reinterpret_cast<T*>(values_.get());
-      const auto* updates = reinterpret_cast<const T*>(call_.updates_at(first));
+  void place(std::int64_t number, std::int64_t* next, const Workspace& workspace) {
+    auto* places = reinterpret_cast<std::int64_t*>(workspace.buffer(1));
+    each_batch(number, workspace,
+               [&](const std::int64_t* at, std::int64_t first, std::int64_t count) {
+                 const int bits = shift;
+                 const std::int64_t mask = (std::int64_t{1} << bits) - 1;
+                 auto* locals = reinterpret_cast<Local*>(locals_.get());
+                 auto* values = reinterpret_cast<T*>(values_.get());
+                 const auto* updates = reinterpret_cast<const T*>(call_.updates_at(first));
       // In one loop, each counter's load would wait for the address of the last scattered store.
 #pragma GCC unroll 4
-      for (std::int64_t i = 0; i < count; ++i) places[i] = next[at[i] >> bits]++;
+                 for (std::int64_t i = 0; i < count; ++i) places[i] = next[at[i] >> bits]++;
 #pragma GCC unroll 4
-      for (std::int64_t i = 0; i < count; ++i) {
-        const std::int64_t to = places[i];
-        locals[to] = static_cast<Local>(at[i] & mask);
-        values[to] = updates[i];
-      }
-    });
+                 for (std::int64_t i = 0; i < count; ++i) {
+                   const std::int64_t to = places[i];
+                   locals[to] = static_cast<Local>(at[i] & mask);
+                   values[to] = updates[i];
+                 }
+               });
   }
 
-  void collect(std::int64_t bucket) {
+  void apply_bucket(std::int64_t bucket) {
     const Workspace workspace;
     const std::int64_t origin = bucket << shift;
     const std::int64_t size = std::min(std::int64_t{1} << shift, call_.elements - origin);
@@ -124,7 +126,7 @@ class Partition : Geometry {
         const std::int64_t count = std::min(later[1] - later[0], ScatterCall::batch);
         prefetch(locals + later[0], count * std::int64_t{sizeof(Local)});
         prefetch(values_.get() + later[0] * call_.element_bytes, count * call_.element_bytes);
-        if (number + 4 < chunks) __builtin_prefetch(starts_of(number + 4) + bucket);
+        if (number + 4 < chunks) hwy::Prefetch(starts_of(number + 4) + bucket);
       }
       const std::int64_t first = starts_of(number)[bucket];
       const std::int64_t last = starts_of(number)[bucket + 1];
@@ -145,9 +147,9 @@ class Partition : Geometry {
   }
 
   const ScatterCall& call_;
-  HostMemory locals_;
-  HostMemory values_;
-  std::vector<std::int64_t> starts_;  // For each chunk, where each bucket's share begins.
+  Scratch locals_;
+  Scratch values_;
+  std::pmr::vector<std::int64_t> starts_;  // For each chunk, where each bucket's part begins.
 };
 
 bool run(const ScatterCall& call) {
@@ -155,7 +157,7 @@ bool run(const ScatterCall& call) {
   return true;
 }
 
-ScatterRoute::Cost cost(const ScatterLayout& l) {
+ScatterMethod::Cost cost(const ScatterLayout& l) {
   const Geometry g(l);
   return {g.chunks + g.buckets, l.updates * (std::int64_t{sizeof(Local)} + l.element_bytes) +
                                     8 * g.chunks * (g.buckets + 1)};
@@ -163,6 +165,6 @@ ScatterRoute::Cost cost(const ScatterLayout& l) {
 
 }  // namespace
 
-const ScatterRoute by_partition{run, cost};
+const ScatterMethod by_partition{run, cost};
 
 }  // namespace upsweep::cpu

@@ -3,9 +3,8 @@
 #include <atomic>
 #include <vector>
 
-#include "backend/cpu/scan_plan.hpp"
+#include "backend/cpu/scan/plan.hpp"
 #include "backend/cpu/staging.hpp"
-#include "core/host_memory.hpp"
 
 namespace upsweep::cpu {
 
@@ -47,13 +46,13 @@ struct ScanCall {
 };
 
 /// Passes the carries of each job from one block to the next.
-class Relay {
+class ChainedCarries {
  public:
-  explicit Relay(const ScanPlan& plan)
+  ChainedCarries(const Context& context, const ScanPlan& plan)
       : plane_bytes_(plan.carry_bytes()),
         job_bytes_(plan.kernels.planes * plane_bytes_),
-        memory_(allocate_host(plan.jobs() * job_bytes_)),
-        turns_(plan.jobs()) {
+        memory_(context.scratch(), plan.jobs() * job_bytes_),
+        turns_(plan.jobs(), &context.scratch()) {
     std::memset(memory_.get(), 0, plan.jobs() * job_bytes_);
   }
 
@@ -74,8 +73,8 @@ class Relay {
 
   std::int64_t plane_bytes_;
   std::int64_t job_bytes_;
-  HostMemory memory_;
-  std::vector<Turn> turns_;
+  Scratch memory_;
+  std::pmr::vector<Turn> turns_;
 };
 
 }  // namespace upsweep::cpu

@@ -1,6 +1,7 @@
-// Plain C++: these are bound by scattered memory, which wider vectors do not help.
+// A scatter's inner loops: read a cell, combine an update into it, and write it back. They are
+// plain C++, because scattered memory accesses bound them, and wider vectors do not help those.
 
-#include "backend/cpu/scatter_rules.hpp"
+#include "backend/cpu/scatter/rules.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -13,12 +14,10 @@
 namespace upsweep::cpu {
 namespace {
 
-using ops::Rule;
-
 template <class T>
-using BitsOf = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+using BitsOf = hwy::UnsignedFromSize<sizeof(T)>;
 
-/// A rule whose cell is a `Wide` number. It adds `identity` and `combine`.
+/// A rule whose cell is a `Wide` number. The rule supplies `identity` and `combine`.
 template <class T, class Wide = T>
 struct NumberCell {
   using Value = T;
@@ -99,18 +98,18 @@ struct ScaledProduct {
   };
   static constexpr Cell identity{1, 0};
 
-  static Cell load(T value) { return sizeof(T) == 8 ? tamed({value, 0}) : Cell{value, 0}; }
+  static Cell load(T value) { return sizeof(T) == 8 ? kept_in_range({value, 0}) : Cell{value, 0}; }
   static T store(Cell cell) {
     if (cell.exponent == 0) return static_cast<T>(cell.mantissa);
     const auto shift = static_cast<int>(std::clamp<std::int64_t>(cell.exponent, -4000, 4000));
     return static_cast<T>(std::ldexp(cell.mantissa, shift));
   }
   static Cell combine(Cell a, Cell b) {
-    return tamed({a.mantissa * b.mantissa, a.exponent + b.exponent});
+    return kept_in_range({a.mantissa * b.mantissa, a.exponent + b.exponent});
   }
 
  private:
-  static Cell tamed(Cell cell) {
+  static Cell kept_in_range(Cell cell) {
     const std::uint64_t field = std::bit_cast<std::uint64_t>(cell.mantissa) << 1 >> 53;
     return field - (1023 - 500) <= 1000 ? cell : split(cell);
   }
@@ -175,7 +174,7 @@ struct Kernels {
     const auto* values = reinterpret_cast<const T*>(updates);
     const std::int64_t fetched_until = ahead.cells ? count - lookahead - group : -1;
     for (std::int64_t i = 0; ahead.cells && i < std::min(count, lookahead); ++i) {
-      __builtin_prefetch(cells + at[i], 1);
+      hwy::Prefetch(cells + at[i]);
     }
     std::int64_t i = 0;
     while (i + group <= count) {
@@ -195,7 +194,7 @@ struct Kernels {
       }
       if (i <= fetched_until) {
 #pragma GCC unroll 8
-        for (int j = 0; j < group; ++j) __builtin_prefetch(cells + at[i + lookahead + j], 1);
+        for (int j = 0; j < group; ++j) hwy::Prefetch(cells + at[i + lookahead + j]);
       }
 #pragma GCC unroll 8
       for (int j = 0; j < group; ++j) cells[at[i + j]] = step(cells[at[i + j]], values[i + j]);
@@ -216,34 +215,40 @@ struct Kernels {
 };
 
 template <class T>
-const ScatterKernels& arithmetic(Rule rule, [[maybe_unused]] bool plain) {
-  if (rule == Rule::min) return Kernels<Extreme<T, false>>::table;
-  if (rule == Rule::max) return Kernels<Extreme<T, true>>::table;
-  const bool sums = rule == Rule::sum;
+const ScatterKernels& sums([[maybe_unused]] bool plain) {
   if constexpr (std::is_integral_v<T>) {
-    using Wrapping = std::make_unsigned_t<T>;
-    return sums ? Kernels<Sum<Wrapping>>::table : Kernels<Product<Wrapping>>::table;
+    return Kernels<Sum<std::make_unsigned_t<T>>>::table;
   } else {
     using WideSum = std::conditional_t<sizeof(T) == 4, Sum<float, double>, CompensatedSum>;
-    if (plain) return sums ? Kernels<Sum<T>>::table : Kernels<Product<T>>::table;
-    return sums ? Kernels<WideSum>::table : Kernels<ScaledProduct<T>>::table;
+    return plain ? Kernels<Sum<T>>::table : Kernels<WideSum>::table;
+  }
+}
+
+template <class T>
+const ScatterKernels& products([[maybe_unused]] bool plain) {
+  if constexpr (std::is_integral_v<T>) {
+    return Kernels<Product<std::make_unsigned_t<T>>>::table;
+  } else {
+    return plain ? Kernels<Product<T>>::table : Kernels<ScaledProduct<T>>::table;
   }
 }
 
 }  // namespace
 
-const ScatterKernels& scatter_kernels(Rule rule, DType type, bool plain) {
-  if (rule != Rule::last) {
-    return visit_dtype(type, [&]<class T>(T) -> const ScatterKernels& {
-      return arithmetic<Widened<T>>(rule, plain);
-    });
-  }
-  switch (size_of(type)) {
-    case 1: return Kernels<Last<std::uint8_t>>::table;
-    case 2: return Kernels<Last<std::uint16_t>>::table;
-    case 4: return Kernels<Last<std::uint32_t>>::table;
-    default: return Kernels<Last<std::uint64_t>>::table;
-  }
+const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, bool plain) {
+  return visit_dtype(type, [&]<class T>(T) -> const ScatterKernels& {
+    using Value = Widened<T>;
+    switch (ops::traits_of(rule).combine) {
+      case ops::Combine::add: return sums<Value>(plain);
+      case ops::Combine::multiply: return products<Value>(plain);
+      case ops::Combine::replace: return Kernels<Last<BitsOf<T>>>::table;
+      case ops::Combine::min: return Kernels<Extreme<Value, false>>::table;
+      case ops::Combine::max: return Kernels<Extreme<Value, true>>::table;
+      case ops::Combine::affine:
+      case ops::Combine::log_add_exp: break;
+    }
+    ops::fail_rule(rule);
+  });
 }
 
 }  // namespace upsweep::cpu

@@ -4,9 +4,8 @@
 #include <limits>
 
 #include "backend/cpu/families.hpp"
-#include "backend/cpu/reduce_plan.hpp"
+#include "backend/cpu/reduce/plan.hpp"
 #include "backend/cpu/staging.hpp"
-#include "core/host_memory.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -226,7 +225,7 @@ class Reducer {
   /// As one stream, if the kernel can read it in place. Returns the rows that it has done.
   std::int64_t sweep(simd::ReduceTile& tile, const Region& region) const {
     if (kernels_.sweep == nullptr || region.width <= widest_sheet || region.pitch != region.width ||
-        !call_.x.lends(region)) {
+        !call_.x.readable_in_place(region)) {
       return 0;
     }
     tile.x_pitch = region.pitch;
@@ -301,7 +300,7 @@ void run_in_chunks(const Context& context, const ReduceCall& call, std::int64_t 
   const std::int64_t jobs = plan.jobs();
   const std::int64_t tasks = jobs * plan.chunks();
   const std::int64_t task_bytes = plan.kernels.planes * plan.partial_bytes();
-  const HostMemory scratch = allocate_host(tasks * task_bytes);
+  const Scratch scratch(context.scratch(), tasks * task_bytes);
   const auto partial = [&](std::int64_t task) {
     return simd::Carries{scratch.get() + task * task_bytes, plan.partial_bytes()};
   };

@@ -32,7 +32,7 @@ inline bool scan_if_tiny(const Context& context, const ops::ScanProblem& p,
 
   const std::int64_t first_row = p.reverse ? size - p.inner * bytes : 0;
   const std::int64_t pitch = p.reverse ? -p.inner : p.inner;
-  simd::Backlog none;
+  simd::PendingStores none;
   kernels.columns.scan({{x + first_row,
                          pitch,
                          p.length,

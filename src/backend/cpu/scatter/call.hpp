@@ -1,10 +1,10 @@
 #pragma once
 
-// What the routes of a scatter share: finding destinations, and moving data to and from cells.
+// What the variants of a scatter share: finding destinations, and moving data to and from cells.
 
 #include <array>
 
-#include "backend/cpu/scatter_rules.hpp"
+#include "backend/cpu/scatter/rules.hpp"
 #include "backend/cpu/staging.hpp"
 
 namespace upsweep::cpu {
@@ -12,12 +12,12 @@ namespace upsweep::cpu {
 struct ScatterLayout {
   ScatterLayout(const Context& context, const ops::ScatterProblem& problem);
 
-  /// Cells are the output's own elements, so they need no table.
+  /// The cells are the output's own elements, so they need no table.
   bool direct() const { return kernels.cell_bytes == element_bytes; }
   bool fits_table(std::int64_t cells) const {
     return cells <= tuning.table_bytes / kernels.cell_bytes;
   }
-  /// So few that a pass over the data would dwarf them.
+  /// There are so few updates that a pass over the data would cost far more than they do.
   bool sparse() const { return updates * 32 < elements; }
   /// The bytes of an update and its index.
   std::int64_t update_bytes() const { return element_bytes + bytes_of(p.index_type); }
@@ -81,7 +81,7 @@ class ScatterCall : public ScatterLayout {
   void close(std::int64_t at, std::int64_t count, const Workspace& workspace) const;
   void copy_data() const;
 
-  /// For a route that would write before it has seen every index.
+  /// For a variant that would write before it has seen every index.
   void check_indices_if_in_place() const;
   void check_indices() const;
   [[noreturn]] void fail_first_bad_index() const;
@@ -117,7 +117,7 @@ class ScatterCall : public ScatterLayout {
 };
 
 /// A way to run a scatter. `run` may decline, having written nothing, when it sees the indices.
-struct ScatterRoute {
+struct ScatterMethod {
   struct Cost {
     std::int64_t tasks;
     std::int64_t scratch_bytes;
@@ -127,12 +127,12 @@ struct ScatterRoute {
   Cost (*cost)(const ScatterLayout&);
 };
 
-extern const ScatterRoute by_rows;
-extern const ScatterRoute by_slabs;
-extern const ScatterRoute by_strips;
-extern const ScatterRoute by_private_tables;
-extern const ScatterRoute by_touched_cells;
-extern const ScatterRoute by_partition;
+extern const ScatterMethod by_rows;
+extern const ScatterMethod by_slabs;
+extern const ScatterMethod by_strips;
+extern const ScatterMethod by_private_tables;
+extern const ScatterMethod by_touched_cells;
+extern const ScatterMethod by_partition;
 
 /// Slabs lie along the first axis, unless that is the scatter's: then there is one.
 inline std::int64_t slab_count(const ScatterLayout& l) { return l.p.axis > 0 ? l.p.data[0] : 1; }

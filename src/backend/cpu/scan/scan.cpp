@@ -3,8 +3,9 @@
 #include <utility>
 
 #include "backend/cpu/families.hpp"
-#include "backend/cpu/scan_call.hpp"
-#include "backend/cpu/scan_tiny.hpp"
+#include "backend/cpu/scan/call.hpp"
+#include "backend/cpu/scan/tiny.hpp"
+#include "backend/cpu/spin.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -37,7 +38,7 @@ class Scanner {
 
   /// A thread scans one block from cache while it totals another, so memory is never idle. A third
   /// waits between them for its carries, so a slower thread seldom holds this one up.
-  void chained_blocks(TaskQueue& queue, Relay& relay) {
+  void chained_blocks(TaskQueue& queue, ChainedCarries& chain) {
     Block scanned{.carries = carries_};
     Block waiting{.carries = carries_in(8)};
     simd::Carries vacant = carries_in(9);
@@ -46,14 +47,14 @@ class Scanner {
       carries_ = scanned.carries;
       for (std::int64_t row = 0; row < std::max(scanned.rows, totalled.rows);
            row += plan_.tile_rows) {
-        relay_if_due(waiting, relay);
+        pass_carry_if_due(waiting, chain);
         const Region next = input_of(totalled.job, totalled.first + row + plan_.tile_rows);
         const auto ahead = fetch_in_halves(next);
         if (row < scanned.rows) scan_tile(scanned.job, scanned.first + row, ahead[0]);
         if (row < totalled.rows) total_tile(totalled, row, ahead[1]);
       }
       // The block before it was handed out earlier, so this ends.
-      spin_until([&] { return relay_if_due(waiting, relay); });
+      spin_until([&] { return pass_carry_if_due(waiting, chain); });
       vacant = scanned.carries;
       scanned = std::exchange(waiting, totalled);
     } while (scanned.rows > 0 || waiting.rows > 0);
@@ -151,8 +152,8 @@ class Scanner {
     std::int64_t number = 0;
     std::int64_t first = 0;  // Step.
     std::int64_t rows = 0;   // None or fewer past the last block.
-    simd::Carries carries;   // Its totals; once relayed, what came before it.
-    bool relayed = false;
+    simd::Carries carries;   // Its totals; once has_carry_in, what came before it.
+    bool has_carry_in = false;
   };
 
   struct Scanned {
@@ -195,10 +196,10 @@ class Scanner {
   }
 
   /// Takes the carries before a block and passes on those after it. False if they are yet to come.
-  bool relay_if_due(Block& block, Relay& relay) {
-    if (block.rows <= 0 || block.relayed) return true;
-    if (!relay.has_reached(block.job_number, block.number)) return false;
-    const simd::Carries shared = relay.carries(block.job_number);
+  bool pass_carry_if_due(Block& block, ChainedCarries& chain) {
+    if (block.rows <= 0 || block.has_carry_in) return true;
+    if (!chain.has_reached(block.job_number, block.number)) return false;
+    const simd::Carries shared = chain.carries(block.job_number);
     const std::int64_t bytes = block.job.width * bytes_of(kernels_.lane);
     if (block.number == 0) seed(block.job, shared);
     copy_carries(spare_carries_, shared, kernels_.planes, bytes);
@@ -207,9 +208,9 @@ class Scanner {
     } else {
       kernels_.merge(shared, block.carries, block.job.width);
     }
-    relay.pass_on(block.job_number);
+    chain.pass_on(block.job_number);
     std::swap(block.carries, spare_carries_);
-    return block.relayed = true;
+    return block.has_carry_in = true;
   }
 
   Region rows_of(const Job& job, std::int64_t step, std::int64_t rows, bool descends) const {
@@ -233,7 +234,7 @@ class Scanner {
     tile.x_pitch = p_.reverse ? -x.pitch : x.pitch;
     tile.rows = rows;
     tile.width = width;
-    tile.backlog = &writer_.backlog;
+    tile.pending_stores = &writer_.pending_stores;
     tile.packing = &call_.packing;
     return tile;
   }
@@ -271,22 +272,23 @@ class Scanner {
     return !p_.exclusive ? 0 : (output_descends() ? width : -width) * element_bytes_;
   }
 
-  Scanned scan(simd::ScanTile& tile, std::byte* lowest, bool starts_lane) {
+  Scanned scan(simd::ScanTile& tile, std::byte* lowest, bool starts_sequence) {
     std::byte* highest = lowest + (tile.rows - 1) * tile.width * element_bytes_;
     const bool descends = output_descends();
     tile.y = descends ? highest : lowest;
     tile.y_pitch = descends ? -tile.width : tile.width;
     tile.carries = carries_;
-    tile.fresh = starts_lane && !p_.has_state;
+    tile.fresh = starts_sequence && !p_.has_state;
     const std::int64_t shift = exclusive_shift(tile.width);
-    if (p_.exclusive && starts_lane) fill_empty_prefix(tile.y + shift, tile.width);
-    if (p_.exclusive && !starts_lane) kernels_.peek(tile.y + shift, carries_, tile.width);
+    if (p_.exclusive && starts_sequence) fill_empty_prefix(tile.y + shift, tile.width);
+    if (p_.exclusive && !starts_sequence) kernels_.peek(tile.y + shift, carries_, tile.width);
     passes_.scan(tile);
     return {lowest + shift, descends ? lowest : highest};
   }
 
   void fill_empty_prefix(std::byte* row, std::int64_t width) const {
-    if (p_.rule == ops::Rule::sum) return void(std::memset(row, 0, width * element_bytes_));
+    if (ops::traits_of(p_.rule).combine == ops::Combine::add)
+      return void(std::memset(row, 0, width * element_bytes_));
     visit_dtype(kernels_.element, [&]<class T>(T) {
       if constexpr (sizeof(T) >= 4) {
 #pragma omp simd
@@ -338,9 +340,9 @@ std::string_view run(const Context& context, const ops::ScanProblem& problem,
   if (problem.size() == 0) {
     if (problem.has_state) Scanner(call).keep_states(call.source(operands[Role::initial_state]));
   } else if (plan.variant.method.chained) {
-    Relay relay(plan);
+    ChainedCarries chain(context, plan);
     context.share(plan.jobs() * plan.blocks(), bytes,
-                  [&](TaskQueue& queue) { Scanner(call).chained_blocks(queue, relay); });
+                  [&](TaskQueue& queue) { Scanner(call).chained_blocks(queue, chain); });
   } else {
     context.split(plan.jobs(), plan.jobs_a_task, bytes, [&](std::int64_t first, std::int64_t last) {
       Scanner scanner(call);

@@ -1,4 +1,4 @@
-#include "backend/cpu/reduce_plan.hpp"
+#include "backend/cpu/reduce/plan.hpp"
 
 #include "backend/cpu/families.hpp"
 #include "backend/cpu/staging.hpp"
@@ -40,10 +40,10 @@ constexpr Variant<ReduceLayout, ReduceMethod> variants[] = {
      "short kept and reduced axes alternate: all are taken as columns, and sorted out at the end",
      ReduceMethod::interleaved, interleaves, always},
     {"transposed",
-     "many short lanes: neighbouring slabs are transposed, so that each gets a vector lane",
+     "many short sequences: neighbouring slabs are transposed, so that each gets a vector lane",
      ReduceMethod::transposed, [](const ReduceLayout& l) { return l.transposes; },
      [](const ReduceLayout& l) { return l.small.neighbours > 1; }},
-    {"rows", "long, narrow lanes: several rows are taken as one, and merged at the end",
+    {"rows", "long, narrow sequences: several rows are taken as one, and merged at the end",
      ReduceMethod::folded,
      [](const ReduceLayout& l) { return l.regroups && l.last.block < 2 * wide_row; },
      [](const ReduceLayout& l) { return l.last.length >= 2 * least_tile_rows; }},
@@ -51,7 +51,7 @@ constexpr Variant<ReduceLayout, ReduceMethod> variants[] = {
      always, always},
 };
 
-/// Lanes of one element or none are as well the columns of one row.
+/// Sequences of one element or none may as well be the columns of one row.
 ops::ReduceProblem simplified(ops::ReduceProblem p) {
   if (p.length <= 1 || p.sequences == 0) {
     p.extents = {p.length, std::max<std::int64_t>(p.sequences, 1)};
@@ -76,7 +76,7 @@ Slab slab_for(const ReduceLayout& l, ReduceMethod method) {
 
 ReduceLayout::ReduceLayout(const Context& context, const ops::ReduceProblem& problem)
     : p(simplified(problem)),
-      regroups(!p.serial || !is_float(p.type) || p.rule == Rule::min || p.rule == Rule::max),
+      regroups(!p.serial || !is_float(p.type) || !ops::traits_of(p.rule).rounds()),
       last(slab_from(p.extents.rank() - (p.reduced(p.extents.rank() - 1) ? 1 : 2))),
       small(last),
       strip(4 * context.tuning.strip) {

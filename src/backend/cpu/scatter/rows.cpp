@@ -1,10 +1,10 @@
-// The route for updates that move in whole rows: embeddings, graphs, and ScatterND's slices. Only
-// the rows' numbers are sorted; each row of data then gathers its updates, in order.
+// Sort and gather, for updates that move in whole rows: embeddings, graphs, and ScatterND's slices.
+// An LSD radix sort orders the row numbers by destination. Then each task takes some rows of the
+// data, and combines each one's updates into it in order.
 
 #include <utility>
 
-#include "backend/cpu/scatter_call.hpp"
-#include "core/host_memory.hpp"
+#include "backend/cpu/scatter/call.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -16,7 +16,7 @@ struct Move {
 
 /// The columns of a task, whose cells stay in the L1 cache.
 constexpr std::int64_t strip = 1024;
-/// To prefetch so much at once would stall the arithmetic until most of it had arrived.
+/// Rows this wide are prefetched line by line: all at once, that would stall the arithmetic.
 constexpr std::int64_t wide_row_bytes = KiB;
 
 std::int64_t row_count(const ScatterLayout& l) { return l.outer * l.length; }
@@ -53,14 +53,14 @@ Move* sort_moves(const ScatterCall& call, Move* moves, Move* spare) {
   if (constexpr std::int64_t few = 64; count <= few) std::sort(moves, moves + count, before);
   if (std::is_sorted(moves, moves + count, before)) return moves;
 
-  // More digits than this are more streams of writes than the L1 cache holds.
+  // A wider digit would write to more places at once than the L1 cache has lines.
   constexpr int most_bits = 9;
   const auto key_bits = static_cast<int>(bit_width(call.elements / call.inner - 1));
   const auto bits = static_cast<int>(ceil_div(key_bits, ceil_div(key_bits, most_bits)));
   const std::int64_t digits = std::int64_t{1} << bits;
   const std::int64_t chunk = 4 * call.context.per_task(sizeof(Move));
   const std::int64_t chunks = ceil_div(count, chunk);
-  std::vector<std::int64_t> places(chunks * digits);
+  std::pmr::vector<std::int64_t> places(chunks * digits, &call.context.scratch());
   for (int shift = 0; shift < key_bits; shift += bits) {
     const auto pass = [&](auto visit) {
       call.context.split(count, chunk, count * 32, [&](std::int64_t first, std::int64_t last) {
@@ -71,7 +71,7 @@ Move* sort_moves(const ScatterCall& call, Move* moves, Move* spare) {
       });
     };
     std::ranges::fill(places, 0);
-    pass([](std::int64_t& tally, Move) { ++tally; });
+    pass([](std::int64_t& seen, Move) { ++seen; });
     std::int64_t total = 0;
     for (std::int64_t digit = 0; digit < digits; ++digit) {
       for (std::int64_t at = digit; at < chunks * digits; at += digits) {
@@ -136,7 +136,7 @@ void apply_moves(const ScatterCall& call, std::span<const Move> moves, std::int6
 bool run(const ScatterCall& call) {
   const std::int64_t count = row_count(call);
   if (!repeats_across(call, 0) || !repeats_across(call, count / 2)) return false;
-  const HostMemory scratch = allocate_host(2 * count * std::int64_t{sizeof(Move)});
+  const Scratch scratch(call.context.scratch(), 2 * count * std::int64_t{sizeof(Move)});
   auto* moves = reinterpret_cast<Move*>(scratch.get());
   if (!find_moves(call, moves)) return false;
   const std::span<const Move> sorted(sort_moves(call, moves, moves + count), count);
@@ -153,13 +153,13 @@ bool run(const ScatterCall& call) {
   return true;
 }
 
-ScatterRoute::Cost cost(const ScatterLayout& l) {
+ScatterMethod::Cost cost(const ScatterLayout& l) {
   return {ceil_div(row_count(l), moves_a_task(l)) * ceil_div(l.inner, strip),
           2 * row_count(l) * std::int64_t{sizeof(Move)}};
 }
 
 }  // namespace
 
-const ScatterRoute by_rows{run, cost};
+const ScatterMethod by_rows{run, cost};
 
 }  // namespace upsweep::cpu

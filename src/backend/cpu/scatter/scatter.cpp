@@ -1,19 +1,19 @@
-// Chooses a scatter's route. All but `private_tables` apply each destination's updates in order.
+// Chooses a scatter's variant. All but `private_tables` apply each destination's updates in order.
 
 #include "backend/cpu/families.hpp"
-#include "backend/cpu/scatter_call.hpp"
+#include "backend/cpu/scatter/call.hpp"
 
 namespace upsweep::cpu {
 namespace {
 
-/// A shorter row is not worth its place in a sort.
+/// Sorting a row's number costs more than it saves if the row is shorter than this.
 constexpr std::int64_t least_row_bytes = 16;
 constexpr std::int64_t least_row = 8;
 /// Rows of a narrower strip use too little of the cache lines that they fetch.
 constexpr std::int64_t least_strip = 16;
-/// With fewer tasks, a partition's extra pass pays for itself in threads.
+/// With fewer tasks than this, a partition is faster: its extra pass lets more threads work.
 constexpr std::int64_t enough_tasks = 8;
-/// Each private table is cleared and merged: so many updates for each cell make that cheap.
+/// Clearing and merging a private table is cheap beside this many updates for each of its cells.
 constexpr std::int64_t crowded = 16;
 
 using Layout = ScatterLayout;
@@ -24,7 +24,7 @@ std::int64_t slab_size(const Layout& l) {
   return l.elements / std::max<std::int64_t>(slab_count(l), 1);
 }
 
-constexpr Variant<Layout, const ScatterRoute*> variants[] = {
+constexpr Variant<Layout, const ScatterMethod*> variants[] = {
     {"rows", "if one index serves all of each row, the rows are sorted and moved whole", &by_rows,
      [](const Layout& l) { return l.regular; },
      [](const Layout& l) {
@@ -49,8 +49,7 @@ constexpr Variant<Layout, const ScatterRoute*> variants[] = {
     {"private_tables", "many updates meet in little data: each task fills a table of its own",
      &by_private_tables,
      [](const Layout& l) {
-       const bool exact =
-           !is_float(l.p.type) || l.p.rule == ops::Rule::min || l.p.rule == ops::Rule::max;
+       const bool exact = !is_float(l.p.type) || !ops::traits_of(l.p.rule).rounds();
        return l.p.rule != ops::Rule::last && (exact || !l.p.serial);
      },
      [](const Layout& l) {
@@ -61,7 +60,7 @@ constexpr Variant<Layout, const ScatterRoute*> variants[] = {
      [](const Layout& l) {
        return l.sparse() || (l.direct() && (small(l) || l.fits_table(l.elements)));
      }},
-    {"partitioned", "updates are dealt into ranges of data that fit the cache, then applied",
+    {"partitioned", "updates are partitioned into ranges of data that fit the cache, then applied",
      &by_partition, always, always},
 };
 
@@ -71,7 +70,7 @@ std::string_view run(const Context& context, const ops::ScatterProblem& problem,
                      const ops::HostOperands& operands) {
   const Layout layout(context, problem);
   const ScatterCall call(context, layout, operands);
-  std::span<const Variant<Layout, const ScatterRoute*>> left = variants;
+  std::span<const Variant<Layout, const ScatterMethod*>> left = variants;
   if (layout.updates == 0 || layout.elements == 0) {
     call.check_indices();
     call.copy_data();
@@ -86,7 +85,7 @@ std::string_view run(const Context& context, const ops::ScatterProblem& problem,
 
 Summary summarize(const Context& context, const ops::ScatterProblem& problem) {
   const Layout layout(context, problem);
-  std::span<const Variant<Layout, const ScatterRoute*>> table = variants;
+  std::span<const Variant<Layout, const ScatterMethod*>> table = variants;
   const auto* variant = &choose(table, layout, context.tuning.variant);
   Summary summary;
   if (variant->method == &by_rows && !problem.tuples && context.tuning.variant.empty()) {
@@ -96,7 +95,7 @@ Summary summarize(const Context& context, const ops::ScatterProblem& problem) {
   summary.variant = variant->name;
   summary.why = variant->why;
   if (layout.updates > 0 && layout.elements > 0) {
-    const ScatterRoute::Cost cost = variant->method->cost(layout);
+    const ScatterMethod::Cost cost = variant->method->cost(layout);
     summary.tasks = cost.tasks;
     summary.scratch_bytes = cost.scratch_bytes;
   }

@@ -1,4 +1,4 @@
-#include "backend/cpu/scatter_call.hpp"
+#include "backend/cpu/scatter/call.hpp"
 
 #include <bit>
 #include <limits>
@@ -15,8 +15,7 @@ bool within(std::int64_t index, std::int64_t extent) { return index >= -extent &
 
 /// The bits of a float, as a signed integer of its size.
 template <class T>
-using BitsOf = std::conditional_t<sizeof(T) == 2, std::int16_t,
-                                  std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>;
+using BitsOf = hwy::SignedFromSize<sizeof(T)>;
 
 /// Is negative for a NaN. It works on the bits, so that one loop vectorizes for every float type.
 template <class Bits>

@@ -1,4 +1,4 @@
-#include "backend/cpu/scan_plan.hpp"
+#include "backend/cpu/scan/plan.hpp"
 
 #include <utility>
 
@@ -15,7 +15,7 @@ constexpr std::int64_t short_slab = 256;
 constexpr std::int64_t narrow_row = 8;
 /// Fewer jobs cannot keep a machine busy; with more, a chain's second pass is a plain loss.
 constexpr std::int64_t enough_jobs = 16;
-/// A chain loses time if its threads come late, so it needs more work than other routes do.
+/// A chain loses time if its threads come late, so it needs more work than other variants do.
 constexpr std::int64_t chain_wakes = 4;
 /// Memory is read past the end of each row of a strip, so wider ones waste less. These are
 /// multiples and fractions of the tuning's.
@@ -43,17 +43,18 @@ bool few_and_long(const ScanLayout& l) {
 
 constexpr Variant<ScanLayout, ScanMethod> variants[] = {
     {"transposed",
-     "many short lanes: neighbouring slabs are transposed, so that each gets a vector lane",
+     "many short sequences: neighbouring slabs are transposed, so that each gets a vector lane",
      {.transposed = true},
      transposes,
      [](const ScanLayout& l) { return l.p.outer >= l.kernels.lanes; }},
     {"chained_rows",
-     "few long, narrow lanes: threads total a block each, pass the carry on, and scan in registers",
+     "few long, narrow sequences: threads total a block each, pass the carry on, and scan in "
+     "registers",
      {.packed = true, .chained = true},
      packs,
      few_and_long},
     {"rows",
-     "narrow lanes: each vector holds several steps, scanned in registers",
+     "narrow sequences: each vector holds several steps, scanned in registers",
      {.packed = true},
      packs,
      [](const ScanLayout& l) { return l.p.length > ops::short_sequence_limit; }},
@@ -65,7 +66,7 @@ constexpr Variant<ScanLayout, ScanMethod> variants[] = {
     {"columns", "each column gets a vector lane, and is scanned in order", {}, always, always},
 };
 
-/// Lanes of one step are as well the columns of one row.
+/// Sequences of one step may as well be the columns of one row.
 ops::ScanProblem simplified(ops::ScanProblem p) {
   if (p.length <= 1) p.inner *= std::exchange(p.outer, 1);
   return p;

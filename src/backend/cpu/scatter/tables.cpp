@@ -1,15 +1,15 @@
-// The routes that apply updates as they come, to cells that one thread owns.
+// The variants that apply updates in the order given, with no sort, to cells that one task owns: a
+// slab or a strip of the data, a privatized histogram, or a hash table of the touched elements.
 
 #include <bit>
 #include <numeric>
 
-#include "backend/cpu/scatter_call.hpp"
-#include "core/host_memory.hpp"
+#include "backend/cpu/scatter/call.hpp"
 
 namespace upsweep::cpu {
 namespace {
 
-using Cost = ScatterRoute::Cost;
+using Cost = ScatterMethod::Cost;
 
 std::int64_t traffic(const ScatterCall& call) {
   const bool copies = call.data != call.output || !call.direct();
@@ -45,11 +45,11 @@ bool add_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& w
   for (std::int64_t at = 0; at < count;)
     at += call.locate(destinations + at, s.first + at, s.last, s.origin);
 
-  auto* tallies = reinterpret_cast<std::uint8_t*>(workspace.table());
-  std::fill_n(tallies, s.cells, 0);
+  auto* counts = reinterpret_cast<std::uint8_t*>(workspace.table());
+  std::fill_n(counts, s.cells, 0);
   unsigned seen = 0;
 #pragma GCC unroll 8
-  for (std::int64_t i = 0; i < count; ++i) seen |= ++tallies[destinations[i]];
+  for (std::int64_t i = 0; i < count; ++i) seen |= ++counts[destinations[i]];
   if (seen >= ops::short_sequence_limit) return false;
 
   const std::int64_t offset = s.origin * call.element_bytes;
@@ -193,7 +193,7 @@ Cost private_cost(const ScatterLayout& l) {
 
 bool run_private(const ScatterCall& call) {
   const Cost cost = private_cost(call);
-  const HostMemory scratch = allocate_host(cost.scratch_bytes);
+  const Scratch scratch(call.context.scratch(), cost.scratch_bytes);
   const std::int64_t step = updates_a_table(call);
   call.context.split(call.updates, step, traffic(call), [&](std::int64_t first, std::int64_t last) {
     const Workspace workspace;
@@ -221,15 +221,14 @@ class TouchedCells {
   static std::int64_t capacity(const ScatterLayout& l) { return bit_ceil(2 * most(l)); }
   static std::int64_t most(const ScatterLayout& l) { return std::min(l.updates, l.elements); }
 
-  explicit TouchedCells(const ScatterLayout& l)
-      : shift_(std::countl_zero(static_cast<std::uint64_t>(capacity(l))) + 1),
-        cell_at_(capacity(l), -1) {
+  explicit TouchedCells(const ScatterCall& l)
+      : destinations(&l.context.scratch()),
+        shift_(std::countl_zero(static_cast<std::uint64_t>(capacity(l))) + 1),
+        cell_at_(capacity(l), -1, &l.context.scratch()) {
     destinations.reserve(most(l));
   }
 
-  void prefetch(std::int64_t destination) const {
-    __builtin_prefetch(&cell_at_[home(destination)]);
-  }
+  void prefetch(std::int64_t destination) const { hwy::Prefetch(&cell_at_[home(destination)]); }
 
   std::int64_t cell_of(std::int64_t destination) {
     for (std::size_t at = home(destination);; at = (at + 1) & (cell_at_.size() - 1)) {
@@ -241,7 +240,7 @@ class TouchedCells {
     }
   }
 
-  std::vector<std::int64_t> destinations;  ///< Of each cell.
+  std::pmr::vector<std::int64_t> destinations;  ///< Of each cell.
 
  private:
   std::size_t home(std::int64_t destination) const {
@@ -249,7 +248,7 @@ class TouchedCells {
   }
 
   int shift_;
-  std::vector<std::int64_t> cell_at_;
+  std::pmr::vector<std::int64_t> cell_at_;
 };
 
 void gather(std::byte* to, const std::byte* from, const std::int64_t* at, std::int64_t count,
@@ -261,18 +260,9 @@ void gather(std::byte* to, const std::byte* from, const std::int64_t* at, std::i
   });
 }
 
-bool run_touched(const ScatterCall& call) {
+/// Applies every update to the cell that `touched` gives its destination.
+void fill_touched(const ScatterCall& call, TouchedCells& touched, std::byte* cells) {
   const Workspace workspace;
-  if (call.direct()) {
-    call.check_indices_if_in_place();
-    call.copy_data();
-    call.apply(call.output, 0, call.elements, 0, call.updates, workspace);
-    return true;
-  }
-
-  TouchedCells touched(call);
-  const std::int64_t cell_bytes = call.kernels.cell_bytes;
-  const HostMemory cells = allocate_host(TouchedCells::most(call) * cell_bytes);
   auto* at = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   std::byte* elements = workspace.buffer(2);
   for (std::int64_t first = 0; first < call.updates;) {
@@ -282,11 +272,25 @@ bool run_touched(const ScatterCall& call) {
     for (std::int64_t i = 0; i < count; ++i) at[i] = touched.cell_of(at[i]);
     const std::int64_t added = std::ssize(touched.destinations) - known;
     gather(elements, call.data, touched.destinations.data() + known, added, call.p.type);
-    call.load(cells.get() + known * cell_bytes, elements, added, workspace);
-    call.kernels.apply(cells.get(), at, call.as_values(call.updates_at(first), count, workspace),
-                       count, {});
+    call.load(cells + known * call.kernels.cell_bytes, elements, added, workspace);
+    call.kernels.apply(cells, at, call.as_values(call.updates_at(first), count, workspace), count,
+                       {});
     first += count;
   }
+}
+
+bool run_touched(const ScatterCall& call) {
+  if (call.direct()) {
+    call.check_indices_if_in_place();
+    call.copy_data();
+    call.apply(call.output, 0, call.elements, 0, call.updates, Workspace());
+    return true;
+  }
+
+  TouchedCells touched(call);
+  const std::int64_t cell_bytes = call.kernels.cell_bytes;
+  const Scratch cells(call.context.scratch(), TouchedCells::most(call) * cell_bytes);
+  fill_touched(call, touched, cells.get());
 
   call.copy_data();
   const auto put = scatter_kernels(ops::Rule::last, call.p.type, true).apply;
@@ -321,9 +325,9 @@ std::int64_t strip_width(const ScatterLayout& l) {
   return std::max<std::int64_t>(width, 1);
 }
 
-const ScatterRoute by_slabs{run_slabs, slabs_cost};
-const ScatterRoute by_strips{run_strips, strips_cost};
-const ScatterRoute by_private_tables{run_private, private_cost};
-const ScatterRoute by_touched_cells{run_touched, touched_cost};
+const ScatterMethod by_slabs{run_slabs, slabs_cost};
+const ScatterMethod by_strips{run_strips, strips_cost};
+const ScatterMethod by_private_tables{run_private, private_cost};
+const ScatterMethod by_touched_cells{run_touched, touched_cost};
 
 }  // namespace upsweep::cpu

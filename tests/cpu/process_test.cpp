@@ -1,4 +1,4 @@
-// The engine as a guest in someone's process: threads, forks, float modes and memory.
+// How the back end behaves inside someone's process: threads, forks, float modes and memory.
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -24,7 +24,7 @@ Trial threaded_scan() {
   return fold_trial(random, Id::cumsum, DType::float32, {600000}, {});
 }
 
-TEST(Engine, ServesManyCallingThreads) {
+TEST(Process, ServesManyCallingThreads) {
   const Device cpu = Device::cpu({.threads = 3});
   const Trial trial = threaded_scan();
   const auto expected = outputs_of(cpu, trial);
@@ -51,7 +51,7 @@ std::string other_threads() {
   return states;
 }
 
-TEST(Engine, StartsThreadsOnlyForLargeCalls) {
+TEST(Process, StartsThreadsOnlyForLargeCalls) {
   const std::size_t before = other_threads().size();
   const Device cpu = Device::cpu({.threads = 5});
   Random random(1);
@@ -61,7 +61,7 @@ TEST(Engine, StartsThreadsOnlyForLargeCalls) {
   EXPECT_GT(other_threads().size(), before);
 }
 
-TEST(Engine, IdleWorkersSleep) {
+TEST(Process, IdleWorkersSleep) {
   const Device cpu = Device::cpu({.threads = 5});
   EXPECT_TRUE(holds(cpu, threaded_scan()));
   const auto all_sleep = [] { return other_threads().find_first_not_of('S') == std::string::npos; };
@@ -70,7 +70,7 @@ TEST(Engine, IdleWorkersSleep) {
   EXPECT_TRUE(all_sleep());
 }
 
-TEST(Engine, RunsOnTheCallersExecutorAndStartsNoThread) {
+TEST(Process, RunsOnTheCallersExecutorAndStartsNoThread) {
   Trial trial = threaded_scan();
   const auto expected = outputs_of(Device::cpu({.threads = 1}), trial);
   const std::size_t before = other_threads().size();
@@ -87,7 +87,7 @@ TEST(Engine, RunsOnTheCallersExecutorAndStartsNoThread) {
   EXPECT_LE(other_threads().size(), before);
 }
 
-TEST(Engine, TheThreadCountFollowsTheAffinity) {
+TEST(Process, TheThreadCountFollowsTheAffinity) {
   cpu_set_t all;
   ASSERT_EQ(sched_getaffinity(0, sizeof all, &all), 0);
   EXPECT_EQ(cpu::Pool(0).threads(), CPU_COUNT(&all));
@@ -100,7 +100,7 @@ TEST(Engine, TheThreadCountFollowsTheAffinity) {
   ASSERT_EQ(sched_setaffinity(0, sizeof all, &all), 0);
 }
 
-TEST(Engine, ComputesInAForkedChild) {
+TEST(Process, ComputesInAForkedChild) {
   const Device cpu = Device::cpu({.threads = 3});
   const Trial trial = threaded_scan();
   const auto expected = outputs_of(cpu, trial);
@@ -115,7 +115,7 @@ TEST(Engine, ComputesInAForkedChild) {
 }
 #endif
 
-TEST(Engine, KeepsToItsOwnRoundingAndGivesTheCallersBack) {
+TEST(Process, KeepsToItsOwnRoundingAndGivesTheCallersBack) {
   const Trial trial = threaded_scan();
   const auto expected = outputs_of(Device::cpu({.threads = 1}), trial);
   std::fesetround(FE_UPWARD);
@@ -128,7 +128,7 @@ TEST(Engine, KeepsToItsOwnRoundingAndGivesTheCallersBack) {
 }
 
 #if defined(__GLIBC__)
-TEST(Engine, SetsOffNoneOfTheCallersTraps) {
+TEST(Process, SetsOffNoneOfTheCallersTraps) {
   std::vector<float> there_and_back(9600, 0x1p100F);
   std::fill(there_and_back.begin() + 4800, there_and_back.end(), 0x1p-100F);
   feenableexcept(FE_OVERFLOW | FE_INVALID);
@@ -139,7 +139,7 @@ TEST(Engine, SetsOffNoneOfTheCallersTraps) {
 #endif
 
 // All but the written row is out of bounds to the process, and lies past 2^32 elements.
-TEST(Engine, AScatterInPlaceTouchesOnlyItsDestinations) {
+TEST(Process, AScatterInPlaceTouchesOnlyItsDestinations) {
   constexpr std::int64_t row = 64 * KiB;
   constexpr std::int64_t rows = 70000;
   constexpr std::int64_t size = rows * row * 2;
@@ -165,7 +165,7 @@ TEST(Engine, AScatterInPlaceTouchesOnlyItsDestinations) {
   munmap(memory, size);
 }
 
-TEST(Engine, RefusesTuningThatItDoesNotHave) {
+TEST(Process, RefusesTuningThatItDoesNotHave) {
   const Device cpu = Device::cpu({.threads = 1});
   EXPECT_THROW(api::tune(cpu, "tiles", "1"), Error);
   EXPECT_THROW(api::tune(cpu, "tile", "1000000"), Error);

@@ -1,4 +1,4 @@
-#include "backend/cpu/flip.hpp"
+#include "backend/cpu/scan/flip.hpp"
 
 #include <cstring>
 
