@@ -221,8 +221,8 @@ TEST(Api, ScratchCanBeAskedForBeforehand) {
   };
   const std::size_t input_bytes = 4 * shape.element_count();
   EXPECT_LT(ask("Scan", {}), (2 << 20) + input_bytes / 20);
-  // In place, a flipped scan reads a copy.
-  EXPECT_GE(ask("Scan", {.flip_output = true}), input_bytes);
+  // The CPU flips rows where they lie, so it needs no copy even in place.
+  EXPECT_LT(ask("Scan", {.flip_output = true}), (2 << 20) + input_bytes / 20);
   EXPECT_TRUE(refuses([&] { ask("Scant", {}); }, "'Scant' is not"));
   EXPECT_TRUE(refuses([&] { ask("Scan", {.axis = 2}); }, "axis 2 is out of range"));
 }

@@ -83,7 +83,12 @@ std::shared_ptr<IndexCheck> IndexCheckLog::prepare(const ops::ScatterProblem& pr
   if (!slots_ || used_bytes_ == slot_count * slot_bytes) {
     resolve();
     slots_.reset();  // First, so that the pool can hand the same buffer out again.
-    slots_ = pool_.lease(slot_count * slot_bytes);
+    BufferPool::Lease lease = pool_.lease(slot_count * slot_bytes);
+    // wgpu does not count a write at a dynamic offset as initializing the buffer, and so would
+    // zero the status before its first read.
+    const std::vector<std::byte> zeros(slot_count * slot_bytes);
+    transfers_.upload(std::array{Slice{lease.get(), 0, std::ssize(zeros)}}, zeros.data());
+    slots_ = std::move(lease);
     used_bytes_ = 0;
   }
   auto check = std::make_shared<IndexCheck>(IndexCheck{
