@@ -11,15 +11,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from peerbench import report, schedule
-from peerbench.worker import PEERS, Worker
+from peerbench.worker import PEERS
 from peerbench.workloads import Workload, read_cases, to_workload, with_row_index
 
 WORKLOADS = Path(__file__).with_name("workloads.json")
+START = time.perf_counter()
+
+
+def log(text: str) -> None:
+    print(f"[{time.perf_counter() - START:5.1f} s] {text}", flush=True)
 
 
 def device_of(backend: str) -> str:
@@ -70,68 +74,80 @@ def load_workloads(path: Path, folder: Path) -> tuple[list[Workload], Path]:
     return [to_workload(case) for case in cases], path
 
 
-def time_upsweep(arguments: argparse.Namespace, backend: str, file: Path, saved: Path) -> Any:
+def time_upsweep(arguments: argparse.Namespace, backend: str, file: Path, folder: Path) -> Any:
+    """What `upsweep bench --json` saves, or None if it ended before it could."""
+    saved = folder / f"upsweep-{backend}.json"
     command = [arguments.upsweep, "bench", file, "--json", saved]
     command += ["--backend", backend, *shlex.split(arguments.upsweep_args)]
     command += [f"--filter={text}" for text in arguments.filter]
-    start = time.perf_counter()
     try:
         # A failed workload is in the JSON, and is reported as one.
         subprocess.run(command, check=False)
     except OSError as error:
         sys.exit(f"peers.py: cannot run {arguments.upsweep}: {error.strerror}; see --upsweep")
-    if not saved.exists():
-        sys.exit(f"peers.py: upsweep bench gave no results for {backend}")
-    print(f"upsweep bench took {time.perf_counter() - start:.0f} s.", flush=True)
-    return json.loads(saved.read_bytes())
+    log(f"upsweep bench {'has timed' if saved.exists() else 'gave no results for'} {backend}")
+    return json.loads(saved.read_bytes()) if saved.exists() else None
+
+
+def time_backends(arguments: argparse.Namespace, file: Path, folder: Path) -> report.Results:
+    runs = []
+    for backend in arguments.backend:
+        if run := time_upsweep(arguments, backend, file, folder):
+            runs.append(run)
+            report.save_json(report.from_upsweep(*runs), arguments.out)
+    if not runs:
+        sys.exit("peers.py: upsweep bench gave no results")
+    clock = "device" if arguments.device == "gpu" else "wall"
+    return report.from_upsweep(*runs) | {"peer_clock": clock}
 
 
 def time_peers(
-    arguments: argparse.Namespace, workloads: list[Workload], folder: Path, results: report.Results
+    teams: list[schedule.Team],
+    workloads: list[Workload],
+    folder: Path,
+    results: report.Results,
+    stem: str,
 ) -> None:
+    device_bytes = 0
+    for team, about in zip(teams, schedule.open_teams(teams), strict=True):
+        text = about.get("version") or about["error"]
+        results["peers" if team.living() else "absent"][team.name] = text
+        device_bytes = about.get("device_bytes", device_bytes)
+        log(f"{team.name}: {text}")
+    report.save_json(results, stem)
+    present = [team for team in teams if team.living()]
     rows = {row["name"]: row for row in results["workloads"]}
-    workloads = [w for w in workloads if w.name in rows]
-    wanted = [text.lower() for text in arguments.peer] or [""]
-    on_gpu = arguments.device == "gpu"
-    schedule.share_compile_caches(folder)
-    workers = [
-        Worker(arguments.device, name, arguments.limit)
-        for name in PEERS[arguments.device]
-        if any(text in name.lower() for text in wanted)
-    ]
-    try:
-        with ThreadPoolExecutor(max(len(workers), 1)) as pool:
-            abouts = pool.map(Worker.wait_until_ready, workers)
-            if on_gpu:
-                schedule.compile_ahead(workers, workloads)
-        for worker, about in zip(workers, abouts, strict=True):
-            print(f"{worker.name}: {about}", flush=True)
-            results["peers" if worker.alive else "absent"][worker.name] = about
-        present = [worker for worker in workers if worker.alive]
-        start = time.perf_counter()
-        # Only a GPU's peers leave the cores free to make inputs.
-        for workload, paths in schedule.with_inputs(workloads, folder, 3 if on_gpu else 0):
-            row = rows[workload.name]
-            row["row_index"] = workload.scatters_rows
-            row["times"] |= schedule.time_workload(present, workload, paths)
-            print(f"[{time.perf_counter() - start:.1f} s] {report.progress_line(row)}", flush=True)
-            report.save_json(results, arguments.out)
-    finally:
-        for worker in workers:
-            worker.stop()
+    by_name = {w.name: w for w in workloads if w.name in rows}
+    # Five peers hold a batch at once, each with its outputs and its scratch. On the CPU, a batch is
+    # one workload, and no core is free to make the next one's inputs.
+    batches = schedule.in_batches(list(by_name.values()) if present else [], device_bytes / 20)
+    for jobs in schedule.with_inputs(batches, folder, ahead=device_bytes > 0):
+        for name, times in schedule.time_batch(present, jobs):
+            rows[name]["times"] |= times
+            log(report.progress_line(rows[name]))
+            report.save_json(results, stem)
 
 
 def measure(arguments: argparse.Namespace, folder: Path) -> report.Results:
     workloads, file = load_workloads(arguments.workloads, folder)
-    runs = [
-        time_upsweep(arguments, backend, file, folder / f"upsweep-{i}.json")
-        for i, backend in enumerate(arguments.backend)
+    wanted = [text.lower() for text in arguments.peer] or [""]
+    teams = [
+        schedule.Team(arguments.device, name, arguments.limit, len(workloads))
+        for name in PEERS[arguments.device]
+        if any(text in name.lower() for text in wanted)
     ]
-    results = report.from_upsweep(*runs)
-    results["peer_clock"] = "device" if arguments.device == "gpu" else "wall"
-    report.save_json(results, arguments.out)
-    time_peers(arguments, workloads, folder, results)
-    report.save_json(results, arguments.out)
+    try:
+        if arguments.device == "gpu":  # Their imports would disturb a timing on the CPU.
+            for team in teams:
+                team.start()
+        results = time_backends(arguments, file, folder)
+        row_scatters = {w.name for w in workloads if w.scatters_rows}
+        for row in results["workloads"]:
+            row["row_index"] = row["name"] in row_scatters
+        time_peers(teams, workloads, folder, results, arguments.out)
+    finally:
+        for team in teams:
+            team.stop()
     return results
 
 
@@ -160,6 +176,8 @@ def main() -> None:
             report.draw_chart(results, chart)
     except ImportError:
         print("There is no chart: install matplotlib, and use --from-json.", file=sys.stderr)
+    if not arguments.from_json and len(results["ours"]) < len(arguments.backend):
+        sys.exit("peers.py: upsweep bench gave no results for one of the back ends")
 
 
 if __name__ == "__main__":

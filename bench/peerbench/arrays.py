@@ -1,7 +1,6 @@
 """NumPy, and the two libraries that follow it: CuPy and JAX."""
 
 import math
-import os
 from typing import Any
 
 import numpy as np
@@ -118,11 +117,12 @@ class CuPy(NumPy):
     def download(self, result: Any) -> Array:
         return np.asarray(result.get())
 
+    def free_cached_memory(self) -> None:
+        self.xp.get_default_memory_pool().free_all_blocks()
+
 
 class Jax(Peer):
     def __init__(self, platform: str) -> None:
-        # By default it takes most of the GPU's memory, which the other peers share.
-        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         import jax
 
         jax.config.update("jax_enable_x64", True)

@@ -21,6 +21,11 @@ def seconds_each(peer: Peer, run: Run, repeats: int) -> float:
 class WallClock:
     """For the CPU, where a call has done its work when it returns."""
 
+    device_bytes = 0
+
+    def device_works(self) -> bool:
+        return True
+
     def median_seconds(self, peer: Peer, run: Run) -> float:
         """Warms up, then times batches of about 10 ms. A slow peer gets fewer."""
         start = time.perf_counter()
@@ -56,17 +61,28 @@ class DeviceClock:
         import torch
 
         self.torch: Any = torch
-        torch.cuda.init()
+        self.device_bytes = int(torch.cuda.mem_get_info()[1])
         # The profiler's first start takes seconds, which the peers can spend side by side.
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]):
             torch.cuda.synchronize()
 
+    def device_works(self) -> bool:
+        """After a fault in a kernel, CUDA refuses all further work of the process."""
+        try:
+            self.torch.cuda.synchronize()
+        except RuntimeError:
+            return False
+        return True
+
     def profiled_runs(self, peer: Peer, run: Run, repeats: int) -> list[float]:
         profiler, on_gpu = self.torch.profiler, self.torch.autograd.DeviceType.CUDA
-        # The profiler drops a record now and then, which would flatter the peer.
-        for _ in range(3):
+        # The profiler drops a kernel that seems to lie outside its window, since the GPU's clock
+        # and the host's differ a little. That would flatter the peer.
+        for margin in 0.001, 0.005, 0.025:
             with profiler.profile(activities=[profiler.ProfilerActivity.CUDA]) as profile:
+                time.sleep(margin)
                 seconds_each(peer, run, repeats)
+                time.sleep(margin)
             spans = sorted(
                 (event.start_ns(), event.duration_ns())
                 for event in profile.profiler.kineto_results.events()

@@ -65,6 +65,9 @@ class Peer(ABC):
     def download(self, result: Any) -> Array:
         return np.asarray(result)
 
+    def free_cached_memory(self) -> None:  # noqa: B027 (most peers keep none)
+        """Gives back the device memory of earlier workloads, since the other peers need it too."""
+
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0))

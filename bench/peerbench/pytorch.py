@@ -1,10 +1,11 @@
 """PyTorch, called directly and through torch.compile."""
 
+import importlib
 from typing import Any
 
 import numpy as np
 
-from .peer import Peer, Run, core_count, reduction_name, repeated_across_rows
+from .peer import LeftOut, Peer, Run, core_count, reduction_name, repeated_across_rows
 from .workloads import Array, Workload
 
 REDUCTIONS = {"mul": "prod", "max": "amax", "min": "amin"}
@@ -61,6 +62,8 @@ class PyTorch(Peer):
         if w.reduction in ("none", "add"):
             function = torch.scatter if w.reduction == "none" else torch.scatter_add
             return lambda: function(*arguments, out=out)
+        if w.reduction == "mul" and torch.are_deterministic_algorithms_enabled():
+            raise LeftOut("has no scatter that multiplies")
         mode = REDUCTIONS[w.reduction]
         return lambda: torch.scatter_reduce(*arguments, mode, out=out)
 
@@ -107,6 +110,10 @@ class PyTorch(Peer):
     def download(self, result: Any) -> Array:
         return np.asarray(result.cpu())
 
+    def free_cached_memory(self) -> None:
+        if self.device == "cuda":
+            self.torch.cuda.empty_cache()
+
 
 class TorchCompile(PyTorch):
     """The same calls, each compiled for its exact shapes in torch.compile's default mode."""
@@ -114,10 +121,12 @@ class TorchCompile(PyTorch):
     def __init__(self, device: str, backend: str = "inductor") -> None:
         super().__init__(device)
         self.backend = backend
+        # Each workload compiles the same few functions again, which PyTorch limits to 8 times.
+        config = importlib.import_module("torch._dynamo.config")
+        for limit in "cache_size_limit", "accumulated_cache_size_limit":
+            setattr(config, limit, 1_000_000)
 
     def prepare(self, workload: Workload, inputs: list[Array]) -> list[Run]:
-        # A function that has been compiled for too many shapes is no longer compiled.
-        self.torch.compiler.reset()
         return [
             self.torch.compile(run, backend=self.backend, fullgraph=True, dynamic=False)
             for run in super().prepare(workload, inputs)

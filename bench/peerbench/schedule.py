@@ -1,66 +1,125 @@
-"""The order of a run: the peers compile side by side, and are then timed one at a time."""
+"""The order of a run: peers compile and upload side by side, and are then timed one at a time.
 
-import os
-import time
+Workloads go in batches. All peers load a whole batch at once, each with as many processes as its
+compiler needs. Nothing else runs on the device while a call is timed.
+"""
+
+import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from .peer import core_count
-from .worker import COMPILERS, Reply, Worker
+from .worker import PEERS, Job, Reply, Worker
 from .workloads import Workload, save_inputs
 
-
-def share_compile_caches(folder: Path) -> None:
-    """Lets processes that start from now on use each other's compiled kernels."""
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder / "jax"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    # PyTorch and CuPy have such caches already. PyTorch would also start a compiler process for
-    # each core from each of ours.
-    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+MOST_RESTARTS = 2
 
 
-def compile_ahead(workers: list[Worker], workloads: list[Workload]) -> None:
-    """Compiles every workload for each peer that compiles, in extra processes on all cores."""
+class Team:
+    """The processes of one peer. The one that loads a workload is the one that is timed on it."""
 
-    def work(peer: Worker, waiting: Iterator[Workload]) -> None:
-        extra = Worker(peer.device, peer.name, peer.limit)
-        try:
-            while extra.alive and (workload := next(waiting, None)):
-                extra.compile(workload)
-        finally:
-            extra.stop()
+    def __init__(self, device: str, name: str, limit: float, workload_count: int) -> None:
+        self.device, self.name, self.limit = device, name, limit
+        wanted = math.ceil(PEERS[device][name].core_share * core_count())
+        self.size = max(1, min(wanted, workload_count))
+        self.workers: list[Worker] = []
+        self.restarts = 0
+        self.holders: dict[str, Worker] = {}
+        self.failures: dict[str, Reply] = {}
 
-    start = time.perf_counter()
-    with ThreadPoolExecutor(2 * core_count()) as pool:
-        for peer in workers:
-            waiting = iter(workloads)
-            for _ in range(min(int(COMPILERS.get(peer.name, 0) * core_count()), len(workloads))):
-                pool.submit(work, peer, waiting)
-    print(f"The peers compiled for {time.perf_counter() - start:.0f} s.", flush=True)
+    def start(self) -> None:
+        self.workers = self.workers or [Worker(self.device, self.name) for _ in range(self.size)]
+
+    def living(self) -> list[Worker]:
+        return [worker for worker in self.workers if worker.alive]
+
+    def open(self) -> Reply:
+        """The peer's version and its device's memory, or why it cannot run."""
+        self.start()
+        with ThreadPoolExecutor(len(self.workers)) as pool:
+            replies = list(pool.map(Worker.open, self.workers))
+        return next((reply for reply in replies if "error" not in reply), replies[0])
+
+    def stop(self) -> None:
+        for worker in self.workers:
+            worker.stop()
+
+    def load(self, jobs: list[Job]) -> None:
+        """Shares the jobs among the processes, starting another if all of them have failed."""
+        if not self.living() and self.restarts < MOST_RESTARTS:
+            self.restarts += 1
+            self.workers = [Worker(self.device, self.name)]
+            self.open()
+        waiting = iter(jobs)
+
+        def work(worker: Worker) -> None:
+            while worker.alive and (job := next(waiting, None)):
+                self.holders[job.name] = worker
+                if failure := worker.load(job, self.limit):
+                    self.failures[job.name] = failure
+
+        with ThreadPoolExecutor(len(self.workers)) as pool:
+            list(pool.map(work, self.living()))
+
+    def holder(self, job: Job) -> Worker | None:
+        worker = self.holders.get(job.name)
+        return worker if worker and worker.alive else None
+
+    def measure(self, job: Job) -> Reply:
+        if job.name not in self.failures and not self.holder(job):
+            self.load([job])  # Its process failed on another workload.
+        if job.name in self.failures:
+            return self.failures[job.name]
+        if worker := self.holder(job):
+            return worker.measure(job, self.limit)
+        return {"error": "was given up after it failed repeatedly"}
 
 
-def with_inputs(
-    workloads: list[Workload], folder: Path, ahead: int
-) -> Iterator[tuple[Workload, list[Path]]]:
-    """Each workload with its inputs in files. The next `ahead` are made meanwhile."""
-    with ThreadPoolExecutor(1 + ahead) as pool:
-        made = {}
-        for i, workload in enumerate(workloads):
-            for j in range(i, min(i + 1 + ahead, len(workloads))):
-                if j not in made:
-                    made[j] = pool.submit(save_inputs, workloads[j], folder / str(j))
-            if error := made[i].exception():
-                print(f"{workload.name}: no inputs for the peers: {error}", flush=True)
-                continue
-            yield workload, made[i].result()
-            for path in made[i].result():
-                path.unlink()
+def open_teams(teams: list[Team]) -> list[Reply]:
+    with ThreadPoolExecutor(max(len(teams), 1)) as pool:
+        return list(pool.map(Team.open, teams))
 
 
-def time_workload(workers: list[Worker], workload: Workload, paths: list[Path]) -> dict[str, Reply]:
-    """All the peers upload at once. Then each is timed while the others sleep."""
-    with ThreadPoolExecutor(max(len(workers), 1)) as pool:
-        for worker in workers:
-            pool.submit(worker.prepare, workload, paths)
-    return {worker.name: worker.measure() for worker in workers}
+def in_batches(workloads: list[Workload], most_bytes: float) -> list[list[Workload]]:
+    """Runs of workloads whose inputs fit in `most_bytes`. A larger workload goes alone."""
+    batches: list[list[Workload]] = []
+    room = 0.0
+    for workload in workloads:
+        if not batches or workload.input_bytes > room:
+            batches.append([])
+            room = most_bytes
+        batches[-1].append(workload)
+        room -= workload.input_bytes
+    return batches
+
+
+def with_inputs(batches: list[list[Workload]], folder: Path, ahead: bool) -> Iterator[list[Job]]:
+    """Each batch with its inputs in files. With `ahead`, the next batch's are made meanwhile."""
+    with ThreadPoolExecutor(core_count()) as pool:
+
+        def make(i: int) -> list[Future[list[Path]]]:
+            batch = batches[i] if i < len(batches) else []
+            return [pool.submit(save_inputs, w, folder / f"{i}-{k}") for k, w in enumerate(batch)]
+
+        coming = None
+        for i, batch in enumerate(batches):
+            jobs = []
+            for workload, paths in zip(batch, coming or make(i), strict=True):
+                if error := paths.exception():
+                    print(f"{workload.name}: no inputs for the peers: {error}", flush=True)
+                else:
+                    jobs.append(Job(workload, paths.result()))
+            coming = make(i + 1) if ahead else None
+            yield jobs
+            for job in jobs:
+                for path in job.paths:
+                    path.unlink()
+
+
+def time_batch(teams: list[Team], jobs: list[Job]) -> Iterator[tuple[str, dict[str, Reply]]]:
+    """Gives each workload's name and times as soon as they are known."""
+    with ThreadPoolExecutor(max(len(teams), 1)) as pool:
+        list(pool.map(lambda team: team.load(jobs), teams))
+    for job in jobs:
+        yield job.name, {team.name: team.measure(job) for team in teams}

@@ -1,9 +1,12 @@
-"""Each peer runs in a process of its own, so that a crash or a hang costs only one result."""
+"""Peers run in processes of their own, so that a crash or a hang costs only one result."""
 
-import gc
+import contextlib
+import importlib
 import multiprocessing
+import os
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -15,27 +18,53 @@ from .clocks import DeviceClock, WallClock
 from .onnx_runtime import OnnxRuntime
 from .peer import LeftOut, Peer, Run
 from .pytorch import PyTorch, TorchCompile
-from .workloads import Workload, generate
+from .workloads import Workload
 
-PEERS: dict[str, dict[str, Callable[[], Peer]]] = {
-    "cpu": {"NumPy": NumPy, "PyTorch": lambda: PyTorch("cpu"), "ONNX Runtime": OnnxRuntime},
+
+@dataclass(frozen=True)
+class Library:
+    make: Callable[[], Peer]
+    # Imported while Upsweep is timed, since that takes seconds and does not touch the GPU.
+    modules: tuple[str, ...] = ()
+    # Above 0 for a library that compiles on a first call: it gets a process on this share of cores.
+    core_share: float = 0
+
+
+PEERS: dict[str, dict[str, Library]] = {
+    "cpu": {
+        "NumPy": Library(NumPy),
+        "PyTorch": Library(lambda: PyTorch("cpu")),
+        "ONNX Runtime": Library(OnnxRuntime),
+    },
     "gpu": {
-        "PyTorch": lambda: PyTorch("cuda"),
-        "PyTorch deterministic": lambda: PyTorch("cuda", deterministic=True),
-        "torch.compile": lambda: TorchCompile("cuda"),
-        "CuPy": CuPy,
-        "JAX": lambda: Jax("gpu"),
+        "PyTorch": Library(lambda: PyTorch("cuda"), ("torch",)),
+        "PyTorch deterministic": Library(
+            lambda: PyTorch("cuda", deterministic=True), ("torch", "torch._inductor.config")
+        ),
+        "torch.compile": Library(
+            lambda: TorchCompile("cuda"), ("torch", "torch._inductor.compile_fx"), 10 / 16
+        ),
+        "CuPy": Library(CuPy, ("torch", "cupy"), 2 / 16),
+        "JAX": Library(lambda: Jax("gpu"), ("torch", "jax"), 3 / 16),
     },
 }
-
-# The peers that compile on their first call, and the share of the cores that each needs to do so.
-COMPILERS = {"torch.compile": 3 / 4, "JAX": 1 / 4, "CuPy": 1 / 8}
 
 # {"microseconds": ...}, {"left_out": why} or {"error": what}
 Reply = dict[str, Any]
 
 START_LIMIT = 120
-MOST_RESTARTS = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    """A workload, and the files that hold its inputs."""
+
+    workload: Workload
+    paths: list[Path]
+
+    @property
+    def name(self) -> str:
+        return self.workload.name
 
 
 def describe(error: Exception) -> Reply:
@@ -48,36 +77,28 @@ class Server:
     """The peer's side of a Worker."""
 
     def __init__(self, device: str, name: str) -> None:
-        self.peer = PEERS[device][name]()
-        self.device, self.name = device, name
-        self.clock: DeviceClock | WallClock | None = None
-        self.runs: list[Run] = []
-
-    def start_clock(self) -> Reply:
-        self.clock = DeviceClock() if self.device == "gpu" else WallClock()
-        return {"version": self.peer.version}
-
-    def compile(self, workload: Workload) -> Reply:
-        inputs = [generate(spec, workload) for spec in workload.inputs]
-        for run in self.peer.prepare(workload, inputs):
-            self.peer.wait(run())
-        return {}
-
-    def prepare(self, workload: Workload, paths: list[Path]) -> Reply:
-        self.runs = []
-        gc.collect(1)
-        inputs = [np.asarray(np.load(path, mmap_mode="c")) for path in paths]
-        self.runs = self.peer.prepare(workload, inputs)
+        self.library = PEERS[device][name]
+        self.peer = self.library.make()
+        self.clock = DeviceClock() if device == "gpu" else WallClock()
         # A first call compiles, tunes or touches new pages. Plain PyTorch on a GPU does none of
         # that in its kernels, and some of its calls take seconds.
-        if self.device == "cpu" or self.name in COMPILERS:
-            for run in self.runs:
-                self.peer.wait(run())
+        self.needs_first_call = device == "cpu" or self.library.core_share > 0
+        self.loaded: dict[str, list[Run]] = {}
+
+    def about(self) -> Reply:
+        return {"version": self.peer.version, "device_bytes": self.clock.device_bytes}
+
+    def load(self, job: Job) -> Reply:
+        self.peer.free_cached_memory()
+        inputs = [np.asarray(np.load(path, mmap_mode="c")) for path in job.paths]
+        runs = self.peer.prepare(job.workload, inputs)
+        for run in runs if self.needs_first_call else []:
+            self.peer.wait(run())
+        self.loaded[job.name] = runs
         return {}
 
-    def measure(self) -> Reply:
-        assert self.clock
-        times = [self.clock.median_seconds(self.peer, run) * 1e6 for run in self.runs]
+    def measure(self, name: str) -> Reply:
+        times = [self.clock.median_seconds(self.peer, run) * 1e6 for run in self.loaded.pop(name)]
         return {"microseconds": min(times)} | ({"each_call": times} if len(times) > 1 else {})
 
 
@@ -85,6 +106,12 @@ def serve(device: str, name: str, pipe: Connection) -> None:
     """Answers requests, each a method of Server and its arguments."""
     np.seterr(all="ignore")
     warnings.simplefilter("ignore", UserWarning)
+    # By default JAX takes most of the GPU's memory, and PyTorch starts a compiler on every core.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+    with contextlib.suppress(Exception):  # The first request meets the same error, and reports it.
+        for module in PEERS[device][name].modules:
+            importlib.import_module(module)
     server = None
     while True:
         method, *arguments = pipe.recv()
@@ -92,22 +119,17 @@ def serve(device: str, name: str, pipe: Connection) -> None:
             server = server or Server(device, name)
             reply = method(server, *arguments)
         except Exception as error:
-            reply = describe(error)
+            reply = describe(error) | {"fatal": not (server and server.clock.device_works())}
         pipe.send(reply)
 
 
 class Worker:
-    def __init__(self, device: str, name: str, limit: float) -> None:
-        self.device, self.name, self.limit = device, name, limit
-        self.restarts = 0
-        self.early_reply: Reply = {}
-        self.start()
+    """One process of a peer."""
 
-    def start(self) -> None:
+    def __init__(self, device: str, name: str) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
-        arguments = (self.device, self.name, far_end)
-        self.process = context.Process(target=serve, args=arguments, daemon=True)
+        self.process = context.Process(target=serve, args=(device, name, far_end), daemon=True)
         self.process.start()
         far_end.close()
         self.alive = True
@@ -115,39 +137,26 @@ class Worker:
     def stop(self) -> None:
         self.alive = False
         self.process.kill()
-        self.process.join(10)
 
     def ask(self, request: tuple[Any, ...], limit: float) -> Reply:
+        reply: Reply = {"error": f"gave no answer in {limit:g} s", "fatal": True}
         try:
             self.pipe.send(request)
             if self.pipe.poll(limit):
-                return dict(self.pipe.recv())
-            problem = f"gave no answer in {limit:g} s"
+                reply = self.pipe.recv()
         except (EOFError, OSError):
-            problem = "crashed"
-        self.stop()
-        return {"error": problem}
-
-    def wait_until_ready(self) -> str:
-        """The peer's version, or why it cannot run."""
-        reply = self.ask((Server.start_clock,), START_LIMIT)
-        if "version" not in reply:
+            reply["error"] = "crashed"
+        if reply.pop("fatal", False):
             self.stop()
-        return str(reply.get("version") or reply["error"])
+            self.process.join(10)  # Its kernels must be gone before another peer is timed.
+        return reply
 
-    def compile(self, workload: Workload) -> None:
-        """Leaves the workload's kernels in the peer's cache on disk. `prepare` reports failures."""
-        self.ask((Server.compile, workload), START_LIMIT + self.limit)
+    def open(self) -> Reply:
+        return self.ask((Server.about,), START_LIMIT)
 
-    def prepare(self, workload: Workload, paths: list[Path]) -> None:
-        """Has the peer load the workload, and get ready to be timed."""
-        if not self.alive and self.restarts < MOST_RESTARTS:
-            self.restarts += 1
-            self.start()
-            self.wait_until_ready()
-        self.early_reply = {"error": "was given up after it failed repeatedly"}
-        if self.alive:
-            self.early_reply = self.ask((Server.prepare, workload, paths), self.limit)
+    def load(self, job: Job, limit: float) -> Reply:
+        """Uploads the inputs and compiles the calls. The reply is empty unless that fails."""
+        return self.ask((Server.load, job), limit)
 
-    def measure(self) -> Reply:
-        return self.early_reply or self.ask((Server.measure,), self.limit)
+    def measure(self, job: Job, limit: float) -> Reply:
+        return self.ask((Server.measure, job.name), limit)

@@ -34,6 +34,13 @@ class Workload:
         return tuple(self.inputs[-1 if self.op.endswith("Scan") else 0]["shape"])
 
     @property
+    def input_bytes(self) -> int:
+        try:
+            return sum(math.prod(s["shape"]) * np.dtype(s["dtype"]).itemsize for s in self.inputs)
+        except (TypeError, KeyError):
+            return 0  # NumPy cannot make these inputs, which is reported when it tries.
+
+    @property
     def axis(self) -> int:
         return int(self.settings.get("axis", 0)) % len(self.shape)
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from peerbench import report
+from peerbench import report, schedule
 from peerbench.arrays import Jax
 from peerbench.clocks import seconds_by_run
 from peerbench.pytorch import TorchCompile
-from peerbench.worker import PEERS
+from peerbench.worker import PEERS, Job
 from peerbench.workloads import (
     Workload,
     generate,
@@ -65,7 +65,8 @@ CALLS = [
 def installed_peers():
     """NumPy is always there. The others are checked wherever they are installed."""
     peers = {}
-    makers = [*PEERS["cpu"].items(), *PEERS["gpu"].items(), ("JAX", lambda: Jax("cpu"))]
+    makers = [(name, peer.make) for table in PEERS.values() for name, peer in table.items()]
+    makers.append(("JAX", lambda: Jax("cpu")))
     # Tracing is what can go wrong here. Generating code for the CPU would take minutes.
     makers.append(("torch.compile", lambda: TorchCompile("cpu", backend="eager")))
     for name, make in makers:
@@ -150,6 +151,52 @@ def test_the_speedup_is_over_the_fastest_peer_that_ran():
     assert (report.speedup(row), report.speedup(row, "A")) == (0.5, 4)
     assert report.speedup(row, "C") is None
     assert report.speedup(row, ours="Upsweep CUDA") == 5
+
+
+def sums(name, length=8, dtype="float32"):
+    return Workload(name, "CumSum", {}, [tensor(length, dtype=dtype)])
+
+
+def test_a_batch_holds_the_inputs_that_fit_and_a_larger_workload_goes_alone():
+    workloads = [sums("a", 2), sums("b", 3), sums("c", 1), sums("d", 9), sums("e", 1, "bfloat16")]
+    batches = schedule.in_batches(workloads, 20)
+    assert ["".join(w.name for w in batch) for batch in batches] == ["ab", "c", "d", "e"]
+
+
+FAULTY_NUMPY = """
+import os, time
+from peerbench.arrays import NumPy
+
+def cumulative(self, w, x):
+    if w.name == "hangs":
+        time.sleep(600)
+    if w.name == "crashes":
+        os._exit(1)
+    return (lambda: 1 / 0) if w.name == "raises" else x.cumsum
+
+NumPy.cumulative = cumulative
+"""
+
+
+def test_a_peer_that_fails_loses_only_that_workload(monkeypatch):
+    Path("sitecustomize.py").write_text(FAULTY_NUMPY)
+    monkeypatch.setenv("PYTHONPATH", f"{Path.cwd()}:{SCRIPT.parent}")
+    names = ["before", "raises", "crashes", "between", "hangs", "after"]
+    jobs = [Job(sums(name), save_inputs(sums(name), Path(name))) for name in names]
+    team = schedule.Team("cpu", "NumPy", 3, len(jobs))
+    try:
+        team.open()
+        replies = {name: times["NumPy"] for name, times in schedule.time_batch([team], jobs)}
+    finally:
+        team.stop()
+    assert {name: reply.get("error") or list(reply) for name, reply in replies.items()} == {
+        "before": ["microseconds"],
+        "raises": "ZeroDivisionError: division by zero",
+        "crashes": "crashed",
+        "between": ["microseconds"],
+        "hangs": "gave no answer in 3 s",
+        "after": ["microseconds"],
+    }
 
 
 def peers(*arguments):
