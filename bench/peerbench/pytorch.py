@@ -126,11 +126,18 @@ class TorchCompile(PyTorch):
         for limit in "cache_size_limit", "accumulated_cache_size_limit":
             setattr(config, limit, 1_000_000)
 
+    def compiled(self, run: Run) -> Run:
+        result: Run = self.torch.compile(run, backend=self.backend, fullgraph=True, dynamic=False)
+        return result
+
     def prepare(self, workload: Workload, inputs: list[Array]) -> list[Run]:
-        return [
-            self.torch.compile(run, backend=self.backend, fullgraph=True, dynamic=False)
-            for run in super().prepare(workload, inputs)
-        ]
+        runs = super().prepare(workload, inputs)
+        return runs if workload.op == "Scan" else [self.compiled(run) for run in runs]
+
+    def scan(self, w: Workload, state: Any, x: Any) -> Run:
+        # The addition stays outside: PyTorch 2.11's compiler fails when it fuses it with the scan.
+        sums, start = self.compiled(self.cumulative(w, x)), state.unsqueeze(w.axis)
+        return lambda: sums().add_(start)
 
     def empty_like(self, x: Any) -> Any:
         return None  # Compiled code allocates its results, and a given `out` can cost it a copy.

@@ -105,7 +105,7 @@ def table(results: Results) -> str:
     speedups = [name.replace(OURS, "speed-up") for name in ours]
     lines = [
         f"Microseconds on {results['device']}. Peers: {versions or 'none'}.",
-        "The speed-up is over the fastest peer; below 1, Upsweep loses.",
+        "The speed-up is the fastest peer's time over Upsweep's: below 1, Upsweep is slower.",
     ]
     if any(row.get("row_index") for row in results["workloads"]):
         lines.append("In a workload marked †, the libraries get one index for each row.")
