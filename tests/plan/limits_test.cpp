@@ -12,6 +12,7 @@
 namespace upsweep::testing {
 namespace {
 
+using ops::Form;
 using ops::Role;
 
 const std::int64_t seeds = 50 * environment_number("UPSWEEP_TRIALS", 8);
@@ -34,10 +35,9 @@ std::vector<std::int64_t> draw_extents(Random& random, std::int64_t rank, std::i
   return extents;
 }
 
-ShapeCall draw_kind(Random& random, Id first, Id last) {
+ShapeCall draw_kind(Random& random, const std::vector<Id>& ids) {
   while (true) {
-    const auto id =
-        static_cast<Id>(between(random, static_cast<int>(first), static_cast<int>(last)));
+    const Id id = pick(random, ids);
     const DType type = pick(random, {DType::float32, DType::float16, pick(random, all_dtypes)});
     if (type == DType::float64 || !ops::accepts(ops::get_operator(id), type)) continue;
     return {id, type, {}, {.order = random() % 8 == 0 ? Order::serial : Order::parallel}};
@@ -49,7 +49,7 @@ std::int64_t large_count(Random& random, DType type) {
 }
 
 ShapeCall draw_scan(Random& random) {
-  ShapeCall call = draw_kind(random, Id::cumsum, Id::linear_scan);
+  ShapeCall call = draw_kind(random, operator_ids({Form::cumulative, Form::stateful}));
   const Shape x(draw_extents(random, 3, large_count(random, call.type)));
   call.shapes.assign(ops::get_operator(call.id).inputs.size(), x);
   if (call.shapes.size() > 1) call.shapes[0] = {x[0], x[2]};
@@ -61,8 +61,8 @@ ShapeCall draw_scan(Random& random) {
 }
 
 ShapeCall draw_reduction(Random& random) {
-  ShapeCall call = random() % 3 == 0 ? draw_kind(random, Id::reduce_prod, Id::reduce_prod)
-                                     : draw_kind(random, Id::reduce_sum, Id::reduce_log_sum_exp);
+  ShapeCall call = random() % 3 == 0 ? draw_kind(random, {Id::reduce_prod})
+                                     : draw_kind(random, operator_ids({Form::reduce}));
   const std::int64_t rank = between(random, 1, 5);
   call.shapes = {Shape(draw_extents(random, rank, large_count(random, call.type)))};
   for (std::int64_t d = between(random, 0, 1); d < rank; d += 2) call.settings.axes.push_back(d);
@@ -70,7 +70,7 @@ ShapeCall draw_reduction(Random& random) {
 }
 
 ShapeCall draw_scatter(Random& random) {
-  ShapeCall call = draw_kind(random, Id::scatter_elements, Id::scatter_nd);
+  ShapeCall call = draw_kind(random, operator_ids({Form::scatter_elements, Form::scatter_nd}));
   call.settings.reduction = static_cast<Reduction>(between(random, 0, 4));
   call.settings.unique_indices = random() % 8 == 0;
   call.index_type = pick(random, {DType::int32, DType::int64});

@@ -79,7 +79,7 @@ TEST(Routing, Scatters) {
        {scatter_of({10}, {0}, adding), "empty"}});
 }
 
-TEST(Routing, SequencesThatSpanBuffersAreStillScannedInRuns) {
+TEST(Routing, SequencesThatSpanBuffersAreStillScannedInFlatTiles) {
   for (const Shape& x : {Shape{1, 700 * million, 1}, Shape{1, 200 * million, 3},
                          Shape{5000, 150'001, 1}, Shape{30, 20 * million + 1, 1}}) {
     EXPECT_EQ(cumsum_of(x, 1).plan({}).variant, "long_rows") << x[1];
@@ -113,6 +113,23 @@ TEST(Tuning, OnlyALargeCacheIsPrefetchedInto) {
   EXPECT_TRUE(prefetches(50 * MiB));
   EXPECT_FALSE(prefetches(4 * MiB));
   EXPECT_FALSE(prefetches(plan::known_cache_bytes(0x10de, 0xffff))) << "a GPU not yet made";
+}
+
+TEST(Tuning, LimitsAndFeaturesCanOnlyBeLowered) {
+  plan::Target target;
+  target.set("binding_bytes", "1073741824");
+  target.set("workgroup_bytes", "8192");
+  target.set("fuses", "1");
+  EXPECT_EQ(target.limits.binding_bytes, plan::Limits{}.binding_bytes);
+  EXPECT_EQ(target.limits.workgroup_bytes, 8192);
+  EXPECT_FALSE(target.arithmetic.fuses);
+  EXPECT_THROW(target.set("no_such_key", "1"), Error);
+}
+
+TEST(Rules, ThatAKernelLacksAreRefusedAndNeverSummed) {
+  ops::Problem problem = ShapeCall{Id::reduce_sum, DType::int32, {{100}}}.problem();
+  std::get<ops::ReduceProblem>(problem).rule = ops::Rule::log_sum_exp;
+  EXPECT_THROW(plan::make_plan(problem, false, {}), Error);
 }
 
 TEST(Tuning, ABinaryTreeIsRefused) { EXPECT_THROW(plan::Target{}.set("radix_bits", "1"), Error); }

@@ -70,9 +70,9 @@ TEST(SerialOrder, ScansAndScattersPastOneDispatch) {
 
 TEST(SerialOrder, NeverRunsLongEnoughForAWatchdog) {
   constexpr std::int64_t length = 1 << 24;
-  const Shape lane{length};
+  const Shape sequence{length};
   const Shape one{1};
-  const ops::InputSpec values{DType::float32, &lane};
+  const ops::InputSpec values{DType::float32, &sequence};
   const ops::Settings serial{.reduction = Reduction::add, .order = Order::serial};
   const auto dispatches = [&](Id id, const std::vector<ops::InputSpec>& inputs,
                               std::string_view kernel) {
@@ -84,9 +84,10 @@ TEST(SerialOrder, NeverRunsLongEnoughForAWatchdog) {
   };
   EXPECT_GE(dispatches(Id::cumsum, {values}, "scan/"), length >> 16);
   EXPECT_GE(dispatches(Id::reduce_prod, {values}, "reduce/"), length >> 16);
-  EXPECT_GE(dispatches(Id::scatter_elements,
-                       {{DType::float32, &one}, {DType::int32, &lane}, values}, "scatter/fold"),
-            length >> 16);
+  EXPECT_GE(
+      dispatches(Id::scatter_elements, {{DType::float32, &one}, {DType::int32, &sequence}, values},
+                 "scatter/runs_fold"),
+      length >> 16);
 }
 
 TEST(Products, OfPowersOfTwoAreExact) {
@@ -100,19 +101,19 @@ TEST(Products, OfPowersOfTwoAreExact) {
 }
 
 TEST(Grids, ReachPast65535Workgroups) {
-  // A workgroup of this variant takes 128 lanes.
-  constexpr std::int64_t lanes = 128 * 65'537 + 1;
-  std::vector<std::uint8_t> values(2 * lanes);
+  // A workgroup of this variant takes 128 sequences.
+  constexpr std::int64_t sequences = 128 * 65'537 + 1;
+  std::vector<std::uint8_t> values(2 * sequences);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<std::uint8_t>(i % 251);
   const Device& gpu = tuned_gpu({{"variant", "in_order"}});
   const Trial trial{&ops::get_operator(Id::reduce_max),
                     {.axes = {1}},
-                    {Device::reference().upload({values, {lanes, 2}})}};
+                    {Device::reference().upload({values, {sequences, 2}})}};
   ASSERT_NE(plan_of(gpu, trial).find("32769 x 2"), std::string::npos) << plan_of(gpu, trial);
   const auto greatest = outputs_of(gpu, trial)[0];
-  for (std::int64_t lane = 0; lane < lanes; ++lane) {
-    if (greatest[lane] != std::byte{std::max(values[2 * lane], values[2 * lane + 1])})
-      FAIL() << "lane " << lane;
+  for (std::int64_t sequence = 0; sequence < sequences; ++sequence) {
+    if (greatest[sequence] != std::byte{std::max(values[2 * sequence], values[2 * sequence + 1])})
+      FAIL() << "sequence " << sequence;
   }
 }
 
@@ -177,7 +178,7 @@ TEST(Devices, LiveAsLongAsTheirTensors) {
   const std::vector<std::int32_t> indices{2, 1, 0};
   const Tensor x = Device::webgpu().upload(TensorView(values));
   EXPECT_EQ(cumsum(x).to_vector<float>(), (std::vector<float>{1, 3, 6}));
-  // The last tensors go with work still queued, and a verdict unread.
+  // The last tensors go with work still queued, and a status unread.
   const Tensor unread = scatter_elements(x, TensorView(indices), x);
 }
 

@@ -238,7 +238,7 @@ void use(const Device& device, std::int64_t steps) {
     cumsum(x, x, {.exclusive = true});
     const Tensor mirrored =
         scatter_elements(x, cumsum(TensorView(Ints(count, -1)), {.device = device}), x);
-    // A chain of scatters whose verdicts are seldom read.
+    // A chain of scatters whose statuses are seldom read.
     scatter_elements(total, TensorView(Ints{0}), reduce_max(mirrored), total,
                      {.reduction = Reduction::add});
     expected += count - 1;

@@ -77,7 +77,7 @@ TEST(Windows, TakeSortedIndicesUpToTheirEdges) {
   constexpr std::int32_t slots = 4096;
   constexpr std::int32_t count = 8 * slots;
   Random random(2);
-  // Shifted, a workgroup's share has one index in the window before or after its own.
+  // Shifted, a workgroup's updates have one index in the window before or after its own.
   for (const std::int32_t shift : {0, 1, count - 1}) {
     std::vector<std::int32_t> indices(2 * std::size_t{count});
     for (std::int32_t i = 0; i < count; ++i) {

@@ -18,6 +18,7 @@ namespace upsweep::testing {
 namespace {
 
 using Id = ops::OperatorId;
+using ops::Form;
 
 struct Kind {
   Id id;
@@ -30,10 +31,9 @@ std::int64_t near(Random& random, std::initializer_list<std::int64_t> edges) {
   return std::max<std::int64_t>(1, pick(random, edges) + pick(random, {-1, 0, 0, 1}));
 }
 
-Kind draw_kind(Random& random, Id first, Id last) {
+Kind draw_kind(Random& random, const std::vector<Id>& ids) {
   while (true) {
-    const auto id =
-        static_cast<Id>(between(random, static_cast<int>(first), static_cast<int>(last)));
+    const Id id = pick(random, ids);
     const DType type = random() % 2 == 0
                            ? pick(random, {DType::float32, DType::float32, DType::float16})
                            : pick(random, all_dtypes);
@@ -66,28 +66,28 @@ struct Family {
   std::function<std::optional<Trial>(Random&, Kind, std::int64_t most)> trial;
 };
 
-const Family scans{"scan", ops::ScanProblem{},
-                   [](Random& random) {
-                     Kind kind = draw_kind(random, Id::cumsum, Id::linear_scan);
-                     maybe_widen(random, kind);
-                     return kind;
-                   },
-                   [](Random& random, Kind kind, std::int64_t most) -> std::optional<Trial> {
-                     const Shape shape = draw_sequences(random);
-                     if (shape.element_count() > most) return std::nullopt;
-                     kind.settings.axis = 1;
-                     kind.settings.exclusive = random() % 2 == 0;
-                     kind.settings.reverse = random() % 2 == 0;
-                     kind.settings.flip_output = random() % 3 == 0;
-                     return fold_trial(random, kind.id, kind.type, shape, kind.settings,
-                                       draw_values(random));
-                   }};
+const Family scans{
+    "scan", ops::ScanProblem{},
+    [](Random& random) {
+      Kind kind = draw_kind(random, operator_ids({Form::cumulative, Form::stateful}));
+      maybe_widen(random, kind);
+      return kind;
+    },
+    [](Random& random, Kind kind, std::int64_t most) -> std::optional<Trial> {
+      const Shape shape = draw_sequences(random);
+      if (shape.element_count() > most) return std::nullopt;
+      kind.settings.axis = 1;
+      kind.settings.exclusive = random() % 2 == 0;
+      kind.settings.reverse = random() % 2 == 0;
+      kind.settings.flip_output = random() % 3 == 0;
+      return fold_trial(random, kind.id, kind.type, shape, kind.settings, draw_values(random));
+    }};
 
 const Family reductions{
     "reduce", ops::ReduceProblem{},
     [](Random& random) {
-      Kind kind = random() % 3 == 0 ? draw_kind(random, Id::reduce_prod, Id::reduce_prod)
-                                    : draw_kind(random, Id::reduce_sum, Id::reduce_log_sum_exp);
+      Kind kind = random() % 3 == 0 ? draw_kind(random, {Id::reduce_prod})
+                                    : draw_kind(random, operator_ids({Form::reduce}));
       maybe_widen(random, kind);
       return kind;
     },
@@ -134,15 +134,15 @@ std::optional<Trial> draw_scatter(Random& random, Kind kind, std::int64_t most) 
   return scatter_trial(random, kind.id, kind.type, layout, kind.settings, draw_values(random));
 }
 
-const Family scatters{"scatter", ops::ScatterProblem{},
-                      [](Random& random) {
-                        Kind kind = draw_kind(random, Id::scatter_elements, Id::scatter_nd);
-                        kind.settings.reduction =
-                            pick(random, {Reduction::none, Reduction::add, Reduction::add,
-                                          Reduction::mul, Reduction::max, Reduction::min});
-                        return kind;
-                      },
-                      draw_scatter};
+const Family scatters{
+    "scatter", ops::ScatterProblem{},
+    [](Random& random) {
+      Kind kind = draw_kind(random, operator_ids({Form::scatter_elements, Form::scatter_nd}));
+      kind.settings.reduction = pick(random, {Reduction::none, Reduction::add, Reduction::add,
+                                              Reduction::mul, Reduction::max, Reduction::min});
+      return kind;
+    },
+    draw_scatter};
 
 struct Scenario {
   const Family* family;

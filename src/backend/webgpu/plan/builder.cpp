@@ -1,6 +1,7 @@
 #include "backend/webgpu/plan/builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/types.hpp"
@@ -103,13 +104,21 @@ DispatchBuilder& DispatchBuilder::indirect(const IndirectArgs& indirect) {
   return *this;
 }
 
+DispatchBuilder& DispatchBuilder::unconditional() {
+  unconditional_ = true;
+  return *this;
+}
+
 void DispatchBuilder::launch(std::int64_t groups) {
   if (groups == 0) return;
   dispatch_.grid = builder_.grid(groups);
   param("groups", groups).param("grid_width", dispatch_.grid[0]).param("zero", 0);
   dispatch_.params.insert(dispatch_.params.end(), scalars_.begin(), scalars_.end());
   dispatch_.params.resize(round_up(std::ssize(dispatch_.params), 4));
-  builder_.plan.dispatches.push_back(std::move(dispatch_));
+  std::optional<Builder::Branch>& branch = builder_.branch_;
+  if (branch && !dispatch_.indirect && !unconditional_)
+    dispatch_.indirect = branch->make_indirect(dispatch_.grid);
+  (branch ? branch->dispatches : builder_.plan.dispatches).push_back(std::move(dispatch_));
 }
 
 std::int64_t Builder::chunk_elements(ops::Role role) const {
@@ -141,9 +150,22 @@ std::int64_t Builder::threads(std::int64_t wanted) const {
   return std::min(wanted, target.limits.workgroup_threads);
 }
 
-std::array<std::uint32_t, 2> Builder::grid(std::int64_t groups) const {
+Grid Builder::grid(std::int64_t groups) const {
   const std::int64_t height = ceil_div(groups, target.limits.grid_width);
   return {static_cast<std::uint32_t>(ceil_div(groups, height)), static_cast<std::uint32_t>(height)};
+}
+
+std::vector<Dispatch> Builder::plan_branch(const std::function<void()>& emit,
+                                           MakeIndirect make_indirect) {
+  Branch& branch = branch_.emplace(Branch{std::move(make_indirect)});
+  emit();
+  std::vector<Dispatch> dispatches = std::move(branch.dispatches);
+  branch_.reset();
+  return dispatches;
+}
+
+void Builder::append(const std::vector<Dispatch>& branch) {
+  plan.dispatches.insert(plan.dispatches.end(), branch.begin(), branch.end());
 }
 
 std::int64_t vector_width(std::int64_t element_bytes, std::int64_t most,

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -61,7 +63,9 @@ class DispatchBuilder {
   DispatchBuilder& tensor(std::string_view name, const BufferRef& ref, std::int64_t width,
                           BindingAccess access);
   DispatchBuilder& indirect(const IndirectArgs& indirect);
-  /// For shaders/common/cancel.wgsl.
+  /// In a branch, it runs even if the branch is not taken.
+  DispatchBuilder& unconditional();
+  /// Lets the shader ask whether a bad index has cancelled the scatter; see common/cancel.wgsl.
   DispatchBuilder& cancellable(bool wanted = true);
 
   /// Appends the dispatch to the plan.
@@ -73,10 +77,12 @@ class DispatchBuilder {
 
   Builder& builder_;
   std::int64_t threads_ = 0;
+  bool unconditional_ = false;
   Dispatch dispatch_;
   std::vector<std::uint32_t> scalars_;
 };
 
+/// One plan under construction.
 class Builder {
  public:
   Builder(const Target& device, const ops::ByRole<ops::OperandSize>& sizes, bool in_place)
@@ -98,13 +104,28 @@ class Builder {
     return {*this, kernel, threads};
   }
   std::int64_t threads(std::int64_t wanted) const;
-  std::array<std::uint32_t, 2> grid(std::int64_t groups) const;
+  Grid grid(std::int64_t groups) const;
+
+  /// Says where the device will write a dispatch's grid, or an empty one in its place.
+  using MakeIndirect = std::function<IndirectArgs(const Grid&)>;
+  /// A branch is dispatches that the device may decide to skip. This returns those that `emit`
+  /// launches, each of them indirect, and does not add them to the plan.
+  std::vector<Dispatch> plan_branch(const std::function<void()>& emit, MakeIndirect make_indirect);
+  void append(const std::vector<Dispatch>& branch);
 
   const Target& target;
   const Tuning& tuning;
   Plan plan;
 
  private:
+  friend class DispatchBuilder;
+
+  struct Branch {
+    MakeIndirect make_indirect;
+    std::vector<Dispatch> dispatches{};
+  };
+
+  std::optional<Branch> branch_;
   ops::ByRole<ops::OperandSize> sizes_;
   bool in_place_;
 };

@@ -33,7 +33,7 @@ struct Status {
   std::uint32_t failed;
   std::uint32_t chunk;
   std::uint32_t position;
-  std::uint32_t rows_vary;  ///< For the plan's own dispatches.
+  std::uint32_t rows_vary;  ///< Some row of indices holds different values. It picks a route.
   std::int64_t value;
   std::int64_t padding;
 };
@@ -77,11 +77,14 @@ struct IndirectArgs {
   std::uint32_t offset = 0;
 };
 
+/// Workgroups, across and down.
+using Grid = std::array<std::uint32_t, 2>;
+
 struct Dispatch {
   Shader shader;
   std::vector<std::uint32_t> params;  ///< The uniform at binding 0.
   std::vector<Binding> bindings;      ///< From binding 1.
-  std::array<std::uint32_t, 2> grid{};
+  Grid grid{};
   std::optional<IndirectArgs> indirect{};
 };
 

@@ -15,11 +15,12 @@ using backend::always;
 
 /// Picks a variant. A problem that spans buffers is several jobs. Its `main` job names the plan's
 /// variant, and must accept a forced one; the others take a forced variant only where they can.
-template <class Job, std::size_t N>
-const Variant<Job>& choose(const Variant<Job> (&table)[N], const Job& job, bool main = true) {
+template <class Job, class Method, std::size_t N>
+const backend::Variant<Job, Method>& choose(const backend::Variant<Job, Method> (&table)[N],
+                                            const Job& job, bool main = true) {
   std::string_view forced = job.builder.tuning.variant;
   if (!main && !backend::can_force(table, job, forced)) forced = {};
-  const Variant<Job>& chosen = backend::choose(table, job, forced);
+  const auto& chosen = backend::choose(table, job, forced);
   if (main) {
     job.builder.plan.variant = chosen.name;
     job.builder.plan.why = forced.empty() ? chosen.why : "it was forced";

@@ -22,7 +22,7 @@ Range overlap(const Range& a, const Range& b);
 
 using Box = std::vector<Range>;
 using Strides = std::vector<std::int64_t>;
-/// One flag an axis.
+/// One flag for each axis.
 using Axes = std::vector<bool>;
 
 Box whole_box(const Shape& shape);
@@ -37,7 +37,7 @@ struct Layout {
   std::int64_t chunk_elements;
   std::int64_t offset = 0;
 
-  /// Of the box's first corner.
+  /// The position of the box's first corner.
   std::int64_t position(const Box& box) const;
   bool within_one_chunk(const Box& box) const;
 };
@@ -51,18 +51,20 @@ struct Folding {
   Box whole;
   Axes folded;
   std::vector<Layout> layouts;
-  /// Of the operands that have one element a sequence.
+  /// The layouts of the operands that have one element for each sequence.
   std::vector<Layout> sequence_layouts{};
   std::int64_t most_steps;
   /// How many sequences may be under way at once.
   std::int64_t most_carries;
   bool reverse = false;
-  /// Large pieces shed what keeps them from starting and ending at a multiple of this.
+  /// A large piece is trimmed to start and end at a multiple of this, and the trimmings become
+  /// pieces of their own.
   std::int64_t alignment = 1;
 };
 
-/// Its sequences are consecutive. Unless it is their first, they start from the carries at `carry`;
-/// unless it is their last, they end there.
+/// A box that one dispatch can reach. Its sequences are consecutive. Unless it is their `first`
+/// piece, they start from the carries at position `carry`; unless it is their `last`, they end
+/// there.
 struct Piece {
   Box box;
   bool first;

@@ -6,7 +6,7 @@
 
 namespace upsweep::plan {
 
-/// Hands out scratch that must all last at once, from as few buffers as will hold it.
+/// Hands out scratch that is all in use at the same time, from as few buffers as will hold it.
 class ScratchArena {
  public:
   ScratchArena(Builder& builder, std::string_view name, std::int64_t element_bytes)

@@ -2,7 +2,7 @@
 
 #include "backend/webgpu/plan/common/carries.hpp"
 #include "backend/webgpu/plan/families.hpp"
-#include "backend/webgpu/plan/util/copy.hpp"
+#include "backend/webgpu/plan/util/convert.hpp"
 #include "backend/webgpu/plan/variants.hpp"
 #include "core/types.hpp"
 

@@ -7,8 +7,8 @@
 #include <span>
 
 #include "backend/webgpu/plan/common/scratch_arena.hpp"
-#include "backend/webgpu/plan/scatter/accumulate.hpp"
 #include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/scatter/table.hpp"
 #include "backend/webgpu/plan/sort/radix_sort.hpp"
 #include "backend/webgpu/plan/util/copy.hpp"
 #include "core/types.hpp"
@@ -26,12 +26,12 @@ constexpr std::size_t most_sources = 4;
 struct Sources {
   Buffer starts;
   std::vector<Buffer> pairs{};
-  std::vector<Row> places{};
+  std::vector<Row> pieces{};
   std::int64_t count = 0;
 };
 
-/// Both are powers of two. A window's bins are tallied in turn, so a bin is what must fit the
-/// cache.
+/// The destinations in a bin and in a window, both powers of two. A window's bins are accumulated
+/// one after another, so only a bin must fit the cache.
 struct Sizes {
   explicit Sizes(const ScatterJob& job) {
     const ScatterTuning& tuning = job.builder.tuning.scatter;
@@ -44,9 +44,8 @@ struct Sizes {
     bin = grown(std::min(room, bit_floor(tuning.bin_size)), 4 * GiB / digits, digits - 2);
     const std::int64_t at_once = std::min<std::int64_t>(
         job.slab_updates(), std::int64_t{most_sources} * job.builder.target.chunk_bytes() / 8);
-    window = grown(
-        bin, 16 * bin,
-        job.index_check.picks_route ? 2 * tuning.table_passes : at_once / tuning.window_updates);
+    window = grown(bin, 16 * bin,
+                   job.picks_route() ? 2 * tuning.table_passes : at_once / tuning.window_updates);
   }
 
   /// One digit is for updates that go nowhere, and a region may start inside a window.
@@ -77,7 +76,7 @@ std::vector<Sources> emit_binning(const ScatterJob& job, const Box& region, cons
                 BufferRef{sources.starts, digits * std::ssize(sources.pairs)}},
                pairs);
     sources.pairs.push_back(pairs.buffer);
-    sources.places.push_back({pairs.base, earlier});
+    sources.pieces.push_back({pairs.base, earlier});
     sources.count += volume(box);
     earlier += volume(box);
   }
@@ -90,7 +89,7 @@ DispatchBuilder& bind(DispatchBuilder& dispatch, const Sources& sources) {
                    BindingAccess::read);
   }
   return dispatch.define("binned", true)
-      .table("places", sources.places, most_sources)
+      .table("pieces", sources.pieces, most_sources)
       .param("sources", std::ssize(sources.pairs));
 }
 
@@ -103,11 +102,11 @@ struct Window {
   std::int64_t first;
 
   void accumulate() const {
-    for (const std::string& what : quantities_for(job)) {
+    for (const std::string& quantity : quantities_for(job)) {
       for (const Sources& sources : all) {
-        DispatchBuilder dispatch = job.builder.dispatch("scatter/accumulate");
+        DispatchBuilder dispatch = job.builder.dispatch("scatter/table");
         job.accumulator.apply(dispatch, 1, job.builder.target);
-        launch(table.accumulate(dispatch, what, sizes.window), sources);
+        launch(table.accumulate(dispatch, quantity, sizes.window), sources);
       }
     }
   }
@@ -115,10 +114,10 @@ struct Window {
   void finalize(const CarryInOut& carry, const Range& destinations) const {
     if (!job.accumulator.replaces())
       return table.finalize(carry, destinations, [](DispatchBuilder&) {});
-    // Settling can bind only the last sources, so the others first list their updates that won.
+    // Finalizing can bind only the last sources, so the others first list their updates that won.
     const Buffer winners = job.builder.scratch("winners", all.size() > 1 ? 4 * sizes.window : 4);
     for (const Sources& sources : all.first(all.size() - 1)) {
-      launch(job.builder.dispatch("scatter/winners")
+      launch(job.builder.dispatch("scatter/bins_winners")
                  .define("loads", job.builder.tuning.scatter.accumulate_loads)
                  .array("table", table.words(), "u32", BindingAccess::read)
                  .array("winners", winners, "u32", BindingAccess::write)
@@ -131,11 +130,11 @@ struct Window {
   }
 
   void launch(DispatchBuilder& dispatch, const Sources& sources) const {
-    // Behind gates a window has many bins. Workgroups keep to one only if all run at once.
+    // Where the device picks the route, a window has many bins, to save dispatches. The workgroups
+    // then stay on one bin together only if all of them are resident.
     const std::int64_t resident = job.builder.tuning.common.resident_groups;
-    const std::int64_t groups =
-        std::min(ceil_div(sources.count, 256 * 8),
-                 job.index_check.picks_route ? ceil_div(resident, 2) : 2 * resident);
+    const std::int64_t groups = std::min(ceil_div(sources.count, 256 * 8),
+                                         job.picks_route() ? ceil_div(resident, 2) : 2 * resident);
     bind(dispatch, sources)
         .array("starts", sources.starts, "u32", BindingAccess::read)
         .param("first_bin", first / sizes.bin)
@@ -163,8 +162,8 @@ void emit_bins(const ScatterJob& job) {
   Builder& builder = job.builder;
   const Sizes sizes(job);
   const Table table(job, sizes.window);
-  const Role origin = job.reaches_every_sequence() ? Role::input : Role::output;
-  if (origin == Role::output) copy_input(builder);
+  const Role source = job.reaches_every_sequence() ? Role::input : Role::output;
+  if (source == Role::output) copy_input(builder);
 
   for (const Box& region : regions_of(job, sizes.region())) {
     // Windows are aligned in the whole of data, so that none straddles two buffers.
@@ -177,7 +176,7 @@ void emit_bins(const ScatterJob& job) {
       const Window window{job, table, sizes, all, first};
       const std::int64_t at = start - keys.begin + first;
       window.accumulate();
-      window.finalize({{CarryRef::Kind::elements, builder.at(origin, at)},
+      window.finalize({{CarryRef::Kind::elements, builder.at(source, at)},
                        {CarryRef::Kind::elements, builder.at(Role::output, at)}},
                       overlap({keys.begin - first, keys.extent}, {0, sizes.window}));
     }

@@ -1,10 +1,7 @@
-// Lets the device choose between two routes: each dispatch takes its grid from a gate, which the
-// survey leaves empty for the route that is not taken.
-
-#include <algorithm>
+#include "backend/webgpu/plan/scatter/indirect.hpp"
 
 #include "backend/webgpu/plan/common/scratch_arena.hpp"
-#include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/scatter/index.hpp"
 
 namespace upsweep::plan {
 
@@ -14,27 +11,30 @@ void IndirectBatch::bind(DispatchBuilder& dispatch) const {
       .param("indirect_count", std::ssize(grids));
 }
 
-void make_indirect(const ScatterJob& job, std::size_t first_for_rows) {
-  std::vector<Dispatch>& dispatches = job.builder.plan.dispatches;
-  // A route's own gates stay. What writes them must always run, and reads the verdict itself.
-  std::vector<Buffer> own;
-  for (const Dispatch& dispatch : dispatches) {
-    if (dispatch.indirect && std::ranges::count(own, dispatch.indirect->buffer) == 0)
-      own.push_back(dispatch.indirect->buffer);
+void emit_either(const ScatterJob& job, const std::function<void()>& whole_rows,
+                 const std::function<void()>& otherwise) {
+  Builder& builder = job.builder;
+  ScratchArena arena(builder, "indirect_args", indirect_args_bytes);
+  std::vector<IndirectBatch> batches;
+  const auto plan_route = [&](bool rows_vary, const std::function<void()>& emit) {
+    return builder.plan_branch(emit, [&](const Grid& grid) {
+      if (batches.empty() || std::ssize(batches.back().grids) == IndirectBatch::capacity)
+        batches.push_back({arena.take(IndirectBatch::capacity)});
+      IndirectBatch& batch = batches.back();
+      batch.grids.push_back({grid[0], grid[1], 1, rows_vary});
+      return indirect_args_at(batch.first + (std::ssize(batch.grids) - 1));
+    });
+  };
+  // The check runs first, but it needs the grids of both routes.
+  const std::vector<Dispatch> routes[] = {plan_route(true, otherwise),
+                                          plan_route(false, whole_rows)};
+  emit_index_check(job, &batches.front());
+  for (std::size_t b = 1; b < batches.size(); ++b) {
+    DispatchBuilder dispatch = builder.dispatch("scatter/indirect_batch");
+    batches[b].bind(dispatch);
+    dispatch.array("status", {Buffer::Kind::status}, "vec4u", BindingAccess::read).launch(1);
   }
-  const auto is_own = [&](const Binding& b) { return std::ranges::count(own, b.buffer) > 0; };
-
-  ScratchArena arena(job.builder, "indirect_args", indirect_args_bytes);
-  std::vector<IndirectBatch>& batches = job.index_check.indirect_args;
-  for (std::size_t d = 0; d < dispatches.size(); ++d) {
-    Dispatch& dispatch = dispatches[d];
-    if (std::ranges::any_of(dispatch.bindings, is_own)) continue;
-    if (batches.empty() || std::ssize(batches.back().grids) == IndirectBatch::capacity)
-      batches.push_back({arena.take(IndirectBatch::capacity)});
-    IndirectBatch& batch = batches.back();
-    dispatch.indirect = indirect_args_at(batch.first + std::ssize(batch.grids));
-    batch.grids.push_back({dispatch.grid[0], dispatch.grid[1], 1, d < first_for_rows});
-  }
+  for (const std::vector<Dispatch>& route : routes) builder.append(route);
 }
 
 }  // namespace upsweep::plan

@@ -1,11 +1,12 @@
-// The route for many slabs: a workgroup owns a bin of destinations, and quantities their updates in
-// its own memory. Slabs that are larger than a bin first have their updates sorted by bin.
+// The route for many slabs: a workgroup owns a bin of destinations, and accumulates their updates
+// in its own memory. Slabs that are larger than a bin first have their updates sorted by bin.
 
 #include <algorithm>
 
 #include "backend/webgpu/plan/common/scratch_arena.hpp"
-#include "backend/webgpu/plan/scatter/accumulate.hpp"
+#include "backend/webgpu/plan/scatter/index.hpp"
 #include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/scatter/table.hpp"
 #include "backend/webgpu/plan/sort/radix_sort.hpp"
 #include "core/types.hpp"
 
@@ -14,7 +15,8 @@ namespace {
 
 std::int64_t planes(const ScatterJob& job) { return job.accumulator.rounds ? 4 : 1; }
 
-/// A slab may start inside a bin, and updates that go nowhere have one of their own.
+/// The bits that tell a slab's bins apart. It may start inside a bin, and updates that go nowhere
+/// have a bin of their own.
 std::int64_t sorted_bits(const ScatterJob& job, std::int64_t slots) {
   return bit_width(ceil_div(job.slab(), slots) + 1);
 }
@@ -34,7 +36,7 @@ std::int64_t bin_slots(const ScatterJob& job) {
   return slots;
 }
 
-/// Few large bins fit a core, so each needs more threads to keep it busy.
+/// A core has room for only a few large bins, so each needs more threads to keep the core busy.
 std::int64_t bin_threads(const ScatterJob& job) {
   const std::int64_t thread_slots = job.accumulator.rounds ? 4 : 8;
   return job.builder.threads(std::max<std::int64_t>(256, bin_slots(job) / thread_slots));
@@ -47,8 +49,8 @@ std::int64_t most_updates(const ScatterJob& job) {
   return job.builder.target.chunk_bytes() / (needs_sorting(job) ? 8 : job.index_bytes());
 }
 
-/// Completes and launches a step of scatter/slabs that has its pairs.
-void launch_bins(DispatchBuilder& dispatch, const ScatterTile& tile, std::int64_t span,
+/// Completes and launches a dispatch of scatter/slabs that has its pairs.
+void launch_bins(DispatchBuilder& dispatch, const ScatterTile& tile, std::int64_t bin_size,
                  std::int64_t width) {
   const ScatterJob& job = tile.job;
   const std::int64_t window = volume(tile.window);
@@ -59,15 +61,16 @@ void launch_bins(DispatchBuilder& dispatch, const ScatterTile& tile, std::int64_
       .define("quantities", quantities_for(job))
       .define("loads", job.builder.tuning.scatter.accumulate_loads)
       .define("sorted", needs_sorting(job))
-      .param("span", span)
+      .param("bin_size", bin_size)
       .param("window", window)
       .param("in_place", tile.carry.in.ref.buffer == tile.carry.out.ref.buffer)
-      .launch(ceil_div(window, span));
+      .launch(ceil_div(window, bin_size));
 }
 
-std::int64_t write_width(const ScatterTile& tile, std::int64_t span) {
-  return vector_width(bytes_of(tile.job.problem.type), 4,
-                      {tile.carry.in.ref.base, tile.carry.out.ref.base, volume(tile.window), span});
+std::int64_t write_width(const ScatterTile& tile, std::int64_t bin_size) {
+  return vector_width(
+      bytes_of(tile.job.problem.type), 4,
+      {tile.carry.in.ref.base, tile.carry.out.ref.base, volume(tile.window), bin_size});
 }
 
 void emit_whole_slabs(const ScatterTile& tile) {
@@ -82,8 +85,8 @@ void emit_whole_slabs(const ScatterTile& tile) {
                                         all.extent / tuning.common.resident_groups),
                                1, bin_slots(job) / slab);
   if (bin_slabs > 4) bin_slabs -= bin_slabs % 4;  // Keeps bins in whole vectors.
-  const std::int64_t span = bin_slabs * slab;
-  const std::int64_t width = write_width(tile, span);
+  const std::int64_t bin_size = bin_slabs * slab;
+  const std::int64_t width = write_width(tile, bin_size);
 
   DispatchBuilder dispatch = listing_dispatch(tile, {.nowhere = UINT32_MAX}, "scatter/slabs");
   dispatch.define("width", width)
@@ -91,41 +94,43 @@ void emit_whole_slabs(const ScatterTile& tile) {
       .param("first_slab", own.begin - all.begin)
       .param("slabs", own.extent);
   check_indices_in(tile, dispatch);
-  launch_bins(dispatch, tile, span, width);
+  launch_bins(dispatch, tile, bin_size, width);
 }
 
 void emit_sorted_bins(const ScatterTile& tile) {
   const ScatterJob& job = tile.job;
   Builder& builder = job.builder;
-  const std::int64_t span = bin_slots(job);
-  const std::int64_t bins = ceil_div(volume(tile.window), span);
-  const std::int64_t bits = sorted_bits(job, span);
-  const std::int64_t turns = round_up(bins + 1, std::int64_t{1} << bits);
-  // From a arena, to be the same buffer as the pairs of a route by rows.
+  const std::int64_t bin_size = bin_slots(job);
+  const std::int64_t bins = ceil_div(volume(tile.window), bin_size);
+  const std::int64_t bits = sorted_bits(job, bin_size);
+  const std::int64_t sorted_bins = round_up(bins + 1, std::int64_t{1} << bits);
+  // An arena gives the same buffer as a route by rows gets, so a plan with both needs only one.
   const BufferRef pairs = ScratchArena(builder, "pairs", 8).take(volume(tile.box));
-  const Buffer bounds = builder.scratch("bin bounds", 4 * (turns + 1));
-  emit_pairs(tile, {.nowhere = bins * span}, {bit_width(span - 1), bits}, pairs);
+  const Buffer bounds = builder.scratch("bin bounds", 4 * (sorted_bins + 1));
+  emit_pairs(tile, {.nowhere = bins * bin_size}, {bit_width(bin_size - 1), bits}, pairs);
 
   const auto reader = [&](std::string_view kernel, BindingAccess access) {
     DispatchBuilder dispatch = builder.dispatch(kernel);
-    return dispatch.include("sort/stored")
+    return dispatch.include("sort/radix_sort_stored")
         .tensor("pairs", pairs, 1, BindingAccess::read)
         .array("bounds", bounds, "u32", access)
         .param("count", volume(tile.box))
         .param("bits", bits)
-        .param("turns", turns);
+        .param("bins", sorted_bins);
   };
-  reader("scatter/slab_bounds", BindingAccess::write).param("span", span).launch_threads(turns + 1);
+  reader("scatter/slabs_bounds", BindingAccess::write)
+      .param("bin_size", bin_size)
+      .launch_threads(sorted_bins + 1);
   DispatchBuilder dispatch = reader("scatter/slabs", BindingAccess::read);
-  const std::int64_t width = write_width(tile, span);
+  const std::int64_t width = write_width(tile, bin_size);
   job.accumulator.apply(dispatch, width, builder.target);
-  launch_bins(dispatch.cancellable(), tile, span, width);
+  launch_bins(dispatch.cancellable(), tile, bin_size, width);
 }
 
 }  // namespace
 
 bool can_own_slabs(const ScatterJob& job) {
-  // One workgroup may get all of a slab's updates, and must not be long about them.
+  // One workgroup may get all of a slab's updates, and must finish them long before a watchdog.
   constexpr std::int64_t most_slab_updates = 1 << 22;
   return can_accumulate(job) && bytes_of(job.problem.type) <= 4 && job.reaches_every_sequence() &&
          sorted_bits(job, bin_slots(job)) <= digit_bits && job.slab_updates() <= most_slab_updates;
@@ -138,16 +143,15 @@ bool has_enough_slabs(const ScatterJob& job) {
                                         job.builder.chunk_elements(ops::Role::output) / job.slab());
   if (needs_sorting(job))
     return at_once >= tuning.sorted_slabs && size >= tuning.sorted_slab_updates;
-  // A slab that two buffers share has the device to itself, which takes more of the others to
-  // repay.
+  // A slab that straddles two buffers has the device to itself, and more slabs must make up for it.
   const std::int64_t wanted = (size > most_updates(job) ? 4 : 1) * tuning.whole_slabs;
   return at_once >= wanted || job.slab_updates() <= tuning.slab_bin_updates;
 }
 
 void emit_slabs(const ScatterJob& job) {
-  if (job.index_check.in_route) clear(job.builder, {route_reports(job)});
+  if (job.checks_in_route()) clear(job.builder, {route_statuses(job)});
   const std::int64_t slabs = std::max<std::int64_t>(1, most_updates(job) / job.slab_updates());
-  each_part(
+  for_each_tile(
       job, {.destinations = slabs * job.slab(), .updates = most_updates(job), .fills_window = true},
       needs_sorting(job) ? emit_sorted_bins : emit_whole_slabs);
 }

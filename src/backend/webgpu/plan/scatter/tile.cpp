@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backend/webgpu/plan/common/carries.hpp"
+#include "backend/webgpu/plan/util/convert.hpp"
 #include "backend/webgpu/plan/util/copy.hpp"
 #include "core/types.hpp"
 
@@ -26,7 +27,7 @@ Layout index_layout(const ScatterJob& job) {
           job.builder.target.chunk_bytes() / job.index_bytes()};
 }
 
-/// In scratch that has an index for each row of updates, split into buffers as an operand is.
+/// One row's index, in scratch that has one for each row and is split into buffers as operands are.
 BufferRef listed_index(const ScatterJob& job, std::string_view name, std::int64_t row) {
   const std::int64_t chunk = job.builder.target.chunk_bytes() / job.index_bytes();
   const std::int64_t left = job.problem.size() / job.row_size() - row / chunk * chunk;
@@ -61,13 +62,13 @@ std::vector<Box> cut_updates(const ScatterJob& job, const Box& updates, std::int
   return boxes;
 }
 
-/// Whether some sequence is folded in parts, and would lose bits or range if it rested in the
-/// output.
+/// Whether some destination is folded by several tiles, and would lose bits or range if it were
+/// rounded into the output between them.
 bool needs_carries(const ScatterJob& job, std::int64_t most_updates) {
   const ops::ScatterProblem& p = job.problem;
   if (!job.accumulator.rounds || p.unique || (job.accumulator.exact && !is_half(p.type)))
     return false;
-  // A float32 sum rounds once more for each part, and its bound leaves room for twice this many.
+  // A float32 sum rounds once more for each part, and its error bound allows twice this many.
   const std::int64_t most_parts =
       job.accumulator.rule.combine == ops::Combine::add && !is_half(p.type) ? 16 : 0;
   const Layout updates = update_layout(job);
@@ -192,8 +193,8 @@ std::vector<Box> pieces_for(const ScatterJob& job, const Box& region, std::int64
   return cut_updates(job, updates_for(job.problem, region), most);
 }
 
-void each_part(const ScatterJob& job, const Capacity& capacity,
-               const std::function<void(const ScatterTile&)>& emit, const Prepare& prepare) {
+void for_each_tile(const ScatterJob& job, const Capacity& capacity,
+                   const std::function<void(const ScatterTile&)>& emit, const Prepare& prepare) {
   Builder& builder = job.builder;
   const std::int64_t carry_bytes = 4 * job.accumulator.carry_words;
   const bool carried = needs_carries(job, capacity.updates);

@@ -8,25 +8,19 @@
 
 namespace upsweep::plan {
 
-/// The gates that one dispatch opens or shuts; see shaders/scatter/indirect.wgsl.
-struct IndirectBatch {
-  static constexpr std::int64_t capacity = 128;
+// A scatter is cut into tiles that one dispatch can reach. Along the scatter axis, a position in
+// data is a slot. A slab is the elements of data from that axis inward, and an update may go to any
+// slot of its own slab. A window is the contiguous part of data that one dispatch may update.
 
-  void bind(DispatchBuilder& dispatch) const;
-
-  BufferRef first;
-  std::vector<Row> grids{};
-};
-
-/// What the chosen route asks of the check of the indices.
-struct IndexCheck {
-  /// Where the device picks the route.
-  std::vector<IndirectBatch> indirect_args;
-  /// Nothing waits for the verdict, so the route checks the indices as it reads them.
-  bool in_route = false;
-  /// The survey lists each row's first index, and picks one of two routes. Their dispatches are
-  /// behind gates, where each costs time even when it is shut.
-  bool picks_route = false;
+/// When a scatter's indices are checked.
+enum class IndexCheck : std::uint8_t {
+  /// By dispatches of their own, before the route.
+  first,
+  /// By the route, as it reads them.
+  in_route,
+  /// First, by dispatches that also list each row's first index, its head, and pick one of two
+  /// routes. Each dispatch of the other route still costs time, though its grid is empty.
+  picks_route,
 };
 
 /// A whole scatter, as each of its routes sees it.
@@ -34,25 +28,27 @@ struct ScatterJob {
   Builder& builder;
   const ops::ScatterProblem& problem;
   const Accumulator& accumulator;
-  IndexCheck& index_check;
-  /// The route reads the survey's list of each row's first index, in place of the indices.
+  IndexCheck index_check = IndexCheck::first;
+  /// The route reads the list of heads, in place of the indices.
   bool by_heads = false;
 
+  bool picks_route() const { return index_check == IndexCheck::picks_route; }
+  bool checks_in_route() const { return index_check == IndexCheck::in_route; }
   /// Index tuples of any size but 1 are first turned into row numbers, in scratch.
   bool numbers_rows() const { return problem.tuples && problem.tuple_extents.rank() != 1; }
   std::int64_t index_bytes() const;
   BufferRef index_at(std::int64_t position) const;
   BufferRef head_at(std::int64_t row) const;
-  /// Of the updates, along the last axis unless that is the scatter's.
+  /// The updates' extent on the last axis, or 1 if that is the scatter axis.
   std::int64_t row_size() const;
 
-  /// The elements of data from the axis inward. An update may go anywhere along one slab's axis.
+  /// The elements of one slab.
   std::int64_t slab() const;
   std::int64_t slab_updates() const { return problem.length() * problem.inner(); }
   /// How many windows of `most` elements an update has to choose from.
   std::int64_t windows_on_axis(std::int64_t most) const;
   std::int64_t data_position(const Box& window) const;
-  /// Off the axis, updates may be smaller than data.
+  /// False where the updates are smaller than data on some other axis.
   bool reaches_every_sequence() const;
 };
 
@@ -63,11 +59,11 @@ struct ScatterTile {
   Box box;
   Box window;
   CarryInOut carry;
-  /// In a prepared region: which of its pieces and windows these are.
+  /// Which of its region's pieces and windows these are.
   std::size_t box_number = 0;
   std::size_t window_number = 0;
 
-  /// A step with the rule and with shaders/scatter/tile.wgsl, over the first `rank` axes.
+  /// A dispatch with the rule and what shaders/scatter/tile.wgsl needs, over the first `rank` axes.
   DispatchBuilder dispatch(std::string_view kernel, std::size_t rank) const;
   DispatchBuilder dispatch(std::string_view kernel) const { return dispatch(kernel, box.size()); }
   BufferRef updates() const;
@@ -91,9 +87,10 @@ std::vector<Box> pieces_for(const ScatterJob& job, const Box& region, std::int64
 /// Gets each piece of a region's updates, with the region for its window, and the region's windows.
 using Prepare = std::function<void(const std::vector<ScatterTile>&, const std::vector<Box>&)>;
 
-/// Cuts the scatter to fit, and has `emit` do each part in order. Where a slab has several windows,
+/// Cuts the scatter to fit, and has `emit` do each tile in order. Where a slab has several windows,
 /// `prepare` can first do once what they would each repeat.
-void each_part(const ScatterJob& job, const Capacity& capacity,
-               const std::function<void(const ScatterTile&)>& emit, const Prepare& prepare = {});
+void for_each_tile(const ScatterJob& job, const Capacity& capacity,
+                   const std::function<void(const ScatterTile&)>& emit,
+                   const Prepare& prepare = {});
 
 }  // namespace upsweep::plan

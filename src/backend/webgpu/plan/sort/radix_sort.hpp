@@ -1,6 +1,6 @@
 #pragma once
 
-// Lists updates as (key, payload) pairs, in a stable order of their destinations.
+// A stable LSD radix sort of updates by destination, as (key, payload) pairs.
 
 #include <optional>
 
@@ -8,11 +8,11 @@
 
 namespace upsweep::plan {
 
-/// How the updates of some sites become pairs; see shaders/scatter/keys.wgsl.
+/// How the updates of a tile become pairs; see shaders/sort/radix_sort_keys.wgsl.
 struct Keys {
   /// A pair stands for a row of updates.
   bool by_rows = false;
-  /// The payload is the update itself, and otherwise its place.
+  /// The payload is the update itself, and otherwise its position.
   bool inline_values = true;
   /// A key is a destination over `unit`, plus `offset`.
   std::int64_t unit = 1;
@@ -21,7 +21,7 @@ struct Keys {
   std::int64_t nowhere = 0;
 };
 
-/// A step whose shader has `pair_at`, for each update or row of the sites.
+/// A dispatch whose shader has `pair_at`, for each update or row of the tile.
 DispatchBuilder listing_dispatch(const ScatterTile& tile, const Keys& keys,
                                  std::string_view kernel);
 

@@ -1,7 +1,5 @@
 #include "backend/webgpu/plan/util/copy.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <optional>
 
@@ -10,7 +8,7 @@ namespace {
 
 using ops::Role;
 
-/// Whole 16-byte words, then the words that are left.
+/// Moves whole 16-byte vectors, and then the 4-byte words that are left.
 void move_bytes(Builder& builder, Buffer destination, std::optional<Buffer> source,
                 std::uint64_t pattern, std::int64_t bytes) {
   constexpr std::int64_t rounds = 2;
@@ -47,31 +45,5 @@ void copy_input(Builder& builder) {
 }
 
 void fill_output(Builder& builder, std::uint64_t pattern) { write_output(builder, false, pattern); }
-
-void clear(Builder& builder, const std::vector<Cleared>& buffers) {
-  constexpr std::int64_t rounds = 2;
-  DispatchBuilder dispatch = builder.dispatch("util/clear");
-  std::vector<Row> counts;
-  for (const auto& [scratch, bytes] : buffers) {
-    dispatch.array(fmt::format("cleared{}", counts.size()), scratch, "vec4u", BindingAccess::write);
-    counts.push_back({ceil_div(bytes, buffer_granule)});
-  }
-  dispatch.define("buffers", std::int64_t{std::ssize(counts)})
-      .define("rounds", rounds)
-      .table("counts", counts, std::ssize(counts))
-      .launch(ceil_div(std::ranges::max(counts)[0], rounds * 256));
-}
-
-void convert(Builder& builder, const Accumulator& accumulator, const CarryInOut& carry,
-             std::int64_t inner, std::int64_t rows, std::int64_t row_stride) {
-  DispatchBuilder dispatch = builder.dispatch("util/convert");
-  accumulator.apply(dispatch, 1, builder.target);
-  carry.apply(dispatch, 1);
-  dispatch.cancellable()
-      .param("rows", rows)
-      .param("inner", inner)
-      .param("row_stride", row_stride)
-      .launch_threads(rows * inner);
-}
 
 }  // namespace upsweep::plan

@@ -1,5 +1,6 @@
-// In place, one bad index cancels a scatter, so that the data stays as it was. Even writing an
-// element back could change it, if it is a NaN.
-fn is_cancelled() -> bool {
-  return {% if guarded %}status[0].x != 0u{% else %}false{% endif %};
-}
+// In place, one bad index cancels the whole scatter, so that the data stays as it was.
+## if guarded
+fn is_cancelled() -> bool { return status[0].x != 0u; }
+## else
+fn is_cancelled() -> bool { return false; }
+## endif

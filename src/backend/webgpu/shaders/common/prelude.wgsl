@@ -14,7 +14,8 @@ struct Params {
 
 @group(0) @binding(0) var<uniform> p: Params;
 ## for b in bindings
-@group(0) @binding({{ loop.index1 }}) var<storage, {{ b.access }}> {{ b.name }}: array<{{ b.word }}>;
+@group(0) @binding({{ loop.index1 }})
+var<storage, {{ b.access }}> {{ b.name }}: array<{{ b.word }}>;
 ## endfor
 
 const THREADS = {{ threads }}u;

@@ -17,7 +17,8 @@ fn is_within(bits: u32, low: i32, high: i32) -> bool {
   return bits * 2u - (u32(low + 127) << 24u) < u32(high - low) << 24u;
 }
 
-// Hides a value from the optimiser, which would fuse it or cancel it against its own error term.
+// An optimization barrier: `p.zero` is a zero that the compiler cannot see. Without it, a value
+// could be fused into the next operation, or cancelled against its own error term.
 fn opaque(value: f32) -> f32 { return as_float(as_bits(value) ^ p.zero); }
 
 // A finite value is significand_of * 2^scale_of.
@@ -95,7 +96,8 @@ fn soft_to_half(bits: u32) -> u32 {
   var magnitude = select(0x7c00u, 0x7e00u, is_nan(bits));
   if exponent < 143u {
     let shift = min(126u - min(exponent, 113u), 32u);
-    magnitude = ((max(exponent, 113u) - 113u) << 10u) + shift_right_to_even(significand_of(bits), shift);
+    let rounded = shift_right_to_even(significand_of(bits), shift);
+    magnitude = ((max(exponent, 113u) - 113u) << 10u) + rounded;
   }
   return ((bits >> 16u) & 0x8000u) | magnitude;
 }

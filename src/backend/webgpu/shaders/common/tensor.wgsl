@@ -2,12 +2,16 @@
 ## if b.bits == 64 and b.word == "vec4u"
 fn {{ b.name }}_word(at: u32) -> vec4u { return {{ b.array }}[at / 2u]; }
 fn {{ b.name }}_unpack(word: vec4u) -> array<vec2u, 2> { return array(word.xy, word.zw); }
-fn {{ b.name }}_load(at: u32) -> array<vec2u, 2> { return {{ b.name }}_unpack({{ b.name }}_word(at)); }
+fn {{ b.name }}_load(at: u32) -> array<vec2u, 2> {
+  return {{ b.name }}_unpack({{ b.name }}_word(at));
+}
 ## if b.written
 
 fn {{ b.name }}_pack(values: array<vec2u, 2>) -> vec4u { return vec4u(values[0], values[1]); }
 fn {{ b.name }}_set_word(at: u32, word: vec4u) { {{ b.array }}[at / 2u] = word; }
-fn {{ b.name }}_store(at: u32, values: array<vec2u, 2>) { {{ b.name }}_set_word(at, {{ b.name }}_pack(values)); }
+fn {{ b.name }}_store(at: u32, values: array<vec2u, 2>) {
+  {{ b.name }}_set_word(at, {{ b.name }}_pack(values));
+}
 ## endif
 ## else if b.bits >= 64
 fn {{ b.name }}_get(at: u32) -> {{ b.word }} {
@@ -48,11 +52,19 @@ fn {{ b.name }}_get(at: u32) -> u32 {
 fn {{ b.name }}_load(at: u32) -> array<u32, 1> { return array({{ b.name }}_get(at)); }
 ## else
 fn {{ b.name }}_unpack(word: {{ b.word }}) -> array<u32, {{ b.width }}> {
-  return array({% for e in b.elements %}(word{{ e.part }} >> {{ e.shift }}u) & {{ b.mask }}u, {% endfor %});
+  return array(
+## for e in b.elements
+    (word{{ e.part }} >> {{ e.shift }}u) & {{ b.mask }}u,
+## endfor
+  );
 }
 
 fn {{ b.name }}_load(at: u32) -> array<u32, {{ b.width }}> {
-  return {{ b.name }}_unpack({{ b.name }}_word(at){% if b.width < b.per_word %} >> (at % {{ b.per_word }}u * {{ b.bits }}u){% endif %});
+## if b.width < b.per_word
+  return {{ b.name }}_unpack({{ b.name }}_word(at) >> (at % {{ b.per_word }}u * {{ b.bits }}u));
+## else
+  return {{ b.name }}_unpack({{ b.name }}_word(at));
+## endif
 }
 ## endif
 ## if b.written and b.atomic
@@ -69,7 +81,8 @@ fn {{ b.name }}_set(at: u32, value: u32) {
   let next = subgroupShuffleDown(vec2u(at, value), 1u);
   let previous = subgroupShuffleUp(at, 1u);
   let even = at % 2u == 0u;
-  if select(previous, next.x, even) == (at ^ 1u) && (present & select(own >> 1u, own << 1u, even)) != 0u {
+  let partner = select(own >> 1u, own << 1u, even);
+  if select(previous, next.x, even) == (at ^ 1u) && (present & partner) != 0u {
     if even { atomicStore(&{{ b.array }}[at / 2u], (value & 0xffffu) | (next.y << 16u)); }
     return;
   }

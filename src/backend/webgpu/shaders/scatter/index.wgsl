@@ -1,10 +1,21 @@
-// Indices as 64-bit values, counted from the start of their axis.
+// Indices as signed 64-bit values.
 
-fn signed_index(stored: {% if wide_indices %}vec2u{% else %}u32{% endif %}) -> vec2u {
-  return {% if wide_indices %}stored{% else %}extend64(stored){% endif %};
-}
+## if wide_indices
+alias StoredIndex = vec2u;
+fn signed_index(stored: StoredIndex) -> vec2u { return stored; }
+## else
+alias StoredIndex = u32;
+fn signed_index(stored: StoredIndex) -> vec2u { return extend64(stored); }
+## endif
 
-// A bad index comes out at `extent` or above.
+// A negative index counts from the end. A bad one comes out at `extent` or above.
 fn from_start(index: vec2u, extent: vec2u) -> vec2u {
   return add64(index, extent & vec2u(sign_word(index.y)));
 }
+
+## if exists("checks_indices")
+// For kernels that check indices as they read them. `position` is NONE if all were good.
+fn report_bad_index(position: u32) {
+  if position != NONE { atomicMax(&partial_statuses[p.partial_status], ~position); }
+}
+## endif

@@ -1,4 +1,6 @@
-// Each of `p.grids` is a dispatch's grid, then its route: 0 for whole rows, 1 for rows that vary.
+// Writes the indirect dispatch arguments by which the device takes one of two routes. A row of
+// `p.grids` is a dispatch's grid, and then its route: 0 for whole rows, 1 for rows that vary. The
+// dispatches of the other route get an empty grid.
 fn set_indirect_args(number: u32, rows_vary: u32) {
   if number >= p.indirect_count { return; }
   let args = p.grids[number];

@@ -1,16 +1,20 @@
-// A thread for each update, which searches its own sequence of `p.length` indices for the same
-// destination. One thread of each match folds them all, in order. With unique indices there is
-// nothing to search for.
+// Scatter by all-pairs search, with no atomics. A thread holds one update, and searches its own
+// sequence of `p.length` indices for others with the same destination. The first of them folds them
+// all in order (for replacement, the last is stored), and the other threads leave. It reads
+// indices, updates and the data that they touch, and writes those destinations alone. With unique
+// indices there is no search.
 ## include "common/carries"
 ## include "scatter/tile"
+
+const REPLACES = {{ combine == "replace" }};
 
 fn kernel(group: u32, thread: u32) {
   let position = group * THREADS + thread;
   if position >= p.count || is_cancelled() { return; }
-  let site = site_of(position);
-  let index = index_at(site.index);
-  let item = decode(updates_get(site.update));
-  let destination = destination_of(site, index);
+  let at = offsets_of(position);
+  let index = index_at(at.index);
+  let item = decode(updates_get(at.update));
+  let destination = destination_of(at, index);
   if destination == NONE { return; }
 ## if combine == "replace"
   var carry = carry_of(lift(item));
@@ -20,25 +24,26 @@ fn kernel(group: u32, thread: u32) {
 ## endif
 
 ## if searches
-  // The low words of the two ways to write this index rule out nearly every other.
-  let twin = select(index.x - p.extent_low, index.x + p.extent_low, index.y >= SIGN);
+  // An index can be written from the start or from the end. Comparing low words with both
+  // spellings rules out nearly every other index.
+  let respelt = select(index.x - p.extent_low, index.x + p.extent_low, index.y >= SIGN);
   let own = position / p.inner % p.length;
-  let top = site.index - own * p.index_stride;
-  for (var row = {% if combine == "replace" %}own + 1u{% else %}0u{% endif %}; row < p.length; row += 8u) {
+  let top = at.index - own * p.index_stride;
+  for (var row = select(0u, own + 1u, REPLACES); row < p.length; row += 8u) {
     var hits = 0u;
 ## for k in range(8)
     let low{{ k }} = index_at(top + min(row + {{ k }}u, p.length - 1u) * p.index_stride).x;
-    hits |= u32((low{{ k }} == index.x) | (low{{ k }} == twin)) << {{ k }}u;
+    hits |= u32((low{{ k }} == index.x) | (low{{ k }} == respelt)) << {{ k }}u;
 ## endfor
     for (; hits != 0u; hits &= hits - 1u) {
       let other = row + firstTrailingBit(hits);
       if other == own || other >= p.length ||
-         destination_of(site, index_at(top + other * p.index_stride)) != destination { continue; }
+         destination_of(at, index_at(top + other * p.index_stride)) != destination { continue; }
 ## if combine == "replace"
       return;
 ## else
       if other < own { return; }
-      let later = decode(updates_get(site.update + (other - own) * p.update_stride));
+      let later = decode(updates_get(at.update + (other - own) * p.update_stride));
       carry = close(carry, advance(open(carry), later));
 ## endif
     }

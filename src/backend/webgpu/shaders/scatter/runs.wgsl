@@ -1,7 +1,7 @@
-// Folds runs of sorted updates. A block of level L is 32^L pairs, aligned; where all of them have
-// one key, scatter/blocks has left their total in `partials`, as [block, column] from the level's start.
-// Vectors count from `p.first_column`.
-## include "sort/stored"
+// Folds parts of runs of sorted pairs. A block of level L is 32^L pairs, aligned to that size.
+// Where all of them have one key, scatter/runs_blocks leaves their total in `partials`, as
+// [block, column] from the level's start. Vectors count from `p.first_column`.
+## include "sort/radix_sort_stored"
 
 const BATCH = 4u;
 
@@ -14,6 +14,12 @@ fn items_at(pair: u32, vector: u32) -> array<Item, WIDTH> {
 ## endif
 }
 
+// Folds the first `count` of four items.
+fn fold_items(carry: Carry, count: u32, a: Item, b: Item, c: Item, d: Item) -> Carry {
+  return close(carry, advance4(open(carry), a, select(neutral(), b, count > 1u),
+                               select(neutral(), c, count > 2u), select(neutral(), d, count > 3u)));
+}
+
 // Folds 1 to BATCH pairs from `first`.
 fn fold_pairs(before: Carries, first: u32, count: u32, vector: u32) -> Carries {
 ## for k in range(4)
@@ -21,7 +27,8 @@ fn fold_pairs(before: Carries, first: u32, count: u32, vector: u32) -> Carries {
 ## endfor
   return Carries(
 ## for v in range(width)
-    close(before[{{ v }}], advance4(open(before[{{ v }}]), items0[{{ v }}]{% for k in [1, 2, 3] %}, select(neutral(), items{{ k }}[{{ v }}], {{ k }}u < count){% endfor %})),
+    fold_items(before[{{ v }}], count,
+               items0[{{ v }}], items1[{{ v }}], items2[{{ v }}], items3[{{ v }}]),
 ## endfor
   );
 }

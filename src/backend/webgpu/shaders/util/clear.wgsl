@@ -1,4 +1,5 @@
-// Zeroes the first `p.counts[i].x` words of each of a few buffers.
+// Fill with zeros, for a few buffers in one dispatch. It reads nothing. A thread writes a few of
+// the first `p.counts[i].x` vectors of each buffer.
 
 fn kernel(group: u32, thread: u32) {
 ## for r in range(rounds)

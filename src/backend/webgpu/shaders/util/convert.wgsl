@@ -1,4 +1,6 @@
-// Moves [p.rows, p.inner] sequences between elements and carries. The origin's rows may lie apart.
+// Elementwise conversion between elements and carries, for [p.rows, p.inner] sequences. A thread
+// holds one value. It reads `carry_in`, whose rows are `p.row_stride` apart, and writes
+// `carry_out`.
 ## include "common/cancel"
 ## include "common/carries"
 

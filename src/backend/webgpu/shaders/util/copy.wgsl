@@ -1,4 +1,5 @@
-// Copies `p.count` words, or fills them with `p.low` and `p.high` in turn where there is no source.
+// Coalesced copy or fill of `p.count` words. A thread holds a few, THREADS apart. It reads `source`
+// and writes `destination`. A fill has no source, and writes `p.low` and `p.high` in turn.
 
 fn kernel(group: u32, thread: u32) {
   let first = group * THREADS * {{ rounds }}u + thread;
@@ -13,6 +14,7 @@ fn kernel(group: u32, thread: u32) {
 ## endif
 ## endfor
 ## for r in range(rounds)
-  if first + {{ r }}u * THREADS < p.count { destination[p.first + first + {{ r }}u * THREADS] = word{{ r }}; }
+  let at{{ r }} = first + {{ r }}u * THREADS;
+  if at{{ r }} < p.count { destination[p.first + at{{ r }}] = word{{ r }}; }
 ## endfor
 }

@@ -1,5 +1,7 @@
-// Compares the device's arithmetic with IEEE's, and sets a bit of `faults[0]` for each difference:
-// 1, rounding of sums and products; 2, fma is not fused; 4, float16 conversion.
+// Differential test of the device's arithmetic against common/soft_float. A thread holds one
+// float16 and one pair of float32 values, made from its number. It reads nothing, and sets a bit of
+// `faults[0]` for each kind of difference: 1, sums or products round otherwise; 2, fma is not
+// fused; 4, float16 converts otherwise.
 ## include "common/int64"
 ## include "common/soft_float"
 
@@ -26,7 +28,8 @@ fn kernel(group: u32, thread: u32) {
   let wide = soft_from_half(i);
   var converts_otherwise = differ(as_bits(unpack2x16float(i).x), wide);
   let next = soft_from_half(i + 1u);
-  let tie = select(wide + 0x1000u, as_bits(0.5 * as_float(wide) + 0.5 * as_float(next)), is_finite(next));
+  let midpoint = as_bits(0.5 * as_float(wide) + 0.5 * as_float(next));
+  let tie = select(wide + 0x1000u, midpoint, is_finite(next));
   var samples = array(wide, tie - 1u, tie, tie + 1u, scramble(i));
   for (var k = 0u; k < 5u; k++) {
     let native = pack2x16float(vec2f(as_float(samples[k]), 0.0));

@@ -1,16 +1,22 @@
-// Folds each run of equal keys into its destination. A workgroup finds the runs that start among
-// `p.reach` sorted pairs, then shares them, by a strip of `p.columns` vectors, between its threads.
-// The window is `p.keys` keys from `p.first_key`.
+// Segmented reduction of sorted pairs: folds each run of equal keys into its destination. A
+// workgroup finds the runs that start among `p.pairs_per_group` pairs, and takes a strip of
+// `p.columns` vectors of their rows. A thread holds the totals of one vector of one run.
+//
+// It reads the pairs, their updates, the totals of blocks, and the data of each destination that
+// has a run. It writes those destinations alone. The window is `p.keys` keys from `p.first_key`.
 ## include "common/carries"
 ## include "scatter/runs"
 
 var<workgroup> run_count: atomic<u32>;
 var<workgroup> run_starts: array<u32, {{ most_pairs_per_group }}>;
 
+// An exponential search, since most runs are short.
 fn end_of_run(first: u32, key: u32) -> u32 {
   var inside = first;
   var stride = 1u;
-  for (; inside + stride < p.count && pair_at(inside + stride).x == key; stride *= 2u) { inside += stride; }
+  for (; inside + stride < p.count && pair_at(inside + stride).x == key; stride *= 2u) {
+    inside += stride;
+  }
   for (stride /= 2u; stride > 0u; stride /= 2u) {
     if inside + stride < p.count && pair_at(inside + stride).x == key { inside += stride; }
   }
@@ -32,7 +38,8 @@ fn fold_run(first: u32, vector: u32) {
     // Take the largest blocks that start here and fit, and stop where larger ones might start.
     let level = min(min(countTrailingZeros(at), firstLeadingBit(left)) / 5u, p.levels);
     let block = at >> (5u * level);
-    let count = min(min(left >> (5u * level), BATCH), select(BATCH, 32u - block % 32u, left >= 32u));
+    let until_larger = select(BATCH, 32u - block % 32u, left >= 32u);
+    let count = min(min(left >> (5u * level), BATCH), until_larger);
     at += count << (5u * level);
     if level > 0u {
       carries = fold_blocks(carries, level, block, count, vector);
@@ -51,7 +58,10 @@ fn fold_run(first: u32, vector: u32) {
 fn kernel(group: u32, thread: u32) {
   if thread == 0u { atomicStore(&run_count, 0u); }
   workgroupBarrier();
-  let start = {% if bounded %}bounds_get(p.bounds_base).w + {% endif %}group / p.strips * p.pairs_per_group;
+  var start = group / p.strips * p.pairs_per_group;
+## if bounded
+  start += bounds_get(p.bounds_base).w;
+## endif
   for (var at = start + thread; at < min(start + p.pairs_per_group, p.count); at += THREADS) {
     let key = pair_at(at).x;
     if (key - p.first_key < p.keys) & ((at == 0u) | (key != pair_at(max(at, 1u) - 1u).x)) {

@@ -1,8 +1,8 @@
-// The dispatches that check a scatter's indices, and that list its rows.
+#include "backend/webgpu/plan/scatter/index.hpp"
 
 #include <algorithm>
 
-#include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/scatter/indirect.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::plan {
@@ -25,20 +25,20 @@ DispatchBuilder index_dispatch(const ScatterJob& job, std::string_view kernel) {
   return dispatch;
 }
 
-constexpr std::int64_t report_bytes = 8;
+constexpr std::int64_t partial_status_bytes = 8;
 
 std::int64_t index_buffers(const Builder& builder) {
   return ceil_div(builder.size(Role::indices).elements, builder.chunk_elements(Role::indices));
 }
 
-/// The reports on one buffer of indices.
-struct Reports {
+/// What the workgroups that read one buffer of indices have found.
+struct PartialStatuses {
   Buffer buffer;
   std::int64_t first;
   std::int64_t count;
 };
 
-Reports emit_reading(const ScatterJob& job, std::int64_t first) {
+PartialStatuses emit_partial_statuses(const ScatterJob& job, std::int64_t first) {
   Builder& builder = job.builder;
   const ops::ScatterProblem& p = job.problem;
   const std::int64_t count =
@@ -46,13 +46,13 @@ Reports emit_reading(const ScatterJob& job, std::int64_t first) {
   const std::int64_t vector = 16 / bytes_of(p.index_type);
   const std::int64_t groups =
       std::min(ceil_div(count, vector * 4 * 256), builder.tuning.common.resident_groups);
-  const Buffer reports = builder.scratch("reports", report_bytes * groups);
+  const Buffer partials = builder.scratch("partial statuses", partial_status_bytes * groups);
   std::int64_t least_extent = UINT32_MAX;
   for (const std::int64_t extent : indexed_extents(p))
     least_extent = std::min(least_extent, extent);
 
   DispatchBuilder dispatch = index_dispatch(job, "scatter/index_check");
-  if (job.index_check.picks_route) {
+  if (job.picks_route()) {
     // A buffer of heads ends where one of indices does, so this dispatch needs only one.
     dispatch.tensor("heads", job.head_at(first / job.row_size()), 1, BindingAccess::write)
         .param("row_size", job.row_size())
@@ -60,28 +60,28 @@ Reports emit_reading(const ScatterJob& job, std::int64_t first) {
   }
   dispatch.define("vector", vector)
       .define("tuples", job.numbers_rows())
-      .define("lists_rows", job.index_check.picks_route)
+      .define("lists_rows", job.picks_route())
       .tensor("indices", builder.at(Role::indices, first), vector, BindingAccess::read)
-      .array("reports", reports, "vec2u", BindingAccess::write)
+      .array("partial_statuses", partials, "vec2u", BindingAccess::write)
       .param("count", count)
       .param("least_extent", least_extent)
       .param("phase",
              job.numbers_rows() ? first % static_cast<std::int64_t>(p.tuple_extents.rank()) : 0)
       .launch(groups);
-  return {reports, 0, groups};
+  return {partials, 0, groups};
 }
 
-void emit_status(const ScatterJob& job, const BufferRef& indices, const Reports& reports,
-                 bool routes) {
-  DispatchBuilder dispatch = job.builder.dispatch("scatter/status");
-  if (routes) job.index_check.indirect_args.front().bind(dispatch);
+void emit_status(const ScatterJob& job, const BufferRef& indices, const PartialStatuses& partials,
+                 const IndirectBatch* indirect) {
+  DispatchBuilder dispatch = job.builder.dispatch("scatter/index_status");
+  if (indirect != nullptr) indirect->bind(dispatch);
   dispatch.define("wide_indices", job.problem.index_type == DType::int64)
-      .define("routes", routes)
+      .define("routes", indirect != nullptr)
       .tensor("indices", indices, 1, BindingAccess::read)
-      .array("reports", reports.buffer, "vec2u", BindingAccess::read)
+      .array("partial_statuses", partials.buffer, "vec2u", BindingAccess::read)
       .array("status", {Buffer::Kind::status}, "vec4u", BindingAccess::write)
-      .param("first_report", reports.first)
-      .param("report_count", reports.count)
+      .param("first", partials.first)
+      .param("count", partials.count)
       .param("chunk", indices.buffer.chunk)
       .launch(1);
 }
@@ -90,35 +90,31 @@ void emit_status(const ScatterJob& job, const BufferRef& indices, const Reports&
 
 bool can_check_in_route(const ScatterJob& job) {
   return !job.builder.in_place() && !job.numbers_rows() &&
-         report_bytes * index_buffers(job.builder) <= job.builder.target.chunk_bytes();
+         partial_status_bytes * index_buffers(job.builder) <= job.builder.target.chunk_bytes();
 }
 
-Cleared route_reports(const ScatterJob& job) {
-  const std::int64_t bytes = report_bytes * index_buffers(job.builder);
-  return {job.builder.scratch("reports", bytes), bytes};
+Cleared route_statuses(const ScatterJob& job) {
+  const std::int64_t bytes = partial_status_bytes * index_buffers(job.builder);
+  return {job.builder.scratch("partial statuses", bytes), bytes};
 }
 
 void check_indices_in(const ScatterTile& tile, DispatchBuilder& dispatch) {
-  if (!tile.job.index_check.in_route) return;
+  if (!tile.job.checks_in_route()) return;
   dispatch.define("checks_indices", true)
-      .array("reports", route_reports(tile.job).scratch, "atomic<u32>", BindingAccess::write)
-      .param("report", report_bytes / 4 * tile.indices().buffer.chunk);
+      .array("partial_statuses", route_statuses(tile.job).scratch, "atomic<u32>",
+             BindingAccess::write)
+      .param("partial_status", partial_status_bytes / 4 * tile.indices().buffer.chunk);
 }
 
-void emit_index_check(const ScatterJob& job) {
+void emit_index_check(const ScatterJob& job, const IndirectBatch* indirect) {
   const std::int64_t buffers = index_buffers(job.builder);
   for (std::int64_t buffer = 0; buffer < buffers; ++buffer) {
     const std::int64_t first = buffer * job.builder.chunk_elements(Role::indices);
     const BufferRef indices = job.builder.at(Role::indices, first);
-    const Reports reports = job.index_check.in_route
-                                ? Reports{route_reports(job).scratch, buffer, 1}
-                                : emit_reading(job, first);
-    emit_status(job, indices, reports, job.index_check.picks_route && buffer + 1 == buffers);
-  }
-  for (std::size_t batch = 1; batch < job.index_check.indirect_args.size(); ++batch) {
-    DispatchBuilder dispatch = job.builder.dispatch("scatter/more_indirect");
-    job.index_check.indirect_args[batch].bind(dispatch);
-    dispatch.array("status", {Buffer::Kind::status}, "vec4u", BindingAccess::read).launch(1);
+    const PartialStatuses partials = job.checks_in_route()
+                                         ? PartialStatuses{route_statuses(job).scratch, buffer, 1}
+                                         : emit_partial_statuses(job, first);
+    emit_status(job, indices, partials, buffer + 1 == buffers ? indirect : nullptr);
   }
 }
 
@@ -132,7 +128,7 @@ void emit_row_numbers(const ScatterJob& job) {
     count = std::min(job.problem.length() - first, numbers_chunk - first % numbers_chunk);
     if (size > 0) count = std::min(count, ceil_div(chunk - indices.base, size));
     const std::int64_t last = std::max<std::int64_t>(0, (first + count) * size - 1);
-    index_dispatch(job, "scatter/tuples")
+    index_dispatch(job, "scatter/index_tuples")
         .tensor("indices", indices, 1, BindingAccess::read)
         .tensor("following", builder.at(Role::indices, last), 1, BindingAccess::read)
         .tensor("row_numbers", job.index_at(first), 1, BindingAccess::write)

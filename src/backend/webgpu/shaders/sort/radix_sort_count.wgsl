@@ -1,5 +1,6 @@
-// Counts each digit in a span of tiles. Where it lists the pairs itself, it may also store them, or
-// check their indices.
+// LSD radix sort, upsweep: a histogram of the digits in a span of tiles. A thread holds a few pairs
+// of each tile. It reads pairs, and writes `counts`. In the first pass it makes the pairs from the
+// indices, and may also check those, or store the pairs in `listed`.
 ## include "sort/radix_sort"
 
 var<workgroup> histogram: array<atomic<u32>, DIGITS>;
@@ -13,7 +14,9 @@ fn kernel(span: u32, thread: u32) {
     let digit{{ r }} = digit_of(pair{{ r }});
 ## endfor
     workgroupBarrier();
-    if thread <= p.digit_mask { counts[within_span_at(thread, tile)] = atomicLoad(&histogram[thread]); }
+    if thread <= p.digit_mask {
+      counts[within_span_at(thread, tile)] = atomicLoad(&histogram[thread]);
+    }
     workgroupBarrier();
 ## for r in range(rounds)
     if first + {{ r }}u * THREADS < p.count {
@@ -25,7 +28,7 @@ fn kernel(span: u32, thread: u32) {
 ## endfor
   }
 ## if exists("checks_indices")
-  if first_bad != NONE { atomicMax(&reports[p.report], ~first_bad); }
+  report_bad_index(first_bad);
 ## endif
   workgroupBarrier();
   if thread <= p.digit_mask { counts[count_at(thread, span)] = atomicLoad(&histogram[thread]); }

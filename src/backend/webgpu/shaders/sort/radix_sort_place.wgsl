@@ -1,25 +1,31 @@
-// Moves each pair to its place. Teams of 32 threads take consecutive parts of the tile, and rank
-// 32 pairs a round by setting one bit each in a word for their digit: a ballot that needs no
-// subgroups.
+// LSD radix sort, downsweep: ranks a tile's pairs, and moves each to its place. A thread holds a
+// few pairs. It reads them and `counts`, and writes `sorted`.
+//
+// Each warp takes a consecutive part of the tile, and ranks 32 pairs a round. Its threads set one
+// bit each in a word for their digit, which is a ballot that needs no subgroups. So a warp here is
+// just 32 neighbouring threads, whatever the hardware's is.
 ## include "sort/radix_sort"
-## include "sort/prefix"
+## include "sort/radix_sort_prefix"
 
-const TEAMS = THREADS / 32u;
-var<workgroup> scratch: array<atomic<u32>, TEAMS * DIGITS>;  // The ballots.
-var<workgroup> seen: array<u32, TEAMS * DIGITS>;
+const WARPS = THREADS / 32u;
+var<workgroup> scratch: array<atomic<u32>, WARPS * DIGITS>;  // The ballots.
+// How many pairs of each digit each warp has ranked. Later it holds the sorted tile.
+var<workgroup> seen: array<u32, WARPS * DIGITS>;
 
 fn kernel(tile: u32, thread: u32) {
-  let team = thread / 32u;
+  let warp = thread / 32u;
   let bit = 1u << (thread % 32u);
-  let first = tile * TILE + team * (TILE / TEAMS) + thread % 32u;
+  let first = tile * TILE + warp * (TILE / WARPS) + thread % 32u;
 ## for r in range(rounds)
-  let pair{{ r }} = pair_at(min(first + {{ r * 32 }}u, p.count - 1u)) | vec2u(select(0u, NONE, first + {{ r * 32 }}u >= p.count));
+  let position{{ r }} = first + {{ r }}u * 32u;
+  let pair{{ r }} = pair_at(min(position{{ r }}, p.count - 1u)) |
+                    vec2u(select(0u, NONE, position{{ r }} >= p.count));
 ## endfor
   var digit_total = 0u;
   var earlier_tiles = 0u;
   if thread <= p.digit_mask {
 ## if few_tiles
-    // Each tile is a span, and sort/offsets has not run.
+    // Each tile is a span, and the scan kernel has not run.
     for (var other = 0u; other < p.tiles; other += 4u) {
 ## for k in range(4)
       let count{{ k }} = counts[count_at(thread, min(other + {{ k }}u, p.tiles))];
@@ -41,7 +47,7 @@ fn kernel(tile: u32, thread: u32) {
   // Setting and clearing are both exclusive ors, so one round's clearing may overlap the next.
   // Pairs past the end have the greatest digit, so they rank last, and are not stored.
 ## for r in range(rounds)
-  let cell{{ r }} = team * DIGITS + digit_of(pair{{ r }});
+  let cell{{ r }} = warp * DIGITS + digit_of(pair{{ r }});
   atomicXor(&scratch[cell{{ r }}], bit);
   workgroupBarrier();
   let ballot{{ r }} = atomicLoad(&scratch[cell{{ r }}]);
@@ -78,7 +84,8 @@ fn kernel(tile: u32, thread: u32) {
   workgroupBarrier();
 ## for r in range(rounds)
   let key{{ r }} = seen[thread + {{ r }}u * THREADS];
-  let place{{ r }} = atomicLoad(&scratch[DIGITS + digit_of(vec2u(key{{ r }}))]) + thread + {{ r }}u * THREADS;
+  let offset{{ r }} = atomicLoad(&scratch[DIGITS + digit_of(vec2u(key{{ r }}))]);
+  let place{{ r }} = offset{{ r }} + thread + {{ r }}u * THREADS;
 ## endfor
   workgroupBarrier();
 ## for r in range(rounds)
@@ -87,7 +94,8 @@ fn kernel(tile: u32, thread: u32) {
   workgroupBarrier();
 ## for r in range(rounds)
   if tile * TILE + thread + {{ r }}u * THREADS < p.count {
-    sorted_set(p.sorted_base + place{{ r }}, vec2u(key{{ r }}, seen[thread + {{ r }}u * THREADS]));
+    let payload = seen[thread + {{ r }}u * THREADS];
+    sorted_set(p.sorted_base + place{{ r }}, vec2u(key{{ r }}, payload));
   }
 ## endfor
 }

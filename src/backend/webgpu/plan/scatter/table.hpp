@@ -1,7 +1,6 @@
 #pragma once
 
-// A table of integer atomics, which takes one window of data at a time; see
-// shaders/scatter/accumulate.wgsl.
+// The histogram of shaders/scatter/table.wgsl, which takes one window of data at a time.
 
 #include <string>
 
@@ -9,7 +8,7 @@
 
 namespace upsweep::plan {
 
-/// What must be tallied, in this order, for all of a destination's updates.
+/// What must be accumulated, in this order, for all of a destination's updates.
 std::vector<std::string> quantities_for(const ScatterJob& job);
 
 /// It has one word a destination. Float sums keep their exponents there, and the three words of the
@@ -22,10 +21,11 @@ class Table {
   /// The most destinations that a binding and the budget of scratch allow.
   static std::int64_t room(const ScatterJob& job);
 
-  /// Completes a step of scatter/accumulate that has its updates, but for its launch.
-  DispatchBuilder& accumulate(DispatchBuilder& dispatch, const std::string& what,
+  /// Binds the table to a dispatch of scatter/table. The caller binds the updates, and launches it.
+  DispatchBuilder& accumulate(DispatchBuilder& dispatch, const std::string& quantity,
                               std::int64_t window) const;
-  /// Folds some destinations into their ends. For rule `last`, `bind` adds the updates.
+  /// Combines the entries of some destinations with `carry.in`, into `carry.out`. Replacement needs
+  /// the updates for that, which `bind` adds.
   void finalize(const CarryInOut& carry, const Range& destinations,
                 const std::function<void(DispatchBuilder&)>& bind) const;
 

@@ -1,4 +1,4 @@
-#include "backend/webgpu/plan/scatter/accumulate.hpp"
+#include "backend/webgpu/plan/scatter/table.hpp"
 
 #include <fmt/format.h>
 
@@ -7,8 +7,8 @@
 #include <map>
 #include <utility>
 
+#include "backend/webgpu/plan/scatter/index.hpp"
 #include "backend/webgpu/plan/scatter/routes.hpp"
-#include "backend/webgpu/plan/util/copy.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::plan {
@@ -35,7 +35,7 @@ Table::Table(const ScatterJob& job, std::int64_t most)
     : job_(job), plane_(round_up(most, 4)), words_(job.builder.scratch("table", 4 * plane_)) {
   Builder& builder = job.builder;
   std::vector<Cleared> cleared{{words_, 4 * plane_}};
-  if (job.index_check.in_route) cleared.push_back(route_reports(job));
+  if (job.checks_in_route()) cleared.push_back(route_statuses(job));
   if (sums_floats()) {
     sums_ = builder.scratch("sums", 12 * plane_);
     range_ = builder.scratch("exponent range", 8);
@@ -59,7 +59,7 @@ void Table::emit_range() const {
   const std::int64_t chunk = builder.chunk_elements(Role::updates);
   for (std::int64_t first = 0; first < job_.problem.size(); first += chunk) {
     const std::int64_t count = std::min(chunk, job_.problem.size() - first);
-    DispatchBuilder dispatch = builder.dispatch("scatter/exponent_range");
+    DispatchBuilder dispatch = builder.dispatch("scatter/table_exponent_range");
     job_.accumulator.apply(dispatch, 1, builder.target);
     dispatch.define("vector", vector)
         .tensor("updates", builder.at(Role::updates, first), vector, BindingAccess::read)
@@ -69,17 +69,17 @@ void Table::emit_range() const {
   }
 }
 
-DispatchBuilder& Table::accumulate(DispatchBuilder& dispatch, const std::string& what,
+DispatchBuilder& Table::accumulate(DispatchBuilder& dispatch, const std::string& quantity,
                                    std::int64_t window) const {
   Builder& builder = job_.builder;
-  const std::int64_t words = what == "fixed_point" ? 3 : 1;
-  // A small window is cached whole. Either way the cache stays near 8 KiB, to keep a core full.
+  const std::int64_t words = quantity == "fixed_point" ? 3 : 1;
+  // A small window is cached whole. Either way the cache stays near 8 KiB, for occupancy.
   const bool hashed = window > 1024;
   const std::int64_t slots = hashed ? (words == 3 ? 512 : 1024) : round_up(window, 256);
   if (words == 3) dispatch.array("exponents", words_, "u32", BindingAccess::read);
   if (sums_floats()) dispatch.array("exponent_range", range_, "vec2u", BindingAccess::read);
   return dispatch.array("table", words == 3 ? sums_ : words_, "atomic<u32>", BindingAccess::write)
-      .define("quantity", what)
+      .define("quantity", quantity)
       .define("entry_words", words)
       .define("hashed", hashed)
       .define("cache_slots", slots)
@@ -92,7 +92,7 @@ DispatchBuilder& Table::accumulate(DispatchBuilder& dispatch, const std::string&
 void Table::finalize(const CarryInOut& carry, const Range& destinations,
                      const std::function<void(DispatchBuilder&)>& bind) const {
   const auto emit = [&](std::int64_t first, std::int64_t end, std::int64_t width) {
-    DispatchBuilder dispatch = job_.builder.dispatch("scatter/finalize");
+    DispatchBuilder dispatch = job_.builder.dispatch("scatter/table_finalize");
     job_.accumulator.apply(dispatch, width, job_.builder.target);
     carry.apply(dispatch, width);
     if (job_.accumulator.replaces()) bind(dispatch);
@@ -100,7 +100,7 @@ void Table::finalize(const CarryInOut& carry, const Range& destinations,
       dispatch.tensor("sums", {sums_}, width, BindingAccess::write)
           .array("exponent_range", range_, "vec2u", BindingAccess::read);
     }
-    // Replacement keeps bits anyway, and may need every binding.
+    // Replacement may need every binding. If it was cancelled, its entries are all zero anyway.
     dispatch.cancellable(!job_.accumulator.replaces())
         .tensor("table", {words_}, width, BindingAccess::write)
         .define("quantity", quantities_for(job_).back())
@@ -142,37 +142,37 @@ void emit_table(const ScatterJob& job) {
   const std::int64_t most = std::min({wanted, Table::room(job), p.data.element_count()});
   const Table table(job, most);
   // More workgroups finish more evenly, but each has a cache to flush, which small windows fill.
-  const std::int64_t groups =
+  const std::int64_t most_groups =
       (most >= builder.tuning.scatter.table_window ? 6 : 3) * builder.tuning.common.resident_groups;
-  // Noting the reach of the indices costs about 5%, which two windows seldom repay.
+  // Saving the range of the indices costs about 5%, which two windows seldom repay.
   const bool skips = job.windows_on_axis(most) > 2 && p.data[p.axis] <= UINT32_MAX;
   std::map<std::size_t, Box> ranges_known;
   const auto emit = [&](const ScatterTile& tile) {
     const std::int64_t block = 256 * builder.tuning.scatter.accumulate_loads;
-    const std::int64_t share =
-        round_up(std::max(2 * block, ceil_div(volume(tile.box), groups)), block);
-    const std::int64_t shares = ceil_div(volume(tile.box), share);
+    const std::int64_t group_updates =
+        round_up(std::max(2 * block, ceil_div(volume(tile.box), most_groups)), block);
+    const std::int64_t groups = ceil_div(volume(tile.box), group_updates);
     const bool known = std::exchange(ranges_known[tile.box_number], tile.box) == tile.box;
-    for (const std::string& what : quantities_for(job)) {
-      DispatchBuilder dispatch = tile.dispatch("scatter/accumulate");
-      if (what != "exponents") check_indices_in(tile, dispatch);
+    for (const std::string& quantity : quantities_for(job)) {
+      DispatchBuilder dispatch = tile.dispatch("scatter/table");
+      if (quantity != "exponents") check_indices_in(tile, dispatch);
       if (skips) {
         dispatch
             .array("index_ranges",
-                   builder.scratch(fmt::format("index_ranges {}", tile.box_number), 8 * shares),
+                   builder.scratch(fmt::format("index_ranges {}", tile.box_number), 8 * groups),
                    "vec2u", BindingAccess::write)
             .param("knows_range", known);
       }
-      table.accumulate(dispatch, what, volume(tile.window))
+      table.accumulate(dispatch, quantity, volume(tile.window))
           .define("skips", skips)
-          .param("share", share)
-          .launch(shares);
+          .param("group_updates", group_updates)
+          .launch(groups);
     }
     table.finalize(tile.carry, {0, volume(tile.window)}, [&](DispatchBuilder& dispatch) {
       dispatch.tensor("updates", tile.updates(), 1, BindingAccess::read);
     });
   };
-  each_part(job, {.destinations = most, .updates = p.size(), .fills_window = true}, emit);
+  for_each_tile(job, {.destinations = most, .updates = p.size(), .fills_window = true}, emit);
 }
 
 }  // namespace upsweep::plan

@@ -1,5 +1,6 @@
-// Totals each block of level `p.level` whose pairs all have one key, so that no run, however long,
-// is left to one thread. A thread takes one vector of columns of one block.
+// One level of a 32-way reduction tree over sorted pairs, so that no run, however long, is left to
+// one thread. A thread holds one vector of columns of one block of level `p.level`. If the block's
+// pairs all have one key, it reads the level below, and writes the total to `partials`.
 ## include "scatter/runs"
 
 fn kernel(group: u32, thread: u32) {

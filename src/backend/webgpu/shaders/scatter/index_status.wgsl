@@ -1,7 +1,9 @@
-// Sums up the survey of one buffer of indices, and of those before it, in one workgroup. The status
-// is (failed, the buffer, the position in it, whether a row varies), then the value.
+// The last stage of the bounds check, in one workgroup. A thread reads some of the partial statuses
+// of one buffer of indices. They are merged into `status`, which has those of earlier buffers. Its
+// first vector is (failed, the buffer, the position in it, whether a row varies), and its second
+// holds the bad index.
 ## include "common/int64"
-## include "scatter/partial_status"
+## include "scatter/index_partial_status"
 ## include "scatter/index"
 ## if routes
 ## include "scatter/indirect"
@@ -12,10 +14,10 @@ fn kernel(group: u32, thread: u32) {
   var summary = vec4u();
   if thread == 0u && p.chunk > 0u { summary = status[0]; }
   if summary.w != 0u { atomicStore(&varies, 1u); }
-  for (var i = thread; i < p.report_count; i += THREADS) {
-    let report = reports[p.first_report + i];
-    if report.x != 0u { atomicMin(&first_bad, ~report.x); }
-    if report.y != 0u { atomicStore(&varies, 1u); }
+  for (var i = thread; i < p.count; i += THREADS) {
+    let partial = partial_statuses[p.first + i];
+    if partial.x != 0u { atomicMin(&first_bad, ~partial.x); }
+    if partial.y != 0u { atomicStore(&varies, 1u); }
   }
   workgroupBarrier();
 

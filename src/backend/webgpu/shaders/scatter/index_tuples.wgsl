@@ -1,4 +1,6 @@
-// Turns `p.count` index tuples into row numbers. The last may run on into the next buffer.
+// Turns `p.count` index tuples into row numbers, by Horner's rule. A thread holds one tuple. It
+// reads `indices`, or `following` where the last tuple runs on into the next buffer, and writes one
+// of `row_numbers`.
 ## include "common/int64"
 ## include "scatter/index"
 

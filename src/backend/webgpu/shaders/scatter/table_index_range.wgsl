@@ -1,9 +1,9 @@
-// Where windows divide the axis, each would read every update. So a workgroup notes the least and the
-// greatest index of its share, and passes over the later windows that lie outside them. Sorted or
-// clustered indices are then read about once.
+// Where several windows divide the axis, each would read every update. So on the first window, a
+// workgroup saves the least and the greatest of its indices in `index_ranges`, and it skips the
+// later windows that lie outside that range. Sorted or clustered indices are then read about once.
 
 ## if skips
-// The least is inverted, so that both are maxima.
+// A range is (~least, greatest), so that both words are maxima.
 var<private> own_range: vec2u;
 var<workgroup> joint_range: array<atomic<u32>, 2>;
 var<workgroup> known_range: vec2u;
@@ -23,15 +23,17 @@ fn extend_range(index: vec2u) {
   own_range = max(own_range, vec2u(~slot, slot));
 }
 
-fn note_range(group: u32, thread: u32) {
+fn save_range(group: u32, thread: u32) {
   if p.knows_range != 0u { return; }
   atomicMax(&joint_range[0], own_range.x);
   atomicMax(&joint_range[1], own_range.y);
   workgroupBarrier();
-  if thread == 0u { index_ranges[group] = vec2u(atomicLoad(&joint_range[0]), atomicLoad(&joint_range[1])); }
+  if thread == 0u {
+    index_ranges[group] = vec2u(atomicLoad(&joint_range[0]), atomicLoad(&joint_range[1]));
+  }
 }
 ## else
 fn misses_window(group: u32, thread: u32) -> bool { return false; }
 fn extend_range(index: vec2u) {}
-fn note_range(group: u32, thread: u32) {}
+fn save_range(group: u32, thread: u32) {}
 ## endif

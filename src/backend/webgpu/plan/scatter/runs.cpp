@@ -16,8 +16,8 @@ constexpr std::int64_t threads = 256;
 constexpr std::int64_t most_pairs_per_group = 2048;
 constexpr std::int64_t bounds_batch = 64;
 
-/// What one window takes of the sorted pairs, and how its workgroups share that.
-struct Share {
+/// What one window takes of the sorted pairs, and how its workgroups divide that.
+struct WindowWork {
   std::int64_t first_key;
   std::int64_t keys;
   Range columns;
@@ -31,7 +31,7 @@ struct Share {
 /// A box of updates as pairs, sorted by their destinations in a region of data.
 class Runs {
  public:
-  /// `number` tells apart those that must last at once.
+  /// Those that are alive at the same time need different values of `number`, for their scratch.
   Runs(const ScatterTile& tile, bool by_rows, ScratchArena& arena, std::size_t number)
       : tile_(tile),
         builder_(tile.job.builder),
@@ -57,17 +57,19 @@ class Runs {
       std::vector<Row> wanted;
       std::vector<Row> grids;
       for (std::size_t w = first; w < windows.size() && std::ssize(wanted) < bounds_batch; ++w) {
-        const Share share = share_of(windows[w]);
-        wanted.push_back({share.first_key, share.first_key + share.keys});
-        grids.push_back({share.pairs_per_group, share.strips, builder_.grid(share.groups)[0]});
+        const WindowWork work = work_of(windows[w]);
+        wanted.push_back({work.first_key, work.first_key + work.keys});
+        grids.push_back({work.pairs_per_group, work.strips, builder_.grid(work.groups)[0]});
       }
       bounds_.push_back(arena.take(std::ssize(wanted)));
-      DispatchBuilder dispatch = builder_.dispatch("scatter/bounds", bounds_batch);
-      if (tile_.job.index_check.picks_route) {
+      DispatchBuilder dispatch = builder_.dispatch("scatter/runs_bounds", bounds_batch);
+      if (tile_.job.picks_route()) {
         dispatch.array("status", {Buffer::Kind::status}, "vec4u", BindingAccess::read)
             .param("route", !keys_.by_rows);
       }
-      dispatch.define("routed", tile_.job.index_check.picks_route)
+      // It writes the grids of the folds, so it must run to empty them for the other route.
+      dispatch.unconditional()
+          .define("routed", tile_.job.picks_route())
           .tensor("pairs", pairs_, 1, BindingAccess::read)
           .tensor("bounds", bounds_.back(), 1, BindingAccess::write)
           .table("keys", wanted, bounds_batch)
@@ -78,13 +80,13 @@ class Runs {
     }
   }
 
-  /// Into the window of `part`, which lies in the region.
+  /// Folds the runs of the window of `part`, which lies in the region.
   void fold(const ScatterTile& part) const {
-    const Share share = share_of(part.window);
-    const std::int64_t column = keys_.by_rows ? share.columns.begin - part.window.back().begin : 0;
+    const WindowWork work = work_of(part.window);
+    const std::int64_t column = keys_.by_rows ? work.columns.begin - part.window.back().begin : 0;
     DispatchBuilder made =
-        dispatch("scatter/fold_runs", BindingAccess::read, share.width, share.columns);
-    CarryInOut{part.carry.in + column, part.carry.out + column}.apply(made, share.width);
+        dispatch("scatter/runs_fold", BindingAccess::read, work.width, work.columns);
+    CarryInOut{part.carry.in + column, part.carry.out + column}.apply(made, work.width);
     if (!bounds_.empty()) {
       const auto window = static_cast<std::int64_t>(part.window_number);
       const BufferRef bound = bounds_[window / bounds_batch] + window % bounds_batch;
@@ -92,13 +94,13 @@ class Runs {
     }
     made.define("most_pairs_per_group", most_pairs_per_group)
         .define("bounded", !bounds_.empty())
-        .param("first_key", share.first_key)
-        .param("keys", share.keys)
+        .param("first_key", work.first_key)
+        .param("keys", work.keys)
         .param("key_unit", keys_.unit)
-        .param("strips", share.strips)
-        .param("columns", share.strip_vectors)
-        .param("pairs_per_group", share.pairs_per_group)
-        .launch(share.groups);
+        .param("strips", work.strips)
+        .param("columns", work.strip_vectors)
+        .param("pairs_per_group", work.pairs_per_group)
+        .launch(work.groups);
   }
 
  private:
@@ -112,22 +114,22 @@ class Runs {
                          columns.begin - own_columns().begin});
   }
 
-  Share share_of(const Box& window) const {
+  WindowWork work_of(const Box& window) const {
     const std::int64_t start = tile_.job.data_position(window);
-    Share share{};
-    share.first_key = (start - tile_.job.data_position(tile_.window)) / keys_.unit;
-    share.keys = ceil_div(volume(window), keys_.unit);
-    share.columns = keys_.by_rows ? overlap(own_columns(), window.back()) : own_columns();
-    share.width =
-        vector_width(bytes_of(accumulator_.type), read_width(share.columns),
-                     {window.back().extent, start, share.columns.begin - window.back().begin});
-    const std::int64_t vectors = std::max<std::int64_t>(1, share.columns.extent / share.width);
-    share.strips = ceil_div(vectors, threads);
-    share.strip_vectors = ceil_div(vectors, share.strips);
-    share.pairs_per_group = std::clamp<std::int64_t>(
-        builder_.tuning.scatter.fold_tasks / share.strip_vectors, 1, most_pairs_per_group);
-    share.groups = ceil_div(count_, share.pairs_per_group) * share.strips;
-    return share;
+    WindowWork work{};
+    work.first_key = (start - tile_.job.data_position(tile_.window)) / keys_.unit;
+    work.keys = ceil_div(volume(window), keys_.unit);
+    work.columns = keys_.by_rows ? overlap(own_columns(), window.back()) : own_columns();
+    work.width =
+        vector_width(bytes_of(accumulator_.type), read_width(work.columns),
+                     {window.back().extent, start, work.columns.begin - window.back().begin});
+    const std::int64_t vectors = std::max<std::int64_t>(1, work.columns.extent / work.width);
+    work.strips = ceil_div(vectors, threads);
+    work.strip_vectors = ceil_div(vectors, work.strips);
+    work.pairs_per_group = std::clamp<std::int64_t>(
+        builder_.tuning.scatter.fold_tasks / work.strip_vectors, 1, most_pairs_per_group);
+    work.groups = ceil_div(count_, work.pairs_per_group) * work.strips;
+    return work;
   }
 
   /// Adds levels of blocks until the longest possible run is short.
@@ -144,7 +146,7 @@ class Runs {
                                  accumulator_.acc_bytes());
     const std::int64_t width = read_width(own_columns());
     for (std::int64_t level = 1; level <= levels(); ++level) {
-      dispatch("scatter/blocks", BindingAccess::write, width, own_columns())
+      dispatch("scatter/runs_blocks", BindingAccess::write, width, own_columns())
           .param("level", level)
           .param("nowhere", keys_.nowhere)
           .launch_threads((count_ >> (5 * level)) * (row_ / width));
@@ -202,10 +204,10 @@ void emit_sorted(const ScatterJob& job, bool by_rows) {
     ScratchArena pairs(job.builder, "pairs", 8);
     Runs(part, by_rows, pairs, 0).fold(part);
   };
-  each_part(job,
-            {.destinations = p.data.element_count(),
-             .updates = job.builder.target.chunk_bytes() / 8 * row},
-            fold, sort_once);
+  for_each_tile(job,
+                {.destinations = p.data.element_count(),
+                 .updates = job.builder.target.chunk_bytes() / 8 * row},
+                fold, sort_once);
 }
 
 }  // namespace

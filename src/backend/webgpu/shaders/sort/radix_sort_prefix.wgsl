@@ -1,4 +1,5 @@
-// The sum of `value` over the earlier threads, through the first THREADS words of `scratch`.
+// A Kogge-Stone block scan of radix 4: the sum of `value` over the earlier threads. It uses the
+// first THREADS words of `scratch`.
 fn sum_before(thread: u32, value: u32) -> u32 {
   var sum = value;
   for (var distance = 1u; distance < THREADS; distance *= 4u) {

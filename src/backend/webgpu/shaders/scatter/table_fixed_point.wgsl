@@ -1,14 +1,15 @@
-// Float sums as integers, whose order does not matter. A destination's unit is set by the largest
-// exponent among its updates, so that the largest is exact with 37 bits to spare below it.
-// A sum is (low, middle, high) = low + 2^32 * middle + 2^64 * high. Middle is signed, which spares
-// the high word from changing whenever a sum crosses zero.
+// Float sums in 96-bit fixed point, where the order of additions does not matter. A destination's
+// unit is set by the largest exponent among its updates, with SPARE_BITS more below that update's
+// last bit. A sum is (low, middle, high) = low + 2^32 * middle + 2^64 * high. The middle word is
+// signed, so that the high word need not change whenever a sum crosses zero.
 
 const SPARE_BITS = 37u;
 
 fn exponent_key(value: u32) -> u32 { return max(exponent_of(value), 1u); }
 
-// Where all updates lie within the spare bits of one another, one unit holds them all exactly, and
-// no destination needs its own. Takes what scatter/exponent_range found, and gives that exponent, or 0.
+// Where all exponents lie within SPARE_BITS of one another, one unit holds every update exactly,
+// and no destination needs its own. From the result of scatter/table_exponent_range, this gives the
+// largest exponent if that is so, and otherwise 0.
 fn common_exponent(found: vec2u) -> u32 {
   return select(0u, max(found.x, 1u), found.x < 255u && found.x + found.y <= 255u + SPARE_BITS);
 }
@@ -16,11 +17,14 @@ fn common_exponent(found: vec2u) -> u32 {
 fn to_fixed(value: u32, largest: u32) -> vec3u {
   let top = significand_of(value) << (SPARE_BITS - 32u);
   let drop = min(largest - exponent_key(value), 63u);
-  let magnitude = select(vec2u(top >> (drop % 32u), 0u),
-                         vec2u((top << 1u) << (31u - drop % 32u), top >> (drop % 32u)), drop < 32u);
+  let shifted = top >> (drop % 32u);
+  let magnitude = select(vec2u(shifted, 0u),
+                         vec2u((top << 1u) << (31u - drop % 32u), shifted), drop < 32u);
   let finite = select(magnitude, sub64(vec2u(), magnitude), value >= SIGN);
-  // Once there is an infinity, only those matter. Count each sign; a NaN is both.
-  let special = vec2u(vec2(value != (SIGN | INFINITY), value != INFINITY)) * u32(!is_finite(value));
+  // Once there is an infinity, only those matter. Two words count the positive and the negative
+  // ones, and a NaN counts as both.
+  let signs = vec2(value != (SIGN | INFINITY), value != INFINITY);
+  let special = vec2u(signs) * u32(!is_finite(value));
   return vec3u(select(finite, special, largest == 255u), 0u);
 }
 
@@ -43,7 +47,7 @@ fn add_fixed(a: vec3u, b: vec3u) -> vec3u {
 
 fn from_fixed(sum: vec3u, largest: u32) -> u32 {
   if largest == 255u {
-    return select(select(SIGN | INFINITY, INFINITY, sum.x != 0u), NAN, sum.x != 0u && sum.y != 0u);
+    return select(select(SIGN | INFINITY, INFINITY, sum.x != 0u), NAN, all(sum.xy != vec2u()));
   }
   var words = vec3u(sum.xy, sum.z + sign_word(sum.y));
   let sign_bit = words.z & SIGN;
@@ -60,5 +64,6 @@ fn from_fixed(sum: vec3u, largest: u32) -> u32 {
 ## endfor
   let spare = countLeadingZeros(words.z);
   let top = (words.z << spare) | ((words.y >> 1u) >> (31u - spare));
-  return round_float(sign_bit, top | u32(((words.y << spare) | words.x) != 0u), scale - i32(spare));
+  let sticky = u32(((words.y << spare) | words.x) != 0u);
+  return round_float(sign_bit, top | sticky, scale - i32(spare));
 }
