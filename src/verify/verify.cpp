@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backend/reference/reference.hpp"
+#include "backend/reference/walk.hpp"
 #include "core/types.hpp"
 #include "verify/wide.hpp"
 
@@ -79,9 +80,31 @@ std::optional<Mismatch> verify_bounds(const ops::Problem& problem, const ops::Ho
   return mismatch;
 }
 
+std::optional<Mismatch> verify_untouched(const ops::ScatterProblem& p,
+                                         const ops::HostOperands& got) {
+  std::vector<bool> touched(p.data.element_count());
+  reference::walk(p, got[Role::indices],
+                  [&](std::int64_t /*from*/, std::int64_t to) { touched[to] = true; });
+  const std::size_t size = size_of(p.type);
+  const auto bits = [&](Role role, std::int64_t at) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, got.as<std::byte>(role) + at * size, size);
+    return word;
+  };
+  for (std::int64_t at = 0; at < std::ssize(touched); ++at) {
+    if (touched[at] || bits(Role::output, at) == bits(Role::input, at)) continue;
+    return Mismatch{Role::output, at, fmt::format("the bits {:#x}", bits(Role::output, at)),
+                    fmt::format("{:#x}, since no update touches it", bits(Role::input, at))};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Mismatch> check(const ops::Problem& problem, const ops::HostOperands& operands) {
+  if (const auto* scatter = std::get_if<ops::ScatterProblem>(&problem)) {
+    if (auto mismatch = verify_untouched(*scatter, operands)) return mismatch;
+  }
   return promises_equal_bits(problem) ? verify_bits(problem, operands)
                                       : verify_bounds(problem, operands);
 }

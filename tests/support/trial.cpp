@@ -64,6 +64,28 @@ Tensor random_tensor(Random& random, DType type, const Shape& shape, Rule rule, 
   });
 }
 
+/// Puts in the floats that are easiest to change by accident: a signalling NaN, a negative NaN with
+/// a payload, -0, and the least and the greatest subnormal.
+Tensor with_fragile_floats(const Tensor& data) {
+  return visit_dtype(data.dtype(), [&]<class T>(T) -> Tensor {
+    if constexpr (Floating<T>) {
+      std::vector<T> elements = data.to_vector<T>();
+      const T infinity = round_to<T>(std::numeric_limits<double>::infinity());
+      std::uint64_t exponent = 0;
+      std::memcpy(&exponent, &infinity, sizeof(T));
+      const std::uint64_t sign = std::uint64_t{1} << (8 * sizeof(T) - 1);
+      const std::uint64_t fraction = sign - 1 - exponent;
+      const std::uint64_t patterns[] = {exponent | 5, sign | exponent | (fraction - 2), sign, 1,
+                                        sign | fraction};
+      for (std::size_t at = 2; at < elements.size(); at += 11)
+        std::memcpy(static_cast<void*>(&elements[at]), &patterns[at / 11 % 5], sizeof(T));
+      return Device::reference().upload({elements.data(), data.dtype(), data.shape()});
+    } else {
+      return data;
+    }
+  });
+}
+
 /// Indices for [outer, length, inner] updates into `slots` along the middle axis.
 std::vector<std::int64_t> draw_slots(Random& random, Indices pattern, std::int64_t outer,
                                      std::int64_t length, std::int64_t inner, std::int64_t slots) {
@@ -205,10 +227,12 @@ Trial scatter_trial(Random& random, ops::OperatorId id, DType type, const Scatte
   }
   constexpr Rule rules[] = {Rule::last, Rule::sum, Rule::product, Rule::max, Rule::min};
   const Rule rule = rules[static_cast<int>(settings.reduction)];
-  return {&ops::get_operator(id),
-          settings,
-          {random_tensor(random, type, layout.data, rule, values), index_tensor(indices, layout),
-           random_tensor(random, type, Shape(updates), rule, values)}};
+  const Tensor data = random_tensor(random, type, layout.data, rule, values);
+  return {
+      &ops::get_operator(id),
+      settings,
+      {values == Values::special ? with_fragile_floats(data) : data, index_tensor(indices, layout),
+       random_tensor(random, type, Shape(updates), rule, values)}};
 }
 
 std::optional<std::size_t> replaced_input(const Trial& trial, const ops::Port& output) {

@@ -105,6 +105,27 @@ TEST(SumsInManyParts, KeepWhatEachPartAloneWouldRoundAway) {
   EXPECT_EQ(sum.to_vector<float>()[0], 1 + parts * 0x1p-24F);
 }
 
+/// `holds` compares every bit of the elements that no update touches.
+void expect_untouched_kept(const Device& gpu, DType type, Reduction reduction, bool in_place) {
+  Random random(3);
+  Trial trial = scatter_trial(random, Id::scatter_elements, type, {{1500}, {2500}, Indices::skewed},
+                              {.reduction = reduction}, Values::special);
+  trial.in_place = in_place;
+  EXPECT_TRUE(holds(gpu, trial));
+}
+
+TEST(UntouchedElements, KeepTheirBitsInRoutesThatWriteWholeWindows) {
+  expect_untouched_kept(tuned_gpu({{"variant", "table"}}), DType::float32, Reduction::max, false);
+  expect_untouched_kept(tuned_gpu({{"variant", "bins"}}), DType::bfloat16, Reduction::min, true);
+  expect_untouched_kept(tuned_gpu({{"variant", "slabs"}}), DType::float16, Reduction::add, true);
+}
+
+TEST(UntouchedElements, KeepTheirBitsWhereAWindowWaitsInCarries) {
+  const Device& gpu = tuned_gpu({{"variant", "sort"}, {"binding_bytes", "4096"}});
+  expect_untouched_kept(gpu, DType::float32, Reduction::mul, false);
+  expect_untouched_kept(gpu, DType::float16, Reduction::add, true);
+}
+
 TEST(BadIndices, TheFirstIsNamedWhereTheRouteChecksSeveralBuffers) {
   std::vector<std::int32_t> indices(5000, -700);
   indices[2500] = -701;

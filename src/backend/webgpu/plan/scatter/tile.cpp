@@ -98,6 +98,18 @@ std::vector<Box> windows_in(const ScatterJob& job, const Box& region, std::int64
   return windows;
 }
 
+void emit_write_back(const ScatterJob& job, const BufferRef& data, const CarryInOut& carry,
+                     std::int64_t count) {
+  DispatchBuilder dispatch = job.builder.dispatch("scatter/tile_write_back");
+  job.accumulator.apply(dispatch, 1, job.builder.target);
+  carry.apply(dispatch, 1);
+  dispatch.cancellable()
+      .define("data_is_apart", true)
+      .tensor("data", data, 1, BindingAccess::read)
+      .param("count", count)
+      .launch_threads(count);
+}
+
 }  // namespace
 
 std::int64_t ScatterJob::slab() const {
@@ -208,8 +220,8 @@ void for_each_tile(const ScatterJob& job, const Capacity& capacity,
                           const std::vector<ScatterTile>& pieces) {
     const std::int64_t at = job.data_position(window);
     const CarryRef output{CarryRef::Kind::elements, builder.at(Role::output, at)};
-    CarryInOut carry{{CarryRef::Kind::elements, builder.at(fills ? Role::input : Role::output, at)},
-                     output};
+    const BufferRef data = builder.at(fills ? Role::input : Role::output, at);
+    CarryInOut carry{{CarryRef::Kind::elements, data}, output};
     if (carried) {
       carry.out = {CarryRef::Kind::carries,
                    builder.scratch("carries", volume(window), carry_bytes)};
@@ -221,7 +233,7 @@ void for_each_tile(const ScatterJob& job, const Capacity& capacity,
       emit({job, piece.box, window, carry, piece.box_number, number});
       carry.in = carry.out;
     }
-    if (carried) convert(builder, job.accumulator, {carry.out, output}, volume(window));
+    if (carried) emit_write_back(job, data, {carry.out, output}, volume(window));
   };
 
   // A destination in a region must fit a word.

@@ -2,7 +2,7 @@
 // no global atomics. It accumulates the same quantities as scatter/table, and a thread likewise
 // holds one pending entry. It reads the bin's updates as pairs, sorted or in their own order. Then
 // it reads the bin's data, and writes every destination once.
-## include "common/carries"
+## include "scatter/tile_data"
 ## include "scatter/table_fixed_point"
 
 const SLOTS = {{ slots }}u;
@@ -125,8 +125,9 @@ fn kernel(bin: u32, thread: u32) {
   workgroupBarrier();
 
   for (var slot = thread * WIDTH; slot < size; slot += THREADS * WIDTH) {
+    let data = load_data(first_key + slot);
     let carries = begin(first_key + slot);
-    commit(first_key + slot, Carries(
+    write_back(first_key + slot, data, Carries(
 ## for v in range(width)
       finalized(carries[{{ v }}], slot + {{ v }}u, range),
 ## endfor

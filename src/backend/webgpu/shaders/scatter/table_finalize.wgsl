@@ -2,7 +2,7 @@
 // reads their entries and their data, writes the two combined, and zeroes the entries for the next
 // window.
 ## include "common/cancel"
-## include "common/carries"
+## include "scatter/tile_data"
 ## include "scatter/table_fixed_point"
 
 alias Words = array<u32, WIDTH>;
@@ -44,6 +44,7 @@ fn kernel(group: u32, thread: u32) {
   let first = p.first + (group * THREADS + thread) * WIDTH;
   if first >= p.end || is_cancelled() { return; }
   let entries = table_load(first);
+  let data = load_data(first);
   let carries = begin(first);
 ## if quantity == "fixed_point"
   let low = sums_load(first);
@@ -54,7 +55,7 @@ fn kernel(group: u32, thread: u32) {
   if any_set(high) { sums_store(first + 2u * p.plane, Words()); }
 ## endif
   if any_set(entries) { table_store(first, Words()); }
-  commit(first, Carries(
+  write_back(first, data, Carries(
 ## for v in range(width)
 ## if quantity == "fixed_point"
     finalized(carries[{{ v }}], entries[{{ v }}],
