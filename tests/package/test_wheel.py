@@ -11,7 +11,10 @@ def venv(tmp_path_factory, run, root):
     run("python3", "-m", "venv", folder / "venv")
     pip = folder / "venv/bin/pip"
     # Installing from git is these two steps, and between them pip deletes the build folder.
-    run(pip, "wheel", "--no-deps", "--no-cache-dir", "-w", folder, f"git+{root.as_uri()}")
+    # Optimising would double the time, and these tests are about what is packed.
+    unoptimised = "--config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0"
+    source = f"git+{root.as_uri()}"
+    run(pip, "wheel", "--no-deps", "--no-cache-dir", unoptimised, "-w", folder, source)
     run(pip, "install", *folder.glob("upsweep-*.whl"))
     return folder / "venv"
 
