@@ -30,7 +30,6 @@ FORMS = {
     "byte-order mark": GOOD.encode("utf-8-sig"),
     "utf-16": GOOD.encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + GOOD).encode("utf-16-be"),
-    "utf-16 unmarked": GOOD.encode("utf-16-le"),
     "crlf": GOOD.replace("\n", "\r\n").encode(),
     "comments": ("// one\r/* two\n*/" + GOOD + " // three").encode(),
     "trailing commas": GOOD.replace("\n ]\n}", ", /* last */ ],}").encode(),
@@ -45,6 +44,19 @@ def test_forms_of_one_file(upsweep, form):
     Path("copied.txt").write_bytes(FORMS[form])
     result = upsweep("test", "copied.txt", *CPU, "--filter", "café // not /* a comment,]")
     assert last_line(result) == "1 passed, 0 failed"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_other_encodings_are_refused_with_the_cause(upsweep, encoding):
+    Path("cases.json").write_bytes(GOOD.encode(encoding))
+    message = upsweep("test", "cases.json", *CPU, status=2).stderr
+    assert "UTF-32, or UTF-16 with no byte-order mark" in message and "save it as UTF-8" in message
+
+
+def test_minus_zero_keeps_its_sign(upsweep):
+    case = cumsum(x=tensor(["zero"]), y=tensor([1]))
+    Path("cases.json").write_text(json.dumps({"cases": [case]}).replace('"zero"', "-0"))
+    assert "y[0] is -0," in upsweep("test", "cases.json", "--op", "CumProd", *CPU, status=1).stdout
 
 
 def test_a_failure_gives_the_case_variant_position_and_both_values(upsweep, case_file, backend):
@@ -171,7 +183,10 @@ def test_a_broken_case_is_named_and_the_rest_run(upsweep, case_file, broken, wor
         ('| { |\n| "cases": ] |', "line 2, column 12: syntax error"),
         ('{"cases": [,]}', "line 1, column 12"),
         ('{"cases": []} /* open', "line 1, column 15: this comment is never closed"),
-        ('{"cases": []}\0junk', "found a zero byte"),
+        ('{"cases": []}\0junk', "line 1, column 14: found a zero byte"),
+        ('{"cases": [NaN, -Infinity 2]}', "line 1, column 27: syntax error"),
+        ('{"cases": [1e999]}', "number overflow parsing '1e999'"),
+        ('{"cases": [], "cases": []}', "'cases' is given twice"),
         ("[" * 100000, "line 1, column 65: nesting is deeper than the limit of 64"),
         ("", "is empty"),
         ("{}", "'cases' is missing"),
@@ -202,6 +217,16 @@ def test_the_operator_is_worked_out_or_asked_for(upsweep, case_file):
     upsweep("test", name, *CPU, "--op", "cumsum")
 
 
+@pytest.mark.parametrize("folder", ["ai.onnx.CumSum", "cumprod/CumSum/build/webgpu"])
+def test_a_folder_may_name_the_operator(upsweep, case_file, folder):
+    Path(folder).mkdir(parents=True)
+    case_file([cumsum()], f"{folder}/test.json")
+    assert "taken as CumSum" in upsweep("test", ".", *CPU).stderr
+    assert "taken as CumSum" in upsweep("test", "test.json", *CPU, cwd=folder).stderr
+    own_name = case_file([cumsum(y=tensor([1, 2]))], f"{folder}/cumprod.json")
+    assert "taken as CumProd" in upsweep("test", own_name, *CPU).stderr
+
+
 def test_selection_and_finding_nothing(upsweep, case_file):
     Path("a/b").mkdir(parents=True)
     assert "found no case" in upsweep("test", "a", status=2).stderr
@@ -218,6 +243,6 @@ def test_selection_and_finding_nothing(upsweep, case_file):
 
 
 def test_control_characters_in_names_print_as_text(upsweep, case_file):
-    name = case_file([cumsum("a\x1b[2J\n9 passed\x9b\u202eé", y=tensor([0, 0]))], op="CumSum")
+    name = case_file([cumsum('a\x1b[2J\n9 passed\x9b\u202eé "\\', y=tensor([0, 0]))], op="CumSum")
     result = upsweep("test", name, *CPU, status=1)
-    assert r"FAIL a\x1b[2J\x0a9 passed\xc2\x9b\xe2\x80\xaeé (" in result.stdout
+    assert r'FAIL a\x1b[2J\n9 passed\x9b\u202eé "\ (' in result.stdout

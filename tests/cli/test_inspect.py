@@ -38,10 +38,16 @@ def test_bench_reports_checked_times_against_one_floor(upsweep, case_file, backe
     assert rows["software"] == ("software" in result.stdout) == ("software" in result.stderr)
 
 
+def test_bench_keeps_its_table_out_of_json_on_standard_output(upsweep, case_file):
+    result = upsweep("bench", case_file([ROWS]), "--backend", "cpu", "--json", "-")
+    assert [row["name"] for row in json.loads(result.stdout)] == ["rows"]
+    assert "geometric mean" in result.stderr
+
+
 def test_bench_names_a_broken_workload_and_goes_on(upsweep, case_file):
-    wild = CACHE["inputs"] | {"indices": tensor(1, 1, dtype="int32", dist="constant", value=500)}
+    stray = CACHE["inputs"] | {"indices": tensor(1, 1, dtype="int32", dist="constant", value=500)}
     huge = ROWS | {"name": "huge", "inputs": {"x": tensor(2**22, 2**22)}}
-    name = case_file([CACHE | {"inputs": wild}, huge, ROWS])
+    name = case_file([CACHE | {"inputs": stray}, huge, ROWS])
     upsweep("bench", name, "--backend", "cpu", "--json", "out.json", status=1)
     cache, huge, rows = json.loads(Path("out.json").read_text())
     assert "indices[0, 0] is 500" in cache["error"] and cache["microseconds"] is None

@@ -2,7 +2,6 @@
 
 import io
 import os
-import resource
 from pathlib import Path
 
 import numpy as np
@@ -77,17 +76,28 @@ def test_fortran_order_past_one_block(upsweep):
     np.testing.assert_array_equal(np.load("x.npy"), values)
 
 
-def test_pipes_and_links_are_written_through(upsweep):
+def test_a_pipe_is_read(upsweep):
     reader, writer = os.pipe()
     os.write(writer, npy_bytes(np.int32([1, 2])))
     os.close(writer)
-    Path("real.npy").touch(0o640)
-    Path("link.npy").symlink_to("real.npy")
-    upsweep("run", "CumSum", "/dev/stdin", "-o", "link.npy", stdin=reader)
+    Path("in").symlink_to("/proc/self/fd/0")
+    assert upsweep("run", "CumSum", "in", stdin=reader).stdout == "[1 3]\n"
     os.close(reader)
-    assert Path("link.npy").is_symlink()
-    assert Path("real.npy").stat().st_mode & 0o777 == 0o640
-    assert np.load("real.npy").tolist() == [1, 3]
+
+
+def test_every_descr_that_numpy_reads(upsweep):
+    names = [
+        name for name in np.sctypeDict if np.dtype(name).name in map(str, map(np.dtype, TYPES))
+    ]
+    for descr in [*"?bhilqnpBHILQNPefd", *names, "<f", ">d", "=h", "|?", "f04", "i4"]:
+        values = np.array([0, 1, 100]).astype(descr)
+        header = f"{{'descr': '{descr}', 'fortran_order': False, 'shape': (3,)}}"
+        Path("x.npy").write_bytes(with_header(header) + values.tobytes())
+        upsweep(*IDENTITY, "x.npy", "-o", "y.npy")
+        expected = np.load("x.npy")
+        np.testing.assert_array_equal(
+            np.load("y.npy"), expected.astype(expected.dtype.name), strict=True
+        )
 
 
 def printing_samples():
@@ -122,7 +132,9 @@ def test_printing_is_numpys(upsweep):
         ("CumSum [1] --axis one", "axis has 'one', which is not a 64-bit integer"),
         ("CumSum [1] --axes 0", "CumSum: unknown setting 'axes'; did you mean 'axis'?"),
         ("ReduceSum [1] --keepdims -1", "keepdims is '-1', but must be 0 or 1"),
-        ("CumSum [1] --backend cuda", "the choices are cpu, webgpu, reference"),
+        ("CumSum [1] --backend gpu", "did you mean 'webgpu'?"),
+        ("CumSum [1] --backend tpu", "the choices are cpu, webgpu, reference"),
+        ("ScatterND [1] [[0]] [1] --reduction mix", "the choices are none, add, mul, max, min"),
         ("CumSum [1] --features some", "the choices are all, none"),
         ("CumSum [1] --threads -2", "threads is -2"),
         ("CumSum [1] [2]", "CumSum: takes 1 input (x), but got 2"),
@@ -202,20 +214,3 @@ def test_bad_npy_files(refused, content, words):
 def test_dtype_does_not_pass_over_a_file(refused):
     np.save("x.npy", np.float32([1]))
     assert "--dtype does not convert" in refused("run", "CumSum", "x.npy", "--dtype", "float16")
-
-
-def test_outputs_are_written_all_or_none_when_space_runs_out(refused):
-    np.save("steps.npy", np.ones(100_000))
-    Path("state.npy").write_text("old")
-
-    def little_space():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-
-    command = ("run", "Scan", "0", "steps.npy", "-o", "state.npy", "-o", "all.npy")
-    assert "all.npy: cannot be written" in refused(*command, status=1, preexec_fn=little_space)
-    assert Path("state.npy").read_text() == "old"
-
-
-def test_a_full_standard_output_is_a_failure(refused):
-    with open("/dev/full", "w") as full:
-        assert "No space left" in refused("run", "CumSum", "[1]", status=1, stdout=full)

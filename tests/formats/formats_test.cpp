@@ -55,21 +55,23 @@ TEST(Fill, DistributionsHaveTheirRangeAndMean) {
   EXPECT_NEAR(mean(normal), 4, 0.1);
 }
 
-TEST(Fill, APermutationShufflesEachLaneOnItsOwn) {
+TEST(Fill, APermutationShufflesEachSequenceOnItsOwn) {
   for (const int length : {1, 2, 3, 64, 1025}) {
     const Values all =
         values_of({DType::int32, {2, length, 2}, {.kind = Kind::permutation, .axis = -2}});
-    std::vector<Values> lanes(4);
-    for (int i = 0; i < 4 * length; ++i) lanes[i / (2 * length) * 2 + i % 2].push_back(all[i]);
+    std::vector<Values> sequences(4);
+    for (int i = 0; i < 4 * length; ++i) sequences[i / (2 * length) * 2 + i % 2].push_back(all[i]);
     Values ramp(length);
     std::iota(ramp.begin(), ramp.end(), 0);
-    for (const Values& lane : lanes) EXPECT_TRUE(std::ranges::is_permutation(lane, ramp));
+    for (const Values& sequence : sequences)
+      EXPECT_TRUE(std::ranges::is_permutation(sequence, ramp));
     if (length < 1000) continue;
-    EXPECT_NE(lanes[0], lanes[1]);
-    EXPECT_NE(lanes[0], lanes[2]);
+    EXPECT_NE(sequences[0], sequences[1]);
+    EXPECT_NE(sequences[0], sequences[2]);
     // In a fair shuffle, neighbours land a third of the length apart.
     Values steps;
-    for (int i = 1; i < length; ++i) steps.push_back(std::abs(lanes[0][i] - lanes[0][i - 1]));
+    for (int i = 1; i < length; ++i)
+      steps.push_back(std::abs(sequences[0][i] - sequences[0][i - 1]));
     EXPECT_NEAR(mean(steps) / length, 1.0 / 3, 0.04);
   }
 }
@@ -86,9 +88,9 @@ TEST(Fill, RowsRepeatOneNumberWhateverTheirWidth) {
 
 TEST(Fill, ValuesFollowTheSeedAndNotTheThreads) {
   const Fill fill{.kind = Kind::randint, .max = 100, .seed = 5};
-  const Values shared_out = values_of({DType::int8, {3, 1000001}, fill});
+  const Values threaded = values_of({DType::int8, {3, 1000001}, fill});
   const Values alone = values_of({DType::int8, {2000000}, fill});
-  EXPECT_TRUE(std::equal(alone.begin(), alone.end(), shared_out.begin()));
+  EXPECT_TRUE(std::equal(alone.begin(), alone.end(), threaded.begin()));
   EXPECT_NE(values_of({DType::int8, {20}, fill}),
             values_of({DType::int8, {20}, {.kind = Kind::randint, .max = 100, .seed = 6}}));
 }

@@ -9,7 +9,7 @@
 #include "formats/literal.hpp"
 #include "formats/npy.hpp"
 #include "formats/print.hpp"
-#include "formats/text.hpp"
+#include "upsweep/error.hpp"
 
 namespace upsweep::fuzz {
 namespace {
@@ -20,15 +20,19 @@ void require(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);
 }
 
+/// A reader must escape whatever it quotes from its input.
+void require_printable(std::string_view message) {
+  require(std::ranges::none_of(message, [](unsigned char c) { return c < ' ' || c == 0x7f; }),
+          "a message has control characters");
+}
+
 template <class Work>
 bool accepts(Work&& work) {
   try {
     work();
     return true;
   } catch (const Error& error) {
-    const std::string message = formats::printable(error.what());
-    require(std::ranges::none_of(message, [](unsigned char c) { return c < ' '; }),
-            "a message has control characters");
+    require_printable(error.what());
     return false;
   }
 }
@@ -91,6 +95,7 @@ bool cases(std::string_view bytes) {
   for (const formats::Purpose purpose : {formats::Purpose::test, formats::Purpose::bench}) {
     accepts([&] {
       for (const formats::Case& c : formats::parse_cases(bytes, "cumsum", {purpose}).cases) {
+        require_printable(c.fault);
         if (c.fault.empty() && accepts([&] { run_if_small(c); })) any_ran = true;
       }
     });

@@ -1,5 +1,7 @@
+import ml_dtypes
 import numpy as np
 import pytest
+import torch
 
 import upsweep
 from upsweep import Device, Tensor
@@ -48,11 +50,66 @@ def test_a_bad_index_surfaces_on_reading(gpu):
         upsweep.cumsum(upsweep.scatter_nd(gpu.upload(X), [[2]], X[:1])).numpy()
 
 
+def test_synchronize_reports_a_bad_index_once(gpu):
+    upsweep.scatter_nd(gpu.upload(X), [[2]], X[:1])
+    with pytest.raises(IndexError, match="is 2"):
+        gpu.synchronize()
+    gpu.synchronize()
+
+
+def test_a_tensor_of_one_element_has_its_value(opened):
+    five, zero = upsweep.reduce_sum(opened.upload([2, 3])), opened.upload(np.float32(0))
+    assert five and not zero
+    assert five == 5 and five != 6 and 4 < five <= 5 and five > zero
+    assert (int(five), float(five)) == (5, 5.0)
+    assert five in [None, five] and five in {five}
+
+
+def test_larger_tensors_compare_by_element_and_have_no_truth(opened):
+    row = opened.upload(X[0])
+    other = [1, 0, 3]
+    for form in (list, np.array, torch.tensor, opened.upload):
+        assert (row == form(other)).tolist() == [True, False, True]
+        assert np.asarray(form(other) != row).tolist() == [False, True, False]
+    for tensor in (row, opened.empty(0, "f4")):
+        with pytest.raises(TypeError, match="not one number or truth value"):
+            bool(tensor)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "i8", "u1", "bool"])
+def test_dlpack_export(opened, dtype):
+    for values in (X.astype(dtype), np.array(1, dtype), np.zeros((0, 2), dtype)):
+        tensor = opened.upload(values)
+        for exported in (np.from_dlpack(tensor), torch.from_dlpack(tensor).numpy()):
+            np.testing.assert_array_equal(exported, values, strict=True)
+
+
+def test_dlpack_export_shares_host_memory_and_outlives_the_tensor():
+    tensor = Device.cpu().upload(X.astype(ml_dtypes.bfloat16))
+    shared = torch.from_dlpack(tensor)
+    upsweep.cumsum(tensor, out=tensor)
+    del tensor
+    assert shared.dtype == torch.bfloat16 and shared.tolist() == [[1, 2, 3], [5, 7, 9]]
+
+    tensor = Device.cpu().upload(X)
+    np.from_dlpack(tensor, copy=True)[...] = 0
+    np.testing.assert_array_equal(tensor, X)
+
+
+def test_dlpack_export_from_a_gpu_says_that_it_is_a_copy(gpu):
+    tensor = gpu.upload(X)
+    with pytest.raises(BufferError, match="only as a copy"):
+        np.from_dlpack(tensor, copy=False)
+    with pytest.raises(ValueError, match="exports a copy"):
+        upsweep._native.from_dlpack(tensor.__dlpack__(max_version=(1, 0)), to_write=True)
+
+
 def test_devices():
     assert Device.cpu() == Device.cpu() != Device.reference()
     assert len({Device.cpu(), Device.cpu(), "cpu"}) == 2
     assert "3 threads" in Device.cpu(threads=3).name
     assert upsweep.reduce_sum(X, device=Device.reference()) == 21
+    assert upsweep.reduce_sum(X, device="reference") == 21
 
 
 def test_adapters(gpu):

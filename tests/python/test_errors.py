@@ -19,7 +19,7 @@ REFUSED = [
     (TypeError, "reverse is 'no'", lambda: cumsum(X, reverse="no")),
     (ValueError, "exclusive is 2", lambda: cumsum(X, exclusive=2)),
     (ValueError, "order is 'C'.* 'parallel' or 'serial'", lambda: cumsum(X, order="C")),
-    (ValueError, "'cuda'.* 'cpu' or 'webgpu'", lambda: cumsum(X, device="cuda")),
+    (ValueError, "'gpu'.* 'cpu', 'webgpu'", lambda: cumsum(X, device="gpu")),
     (TypeError, "device.* is 0", lambda: cumsum(X, device=0)),
     (ValueError, "output_dtype is int32", lambda: cumsum(X, output_dtype="int32")),
     (TypeError, "axes is '0'", lambda: reduce_sum(X, "0")),
@@ -78,4 +78,4 @@ def test_a_bad_index_loses_nothing(device, step):
 
 def test_float64_on_webgpu(gpu):
     with pytest.raises(upsweep.UnsupportedError, match="float64"):
-        cumsum([1.0], device=gpu)
+        cumsum(np.ones(1), device=gpu)

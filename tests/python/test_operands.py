@@ -1,5 +1,6 @@
 """All that may be passed as an input, or as `out`."""
 
+import ctypes
 import itertools
 import sys
 import tracemalloc
@@ -133,6 +134,25 @@ def test_lists_take_the_type_of_the_arrays():
     assert upsweep.scatter_elements(np.zeros(2, "u8"), [0, 1], large).tolist() == large
 
 
+def test_lists_alone_take_the_type_of_the_output():
+    assert upsweep.cumsum([1.5, 2], out=np.empty(2, "f2")).tolist() == [1.5, 3.5]
+    assert upsweep.cumsum([1.5, 2], output_dtype="float32").dtype == np.float32
+
+
+def test_lists_are_float32_where_float64_would_be_refused(gpu):
+    for got, expected in [
+        (upsweep.cumsum([1.5, 2], device="webgpu"), [1.5, 3.5]),
+        (upsweep.reduce_l2([3, 4], device=gpu), [5]),
+        (upsweep.scan(1, [1.5, 2], device=gpu)[1], [2.5, 4.5]),
+        (upsweep.cumsum(gpu.upload([1.5, 2])).numpy(), [1.5, 3.5]),
+    ]:
+        np.testing.assert_array_equal(got, np.float32(expected), strict=True)
+    assert upsweep.cumsum([1.5, 2]).dtype == np.float64
+    assert upsweep.scatter_elements([0.0], [0], [0.1], device=gpu).tolist() == [0.1]
+    with pytest.raises(ValueError, match="does not fit float32"):
+        upsweep.cumsum([1e300], device=gpu)
+
+
 def test_large_integers_in_lists_are_not_rounded():
     assert upsweep.cumsum([2**63, 1]).tolist() == [2**63, 2**63 + 1]
     assert upsweep.scan(2**63, [1])[1].tolist() == [2**63 + 1]
@@ -185,6 +205,35 @@ def test_memory_of_another_device_is_refused(x):
 def test_read_only_out_is_refused(x, form):
     with pytest.raises(ValueError, match="out is read-only"):
         upsweep.cumsum(x, out=READABLE[form](x.copy()))
+
+
+@pytest.mark.parametrize("kind", ["flagged", "silent", "old"])
+def test_an_out_that_exports_a_copy_is_refused(x, kind):
+    out = Producer(x)
+    out.__dlpack__ = {
+        "flagged": lambda **options: x.__dlpack__(**options | {"copy": True}),
+        "silent": lambda **options: x.copy().__dlpack__(**options),
+        "old": lambda: x.copy().__dlpack__(),
+    }[kind]
+    np.testing.assert_array_equal(upsweep.cumsum(out), np.cumsum(x, 0))
+    with pytest.raises(ValueError, match="out cannot be .* exports a copy"):
+        upsweep.cumsum(x, out=out)
+
+
+def test_an_unknown_major_version_of_dlpack_is_refused(x):
+    def export(**options):
+        capsule = x.__dlpack__(**options)
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        address_of = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+        ctypes.c_uint32.from_address(address_of(capsule, b"dltensor_versioned")).value = 2
+        return capsule
+
+    future = Producer(x)
+    future.__dlpack__ = export
+    references = sys.getrefcount(x)
+    with pytest.raises(TypeError, match="x cannot be .* DLPack 2"):
+        upsweep.cumsum(future)
+    assert sys.getrefcount(x) == references
 
 
 def test_whole_numbers_become_floats_where_only_those_are_taken():

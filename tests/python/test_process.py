@@ -78,6 +78,23 @@ def test_a_forked_child_is_refused_its_parents_gpu(gpu, fresh_python):
     assert fresh_python(script).endswith("'spawn' start method [1 3]")
 
 
+def test_a_forked_child_drops_its_parents_gpu_and_exits(gpu, fresh_python):
+    script = """
+        import os, signal, sys, upsweep
+        device = upsweep.Device.webgpu()
+        tensors = [upsweep.cumsum(device.upload([1, 2])), upsweep.cumsum([1], device="webgpu")]
+        for drop_first in (False, True):
+            if os.fork() == 0:
+                signal.alarm(60)
+                if drop_first:
+                    del device, tensors
+                sys.exit(0)
+            print(os.wait()[1], flush=True)
+        print(tensors[0].numpy())
+    """
+    assert fresh_python(script) == "0\n0\n[1 3]"
+
+
 def test_exit_with_a_daemon_thread_in_a_call(fresh_python):
     script = """
         import threading, time, numpy as np, upsweep

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each subcommand and its arguments. main.cpp fills them in, and is alone in knowing the parser.
+// Each subcommand and its arguments. main.cpp fills them in, and alone includes the parser.
 
 #include <cstdint>
 #include <map>

@@ -14,6 +14,7 @@ namespace {
 
 bool progress_shown = false;
 int output_error = 0;
+bool output_reserved = false;
 
 void clear_progress() {
   if (std::exchange(progress_shown, false)) std::fputs("\r\x1b[K", stderr);
@@ -25,10 +26,13 @@ void say(std::string_view line) { say_lines(formats::printable(line)); }
 
 void say_lines(std::string_view text) {
   clear_progress();
-  std::fwrite(text.data(), 1, text.size(), stdout);
-  if (!text.ends_with('\n')) std::fputc('\n', stdout);
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) output_error = errno;
+  std::FILE* stream = output_reserved ? stderr : stdout;
+  std::fwrite(text.data(), 1, text.size(), stream);
+  if (!text.ends_with('\n')) std::fputc('\n', stream);
+  if (std::fflush(stream) != 0 || std::ferror(stream) != 0) output_error = errno;
 }
+
+void reserve_standard_output() { output_reserved = true; }
 
 void note(std::string_view line) {
   clear_progress();

@@ -10,6 +10,8 @@ namespace upsweep::cli {
 void say(std::string_view line);
 /// Lines that the program made itself, as they are.
 void say_lines(std::string_view text);
+/// From now on, `say` writes to standard error: a file is going to standard output.
+void reserve_standard_output();
 void note(std::string_view line);
 /// On a terminal, a line that the next output replaces.
 void progress(std::string_view line);

@@ -10,8 +10,6 @@
 namespace upsweep::cli {
 namespace {
 
-constexpr std::string_view backend_names[] = {"cpu", "webgpu", "reference"};
-
 /// Whether `value` is the second of a flag's two choices.
 bool is_second(std::string_view flag, std::string_view value, std::string_view first,
                std::string_view second) {
@@ -24,25 +22,62 @@ WebGpuOptions webgpu_options(const DeviceArguments& where) {
           .default_limits = is_second("--limits value", where.limits, "adapter", "default")};
 }
 
-}  // namespace
+/// Only a back end that has flags of its own needs a line here.
+Device open_with_flags(Backend backend, const DeviceArguments& where) {
+  if (backend == Backend::cpu) return Device::cpu({.threads = where.threads});
+  if (backend == Backend::webgpu) return Device::webgpu(webgpu_options(where));
+  return api::backends()[static_cast<std::size_t>(backend)].open();
+}
 
-std::string_view backend_name(Backend backend) { return backend_names[static_cast<int>(backend)]; }
+/// Empty if this machine or this build lacks the back end.
+std::optional<Device> try_to_open(const api::BackendEntry& backend) {
+  try {
+    return backend.open();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported) throw;
+    return std::nullopt;
+  }
+}
+
+void list_adapters() {
+  const std::string_view name = api::name_of(Backend::webgpu);
+  const std::vector<AdapterInfo> adapters = Device::adapters();
+  if (adapters.empty()) say(fmt::format("{:<10}no adapter", name));
+  for (std::size_t i = 0; i < adapters.size(); ++i) {
+    const AdapterInfo& adapter = adapters[i];
+    say(fmt::format("{} {}  {}{}", name, i, adapter.name,
+                    adapter.software ? " (software: runs on the CPU)" : ""));
+    say(fmt::format(
+        "          {}, {}; optional features: {}", adapter.api, adapter.driver,
+        adapter.features.empty() ? "none" : fmt::to_string(fmt::join(adapter.features, ", "))));
+  }
+}
+
+}  // namespace
 
 std::optional<Backend> chosen_backend(const DeviceArguments& where) {
   webgpu_options(where);  // A bad value is an error whichever back end runs.
   if (!where.backend.empty()) {
-    return static_cast<Backend>(formats::choose("back end", where.backend, backend_names));
+    return api::backends()[formats::choose("back end", where.backend, api::backend_names())].kind;
   }
   if (where.adapter.empty() && where.features.empty() && where.limits.empty()) return std::nullopt;
   return Backend::webgpu;
 }
 
+Backend fastest_backend() {
+  for (const api::BackendEntry& backend : api::backends()) {
+    const std::optional<Device> device = try_to_open(backend);
+    if (device && !api::uses_host_memory(*device) && !api::is_software(*device))
+      return backend.kind;
+  }
+  return Backend::cpu;
+}
+
 Device open_untuned(Backend backend, const DeviceArguments& where) {
-  if (backend == Backend::reference) return Device::reference();
-  if (backend == Backend::cpu) return Device::cpu({.threads = where.threads});
-  Device device = Device::webgpu(webgpu_options(where));
-  if (is_software(device)) {
-    note("WebGPU is running on a software adapter, not a GPU: " + device.name());
+  Device device = open_with_flags(backend, where);
+  if (api::is_software(device)) {
+    note(fmt::format("{} is running on a software adapter, not a GPU: {}", api::name_of(backend),
+                     device.name()));
   }
   return device;
 }
@@ -62,19 +97,14 @@ void apply_tuning(const Device& device, std::string_view tuning) {
   }
 }
 
-bool is_software(const Device& device) { return api::is_software(device); }
-
 Status devices() {
-  say("cpu       " + Device::cpu().name());
-  const std::vector<AdapterInfo> adapters = Device::adapters();
-  if (adapters.empty()) say("webgpu    no adapter");
-  for (std::size_t i = 0; i < adapters.size(); ++i) {
-    const AdapterInfo& adapter = adapters[i];
-    say(fmt::format("webgpu {}  {}{}", i, adapter.name,
-                    adapter.software ? " (software: runs on the CPU)" : ""));
-    say(fmt::format(
-        "          {}, {}; optional features: {}", adapter.api, adapter.driver,
-        adapter.features.empty() ? "none" : fmt::to_string(fmt::join(adapter.features, ", "))));
+  for (const api::BackendEntry& backend : api::backends()) {
+    if (backend.kind == Backend::webgpu) {
+      list_adapters();
+    } else {
+      const std::optional<Device> device = try_to_open(backend);
+      say(fmt::format("{:<10}{}", backend.name, device ? device->name() : "no device"));
+    }
   }
   return Status::success;
 }

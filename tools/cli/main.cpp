@@ -1,9 +1,12 @@
 // The command line: its grammar and help, and how an error becomes an exit status.
 
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <new>
 
+#include "api/backends.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "formats/text.hpp"
@@ -28,8 +31,9 @@ CLI::Option* add_repeated(CLI::App& command, const char* flag, const char* kind,
 
 void add_device_flags(CLI::App& command, DeviceArguments& where, const std::string& by_default) {
   const char* group = "DEVICE";
-  add_text(command, "--backend", "B", where.backend,
-           "cpu, webgpu or reference; by default, " + by_default)
+  add_text(
+      command, "--backend", "B", where.backend,
+      fmt::format("One of {}; by default, {}", fmt::join(api::backend_names(), ", "), by_default))
       ->group(group);
   add_text(command, "--adapter", "A", where.adapter,
            "A WebGPU adapter's number in 'upsweep devices', or part of its name")
@@ -46,24 +50,15 @@ void add_device_flags(CLI::App& command, DeviceArguments& where, const std::stri
   add_repeated(command, "--tune", "KEY=VALUE,...", where.tunings, "")->group(hidden);
 }
 
-struct SettingFlag {
-  const char* name;
-  const char* kind;  ///< Null for a switch.
-  const char* help;
-};
-
-constexpr SettingFlag setting_flags[] = {
-    {"axis", "N", "The axis to scan or scatter along (default 0); -1 is the last"},
-    {"axes", "A,B", "The axes to reduce (default: all)"},
-    {"keepdims", "0|1", "Keep each reduced axis, with extent 1 (default 1)"},
-    {"noop_with_empty_axes", nullptr, "Without --axes, reduce no axis"},
-    {"exclusive", nullptr, "Leave each element out of its own result"},
-    {"reverse", nullptr, "Scan from the end of the axis"},
-    {"flip_output", nullptr, "Write the steps of Scan or LinearScan in the opposite order"},
-    {"reduction", "R", "How a scatter combines: none (default), add, mul, max or min"},
-    {"unique_indices", nullptr, "Promise that no two updates share a destination"},
-    {"order", "O", "parallel (default), or serial for the bits of a plain loop"},
-    {"output_dtype", "T", "float32, to keep the results of 16-bit floats unrounded"},
+/// How the help shows a setting's value. Null for a switch, which is a bool that is off by default.
+struct ValueName {
+  using S = ops::Settings;
+  const char* operator()(bool S::* field) const { return S().*field ? "0|1" : nullptr; }
+  const char* operator()(std::int64_t S::*) const { return "N"; }
+  const char* operator()(std::vector<std::int64_t> S::*) const { return "A,B"; }
+  const char* operator()(Reduction S::*) const { return "R"; }
+  const char* operator()(Order S::*) const { return "O"; }
+  const char* operator()(std::optional<DType> S::*) const { return "T"; }
 };
 
 void add_operator(CLI::App& command, OperatorArguments& op, const char* dtype_help) {
@@ -73,14 +68,15 @@ void add_operator(CLI::App& command, OperatorArguments& op, const char* dtype_he
   }
   add_text(command, "OP", "", op.name, names)->required();
   add_text(command, "--dtype", "T", op.dtype, dtype_help);
-  for (const SettingFlag& setting : setting_flags) {
-    std::string flag = std::string("--") + setting.name;
+  for (const ops::Setting& setting : ops::setting_table) {
+    const std::string name(setting.name);
+    std::string flag = "--" + name;
     std::ranges::replace(flag, '_', '-');
-    CLI::Option* option = setting.kind != nullptr
-                              ? command.add_option(flag)->type_name(setting.kind)
-                              : command.add_flag(flag);
-    option->description(setting.help)->group("SETTINGS");
-    option->each([&op, &setting](const std::string& value) { op.settings[setting.name] = value; });
+    const char* value_name = std::visit(ValueName(), setting.field);
+    CLI::Option* option = value_name != nullptr ? command.add_option(flag)->type_name(value_name)
+                                                : command.add_flag(flag);
+    option->description(std::string(setting.help))->group("SETTINGS");
+    option->each([&op, name](const std::string& value) { op.settings[name] = value; });
   }
 }
 
@@ -89,7 +85,8 @@ void add_case_flags(CLI::App& command, CaseArguments& cases) {
            "The operator of files that name none; other operators' cases are left out");
   add_repeated(command, "--filter", "TEXT", cases.filters,
                "Only cases whose name holds this text; repeat it for more");
-  add_text(command, "--order", "O", cases.order, "parallel or serial, for every case");
+  add_text(command, "--order", "O", cases.order,
+           fmt::format("{}, for every case", fmt::join(ops::order_names, " or ")));
 }
 
 struct Arguments {
@@ -109,7 +106,7 @@ void add_run(CLI::App& app, Arguments& all) {
       ->transform(
           [](const std::string& text) { return text.substr(text.starts_with(" [") ? 1 : 0); });
   add_repeated(command, "-o,--output", "OUT.npy", all.run.outputs,
-               "One for each output; with none, they are printed");
+               "One for each output, or - for standard output; with none, they are printed");
   add_device_flags(command, all.where, "cpu");
   command.footer("Example: upsweep run CumSum '[[1,2,3],[4,5,6]]' --axis 1");
 }
@@ -131,7 +128,8 @@ void add_bench(CLI::App& app, Arguments& all) {
   BenchArguments& bench = all.bench;
   command.add_option("FILE", bench.cases.paths, "A file of workloads")->type_name("");
   add_case_flags(command, bench.cases);
-  add_text(command, "--json", "OUT", bench.json, "Also save the results as JSON");
+  add_text(command, "--json", "OUT", bench.json,
+           "Also save the results as JSON; - is standard output");
   CLI::Option* sweep =
       add_text(command, "--sweep", "FAMILY", bench.sweep,
                "In place of files, seeded scan or reduce layouts, or scatter index patterns");
@@ -144,7 +142,7 @@ void add_bench(CLI::App& app, Arguments& all) {
       ->type_name("N")
       ->needs(sweep);
   command.add_flag("--no-check", bench.no_check)->group(hidden);
-  add_device_flags(command, all.where, "webgpu if there is a GPU, else cpu");
+  add_device_flags(command, all.where, "a GPU if there is one, else cpu");
   command.footer("Example: upsweep bench bench/families.json --filter reduce");
 }
 

@@ -16,17 +16,17 @@ std::string fault_on(const Device& device, const formats::Case& c, formats::Tria
   return trial.fault_in(outputs);
 }
 
-struct Tally {
+struct Counts {
   std::size_t passed = 0;
   std::size_t failed = 0;
 };
 
 /// A case counts once for each device.
-void run_case(const formats::Case& c, const std::vector<Device>& devices, Tally& tally) {
+void run_case(const formats::Case& c, const std::vector<Device>& devices, Counts& counts) {
   const auto report = [&](std::string_view where, std::string_view fault, std::size_t count) {
     say(fmt::format("FAIL {} ({}; {})", c.name, where, c.file));
     say(fmt::format("     {}", fault));
-    tally.failed += count;
+    counts.failed += count;
   };
   std::optional<formats::Trial> trial;
   try {
@@ -43,9 +43,9 @@ void run_case(const formats::Case& c, const std::vector<Device>& devices, Tally&
       fault = error.what();
     }
     if (fault.empty()) {
-      ++tally.passed;
+      ++counts.passed;
     } else {
-      report(fmt::format("{}{}{}", backend_name(device.backend()),
+      report(fmt::format("{}{}{}", api::name_of(device.backend()),
                          variant.empty() ? "" : ", variant ", variant),
              fault, 1);
     }
@@ -69,18 +69,18 @@ Status test(const CaseArguments& arguments, const DeviceArguments& where) {
     note_no_cases(arguments);
   }
   for (const Device& device : devices) {
-    say(fmt::format("{}: {} case(s) on {}", backend_name(device.backend()), set.cases.size(),
+    say(fmt::format("{}: {} case(s) on {}", api::name_of(device.backend()), set.cases.size(),
                     device.name()));
   }
 
-  Tally tally;
+  Counts counts;
   for (std::size_t i = 0; i < set.cases.size(); ++i) {
     progress(fmt::format("[{}/{}] {}", i + 1, set.cases.size(), set.cases[i].name));
-    run_case(set.cases[i], devices, tally);
+    run_case(set.cases[i], devices, counts);
   }
-  say(fmt::format("{} passed, {} failed", tally.passed, tally.failed));
+  say(fmt::format("{} passed, {} failed", counts.passed, counts.failed));
   if (set.incomplete || set.cases.empty()) return Status::bad_input;
-  return tally.failed == 0 ? Status::success : Status::failure;
+  return counts.failed == 0 ? Status::success : Status::failure;
 }
 
 }  // namespace upsweep::cli

@@ -1,8 +1,9 @@
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-# Only checks.cpp, fill.cpp and npy.cpp touch every element; the rest is better built fast than run fast.
-set(cold cases.cpp grouped_cases.cpp json.cpp literal.cpp machine.cpp
+# Only checks.cpp, fill.cpp and npy.cpp touch every element; the rest is optimised less, to build
+# sooner.
+set(cold cases.cpp grouped_cases.cpp interrupts.cpp json.cpp json_text.cpp literal.cpp machine.cpp
          named_cases.cpp number.cpp output_file.cpp print.cpp settings.cpp text.cpp)
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -O1)
 

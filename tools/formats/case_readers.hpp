@@ -10,14 +10,14 @@
 namespace upsweep::formats {
 
 /// test.json and bench.json: ports by name.
-CaseFile read_named_cases(const Json& root, std::string_view file_name, const ReadOptions& options);
+CaseFile read_named_cases(const Json& root, std::string_view path, const ReadOptions& options);
 
 /// ONNX Runtime Web's .jsonc: groups of cases, with ports by position.
 CaseFile read_grouped_cases(const Json& root, const ReadOptions& options);
 
-/// The one operator that fits all of `cases`, which are in the named format.
-const ops::Operator& infer_operator(const std::vector<const Json*>& cases,
-                                    std::string_view file_name);
+/// The one operator that fits all of `cases`, which are in the named format. Where several fit,
+/// the file's name, the cases' provenance or a folder in `path` may name one.
+const ops::Operator& infer_operator(const std::vector<Json>& cases, std::string_view path);
 
 /// Names the case, has `read` fill in the rest, and keeps any error as its fault.
 Case read_case(const Json& source, std::size_t position, const std::function<void(Case&)>& read);

@@ -13,7 +13,7 @@
 namespace upsweep::formats {
 namespace {
 
-/// Parsing takes some 60 times a file's size at worst.
+/// Parsing takes up to about 60 times a file's size in memory.
 constexpr std::int64_t file_limit = 64 * MiB;
 
 std::string read_bytes(const std::filesystem::path& path) {
@@ -32,10 +32,10 @@ std::string read_bytes(const std::filesystem::path& path) {
 /// Whether every key of `source`'s object `section` is among `names`.
 bool keys_within(const Json& source, std::string_view section,
                  std::span<const std::string_view> names) {
-  const Json* object = source.find(section);
-  return object == nullptr || std::ranges::all_of(object->members(), [&](const Json& member) {
-           return std::ranges::find(names, folded(member.key), folded) != names.end();
-         });
+  const std::optional<Json> object = source.find(section);
+  return !object || std::ranges::all_of(object->members(), [&](const Json& member) {
+    return std::ranges::find(names, folded(member.key()), folded) != names.end();
+  });
 }
 
 bool fits(const ops::Operator& op, const Json& source) {
@@ -47,11 +47,6 @@ bool fits(const ops::Operator& op, const Json& source) {
   } catch (const Error&) {
     return false;
   }
-}
-
-void append_strings(const Json& value, std::string& text) {
-  text += value.text + " ";
-  for (const Json& child : value.children) append_strings(child, text);
 }
 
 using Candidates = std::vector<const ops::Operator*>;
@@ -69,30 +64,42 @@ Candidates named_in(std::string_view source, Candidates candidates) {
   return named;
 }
 
+/// The innermost folder whose name ends with an operator's, as "ai.onnx.CumSum" does.
+Candidates named_by_folder(std::span<const std::string_view> folders,
+                           const Candidates& candidates) {
+  for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
+    for (const ops::Operator* op : candidates) {
+      if (folded(*folder).ends_with(folded(op->name))) return {op};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
-const ops::Operator& infer_operator(const std::vector<const Json*>& cases,
-                                    std::string_view file_name) {
+const ops::Operator& infer_operator(const std::vector<Json>& cases, std::string_view path) {
   Candidates candidates;
   for (const ops::Operator& op : ops::operators()) candidates.push_back(&op);
   const Candidates all = candidates;
   bool any_fits = false;
   std::string provenance;
-  for (const Json* source : cases) {
-    const auto misfit = [&](const ops::Operator* op) { return !fits(*op, *source); };
+  for (const Json& source : cases) {
+    const auto misfit = [&](const ops::Operator* op) { return !fits(*op, source); };
     // A case that fits no operator is broken, and is reported as that when it is read.
     if (std::ranges::all_of(all, misfit)) continue;
     any_fits = true;
     std::erase_if(candidates, misfit);
-    for (const Json& member : source->members()) {
-      if (member.key == "provenance") append_strings(member, provenance);
+    for (const Json& member : source.members()) {
+      if (member.key() == "provenance") provenance += member.all_text();
     }
   }
   if (!any_fits || candidates.empty()) {
     fail_argument("has no \"op\", and no one operator fits its cases; name one with --op");
   }
+  const std::vector<std::string_view> parts = split(path, "/");
   for (const Candidates& named :
-       {candidates, named_in(file_name, candidates), named_in(provenance, candidates)}) {
+       {candidates, named_in(parts.back(), candidates), named_in(provenance, candidates),
+        named_by_folder(std::span(parts).first(parts.size() - 1), candidates)}) {
     if (named.size() == 1) return *named.front();
   }
   std::vector<std::string_view> names;
@@ -103,7 +110,7 @@ const ops::Operator& infer_operator(const std::vector<const Json*>& cases,
 Case read_case(const Json& source, std::size_t position, const std::function<void(Case&)>& read) {
   Case result{.name = fmt::format("case {}", position + 1)};
   try {
-    if (const Json* name = source.find("name")) result.name = name->as_argument();
+    if (const auto name = source.find("name")) result.name = name->as_argument();
     read(result);
   } catch (const Error& error) {
     result.fault = error.what();
@@ -130,16 +137,18 @@ ops::Lowered Case::lower() const {
   return ops::lower(*op, specs, settings);
 }
 
-CaseFile parse_cases(std::string_view bytes, std::string_view file_name,
-                     const ReadOptions& options) {
-  const Json root = parse_json(bytes);
-  if (root.kind == Json::Kind::list) return read_grouped_cases(root, options);
-  return read_named_cases(root, file_name, options);
+CaseFile parse_cases(std::string_view bytes, std::string_view path, const ReadOptions& options) {
+  const std::shared_ptr<const JsonTree> tree = parse_json(bytes);
+  const Json root(*tree);
+  if (root.is_list()) return read_grouped_cases(root, options);
+  return read_named_cases(root, path, options);
 }
 
 CaseFile read_cases(const std::filesystem::path& path, const ReadOptions& options) {
-  return within(path.string(),
-                [&] { return parse_cases(read_bytes(path), path.filename().string(), options); });
+  return within(path.string(), [&] {
+    const std::string bytes = read_bytes(path);
+    return parse_cases(bytes, std::filesystem::absolute(path).lexically_normal().string(), options);
+  });
 }
 
 }  // namespace upsweep::formats

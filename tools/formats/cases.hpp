@@ -56,9 +56,8 @@ struct CaseFile {
   const ops::Operator* inferred = nullptr;
 };
 
-/// Throws for a fault of the whole file. `file_name` may tell which operator it is for.
-CaseFile parse_cases(std::string_view bytes, std::string_view file_name,
-                     const ReadOptions& options);
+/// Throws for a fault of the whole file. `path` may tell which operator it is for.
+CaseFile parse_cases(std::string_view bytes, std::string_view path, const ReadOptions& options);
 CaseFile read_cases(const std::filesystem::path& path, const ReadOptions& options);
 
 }  // namespace upsweep::formats

@@ -81,10 +81,10 @@ double bytes_to_check(const ops::Problem& problem) {
   double bytes = static_cast<double>(sizes[Role::output].bytes());  // The reference's own.
   for (const ops::OperandSize& size : sizes.items) bytes += static_cast<double>(size.bytes());
 
-  // The reference keeps a running value for each lane, and the wide one several.
-  std::int64_t lanes = sizes[Role::output].elements;
+  // The reference keeps a running value for each sequence, and the wide oracle several.
+  std::int64_t sequences = sizes[Role::output].elements;
   if (const auto* scan = std::get_if<ops::ScanProblem>(&problem); scan && scan->size() > 0) {
-    lanes = scan->sequences();
+    sequences = scan->sequences();
   }
   const double each = std::visit(
       [](const auto& p) {
@@ -92,7 +92,7 @@ double bytes_to_check(const ops::Problem& problem) {
         return p.serial || p.rule == ops::Rule::last ? 8.0 : 64.0;
       },
       problem);
-  return bytes + each * static_cast<double>(lanes);
+  return bytes + each * static_cast<double>(sequences);
 }
 
 std::int64_t bytes_moved(const ops::Problem& problem, bool in_place) {

@@ -25,10 +25,10 @@ constexpr std::int64_t block_size = 2048;
 void for_each_block(std::int64_t size,
                     const std::function<void(std::int64_t, std::int64_t)>& work) {
   const std::int64_t threads = std::clamp<std::int64_t>(size / MiB, 1, core_count());
-  const std::int64_t share = ceil_div(size, threads);
+  const std::int64_t per_thread = ceil_div(size, threads);
   const auto run = [&](std::int64_t thread) {
-    const std::int64_t end = std::min(size, (thread + 1) * share);
-    for (std::int64_t first = thread * share; first < end; first += block_size) {
+    const std::int64_t end = std::min(size, (thread + 1) * per_thread);
+    for (std::int64_t first = thread * per_thread; first < end; first += block_size) {
       work(first, std::min(block_size, end - first));
     }
   };
@@ -99,8 +99,9 @@ void linspace(const Array& array, const Fill& fill) {
   });
 }
 
-/// Where `key`'s shuffle of 0 to `count` - 1 sends `value`. Each round is a bijection on the next
-/// power of two; repeating until the value is in range again keeps it one on `count`.
+/// Where `key`'s shuffle of 0 to `count` - 1 sends `value`. Each round permutes the numbers below
+/// the next power of two. Repeating until the value is below `count` again (cycle walking) makes
+/// that a permutation of the smaller range.
 std::int64_t shuffled(std::uint64_t value, std::uint64_t count, std::uint64_t key) {
   const int bits = static_cast<int>(std::bit_width(count - 1));
   const std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
@@ -113,7 +114,7 @@ std::int64_t shuffled(std::uint64_t value, std::uint64_t count, std::uint64_t ke
   return static_cast<std::int64_t>(value);
 }
 
-void permute_lanes(const Array& array, const Fill& fill) {
+void permute_sequences(const Array& array, const Fill& fill) {
   const Shape& shape = array.shape();
   const auto rank = static_cast<std::int64_t>(shape.rank());
   if (fill.axis < -rank || fill.axis >= rank) {
@@ -138,9 +139,9 @@ void fill_rows(const Array& array, Draw draw) {
   for_each_block(array.size(), [&](std::int64_t first, std::int64_t count) {
     std::array<std::int64_t, block_size> values;
     for (std::int64_t i = 0; i < count;) {
-      const std::int64_t run = std::min(count - i, width - (first + i) % width);
-      std::fill_n(&values[i], run, draw((first + i) / width));
-      i += run;
+      const std::int64_t repeats = std::min(count - i, width - (first + i) % width);
+      std::fill_n(&values[i], repeats, draw((first + i) / width));
+      i += repeats;
     }
     store<std::int64_t>(array, first, std::span(values).first(count));
   });
@@ -200,7 +201,7 @@ Array generate(const TensorSpec& spec) {
         return 1 - 2 * static_cast<std::int64_t>(random_bits(fill.seed, i) >> 63);
       });
       break;
-    case Kind::permutation: permute_lanes(array, fill); break;
+    case Kind::permutation: permute_sequences(array, fill); break;
     case Kind::randint_rows:
       check_range(spec.dtype, fill.min, fill.max);
       fill_rows(array, [&](std::int64_t row) { return random_integer(fill, row); });

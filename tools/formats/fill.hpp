@@ -35,7 +35,7 @@ struct Fill {
   double cos_step = 0;
   std::int64_t min = 0;
   std::int64_t max = 1;   ///< Not included.
-  std::int64_t axis = 0;  ///< Of a permutation's lanes.
+  std::int64_t axis = 0;  ///< A permutation shuffles each sequence along this axis.
   std::uint64_t seed = 0;
 
   /// True if a smaller tensor of any shape gets the first elements of a larger one.

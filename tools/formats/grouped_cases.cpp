@@ -14,7 +14,8 @@ TensorSpec read_tensor(const Json& tensor) {
 
 /// The setting that ONNX passes as a second input, or "".
 std::string_view setting_input(const ops::Operator& op) {
-  return op.form == ops::Form::cumulative ? "axis" : op.form == ops::Form::reduce ? "axes" : "";
+  if (op.form == ops::Form::cumulative) return ops::name_of(&ops::Settings::axis);
+  return op.form == ops::Form::reduce ? ops::name_of(&ops::Settings::axes) : "";
 }
 
 void read_inputs(const std::vector<Json>& inputs, Case& c) {
@@ -27,7 +28,7 @@ void read_inputs(const std::vector<Json>& inputs, Case& c) {
   for (std::size_t i = 0; i < ports; ++i) {
     c.inputs.push_back(within(c.op->inputs[i].name, [&] { return read_tensor(inputs[i]); }));
   }
-  if (const Json* data = inputs.size() > ports ? inputs.back().find("data") : nullptr) {
+  if (const auto data = inputs.size() > ports ? inputs.back().find("data") : std::nullopt) {
     apply_setting(*c.op, setting, data->as_argument(), c.settings);
   }
 }
@@ -38,19 +39,19 @@ void read_outputs(const std::vector<Json>& outputs, Case& c) {
                   outputs.size());
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].find("data") == nullptr) continue;
+    if (!outputs[i].find("data")) continue;
     c.outputs[i] = {within(c.op->outputs[i].name, [&] { return read_tensor(outputs[i]); }), true};
   }
 }
 
 void read_member(const Json& group, const Json& source, const ReadOptions& options, Case& c) {
-  if (const Json* name = group.find("name"); name && !c.name.starts_with(name->as_string())) {
+  if (const auto name = group.find("name"); name && !c.name.starts_with(name->as_string())) {
     c.name = name->as_string() + ": " + c.name;
   }
   group.check_spelling({"name", "operator", "attributes", "opset", "cases"});
-  const bool stated = options.op == nullptr || group.find("operator") != nullptr;
+  const bool stated = options.op == nullptr || group.find("operator");
   c.op = stated ? &find_operator(group.at("operator").as_string()) : options.op;
-  if (const Json* attributes = group.find("attributes")) {
+  if (const auto attributes = group.find("attributes")) {
     for (const Json& attribute : attributes->items()) {
       apply_setting(*c.op, attribute.at("name").as_string(), attribute.at("data").as_argument(),
                     c.settings);
@@ -66,7 +67,7 @@ void read_member(const Json& group, const Json& source, const ReadOptions& optio
 CaseFile read_grouped_cases(const Json& root, const ReadOptions& options) {
   CaseFile file;
   for (const Json& group : root.items()) {
-    std::span<const Json> sources;
+    std::vector<Json> sources;
     Case whole =
         read_case(group, file.cases.size(), [&](Case&) { sources = group.at("cases").items(); });
     if (!whole.fault.empty()) file.cases.push_back(std::move(whole));

@@ -1,9 +1,12 @@
 #pragma once
 
-// JSON as people have it, behind accessors whose errors name the key and what was expected.
+// nlohmann's JSON tree, behind accessors whose errors name the key and what was expected.
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,20 +15,25 @@
 
 namespace upsweep::formats {
 
-struct Json {
-  enum class Kind : std::uint8_t { null, boolean, number, string, list, object };
+template <class Key, class Value, class... Options>
+struct JsonMembers;
+using JsonTree = nlohmann::basic_json<JsonMembers>;
 
-  Kind kind = Kind::null;
-  std::string key{};  ///< In its parent object; for an item of a list, the list's.
-  Number number{};    ///< 0 or 1 for a boolean.
-  std::string text{};
-  std::vector<Json> children{};
+/// A view of one value in a tree, which must outlive it.
+class Json {
+ public:
+  explicit Json(const JsonTree& value, std::string_view key = "") : value_(&value), key_(key) {}
 
-  const std::vector<Json>& items() const;
-  const std::vector<Json>& members() const;
-  /// The member of that name in any letter case, or null if it is missing or is JSON's null.
-  const Json* find(std::string_view name) const;
-  const Json& at(std::string_view name) const;
+  /// Its key in its parent object. An item of a list has the list's.
+  std::string_view key() const { return key_; }
+  bool is_list() const;
+  bool is_object() const;
+
+  std::vector<Json> items() const;
+  std::vector<Json> members() const;
+  /// The member of that name in any letter case. Empty if it is missing, or is JSON's null.
+  std::optional<Json> find(std::string_view name) const;
+  Json at(std::string_view name) const;
 
   const std::string& as_string() const;
   /// Also takes booleans, and numbers in strings, which is how JSON holds NaN and large integers.
@@ -34,18 +42,21 @@ struct Json {
   std::int64_t as_integer() const;
   /// A scalar or a flat list, as it would be typed on the command line.
   std::string as_argument() const;
+  /// All the strings in it, at any depth, with a space after each.
+  std::string all_text() const;
 
-  /// Refuses a key that is nearly one of `known`. Others are someone else's, and are let be.
+  /// Refuses a key that is nearly one of `known`. Other keys are for other tools, and are ignored.
   void check_spelling(std::initializer_list<std::string_view> known) const;
+
+ private:
+  [[noreturn]] void refuse(std::string_view wanted) const;
+
+  const JsonTree* value_;
+  std::string_view key_;
 };
 
-inline constexpr std::size_t json_depth_limit = 64;
-
-/// Takes what `decode_text` does, comments, trailing commas, bare NaN and Infinity, and text copied
-/// from a web page with each line between table bars. A syntax error gives its line and column.
-Json parse_json(std::string_view bytes);
-
-/// A string in JSON's quotes.
-std::string json_string(std::string_view text);
+/// Takes the bytes of a file, in any of the forms that `JsonText` does. A syntax error gives its
+/// line and column.
+std::shared_ptr<const JsonTree> parse_json(std::string_view bytes);
 
 }  // namespace upsweep::formats

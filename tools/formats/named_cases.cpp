@@ -12,20 +12,20 @@ namespace {
 using Kind = Fill::Kind;
 
 double number_or(const Json& object, std::string_view key, double fallback) {
-  const Json* value = object.find(key);
-  return value != nullptr ? value->as_double() : fallback;
+  const auto value = object.find(key);
+  return value ? value->as_double() : fallback;
 }
 
 std::int64_t integer_or(const Json& object, std::string_view key, std::int64_t fallback) {
-  const Json* value = object.find(key);
-  return value != nullptr ? value->as_integer() : fallback;
+  const auto value = object.find(key);
+  return value ? value->as_integer() : fallback;
 }
 
 /// Each bound is the output's, else the case's. With one of the two stated, the other is 0.
 std::optional<Tolerance> read_tolerance(const Json& output, const Json& source) {
   const auto bound = [&](std::string_view key) -> std::optional<double> {
-    const Json* stated = output.find(key) != nullptr ? output.find(key) : source.find(key);
-    if (stated == nullptr) return std::nullopt;
+    const auto stated = output.find(key) ? output.find(key) : source.find(key);
+    if (!stated) return std::nullopt;
     const double value = stated->as_double();
     if (!(value >= 0)) fail_argument("{} is {}, but must be 0 or more", key, value);
     return value;
@@ -56,42 +56,42 @@ class Reader {
                            "relTolerance", "in_place", "vars"});
     read_settings(source, c);
     c.in_place = integer_or(source, "in_place", 0) != 0;
-    const Json& inputs = ports(source, "inputs", "input", c.op->inputs);
+    const Json inputs = ports(source, "inputs", "input", c.op->inputs);
     for (const ops::Port& port : c.op->inputs) {
-      const Json& input = within("inputs", [&]() -> const Json& { return inputs.at(port.name); });
+      const Json input = within("inputs", [&] { return inputs.at(port.name); });
       c.inputs.push_back(within(port.name, [&] { return read_input(input, port, c); }));
     }
     c.outputs.resize(c.op->outputs.size());
     if (purpose_ == Purpose::bench) return;
-    const Json& outputs = ports(source, "outputs", "output", c.op->outputs);
+    const Json outputs = ports(source, "outputs", "output", c.op->outputs);
     for (std::size_t i = 0; i < c.outputs.size(); ++i) {
-      const Json* output = outputs.find(c.op->outputs[i].name);
-      if (output == nullptr) continue;
-      c.outputs[i] = within(output->key, [&] { return read_output(*output, source); });
+      const auto output = outputs.find(c.op->outputs[i].name);
+      if (!output) continue;
+      c.outputs[i] = within(c.op->outputs[i].name, [&] { return read_output(*output, source); });
     }
   }
 
  private:
-  static const Json& ports(const Json& source, std::string_view key, std::string_view what,
-                           std::span<const ops::Port> known) {
-    const Json& section = source.at(key);
-    for (const Json& member : section.members()) choose(what, member.key, port_names(known));
+  static Json ports(const Json& source, std::string_view key, std::string_view what,
+                    std::span<const ops::Port> known) {
+    const Json section = source.at(key);
+    for (const Json& member : section.members()) choose(what, member.key(), port_names(known));
     return section;
   }
 
   static void read_settings(const Json& source, Case& c) {
-    // Passed over as unknown keys, these would leave a case that tests something else.
+    // If these were ignored like other unknown keys, the case would run with other settings.
     std::vector<std::string_view> misplaced(c.op->settings.begin(), c.op->settings.end());
     misplaced.insert(misplaced.end(), {"attributes", "settings"});
     for (const std::string_view key : misplaced) {
-      if (source.find(key) != nullptr) fail_argument("found '{}'; settings go in 'attrs'", key);
+      if (source.find(key)) fail_argument("found '{}'; settings go in 'attrs'", key);
     }
     for (const std::string_view key : {"attrs", "args"}) {
-      const Json* section = source.find(key);
-      if (section == nullptr) continue;
+      const auto section = source.find(key);
+      if (!section) continue;
       for (const Json& setting : section->members()) {
-        if (section->find(setting.key) == nullptr) continue;
-        apply_setting(*c.op, setting.key, setting.as_argument(), c.settings);
+        if (!section->find(setting.key())) continue;
+        apply_setting(*c.op, setting.key(), setting.as_argument(), c.settings);
       }
     }
   }
@@ -99,16 +99,16 @@ class Reader {
   static TensorSpec read_type_and_shape(const Json& tensor) {
     tensor.check_spelling({"dtype", "shape", "data", "tolerance", "relTolerance", "dist", "seed",
                            "scale", "offset", "min", "max", "value"});
-    if (tensor.find("values") != nullptr) fail_argument("found 'values'; they go in 'data'");
+    if (tensor.find("values")) fail_argument("found 'values'; they go in 'data'");
     return {find_dtype(tensor.at("dtype").as_string()), read_shape(tensor.at("shape"))};
   }
 
   TensorSpec read_input(const Json& tensor, const ops::Port& port, const Case& c) const {
     TensorSpec spec = read_type_and_shape(tensor);
     const std::size_t k = c.inputs.size();
-    if (const Json* data = tensor.find("data")) {
+    if (const auto data = tensor.find("data")) {
       spec.fill = read_data(*data);
-    } else if (purpose_ == Purpose::bench || tensor.find("dist") != nullptr) {
+    } else if (purpose_ == Purpose::bench || tensor.find("dist")) {
       const std::int64_t max = spec.dtype == DType::boolean ? 2 : 100;
       spec.fill = read_distribution(tensor, spec.dtype,
                                     port.role == ops::Role::indices ? index_limit(c) : max);
@@ -123,7 +123,7 @@ class Reader {
 
   Expectation read_output(const Json& tensor, const Json& source) const {
     Expectation expected{read_type_and_shape(tensor)};
-    if (const Json* data = tensor.find("data")) {
+    if (const auto data = tensor.find("data")) {
       expected.tensor.fill = read_data(*data);
       expected.has_data = true;
     }
@@ -132,19 +132,20 @@ class Reader {
   }
 
   std::vector<Number> read_values(const Json& values) const {
-    if (values.kind != Json::Kind::object) return read_numbers(values);
+    if (!values.is_object()) return read_numbers(values);
     constexpr std::string_view prefix = "#/fixtureArrays/";
-    const std::string& target = values.at("$ref").as_string();
-    if (const Json* arrays = root_.find("fixtureArrays"); arrays && target.starts_with(prefix)) {
-      const auto array =
-          std::ranges::find(arrays->members(), target.substr(prefix.size()), &Json::key);
-      if (array != arrays->members().end()) return read_numbers(*array);
+    const std::string target = values.at("$ref").as_string();
+    if (const auto arrays = root_.find("fixtureArrays"); arrays && target.starts_with(prefix)) {
+      for (const Json& array : arrays->members()) {
+        if (array.key() == std::string_view(target).substr(prefix.size()))
+          return read_numbers(array);
+      }
     }
     fail_argument("$ref {} names no array under {}", in_quotes(target), prefix);
   }
 
   Fill read_data(const Json& data) const {
-    if (data.kind == Json::Kind::list) return {.values = read_numbers(data)};
+    if (data.is_list()) return {.values = read_numbers(data)};
     data.check_spelling(
         {"kind", "values", "value", "start", "end", "offset", "scale", "sinStep", "cosStep"});
     constexpr std::string_view kinds[] = {"values", "constant", "cycle", "linspace", "fillFloat32"};
@@ -174,39 +175,39 @@ class Reader {
               .scale = number_or(tensor, "scale", 1),
               .min = integer_or(tensor, "min", 0),
               .max = integer_or(tensor, "max", default_max)};
-    if (const Json* dist = tensor.find("dist"))
+    if (const auto dist = tensor.find("dist"))
       fill.kind = kinds[choose("dist", dist->as_string(), names)];
     if (fill.kind == Kind::cycle) fill.values = {tensor.at("value").as_number()};
     return fill;
   }
 
-  const Json& root_;
+  Json root_;
   Purpose purpose_;
 };
 
 bool names_operator(const Json& source) {
-  return std::ranges::any_of(source.children,
-                             [](const Json& member) { return folded(member.key) == "op"; });
+  return source.is_object() && std::ranges::any_of(source.members(), [](const Json& member) {
+           return folded(member.key()) == "op";
+         });
 }
 
 }  // namespace
 
-CaseFile read_named_cases(const Json& root, std::string_view file_name,
-                          const ReadOptions& options) {
+CaseFile read_named_cases(const Json& root, std::string_view path, const ReadOptions& options) {
   root.check_spelling({"op", "cases", "fixtureArrays"});
-  const std::vector<Json>& sources = root.at("cases").items();
-  const Json* stated = root.find("op");
+  const std::vector<Json> sources = root.at("cases").items();
+  const auto stated = root.find("op");
   const ops::Operator* shared = stated ? &find_operator(stated->as_string()) : options.op;
 
   CaseFile file;
-  std::vector<const Json*> unnamed;
+  std::vector<Json> unnamed;
   for (const Json& source : sources) {
-    if (!names_operator(source)) unnamed.push_back(&source);
+    if (!names_operator(source)) unnamed.push_back(source);
   }
   const bool some_name_theirs = unnamed.size() < sources.size();
   if (shared == nullptr && !unnamed.empty()) {
     try {
-      shared = file.inferred = &infer_operator(unnamed, file_name);
+      shared = file.inferred = &infer_operator(unnamed, path);
     } catch (const Error&) {
       if (!some_name_theirs) throw;
     }
@@ -215,7 +216,7 @@ CaseFile read_named_cases(const Json& root, std::string_view file_name,
   const Reader reader(root, options.purpose);
   for (const Json& source : sources) {
     file.cases.push_back(read_case(source, file.cases.size(), [&](Case& c) {
-      const bool own = shared == nullptr || source.find("op") != nullptr;
+      const bool own = shared == nullptr || source.find("op");
       c.op = own ? &find_operator(source.at("op").as_string()) : shared;
       reader.read(source, c);
     }));

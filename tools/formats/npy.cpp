@@ -29,10 +29,42 @@ std::string type_code(DType type) {
   return fmt::format("{}{}", type == DType::boolean ? 'b' : kind, size_of(type));
 }
 
+/// NumPy's other spellings of a type: one letter, or a name. C's long has 64 bits, as on Linux.
+constexpr std::pair<DType, std::string_view> aliases[] = {
+    {DType::float16, "e half"},
+    {DType::float32, "f single"},
+    {DType::float64, "d double float"},
+    {DType::int8, "b byte"},
+    {DType::int16, "h short"},
+    {DType::int32, "i intc"},
+    {DType::int64, "l q n p long longlong int int_ intp"},
+    {DType::uint8, "B ubyte"},
+    {DType::uint16, "H ushort"},
+    {DType::uint32, "I uintc"},
+    {DType::uint64, "L Q N P ulong ulonglong uint uintp"},
+    {DType::boolean, "? bool_"},
+};
+
+/// `code` is a descr without its byte order.
+std::optional<DType> find_type(std::string_view code) {
+  const std::optional<Number> size = parse_number(trimmed(code.substr(1)));  // As in "f04".
+  const std::string sized = size ? fmt::format("{}{}", code[0], to_double(*size)) : "";
+  for (const auto& [type, spellings] : aliases) {
+    const std::vector<std::string_view> others = split(spellings, " ");
+    if (sized == type_code(type) || code == name_of(type) || std::ranges::count(others, code) > 0) {
+      return type;
+    }
+  }
+  return std::nullopt;
+}
+
 std::string_view kind_name(char code) {
   switch (code) {
     case 'O': return "an object array";
     case 'V': return "a structured or raw-byte array";
+    case 'F':
+    case 'D':
+    case 'G':
     case 'c': return "a complex array";
     case 'S':
     case 'U': return "a string array";
@@ -63,8 +95,7 @@ class Header {
     std::string_view code = descr();
     if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
     if (code.empty()) malformed("descr");
-    const auto* type = std::ranges::find(all_dtypes, code, type_code);
-    if (type != all_dtypes.end()) return *type;
+    if (const std::optional<DType> type = find_type(code)) return *type;
     refuse_type(fmt::format("{} ({})", kind_name(code[0]), in_quotes(descr())));
   }
 
@@ -142,7 +173,7 @@ std::optional<std::int64_t> bytes_left(std::istream& in) {
   return end - here;
 }
 
-/// Returns the bytes that it found. It goes by blocks, so as not to hold the array twice.
+/// Returns how many bytes it found. It reads in blocks, so as not to hold the array twice.
 std::int64_t read_column_major(std::istream& in, const Array& array) {
   const Shape& shape = array.shape();
   const std::int64_t width = bytes_of(array.dtype());

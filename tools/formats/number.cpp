@@ -1,26 +1,17 @@
 #include "formats/number.hpp"
 
-#include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "core/host_memory.hpp"
+#include "core/parse.hpp"
 #include "core/types.hpp"
 #include "formats/machine.hpp"
 
 namespace upsweep::formats {
 namespace {
-
-template <class T>
-std::optional<T> parse_whole(std::string_view text) {
-  T value{};
-  const char* last = std::to_address(text.end());
-  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
-  return error == std::errc() && end == last ? std::optional(value) : std::nullopt;
-}
 
 HostMemory allocate(DType dtype, const Shape& shape) {
   const std::int64_t bytes = shape.element_count() * bytes_of(dtype);
@@ -48,11 +39,11 @@ T exact_integer(DType type, const Number& value) {
 
 std::optional<Number> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  if (const auto value = parse_whole<std::int64_t>(text)) {
+  if (const auto value = parse_as<std::int64_t>(text)) {
     return *value == 0 && text.starts_with('-') ? Number(-0.0) : Number(*value);
   }
-  if (const auto value = parse_whole<std::uint64_t>(text)) return *value;
-  if (const auto value = parse_whole<double>(text)) return *value;
+  if (const auto value = parse_as<std::uint64_t>(text)) return *value;
+  if (const auto value = parse_as<double>(text)) return *value;
   return std::nullopt;
 }
 
@@ -94,7 +85,8 @@ std::string shortest_scientific(DType type, double value) {
   for (int digits = 0;; ++digits) {
     std::string text = fmt::format("{:.{}e}", value, digits);
     const double read_back = visit_dtype(type, [&]<class T>(T) -> double {
-      if constexpr (Floating<T>) return Widened<T>(round_to<T>(std::strtod(text.c_str(), nullptr)));
+      if constexpr (Floating<T>)
+        return Widened<T>(round_to<T>(parse_as<double>(text).value_or(HUGE_VAL)));
       return value;
     });
     if (read_back == value || digits == std::numeric_limits<double>::max_digits10) return text;

@@ -47,7 +47,8 @@ Digits scientific_digits(DType type, double value) {
 
 Digits positional_digits(DType type, double value, int decimal_limit) {
   const Digits digits(shortest_scientific(type, value));
-  const int decimals = static_cast<int>(digits.fraction.size()) - std::stoi(digits.exponent);
+  const auto exponent = static_cast<int>(to_double(parse_number(digits.exponent).value_or(0.0)));
+  const int decimals = static_cast<int>(digits.fraction.size()) - exponent;
   return Digits(fmt::format("{:.{}f}", value, std::clamp(decimals, 0, decimal_limit)));
 }
 

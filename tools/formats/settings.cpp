@@ -24,14 +24,31 @@ bool parse_switch(std::string_view name, std::string_view text) {
   fail_argument("{} is {}, but must be 0 or 1", name, in_quotes(text));
 }
 
-constexpr std::pair<std::string_view, bool ops::Settings::*> switches[] = {
-    {"keepdims", &ops::Settings::keepdims},
-    {"noop_with_empty_axes", &ops::Settings::noop_with_empty_axes},
-    {"exclusive", &ops::Settings::exclusive},
-    {"reverse", &ops::Settings::reverse},
-    {"flip_output", &ops::Settings::flip_output},
-    {"unique_indices", &ops::Settings::unique_indices},
-};
+// One overload for each type of setting.
+
+void assign(bool& field, std::string_view name, std::string_view text) {
+  field = parse_switch(name, text);
+}
+
+void assign(std::int64_t& field, std::string_view name, std::string_view text) {
+  field = parse_integer(name, text);
+}
+
+void assign(std::vector<std::int64_t>& field, std::string_view name, std::string_view text) {
+  field = parse_integers(name, text);
+}
+
+void assign(Reduction& field, std::string_view name, std::string_view text) {
+  field = static_cast<Reduction>(choose(name, text, ops::reduction_names));
+}
+
+void assign(Order& field, std::string_view /*name*/, std::string_view text) {
+  field = find_order(text);
+}
+
+void assign(std::optional<DType>& field, std::string_view /*name*/, std::string_view text) {
+  field = find_dtype(text);
+}
 
 }  // namespace
 
@@ -50,8 +67,7 @@ DType find_dtype(std::string_view name) {
 }
 
 Order find_order(std::string_view name) {
-  constexpr std::string_view names[] = {"parallel", "serial"};
-  return static_cast<Order>(choose("order", name, names));
+  return static_cast<Order>(choose(ops::name_of(&ops::Settings::order), name, ops::order_names));
 }
 
 std::vector<std::string_view> port_names(std::span<const ops::Port> ports) {
@@ -77,18 +93,9 @@ std::vector<std::int64_t> parse_integers(std::string_view what, std::string_view
 void apply_setting(const ops::Operator& op, std::string_view name, std::string_view value,
                    ops::Settings& settings) {
   within(op.name, [&] {
-    name = op.settings[choose("setting", name, op.settings)];
-    constexpr std::string_view reductions[] = {"none", "add", "mul", "max", "min"};
-    if (name == "axis") settings.axis = parse_integer(name, value);
-    if (name == "axes") settings.axes = parse_integers(name, value);
-    if (name == "order") settings.order = find_order(value);
-    if (name == "output_dtype") settings.output_dtype = find_dtype(value);
-    if (name == "reduction") {
-      settings.reduction = static_cast<Reduction>(choose(name, value, reductions));
-    }
-    for (const auto& [switch_name, field] : switches) {
-      if (name == switch_name) settings.*field = parse_switch(name, value);
-    }
+    const ops::Setting& setting =
+        *ops::find_setting(op.settings[choose("setting", name, op.settings)]);
+    std::visit([&](auto field) { assign(settings.*field, setting.name, value); }, setting.field);
   });
 }
 

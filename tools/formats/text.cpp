@@ -15,13 +15,16 @@ namespace {
 
 constexpr bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
+constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
+constexpr std::string_view little_endian_mark = "\xff\xfe";
+constexpr std::string_view big_endian_mark = "\xfe\xff";
+
+std::string from_utf16(std::string_view bytes) {
   if (bytes.size() % 2 != 0) fail_argument("the UTF-16 text ends in half a character");
   std::u16string units(bytes.size() / 2, u' ');
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    const auto high = static_cast<unsigned char>(bytes[2 * i + (big_endian ? 0 : 1)]);
-    const auto low = static_cast<unsigned char>(bytes[2 * i + (big_endian ? 1 : 0)]);
-    units[i] = static_cast<char16_t>(high << 8 | low);
+  std::memcpy(units.data(), bytes.data(), bytes.size());
+  if (units.front() != u'\ufeff') {
+    for (char16_t& unit : units) unit = std::rotl<std::uint16_t>(unit, 8);
   }
   try {
     // The standard library's one conversion between encodings that is not deprecated.
@@ -30,23 +33,6 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
   } catch (const std::system_error&) {
     fail_argument("the text starts as UTF-16, but is not valid UTF-16");
   }
-}
-
-/// The length of the character that starts `text`, or 0 if a terminal might act on it.
-std::size_t harmless_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  std::uint32_t code = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!is_continuation(byte)) return 0;
-    code = code << 6 | (byte & 0x3f);
-  }
-  constexpr std::uint32_t least[] = {0xa0, 0x800, 0x10000};
-  const bool valid = code >= least[length - 2] && code <= 0x10ffff && code >> 11 != 0xd800 >> 11;
-  const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return valid && !reorders ? length : 0;
 }
 
 /// Edits that turn `a` into `b`, where swapping two neighbours is one edit.
@@ -66,6 +52,20 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+/// What to offer in place of a `name` that is not among `known`, or "".
+std::string_view suggestion(std::string_view name, std::span<const std::string_view> known) {
+  const std::string given = folded(trimmed(name));
+  const auto holds_it = [&](std::string_view other) {
+    return folded(other).find(given) != std::string::npos;
+  };
+  constexpr std::size_t short_name = 3;
+  if (given.size() >= short_name && std::ranges::count_if(known, holds_it) == 1) {
+    return *std::ranges::find_if(known, holds_it);
+  }
+  // One letter turns a short word into another, not into a misspelling: "tpu" does not mean "cpu".
+  return given.size() > short_name ? likely_meant(name, known) : "";
+}
+
 }  // namespace
 
 std::ifstream open_input(const std::filesystem::path& path) {
@@ -78,12 +78,17 @@ std::ifstream open_input(const std::filesystem::path& path) {
 
 std::string decode_text(std::string_view bytes) {
   std::string converted;
-  const bool big_endian = bytes.starts_with("\xfe\xff") || bytes.starts_with('\0');
-  if (big_endian || bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0')) {
-    converted = from_utf16(bytes, big_endian);
+  if (bytes.starts_with(little_endian_mark) || bytes.starts_with(big_endian_mark)) {
+    converted = from_utf16(bytes);
     bytes = converted;
   }
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  if (bytes.starts_with(utf8_mark)) bytes.remove_prefix(utf8_mark.size());
+  if (const std::size_t zero = bytes.find('\0'); zero != bytes.npos) {
+    fail_argument(
+        "{}: found a zero byte, so this is a binary file, UTF-32, or UTF-16 with no byte-order "
+        "mark; if it is text, save it as UTF-8",
+        place_in(bytes, zero));
+  }
   std::string text;
   text.reserve(bytes.size());
   for (std::size_t i = 0; i < bytes.size(); ++i) {
@@ -104,21 +109,25 @@ std::string place_in(std::string_view text, std::size_t offset) {
 }
 
 std::string printable(std::string_view text) {
+  // fmt would also escape quotes and backslashes, which do no harm, so those go round it.
   std::string result;
-  while (!text.empty()) {
-    const std::size_t length = harmless_length(text);
-    result += length > 0 ? std::string(text.substr(0, length))
-                         : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+  for (const std::string_view part : split(text, "\"\\")) {
+    if (part.data() != text.data()) result += part.data()[-1];
+    const std::string quoted = fmt::format("{:?}", part);
+    result.append(quoted, 1, quoted.size() - 2);
   }
   return result;
 }
 
-std::string in_quotes(std::string_view text) {
+std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 60;
-  return fmt::format("'{}{}'", printable(text.substr(0, longest)),
-                     text.size() > longest ? "..." : "");
+  if (text.size() <= longest) return printable(text);
+  std::size_t end = longest;
+  while (end > 0 && is_continuation(text[end])) --end;
+  return printable(text.substr(0, end)) + "...";
 }
+
+std::string in_quotes(std::string_view text) { return "'" + excerpt(text) + "'"; }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
@@ -163,7 +172,7 @@ std::size_t choose(std::string_view what, std::string_view name,
                    std::span<const std::string_view> known) {
   const auto found = std::ranges::find(known, folded(trimmed(name)), folded);
   if (found != known.end()) return found - known.begin();
-  const std::string_view meant = likely_meant(name, known);
+  const std::string_view meant = suggestion(name, known);
   if (!meant.empty()) {
     fail_argument("unknown {} {}; did you mean '{}'?", what, in_quotes(name), meant);
   }

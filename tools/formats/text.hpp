@@ -17,7 +17,7 @@ namespace upsweep::formats {
 /// Opens a file to read its bytes. The error gives the cause, and leaves the path to the caller.
 std::ifstream open_input(const std::filesystem::path& path);
 
-/// UTF-8 with "\n" line ends, from UTF-8 or UTF-16 with any line ends and any byte-order mark.
+/// UTF-8 with "\n" line ends, from UTF-8, or from UTF-16 that starts with its byte-order mark.
 std::string decode_text(std::string_view bytes);
 
 /// "line 3, column 7"
@@ -26,7 +26,9 @@ std::string place_in(std::string_view text, std::size_t offset);
 /// Safe for a terminal: control characters and bytes that are not UTF-8 become escapes.
 std::string printable(std::string_view text);
 
-/// In quotes, and cut short if it is long.
+/// Text from the user, for a message: printable, and cut short if it is long.
+std::string excerpt(std::string_view text);
+/// The same, in quotes.
 std::string in_quotes(std::string_view text);
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);

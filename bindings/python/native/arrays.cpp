@@ -1,12 +1,7 @@
 #include "arrays.hpp"
 
-#include <nanobind/ndarray.h>
-
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
-
-#include <memory>
-#include <vector>
 
 #include "core/types.hpp"
 
@@ -17,11 +12,6 @@ static_assert(std::is_same_v<npy_intp, std::int64_t>, "extents are handed over a
 
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
-}
-
-nb::object checked(PyObject* result) {
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
 }
 
 /// Borrowed: each is made once and kept.
@@ -55,20 +45,6 @@ std::optional<DType> find_dtype(const PyArray_Descr* descriptor) {
   return std::nullopt;
 }
 
-std::optional<DType> find_dtype(nb::dlpack::dtype type) {
-  using Code = nb::dlpack::dtype_code;
-  if (type.lanes != 1 || type.bits % 8 != 0) return std::nullopt;
-  const std::size_t size = type.bits / 8U;
-  switch (static_cast<Code>(type.code)) {
-    case Code::Float: return find_dtype('f', size);
-    case Code::Int: return find_dtype('i', size);
-    case Code::UInt: return find_dtype('u', size);
-    case Code::Bool: return find_dtype('b', size);
-    case Code::Bfloat: return size == 2 ? std::optional(DType::bfloat16) : std::nullopt;
-    default: return std::nullopt;
-  }
-}
-
 /// With null `strides` and `data`, it allocates.
 nb::object make_array(DType dtype, const Shape& shape, const npy_intp* strides, void* data,
                       int flags) {
@@ -79,6 +55,11 @@ nb::object make_array(DType dtype, const Shape& shape, const npy_intp* strides, 
 }
 
 }  // namespace
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
 
 std::optional<MutableTensorView> borrow(nb::handle object, bool to_write) {
   import_numpy();
@@ -104,33 +85,16 @@ nb::object new_array(DType dtype, const Shape& shape) {
   return make_array(dtype, shape, nullptr, nullptr, 0);
 }
 
-nb::object array_from_dlpack(nb::handle capsule) {
-  using Imported = nb::ndarray<nb::ro>;
-  nb::ndarray<> writable;
-  auto imported = std::make_unique<Imported>();
-  const bool may_write = nb::try_cast(capsule, writable, false);
-  if (may_write) {
-    *imported = Imported(writable);
-  } else if (!nb::try_cast(capsule, *imported, false)) {
-    throw nb::type_error("its __dlpack__ gave no DLPack capsule");
-  }
-  const std::optional<DType> dtype = find_dtype(imported->dtype());
-  if (!dtype) throw nb::type_error("its elements are not of a float, integer or bool type");
-
-  const Shape shape(std::span(imported->shape_ptr(), imported->ndim()));
-  if (imported->data() == nullptr && shape.element_count() > 0) {
-    throw nb::type_error("it has a shape, but no memory");
-  }
-  std::vector<npy_intp> strides(shape.rank());
-  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
-    strides[axis] = imported->stride(axis) * bytes_of(*dtype);
-  }
-  nb::object array = make_array(*dtype, shape, strides.data(), const_cast<void*>(imported->data()),
-                                may_write ? NPY_ARRAY_WRITEABLE : 0);
-  nb::capsule owner(imported.release(), [](void* p) noexcept { delete static_cast<Imported*>(p); });
+nb::object array_over(void* data, DType dtype, const Shape& shape, const std::int64_t* strides,
+                      bool writable, nb::handle owner) {
+  nb::object array = make_array(dtype, shape, strides, data, writable ? NPY_ARRAY_WRITEABLE : 0);
   auto* raw = reinterpret_cast<PyArrayObject*>(array.ptr());
-  if (PyArray_SetBaseObject(raw, owner.release().ptr()) < 0) throw nb::python_error();
+  if (PyArray_SetBaseObject(raw, owner.inc_ref().ptr()) < 0) throw nb::python_error();
   return array;
+}
+
+nb::object dense_array(nb::handle values, bool for_gpu) {
+  return nb::module_::import_("upsweep._operands").attr("dense_array")(values, for_gpu);
 }
 
 nb::object to_numpy_dtype(DType dtype) {

@@ -13,17 +13,25 @@ namespace upsweep::python {
 
 namespace nb = nanobind;
 
+/// Takes over the result of a call to Python's C API, and throws if the call failed.
+nb::object checked(PyObject* result);
+
 /// The memory of a plain, dense, aligned NumPy array in native byte order; nothing for any other.
 std::optional<MutableTensorView> borrow(nb::handle object, bool to_write);
 
-/// The same, for an array that is known to be such a one.
+/// The same, for an array that `borrow` is known to take.
 MutableTensorView view_of(nb::handle array);
 
 /// A NumPy array with unspecified contents.
 nb::object new_array(DType dtype, const Shape& shape);
 
-/// A NumPy array over a DLPack capsule's memory. Unlike `numpy.from_dlpack`, it takes bfloat16.
-nb::object array_from_dlpack(nb::handle capsule);
+/// A NumPy array over memory that `owner` keeps alive. `strides` are in bytes.
+nb::object array_over(void* data, DType dtype, const Shape& shape, const std::int64_t* strides,
+                      bool writable, nb::handle owner);
+
+/// An array that `view_of` takes, from any input that an operator takes. With `for_gpu`, Python's
+/// floats become float32.
+nb::object dense_array(nb::handle values, bool for_gpu = false);
 
 nb::object to_numpy_dtype(DType dtype);
 /// Takes all that `numpy.dtype` does.

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "api/backends.hpp"
 #include "api/call.hpp"
+#include "api/inspect.hpp"
 #include "arrays.hpp"
-#include "devices.hpp"
+#include "drivers.hpp"
 #include "gil.hpp"
 #include "settings.hpp"
 
@@ -38,10 +40,10 @@ class Operands {
       push(*view, is_output);
       return true;
     }
-    Tensor* tensor = nullptr;
+    PyTensor* tensor = nullptr;
     if (!nb::try_cast(object, tensor, false) || tensor == nullptr) return false;
     const Device& device = tensor->device();
-    if (home_ == nullptr || device.backend() == Backend::webgpu) home_ = &device;
+    if (home_ == nullptr || !api::uses_host_memory(device)) home_ = &device;
     push(*tensor, is_output);
     return true;
   }
@@ -63,16 +65,12 @@ class Operands {
 };
 
 const Device& choose_device(nb::handle wanted, const Device* home) {
-  if (wanted.is_none()) return home != nullptr ? *home : default_cpu();
-  if (nb::isinstance<Device>(wanted)) return nb::cast<const Device&>(wanted);
+  if (wanted.is_none()) return home != nullptr ? *home : default_device(Backend::cpu);
+  if (nb::isinstance<PyDevice>(wanted)) return nb::cast<const PyDevice&>(wanted);
 
-  constexpr std::string_view names[] = {"cpu", "webgpu"};
-  const auto backend =
-      static_cast<Backend>(parse_choice("device, if not a Device,", wanted, names));
-  if (home != nullptr && home->backend() == backend) return *home;
-  if (backend == Backend::cpu) return default_cpu();
-  const WithoutGil unlocked;
-  return default_gpu();
+  const std::size_t named = parse_choice("device, if not a Device,", wanted, api::backend_names());
+  const Backend kind = api::backends()[named].kind;
+  return home != nullptr && home->backend() == kind ? *home : default_device(kind);
 }
 
 /// Tensors if any input is one, else arrays.
@@ -80,7 +78,7 @@ nb::tuple new_outputs(const api::Call& call, const Device& device, bool resident
   const ops::Lowered lowered = api::lower(call);
   const auto make = [&](const ops::Port& port) {
     if (!resident) return new_array(lowered.output_type, lowered.shape_of(port));
-    return nb::cast([&] {
+    return nb::cast([&]() -> PyTensor {
       const WithoutGil unlocked;
       return device.empty(lowered.output_type, lowered.shape_of(port));
     }());

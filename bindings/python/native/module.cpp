@@ -6,6 +6,7 @@
 #include "arrays.hpp"
 #include "call.hpp"
 #include "devices.hpp"
+#include "dlpack.hpp"
 #include "upsweep/upsweep.hpp"
 
 namespace upsweep::python {
@@ -25,7 +26,7 @@ void translate(const std::exception_ptr& thrown, void* unsupported) {
 }
 
 void bind_errors(nb::module_& module) {
-  // Which of the two it is depends on whether one blames the argument or the machine.
+  // Callers may see it as a bad argument or as a lack of the machine's, so it has both bases.
   const nb::tuple bases =
       nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError));
   PyObject* unsupported =
@@ -49,8 +50,10 @@ void bind(nb::module_& module) {
              "settings"_a);
   module.def("port_names", port_names, "name"_a, "outputs"_a);
   module.def("takes_integers", takes_integers, "name"_a);
-  module.def("array_from_dlpack", array_from_dlpack, "capsule"_a);
-  module.def("check_dtype", [](nb::handle dtype) { from_numpy_dtype(dtype); }, "dtype"_a);
+  module.def("from_dlpack", from_dlpack, "capsule"_a, "to_write"_a);
+  module.def(
+      "known_dtype", [](nb::handle dtype) { return to_numpy_dtype(from_numpy_dtype(dtype)); },
+      "dtype"_a);
 }
 
 }  // namespace

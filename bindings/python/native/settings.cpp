@@ -40,29 +40,42 @@ bool parse_flag(std::string_view name, nb::handle value) {
   return number == 1;
 }
 
-void set(ops::Settings& settings, std::string_view name, nb::handle value) {
-  constexpr std::string_view orders[] = {"parallel", "serial"};
-  constexpr std::string_view reductions[] = {"none", "add", "mul", "max", "min"};
-  if (name == "axis") settings.axis = parse_integer(name, value);
-  if (name == "axes" && !value.is_none()) settings.axes = parse_integers(name, value);
-  if (name == "keepdims") settings.keepdims = parse_flag(name, value);
-  if (name == "noop_with_empty_axes") settings.noop_with_empty_axes = parse_flag(name, value);
-  if (name == "exclusive") settings.exclusive = parse_flag(name, value);
-  if (name == "reverse") settings.reverse = parse_flag(name, value);
-  if (name == "flip_output") settings.flip_output = parse_flag(name, value);
-  if (name == "unique_indices") settings.unique_indices = parse_flag(name, value);
-  if (name == "order") settings.order = static_cast<Order>(parse_choice(name, value, orders));
-  if (name == "reduction") {
-    settings.reduction = static_cast<Reduction>(parse_choice(name, value, reductions));
-  }
-  if (name == "output_dtype" && !value.is_none()) settings.output_dtype = from_numpy_dtype(value);
+// One overload for each type of setting. None leaves a list or a type at its default.
+
+void assign(bool& field, std::string_view name, nb::handle value) {
+  field = parse_flag(name, value);
+}
+
+void assign(std::int64_t& field, std::string_view name, nb::handle value) {
+  field = parse_integer(name, value);
+}
+
+void assign(std::vector<std::int64_t>& field, std::string_view name, nb::handle value) {
+  if (!value.is_none()) field = parse_integers(name, value);
+}
+
+void assign(Reduction& field, std::string_view name, nb::handle value) {
+  field = static_cast<Reduction>(parse_choice(name, value, ops::reduction_names));
+}
+
+void assign(Order& field, std::string_view name, nb::handle value) {
+  field = static_cast<Order>(parse_choice(name, value, ops::order_names));
+}
+
+void assign(std::optional<DType>& field, std::string_view /*name*/, nb::handle value) {
+  if (!value.is_none()) field = from_numpy_dtype(value);
 }
 
 }  // namespace
 
 ops::Settings parse_settings(const nb::dict& given) {
   ops::Settings settings;
-  for (const auto [name, value] : given) set(settings, nb::cast<std::string_view>(name), value);
+  for (const auto item : given) {
+    const ops::Setting* setting = ops::find_setting(nb::cast<std::string_view>(item.first));
+    if (setting == nullptr) refuse(PyExc_TypeError, "a keyword", item.first, "a setting's name");
+    std::visit([&](auto field) { assign(settings.*field, setting->name, item.second); },
+               setting->field);
+  }
   return settings;
 }
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "ops/operators.hpp"
+#include "ops/settings.hpp"
 
 namespace upsweep::python {
 

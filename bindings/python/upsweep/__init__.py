@@ -9,7 +9,8 @@ order
     "parallel" gives the same bits on every run on one device. "serial" gives the bits of a plain
     left-to-right loop, on every device.
 device
-    "cpu", "webgpu" or a `Device`. By default, where the tensors live, or else the CPU.
+    A `Device`, or a back end's name such as "cpu" or "webgpu". By default, where the tensors live,
+    or else the CPU.
 out
     An array or `Tensor` of the result's type and shape, to write into and return. It may be the
     input that the result replaces.

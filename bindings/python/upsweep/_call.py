@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._torch import untraced
 
 if TYPE_CHECKING:
     from ._types import DeviceLike
 
 
+@untraced
 def call(
     name: str,
     inputs: tuple[object, ...],

@@ -20,7 +20,8 @@ Out = TypeVar("Out", bound=Writable)
 OutPair = TypeVar("OutPair", bound=tuple[Writable, Writable])
 
 Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | Array | None
-DeviceLike: TypeAlias = Literal["cpu", "webgpu"] | Device | None
+BackendName: TypeAlias = Literal["cpu", "webgpu", "reference"]
+DeviceLike: TypeAlias = BackendName | Device | None
 Order: TypeAlias = Literal["parallel", "serial"]
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min"]
 

@@ -36,7 +36,7 @@ file(GLOB_RECURSE planning CONFIGURE_DEPENDS ${src}/backend/webgpu/plan/*.cpp)
 file(GLOB reference CONFIGURE_DEPENDS ${src}/backend/reference/*.cpp ${src}/verify/*.cpp)
 list(REMOVE_ITEM reference ${src}/backend/reference/backend.cpp)
 set(names number.cpp settings.cpp text.cpp)
-set(readers cases.cpp checks.cpp fill.cpp grouped_cases.cpp json.cpp named_cases.cpp)
+set(readers cases.cpp checks.cpp fill.cpp grouped_cases.cpp json.cpp json_text.cpp named_cases.cpp)
 list(TRANSFORM names PREPEND ${formats}/)
 list(TRANSFORM readers PREPEND ${formats}/)
 

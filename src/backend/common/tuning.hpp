@@ -3,13 +3,13 @@
 // A back end keeps the numbers that route problems and shape kernels in plain structs. A table of
 // keys beside each struct lets `--tune` and the tests set them by name.
 
-#include <charconv>
 #include <cstdint>
 #include <limits>
 #include <memory>
 #include <string_view>
 
 #include "core/fail.hpp"
+#include "core/parse.hpp"
 
 namespace upsweep::backend {
 
@@ -25,14 +25,12 @@ struct TuningKey {
 
 inline std::int64_t parse_tuning(std::string_view key, std::string_view text, std::int64_t least,
                                  std::int64_t most = unlimited) {
-  std::int64_t value = 0;
-  const char* const last = std::to_address(text.end());
-  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
-  if (error != std::errc{} || end != last || value < least || value > most) {
+  const std::optional<std::int64_t> value = parse_as<std::int64_t>(text);
+  if (!value || *value < least || *value > most) {
     fail_argument("tuning {} is '{}', but must be a whole number from {}{}", key, text, least,
                   most == unlimited ? "" : fmt::format(" to {}", most));
   }
-  return value;
+  return *value;
 }
 
 /// Sets the field that `name` names. False if none of `keys` has that name.

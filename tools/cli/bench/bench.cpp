@@ -2,8 +2,8 @@
 #include <deque>
 #include <future>
 
+#include "cli/bench/harness.hpp"
 #include "cli/bench/input_pool.hpp"
-#include "cli/bench/rig.hpp"
 #include "cli/bench/sweep.hpp"
 #include "cli/case_set.hpp"
 #include "cli/console.hpp"
@@ -15,8 +15,8 @@
 namespace upsweep::cli {
 namespace {
 
-/// Checks results and passes their rows on in order. Beside a GPU, the checks run on spare cores
-/// while the next workloads are timed; anywhere else they would disturb the timing.
+/// Checks results, and reports their rows in order. With `overlap`, the checks run on spare cores
+/// while the next workloads are timed. That suits only a GPU, whose times they cannot disturb.
 class Checker {
  public:
   Checker(Report& report, bool overlap)
@@ -73,20 +73,20 @@ class Checker {
   double bytes_ = 0;
 };
 
-void measure(const formats::Case& c, std::future<Arrays> generated, bool check, Rig& rig,
+void measure(const formats::Case& c, std::future<Arrays> generated, bool check, Harness& harness,
              Checker& checker) {
   Arrays inputs;
   try {
     inputs = generated.get();
-    rig.load(inputs);
+    harness.load(inputs);
   } catch (const Error& error) {
     return checker.add({.workload = &c, .fault = error.what()}, {}, {});
   }
-  for (std::size_t tuning = 0; tuning < rig.tunings().size(); ++tuning) {
-    Row row{.workload = &c, .tuning = rig.tunings()[tuning]};
+  for (std::size_t tuning = 0; tuning < harness.tunings().size(); ++tuning) {
+    Row row{.workload = &c, .tuning = harness.tunings()[tuning]};
     Arrays outputs;
     try {
-      outputs = rig.measure(tuning, check, row);
+      outputs = harness.measure(tuning, check, row);
     } catch (const Error& error) {
       row.fault = error.what();
       row.declined = error.code() == ErrorCode::unsupported && !row.tuning.empty();
@@ -95,8 +95,9 @@ void measure(const formats::Case& c, std::future<Arrays> generated, bool check, 
   }
 }
 
-void measure_all(std::span<const formats::Case> workloads, bool check, Rig& rig, Report& report) {
-  const bool overlap = rig.device().backend() == Backend::webgpu && !is_software(rig.device());
+void measure_all(std::span<const formats::Case> workloads, bool check, Harness& harness,
+                 Report& report) {
+  const bool overlap = harness.on_real_gpu();
   InputPool pool(workloads);
   Checker checker(report, overlap);
   const auto prepare = [&](std::size_t i) {
@@ -109,7 +110,7 @@ void measure_all(std::span<const formats::Case> workloads, bool check, Rig& rig,
     next.wait();  // The pool serves one thread at a time.
     auto current =
         std::exchange(next, i + 1 < workloads.size() ? prepare(i + 1) : std::future<Arrays>());
-    measure(workloads[i], std::move(current), check, rig, checker);
+    measure(workloads[i], std::move(current), check, harness, checker);
   }
   checker.finish();
 }
@@ -124,25 +125,23 @@ CaseSet load_workloads(const BenchArguments& arguments) {
   return set;
 }
 
-Backend fastest_backend() {
-  const std::vector<AdapterInfo> adapters = Device::adapters();
-  return adapters.empty() || adapters.front().software ? Backend::cpu : Backend::webgpu;
-}
-
 }  // namespace
 
 Status bench(const BenchArguments& arguments, const DeviceArguments& where) {
   const std::optional<Backend> chosen = chosen_backend(where);
-  if (!arguments.json.empty()) formats::check_writable(arguments.json);
+  if (!arguments.json.empty()) {
+    formats::check_writable(arguments.json);
+    if (formats::is_standard_output(arguments.json)) reserve_standard_output();
+  }
   const CaseSet set = load_workloads(arguments);
   if (set.cases.empty()) {
     if (!set.incomplete) note_no_cases(arguments.cases);
     return Status::bad_input;
   }
 
-  Rig rig(chosen ? *chosen : fastest_backend(), where);
-  Report report(rig.device(), rig.copy_rate(), set.cases);
-  measure_all(set.cases, !arguments.no_check, rig, report);
+  Harness harness(chosen ? *chosen : fastest_backend(), where);
+  Report report(harness.device(), harness.copy_rate(), set.cases);
+  measure_all(set.cases, !arguments.no_check, harness, report);
   report.print_summary();
   if (!arguments.json.empty()) {
     const std::string json = report.json();

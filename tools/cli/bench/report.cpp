@@ -1,18 +1,17 @@
 #include "cli/bench/report.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
+#include "api/backends.hpp"
+#include "api/inspect.hpp"
 #include "cli/console.hpp"
-#include "cli/devices.hpp"
-#include "formats/json.hpp"
 
 namespace upsweep::cli {
 namespace {
-
-using formats::json_string;
 
 std::string tuning_label(const std::string& tuning) {
   return tuning.empty() ? "" : " [" + tuning + "]";
@@ -41,9 +40,10 @@ Report::Report(const Device& device, double copy_rate, std::span<const formats::
   constexpr std::size_t widest = 52;
   for (const formats::Case& c : workloads)
     name_width_ = std::clamp(c.name.size(), name_width_, widest);
-  say(fmt::format("{}: {}; a copy moves {:.1f} GB/s", backend_name(device.backend()), device.name(),
+  say(fmt::format("{}: {}; a copy moves {:.1f} GB/s", api::name_of(device.backend()), device.name(),
                   copy_rate / 1e9));
-  if (is_software(device)) say("These are a software adapter's times: they say nothing of a GPU.");
+  if (api::is_software(device))
+    say("These are a software adapter's times: they say nothing of a GPU.");
   say(fmt::format("{:<{}} {:>10} {:>7} {:>7}  variant", "workload", name_width_, "us", "GB/s",
                   "x floor"));
 }
@@ -72,7 +72,7 @@ void Report::add(Row row) {
     line +=
         fmt::format("{:>10.1f} {:>7.1f} {:>7.2f}  {}{}", added.seconds * 1e6,
                     static_cast<double>(added.bytes) / added.seconds / 1e9, ratio_to_floor(added),
-                    added.variant, is_software(device_) ? " (software)" : "");
+                    added.variant, api::is_software(device_) ? " (software)" : "");
     if (const auto ratio = ratio_to_baseline(added))
       line += fmt::format(", {:.2f} x uniform", *ratio);
   } else {
@@ -102,22 +102,25 @@ void Report::print_summary() const {
 }
 
 std::string Report::json() const {
-  std::vector<std::string> objects;
+  using Json = nlohmann::ordered_json;
+  Json list = Json::array();
   for (const Row& row : rows_) {
-    const auto figure = [&](double value) {
-      return row.fault.empty() && std::isfinite(value) ? fmt::format("{:.6g}", value) : "null";
+    const auto microseconds = [&](double seconds) {
+      return row.fault.empty() ? Json(seconds * 1e6) : Json();
     };
-    std::string object = fmt::format(
-        R"(  {{"name": {}, "microseconds": {}, "floor_microseconds": {}, "variant": {}, )"
-        R"("bytes": {}, "checked": {}, "backend": "{}", "device": {}, "software": {})",
-        json_string(row.workload->name), figure(row.seconds * 1e6),
-        figure(floor_seconds(row) * 1e6), json_string(row.variant), row.bytes, row.checked,
-        backend_name(device_.backend()), json_string(device_.name()), is_software(device_));
-    if (!row.tuning.empty()) object += ", \"tuning\": " + json_string(row.tuning);
-    if (!row.fault.empty()) object += ", \"error\": " + json_string(row.fault);
-    objects.push_back(object + "}");
+    Json& object = list.emplace_back(Json{{"name", row.workload->name},
+                                          {"microseconds", microseconds(row.seconds)},
+                                          {"floor_microseconds", microseconds(floor_seconds(row))},
+                                          {"variant", row.variant},
+                                          {"bytes", row.bytes},
+                                          {"checked", row.checked},
+                                          {"backend", api::name_of(device_.backend())},
+                                          {"device", device_.name()},
+                                          {"software", api::is_software(device_)}});
+    if (!row.tuning.empty()) object["tuning"] = row.tuning;
+    if (!row.fault.empty()) object["error"] = row.fault;
   }
-  return fmt::format("[\n{}\n]\n", fmt::join(objects, ",\n"));
+  return list.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 bool Report::any_failed() const {

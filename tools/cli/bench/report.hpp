@@ -18,12 +18,12 @@ struct Row {
   const formats::Case* workload;
   std::string tuning{};
   std::string variant{};
-  std::int64_t bytes = 0;  ///< That must move.
+  std::int64_t bytes = 0;  ///< The least that the workload must read and write.
   double seconds = 0;
   bool checked = false;
   /// If set, there is no time worth reporting.
   std::string fault{};
-  /// The fault is that a forced tuning cannot solve this workload, which is no failure.
+  /// A forced tuning cannot solve this workload. `fault` says so, but it is not a failure.
   bool declined = false;
 };
 

@@ -18,9 +18,9 @@ using Id = ops::OperatorId;
 using Kind = Fill::Kind;
 
 /// The same draws on every platform, which <random>'s distributions do not promise.
-class Dice {
+class Random {
  public:
-  explicit Dice(std::uint64_t seed) : seed_(seed) {}
+  explicit Random(std::uint64_t seed) : seed_(seed) {}
 
   double unit() { return formats::unit_interval(formats::random_bits(seed_, counter_++)); }
   bool chance(double probability) { return unit() < probability; }
@@ -50,9 +50,9 @@ bool is_prime(std::int64_t n) {
 }
 
 /// From 1 to `most`: a power of two, an odd number, a prime or any.
-std::int64_t draw_extent(Dice& dice, std::int64_t most) {
-  std::int64_t extent = dice.magnitude(1, most);
-  switch (dice.pick({0, 1, 2, 3})) {
+std::int64_t draw_extent(Random& random, std::int64_t most) {
+  std::int64_t extent = random.magnitude(1, most);
+  switch (random.pick({0, 1, 2, 3})) {
     case 0: return std::int64_t{1} << std::ilogb(static_cast<double>(extent));
     case 1: return (extent - 1) | 1;
     case 2:
@@ -63,19 +63,19 @@ std::int64_t draw_extent(Dice& dice, std::int64_t most) {
 }
 
 /// [outer, length, inner]
-Shape draw_layout(Dice& dice, DType type) {
+Shape draw_layout(Random& random, DType type) {
   const std::int64_t least = 128 * MiB / bytes_of(type);
-  const std::int64_t size = dice.magnitude(least, 4 * least);
-  const std::int64_t inner =
-      dice.chance(0.6) ? dice.pick({1, 1, 1, 2, 3, 5, 9, 31, 33}) : draw_extent(dice, size / 2);
+  const std::int64_t size = random.magnitude(least, 4 * least);
+  const std::int64_t inner = random.chance(0.6) ? random.pick({1, 1, 1, 2, 3, 5, 9, 31, 33})
+                                                : draw_extent(random, size / 2);
   const auto rest = [&](std::int64_t step) { return std::max(size / step, ceil_div(least, step)); };
-  if (dice.chance(0.2)) return {1, rest(inner), inner};
-  const std::int64_t length = draw_extent(dice, size / inner);
+  if (random.chance(0.2)) return {1, rest(inner), inner};
+  const std::int64_t length = draw_extent(random, size / inner);
   return {rest(length * inner), length, inner};
 }
 
-/// Values whose sum or product stays in range for long.
-Fill tame_values(DType type, bool factors, std::uint64_t seed) {
+/// Values whose sum or product neither overflows nor vanishes over a long sequence.
+Fill in_range_values(DType type, bool factors, std::uint64_t seed) {
   if (!is_float(type))
     return {.kind = factors ? Kind::sign : Kind::randint, .max = 4, .seed = seed};
   return {.kind = Kind::uniform,
@@ -84,25 +84,25 @@ Fill tame_values(DType type, bool factors, std::uint64_t seed) {
           .seed = seed};
 }
 
-Case fold_case(bool scan, DType type, Dice dice, std::uint64_t seed) {
-  const Shape shape = draw_layout(dice, type);
-  const Id id = scan
-                    ? Id::cumsum
-                    : dice.pick({Id::reduce_prod, Id::reduce_prod, Id::reduce_sum, Id::reduce_max});
+Case fold_case(bool scan, DType type, Random random, std::uint64_t seed) {
+  const Shape shape = draw_layout(random, type);
+  const Id id =
+      scan ? Id::cumsum
+           : random.pick({Id::reduce_prod, Id::reduce_prod, Id::reduce_sum, Id::reduce_max});
   Case c{.op = &ops::get_operator(id)};
-  c.inputs = {{type, shape, tame_values(type, id == Id::reduce_prod, seed)}};
-  std::string_view twist;
+  c.inputs = {{type, shape, in_range_values(type, id == Id::reduce_prod, seed)}};
+  std::string_view suffix;
   if (scan) {
-    c.settings = {.axis = 1, .exclusive = dice.chance(0.25), .reverse = dice.chance(0.5)};
-    if (c.settings.reverse) twist = "_reverse";
-  } else if (dice.chance(0.15)) {
+    c.settings = {.axis = 1, .exclusive = random.chance(0.25), .reverse = random.chance(0.5)};
+    if (c.settings.reverse) suffix = "_reverse";
+  } else if (random.chance(0.15)) {
     c.settings.axes = {0, 2};
-    twist = "_ends";
+    suffix = "_ends";
   } else {
     c.settings.axes = {1};
   }
   c.name = fmt::format("{}_{}_{}x{}x{}{}{}", formats::folded(c.op->name), name_of(type), shape[0],
-                       shape[1], shape[2], twist, c.settings.exclusive ? "_exclusive" : "");
+                       shape[1], shape[2], suffix, c.settings.exclusive ? "_exclusive" : "");
   return c;
 }
 
@@ -112,7 +112,7 @@ std::vector<Case> layouts(bool scan, int count, std::uint64_t seed) {
   std::vector<Case> cases;
   for (int t = 0; t < std::ssize(types); ++t) {
     for (std::int64_t i = t; i < count; i += std::ssize(types)) {
-      cases.push_back(fold_case(scan, types[t], Dice(formats::random_bits(seed, i)), seed));
+      cases.push_back(fold_case(scan, types[t], Random(formats::random_bits(seed, i)), seed));
     }
   }
   return cases;
@@ -132,19 +132,18 @@ std::vector<std::pair<std::string, Fill>> index_patterns(const Shape& shape, std
 }
 
 void add_collisions(const Shape& shape, DType type, std::uint64_t seed, std::vector<Case>& cases) {
-  constexpr std::string_view reductions[] = {"none", "add", "mul", "max", "min"};
-  for (int r = 0; r < std::ssize(reductions); ++r) {
+  for (std::size_t r = 0; r < ops::reduction_names.size(); ++r) {
     const auto reduction = static_cast<Reduction>(r);
     const bool factors = reduction == Reduction::mul;
-    const std::string group =
-        fmt::format("scatter_{}_{}_{}x{}_", reductions[r], name_of(type), shape[0], shape[1]);
+    const std::string group = fmt::format("scatter_{}_{}_{}x{}_", ops::name_of(reduction),
+                                          name_of(type), shape[0], shape[1]);
     for (const auto& [pattern, indices] : index_patterns(shape, seed + 2)) {
       cases.push_back({.name = group + pattern,
                        .op = &ops::get_operator(Id::scatter_elements),
                        .settings = {.reduction = reduction},
-                       .inputs = {{type, shape, tame_values(type, factors, seed)},
+                       .inputs = {{type, shape, in_range_values(type, factors, seed)},
                                   {DType::int32, shape, indices},
-                                  {type, shape, tame_values(type, factors, seed + 1)}},
+                                  {type, shape, in_range_values(type, factors, seed + 1)}},
                        .baseline = group + "uniform"});
     }
   }

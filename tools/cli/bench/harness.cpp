@@ -1,8 +1,7 @@
-#include "cli/bench/rig.hpp"
+#include "cli/bench/harness.hpp"
 
 #include <algorithm>
 
-#include "api/inspect.hpp"
 #include "cli/devices.hpp"
 #include "core/arithmetic.hpp"
 #include "formats/machine.hpp"
@@ -18,30 +17,30 @@ std::size_t main_input(const ops::Operator& op) {
 
 }  // namespace
 
-Rig::Rig(Backend backend, const DeviceArguments& where) : tunings_(where.tunings) {
+Harness::Harness(Backend backend, const DeviceArguments& where) : tunings_(where.tunings) {
   if (tunings_.empty()) tunings_.emplace_back();
+  // The default CPU device is shared, so each tuning asks for one of its own by a thread count.
   DeviceArguments unshared = where;
   if (tunings_.size() > 1 && where.threads == 0) unshared.threads = formats::core_count();
   for (const std::string& tuning : tunings_) {
     if (devices_.empty() || !on_gpu()) devices_.push_back(open_untuned(backend, unshared));
     apply_tuning(devices_.back(), tuning);  // Also finds a bad key before any work is done.
   }
-  if (on_gpu() && !device().name().ends_with("(software)"))
-    heater_.emplace(open_untuned(backend, where));
+  if (on_real_gpu()) warmer_.emplace(open_untuned(backend, where));
 }
 
-double Rig::median_seconds(const std::function<double(int)>& batch) {
+double Harness::median_seconds(const std::function<double(int)>& batch) {
   const auto measure = [&] { return stopwatch_.median_seconds(batch); };
-  return heater_ ? heater_->paused(measure) : measure();
+  return warmer_ ? warmer_->paused(measure) : measure();
 }
 
-const Device& Rig::tuned(std::size_t tuning) {
+const Device& Harness::tuned(std::size_t tuning) {
   if (!on_gpu()) return devices_[tuning];
   if (tunings_.size() > 1) apply_tuning(device(), "reset," + tunings_[tuning]);
   return device();
 }
 
-double Rig::copy_rate() {
+double Harness::copy_rate() {
   constexpr std::int64_t bytes = 256 * MiB;  // Far more than any cache holds.
   const Device& copier = tuned(0);
   const formats::TensorSpec spec{
@@ -51,7 +50,7 @@ double Rig::copy_rate() {
   return 2 * bytes / median_seconds([&](int n) { return api::time_copies(to, from, n); });
 }
 
-void Rig::load(const Arrays& inputs) {
+void Harness::load(const Arrays& inputs) {
   uploads_.resize(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const bool same = i < inputs_.size() && inputs_[i].bytes() == inputs[i].bytes() &&
@@ -64,7 +63,7 @@ void Rig::load(const Arrays& inputs) {
   }
 }
 
-Arrays Rig::measure(std::size_t tuning, bool keep, Row& row) {
+Arrays Harness::measure(std::size_t tuning, bool keep, Row& row) {
   const formats::Case& c = *row.workload;
   const std::optional<Device> runner = tuned(tuning);
   const ops::Lowered lowered = c.lower();
@@ -74,14 +73,14 @@ Arrays Rig::measure(std::size_t tuning, bool keep, Row& row) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (const std::optional<Tensor>& upload = uploads_[i]) inputs[i] = *upload;
   }
-  // A buffer that is used again may hold the right answer already.
+  // A reused buffer may still hold the right answer, which would hide a kernel that wrote nothing.
   Arrays kept = keep ? empty_outputs(c) : Arrays();
   poison(kept);
   std::vector<Tensor> results;
   for (const ops::Port& port : c.op->outputs) {
     if (c.in_place && port.role == Role::output) {
       results.push_back(runner->upload(inputs_[main_input(*c.op)].view()));
-      inputs[main_input(*c.op)] = results.back();  // The last output, so it does not move again.
+      inputs[main_input(*c.op)] = results.back();  // The last output, so this stays valid.
     } else {
       results.push_back(keep ? runner->upload(kept[results.size()].view())
                              : runner->empty(lowered.output_type, lowered.shape_of(port)));

@@ -3,19 +3,21 @@
 #include <string>
 #include <vector>
 
-#include "cli/bench/heater.hpp"
+#include "api/inspect.hpp"
+#include "cli/bench/clock_warmer.hpp"
 #include "cli/bench/report.hpp"
 #include "cli/bench/stopwatch.hpp"
 #include "cli/calls.hpp"
 
 namespace upsweep::cli {
 
-/// A device that times one workload after another, under each of some tunings.
-class Rig {
+/// The benchmark harness: times one workload after another on a device, once for each --tune.
+class Harness {
  public:
-  Rig(Backend backend, const DeviceArguments& where);
+  Harness(Backend backend, const DeviceArguments& where);
 
   const Device& device() const { return devices_.front(); }
+  bool on_real_gpu() const { return on_gpu() && !api::is_software(device()); }
   /// At least one; "" is the defaults.
   const std::vector<std::string>& tunings() const { return tunings_; }
 
@@ -29,7 +31,7 @@ class Rig {
   Arrays measure(std::size_t tuning, bool keep, Row& row);
 
  private:
-  bool on_gpu() const { return device().backend() == Backend::webgpu; }
+  bool on_gpu() const { return !api::uses_host_memory(device()); }
   const Device& tuned(std::size_t tuning);
   double median_seconds(const std::function<double(int)>& batch);
 
@@ -37,7 +39,7 @@ class Rig {
   /// A GPU is retuned, so that its inputs stay in place. The host has a device for each tuning.
   std::vector<Device> devices_;
   Stopwatch stopwatch_;
-  std::optional<Heater> heater_;
+  std::optional<ClockWarmer> warmer_;
   Arrays inputs_;
   std::vector<std::optional<Tensor>> uploads_;
 };

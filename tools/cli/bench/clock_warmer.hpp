@@ -10,10 +10,10 @@ namespace upsweep::cli {
 
 /// Keeps a GPU busy between measurements. A card that idles while inputs are made and shaders
 /// compile lowers its clocks, and takes far longer than any warm-up to raise them again.
-class Heater {
+class ClockWarmer {
  public:
-  /// `device` is a second handle on the card, for the heater alone.
-  explicit Heater(const Device& device);
+  /// `device` is a second handle on the card, for the warmer alone.
+  explicit ClockWarmer(const Device& device);
 
   /// Runs `measure` with the card to itself.
   template <class Measure>

@@ -1,4 +1,4 @@
-#include "cli/bench/heater.hpp"
+#include "cli/bench/clock_warmer.hpp"
 
 #include "api/inspect.hpp"
 #include "core/arithmetic.hpp"
@@ -6,7 +6,7 @@
 
 namespace upsweep::cli {
 
-Heater::Heater(const Device& device) {
+ClockWarmer::ClockWarmer(const Device& device) {
   const Tensor from = device.empty(DType::uint8, {64 * MiB});
   Tensor to = device.empty(from.dtype(), from.shape());
   thread_ = std::jthread([this, from, to](const std::stop_token& stop) mutable {
