@@ -72,17 +72,19 @@ web_browser() {
   web_browser
 }
 
+# In one run, so that the cases share their pipelines: compiling those takes most of the time.
 web_cases() {
-  local published=$root/../shared/fixtures/core
-  node "$web_source/tools/test.ts" || return
-  [[ ! -d $published ]] || node "$web_source/tools/test.ts" "$published"
+  local folders=("$root/tests/cases") published=$root/../shared/fixtures/core
+  [[ ! -d $published ]] || folders+=("$published")
+  node "$web_source/tools/test.ts" "${folders[@]}"
 }
 
 web_tests() {
-  # For Dawn in Node: the environment's Vulkan loader, and its software GPU.
+  # For Dawn in Node: the environment's Vulkan loader, and its software GPU, which compiles
+  # much faster when it does not optimise.
   mkdir -p "$web_build/vulkan"
   ln -sf "$web_prefix/lib/libvulkan.so.1" "$web_build/vulkan"
-  LD_LIBRARY_PATH=$web_build/vulkan${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+  GALLIVM_PERF=nopt LD_LIBRARY_PATH=$web_build/vulkan${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     XDG_DATA_DIRS=$web_prefix/share:${XDG_DATA_DIRS:-/usr/local/share:/usr/share} \
     node --test --test-force-exit --test-concurrency=1 --test-reporter=spec "$web_source"/test/*.test.ts
 }
@@ -100,6 +102,7 @@ web_check() {
 web_lint() {
   local status=0
   cd "$web_source"
+  export NODE_OPTIONS=--max-semi-space-size=128 # The type checkers then collect less garbage.
   prettier --log-level warn --ignore-path "$root/.gitignore" --check src page tools test || status=1
   tsc || status=1
   eslint --max-warnings 0 . || status=1
@@ -107,9 +110,14 @@ web_lint() {
   make_environment
   local target
   read -ra target < <(em++ --cflags -fwasm-exceptions)
-  printf '%s\0' cpp/*.cpp | xargs -0 -P "$jobs" -I FILE "$prefix/bin/clang-tidy" --quiet FILE \
-    --header-filter='/bindings/web/' -- "${target[@]}" -std=c++20 -fno-caret-diagnostics \
-    -I"$root/include" -I"$root/src" -I"$root/tools" -idirafter"$web_prefix/include" || status=1
+  tidy() {
+    "$prefix/bin/clang-tidy" --quiet "$1" --header-filter='/bindings/web/' -- "${@:2}" "${target[@]}" \
+      -std=c++20 -fno-caret-diagnostics -I"$root/include" -I"$root/src" -I"$root/tools" \
+      -idirafter"$web_prefix/include"
+  }
+  # Most of the time goes to the headers, so the files that both modules share ride along with one.
+  tidy cpp/planner.cpp -include cpp/exchange.cpp -include cpp/platform.cpp -include cpp/fmt.cpp || status=1
+  tidy cpp/checker.cpp || status=1
   return "$status"
 }
 

@@ -24,14 +24,25 @@ add_link_options(--no-entry -O1 -Wl,--strip-all -fwasm-exceptions -sSUPPORT_LONG
                  -sSTACK_OVERFLOW_CHECK=0 -sSTACK_SIZE=1MB -sALLOW_MEMORY_GROWTH
                  -sMAXIMUM_MEMORY=4GB -sAUTO_NATIVE_LIBRARIES=0)
 
+# Emscripten's package has libc++ built only without exceptions, and building it again takes a
+# minute. libc++ allows the mix: its headers still throw, and so does libc++abi's operator new, which
+# is linked first.
+set(runtime_stamp ${PROJECT_BINARY_DIR}/runtime.stamp)
+add_custom_command(OUTPUT ${runtime_stamp} COMMENT "Building the C++ exception runtime"
+  COMMAND ${EMSCRIPTEN_ROOT_PATH}/embuilder build libc++abi-debug-legacyexcept libunwind-legacyexcept
+  COMMAND ${CMAKE_COMMAND} -E touch ${runtime_stamp})
+add_custom_target(exception_runtime DEPENDS ${runtime_stamp})
+add_link_options(-nostdlib++)
+link_libraries(c++abi unwind c++-noexcept)
+
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS ${src}/backend/webgpu/shaders/*.wgsl)
 set(embedded ${PROJECT_BINARY_DIR}/sources.cpp)
 set(embedder ${root}cmake/EmbedShaders.cmake)
 add_custom_command(OUTPUT ${embedded} DEPENDS ${shaders} ${embedder} COMMENT "Embedding shaders"
   COMMAND ${CMAKE_COMMAND} -DROOT=${src}/backend/webgpu/shaders -DOUTPUT=${embedded} -P ${embedder})
 
-file(GLOB contracts CONFIGURE_DEPENDS ${src}/core/*.cpp ${src}/ops/*.cpp)
-list(REMOVE_ITEM contracts ${src}/core/host_memory.cpp)
+file(GLOB lowering CONFIGURE_DEPENDS ${src}/core/*.cpp ${src}/ops/*.cpp)
+list(REMOVE_ITEM lowering ${src}/core/host_memory.cpp)
 file(GLOB_RECURSE planning CONFIGURE_DEPENDS ${src}/backend/webgpu/plan/*.cpp)
 file(GLOB reference CONFIGURE_DEPENDS ${src}/backend/reference/*.cpp ${src}/verify/*.cpp)
 list(REMOVE_ITEM reference ${src}/backend/reference/backend.cpp)
@@ -40,7 +51,7 @@ set(readers cases.cpp checks.cpp fill.cpp grouped_cases.cpp json.cpp json_text.c
 list(TRANSFORM names PREPEND ${formats}/)
 list(TRANSFORM readers PREPEND ${formats}/)
 
-add_library(common OBJECT exchange.cpp fmt.cpp platform.cpp ${contracts} ${names})
+add_library(common OBJECT exchange.cpp fmt.cpp platform.cpp ${lowering} ${names})
 target_precompile_headers(common PRIVATE <algorithm> <filesystem> <functional> <map> <optional>
                           <variant> <vector> <fmt/ranges.h> from_chars.hpp)
 
@@ -53,5 +64,6 @@ set_source_files_properties(${reference} ${formats}/fill.cpp ${src}/core/types.c
 
 foreach(module planner checker)
   target_link_libraries(${module} PRIVATE common)
+  add_dependencies(${module} exception_runtime)
   target_precompile_headers(${module} REUSE_FROM common)
 endforeach()

@@ -9,6 +9,7 @@
 #include "formats/checks.hpp"
 #include "formats/settings.hpp"
 #include "formats/text.hpp"
+#include "ops/settings.hpp"
 
 namespace upsweep::web {
 namespace {
@@ -35,33 +36,33 @@ Json read(const Json& request, std::string_view bytes) {
   const formats::ReadOptions options{
       request.at("workloads") ? formats::Purpose::bench : formats::Purpose::test,
       op.empty() ? nullptr : &formats::find_operator(op)};
-  formats::CaseFile file = parse_cases(bytes, request.at("name").get<std::string>(), options);
+  formats::CaseFile file = parse_cases(bytes, request.at("path").get<std::string>(), options);
   Json json = {{"cases", Json::array()}};
   if (file.inferred != nullptr) json["inferred"] = file.inferred->name;
   for (formats::Case& c : file.cases) {
-    json["cases"].push_back({{"id", cases.size()}, {"name", printable(c.name)}});
+    json["cases"].push_back(
+        {{"id", cases.size()}, {"name", printable(c.name)}, {"fault", printable(c.fault)}});
     cases.push_back(std::move(c));
   }
   return json;
 }
 
-/// As the package's options.
+/// The case's settings, as the package takes them.
 Json options_json(const formats::Case& c) {
-  constexpr std::array reductions = {"none", "add", "mul", "max", "min"};
-  const ops::Settings& s = c.settings;
-  const Json all = {{"axis", s.axis},
-                    {"axes", s.axes},
-                    {"keepdims", s.keepdims},
-                    {"noop_with_empty_axes", s.noop_with_empty_axes},
-                    {"exclusive", s.exclusive},
-                    {"reverse", s.reverse},
-                    {"flip_output", s.flip_output},
-                    {"reduction", reductions[static_cast<std::size_t>(s.reduction)]},
-                    {"unique_indices", s.unique_indices},
-                    {"order", s.order == Order::serial ? "serial" : "parallel"},
-                    {"output_dtype", name_of(c.lower().output_type)}};
   Json options = Json::object();
-  for (const std::string_view name : c.op->settings) options[name] = all.at(name);
+  for (const std::string_view name : c.op->settings) {
+    const auto add = [&]<class T>(T ops::Settings::* field) {
+      const T& value = c.settings.*field;
+      if constexpr (std::is_enum_v<T>) {
+        options[name] = ops::name_of(value);
+      } else if constexpr (std::is_same_v<T, std::optional<DType>>) {
+        if (value) options[name] = name_of(*value);
+      } else {
+        options[name] = value;
+      }
+    };
+    std::visit(add, ops::find_setting(name)->field);
+  }
   return options;
 }
 

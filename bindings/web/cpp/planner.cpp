@@ -1,5 +1,5 @@
-// The module in the npm package: the contracts and the planner. src/planner.ts has its calls'
-// types.
+// The module in the npm package: the operators' checks and the planner. src/planner.ts has its
+// calls' types.
 
 #include "backend/webgpu/plan/planner.hpp"
 
@@ -71,7 +71,7 @@ Json dispatch_json(const plan::Dispatch& dispatch) {
                {"grid", dispatch.grid}};
   if (dispatch.indirect) {
     json["indirect"] = {{"buffer", buffer_json(dispatch.indirect->buffer)},
-                    {"offset", dispatch.indirect->offset}};
+                        {"offset", dispatch.indirect->offset}};
   }
   return json;
 }
@@ -130,11 +130,14 @@ Json ports_json(std::span<const ops::Port> ports) {
 
 Json tables() {
   Json json = {{"granule", plan::buffer_granule},
+               {"reductions", ops::reduction_names},
                {"inputRole", ops::Role::input},
                {"outputRole", ops::Role::output}};
   for (const ops::Operator& op : ops::operators()) {
-    json["operators"][op.name] = {{"inputs", ports_json(op.inputs)},
-                                  {"outputs", ports_json(op.outputs)}};
+    json["operators"][op.name] = {
+        {"inputs", ports_json(op.inputs)},
+        {"outputs", ports_json(op.outputs)},
+        {"settings", std::vector(op.settings.begin(), op.settings.end())}};
   }
   for (const DType type : all_dtypes) json["dtypes"].push_back(name_of(type));
   return json;

@@ -22,7 +22,7 @@ export function builtInWorkloads(bytes: number): SourceFile[] {
     return { dtype, shape, dist: 'uniform', offset: -1, scale: 2, seed: 1 };
   };
   const factors = (shape: number[]): object => ({ ...terms(shape), offset: 0.999, scale: 0.002 });
-  const fold = (name: string, op: string, x: object, attrs: object): object => {
+  const unary = (name: string, op: string, x: object, attrs: object): object => {
     return { name, op, attrs, inputs: { x } };
   };
   const scatter = (
@@ -38,12 +38,12 @@ export function builtInWorkloads(bytes: number): SourceFile[] {
   };
   const steps = [n / 1024, 1024];
   const cases = [
-    fold('One long lane', 'CumSum', terms([n]), { axis: 0 }),
-    fold('Rows', 'CumSum', terms([side, side]), { axis: 1 }),
-    fold('Short rows', 'CumSum', terms([Math.floor(n / 33), 33]), { axis: 1 }),
-    fold('Wide columns', 'CumSum', terms([side, side]), { axis: 0 }),
-    fold('Narrow columns', 'CumSum', terms([n / 8, 8]), { axis: 0 }),
-    fold('Rows of halves', 'CumSum', terms([32, n / 16], 'float16'), { axis: 1 }),
+    unary('One long sequence', 'CumSum', terms([n]), { axis: 0 }),
+    unary('Rows', 'CumSum', terms([side, side]), { axis: 1 }),
+    unary('Short rows', 'CumSum', terms([Math.floor(n / 33), 33]), { axis: 1 }),
+    unary('Wide columns', 'CumSum', terms([side, side]), { axis: 0 }),
+    unary('Narrow columns', 'CumSum', terms([n / 8, 8]), { axis: 0 }),
+    unary('Rows of float16', 'CumSum', terms([32, n / 16], 'float16'), { axis: 1 }),
     {
       name: 'Linear recurrence',
       op: 'LinearScan',
@@ -53,10 +53,10 @@ export function builtInWorkloads(bytes: number): SourceFile[] {
         b: terms(steps),
       },
     },
-    fold('Sum of all', 'ReduceSum', terms([n]), {}),
-    fold('Product of rows', 'ReduceProd', factors([side, side]), { axes: [1] }),
-    fold('Product of columns', 'ReduceProd', factors([side, side]), { axes: [0] }),
-    fold('Maximum of two axes', 'ReduceMax', terms([64, n / 4096, 64]), { axes: [0, 2] }),
+    unary('Sum of all', 'ReduceSum', terms([n]), {}),
+    unary('Product of rows', 'ReduceProd', factors([side, side]), { axes: [1] }),
+    unary('Product of columns', 'ReduceProd', factors([side, side]), { axes: [0] }),
+    unary('Maximum of two axes', 'ReduceMax', terms([64, n / 4096, 64]), { axes: [0, 2] }),
     scatter('Histogram', 'add', [256], [n], 'randint'),
     scatter('Embedding gradient', 'add', [n / 1024, 256], [n / 256, 256], 'zipfRows'),
     scatter('Permutation', 'none', [n / 4], [n / 4], 'permutation'),

@@ -7,7 +7,7 @@ import type { SizedSpec } from '../src/planner.ts';
 import { WasmModule } from '../src/wasm.ts';
 
 /** A tensor in the module's memory. */
-export interface Placed extends SizedSpec {
+export interface ModuleTensor extends SizedSpec {
   address: number;
 }
 
@@ -16,16 +16,20 @@ export interface Prepared {
   options: object;
   inPlace: boolean;
   bytesMoved: number;
-  inputs: Placed[];
-  /** To be filled with the device's answers before they are judged. */
-  outputs: Placed[];
+  inputs: ModuleTensor[];
+  /** To be filled with the device's answers before they are checked. */
+  outputs: ModuleTensor[];
+}
+
+export interface CaseFile {
+  /** A case's `fault` is why it could not be read, or "". */
+  cases: { id: number; name: string; fault: string }[];
+  /** The operator, if it had to be worked out from the cases. */
+  inferred?: string;
 }
 
 interface CheckerCalls {
-  read: {
-    request: { name: string; op: string; workloads: boolean };
-    reply: { cases: { id: number; name: string }[]; inferred?: string };
-  };
+  read: { request: { path: string; op: string; workloads: boolean }; reply: CaseFile };
   prepare: { request: { id: number }; reply: Prepared };
   /** What is wrong with the outputs of the case that was prepared last, or "". */
   caseFault: { request: object; reply: string };
@@ -40,7 +44,10 @@ export async function loadChecker(): Promise<Checker> {
   return WasmModule.load(await response.arrayBuffer());
 }
 
-/** With no copy, so it is valid only until the checker's next call. */
-export function tensorAt(checker: Checker, { dtype, shape, address, bytes }: Placed): HostTensor {
+/** A view with no copy, so it is valid only until the checker's next call. */
+export function tensorAt(
+  checker: Checker,
+  { dtype, shape, address, bytes }: ModuleTensor,
+): HostTensor {
   return { dtype, shape, data: viewAs(usualKind(dtype), checker.view(address, bytes)) };
 }

@@ -2,9 +2,10 @@ import manifest from '../package.json' with { type: 'json' };
 import { messageOf } from '../src/error.ts';
 import { showAdapter } from './adapter.ts';
 import { CasesPanel } from './cases_panel.ts';
-import { find } from './dom.ts';
+import { element, find } from './dom.ts';
 import { droppedFiles, named } from './dropped.ts';
-import type { Adapter, Job, SourceFile } from './messages.ts';
+import type { Adapter, Job, Progress, SourceFile } from './messages.ts';
+import { nextStep } from './next_step.ts';
 import { save } from './results.ts';
 import { SpeedPanel } from './speed_panel.ts';
 
@@ -17,22 +18,36 @@ const operator = find('#operator', HTMLSelectElement);
 const size = find('#size', HTMLSelectElement);
 const stopButton = find('#stop', HTMLButtonElement);
 const saveButton = find('#save', HTMLButtonElement);
+const bar = find('#bar', HTMLProgressElement);
+const status = find('#status', HTMLElement);
 
 function setState(state: 'ready' | 'running'): void {
   document.body.dataset.state = state;
-  for (const controls of document.querySelectorAll('fieldset'))
+  for (const controls of document.querySelectorAll('fieldset')) {
     controls.disabled = state !== 'ready';
-  stopButton.hidden = state !== 'running';
-  saveButton.disabled = kinds.every((kind) => panels[kind].outcome === null);
+  }
+  stopButton.disabled = state !== 'running';
+  saveButton.disabled = state !== 'ready' || kinds.every((kind) => panels[kind].outcome === null);
+  status.textContent = state === 'ready' ? 'Ready' : 'Starting…';
+  bar.value = 0;
+}
+
+function showProgress({ done, total, next }: Progress): void {
+  bar.value = done / total;
+  status.textContent = `${done + 1} of ${total}: ${next}`;
 }
 
 /** One job at a time: another would disturb the timing. */
 async function run(wanted: readonly Job['kind'][], files: SourceFile[] = []): Promise<void> {
   if (document.body.dataset.state !== 'ready') return;
-  setState('running');
+  const stop = new AbortController();
+  stopButton.onclick = () => {
+    stop.abort();
+  };
   for (const kind of wanted) {
+    setState('running');
     const job = { kind, files, op: operator.value, bytes: Number(size.value) * 2 ** 20 };
-    if (!(await panels[kind].run(job))) break;
+    if (!(await panels[kind].run(job, stop.signal, showProgress))) break;
   }
   setState('ready');
 }
@@ -47,12 +62,15 @@ function highlight(wanted?: Job['kind']): void {
 
 async function drop(transfer: DataTransfer, kind: Job['kind']): Promise<void> {
   try {
-    if (document.body.dataset.state !== 'ready') throw new Error('the page is not ready for them');
     const files = await droppedFiles(transfer, kind);
-    if (files.length === 0) throw new Error('found no .json or .jsonc file');
+    const { state } = document.body.dataset;
+    if (state === 'running')
+      throw new Error('Wait for this run to end, or stop it. Then drop again.');
+    if (state !== 'ready') throw new Error('The page has no GPU to run files on: see above.');
+    if (files.length === 0) throw new Error(`What was dropped has no file of ${kind} in it.`);
     await run([kind], files);
   } catch (error) {
-    panels[kind].note(`The dropped files were not run: ${messageOf(error)}`);
+    panels[kind].refuse(messageOf(error));
   }
 }
 
@@ -73,7 +91,7 @@ function listenForFiles(): void {
     const input = find('input[type=file]', HTMLInputElement, panels[kind].root);
     input.onchange = () => {
       const files = named(input.files ?? []);
-      input.value = ''; // So that the same file can be chosen again, once it is mended.
+      input.value = ''; // So that the same file can be chosen again, once it is corrected.
       if (files.length > 0) void run([kind], files);
     };
   }
@@ -83,9 +101,6 @@ function listenForButtons(adapter: Adapter): void {
   find('#all', HTMLElement).onclick = () => run(kinds);
   for (const kind of kinds)
     find('.start', HTMLElement, panels[kind].root).onclick = () => run([kind]);
-  stopButton.onclick = () => {
-    for (const kind of kinds) panels[kind].stop();
-  };
   saveButton.onclick = () => {
     save({
       format: 'upsweep-web-results',
@@ -101,6 +116,7 @@ function listenForButtons(adapter: Adapter): void {
   };
 }
 
+find('#not-started', HTMLElement).remove();
 listenForFiles();
 try {
   const { adapter, operators } = await showAdapter();
@@ -110,6 +126,9 @@ try {
   setState('ready');
 } catch (error) {
   find('#adapter-name', HTMLElement).textContent = 'No GPU is available to this page';
-  find('#problem', HTMLElement).textContent = messageOf(error);
+  find('#problem', HTMLElement).append(
+    element('p', '', messageOf(error)),
+    element('p', 'next-step', await nextStep()),
+  );
   document.body.dataset.state = 'unavailable';
 }

@@ -1,8 +1,8 @@
-// Checks and times one workload, or the copy that it is held against.
+// Checks and times one workload, or the copy that it is compared with.
 
 import { settingsOf } from '../src/call.ts';
 import type { Operands, Runner } from '../src/runner.ts';
-import type { Checker, Placed, Prepared } from './checker.ts';
+import type { Checker, ModuleTensor, Prepared } from './checker.ts';
 import type { Copy, WorkloadResult } from './messages.ts';
 import { clockOf, medianSeconds } from './stopwatch.ts';
 
@@ -39,13 +39,13 @@ export async function measureWorkload(
   const call = { op, inputs, settings: settingsOf(workload.options), inPlace };
   const program = await runner.programFor(call);
   result.variant = program.plan.variant;
-  const bytesAt = (tensor: Placed): Uint8Array => checker.view(tensor.address, tensor.bytes);
+  const bytesAt = (tensor: ModuleTensor): Uint8Array => checker.view(tensor.address, tensor.bytes);
   const operands: Operands = [];
   try {
     for (const [i, { role }] of ports.inputs.entries()) {
       operands[role] = await runner.upload(bytesAt(inputs[i]));
     }
-    // The outputs start poisoned, since a buffer that is used again may hold the right answer.
+    // The outputs start as garbage, since a reused buffer may hold the right answer already.
     for (const [i, { role }] of ports.outputs.entries()) {
       const replaces = inPlace && role === outputRole;
       operands[role] = replaces ? operands[inputRole] : await runner.upload(bytesAt(outputs[i]));

@@ -11,7 +11,7 @@ export interface Job {
   files: SourceFile[];
   /** The operator of cases that name none, or "". */
   op: string;
-  /** The size of the built-in workloads, and of the copy that workloads are held against. */
+  /** The size of the built-in workloads, and of the copy that workloads are compared with. */
   bytes: number;
 }
 
@@ -33,14 +33,17 @@ export interface CaseResult {
 export interface WorkloadResult extends CaseResult {
   /** The operator and its main input. */
   call: string;
-  /** That must move: each input read once, and each output written once. */
+  /** The bytes that must move: each input read once, and each output written once. */
   bytes: number;
   microseconds: number | null;
   floor_microseconds: number | null;
 }
 
+/** A file, or one case in it, that could not be run. */
 export interface FileError {
   file: string;
+  /** The case, unless the whole file is meant. */
+  name?: string;
   error: string;
 }
 
@@ -50,8 +53,15 @@ export interface Copy {
   clock: 'timestamp-query' | 'wall';
 }
 
+export interface Progress {
+  kind: 'progress';
+  done: number;
+  total: number;
+  next: string;
+}
+
 export type Report =
-  | { kind: 'progress'; done: number; total: number; next: string }
+  | Progress
   | { kind: 'note'; text: string }
   | { kind: 'unreadable'; result: FileError }
   | { kind: 'case'; result: CaseResult }

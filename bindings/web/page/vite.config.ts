@@ -8,6 +8,13 @@ export default defineConfig({
   base: './',
   resolve: { alias: { '@wasm': join(built, 'wasm') } },
   build: { outDir: join(built, 'page'), emptyOutDir: true, chunkSizeWarningLimit: 1024 },
+  plugins: [
+    {
+      // With this attribute, a page that is opened from disk would lose its style.
+      name: 'plain-stylesheet',
+      transformIndexHtml: (html) => html.replace('"stylesheet" crossorigin', '"stylesheet"'),
+    },
+  ],
   worker: { format: 'es' },
   preview: { host: '127.0.0.1' },
 });

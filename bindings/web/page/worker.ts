@@ -5,12 +5,10 @@ import { Device } from '../src/device.ts';
 import { messageOf, UpsweepError } from '../src/error.ts';
 import { bytesOf, type HostTensor } from '../src/host_tensor.ts';
 import { builtInCases, builtInWorkloads } from './built_in.ts';
-import { loadChecker, tensorAt, type Checker } from './checker.ts';
+import { loadChecker, tensorAt, type Checker, type Prepared } from './checker.ts';
 import { measureCopy, measureWorkload } from './measure.ts';
 import type { CaseResult, Job, Report, WorkloadResult } from './messages.ts';
-
-/** The command's limit. Parsing takes many times a file's size. */
-const mostFileMiB = 64;
+import { readFile } from './read_files.ts';
 
 interface Entry {
   id: number;
@@ -23,19 +21,14 @@ function report(message: Report): void {
 }
 
 async function readEntries(checker: Checker, job: Job): Promise<Entry[]> {
-  const workloads = job.kind === 'workloads';
-  const builtIn = workloads ? builtInWorkloads(job.bytes) : builtInCases();
+  const builtIn = job.kind === 'workloads' ? builtInWorkloads(job.bytes) : builtInCases();
   const entries: Entry[] = [];
-  for (const { name: file, bytes } of job.files.length > 0 ? job.files : builtIn) {
+  for (const source of job.files.length > 0 ? job.files : builtIn) {
+    const file = source.name;
     try {
-      if (bytes.size > mostFileMiB * 2 ** 20) {
-        throw new Error(`is larger than the limit of ${mostFileMiB} MiB for a case file`);
-      }
-      const request = { name: file.slice(file.lastIndexOf('/') + 1), op: job.op, workloads };
-      const found = checker.call('read', request, new Uint8Array(await bytes.arrayBuffer()));
-      if (found.inferred)
-        report({ kind: 'note', text: `${file}: has no "op"; taken as ${found.inferred}` });
-      for (const entry of found.cases) entries.push({ ...entry, file });
+      const { cases, inferred } = await readFile(checker, source, job);
+      if (inferred) report({ kind: 'note', text: `${file}: has no "op"; taken as ${inferred}` });
+      for (const { id, name } of cases) entries.push({ id, name, file });
     } catch (error) {
       report({ kind: 'unreadable', result: { file, error: messageOf(error) } });
     }
@@ -43,20 +36,46 @@ async function readEntries(checker: Checker, job: Job): Promise<Entry[]> {
   return entries;
 }
 
-/** What goes wrong is the result's error, unless it is the end of the device. */
-async function attempt(result: CaseResult, work: () => Promise<void>): Promise<void> {
+/** Whether the case asks for what WebGPU lacks, or has an index that the reference refuses too. */
+function isFaultOfCase(checker: Checker, error: unknown): boolean {
+  if (!(error instanceof UpsweepError)) return false;
+  if (error.code !== 'index_out_of_range') return error.code === 'unsupported';
   try {
-    await work();
-  } catch (error) {
-    if (error instanceof UpsweepError && error.code === 'device_lost') throw error;
-    result.error = messageOf(error);
+    checker.call('workloadFault', {});
+    return false;
+  } catch {
+    return true;
   }
 }
 
-async function runCase(device: Device, checker: Checker, { id, file, name }: Entry): Promise<void> {
-  const result: CaseResult = { file, name, variant: '', error: null };
-  await attempt(result, async () => {
-    const { op, options, inputs, outputs } = checker.call('prepare', { id });
+/**
+ * Runs `work` on a case, and makes any error the result's. Resolves to false, having reported why,
+ * if the case itself is at fault: only the GPU's mistakes count as failures.
+ */
+async function attempt(
+  checker: Checker,
+  { id, file, name }: Entry,
+  result: CaseResult,
+  work: (prepared: Prepared) => Promise<void>,
+): Promise<boolean> {
+  let prepared;
+  try {
+    prepared = checker.call('prepare', { id });
+    await work(prepared);
+  } catch (error) {
+    if (error instanceof UpsweepError && error.code === 'device_lost') throw error;
+    result.error = messageOf(error);
+    if (!prepared || isFaultOfCase(checker, error)) {
+      report({ kind: 'unreadable', result: { file, name, error: result.error } });
+      return false;
+    }
+  }
+  return true;
+}
+
+async function runCase(device: Device, checker: Checker, entry: Entry): Promise<void> {
+  const result: CaseResult = { file: entry.file, name: entry.name, variant: '', error: null };
+  const ran = await attempt(checker, entry, result, async ({ op, options, inputs, outputs }) => {
     const tensors = inputs.map((input) => tensorAt(checker, input));
     const answer = await run(op, tensors, { ...options, device });
     result.variant = answer.variant;
@@ -65,7 +84,7 @@ async function runCase(device: Device, checker: Checker, { id, file, name }: Ent
     });
     result.error = checker.call('caseFault', {}) || null;
   });
-  report({ kind: 'case', result });
+  if (ran) report({ kind: 'case', result });
 }
 
 async function workloadRunner(
@@ -75,21 +94,23 @@ async function workloadRunner(
 ): Promise<(entry: Entry) => Promise<void>> {
   const copy = await measureCopy(runner, bytes);
   report({ kind: 'copy', result: copy });
-  return async ({ id, file, name }) => {
+  return async (entry) => {
+    const { file, name } = entry;
     const untimed = { call: '', bytes: 0, microseconds: null, floor_microseconds: null };
     const result: WorkloadResult = { file, name, variant: '', ...untimed, error: null };
-    await attempt(result, () =>
-      measureWorkload(runner, checker, checker.call('prepare', { id }), copy, result),
+    const ran = await attempt(checker, entry, result, (prepared) =>
+      measureWorkload(runner, checker, prepared, copy, result),
     );
-    report({ kind: 'workload', result });
+    if (ran) report({ kind: 'workload', result });
   };
 }
 
 async function runJob(job: Job): Promise<void> {
-  const [device, checker] = await Promise.all([Device.open(), loadChecker()]);
+  const checker = await loadChecker();
+  const entries = await readEntries(checker, job);
+  if (entries.length === 0) return;
+  const device = await Device.open();
   try {
-    const entries = await readEntries(checker, job);
-    if (entries.length === 0) throw new Error(`found no ${job.kind}`);
     const runEntry =
       job.kind === 'workloads'
         ? await workloadRunner(device, checker, job.bytes)

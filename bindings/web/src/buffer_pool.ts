@@ -4,7 +4,7 @@ import { UpsweepError } from './error.ts';
 const mostIdle = 256;
 const mostIdleBytes = 256 * 2 ** 20;
 
-/** Eight classes an octave: sizes that differ a little share buffers, and waste at most an eighth. */
+/** Eight classes for each power of two: similar sizes share buffers, and waste at most an eighth. */
 function sizeClass(bytes: number): number {
   const size = Math.max(bytes, 1);
   return roundUp(size, Math.max(256, 2 ** Math.floor(Math.log2(size)) / 8));

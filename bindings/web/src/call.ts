@@ -1,4 +1,4 @@
-// Runs any operator of the planner's table. The public functions are fronts for this.
+// Runs any operator of the planner's table. The public functions all call this.
 
 import { defaultDevice, Device } from './device.ts';
 import { refuse, within } from './error.ts';
@@ -22,14 +22,15 @@ export function settingsOf(options: object): Call['settings'] {
   );
 }
 
-async function chooseDevice(op: string, inputs: Tensor[], options: unknown): Promise<Device> {
+/** The device that the options or the inputs name, if any does. */
+function namedDevice(op: string, inputs: Tensor[], options: unknown): Device | undefined {
   if (typeof options !== 'object' || options === null || Array.isArray(options)) {
     refuse(`${op}: the options must be an object, as in {order: 'serial'}`);
   }
   const { device } = options as { device?: unknown };
   if (device instanceof Device) return device;
   if (device !== undefined) refuse(`${op}: device must come from Device.open or Device.from`);
-  return inputs.find((input) => input instanceof Resident)?.device ?? defaultDevice();
+  return inputs.find((input) => input instanceof Resident)?.device;
 }
 
 function describe(
@@ -83,11 +84,15 @@ async function enqueue(
     const status = await runner.run(program, operands);
 
     const earlier = ports.inputs.flatMap(({ role }) => operands[role].checks);
-    if (status) earlier.push(runner.checkOf(call, status));
+    if (status) {
+      const check = runner.checkOf(call, status);
+      earlier.push(check);
+      runner.checkLog.add(check);
+    }
     const checks = await inherit(earlier, runner.transfers);
     const main = specs[ports.inputs.findIndex(({ role }) => role === runner.tables.inputRole)];
     const outputs = results.map((spec, i) => {
-      const storage = operands[ports.outputs[i].role].hold();
+      const storage = operands[ports.outputs[i].role].retain();
       storage.checks = checks;
       const kind = spec.dtype === main.dtype ? main.kind : usualKind(spec.dtype);
       return new Resident(device, spec, kind, storage);
@@ -108,11 +113,12 @@ export async function run(
   // straight after the call.
   const settings = settingsOf({ ...options });
   const held = inputs.map((input) =>
-    input instanceof Resident && !input.destroyed ? input.storage.hold() : undefined,
+    input instanceof Resident && !input.destroyed ? input.storage.retain() : undefined,
   );
   let result;
   try {
-    result = await enqueue(await chooseDevice(op, inputs, options), op, inputs, settings, held);
+    const device = namedDevice(op, inputs, options) ?? (await defaultDevice());
+    result = await device.runner.track(enqueue(device, op, inputs, settings, held));
   } finally {
     for (const storage of held) storage?.release();
   }

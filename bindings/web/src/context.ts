@@ -56,13 +56,13 @@ export class Context {
     const filters = ['internal', 'validation', 'out-of-memory'] as const;
     for (const filter of filters) this.device.pushErrorScope(filter);
     let result: T;
-    let verdicts: Promise<GPUError | null>[];
+    let errors: Promise<GPUError | null>[];
     try {
       result = work();
     } finally {
-      verdicts = filters.map(() => this.device.popErrorScope().catch(() => null));
+      errors = filters.map(() => this.device.popErrorScope().catch(() => null));
     }
-    const [memory, ...others] = await Promise.all(verdicts);
+    const [memory, ...others] = await Promise.all(errors);
     this.check();
     // A buffer that could not be made also fails the validation of whatever uses it.
     const error = memory ?? others.find((other) => other !== null);

@@ -113,6 +113,14 @@ export class Device {
     return new Resident(this, spec, usualKind(spec.dtype), runner.borrow(buffer, spec.bytes));
   }
 
+  /**
+   * Waits for all the work given so far. Throws the earliest bad index of a scatter that no `read`
+   * has reported, even if that scatter's result is gone.
+   */
+  synchronize(): Promise<void> {
+    return this.runner.synchronize();
+  }
+
   /** Frees what Upsweep keeps. The GPUDevice is destroyed too, unless it is yours. */
   destroy(): void {
     this.runner.stop();

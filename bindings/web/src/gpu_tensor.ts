@@ -51,7 +51,7 @@ export class Resident<Data extends TypedArray = TypedArray> implements GpuTensor
   }
 
   async read(): Promise<Required<HostTensor<Data>>> {
-    const storage = this.storage.hold();
+    const storage = this.storage.retain();
     try {
       const data = viewAs(this.kind, allocateHost(this.#bytes)) as Data;
       await this.device.runner.read(bytesOf(data), storage);

@@ -1,14 +1,18 @@
-// The device's verdicts on scatters' indices, which the host reads only when it must.
+// A scatter checks its indices on the device, and leaves a status there. Reading that would make
+// the call wait, so it is put off until a result is read or the device is synchronized.
 
 import type { Slice } from './context.ts';
 import type { Transfers } from './transfers.ts';
 
-/** A chain of this many unread scatters waits once for their verdicts, to bound what it holds. */
+/** Beyond this many unread statuses they are read, so that a list of them cannot grow for ever. */
 const mostUnread = 256;
 
+/** One scatter's status. */
 export class IndexCheck {
-  /** Whether an index was bad; undefined until the verdict has been read. */
+  /** Whether an index was bad; undefined until the status has been read. */
   failed: boolean | undefined;
+  /** Whether its error has been thrown. */
+  reported = false;
   readonly #status: Slice;
   readonly #raise: (status: number[]) => never;
   #reading: Promise<Uint32Array> | undefined;
@@ -32,24 +36,65 @@ export class IndexCheck {
 
   async raiseIfFailed(transfers: Transfers): Promise<void> {
     const status = await this.read(transfers);
-    if (this.failed) this.#raise([...status]);
+    if (!this.failed) return;
+    this.reported = true;
+    this.#raise([...status]);
   }
 }
 
-/** Waits for the verdicts, and keeps the earliest failure: no later one can ever be reported. */
-export async function resolve(
+/** Waits for the statuses, and gives the checks that failed. */
+async function failures(
   checks: readonly IndexCheck[],
   transfers: Transfers,
 ): Promise<IndexCheck[]> {
   await Promise.all(checks.map((check) => check.read(transfers)));
-  return checks.filter((check) => check.failed).slice(0, 1);
+  return checks.filter((check) => check.failed);
 }
 
-/** What a result must carry, given the checks of all that it was computed from. */
+/** Waits for the statuses, and keeps the earliest failure, which is the one that a read reports. */
+export async function resolve(
+  checks: readonly IndexCheck[],
+  transfers: Transfers,
+): Promise<IndexCheck[]> {
+  return (await failures(checks, transfers)).slice(0, 1);
+}
+
+/** The checks that a result depends on, given those of everything that it was computed from. */
 export async function inherit(
   checks: readonly IndexCheck[],
   transfers: Transfers,
 ): Promise<IndexCheck[]> {
   const open = [...new Set(checks)].filter((check) => check.failed !== false);
   return open.length > mostUnread ? resolve(open, transfers) : open;
+}
+
+/** Every scatter of a device whose status is unread or unreported, even if its result is gone. */
+export class IndexCheckLog {
+  readonly #transfers: Transfers;
+  #checks: IndexCheck[] = [];
+  #added = 0;
+
+  constructor(transfers: Transfers) {
+    this.#transfers = transfers;
+  }
+
+  add(check: IndexCheck): void {
+    this.#checks.push(check);
+    // The call does not wait for this. It fails only if the device is lost, which the next use says.
+    if (++this.#added % mostUnread === 0) this.#unreported().catch(() => undefined);
+  }
+
+  /** Throws the earliest unreported failure. Later ones are then reported only by a read. */
+  async raise(): Promise<void> {
+    const failed = await this.#unreported();
+    for (const check of failed) check.reported = true;
+    await failed.at(0)?.raiseIfFailed(this.#transfers);
+  }
+
+  /** Waits for the statuses, and forgets the checks that have nothing more to report. */
+  async #unreported(): Promise<IndexCheck[]> {
+    const failed = await failures([...this.#checks], this.#transfers);
+    this.#checks = this.#checks.filter((check) => check.failed !== false && !check.reported);
+    return failed.filter((check) => !check.reported);
+  }
 }

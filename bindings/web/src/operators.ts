@@ -1,4 +1,4 @@
-// The public operators. Their contracts, kernels and errors are those of the C++ library.
+// The public operators. Their rules, kernels and errors are those of the C++ library.
 
 import { run, type Tensor } from './call.ts';
 import type { GpuTensor } from './gpu_tensor.ts';

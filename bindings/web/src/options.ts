@@ -20,12 +20,12 @@ interface CommonOptions {
   device?: Device;
 }
 
-interface FoldOptions<Output extends DType> extends CommonOptions {
+interface AccumulateOptions<Output extends DType> extends CommonOptions {
   /** "float32", to keep the results of 16-bit floats unrounded. By default, the input's type. */
   outputDtype?: Output;
 }
 
-export interface CumulativeOptions<Output extends DType = DType> extends FoldOptions<Output> {
+export interface CumulativeOptions<Output extends DType = DType> extends AccumulateOptions<Output> {
   /** By default, 0. */
   axis?: number;
   /** Leave each element out of its own result. */
@@ -34,7 +34,7 @@ export interface CumulativeOptions<Output extends DType = DType> extends FoldOpt
   reverse?: boolean;
 }
 
-export interface ScanOptions<Output extends DType = DType> extends FoldOptions<Output> {
+export interface ScanOptions<Output extends DType = DType> extends AccumulateOptions<Output> {
   /** The axis of steps; by default, 0. The state has the input's shape without it. */
   axis?: number;
   /** Start from the last step. Each output stays at its own step's position. */
@@ -43,7 +43,7 @@ export interface ScanOptions<Output extends DType = DType> extends FoldOptions<O
   flipOutput?: boolean;
 }
 
-export interface ReduceOptions<Output extends DType = DType> extends FoldOptions<Output> {
+export interface ReduceOptions<Output extends DType = DType> extends AccumulateOptions<Output> {
   /** None means every axis, unless `noopWithEmptyAxes` is set. */
   axes?: readonly number[];
   /** Keep each reduced axis, with extent 1. By default, true. */

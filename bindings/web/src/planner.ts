@@ -1,4 +1,5 @@
-// The contracts and the planner, compiled from C++: see cpp/planner.cpp and src/backend/webgpu/plan/plan.hpp.
+// The operators' checks and the planner, compiled from C++. See cpp/planner.cpp, and the library's
+// src/backend/webgpu/plan/plan.hpp.
 
 import type { DType } from './host_tensor.ts';
 import { packed } from './planner_bytes.js';
@@ -68,7 +69,8 @@ export interface Tables {
   granule: number;
   inputRole: number;
   outputRole: number;
-  operators: Record<string, { inputs: Port[]; outputs: Port[] }>;
+  operators: Record<string, { inputs: Port[]; outputs: Port[]; settings: string[] }>;
+  reductions: string[];
   dtypes: DType[];
 }
 

@@ -1,12 +1,13 @@
-// Runs the planner's plans on a GPUDevice. It mirrors src/backend/webgpu/runtime, and knows no operator.
+// Runs the planner's plans on a GPUDevice, as src/backend/webgpu/runtime does natively. It knows no
+// operator.
 
 import { BufferPool } from './buffer_pool.ts';
 import { Context, roundUp, Usage, type Slice } from './context.ts';
-import { IndexCheck, resolve } from './index_checks.ts';
+import { IndexCheck, IndexCheckLog, resolve } from './index_checks.ts';
 import { loadPlanner, targetOf } from './planner.ts';
 import type { Call, Plan, PlanBuffer, Planner, Tables, Target } from './planner.ts';
 import { compile, Program, type Pipeline } from './program.ts';
-import { Recent } from './recent.ts';
+import { LruCache } from './lru_cache.ts';
 import { Storage } from './storage.ts';
 import { Transfers } from './transfers.ts';
 
@@ -25,17 +26,21 @@ export class Runner {
   readonly planner: Planner;
   readonly tables: Tables;
   readonly transfers: Transfers;
+  readonly checkLog: IndexCheckLog;
+  /** The calls that have not yet queued their work. */
+  readonly #starting = new Set<Promise<unknown>>();
   readonly #target: Target;
   readonly #chunkBytes: number;
   readonly #pool: BufferPool;
-  readonly #pipelines = new Recent<Pipeline>(1024);
-  readonly #programs = new Recent<Program>(256);
+  readonly #pipelines = new LruCache<Pipeline>(1024);
+  readonly #programs = new LruCache<Program>(256);
 
   private constructor(context: Context, planner: Planner, target: Target) {
     this.context = context;
     this.planner = planner;
     this.tables = planner.call('tables', {});
     this.transfers = new Transfers(context);
+    this.checkLog = new IndexCheckLog(this.transfers);
     this.#target = target;
     this.#chunkBytes = planner.call('chunkBytes', { target });
     this.#pool = new BufferPool(context, storageUsage);
@@ -52,6 +57,23 @@ export class Runner {
     this.context.end('the device was destroyed');
     this.#pool.clear();
     this.transfers.staging.clear();
+  }
+
+  /** Makes `synchronize` wait for a call that is still compiling or uploading. */
+  async track<T>(call: Promise<T>): Promise<T> {
+    this.#starting.add(call);
+    try {
+      return await call;
+    } finally {
+      this.#starting.delete(call);
+    }
+  }
+
+  async synchronize(): Promise<void> {
+    await Promise.allSettled(this.#starting);
+    await this.context.device.queue.onSubmittedWorkDone();
+    this.context.check();
+    await this.checkLog.raise();
   }
 
   /** The bytes that a buffer must have for kernels to use `bytes` of it. */
@@ -92,7 +114,7 @@ export class Runner {
     for (const failure of failures) await failure.raiseIfFailed(this.transfers);
   }
 
-  /** Throws at once for a call that the contracts refuse. */
+  /** Throws at once for a call whose arguments are invalid. */
   programFor(call: Call): Promise<Program> {
     return this.#programs.get(JSON.stringify(call), () =>
       this.#build(this.planner.call('planCall', { ...call, target: this.#target })),

@@ -1,6 +1,7 @@
 // The installed package's API, in Node on Dawn. Expected values come from the operators' definitions.
 
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
@@ -8,9 +9,11 @@ import { create } from 'webgpu';
 
 import { Usage } from '../src/context.ts';
 import type * as Upsweep from '../src/index.ts';
+import { loadPlanner } from '../src/planner.ts';
 import { install } from './installed.ts';
 
-const up = (await import(pathToFileURL(join(install(), 'reexport.js')).href)) as typeof Upsweep;
+const project = install();
+const up = (await import(pathToFileURL(join(project, 'reexport.js')).href)) as typeof Upsweep;
 const gpu = create([]);
 const device = await up.Device.open({ gpu });
 
@@ -42,6 +45,18 @@ async function plainDevice(): Promise<GPUDevice> {
 }
 
 const x = floats([1, 2, 3, 4, 5, 6], [2, 3]);
+
+test("it has a function for each of the library's operators, and types for their settings", async () => {
+  const { operators, reductions } = (await loadPlanner()).call('tables', {});
+  const types = readFileSync(join(project, 'node_modules/upsweep/dist/options.d.ts'), 'utf8');
+  const functions = Object.keys(up).map((name) => name.toLowerCase());
+  for (const [op, { settings }] of Object.entries(operators)) {
+    assert.ok(functions.includes(op.toLowerCase()), op);
+    for (const name of settings)
+      assert.match(types, new RegExp(` ${name.replaceAll('_', '')}\\?:`, 'i'));
+  }
+  assert.ok(types.includes(`Reduction = '${reductions.join("' | '")}';`));
+});
 
 test('scans', async () => {
   holds(
@@ -158,6 +173,28 @@ test('a bad index is thrown where a result made from it is read, however long th
   holds(await up.scatterElements(data, good, data, { device }), data);
 });
 
+test('synchronize reports, once, a bad index that no read has reported', async () => {
+  await device.synchronize();
+  const data = await device.upload(floats([1, 2]));
+  const scatter = (index: number): Promise<Upsweep.GpuTensor> =>
+    up.scatterElements(data, ints([0, index]), floats([3, 4]));
+
+  // Its result is gone, and more scatters follow than the device keeps unread.
+  (await scatter(7)).destroy();
+  for (let i = 0; i < 300; ++i) (await scatter(1)).destroy();
+  const later = await scatter(8);
+  await refused(device.synchronize(), 'index_out_of_range', /^ScatterElements: indices\[1\] is 7,/);
+  await device.synchronize();
+  await refused(later.read(), 'index_out_of_range', /is 8,/);
+
+  await refused((await scatter(9)).read(), 'index_out_of_range', /is 9,/);
+  await device.synchronize();
+
+  const unawaited = scatter(10);
+  await refused(device.synchronize(), 'index_out_of_range', /is 10,/);
+  (await unawaited).destroy();
+});
+
 test("bad arguments get the library's errors", async () => {
   const cumsum = up.cumsum as (x: unknown, options: unknown) => Promise<unknown>;
   const faults: [unknown, object, string][] = [
@@ -229,6 +266,7 @@ test("it works in the caller's device and buffers, and leaves them alive", async
   wrapped.destroy();
   own.destroy();
   await refused(up.cumsum(x, { device: own }), 'device_lost', 'CumSum: the device was destroyed');
+  await refused(own.synchronize(), 'device_lost', 'the device was destroyed');
 
   const again = await up.Device.from(gpuDevice);
   const kept = again.wrap(buffer, { dtype: 'float32', shape: [6] });
@@ -238,15 +276,26 @@ test("it works in the caller's device and buffers, and leaves them alive", async
 });
 
 test('a tensor larger than a binding spans buffers', async () => {
-  const own = await up.Device.from(await plainDevice());
-  const n = 2 ** 25 + 1001;
+  // WebGPU grants no limit below 128 MiB, on which a software GPU would spend seconds.
+  const gpuDevice = await plainDevice();
+  const limits = Object.defineProperty(gpuDevice.limits, 'maxStorageBufferBindingSize', {
+    value: 2 ** 20,
+  });
+  Object.defineProperty(gpuDevice, 'limits', { value: limits });
+  const own = await up.Device.from(gpuDevice);
+  const n = 2 ** 18 + 1001;
   const sums = await up.cumsum(await own.upload({ data: new Uint32Array(n).fill(1), shape: [n] }));
   assert.deepEqual(
     sums.parts.map(({ size }) => size),
-    [2 ** 27, 4004],
+    [2 ** 20, 4004],
   );
   assert.equal(
     (await sums.read()).data.findIndex((sum, i) => sum !== i + 1),
     -1,
   );
+});
+
+test('a tensor that crosses the bus in several pieces comes back whole', async () => {
+  const data = new Uint32Array(2 ** 23 + 1001).map((_, i) => i);
+  assert.deepEqual((await (await device.upload({ data, shape: [data.length] })).read()).data, data);
 });

@@ -2,7 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { chromium, type Browser, type Page } from 'playwright-core';
+import { chromium, type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
 import { preview, type PreviewServer } from 'vite';
 
 import type { SavedResults } from '../page/results.ts';
@@ -33,17 +33,21 @@ export function addressOf(server: Pick<PreviewServer, 'resolvedUrls'>): string {
 }
 
 /** Throws if the page finds no GPU. */
-export async function open(browser: Browser, address: string): Promise<Page> {
-  const page = await browser.newPage();
+export async function open(
+  browser: Browser,
+  address: string,
+  options?: BrowserContextOptions,
+): Promise<Page> {
+  const page = await browser.newPage(options);
   page.setDefaultTimeout(0); // A software adapter on a busy machine has no useful bound.
   await page.goto(address);
   await page.waitForSelector('body:not([data-state=loading])', { timeout: 300_000 });
-  const problem = await page.textContent('#problem');
-  if (problem) throw new Error(problem);
+  const problem = await page.locator('#problem p').allTextContents();
+  if (problem.length > 0) throw new Error(problem[0]);
   return page;
 }
 
-/** Waits for the job in a section to end, and saves the results. */
+/** Waits until no job runs and a section has an outcome, and saves the results. */
 export async function results(page: Page, section: string): Promise<SavedResults> {
   await page.waitForSelector(`body[data-state=ready] ${section}[data-state]`);
   const [download] = await Promise.all([page.waitForEvent('download'), page.click('#save')]);

@@ -20,15 +20,15 @@ function scatterOf(shape: number[], reduction: string): Call {
   };
 }
 
-/** What draws seldom reach. */
+/** Paths that the random calls seldom reach. */
 export const longScatters: Call[] = [
   // More buffers of updates than one dispatch can bind.
   scatterOf([2 ** 27], 'none'),
-  // Two sorting routes, with more gates than one dispatch can open.
+  // Two sorting routes, with more indirect dispatches than one kernel can enable.
   scatterOf([2 ** 22, 64], 'mul'),
 ];
 
-export class Dice {
+export class Random {
   #state = 1;
 
   /** From 0 to below 1 (Park and Miller's generator). */
@@ -45,43 +45,49 @@ export class Dice {
     return choices[Math.floor(this.unit() * choices.length)];
   }
 
-  /** From 1 to `most`, each octave as likely as any other, and often a power of two. */
+  /** From 1 to `most`, uniform in its logarithm, and often a power of two. */
   extent(most: number): number {
-    const octaves = this.unit() * Math.log2(Math.max(most, 1) + 1);
-    return Math.floor(2 ** (this.chance(0.4) ? Math.floor(octaves) : octaves));
+    const exponent = this.unit() * Math.log2(Math.max(most, 1) + 1);
+    return Math.floor(2 ** (this.chance(0.4) ? Math.floor(exponent) : exponent));
   }
 }
 
 /** [outer, length, inner] */
-function drawLanes(dice: Dice, most: number): number[] {
-  const inner = dice.chance(0.6)
-    ? dice.pick([1, 1, 1, 2, 3, 4, 5, 8, 9, 33])
-    : dice.extent(most / 4);
-  const length = dice.extent(most / inner);
-  return [dice.chance(0.3) ? 1 : dice.extent(most / inner / length), length, inner];
+function drawExtents(random: Random, most: number): number[] {
+  const inner = random.chance(0.6)
+    ? random.pick([1, 1, 1, 2, 3, 4, 5, 8, 9, 33])
+    : random.extent(most / 4);
+  const length = random.extent(most / inner);
+  return [random.chance(0.3) ? 1 : random.extent(most / inner / length), length, inner];
 }
 
-function drawShapes(dice: Dice, op: string, most: number, settings: Call['settings']): number[][] {
+function drawShapes(
+  random: Random,
+  tables: Tables,
+  op: string,
+  most: number,
+  settings: Call['settings'],
+): number[][] {
   const flag = (name: string, probability: number): void => {
-    settings[name] = String(dice.chance(probability));
+    settings[name] = String(random.chance(probability));
   };
-  const [outer, length, inner] = drawLanes(dice, most);
-  const x = [outer, dice.chance(0.01) ? 0 : length, inner];
+  const [outer, length, inner] = drawExtents(random, most);
+  const x = [outer, random.chance(0.01) ? 0 : length, inner];
   if (op.startsWith('Reduce')) {
-    const axes = dice.pick([[1], [1], [1], [0, 2], [1, 3], [0, 2, 4]]);
+    const axes = random.pick([[1], [1], [1], [0, 2], [1, 3], [0, 2, 4]]);
     settings.axes = axes.join();
     return [Math.max(...axes) > 2 ? [outer, 3, inner, x[1], 2] : x];
   }
   if (op.startsWith('Scatter')) {
-    settings.reduction = dice.pick(['none', 'add', 'add', 'mul', 'max', 'min']);
+    settings.reduction = random.chance(0.2) ? 'add' : random.pick(tables.reductions);
     flag('unique_indices', 0.1);
-    const slots = dice.extent(most / outer / inner);
+    const slots = random.extent(most / outer / inner);
     if (op === 'ScatterND') {
-      const indexed = dice.pick([[slots], [2, slots]]);
+      const indexed = random.pick([[slots], [2, slots]]);
       return [[...indexed, inner], [outer, x[1], indexed.length], x];
     }
     settings.axis = '1';
-    const spare = dice.pick([0, 0, 1]);
+    const spare = random.pick([0, 0, 1]);
     return [[outer + spare, slots, inner + spare], x, x];
   }
   settings.axis = '1';
@@ -94,37 +100,37 @@ function drawShapes(dice: Dice, op: string, most: number, settings: Call['settin
   return op === 'Scan' ? [[outer, inner], x] : [[outer, inner], x, x];
 }
 
-/** The contracts may refuse it, for a type that the operator does not take. */
-export function drawCall(dice: Dice, tables: Tables, most: number): Call {
-  const family = dice.pick([/Cum|Scan/, /Reduce/, /Scatter/]);
-  const op = dice.pick(Object.keys(tables.operators).filter((name) => family.test(name)));
-  const dtype = dice.pick<DType>(dice.chance(0.25) ? ['float32', 'float16'] : tables.dtypes);
-  const settings: Call['settings'] = { order: dice.chance(0.15) ? 'serial' : 'parallel' };
-  if (dtype.endsWith('float16') && !op.startsWith('Scatter') && dice.chance(0.25)) {
+/** The planner may refuse it, for a type that the operator does not take. */
+export function drawCall(random: Random, tables: Tables, most: number): Call {
+  const family = random.pick([/Cum|Scan/, /Reduce/, /Scatter/]);
+  const op = random.pick(Object.keys(tables.operators).filter((name) => family.test(name)));
+  const dtype = random.pick<DType>(random.chance(0.25) ? ['float32', 'float16'] : tables.dtypes);
+  const settings: Call['settings'] = { order: random.chance(0.15) ? 'serial' : 'parallel' };
+  if (dtype.endsWith('float16') && !op.startsWith('Scatter') && random.chance(0.25)) {
     settings.output_dtype = 'float32';
   }
-  const inputs = drawShapes(dice, op, most, settings).map((shape, i) => {
+  const inputs = drawShapes(random, tables, op, most, settings).map((shape, i) => {
     const isIndices = tables.operators[op].inputs[i].name === 'indices';
-    return { dtype: isIndices ? dice.pick<DType>(['int32', 'int64']) : dtype, shape };
+    return { dtype: isIndices ? random.pick<DType>(['int32', 'int64']) : dtype, shape };
   });
   const mayBeInPlace =
     !op.startsWith('Reduce') && !('output_dtype' in settings) && settings.flip_output !== 'true';
-  return { op, inputs, settings, inPlace: mayBeInPlace && dice.chance(0.3) };
+  return { op, inputs, settings, inPlace: mayBeInPlace && random.chance(0.3) };
 }
 
 /** A device, and the most elements that a call on it should have. */
-export function drawTarget(dice: Dice, subgroups: boolean): { target: Target; most: number } {
-  const limits = dice.pick([
+export function drawTarget(random: Random): { target: Target; most: number } {
+  const limits = random.pick([
     { bindingBytes: 2 ** 27, workgroupBytes: 16384, workgroupThreads: 256 },
     { bindingBytes: 2 ** 31, workgroupBytes: 49152, workgroupThreads: 1024 },
   ]);
-  // Small buffers give the kernels that carry lanes from one buffer to the next.
-  const inPieces = dice.chance(0.1);
+  // Small buffers give the kernels that carry sequences from one buffer to the next.
+  const inPieces = random.chance(0.1);
   if (inPieces) limits.bindingBytes = 2 ** 17;
-  const tuning = dice.chance(0.3) ? dice.pick(otherTunings) : {};
-  const probed = dice.pick([0, 0, 1, 2, 4, 7]);
+  const tuning = random.chance(0.3) ? random.pick(otherTunings) : {};
+  const probed = random.pick([0, 0, 1, 2, 4, 7]);
   return {
-    target: { ...limits, gridWidth: 65535, subgroups, probed, tuning },
+    target: { ...limits, gridWidth: 65535, subgroups: random.chance(0.5), probed, tuning },
     most: inPieces ? 2 ** 16 : 2 ** 26,
   };
 }

@@ -41,7 +41,7 @@ function showProgress(page: Page): () => void {
   const show = (text: string | null): boolean =>
     process.stderr.write(`\r\x1b[K${printable(text ?? '').slice(0, process.stderr.columns - 1)}`);
   const timer = setInterval(
-    () => void page.textContent('#cases .status').then(show, () => undefined),
+    () => void page.textContent('#status').then(show, () => undefined),
     250,
   );
   return () => {
@@ -76,19 +76,25 @@ async function main(): Promise<number> {
     if (!cases) throw new Error('the page saved no cases');
 
     const notes = await page.locator('#cases .notes li').allTextContents();
-    notes.push(...cases.unreadable.map(({ file, error }) => `${file}: ${error}`));
+    // Like the command, and unlike the page, this counts a case that cannot be run as failed.
+    const failures = cases.results.filter(({ error }) => error !== null);
+    for (const { file, name, error } of cases.unreadable) {
+      if (name !== undefined) failures.push({ file, name, error, variant: '' });
+      else notes.push(`${file}: ${error}`);
+    }
     if (cases.error !== null) notes.push(cases.error);
     for (const note of notes) console.error(printable(note));
     const device = adapter.name + (adapter.software ? ' (software)' : '');
-    console.log(`Chromium ${browser.version()}: ${cases.results.length} case(s) on ${device}`);
-    for (const { name, variant, file, error } of cases.results) {
-      if (error === null) continue;
+    console.log(
+      `Chromium ${browser.version()}: ${cases.passed + failures.length} case(s) on ${device}`,
+    );
+    for (const { name, variant, file, error } of failures) {
       console.log(printable(`FAIL ${name} (${variant && `variant ${variant}; `}${file})`));
-      console.log(`     ${printable(error)}`);
+      console.log(`     ${printable(error ?? '')}`);
     }
-    console.log(`${cases.passed} passed, ${cases.failed} failed`);
-    if (cases.unreadable.length > 0 || cases.results.length === 0) return Status.badInput;
-    return cases.failed === 0 && cases.error === null ? Status.success : Status.failure;
+    console.log(`${cases.passed} passed, ${failures.length} failed`);
+    if (cases.unreadable.some(({ name }) => name === undefined)) return Status.badInput;
+    return failures.length === 0 && cases.error === null ? Status.success : Status.failure;
   } finally {
     await Promise.all([browser.close(), server.close()]);
   }

@@ -1,39 +1,39 @@
 // Compiles every variant's shaders with Tint, with subgroups and without. It needs no GPU.
 //
 // Seeded calls are planned, and a shader is compiled if it has something new: a value of a define
-// or a kind of binding for its kernel, or a pair of choices. The check fails unless that reaches every
-// variant in the planner's tables and every line of the templates.
+// or a kind of binding for its kernel, or a pair of choices. The check fails unless that reaches
+// every variant in the planner's tables and every line of the templates.
 
 import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { create } from 'webgpu';
 
 import { UpsweepError } from '../src/error.ts';
-import { loadPlanner, type Plan, type Planner } from '../src/planner.ts';
+import { loadPlanner, type Plan, type Planner, type Target } from '../src/planner.ts';
 import { built, repository } from './paths.ts';
-import { Dice, drawCall, drawTarget, longScatters } from './random_calls.ts';
+import { Random, drawCall, drawTarget, longScatters } from './random_calls.ts';
 
 const draws = Number(process.env.UPSWEEP_TRIALS ?? 6000);
 const mostReports = 10;
 const dumps = join(built, 'tint');
 
-interface Survey {
-  /** WGSL, and the call that it came from. */
-  shaders: Map<string, string>;
+interface Coverage {
+  /** By their WGSL: the call that each came from, and whether its device has subgroups. */
+  shaders: Map<string, { origin: string; subgroups: boolean }>;
   variants: Set<string>;
   missedVariants: string[];
 }
 
-function survey(planner: Planner, subgroups: boolean): Survey {
+function planSeededCalls(planner: Planner): Coverage {
   const tables = planner.call('tables', {});
-  const dice = new Dice();
-  const shaders = new Map<string, string>();
+  const random = new Random();
+  const shaders: Coverage['shaders'] = new Map();
   const keys = new Set<string>();
   const traits = new Set<string>();
   const variants = new Set<string>();
   const planned = new Set<string>();
 
-  const take = (plan: Plan, origin: string): void => {
+  const take = (plan: Plan, { subgroups }: Target, origin: string): void => {
     plan.dispatches.forEach(({ kernel, key }, dispatch) => {
       if (keys.has(key)) return;
       keys.add(key);
@@ -47,26 +47,29 @@ function survey(planner: Planner, subgroups: boolean): Survey {
         for (const other of choices.slice(0, i)) traits.add(`${other} ${choice}`);
       }
       if (traits.size === known) return;
-      shaders.set(planner.call('render', { dispatch }), `${kernel}, for ${origin}`);
+      shaders.set(planner.call('render', { dispatch }), {
+        origin: `${kernel}, for ${origin}`,
+        subgroups,
+      });
     });
   };
 
-  take(planner.call('planProbe', drawTarget(dice, subgroups)), 'the probe');
-  const small = { ...drawTarget(dice, subgroups).target, bindingBytes: 2 ** 27, tuning: {} };
+  const small = { ...drawTarget(random).target, bindingBytes: 2 ** 27, tuning: {} };
+  take(planner.call('planProbe', { target: small }), small, 'the probe');
   for (const call of longScatters) {
-    take(planner.call('planCall', { ...call, target: small }), 'a long scatter');
+    take(planner.call('planCall', { ...call, target: small }), small, 'a long scatter');
   }
   for (let draw = 0; draw < draws; ++draw) {
-    const { target, most } = drawTarget(dice, subgroups);
-    const call = drawCall(dice, tables, most);
+    const { target, most } = drawTarget(random);
+    const call = drawCall(random, tables, most);
     try {
       const names = planner.call('variants', call);
       const family = /Reduce|Scatter/.exec(call.op)?.[0] ?? 'Scan';
       for (const name of names) variants.add(`${family} ${name}`);
-      if (dice.chance(0.4)) target.tuning = { ...target.tuning, variant: dice.pick(names) };
+      if (random.chance(0.4)) target.tuning = { ...target.tuning, variant: random.pick(names) };
       const plan = planner.call('planCall', { ...call, target });
       planned.add(`${family} ${plan.variant}`);
-      take(plan, JSON.stringify({ ...call, target }));
+      take(plan, target, JSON.stringify({ ...call, target }));
     } catch (error) {
       // The draws know neither which types an operator takes, nor what a variant can solve.
       const refusal = /but must be of a|float64|cannot solve|binding limit/;
@@ -100,7 +103,7 @@ function missedLines(shaders: Iterable<string>): string[] {
 }
 
 /** Tint's errors and warnings. */
-async function complaints(device: GPUDevice, code: string): Promise<string[]> {
+async function diagnostics(device: GPUDevice, code: string): Promise<string[]> {
   device.pushErrorScope('validation');
   const { messages } = await device.createShaderModule({ code }).getCompilationInfo();
   const error = await device.popErrorScope();
@@ -115,46 +118,39 @@ async function complaints(device: GPUDevice, code: string): Promise<string[]> {
 const nonUniformBarrier = `@compute @workgroup_size(2)
   fn main(@builtin(local_invocation_index) thread: u32) { if thread == 0u { workgroupBarrier(); } }`;
 
+async function openDevice(gpu: GPU, requiredFeatures: GPUFeatureName[]): Promise<GPUDevice> {
+  const device = await (await gpu.requestAdapter())?.requestDevice({ requiredFeatures });
+  if (!device) throw new Error('Dawn has no null adapter');
+  if ((await diagnostics(device, nonUniformBarrier)).length === 0) {
+    throw new Error('Tint accepted a barrier that is not uniform, so this check is void');
+  }
+  return device;
+}
+
 const gpu = create(['backend=null']);
-const planner = await loadPlanner();
-const faults = new Map<string, string>();
-const compiled: string[] = [];
+const [plain, withSubgroups] = [await openDevice(gpu, []), await openDevice(gpu, ['subgroups'])];
+const { shaders, variants, missedVariants } = planSeededCalls(await loadPlanner());
+const faults = new Map(missedVariants.map((name) => [name, `no call was planned as ${name}`]));
 let faulty = 0;
 rmSync(dumps, { recursive: true, force: true });
 mkdirSync(dumps, { recursive: true });
 
-for (const subgroups of [false, true]) {
-  const adapter = await gpu.requestAdapter();
-  const device = await adapter?.requestDevice({ requiredFeatures: subgroups ? ['subgroups'] : [] });
-  if (!device) throw new Error('Dawn has no null adapter');
-  if ((await complaints(device, nonUniformBarrier)).length === 0) {
-    throw new Error('Tint accepted a barrier that is not uniform, so this check is void');
-  }
-  const { shaders, variants, missedVariants } = survey(planner, subgroups);
-  for (const name of missedVariants) faults.set(name, `no call was planned as ${name}`);
-  const earlier = new Set(compiled);
-  for (const [code, origin] of shaders) {
-    if (earlier.has(code)) continue;
-    compiled.push(code);
-    const found = await complaints(device, code);
-    if (found.length === 0) continue;
-    ++faulty;
-    const kind = found[0].replace(/\d+/g, '');
-    if (faults.has(kind)) continue;
-    const path = join(dumps, `${faults.size}.wgsl`);
-    writeFileSync(path, code);
-    faults.set(kind, [`${path}: ${origin}`, ...found].join('\n    '));
-  }
-  const which = subgroups ? 'with' : 'without';
-  console.log(`${which} subgroups: ${shaders.size} shaders of ${variants.size} variants`);
-  device.destroy();
+for (const [code, { origin, subgroups }] of shaders) {
+  const found = await diagnostics(subgroups ? withSubgroups : plain, code);
+  if (found.length === 0) continue;
+  ++faulty;
+  const kind = found[0].replace(/\d+/g, '');
+  if (faults.has(kind)) continue;
+  const path = join(dumps, `${faults.size}.wgsl`);
+  writeFileSync(path, code);
+  faults.set(kind, [`${path}: ${origin}`, ...found].join('\n    '));
 }
 
 for (const fault of [...faults.values()].slice(0, mostReports)) console.log(`FAIL ${fault}`);
-const missed = missedLines(compiled);
+const missed = missedLines(shaders.keys());
 for (const line of missed) console.log(`FAIL no call in tools/random_calls.ts renders ${line}`);
 console.log(
-  `Tint: ${compiled.length} distinct shaders, ${faulty} with an error or a warning; ` +
+  `Tint: ${shaders.size} shaders of ${variants.size} variants, ${faulty} with an error or a warning; ` +
     `${missed.length} lines of the templates not reached`,
 );
 // Dawn would keep Node alive.

@@ -1,5 +1,5 @@
-/** Keeps the results that were used last. One that fails is forgotten. */
-export class Recent<Value> {
+/** Evicts the least recently used entry when it is full. An entry whose promise fails is dropped. */
+export class LruCache<Value> {
   readonly #entries = new Map<string, Promise<Value>>();
   readonly #capacity: number;
 
