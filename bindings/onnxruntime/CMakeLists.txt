@@ -1,7 +1,8 @@
 add_library(upsweep_onnxruntime MODULE
-  factory.cpp graph.cpp invocation.cpp layout.cpp nodes.cpp provider.cpp scan_body.cpp scan_node.cpp)
+  claims.cpp factory.cpp graph.cpp invocation.cpp layout.cpp nodes.cpp options.cpp provider.cpp
+  registry.cpp report.cpp scan_body.cpp scan_node.cpp)
 upsweep_link_binding(upsweep_onnxruntime)
-target_link_libraries(upsweep_onnxruntime PRIVATE OnnxRuntimeHeaders::Headers)
+target_link_libraries(upsweep_onnxruntime PRIVATE OnnxRuntimeHeaders::Headers nlohmann_json::nlohmann_json)
 # The runtime hands over its functions when it loads the plugin, so nothing links to it.
 target_compile_definitions(upsweep_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 target_link_options(upsweep_onnxruntime PRIVATE LINKER:--no-undefined)

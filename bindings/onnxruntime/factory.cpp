@@ -1,51 +1,66 @@
 // The plugin's entry points, and the factory that offers its provider for the CPU.
 
+#include <algorithm>
 #include <charconv>
 #include <memory>
 #include <string>
 
 #include "graph.hpp"
+#include "plugin.hpp"
 #include "provider.hpp"
 #include "upsweep/upsweep.hpp"
 
 namespace upsweep::ort {
 namespace {
 
+/// The name under which upsweep.ort.enable registers the library.
+constexpr std::string_view python_registration = "upsweep.ort";
+
+struct Factory : OrtEpFactory {
+  /// A library is registered for the whole process, and every selection policy then picks its
+  /// device. `enable` speaks for one session, so its provider idles in all the others.
+  bool for_python = false;
+};
+
 OrtStatus* offer_devices(OrtEpFactory* factory, const OrtHardwareDevice* const* hardware,
                          std::size_t count, OrtEpDevice** offered, std::size_t room,
                          std::size_t* offered_count) noexcept {
   *offered_count = 0;
   return guarded([&] {
-    for (std::size_t i = 0; i < count && room > 0; ++i) {
-      if (Ort::GetApi().HardwareDevice_Type(hardware[i]) != OrtHardwareDeviceType_CPU) continue;
-      Ort::ThrowOnError(
-          Ort::GetEpApi().CreateEpDevice(factory, hardware[i], nullptr, nullptr, offered));
-      *offered_count = 1;
-      return;
-    }
+    const std::span devices(hardware, count);
+    const auto cpu = std::ranges::find_if(devices, [](const OrtHardwareDevice* device) {
+      return Ort::GetApi().HardwareDevice_Type(device) == OrtHardwareDeviceType_CPU;
+    });
+    const auto offer = [&](const OrtKeyValuePairs* defaults) {
+      if (cpu == devices.end() || *offered_count == room) return;
+      Ort::ThrowOnError(Ort::GetEpApi().CreateEpDevice(factory, *cpu, nullptr, defaults,
+                                                       &offered[*offered_count]));
+      ++*offered_count;
+    };
+    offer(nullptr);
+    if (!static_cast<Factory*>(factory)->for_python) return;
+    // Only Python can see whether a session will save its model. It learns that when the session is
+    // made, too late to set an option, so it picks the device that has the option as a default.
+    Ort::KeyValuePairs fusing;
+    fusing.Add("fuse", "1");
+    offer(fusing);
   });
 }
 
-Order order_of(const OrtSessionOptions* options) {
-  // Where the runtime files a provider's options.
-  const char* key = "ep.upsweepexecutionprovider.order";
-  const Ort::ConstSessionOptions session(options);
-  const std::string name = session.HasConfigEntry(key) ? session.GetConfigEntry(key) : "parallel";
-  if (name == "parallel") return Order::parallel;
-  if (name == "serial") return Order::serial;
-  throw Error(ErrorCode::invalid_argument,
-              "Upsweep's order is '" + name + "', but must be parallel or serial");
-}
-
-OrtStatus* create_provider(OrtEpFactory*, const OrtHardwareDevice* const*,
+OrtStatus* create_provider(OrtEpFactory* factory, const OrtHardwareDevice* const*,
                            const OrtKeyValuePairs* const*, std::size_t,
-                           const OrtSessionOptions* options, const OrtLogger*,
+                           const OrtSessionOptions* options, const OrtLogger* logger,
                            OrtEp** provider) noexcept {
-  return guarded([&] { *provider = std::make_unique<Provider>(order_of(options)).release(); });
+  return guarded([&] {
+    const Ort::ConstSessionOptions session(options);
+    const bool idle = static_cast<Factory*>(factory)->for_python && !is_enabled(session);
+    *provider =
+        std::make_unique<Provider>(idle ? Options{} : read_options(session), logger).release();
+  });
 }
 
-OrtEpFactory* new_factory() {
-  auto* factory = new OrtEpFactory{};
+OrtEpFactory* new_factory(std::string_view registration) {
+  auto* factory = new Factory{{}, registration == python_registration};
   factory->ort_version_supported = api_version;
   factory->GetName = [](const OrtEpFactory*) noexcept { return provider_name; };
   factory->GetVendor = [](const OrtEpFactory*) noexcept { return "Upsweep"; };
@@ -77,23 +92,23 @@ OrtEpFactory* new_factory() {
 }  // namespace upsweep::ort
 
 extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
-    const char*, const OrtApiBase* base, const OrtLogger*, OrtEpFactory** factories,
+    const char* registration, const OrtApiBase* base, const OrtLogger*, OrtEpFactory** factories,
     std::size_t room, std::size_t* count) {
   const std::string_view version = base->GetVersionString();
   std::from_chars(version.data() + version.find('.') + 1, version.data() + version.size(),
                   upsweep::ort::runtime_minor_version);
-  // 1.23 has plugins, but fails on models with subgraphs, and does not tell which graphs those are.
+  // 1.23 has plugins, but no kernel registries for them.
   if (upsweep::ort::runtime_minor_version < 24) {
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "Upsweep needs ONNX Runtime 1.24 or later");
   }
   Ort::InitApi(base->GetApi(upsweep::ort::api_version));
   *count = 0;
   return upsweep::ort::guarded([&] {
-    if (room > 0) factories[(*count)++] = upsweep::ort::new_factory();
+    if (room > 0) factories[(*count)++] = upsweep::ort::new_factory(registration);
   });
 }
 
 extern "C" [[gnu::visibility("default")]] OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
-  delete factory;
+  delete static_cast<upsweep::ort::Factory*>(factory);
   return nullptr;
 }

@@ -13,6 +13,16 @@ Ort::ConstOpAttr find_attribute(const Ort::ConstNode& node, const char* name) {
   return node.GetAttributeByName(name, attribute).IsOK() ? attribute : Ort::ConstOpAttr{};
 }
 
+/// Null for a value that is not known to be a tensor.
+Ort::ConstTensorTypeAndShapeInfo tensor_type(const Ort::ConstValueInfo& value) {
+  if (value == nullptr) return {};
+  const OrtTypeInfo* known = nullptr;
+  const Ort::Status status(Ort::GetApi().GetValueInfoTypeInfo(value, &known));
+  const Ort::ConstTypeInfo type(known);
+  if (known == nullptr || type.GetONNXType() != ONNX_TYPE_TENSOR) return {};
+  return type.GetTensorTypeAndShapeInfo();
+}
+
 void append_names(std::vector<std::string>& names, const std::vector<Ort::ConstValueInfo>& values) {
   for (const Ort::ConstValueInfo& value : values) {
     names.push_back(value != nullptr ? value.GetName() : "");
@@ -49,21 +59,26 @@ std::optional<DType> to_dtype(ONNXTensorElementDataType type) {
 }
 
 std::optional<DType> type_of(const Ort::ConstValueInfo& value) {
-  if (value == nullptr) return std::nullopt;
-  const OrtTypeInfo* known = nullptr;
-  const Ort::Status status(Ort::GetApi().GetValueInfoTypeInfo(value, &known));
-  const Ort::ConstTypeInfo type(known);
-  if (known == nullptr || type.GetONNXType() != ONNX_TYPE_TENSOR) return std::nullopt;
-  const auto tensor = type.GetTensorTypeAndShapeInfo();
-  if (tensor.GetDimensionsCount() > Shape::max_rank) return std::nullopt;
+  const Ort::ConstTensorTypeAndShapeInfo tensor = tensor_type(value);
+  if (tensor == nullptr || tensor.GetDimensionsCount() > Shape::max_rank) return std::nullopt;
   return to_dtype(tensor.GetElementType());
 }
 
+std::optional<std::size_t> rank_of(const Ort::ConstValueInfo& value) {
+  const Ort::ConstTensorTypeAndShapeInfo tensor = tensor_type(value);
+  if (tensor == nullptr || !Ort::GetApi().TensorTypeAndShape_HasShape(tensor)) return std::nullopt;
+  return tensor.GetDimensionsCount();
+}
+
 TensorView view_of(const Ort::ConstValue& value) {
-  const auto info = value.GetTensorTypeAndShapeInfo();
-  const std::optional<DType> dtype = to_dtype(info.GetElementType());
+  ONNXTensorElementDataType type{};
+  const std::int64_t* extents = nullptr;
+  std::size_t rank = 0;
+  Ort::ThrowOnError(
+      Ort::GetApi().GetTensorElementTypeAndShapeDataReference(value, &type, &extents, &rank));
+  const std::optional<DType> dtype = to_dtype(type);
   if (!dtype) throw Error(ErrorCode::internal, "a tensor is not of the type that its graph gave");
-  return {value.GetTensorRawData(), *dtype, Shape(info.GetShape())};
+  return {value.GetTensorRawData(), *dtype, Shape(std::span(extents, rank))};
 }
 
 bool is_operator(const Ort::ConstNode& node, std::string_view name) {

@@ -1,6 +1,8 @@
 #include "invocation.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "api/call.hpp"
 #include "core/types.hpp"
@@ -16,7 +18,29 @@ bool all_finite(const MutableTensorView& values) {
   return true;
 }
 
+std::size_t byte_size(const TensorView& values) {
+  return static_cast<std::size_t>(values.shape().element_count()) * size_of(values.dtype());
+}
+
+bool overlap(const TensorView& a, const TensorView& b) {
+  const auto a_start = reinterpret_cast<std::uintptr_t>(a.data());
+  const auto b_start = reinterpret_cast<std::uintptr_t>(b.data());
+  return std::max(a_start, b_start) < std::min(a_start + byte_size(a), b_start + byte_size(b));
+}
+
+/// Whether an output is the very input that it replaces, which is the one overlap that Upsweep
+/// takes.
+bool is_in_place(ops::Role output, const TensorView& written, ops::Role input,
+                 const TensorView& read) {
+  return input == (output == ops::Role::output ? ops::Role::input : ops::Role::initial_state) &&
+         written.data() == read.data() && byte_size(written) == byte_size(read);
+}
+
 }  // namespace
+
+bool Invocation::has_input(std::size_t port) const {
+  return port < context_.GetInputCount() && context_.GetInput(port) != nullptr;
+}
 
 TensorView Invocation::input(std::size_t port) const { return view_of(context_.GetInput(port)); }
 
@@ -42,10 +66,16 @@ MutableTensorView Invocation::output(std::optional<std::size_t> port, DType dtyp
   return {data, dtype, shape};
 }
 
+TensorView Invocation::copy_of(const TensorView& values) {
+  const MutableTensorView copy = temporary(values.dtype(), values.shape());
+  std::memcpy(copy.data(), values.data(), byte_size(values));
+  return copy;
+}
+
 void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs,
                      ops::Settings settings, std::span<const std::optional<std::size_t>> outputs) {
   settings.order = order_;
-  const std::vector<Input> operands(inputs.begin(), inputs.end());
+  std::vector<Input> operands(inputs.begin(), inputs.end());
   const std::optional<Device> on_the_cpu;
   const api::Call call{op, operands, settings, on_the_cpu};
 
@@ -54,6 +84,21 @@ void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs
   results.reserve(outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     results.push_back(output(outputs[i], lowered.output_type, lowered.shape_of(op.outputs[i])));
+  }
+
+  // A run of coefficients above 1 can overflow where the model's own loop stays finite. The scan is
+  // then run again, so the first run must not overwrite its inputs.
+  const auto* scan = std::get_if<ops::ScanProblem>(&lowered.problem);
+  const bool may_rerun = scan != nullptr && scan->rule == ops::Rule::affine && !scan->serial;
+
+  // With IOBinding, any output may lie over any input.
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    for (std::size_t o = 0; o < results.size(); ++o) {
+      if (!overlap(results[o], inputs[i])) continue;
+      if (may_rerun || !is_in_place(op.outputs[o].role, results[o], op.inputs[i].role, inputs[i])) {
+        operands[i] = copy_of(inputs[i]);
+      }
+    }
   }
 
   // The runtime's threads spin between nodes, so a second pool would fight them for the cores.
@@ -66,10 +111,7 @@ void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs
   const backend::CallContext context{.executor = &threads};
   api::run({op, operands, settings, on_the_cpu, &context}, destinations);
 
-  // A run of coefficients above 1 can overflow where the model's own loop stays finite.
-  const auto* scan = std::get_if<ops::ScanProblem>(&lowered.problem);
-  if (scan != nullptr && scan->rule == ops::Rule::affine && !scan->serial &&
-      !all_finite(results[0])) {
+  if (may_rerun && !all_finite(results[0])) {
     settings.order = Order::serial;
     api::run({op, operands, settings, on_the_cpu, &context}, destinations);
   }

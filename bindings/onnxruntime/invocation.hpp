@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 
 #include "core/host_memory.hpp"
@@ -14,6 +13,8 @@ class Invocation {
  public:
   Invocation(OrtKernelContext* context, Order order) : context_(context), order_(order) {}
 
+  /// For an optional input.
+  bool has_input(std::size_t port) const;
   TensorView input(std::size_t port) const;
   /// The values of an int32 or int64 input.
   std::vector<std::int64_t> integers(std::size_t port) const;
@@ -26,13 +27,11 @@ class Invocation {
 
  private:
   MutableTensorView output(std::optional<std::size_t> port, DType dtype, const Shape& shape);
+  TensorView copy_of(const TensorView& values);
 
   Ort::KernelContext context_;
   Order order_;
   std::vector<HostMemory> temporaries_;
 };
-
-/// What runs a node. It keeps nothing between runs, so several may go on at once.
-using Kernel = std::function<void(Invocation&)>;
 
 }  // namespace upsweep::ort

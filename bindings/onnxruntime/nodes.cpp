@@ -1,5 +1,3 @@
-// The nodes that are one of Upsweep's operators as they stand.
-
 #include "nodes.hpp"
 
 #include <algorithm>
@@ -9,23 +7,38 @@
 namespace upsweep::ort {
 namespace {
 
-std::optional<Reduction> reduction_of(const Ort::ConstNode& node) {
+std::optional<Reduction> parse_reduction(std::string_view name) {
   constexpr std::string_view names[] = {"none", "add", "mul", "max", "min"};
-  const auto* found = std::ranges::find(names, string_attribute(node, "reduction", "none"));
+  const auto* found = std::ranges::find(names, name);
   if (found == std::end(names)) return std::nullopt;
   return static_cast<Reduction>(found - names);
 }
 
-/// A later opset may add an attribute that changes what the operator means.
-bool knows_attributes(const ops::Operator& op, const Ort::ConstNode& node) {
-  return std::ranges::all_of(node.GetAttributes(), [&](const Ort::ConstOpAttr& attribute) {
-    return std::ranges::count(op.settings, attribute.GetName()) > 0;
-  });
+ops::Settings settings_of(const ops::Operator& op, const Ort::ConstKernelInfo& node) {
+  // The runtime reports an attribute that is absent by throwing, which is slow, so only the
+  // operator's own are asked for.
+  const auto attribute = [&]<class T>(const char* name, T absent) -> T {
+    if (std::ranges::count(op.settings, name) == 0) return absent;
+    return kernel_attribute<T>(node, name).value_or(absent);
+  };
+  const auto flag = [&](const char* name, std::int64_t absent) {
+    return attribute(name, absent) != 0;
+  };
+  return {
+      .axis = attribute("axis", std::int64_t{0}),
+      .axes = attribute("axes", std::vector<std::int64_t>{}),
+      .keepdims = flag("keepdims", 1),
+      .noop_with_empty_axes = flag("noop_with_empty_axes", 0),
+      .exclusive = flag("exclusive", 0),
+      .reverse = flag("reverse", 0),
+      .reduction =
+          parse_reduction(attribute("reduction", std::string("none"))).value_or(Reduction::none)};
 }
 
-/// The runtime lets a model name an axis twice, so the plugin must.
-void drop_repeats(std::vector<std::int64_t>& axes, const Shape& shape) {
+/// The runtime lets a reduction name an axis twice, and ignores the axes of a scalar.
+void tidy_axes(std::vector<std::int64_t>& axes, const Shape& shape) {
   const auto rank = static_cast<std::int64_t>(shape.rank());
+  if (rank == 0) axes.clear();
   for (std::int64_t& axis : axes) {
     if (axis < 0 && axis >= -rank) axis += rank;
   }
@@ -33,96 +46,67 @@ void drop_repeats(std::vector<std::int64_t>& axes, const Shape& shape) {
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
 }
 
-struct OperatorKernel {
-  const ops::Operator* op;
-  ops::Settings settings;
-  std::vector<std::size_t> inputs{};
-  std::optional<std::size_t> axes_input{};
-  std::optional<std::size_t> output{};
-
-  void operator()(Invocation& invocation) const {
-    std::vector<TensorView> views;
-    views.reserve(inputs.size());
-    for (const std::size_t port : inputs) views.push_back(invocation.input(port));
-
-    ops::Settings now = settings;
-    if (axes_input) now.axes = invocation.integers(*axes_input);
-    if (op->form == ops::Form::cumulative) {
-      if (now.axes.size() != 1) {
-        throw Error(ErrorCode::invalid_argument, std::string(op->name) + ": axis has " +
-                                                     std::to_string(now.axes.size()) +
-                                                     " elements, but must have one");
-      }
-      now.axis = now.axes[0];
-    }
-    drop_repeats(now.axes, views[0].shape());
-    invocation.run(*op, views, std::move(now), {&output, 1});
-  }
-};
-
-Kernel make_operator_kernel(const ops::Operator& op, const Ort::ConstNode& node,
-                            const Ports& ports) {
-  const std::vector<Ort::ConstValueInfo> inputs = node.GetInputs();
-  const std::optional<DType> type = type_of(inputs.at(0));
-  const std::optional<Reduction> reduction = reduction_of(node);
-  if (!type || !ops::accepts(op, *type) || !reduction || !knows_attributes(op, node)) return {};
-
-  OperatorKernel kernel{
-      .op = &op,
-      .settings = {.axis = integer_attribute(node, "axis", 0),
-                   .axes = integers_attribute(node, "axes"),
-                   .keepdims = integer_attribute(node, "keepdims", 1) != 0,
-                   .noop_with_empty_axes = integer_attribute(node, "noop_with_empty_axes", 0) != 0,
-                   .exclusive = integer_attribute(node, "exclusive", 0) != 0,
-                   .reverse = integer_attribute(node, "reverse", 0) != 0,
-                   .reduction = *reduction},
-      .output = ports.output(node.GetOutputs().at(0))};
-  const std::size_t count = op.inputs.size();
-  for (std::size_t i = 0; i < count; ++i) kernel.inputs.push_back(ports.input(inputs.at(i)));
-  if (inputs.size() > count && inputs[count] != nullptr) {
-    kernel.axes_input = ports.input(inputs[count]);
-  }
-  return kernel;
-}
-
-/// Whether the node's result goes to a node of that operator that passes `test`.
-template <class Test>
-bool feeds(const Ort::ConstNode& node, std::string_view name, Test test) {
-  return std::ranges::any_of(node.GetOutputs().at(0).GetConsumers(), [&](const auto& consumer) {
-    return is_operator(consumer.node, name) && test(consumer.node);
-  });
-}
-
-/// mean(x²) + ε, under a root.
-bool is_variance(const Ort::ConstNode& node) {
-  return is_operator(node, "ReduceMean") &&
-         is_operator(node.GetInputs().at(0).GetProducerNode().node, "Pow") &&
-         feeds(node, "Add", [](const auto& sum) {
-           return feeds(sum, "Sqrt", [](const auto&) { return true; });
-         });
+std::int64_t cumulative_axis(const ops::Operator& op, const std::vector<std::int64_t>& axis,
+                             const Shape& shape) {
+  if (shape.element_count() == 0) return 0;  // The runtime does not look at it.
+  if (axis.size() == 1) return axis[0];
+  throw Error(ErrorCode::invalid_argument, std::string(op.name) + ": axis has " +
+                                               std::to_string(axis.size()) +
+                                               " elements, but must have one");
 }
 
 }  // namespace
 
-Kernel make_kernel(const Ort::ConstNode& node, const Ports& ports) {
-  if (is_operator(node, "Scan")) return make_scan_kernel(node, ports);
-  for (const ops::Operator& op : ops::operators()) {
-    if (op.form != ops::Form::stateful && is_operator(node, op.name)) {
-      return make_operator_kernel(op, node, ports);
+const std::vector<const ops::Operator*>& onnx_operators() {
+  static const std::vector<const ops::Operator*> list = [] {
+    using enum ops::OperatorId;
+    std::vector<const ops::Operator*> operators;
+    for (const ops::OperatorId id :
+         {cumsum, cumprod, scan, scatter_elements, scatter_nd, reduce_sum, reduce_prod, reduce_min,
+          reduce_max, reduce_mean, reduce_l1, reduce_l2, reduce_sum_square, reduce_log_sum,
+          reduce_log_sum_exp}) {
+      operators.push_back(&ops::get_operator(id));
     }
-  }
-  return {};
+    return operators;
+  }();
+  return list;
 }
 
-bool is_fused_by_runtime(const Ort::ConstNode& node) {
-  if (!is_operator(node, "ReduceMean")) return false;
-  const auto squares = [](const auto& value) {
-    return feeds(value, "Pow",
-                 [](const auto& power) { return feeds(power, "ReduceMean", is_variance); });
-  };
-  return is_variance(node) || feeds(node, "Sub", [&](const auto& centred) {
-           return squares(centred) || feeds(centred, "Cast", squares);
-         });
+const ops::Operator* find_operator(std::string_view name) {
+  const auto found = std::ranges::find(onnx_operators(), name, &ops::Operator::name);
+  return found != onnx_operators().end() ? *found : nullptr;
+}
+
+std::optional<Reduction> reduction_of(const Ort::ConstNode& node) {
+  return parse_reduction(string_attribute(node, "reduction", "none"));
+}
+
+OperatorKernel::OperatorKernel(const Ort::ConstKernelInfo& node)
+    : op_(find_operator(node.GetOperatorType())), settings_(settings_of(*op_, node)) {}
+
+void OperatorKernel::run(Invocation& invocation) const {
+  const TensorView x = invocation.input(0);
+  const std::optional<std::size_t> output[] = {0};
+  ops::Settings settings = settings_;
+  const ops::Operator* op = op_;
+  switch (op->form) {
+    case ops::Form::cumulative:
+      settings.axis = cumulative_axis(*op, invocation.integers(1), x.shape());
+      break;
+    case ops::Form::reduce:
+      if (invocation.has_input(1)) settings.axes = invocation.integers(1);
+      tidy_axes(settings.axes, x.shape());
+      // ONNX leaves the mean of nothing undefined. The runtime's is 0, like the sum.
+      if (x.shape().element_count() == 0 && op == &get_operator(ops::OperatorId::reduce_mean)) {
+        op = &get_operator(ops::OperatorId::reduce_sum);
+      }
+      break;
+    default: {
+      const TensorView inputs[] = {x, invocation.input(1), invocation.input(2)};
+      return invocation.run(*op, inputs, std::move(settings), output);
+    }
+  }
+  invocation.run(*op, {&x, 1}, std::move(settings), output);
 }
 
 }  // namespace upsweep::ort

@@ -1,16 +1,30 @@
 #pragma once
 
+// The nodes that are one of Upsweep's operators as they stand.
+
 #include "invocation.hpp"
 
 namespace upsweep::ort {
 
-/// The kernel for a node, or an empty one if the node is left to the runtime.
-Kernel make_kernel(const Ort::ConstNode& node, const Ports& ports);
+/// Upsweep's operators that are also ONNX's.
+const std::vector<const ops::Operator*>& onnx_operators();
+/// Null if none of those has that name.
+const ops::Operator* find_operator(std::string_view name);
 
-/// The part of that for Scan.
-Kernel make_scan_kernel(const Ort::ConstNode& node, const Ports& ports);
+/// Nothing if the node has a `reduction` that Upsweep lacks.
+std::optional<Reduction> reduction_of(const Ort::ConstNode& node);
 
-/// Whether a node is a step of a normalisation, which the runtime would fuse into one kernel.
-bool is_fused_by_runtime(const Ort::ConstNode& node);
+/// Runs a node of any operator but Scan. It keeps nothing between runs, so several may go on at
+/// once.
+class OperatorKernel {
+ public:
+  explicit OperatorKernel(const Ort::ConstKernelInfo& node);
+
+  void run(Invocation& invocation) const;
+
+ private:
+  const ops::Operator* op_;
+  ops::Settings settings_;
+};
 
 }  // namespace upsweep::ort

@@ -2,13 +2,45 @@
 
 #include <memory>
 
+#include "claims.hpp"
 #include "nodes.hpp"
+#include "plugin.hpp"
 
 namespace upsweep::ort {
 namespace {
 
-struct CompiledNode : OrtNodeComputeInfo {
-  CompiledNode(Kernel made, Order chosen)
+void claim(Provider& provider, const Ort::ConstNode& node, const ops::Operator& op,
+           OrtEpGraphSupportInfo* claims) {
+  const char* reason = reason_to_leave(node, op, provider.options);
+  const bool fused = reason == nullptr && needs_fusing(node);
+  if (reason == nullptr && !fused && is_operator(node, "Scan")) {
+    const std::pair names(node.GetName(), node.GetOutputs().at(0).GetName());
+    if (!provider.scans.try_emplace(names, node, Ports(node)).second) {
+      reason = "a Scan in another graph has the same name and output";
+    }
+  }
+  provider.report.add(node, reason);
+  if (reason != nullptr) return;
+
+  const OrtNode* claimed = node;
+  const OrtNodeFusionOptions fusion{api_version, /*drop_constant_initializers=*/false};
+  const OrtEpApi& api = Ort::GetEpApi();
+  Ort::ThrowOnError(fused ? api.EpGraphSupportInfo_AddNodesToFuse(claims, &claimed, 1, &fusion)
+                          : api.EpGraphSupportInfo_AddSingleNode(claims, claimed));
+}
+
+OrtStatus* claim_nodes(OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
+  return guarded([&] {
+    for (const Ort::ConstNode& node : Ort::ConstGraph(graph).GetNodes()) {
+      const ops::Operator* op = find_operator(node.GetOperatorType());
+      if (op == nullptr || !is_operator(node, op->name)) continue;
+      claim(*static_cast<Provider*>(self), node, *op, claims);
+    }
+  });
+}
+
+struct FusedScan : OrtNodeComputeInfo {
+  FusedScan(ScanKernel made, Order chosen)
       : OrtNodeComputeInfo{}, kernel(std::move(made)), order(chosen) {
     ort_version_supported = api_version;
     CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) noexcept {
@@ -18,60 +50,46 @@ struct CompiledNode : OrtNodeComputeInfo {
     ReleaseState = [](OrtNodeComputeInfo*, void*) noexcept {};
     Compute = [](OrtNodeComputeInfo* info, void*, OrtKernelContext* context) noexcept {
       return guarded([&] {
-        const auto& self = *static_cast<const CompiledNode*>(info);
+        const auto& self = *static_cast<const FusedScan*>(info);
         Invocation invocation(context, self.order);
-        self.kernel(invocation);
+        self.kernel.run(invocation, self.kernel.lay_out(invocation));
       });
     };
   }
 
-  Kernel kernel;
+  ScanKernel kernel;
   Order order;
 };
 
-OrtStatus* claim_nodes(OrtEp*, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
-  return guarded([&] {
-    // Older runtimes give the claimed nodes of different graphs one name, and then fail.
-    if (runtime_minor_version < 25 && Ort::ConstGraph(graph).GetParentNode() != nullptr) return;
-    // Constants stay inputs, so that a kernel need not care where its axes or indices come from.
-    const OrtNodeFusionOptions options{api_version, /*drop_constant_initializers=*/false};
-    for (const Ort::ConstNode& node : Ort::ConstGraph(graph).GetNodes()) {
-      if (!make_kernel(node, Ports(node)) || is_fused_by_runtime(node)) continue;
-      const OrtNode* claimed = node;
-      Ort::ThrowOnError(
-          Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(claims, &claimed, 1, &options));
-    }
-  });
-}
-
-OrtStatus* compile(OrtEp* provider, const OrtGraph** graphs, const OrtNode** fused_nodes,
+OrtStatus* compile(OrtEp* self, const OrtGraph** graphs, const OrtNode** fused_nodes,
                    std::size_t count, OrtNodeComputeInfo** results, OrtNode**) noexcept {
   return guarded([&] {
-    const Order order = static_cast<Provider*>(provider)->order;
-    std::vector<std::unique_ptr<CompiledNode>> nodes;
+    const Order order = static_cast<Provider*>(self)->options.order;
+    std::vector<std::unique_ptr<FusedScan>> scans;
     for (std::size_t i = 0; i < count; ++i) {
-      const Ort::ConstNode node = Ort::ConstGraph(graphs[i]).GetNodes().at(0);
-      Kernel kernel = make_kernel(node, Ports(Ort::ConstNode(fused_nodes[i])));
-      if (!kernel)
-        throw Error(ErrorCode::internal, "a claimed node has changed: " + node.GetName());
-      nodes.push_back(std::make_unique<CompiledNode>(std::move(kernel), order));
+      ScanKernel kernel(Ort::ConstGraph(graphs[i]).GetNodes().at(0),
+                        Ports(Ort::ConstNode(fused_nodes[i])));
+      scans.push_back(std::make_unique<FusedScan>(std::move(kernel), order));
     }
-    for (std::size_t i = 0; i < count; ++i) results[i] = nodes[i].release();
+    for (std::size_t i = 0; i < count; ++i) results[i] = scans[i].release();
   });
-}
-
-void release_nodes(OrtEp*, OrtNodeComputeInfo** nodes, std::size_t count) noexcept {
-  for (std::size_t i = 0; i < count; ++i) delete static_cast<CompiledNode*>(nodes[i]);
 }
 
 }  // namespace
 
-Provider::Provider(Order chosen) : OrtEp{}, order(chosen) {
+Provider::Provider(Options chosen, const OrtLogger* logger)
+    : OrtEp{}, options(std::move(chosen)), report(logger, options.report) {
   ort_version_supported = api_version;
   GetName = [](const OrtEp*) noexcept { return provider_name; };
   GetCapability = claim_nodes;
+  GetKernelRegistry = [](OrtEp* self, const OrtKernelRegistry** result) noexcept {
+    *result = static_cast<Provider*>(self)->registry;
+    return OrtStatusPtr{};
+  };
   Compile = compile;
-  ReleaseNodeComputeInfos = release_nodes;
+  ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** scans, std::size_t count) noexcept {
+    for (std::size_t i = 0; i < count; ++i) delete static_cast<FusedScan*>(scans[i]);
+  };
 }
 
 }  // namespace upsweep::ort

@@ -1,36 +1,25 @@
 #pragma once
 
-#include <onnxruntime_cxx_api.h>
+#include <map>
+#include <string>
 
-#include "upsweep/error.hpp"
-#include "upsweep/order.hpp"
+#include "options.hpp"
+#include "registry.hpp"
+#include "report.hpp"
+#include "scan_node.hpp"
 
 namespace upsweep::ort {
 
-/// The first with plugins. The plugin calls nothing newer, whatever its headers offer.
-inline constexpr std::uint32_t api_version = 23;
-inline constexpr const char* provider_name = "UpsweepExecutionProvider";
-
-/// One session's execution provider: it claims nodes, one at a time, and makes their kernels.
+/// One session's execution provider. It claims nodes one at a time.
 struct Provider : OrtEp {
-  explicit Provider(Order chosen);
+  Provider(Options chosen, const OrtLogger* logger);
 
-  Order order;
+  Options options;
+  Report report;
+  Ort::KernelRegistry registry = make_registry();
+  /// The runtime does not show a Scan's body to whoever makes its kernel, so the kernel is made
+  /// when the node is claimed. It waits here under the node's name and that of its first output.
+  std::map<std::pair<std::string, std::string>, ScanKernel> scans{};
 };
-
-/// Runs `body` for the runtime, which takes a failure as a status and never as an exception.
-template <class Body>
-OrtStatus* guarded(Body&& body) noexcept {
-  try {
-    body();
-    return nullptr;
-  } catch (const Error& error) {
-    const bool callers = error.code() == ErrorCode::invalid_argument ||
-                         error.code() == ErrorCode::index_out_of_range;
-    return Ort::GetApi().CreateStatus(callers ? ORT_INVALID_ARGUMENT : ORT_FAIL, error.what());
-  } catch (const std::exception& error) {
-    return Ort::GetApi().CreateStatus(ORT_FAIL, error.what());
-  }
-}
 
 }  // namespace upsweep::ort

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "plugin.hpp"
+
 namespace upsweep::ort {
 namespace {
 
@@ -53,10 +55,17 @@ class Body {
 
 }  // namespace
 
+Ort::ConstGraph body_of(const Ort::ConstNode& scan) { return scan.GetSubgraphs().at(0).sub_graph; }
+
+bool is_outer_variable(const Value& value) {
+  return value != nullptr && value.IsFromOuterScope() && !value.IsConstantInitializer();
+}
+
 std::optional<Recurrence> find_recurrence(const Ort::ConstGraph& graph) {
-  // A body is offered before its Scan, and claiming a node of both fails. These are never claimed.
   const auto is_plain = [](const Ort::ConstNode& node) {
-    return is_operator(node, "Add") || is_operator(node, "Mul") || is_operator(node, "Identity");
+    return (is_operator(node, "Add") || is_operator(node, "Mul") ||
+            is_operator(node, "Identity")) &&
+           node.GetSinceVersion() <= newest_opset;
   };
   if (!std::ranges::all_of(graph.GetNodes(), is_plain)) return std::nullopt;
 

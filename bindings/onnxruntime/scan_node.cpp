@@ -1,158 +1,152 @@
-// An ONNX Scan whose body is a recurrence, as one call of Scan or LinearScan.
+#include "scan_node.hpp"
 
 #include <algorithm>
 
-#include "layout.hpp"
-#include "nodes.hpp"
+#include "core/types.hpp"
 #include "scan_body.hpp"
 #include "upsweep/error.hpp"
 
 namespace upsweep::ort {
 namespace {
 
-/// A scan input's or output's axis and direction, as the node gives them.
-struct Traversal {
-  std::int64_t axis = 0;
-  bool reverse = false;
+/// The runtime's loop costs about a microsecond a step beside its arithmetic, and needs no
+/// temporaries. From this size of a step on, filling one costs the plugin more than that.
+constexpr std::int64_t wide_step_bytes = 4096;
+/// A model that fits in memory with the loop must not run out of it for a temporary's sake.
+constexpr std::int64_t most_temporary_bytes = std::int64_t{1} << 28;
 
-  Steps in_rank(std::size_t rank) const {
-    const auto limit = static_cast<std::int64_t>(rank);
-    if (axis < -limit || axis >= limit) {
-      throw Error(ErrorCode::invalid_argument, "Scan: axis " + std::to_string(axis) +
-                                                   " is out of range for rank " +
-                                                   std::to_string(rank));
-    }
-    return {static_cast<std::size_t>(axis < 0 ? axis + limit : axis), reverse};
-  }
-};
+}  // namespace
 
-Traversal traversal_of(const Ort::ConstNode& node, const std::string& side, std::size_t index) {
+ScanKernel::Traversal::Traversal(const Ort::ConstNode& node, const std::string& side,
+                                 std::size_t index) {
   const auto item = [&](const char* what) {
     const auto values = integers_attribute(node, ("scan_" + side + "_" + what).c_str());
     return index < values.size() ? values[index] : 0;
   };
-  return {item("axes"), item("directions") != 0};
+  axis = item("axes");
+  reverse = item("directions") != 0;
 }
 
-bool is_outer_variable(const Ort::ConstValueInfo& value) {
-  return value != nullptr && value.IsFromOuterScope() && !value.IsConstantInitializer();
+Steps ScanKernel::Traversal::in_rank(std::size_t rank) const {
+  const auto limit = static_cast<std::int64_t>(rank);
+  if (axis < -limit || axis >= limit) {
+    throw Error(
+        ErrorCode::invalid_argument,
+        "Scan: axis " + std::to_string(axis) + " is out of range for rank " + std::to_string(rank));
+  }
+  return {static_cast<std::size_t>(axis < 0 ? axis + limit : axis), reverse};
 }
 
-/// Where `a` or `b` comes from: a scan input, a value from outside the body, or a constant.
-struct Source {
-  std::size_t port = 0;
-  std::optional<Traversal> traversal{};
-  std::optional<Tensor> constant{};
+TensorView ScanKernel::Source::view(const Invocation& invocation) const {
+  return constant ? constant->view() : invocation.input(port);
+}
 
-  TensorView view(const Invocation& invocation) const {
-    return constant ? constant->view() : invocation.input(port);
-  }
-  std::optional<Steps> steps(const TensorView& values) const {
-    return traversal ? std::optional(traversal->in_rank(values.shape().rank())) : std::nullopt;
-  }
-};
+std::optional<Steps> ScanKernel::Source::steps(const TensorView& values) const {
+  return traversal ? std::optional(traversal->in_rank(values.shape().rank())) : std::nullopt;
+}
 
-struct ScanKernel {
-  const ops::Operator* op;
-  std::size_t initial_state;
-  std::vector<Source> scan_inputs{};
-  std::vector<Source> operands{};  ///< `a` if there is one, then `b`.
-  std::optional<Traversal> output_traversal{};
-  std::array<std::optional<std::size_t>, 2> outputs{};
+bool ScanKernel::Source::fits(const TensorView& values, const Layout& layout) const {
+  return values.shape() == layout.steps && steps(values) == layout.order;
+}
 
-  std::int64_t step_count(const Invocation& invocation) const {
-    std::int64_t count = -1;
-    for (const Source& input : scan_inputs) {
-      const TensorView values = input.view(invocation);
-      const std::int64_t own = values.shape()[input.steps(values).value_or(Steps{}).axis];
-      if (count >= 0 && own != count) {
-        throw Error(ErrorCode::invalid_argument, "Scan: one scan input has " +
-                                                     std::to_string(count) + " steps, another " +
-                                                     std::to_string(own));
-      }
-      count = own;
-    }
-    return count;
-  }
-
-  /// The output's axis, so that it is written in place, and the direction of `b`, so that it
-  /// usually needs no copy.
-  Steps choose_steps(const Invocation& invocation, std::size_t rank) const {
-    const Source& b = operands.back();
-    const Steps own = b.steps(b.view(invocation)).value_or(Steps{});
-    const std::size_t axis = output_traversal ? output_traversal->in_rank(rank).axis : own.axis;
-    return {std::min(axis, rank - 1), own.reverse};
-  }
-
-  void operator()(Invocation& invocation) const {
-    const TensorView state = invocation.input(initial_state);
-    const Steps steps = choose_steps(invocation, state.shape().rank() + 1);
-    const auto axis = static_cast<std::int64_t>(steps.axis);
-    std::vector<std::int64_t> extents(state.shape().begin(), state.shape().end());
-    extents.insert(extents.begin() + axis, step_count(invocation));
-    const Shape shape(extents);
-
-    std::vector<TensorView> inputs{state};
-    for (const Source& operand : operands) {
-      inputs.push_back(operand.view(invocation));
-      TensorView& values = inputs.back();
-      if (values.shape() == shape && operand.steps(values) == steps) continue;
-      const MutableTensorView copy = invocation.temporary(values.dtype(), shape);
-      copy_steps(values, operand.steps(values), copy, steps);
-      values = copy;
-    }
-    const bool flip = output_traversal && output_traversal->reverse != steps.reverse;
-    invocation.run(*op, inputs, {.axis = axis, .reverse = steps.reverse, .flip_output = flip},
-                   outputs);
-  }
-};
-
-}  // namespace
-
-Kernel make_scan_kernel(const Ort::ConstNode& node, const Ports& ports) {
+ScanKernel::ScanKernel(const Ort::ConstNode& node, const Ports& ports) {
   const std::vector<Ort::ConstValueInfo> inputs = node.GetInputs();
   const std::vector<Ort::ConstValueInfo> outputs = node.GetOutputs();
-  const auto scan_inputs = static_cast<std::size_t>(integer_attribute(node, "num_scan_inputs", 0));
-  // Opset 8 has a batch axis, and a length for each of its sequences.
-  if (node.GetSinceVersion() < 9 || scan_inputs == 0) return {};
-  if (inputs.size() != 1 + scan_inputs || outputs.size() > 2) return {};
-
-  const Ort::ConstGraph body = node.GetSubgraphs().at(0).sub_graph;
+  const Ort::ConstGraph body = body_of(node);
   const std::vector<Ort::ConstValueInfo> parameters = body.GetInputs();
-  if (parameters.size() != inputs.size()) return {};
   const std::optional<Recurrence> recurrence = find_recurrence(body);
-  if (!recurrence) return {};
-  // Older runtimes do not hand a claimed node what its body reads from outside.
-  if (runtime_minor_version < 27 &&
-      (is_outer_variable(recurrence->a) || is_outer_variable(recurrence->b))) {
-    return {};
-  }
-  const bool affine = recurrence->a != nullptr;
-  const auto& op = ops::get_operator(affine ? ops::OperatorId::linear_scan : ops::OperatorId::scan);
-  const std::optional<DType> type = type_of(inputs[0]);
-  if (!type || !ops::accepts(op, *type) ||
-      !std::ranges::all_of(inputs, [](const auto& input) { return type_of(input).has_value(); })) {
-    return {};
-  }
+  if (!recurrence) throw Error(ErrorCode::internal, "a claimed Scan has changed");
 
-  ScanKernel kernel{&op, ports.input(inputs[0])};
-  for (std::size_t i = 0; i < scan_inputs; ++i) {
-    kernel.scan_inputs.push_back({ports.input(inputs[1 + i]), traversal_of(node, "input", i)});
+  op_ = &recurrence->op();
+  initial_state_ = ports.input(inputs[0]);
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    scan_inputs_.push_back({ports.input(inputs[i]), Traversal(node, "input", i - 1)});
   }
   const auto source_of = [&](const Ort::ConstValueInfo& value) -> Source {
-    for (std::size_t i = 0; i < scan_inputs; ++i) {
-      if (parameters[1 + i].GetName() == value.GetName()) return kernel.scan_inputs[i];
+    for (std::size_t i = 1; i < inputs.size(); ++i) {
+      if (parameters[i].GetName() == value.GetName()) return scan_inputs_[i - 1];
     }
     if (is_outer_variable(value)) return {.port = ports.input(value)};
     Ort::ConstValue constant;
     Ort::ThrowOnError(value.GetInitializer(constant));
     return {.constant = Device::reference().upload(view_of(constant))};
   };
-  if (affine) kernel.operands.push_back(source_of(recurrence->a));
-  kernel.operands.push_back(source_of(recurrence->b));
-  for (std::size_t i = 0; i < outputs.size(); ++i) kernel.outputs[i] = ports.output(outputs[i]);
-  if (kernel.outputs[1]) kernel.output_traversal = traversal_of(node, "output", 0);
-  return kernel;
+  if (recurrence->a != nullptr) operands_.push_back(source_of(recurrence->a));
+  operands_.push_back(source_of(recurrence->b));
+
+  for (std::size_t i = 0; i < outputs.size(); ++i) outputs_[i] = ports.output(outputs[i]);
+  if (outputs_[1]) {
+    output_traversal_.emplace(node, "output", 0);
+    declared_rank_ = rank_of(body.GetOutputs().at(1));
+  }
+}
+
+std::int64_t ScanKernel::step_count(const Invocation& invocation) const {
+  std::int64_t count = -1;
+  for (const Source& input : scan_inputs_) {
+    const TensorView values = input.view(invocation);
+    const std::int64_t own = values.shape()[input.steps(values).value_or(Steps{}).axis];
+    if (count >= 0 && own != count) {
+      throw Error(ErrorCode::invalid_argument, "Scan: one scan input has " + std::to_string(count) +
+                                                   " steps, another " + std::to_string(own));
+    }
+    count = own;
+  }
+  return count;
+}
+
+ScanKernel::Layout ScanKernel::lay_out(const Invocation& invocation) const {
+  const std::int64_t count = step_count(invocation);
+  Shape state = invocation.input(initial_state_).shape();
+  Steps order;
+  for (const Source& operand : operands_) {
+    const TensorView values = operand.view(invocation);
+    state = broadcast_state(state, values.shape(), operand.steps(values));
+    order = operand.steps(values).value_or(Steps{});
+  }
+  // The output's axis, so that it is written in place, and the direction of `b`, so that `b`
+  // usually needs no copy.
+  if (output_traversal_) order.axis = output_traversal_->in_rank(state.rank() + 1).axis;
+  order.axis = std::min(order.axis, state.rank());
+
+  std::vector<std::int64_t> extents(state.begin(), state.end());
+  extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(order.axis), count);
+  return {state, Shape(extents), order};
+}
+
+bool ScanKernel::prefers_runtime(const Invocation& invocation, const Layout& layout) const {
+  if (layout.steps.element_count() == 0) return false;
+  // The runtime shapes the scan output by what the body declares, even where that is untrue.
+  if (declared_rank_ && *declared_rank_ != layout.state.rank()) return true;
+
+  const auto fits = [&](const Source& from) { return from.fits(from.view(invocation), layout); };
+  if (outputs_[1] && std::ranges::all_of(operands_, fits)) return false;
+  const std::int64_t bytes = bytes_of(invocation.input(initial_state_).dtype());
+  return layout.state.element_count() * bytes >= wide_step_bytes ||
+         layout.steps.element_count() > most_temporary_bytes / bytes;
+}
+
+void ScanKernel::run(Invocation& invocation, const Layout& layout) const {
+  std::vector<TensorView> inputs;
+  inputs.reserve(1 + operands_.size());
+  TensorView& state = inputs.emplace_back(invocation.input(initial_state_));
+  if (state.shape() != layout.state) {
+    const MutableTensorView copy = invocation.temporary(state.dtype(), layout.state);
+    broadcast(state, copy);
+    state = copy;
+  }
+  for (const Source& operand : operands_) {
+    TensorView& values = inputs.emplace_back(operand.view(invocation));
+    if (operand.fits(values, layout)) continue;
+    const MutableTensorView copy = invocation.temporary(values.dtype(), layout.steps);
+    copy_steps(values, operand.steps(values), copy, layout.order);
+    values = copy;
+  }
+  const auto [axis, reverse] = layout.order;
+  const bool flip = output_traversal_ && output_traversal_->reverse != reverse;
+  invocation.run(*op_, inputs,
+                 {.axis = static_cast<std::int64_t>(axis), .reverse = reverse, .flip_output = flip},
+                 outputs_);
 }
 
 }  // namespace upsweep::ort
