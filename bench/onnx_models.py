@@ -48,6 +48,31 @@ def row_scatter_add(op: str, rows: int, updates: int, width: int) -> tuple[bytes
     }
 
 
+def chained_scatters(count: int, rows: int, width: int) -> tuple[bytes, Inputs]:
+    """As a cache is updated. All but the first can work in place."""
+    nodes = "".join(f"v{i + 1} = ScatterElements(v{i}, indices, row) " for i in range(count))
+    model = parse(f"""
+    g (float[{rows}, {width}] v0, int64[1, W] indices, float[1, W] row) => (float[] y) {{
+        {nodes}  y = Relu(v{count})
+    }}""")
+    row = np.ones((1, width), np.float32)
+    return model, {"v0": row.repeat(rows, 0), "indices": row.astype(np.int64), "row": row}
+
+
+def time_opening(nodes: int) -> None:
+    chain = "".join(f"v{i + 1} = CumSum(v{i}, axis) " for i in range(nodes))
+    model = parse(f"g (float[N] v0) => (float[N] v{nodes}) <int64 axis = {{0}}> {{ {chain} }}")
+    times = []
+    for enabled in (False, True):
+        start = time.perf_counter()
+        make_session(model, enabled)
+        times.append(1e3 * (time.perf_counter() - start))
+    alone, ours = times
+    print(
+        f"| Opening a model of {nodes} CumSum | {alone:.0f} | {ours:.0f} | {alone / ours:.2f} | |"
+    )
+
+
 def piper(path: str) -> tuple[str, Inputs]:
     """With its two noise scales at 0, a voice says the same thing each time."""
     phonemes = np.random.default_rng(0).integers(14, 60, (1, 100))
@@ -58,17 +83,18 @@ def piper(path: str) -> tuple[str, Inputs]:
     }
 
 
-def compare(name: str, model: bytes | str, inputs: Inputs, runs: int) -> None:
-    sessions = []
-    for enabled in (False, True):
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        # The sessions take turns, so neither's threads may spin on into the other's run.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        if enabled:
-            upsweep.ort.enable(options)
-        sessions.append(onnxruntime.InferenceSession(model, options))
+def make_session(model: bytes | str, enabled: bool) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    # The sessions take turns, so neither's threads may spin on into the other's run.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if enabled:
+        upsweep.ort.enable(options)
+    return onnxruntime.InferenceSession(model, options)
 
+
+def compare(name: str, model: bytes | str, inputs: Inputs, runs: int) -> None:
+    sessions = [make_session(model, enabled) for enabled in (False, True)]
     outputs = zip(*(session.run(None, inputs) for session in sessions), strict=True)
     difference = max(abs(ours - theirs).max() / abs(theirs).max() for theirs, ours in outputs)
     times: list[list[float]] = [[], []]
@@ -96,6 +122,8 @@ def main() -> None:
     for op in ("ScatterElements", "ScatterND"):
         scatter = row_scatter_add(op, 8192, 65536, 256)
         compare(f"{op} add, 65536 rows of 256 into 8192", *scatter, runs)
+    compare("8 ScatterElements of one row into 16 MiB", *chained_scatters(8, 4096, 1024), runs)
+    time_opening(2000)
     if arguments.piper:
         compare("Piper voice, 100 phonemes", *piper(arguments.piper), runs)
 

@@ -74,7 +74,7 @@ bool reads_outer_variable(const Node& scan) {
   return recurrence && (is_outer_variable(recurrence->a) || is_outer_variable(recurrence->b));
 }
 
-const char* reason_scan_is_unsupported(const Node& node, DType type) {
+const char* reason_scan_is_unsupported(const Node& node, DType type, const Options& options) {
   if (node.GetSinceVersion() < 9) return "opset 8's Scan has a batch axis and sequence lengths";
   const std::vector<Value> inputs = node.GetInputs();
   const auto scan_inputs = static_cast<std::size_t>(integer_attribute(node, "num_scan_inputs", 0));
@@ -89,7 +89,7 @@ const char* reason_scan_is_unsupported(const Node& node, DType type) {
   if (!recurrence || !ops::accepts(recurrence->op(), type)) {
     return "its body is not h + b or, for floats, h * a + b";
   }
-  if (!needs_fusing(node)) return nullptr;
+  if (!needs_fusing(node, options)) return nullptr;
   // Older runtimes give the fused nodes of different graphs one name, and then fail.
   if (runtime_minor_version < 25 && node.GetGraph().GetParentNode() != nullptr) {
     return "inside another node's graph, this Scan needs ONNX Runtime 1.25";
@@ -146,17 +146,17 @@ const char* reason_to_leave(const Node& node, const ops::Operator& op, const Opt
   const std::optional<DType> type = type_of(node.GetInputs().at(0));
   if (!type || !ops::accepts(op, *type)) return "Upsweep lacks its type or rank";
 
-  const char* unsupported =
-      scan ? reason_scan_is_unsupported(node, *type) : reason_operator_is_unsupported(node, op);
+  const char* unsupported = scan ? reason_scan_is_unsupported(node, *type, options)
+                                 : reason_operator_is_unsupported(node, op);
   if (unsupported != nullptr) return unsupported;
   return options.may_leave ? reason_runtime_is_better(node, *type, options) : nullptr;
 }
 
-bool needs_fusing(const Node& node) {
+bool needs_fusing(const Node& node, const Options& options) {
   // A kernel from the registry sees only the node's own inputs. It also needs a body that the
-  // runtime could run, and the runtime has no bfloat16 arithmetic.
-  return is_operator(node, "Scan") &&
-         (reads_outer_variable(node) || type_of(node.GetInputs().at(0)) == DType::bfloat16);
+  // runtime may run and could run, and the runtime has no bfloat16 arithmetic.
+  return is_operator(node, "Scan") && (reads_outer_variable(node) || !options.may_leave ||
+                                       type_of(node.GetInputs().at(0)) == DType::bfloat16);
 }
 
 }  // namespace upsweep::ort

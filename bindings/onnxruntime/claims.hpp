@@ -13,6 +13,6 @@ const char* reason_to_leave(const Ort::ConstNode& node, const ops::Operator& op,
 
 /// Whether a node that the plugin takes must be replaced by a fused node. The others keep their
 /// place in the graph, and get their kernels from the registry.
-bool needs_fusing(const Ort::ConstNode& node);
+bool needs_fusing(const Ort::ConstNode& node, const Options& options);
 
 }  // namespace upsweep::ort

@@ -75,7 +75,8 @@ TensorView Invocation::copy_of(const TensorView& values) {
 void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs,
                      ops::Settings settings, std::span<const std::optional<std::size_t>> outputs) {
   settings.order = order_;
-  std::vector<Input> operands(inputs.begin(), inputs.end());
+  std::vector<TensorView> views(inputs.begin(), inputs.end());  // An `Input` refers to its view.
+  std::vector<Input> operands(views.begin(), views.end());
   const std::optional<Device> on_the_cpu;
   const api::Call call{op, operands, settings, on_the_cpu};
 
@@ -96,7 +97,7 @@ void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs
     for (std::size_t o = 0; o < results.size(); ++o) {
       if (!overlap(results[o], inputs[i])) continue;
       if (may_rerun || !is_in_place(op.outputs[o].role, results[o], op.inputs[i].role, inputs[i])) {
-        operands[i] = copy_of(inputs[i]);
+        operands[i] = views[i] = copy_of(inputs[i]);
       }
     }
   }

@@ -12,7 +12,7 @@ namespace {
 void claim(Provider& provider, const Ort::ConstNode& node, const ops::Operator& op,
            OrtEpGraphSupportInfo* claims) {
   const char* reason = reason_to_leave(node, op, provider.options);
-  const bool fused = reason == nullptr && needs_fusing(node);
+  const bool fused = reason == nullptr && needs_fusing(node, provider.options);
   if (reason == nullptr && !fused && is_operator(node, "Scan")) {
     const std::pair names(node.GetName(), node.GetOutputs().at(0).GetName());
     if (!provider.scans.try_emplace(names, node, Ports(node)).second) {
@@ -87,8 +87,8 @@ Provider::Provider(Options chosen, const OrtLogger* logger)
     return OrtStatusPtr{};
   };
   Compile = compile;
-  ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** scans, std::size_t count) noexcept {
-    for (std::size_t i = 0; i < count; ++i) delete static_cast<FusedScan*>(scans[i]);
+  ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** fused, std::size_t count) noexcept {
+    for (std::size_t i = 0; i < count; ++i) delete static_cast<FusedScan*>(fused[i]);
   };
 }
 

@@ -33,7 +33,9 @@ class Graph:
 
     def numbers(self, shape):
         """Positive, so that no sum cancels. The square of the greatest is beyond float16."""
-        return self.random.choice([1, 2, 3, 300], shape, p=[0.5, 0.3, 0.15, 0.05]).astype(self.dtype)
+        return self.random.choice([1, 2, 3, 300], shape, p=[0.5, 0.3, 0.15, 0.05]).astype(
+            self.dtype
+        )
 
     def input(self, shape, listed=True):
         name = f"x{len(self.feeds)}"

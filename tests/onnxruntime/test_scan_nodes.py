@@ -34,7 +34,11 @@ def feed(a=(5, 2, 3), b=(5, 2, 3), state=(2, 3), dtype=np.float32):
 
 
 def agree(model, inputs, outputs=None):
-    outputs = outputs or upsweep_alone(model).run(None, inputs)
+    """A Scan is a fused node where the runtime may run nothing, and otherwise keeps its place."""
+    if outputs is None:
+        agree(model, inputs, upsweep_alone(model).run(None, inputs))
+        outputs, ran = run_together(model, inputs)
+        assert ran == ["Upsweep"]
     for got, expected in zip(outputs, runtime_alone(model).run(None, inputs), strict=True):
         assert_array_equal(got, expected, strict=True)
 
@@ -139,7 +143,7 @@ def test_other_bodies_are_left_to_the_runtime(body):
     [
         ("", feed(a=(4, 2, 3)), "one scan input has 4 steps, another 5"),
         ("", feed(b=(5, 2, 2)), r"shape \[2, 2\], which does not broadcast to the state's, \[2, 3"),
-        ("", feed(b=(5, 1, 2, 3)), "does not broadcast"),
+        ("", feed(b=(5, 2, 3, 2)), "does not broadcast"),
         (", scan_input_axes = [0, 3]", feed(), "axis 3 is out of range"),
     ],
 )

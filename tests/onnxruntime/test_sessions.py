@@ -29,11 +29,13 @@ def agree(model, inputs):
     return outputs, ran
 
 
-def recurrence(body, state="[C]"):
-    return parse(f"""g (float{state} h0, float[T, C] as, float[T, C] bs, float[C] o)
+def recurrence(body):
+    return parse(f"""g (float[C] h0, float[T, C] as, float[T, C] bs, float[C] o)
         => (float[] last, float[] steps) {{
             last, steps = Scan(h0, as, bs) <num_scan_inputs = 2,
-                body = step (h, a, b) => (n, y) {{ {body}  y = Identity(n) }}>
+                body = step (h, a, b) => (float[C] n, float[C] y) {{
+                    {body}  y = Identity(n)
+                }}>
         }}""")
 
 
@@ -51,10 +53,13 @@ def test_a_float16_chain_keeps_its_float32_values():
     assert_allclose(y[0], 2, 1e-3)
 
 
-def test_a_state_bound_in_place_is_applied_once():
+@pytest.mark.parametrize(
+    "make", [upsweep_alone, lambda model: session_with(model, quiet_options())]
+)
+def test_a_state_bound_in_place_is_applied_once(make):
     b = np.ones((3000, 2), np.float32)
     b[7, 0] = np.nan
-    session = upsweep_alone(recurrence("p = Mul(h, a)  n = Add(p, b)"))
+    session = make(recurrence("p = Mul(h, a)  n = Add(p, b)"))
     state = onnxruntime.OrtValue.ortvalue_from_numpy(np.zeros(2, np.float32))
     binding = session.io_binding()
     binding.bind_ortvalue_input("h0", state)
@@ -74,10 +79,14 @@ def test_a_value_that_is_a_scalar_only_at_run_time():
         assert "Upsweep" in agree(model, {"x": np.full(count, 2, np.float32)})[1]
 
 
-def test_a_scalar_state_with_steps_of_one_element():
-    steps = np.ones((4, 1), np.float32)
-    inputs = {"h0": np.array(1, np.float32), "as": steps, "bs": steps, "o": steps[0]}
-    agree(recurrence("n = Add(h, b)", state="[]"), inputs)
+@pytest.mark.parametrize("declared", ["float", "float[1]"])
+def test_a_scalar_state_with_steps_of_one_element(declared):
+    model = parse(f"""g (float[] h0, float[T, 1] bs) => (float[] last, float[] steps) {{
+        last, steps = Scan(h0, bs) <num_scan_inputs = 1,
+            body = step (h, b) => ({declared} n, {declared} y) {{ n = Add(h, b)  y = Identity(n) }}>
+    }}""")
+    (last, _), _ = agree(model, {"h0": np.array(1, "f4"), "bs": np.ones((4, 1), "f4")})
+    assert last.tolist() == [5]
 
 
 def test_the_mean_of_nothing_is_the_runtimes():

@@ -108,7 +108,7 @@ TEST(SumsInManyParts, KeepWhatEachPartAloneWouldRoundAway) {
 /// `holds` compares every bit of the elements that no update touches.
 void expect_untouched_kept(const Device& gpu, DType type, Reduction reduction, bool in_place) {
   Random random(3);
-  Trial trial = scatter_trial(random, Id::scatter_elements, type, {{1500}, {2500}, Indices::skewed},
+  Trial trial = scatter_trial(random, Id::scatter_elements, type, {{1500}, {5000}, Indices::skewed},
                               {.reduction = reduction}, Values::special);
   trial.in_place = in_place;
   EXPECT_TRUE(holds(gpu, trial));

@@ -65,7 +65,7 @@ std::optional<Json> Json::find(std::string_view name) const {
   const std::string wanted = folded(name);
   std::optional<Json> found;
   for (const Json& member : members()) {
-    if (folded(member.key_) != wanted) continue;
+    if (folded(trimmed(member.key_)) != wanted) continue;
     if (found) fail_argument("{} is given twice", in_quotes(name));
     found = member;
   }

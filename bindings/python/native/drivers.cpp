@@ -1,8 +1,11 @@
 #include "drivers.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <mutex>
 #include <string>
 
@@ -25,11 +28,26 @@ Driver& driver_of(Backend kind) {
   return drivers[static_cast<std::size_t>(kind)];
 }
 
+/// A driver's exit handlers join its threads, which a forked child lacks. Handlers run newest
+/// first, so one that the child adds can end it before them, once Python has shut down.
+void skip_parents_exit_handlers() {
+  on_exit(
+      [](int status, void* /*argument*/) {
+        std::fflush(nullptr);
+        _exit(status);
+      },
+      nullptr);
+}
+
 }  // namespace
 
 void claim_driver(Backend kind) {
   pid_t owner = 0;
-  if (driver_of(kind).owner.compare_exchange_strong(owner, getpid()) || owner == getpid()) return;
+  if (driver_of(kind).owner.compare_exchange_strong(owner, getpid())) {
+    pthread_atfork(nullptr, nullptr, skip_parents_exit_handlers);
+    return;
+  }
+  if (owner == getpid()) return;
   throw Error(ErrorCode::unsupported,
               std::string(api::name_of(kind)) +
                   " cannot be used in a process that was forked after its parent used it: use the "

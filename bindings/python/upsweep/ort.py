@@ -108,9 +108,7 @@ def _add_provider(session_options: onnxruntime.SessionOptions) -> None:
 
     # A provider that is added now would rank above those that are added later. A selection policy
     # gives way to them.
-    def select(
-        devices: list[onnxruntime.OrtEpDevice], *_: object
-    ) -> list[onnxruntime.OrtEpDevice]:
+    def select(devices: list[onnxruntime.OrtEpDevice], *_: object) -> list[onnxruntime.OrtEpDevice]:
         return _choose_device(devices, may_fuse=not session_options.optimized_model_filepath)
 
     session_options.set_provider_selection_policy_delegate(select)
