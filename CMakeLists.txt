@@ -7,6 +7,7 @@ option(UPSWEEP_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_WERROR "Treat compiler warnings as errors" OFF)
 option(UPSWEEP_FUZZ "Build libFuzzer programs for the file readers (needs Clang)" OFF)
 option(UPSWEEP_FETCH "Fetch the libraries that are not found from conda-forge" ON)
+option(UPSWEEP_UNITY "Compile the library's files a folder at a time, as the tools' are" ON)
 set(UPSWEEP_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")
 
 # A program without a sanitizer's runtime cannot load a library that was built with it.
@@ -40,6 +41,7 @@ endif()
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Dependencies.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Unity.cmake)
 
 add_subdirectory(src)
 if(UPSWEEP_CLI)
@@ -67,3 +69,12 @@ if(UPSWEEP_TESTS)
   add_executable(overheads bench/overheads.cpp)
   target_link_libraries(overheads PRIVATE upsweep_internal)
 endif()
+
+upsweep_targets_under(${PROJECT_SOURCE_DIR} targets)
+list(FILTER targets INCLUDE REGEX "^upsweep|_test$")
+if(NOT UPSWEEP_UNITY)
+  list(REMOVE_ITEM targets upsweep upsweep_plan)
+endif()
+foreach(target IN LISTS targets)
+  upsweep_compile_by_folder(${target})
+endforeach()

@@ -1,7 +1,7 @@
 # ./dev lint. ./dev sources this file, and lends it its variables and functions.
 
 lint() {
-  prepare dev # clang-tidy needs the generated headers.
+  prepare lint build.ninja
   cd "$root"
   local status=0
   find bench bindings include src tools tests examples -name node_modules -prune -o \
@@ -10,12 +10,12 @@ lint() {
   ruff check --quiet . && ruff format --quiet --diff . || status=1
   mypy || status=1
   # clang does not know this flag of GCC's.
-  mkdir -p build/lint
-  sed 's/ -mstringop-strategy=[a-z]*//' build/dev/compile_commands.json >build/lint/compile_commands.json
-  # Files that this configuration leaves out have no compile command.
-  find bench bindings/{onnxruntime,python} src tools tests examples -name '*.cpp' | while read -r file; do
-    if grep -qF "\"$root/$file\"" build/dev/compile_commands.json; then printf '%s\0' "$file"; fi
-  done | xargs -0 -n 1 -P "$jobs" clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics || status=1
+  sed -i 's/ -mstringop-strategy=[a-z]*//' build/lint/compile_commands.json
+  # Each file of the build, which for most is a folder's worth. Those of others are left out.
+  sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build/lint/compile_commands.json |
+    grep -v -e /site-packages/ -e '/sources\.cpp$' | tr '\n' '\0' |
+    xargs -0 -n 1 -P "$jobs" clang-tidy -p build/lint --config-file=.clang-tidy --quiet \
+      --extra-arg=-fno-caret-diagnostics || status=1
   "$root/dev" web lint || status=1
   return "$status"
 }

@@ -111,7 +111,8 @@ web_lint() {
   local target
   read -ra target < <(em++ --cflags -fwasm-exceptions)
   tidy() {
-    "$prefix/bin/clang-tidy" --quiet "$1" --header-filter='/bindings/web/' -- "${@:2}" "${target[@]}" \
+    "$prefix/bin/clang-tidy" --quiet "$1" --header-filter='/bindings/web/' \
+      --checks=-bugprone-suspicious-include -- "${@:2}" "${target[@]}" \
       -std=c++20 -fno-caret-diagnostics -I"$root/include" -I"$root/src" -I"$root/tools" \
       -idirafter"$web_prefix/include"
   }

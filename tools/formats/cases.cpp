@@ -134,7 +134,11 @@ ops::Lowered Case::lower() const {
   std::vector<ops::InputSpec> specs;
   specs.reserve(inputs.size());
   for (const TensorSpec& input : inputs) specs.push_back({input.dtype, &input.shape});
-  return ops::lower(*op, specs, settings);
+  // An output that the case states picks the result's type, and so does working in place.
+  std::optional<DType> offered;
+  if (in_place && !inputs.empty()) offered = inputs.front().dtype;
+  if (!outputs.empty() && outputs.back()) offered = outputs.back()->tensor.dtype;
+  return ops::lower(*op, specs, settings, offered);
 }
 
 CaseFile parse_cases(std::string_view bytes, std::string_view path, const ReadOptions& options) {

@@ -92,6 +92,9 @@ double bytes_to_check(const ops::Problem& problem) {
         return p.serial || p.rule == ops::Rule::last ? 8.0 : 64.0;
       },
       problem);
+  // A tree's terms, and a widened input, are held whole: up to 8 bytes for each element.
+  const bool holds_terms = !std::holds_alternative<ops::ScatterProblem>(problem);
+  if (holds_terms) bytes += 8 * static_cast<double>(sizes[Role::input].elements);
   return bytes + each * static_cast<double>(sequences);
 }
 

@@ -42,13 +42,11 @@ struct Destination {
   /// Empty if nothing is there yet.
   std::optional<struct stat> status() const {
     struct stat found{};
-    const int result =
-        kind == Kind::descriptor ? fstat(descriptor, &found) : stat(path.c_str(), &found);
+    const int result = kind == Destination::Kind::descriptor ? fstat(descriptor, &found)
+                                                             : stat(path.c_str(), &found);
     return result == 0 ? std::optional(found) : std::nullopt;
   }
 };
-
-using Kind = Destination::Kind;
 
 bool same_inode(const Destination& a, const Destination& b) {
   const auto first = a.status();
@@ -59,7 +57,7 @@ bool same_inode(const Destination& a, const Destination& b) {
 /// Follows links one at a time, because one in /proc/PID/fd must not be followed: it stands for an
 /// open file, whose name may be gone, and whose owner would lose it if it were replaced.
 Destination resolve(const fs::path& given) {
-  if (given == "-") return {.kind = Kind::descriptor, .descriptor = STDOUT_FILENO};
+  if (given == "-") return {.kind = Destination::Kind::descriptor, .descriptor = STDOUT_FILENO};
   constexpr int most_links = 40;  // As in Linux.
   fs::path path = fs::path(".") / given;
   for (int links = 0; links <= most_links; ++links) {
@@ -70,11 +68,14 @@ Destination resolve(const fs::path& given) {
     if (folder.filename() == "fd" && folder.native().starts_with("/proc/")) {
       const fs::path own = fs::canonical("/proc/self", error);
       const std::optional<int> number = parse_as<int>(path.filename().native());
-      if (!number || !folder.native().starts_with((own / "").native())) return {Kind::stream, path};
-      return {.kind = Kind::descriptor, .descriptor = *number};
+      if (!number || !folder.native().starts_with((own / "").native()))
+        return {Destination::Kind::stream, path};
+      return {.kind = Destination::Kind::descriptor, .descriptor = *number};
     }
     const fs::path target = fs::read_symlink(path, error);
-    if (error) return {fs::is_other(path, error) ? Kind::stream : Kind::file, path};
+    if (error)
+      return {fs::is_other(path, error) ? Destination::Kind::stream : Destination::Kind::file,
+              path};
     path = folder / target;
   }
   refuse(ErrorCode::invalid_argument, given, ELOOP);
@@ -159,17 +160,20 @@ class TemporaryFile {
 };
 
 void write_directly(const OutputFile& output, const Destination& to) {
-  Writer writer(
-      to.kind == Kind::descriptor ? dup(to.descriptor) : open(to.path.c_str(), O_WRONLY | O_APPEND),
-      output);
+  Writer writer(to.kind == Destination::Kind::descriptor
+                    ? dup(to.descriptor)
+                    : open(to.path.c_str(), O_WRONLY | O_APPEND),
+                output);
   writer.write();
   writer.close();
 }
 
 /// Whether writing both would lose one. Two outputs to one stream just follow each other.
 bool collide(const Destination& a, const Destination& b) {
-  if (a.kind == Kind::file && b.kind == Kind::file) return a.path == b.path;
-  return (a.kind == Kind::file || b.kind == Kind::file) && same_inode(a, b);
+  if (a.kind == Destination::Kind::file && b.kind == Destination::Kind::file)
+    return a.path == b.path;
+  return (a.kind == Destination::Kind::file || b.kind == Destination::Kind::file) &&
+         same_inode(a, b);
 }
 
 }  // namespace
@@ -179,15 +183,15 @@ void check_writable(const fs::path& path) {
   if (path.empty()) fail_argument("an output's path is empty");
   if (!path.has_filename()) refuse_for(EISDIR);
   const Destination to = resolve(path);
-  if (to.kind == Kind::descriptor) {
+  if (to.kind == Destination::Kind::descriptor) {
     const int flags = fcntl(to.descriptor, F_GETFL);
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) refuse_for(EBADF);
     return;
   }
-  const bool replaced = to.kind == Kind::file;
+  const bool replaced = to.kind == Destination::Kind::file;
   std::error_code ignored;
   if (fs::is_directory(to.path, ignored)) refuse_for(EISDIR);
-  if (access(to.path.c_str(), W_OK) != 0 && !(replaced && errno == ENOENT)) refuse_for(errno);
+  if (access(to.path.c_str(), W_OK) != 0 && (!replaced || errno != ENOENT)) refuse_for(errno);
   if (replaced && access(to.path.parent_path().c_str(), W_OK) != 0) refuse_for(errno);
 }
 
@@ -205,12 +209,12 @@ void write_whole(std::span<const OutputFile> files) {
   const DeferredInterrupts deferred;
   std::list<TemporaryFile> temporaries;
   for (std::size_t i = 0; i < files.size(); ++i) {
-    if (destinations[i].kind != Kind::file) continue;
+    if (destinations[i].kind != Destination::Kind::file) continue;
     temporaries.emplace_back(files[i], destinations[i]).write();
   }
   // Streams come second, since what is written to them cannot be taken back.
   for (std::size_t i = 0; i < files.size(); ++i) {
-    if (destinations[i].kind != Kind::file) write_directly(files[i], destinations[i]);
+    if (destinations[i].kind != Destination::Kind::file) write_directly(files[i], destinations[i]);
   }
   for (TemporaryFile& temporary : temporaries) temporary.rename();
 }

@@ -24,17 +24,6 @@ add_link_options(--no-entry -O1 -Wl,--strip-all -fwasm-exceptions -sSUPPORT_LONG
                  -sSTACK_OVERFLOW_CHECK=0 -sSTACK_SIZE=1MB -sALLOW_MEMORY_GROWTH
                  -sMAXIMUM_MEMORY=4GB -sAUTO_NATIVE_LIBRARIES=0)
 
-# Emscripten's package has libc++ built only without exceptions, and building it again takes a
-# minute. libc++ allows the mix: its headers still throw, and so does libc++abi's operator new, which
-# is linked first.
-set(runtime_stamp ${PROJECT_BINARY_DIR}/runtime.stamp)
-add_custom_command(OUTPUT ${runtime_stamp} COMMENT "Building the C++ exception runtime"
-  COMMAND ${EMSCRIPTEN_ROOT_PATH}/embuilder build libc++abi-debug-legacyexcept libunwind-legacyexcept
-  COMMAND ${CMAKE_COMMAND} -E touch ${runtime_stamp})
-add_custom_target(exception_runtime DEPENDS ${runtime_stamp})
-add_link_options(-nostdlib++)
-link_libraries(c++abi unwind c++-noexcept)
-
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS ${src}/backend/webgpu/shaders/*.wgsl)
 set(embedded ${PROJECT_BINARY_DIR}/sources.cpp)
 set(embedder ${root}cmake/EmbedShaders.cmake)
@@ -62,8 +51,9 @@ add_executable(checker checker.cpp ${readers} ${reference})
 set_source_files_properties(${reference} ${formats}/fill.cpp ${src}/core/types.cpp
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
+include(${root}cmake/Unity.cmake)
 foreach(module planner checker)
+  upsweep_compile_by_folder(${module})
   target_link_libraries(${module} PRIVATE common)
-  add_dependencies(${module} exception_runtime)
   target_precompile_headers(${module} REUSE_FROM common)
 endforeach()
