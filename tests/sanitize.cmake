@@ -1,16 +1,6 @@
 # Instrumented code takes many times longer to optimise than these tests take to run. So with Clang,
 # a sanitized build optimises only the loops that check results, and parses the heavy headers once.
 
-function(upsweep_targets_under directory result)
-  get_property(targets DIRECTORY ${directory} PROPERTY BUILDSYSTEM_TARGETS)
-  get_property(children DIRECTORY ${directory} PROPERTY SUBDIRECTORIES)
-  foreach(child IN LISTS children)
-    upsweep_targets_under(${child} more)
-    list(APPEND targets ${more})
-  endforeach()
-  set(${result} ${targets} PARENT_SCOPE)
-endfunction()
-
 upsweep_targets_under(${PROJECT_SOURCE_DIR} targets)
 
 file(CONFIGURE OUTPUT no_code.cpp CONTENT "")

@@ -1,7 +1,6 @@
 #include "invocation.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "api/call.hpp"
@@ -9,14 +8,6 @@
 
 namespace upsweep::ort {
 namespace {
-
-bool all_finite(const MutableTensorView& values) {
-  const std::int64_t count = values.shape().element_count();
-  for (std::int64_t i = 0; i < count; ++i) {
-    if (!std::isfinite(element_as_double(values.dtype(), values.data(), i))) return false;
-  }
-  return true;
-}
 
 std::size_t byte_size(const TensorView& values) {
   return static_cast<std::size_t>(values.shape().element_count()) * size_of(values.dtype());
@@ -87,16 +78,11 @@ void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs
     results.push_back(output(outputs[i], lowered.output_type, lowered.shape_of(op.outputs[i])));
   }
 
-  // A run of coefficients above 1 can overflow where the model's own loop stays finite. The scan is
-  // then run again, so the first run must not overwrite its inputs.
-  const auto* scan = std::get_if<ops::ScanProblem>(&lowered.problem);
-  const bool may_rerun = scan != nullptr && scan->rule == ops::Rule::affine && !scan->serial;
-
   // With IOBinding, any output may lie over any input.
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     for (std::size_t o = 0; o < results.size(); ++o) {
       if (!overlap(results[o], inputs[i])) continue;
-      if (may_rerun || !is_in_place(op.outputs[o].role, results[o], op.inputs[i].role, inputs[i])) {
+      if (!is_in_place(op.outputs[o].role, results[o], op.inputs[i].role, inputs[i])) {
         operands[i] = views[i] = copy_of(inputs[i]);
       }
     }
@@ -111,11 +97,6 @@ void Invocation::run(const ops::Operator& op, std::span<const TensorView> inputs
   const std::vector<Output> destinations(results.begin(), results.end());
   const backend::CallContext context{.executor = &threads};
   api::run({op, operands, settings, on_the_cpu, &context}, destinations);
-
-  if (may_rerun && !all_finite(results[0])) {
-    settings.order = Order::serial;
-    api::run({op, operands, settings, on_the_cpu, &context}, destinations);
-  }
 }
 
 }  // namespace upsweep::ort

@@ -50,7 +50,7 @@ class Device {
   static Device cpu(const CpuOptions& options = {});
   /// Opens an adapter. Throws `unsupported` where there is none.
   static Device webgpu(const WebGpuOptions& options = {});
-  /// Plain loops that define each operator's meaning. Slow, and always in serial order.
+  /// Slow, plain code that defines each operator, in both orders.
   static Device reference();
   /// The WebGPU adapters of this machine, the preferred one first.
   static std::vector<AdapterInfo> adapters();

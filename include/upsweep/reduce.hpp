@@ -17,7 +17,8 @@ struct ReduceOptions {
   /// With no axes, reduce each element on its own: `reduce_sum_square` still squares.
   bool noop_with_empty_axes = false;
   Order order = Order::parallel;
-  /// float32, to keep the result of 16-bit floats unrounded. By default, the input's type.
+  /// float32 for 16-bit floats, or for a sum or product of integers, any type that holds them. By
+  /// default the input's type, but int64 or uint64 for such a result of bool, 8 or 16 bits.
   std::optional<DType> output_dtype{};
   /// By default, where the tensors live; the CPU if all are views.
   std::optional<Device> device{};

@@ -15,7 +15,8 @@ struct CumulativeOptions {
   /// Start from the end of the axis.
   bool reverse = false;
   Order order = Order::parallel;
-  /// float32, to keep the result of 16-bit floats unrounded. By default, the input's type.
+  /// float32 for 16-bit floats, or for a sum or product of integers, any type that holds them. By
+  /// default the input's type, but int64 or uint64 for such a result of bool, 8 or 16 bits.
   std::optional<DType> output_dtype{};
   /// By default, where the tensors live; the CPU if all are views.
   std::optional<Device> device{};

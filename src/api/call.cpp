@@ -141,7 +141,8 @@ ops::Lowered lower(const Call& call, std::span<const Output> outputs) {
   for (std::size_t i = 0; i < count; ++i) {
     specs[i] = {call.inputs[i].dtype(), &call.inputs[i].shape()};
   }
-  ops::Lowered lowered = ops::lower(call.op, std::span(specs).first(count), call.settings);
+  const auto offered = outputs.empty() ? std::nullopt : std::optional(outputs.back().dtype());
+  ops::Lowered lowered = ops::lower(call.op, std::span(specs).first(count), call.settings, offered);
   check_outputs(call, lowered, outputs);
   return lowered;
 }

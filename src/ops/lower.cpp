@@ -13,8 +13,9 @@ namespace {
 /// One call's inputs by role, and the checks that its forms share.
 class Contract {
  public:
-  Contract(const Operator& op, std::span<const InputSpec> inputs, const Settings& settings)
-      : op_(op), settings_(settings) {
+  Contract(const Operator& op, std::span<const InputSpec> inputs, const Settings& settings,
+           std::optional<DType> offered)
+      : op_(op), settings_(settings), offered_(offered) {
     if (inputs.size() != op.inputs.size()) {
       std::vector<std::string_view> names;
       for (const Port& port : op.inputs) names.push_back(port.name);
@@ -38,8 +39,8 @@ class Contract {
     ScanProblem problem{.rule = op_.rule,
                         .type = type(),
                         .output_type = output_type(),
-                        .serial = is_serial(x[axis], x.element_count()),
-                        .in_order = is_serial(x[axis], x.element_count()),
+                        .serial = is_serial(),
+                        .in_order = is_in_order(x[axis]),
                         .outer = extent_product(x, 0, axis),
                         .length = x[axis],
                         .inner = extent_product(x, axis + 1, x.rank()),
@@ -61,24 +62,38 @@ class Contract {
   Lowered reduce() const {
     const Shape& x = shape(Role::input);
     const std::bitset<Shape::max_rank> reduced = reduced_axes();
-    ReduceProblem problem{.rule = op_.rule, .type = type(), .output_type = output_type()};
+    ReduceProblem problem{
+        .rule = op_.rule, .type = type(), .output_type = output_type(), .serial = is_serial()};
     ShapeBuilder y;
-    ShapeBuilder merged;
     for (std::size_t d = 0; d < x.rank(); ++d) {
       if (!reduced[d] || settings_.keepdims) y.push(reduced[d] ? 1 : x[d]);
       (reduced[d] ? problem.length : problem.sequences) *= x[d];
-      if (x[d] == 1) continue;
-      if (merged.rank() == 0) problem.first_reduced = reduced[d];
-      if (merged.rank() > 0 && problem.reduced(merged.rank() - 1) == reduced[d]) {
-        merged.back() *= x[d];
-      } else {
-        merged.push(x[d]);
+    }
+    problem.in_order = is_in_order(problem.length);
+
+    const bool grouping_matters =
+        !problem.in_order && is_float(type()) && traits_of(op_.rule).rounds();
+    ShapeBuilder merged;
+    bool after_kept = false;  // A kept axis of extent 1 follows the last merged one.
+    for (std::size_t d = 0; d < x.rank(); ++d) {
+      if (x[d] == 1) {
+        after_kept = after_kept || !reduced[d];
+        continue;
       }
+      if (merged.rank() == 0) problem.first_reduced = reduced[d];
+      if (merged.rank() == 0 || problem.reduced(merged.rank() - 1) != reduced[d]) {
+        merged.push(x[d]);
+      } else if (reduced[d] && after_kept && grouping_matters) {
+        merged.push(1);
+        merged.push(x[d]);
+      } else {
+        merged.back() *= x[d];
+      }
+      after_kept = false;
     }
     const bool trivial = problem.length <= 1 || problem.sequences == 0;
     problem.extents = trivial ? Shape{problem.sequences, problem.length} : merged.shape();
     if (trivial) problem.first_reduced = false;
-    problem.serial = problem.in_order = is_serial(problem.length, x.element_count());
     return {problem, problem.output_type, y.shape()};
   }
 
@@ -115,7 +130,7 @@ class Contract {
     }
     problem.data = merged_data.shape();
     problem.updates = merged_updates.shape();
-    problem.serial = problem.in_order = is_serial(problem.length(), problem.size());
+    problem.in_order = is_in_order(problem.length());
     return {problem, type(), data};
   }
 
@@ -141,7 +156,7 @@ class Contract {
     problem.tuple_extents = Shape(std::span(data.begin(), tuple_size));
     problem.data = {problem.tuple_extents.element_count(), slice};
     problem.updates = {extent_product(indices, 0, batch_rank), slice};
-    problem.serial = problem.in_order = is_serial(problem.length(), problem.size());
+    problem.in_order = is_in_order(problem.length());
     return {problem, type(), data};
   }
 
@@ -173,10 +188,18 @@ class Contract {
   }
 
   DType output_type() const {
-    const DType wanted = settings_.output_dtype.value_or(type());
-    if (wanted != type() && (!is_half(type()) || wanted != DType::float32)) {
-      refuse("output_dtype is {}, but {} input gives only {}{}", name_of(wanted), name_of(type()),
-             name_of(type()), is_half(type()) ? " or float32" : "");
+    const auto can_be = [&](DType output) { return can_give(op_, type(), output); };
+    if (!settings_.output_dtype) {
+      return offered_ && can_be(*offered_) ? *offered_ : default_output_type(op_, type());
+    }
+    const DType wanted = *settings_.output_dtype;
+    if (!can_be(wanted)) {
+      std::vector<std::string_view> allowed;
+      for (const DType output : all_dtypes) {
+        if (can_be(output)) allowed.push_back(name_of(output));
+      }
+      refuse("output_dtype is {}, but {} input gives only {}", name_of(wanted), name_of(type()),
+             fmt::join(allowed, " or "));
     }
     return wanted;
   }
@@ -211,9 +234,11 @@ class Contract {
     return reduced;
   }
 
-  bool is_serial(std::int64_t length, std::int64_t size) const {
-    return settings_.order == Order::serial || length <= short_sequence_limit ||
-           size <= serial_input_limit;
+  bool is_serial() const { return settings_.order == Order::serial; }
+
+  bool is_in_order(std::int64_t length) const {
+    const bool is_onnx_scan = op_.form == Form::stateful && op_.rule == Rule::sum;
+    return is_serial() || length <= (is_onnx_scan ? short_scan_limit : short_sequence_limit);
   }
 
   Rule scatter_rule() const {
@@ -233,20 +258,23 @@ class Contract {
     return {.rule = scatter_rule(),
             .type = type(),
             .index_type = specs_[Role::indices].type,
+            .serial = is_serial(),
             .unique = settings_.unique_indices,
             .index_shape = shape(Role::indices)};
   }
 
   const Operator& op_;
   const Settings& settings_;
+  std::optional<DType> offered_;
   ByRole<InputSpec> specs_;
   ByRole<std::string_view> names_;
 };
 
 }  // namespace
 
-Lowered lower(const Operator& op, std::span<const InputSpec> inputs, const Settings& settings) {
-  const Contract contract(op, inputs, settings);
+Lowered lower(const Operator& op, std::span<const InputSpec> inputs, const Settings& settings,
+              std::optional<DType> offered) {
+  const Contract contract(op, inputs, settings, offered);
   switch (op.form) {
     case Form::cumulative:
     case Form::stateful: return contract.scan();

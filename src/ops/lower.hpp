@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "ops/operators.hpp"
@@ -25,6 +26,9 @@ struct Lowered {
 };
 
 /// Validates a call, infers its outputs and merges its axes. `inputs` are in port order.
-Lowered lower(const Operator& op, std::span<const InputSpec> inputs, const Settings& settings);
+/// `offered` is the type of an output that the caller has. Without `output_dtype`, it is the
+/// result's type if the operator can give that.
+Lowered lower(const Operator& op, std::span<const InputSpec> inputs, const Settings& settings,
+              std::optional<DType> offered = std::nullopt);
 
 }  // namespace upsweep::ops

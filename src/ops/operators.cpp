@@ -36,8 +36,8 @@ constexpr Operator reduction(std::string_view name, Rule rule, Accepts accepts) 
 }
 
 constexpr Operator table[] = {
-    {"CumSum", Form::cumulative, Rule::sum, Accepts::numbers, x, y, cumulative_settings},
-    {"CumProd", Form::cumulative, Rule::product, Accepts::numbers, x, y, cumulative_settings},
+    {"CumSum", Form::cumulative, Rule::sum, Accepts::all, x, y, cumulative_settings},
+    {"CumProd", Form::cumulative, Rule::product, Accepts::all, x, y, cumulative_settings},
     {"Scan", Form::stateful, Rule::sum, Accepts::numbers, scan_inputs, scan_outputs,
      stateful_settings},
     {"LinearScan", Form::stateful, Rule::affine, Accepts::floats, linear_inputs, scan_outputs,
@@ -46,17 +46,25 @@ constexpr Operator table[] = {
      scatter_outputs, elements_settings},
     {"ScatterND", Form::scatter_nd, Rule::last, Accepts::all, scatter_inputs, scatter_outputs,
      nd_settings},
-    reduction("ReduceSum", Rule::sum, Accepts::numbers),
-    reduction("ReduceProd", Rule::product, Accepts::numbers),
+    reduction("ReduceSum", Rule::sum, Accepts::all),
+    reduction("ReduceProd", Rule::product, Accepts::all),
     reduction("ReduceMin", Rule::min, Accepts::all),
     reduction("ReduceMax", Rule::max, Accepts::all),
     reduction("ReduceMean", Rule::mean, Accepts::numbers),
-    reduction("ReduceL1", Rule::l1, Accepts::numbers),
+    reduction("ReduceL1", Rule::l1, Accepts::all),
     reduction("ReduceL2", Rule::l2, Accepts::floats),
-    reduction("ReduceSumSquare", Rule::sum_square, Accepts::numbers),
+    reduction("ReduceSumSquare", Rule::sum_square, Accepts::all),
     reduction("ReduceLogSum", Rule::log_sum, Accepts::floats),
     reduction("ReduceLogSumExp", Rule::log_sum_exp, Accepts::floats),
 };
+
+/// A sum or product of integers can outgrow their type. A Scan's has the type of its state.
+bool widens_integers(const Operator& op) {
+  const RuleTraits& traits = traits_of(op.rule);
+  return (op.form == Form::cumulative || op.form == Form::reduce) &&
+         traits.finish == Finish::none &&
+         (traits.combine == Combine::add || traits.combine == Combine::multiply);
+}
 
 }  // namespace
 
@@ -67,6 +75,22 @@ const Operator& get_operator(OperatorId id) { return table[static_cast<std::size
 bool accepts(const Operator& op, DType type) {
   if (op.accepts == Accepts::floats) return is_float(type);
   return op.accepts == Accepts::all || type != DType::boolean;
+}
+
+bool can_give(const Operator& op, DType input, DType output) {
+  if (is_float(input)) return output == input || (is_half(input) && output == DType::float32);
+  if (!widens_integers(op)) return output == input;
+  if (is_float(output) || output >= DType::boolean) return false;
+  // The output must hold every value of the input.
+  if (input == DType::boolean || output == input) return true;
+  return bytes_of(output) > bytes_of(input) &&
+         (is_signed_integer(output) || !is_signed_integer(input));
+}
+
+DType default_output_type(const Operator& op, DType input) {
+  // ONNX keeps the type of wider integers, and does not define these. NumPy widens them.
+  if (is_float(input) || bytes_of(input) > 2 || !widens_integers(op)) return input;
+  return is_signed_integer(input) || input == DType::boolean ? DType::int64 : DType::uint64;
 }
 
 }  // namespace upsweep::ops

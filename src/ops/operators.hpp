@@ -55,5 +55,8 @@ struct Operator {
 std::span<const Operator> operators();
 const Operator& get_operator(OperatorId id);
 bool accepts(const Operator& op, DType type);
+/// Whether `op` can give results of type `output` for inputs of type `input`.
+bool can_give(const Operator& op, DType input, DType output);
+DType default_output_type(const Operator& op, DType input);
 
 }  // namespace upsweep::ops

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "core/extents.hpp"
+#include "ops/order.hpp"
 #include "ops/rules.hpp"
 #include "upsweep/dtype.hpp"
 
@@ -46,18 +47,14 @@ struct HostOperands : ByRole<void*> {
   }
 };
 
-/// `Order::parallel` is serial up to these sizes, where regrouping gains nothing.
-inline constexpr std::int64_t short_sequence_limit = 64;
-inline constexpr std::int64_t serial_input_limit = 4096;
-
 /// A scan along the middle axis of [outer, length, inner]. States are [outer, inner].
 struct ScanProblem {
   Rule rule = Rule::sum;
   DType type = DType::float32;
   DType output_type = DType::float32;
-  /// The result must have the bits of the plain loop: by request, or because the problem is small.
+  /// The caller asked for the bits of the plain loop, with its overflows.
   bool serial = false;
-  /// Each sequence is folded from left to right. `serial` implies it.
+  /// Each sequence is folded from left to right: it is `serial`, or short (see order.hpp).
   bool in_order = false;
   std::int64_t outer = 1;
   std::int64_t length = 1;
@@ -74,7 +71,8 @@ struct ScanProblem {
 };
 
 /// A reduction over extents that alternate between kept and reduced; at least one is reduced.
-/// An empty input is [sequences, length].
+/// An empty input is [sequences, length]. Where grouping matters, a kept extent of 1 may lie
+/// between two reduced ones, so that a batch of one is grouped as a larger batch is.
 struct ReduceProblem {
   Rule rule = Rule::sum;
   DType type = DType::float32;

@@ -57,7 +57,7 @@ inline constexpr Setting setting_table[] = {
      "Promise that no two updates share a destination"},
     {"order", &Settings::order, "parallel (default), or serial for the bits of a plain loop"},
     {"output_dtype", &Settings::output_dtype,
-     "The result's type, such as float32 to keep sums of 16-bit floats unrounded"},
+     "The result's type, such as float32 for 16-bit floats, or int64 for a sum of int32"},
 };
 
 /// Null if there is none.

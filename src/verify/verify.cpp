@@ -18,9 +18,11 @@ using ops::Role;
 
 bool promises_equal_bits(const ops::Problem& problem) {
   return std::visit(
-      [](const auto& p) {
+      []<class Problem>(const Problem& p) {
         const ops::RuleTraits& traits = ops::traits_of(p.rule);
-        return !traits.is_approximate() && (p.serial || !is_float(p.type) || !traits.rounds());
+        if (traits.is_approximate()) return false;
+        if (p.in_order || !is_float(p.type) || !traits.rounds()) return true;
+        return traits.combine == ops::Combine::add && !std::is_same_v<Problem, ops::ScatterProblem>;
       },
       problem);
 }
@@ -40,7 +42,7 @@ std::optional<Mismatch> first_difference(Role role, const T* got, const T* expec
   return std::nullopt;
 }
 
-std::optional<Mismatch> verify_bits(const ops::Problem& problem, const ops::HostOperands& got) {
+std::optional<Mismatch> check_bits(const ops::Problem& problem, const ops::HostOperands& got) {
   const auto sizes = ops::operand_sizes(problem);
   ops::ByRole<std::vector<std::uint64_t>> memory;
   ops::HostOperands expected = got;
@@ -65,7 +67,9 @@ double rounded(DType type, double value) {
   });
 }
 
-std::optional<Mismatch> verify_bounds(const ops::Problem& problem, const ops::HostOperands& got) {
+}  // namespace
+
+std::optional<Mismatch> check_bounds(const ops::Problem& problem, const ops::HostOperands& got) {
   const DType type = ops::operand_sizes(problem)[Role::output].type;
   std::optional<Mismatch> mismatch;
   run_wide(problem, got, [&](Role role, std::int64_t at, const WideResult& wide) {
@@ -80,8 +84,10 @@ std::optional<Mismatch> verify_bounds(const ops::Problem& problem, const ops::Ho
   return mismatch;
 }
 
-std::optional<Mismatch> verify_untouched(const ops::ScatterProblem& p,
-                                         const ops::HostOperands& got) {
+namespace {
+
+std::optional<Mismatch> check_untouched(const ops::ScatterProblem& p,
+                                        const ops::HostOperands& got) {
   std::vector<bool> touched(p.data.element_count());
   reference::walk(p, got[Role::indices],
                   [&](std::int64_t /*from*/, std::int64_t to) { touched[to] = true; });
@@ -103,10 +109,10 @@ std::optional<Mismatch> verify_untouched(const ops::ScatterProblem& p,
 
 std::optional<Mismatch> check(const ops::Problem& problem, const ops::HostOperands& operands) {
   if (const auto* scatter = std::get_if<ops::ScatterProblem>(&problem)) {
-    if (auto mismatch = verify_untouched(*scatter, operands)) return mismatch;
+    if (auto mismatch = check_untouched(*scatter, operands)) return mismatch;
   }
-  return promises_equal_bits(problem) ? verify_bits(problem, operands)
-                                      : verify_bounds(problem, operands);
+  return promises_equal_bits(problem) ? check_bits(problem, operands)
+                                      : check_bounds(problem, operands);
 }
 
 }  // namespace upsweep::verify

@@ -1,8 +1,11 @@
 #include "verify/wide.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
+#include <optional>
 #include <vector>
 
 #include "backend/reference/rules.hpp"
@@ -27,6 +30,14 @@ struct Precision {
         least_normal(type == DType::float64 ? 0x1p-1022 : 0x1p-126),
         greatest(type == DType::float64 ? std::numeric_limits<double>::max()
                                         : std::numeric_limits<float>::max()) {}
+
+  /// For a sum that is scaled, and so can neither overflow nor lose its small terms.
+  Precision unbounded() const {
+    Precision result = *this;
+    result.least_normal = 0;
+    result.greatest = infinity;
+    return result;
+  }
 
   double unit;
   double least_normal;
@@ -57,7 +68,6 @@ class WideSum {
   }
 
   void scale(double a) {
-    expanding_ = expanding_ || !(std::abs(a) <= 1) || special_ != 0;
     const double product = high_ * a;
     low_ = low_ * a + std::fma(high_, a, -product);
     high_ = product;
@@ -67,9 +77,9 @@ class WideSum {
   }
 
   /// `roundings` is how many units of Σ|x| the result may be off.
-  WideResult result(const Precision& precision, double roundings = 64) const {
+  WideResult result(const Precision& precision, double roundings) const {
     const double value = special_ != 0 ? special_ : high_ + low_;
-    if (expanding_ || !(peak_ < precision.greatest / 2)) return unpromised(value);
+    if (!(peak_ < precision.greatest / 2)) return unpromised(value);
     const double flushed = precision.least_normal * (count_ + (scaled_ ? count_ * peak_ : 0));
     return within(value, precision.unit * (roundings * magnitude_ + 2 * aged_) + flushed);
   }
@@ -83,7 +93,6 @@ class WideSum {
   double aged_ = 0;  // Σ|x| with each term weighted by the coefficients that it has met.
   double count_ = 0;
   bool scaled_ = false;
-  bool expanding_ = false;
 };
 
 /// A product in two doubles, with its exponent apart.
@@ -109,7 +118,7 @@ class WideProduct {
     }
   }
 
-  WideResult result(const Precision& precision) const {
+  WideResult result(const Precision& precision, double /*roundings*/) const {
     const auto shift = static_cast<int>(std::clamp<std::int64_t>(exponent_, -5000, 5000));
     const double mantissa = high_ + low_;
     const double error = std::min((count_ + 1) * precision.unit, 0.005);
@@ -125,38 +134,124 @@ class WideProduct {
   double count_ = 0;
 };
 
+/// Every state that the plain loop of LinearScan can reach from a range of states. One step is
+/// monotonic in the state, rounding included, so the ends of the range suffice.
+template <class T>
+class LoopRange {
+ public:
+  explicit LoopRange(const WideResult& start)
+      : value_(T(start.value)), low_(T(start.low)), high_(T(start.high)) {}
+
+  WideResult step(T a, T b) {
+    value_ = a * value_ + b;
+    // Zero stands for the inside of the range, where an infinity turns an end into NaN.
+    const std::array<T, 3> states = {low_, high_, low_ < 0 && high_ > 0 ? 0 : low_};
+    low_ = high_ = std::numeric_limits<T>::quiet_NaN();
+    for (const T state : states) {
+      const T next = a * state + b;
+      or_nan_ = or_nan_ || std::isnan(next);
+      low_ = std::fmin(low_, next);
+      high_ = std::fmax(high_, next);
+    }
+    return {value_, low_, high_, or_nan_};
+  }
+
+ private:
+  T value_;
+  T low_;
+  T high_;
+  bool or_nan_ = false;
+};
+
+/// The units of Σ|x| that a sum may be off.
+double roundings_of(bool in_order, std::int64_t length) {
+  return in_order ? std::max(64.0, static_cast<double>(length)) : 64;
+}
+
+/// `T` is the type that a back end accumulates in.
+template <class T>
+void run_affine(const ops::ScanProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
+  struct Sequence {
+    WideSum sum;
+    WideResult last;
+    std::optional<LoopRange<T>> loop;  // From the first step that is out of range.
+  };
+  const Precision precision(p.type);
+  const auto load = [&](Role role, std::int64_t at) {
+    return element_as_double(p.type, inputs[role], at);
+  };
+  const auto is_in_range = [](double b) { return std::abs(b) <= ops::affine_input_limit<T>; };
+
+  std::vector<Sequence> sequences(p.sequences());
+  for (std::int64_t i = 0; i < p.sequences(); ++i) {
+    const double state = load(Role::initial_state, i);
+    sequences[i].sum.add(state);
+    sequences[i].last = within(state, 0);
+    if (!is_in_range(state)) sequences[i].loop.emplace(sequences[i].last);
+  }
+  walk(p, [&](std::int64_t i, std::int64_t from, std::int64_t to) {
+    auto& [sum, last, loop] = sequences[i];
+    const double a = load(Role::coefficient, from);
+    const double b = load(Role::input, from);
+    if (!loop && !(std::abs(a) <= 1 && is_in_range(b))) loop.emplace(last);
+    if (loop) {
+      last = loop->step(T(a), T(b));
+    } else {
+      sum.scale(a);
+      sum.add(b);
+      last = sum.result(precision, 64);
+    }
+    sink(Role::output, to, last);
+  });
+  for (std::int64_t i = 0; i < p.sequences(); ++i) sink(Role::final_state, i, sequences[i].last);
+}
+
 template <class Total>
 void run(const ops::ScanProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
   if (p.size() == 0 && !p.has_state) return;
+  if (p.rule == Rule::affine) {
+    return p.type == DType::float64 ? run_affine<double>(p, inputs, sink)
+                                    : run_affine<float>(p, inputs, sink);
+  }
   const Precision precision(p.type);
   const auto load = [&](Role role, std::int64_t at) {
     return element_as_double(p.type, inputs[role], at);
   };
   std::vector<Total> totals(p.sequences());
+  const auto result = [&](std::int64_t sequence) {
+    return totals[sequence].result(precision, roundings_of(p.in_order, p.length));
+  };
   for (std::int64_t sequence = 0; p.has_state && sequence < p.sequences(); ++sequence) {
     totals[sequence].add(load(Role::initial_state, sequence));
   }
   walk(p, [&](std::int64_t sequence, std::int64_t from, std::int64_t to) {
-    if (p.exclusive) sink(Role::output, to, totals[sequence].result(precision));
-    if constexpr (std::is_same_v<Total, WideSum>) {
-      if (p.rule == Rule::affine) totals[sequence].scale(load(Role::coefficient, from));
-    }
+    if (p.exclusive) sink(Role::output, to, result(sequence));
     totals[sequence].add(load(Role::input, from));
-    if (!p.exclusive) sink(Role::output, to, totals[sequence].result(precision));
+    if (!p.exclusive) sink(Role::output, to, result(sequence));
   });
   for (std::int64_t sequence = 0; p.has_state && sequence < p.sequences(); ++sequence) {
-    sink(Role::final_state, sequence, totals[sequence].result(precision));
+    sink(Role::final_state, sequence, result(sequence));
   }
 }
 
+/// In the default order, a mean, a root or a logarithm is right even where its sum does not fit.
+bool is_scaled(const ops::ReduceProblem& p) {
+  return !p.serial && ops::traits_of(p.rule).finish != Finish::none;
+}
+
+/// What was taken out of a sequence's elements so that their sum fits a double.
+struct Scaling {
+  double shift = 0;  ///< Subtracted from each, for exponentials.
+  int exponent = 0;  ///< Each was divided by 2 to this power.
+};
+
 /// Carries a sum's bounds through the function that ends the reduction, and adds its own error.
-WideResult finish(const ops::ReduceProblem& p, const WideSum& total, double shift) {
-  const Precision precision(p.type);
-  const double chain = p.serial ? std::max(64.0, static_cast<double>(p.length)) : 64;
+WideResult finish(const ops::ReduceProblem& p, const WideSum& total, Scaling scaling) {
+  const Precision precision = is_scaled(p) ? Precision(p.type).unbounded() : Precision(p.type);
   const ops::RuleTraits& traits = ops::traits_of(p.rule);
   const bool exponential = traits.combine == Combine::log_add_exp;
   const double term = exponential ? 192 : traits.term == ops::Term::square ? 2 : 0;
-  const WideResult sum = total.result(precision, chain + term);
+  const WideResult sum = total.result(precision, roundings_of(p.in_order, p.length) + term);
   const auto through = [&](auto function, double relative, double absolute) -> WideResult {
     if (sum.or_nan) return unpromised(function(sum.value));
     const auto widened = [&](double value) {
@@ -165,7 +260,12 @@ WideResult finish(const ops::ReduceProblem& p, const WideSum& total, double shif
     };
     return {function(sum.value), widened(function(sum.low)).low, widened(function(sum.high)).high};
   };
+  const auto unscaled = [&](const WideResult& r) -> WideResult {
+    const int e = scaling.exponent;
+    return {std::ldexp(r.value, e), std::ldexp(r.low, e), std::ldexp(r.high, e), r.or_nan};
+  };
   const auto logarithm = [&](double spread) -> WideResult {
+    const double shift = scaling.shift + scaling.exponent * std::numbers::ln2;
     const WideResult result =
         through([&](double s) { return std::log(s) + shift; }, 8, 16 + spread);
     if (sum.low < 0 && sum.high >= 0) return {result.value, -infinity, result.high, true};
@@ -174,9 +274,10 @@ WideResult finish(const ops::ReduceProblem& p, const WideSum& total, double shif
   const auto count = static_cast<double>(p.length);
   switch (traits.finish) {
     case Finish::none: return exponential ? logarithm(8 * std::log(1 + count)) : sum;
-    case Finish::divide_by_count: return through([&](double s) { return s / count; }, 3, 0);
+    case Finish::divide_by_count:
+      return unscaled(through([&](double s) { return s / count; }, 3, 0));
     case Finish::square_root:
-      return through([](double s) { return std::sqrt(s < 0 ? 0 : s); }, 8, 0);
+      return unscaled(through([](double s) { return std::sqrt(s < 0 ? 0 : s); }, 8, 0));
     case Finish::logarithm: return logarithm(0);
   }
   ops::fail_rule(p.rule);
@@ -187,25 +288,33 @@ void run(const ops::ReduceProblem& p, const ops::HostOperands& inputs, const Wid
   const auto load = [&](std::int64_t at) {
     return element_as_double(p.type, inputs[Role::input], at);
   };
-  std::vector<double> shifts(p.sequences, -infinity);
   const bool exponential = ops::traits_of(p.rule).combine == Combine::log_add_exp;
-  if (exponential) {
+  std::vector<Scaling> scalings(p.sequences);
+  // The squares and sums of narrower types fit a double as they are.
+  if (exponential || (is_scaled(p) && p.type == DType::float64)) {
+    std::vector<double> maxima(p.sequences, -infinity);
     walk(p, [&](std::int64_t from, std::int64_t sequence) {
-      shifts[sequence] = std::max(shifts[sequence], load(from));
+      const double value = exponential ? load(from) : std::abs(load(from));
+      if (std::isfinite(value)) maxima[sequence] = std::max(maxima[sequence], value);
+    });
+    std::ranges::transform(maxima, scalings.begin(), [&](double most) -> Scaling {
+      if (!std::isfinite(most) || most == 0) return {};
+      return exponential ? Scaling{.shift = most} : Scaling{.exponent = std::ilogb(most)};
     });
   }
-  std::ranges::replace_if(shifts, [](double shift) { return !std::isfinite(shift); }, 0.0);
 
   std::vector<Total> totals(p.sequences);
   walk(p, [&](std::int64_t from, std::int64_t sequence) {
-    const double term = reference::term_of(p.rule, load(from));
-    totals[sequence].add(exponential ? std::exp(term - shifts[sequence]) : term);
+    const auto [shift, exponent] = scalings[sequence];
+    const double element = exponent == 0 ? load(from) : std::ldexp(load(from), -exponent);
+    const double term = reference::term_of(p.rule, element);
+    totals[sequence].add(exponential ? std::exp(term - shift) : term);
   });
   for (std::int64_t sequence = 0; sequence < p.sequences; ++sequence) {
     if constexpr (std::is_same_v<Total, WideSum>) {
-      sink(Role::output, sequence, finish(p, totals[sequence], shifts[sequence]));
+      sink(Role::output, sequence, finish(p, totals[sequence], scalings[sequence]));
     } else {
-      sink(Role::output, sequence, totals[sequence].result(Precision(p.type)));
+      sink(Role::output, sequence, totals[sequence].result(Precision(p.type), 0));
     }
   }
 }
@@ -221,7 +330,8 @@ void run(const ops::ScatterProblem& p, const ops::HostOperands& inputs, const Wi
     totals[to].add(element_as_double(p.type, inputs[Role::updates], from));
   });
   for (std::int64_t at = 0; at < size; ++at) {
-    sink(Role::output, at, totals[at].result(Precision(p.type)));
+    sink(Role::output, at,
+         totals[at].result(Precision(p.type), roundings_of(p.in_order, p.length())));
   }
 }
 

@@ -69,9 +69,10 @@ def test_a_failure_gives_the_case_variant_position_and_both_values(upsweep, case
 
 
 def test_without_data_an_output_is_held_to_the_reference(upsweep, case_file):
-    x = {"dtype": "float32", "shape": [100000], "data": {"kind": "constant", "value": 0.1}}
+    """A long product's bits are each device's own, except in serial order."""
+    x = {"dtype": "float32", "shape": [10000], "data": {"kind": "constant", "value": 1.0001}}
     name = case_file(
-        [cumsum(x=x, y={"dtype": "float32", "shape": [100000]}, tolerance=0)], op="CumSum"
+        [cumsum(x=x, y={"dtype": "float32", "shape": [10000]}, tolerance=0)], op="CumProd"
     )
     assert "but the reference gives" in upsweep("test", name, *CPU, status=1).stdout
     upsweep("test", name, *CPU, "--order", "serial")

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "core/each_backend.hpp"
 #include "upsweep/upsweep.hpp"
 
 namespace upsweep {
@@ -30,16 +31,8 @@ using Indices = std::vector<std::int64_t>;
   return ::testing::AssertionFailure() << "it was accepted";
 }
 
-class OnEachBackend : public ::testing::TestWithParam<Backend> {
+class OnEachBackend : public testing::EachBackend {
  protected:
-  static Device device() {
-    if (GetParam() != Backend::webgpu) {
-      return GetParam() == Backend::cpu ? Device::cpu() : Device::reference();
-    }
-    static const Device gpu = Device::webgpu();
-    return gpu;
-  }
-
   static Tensor floats(const Floats& values) { return device().upload(TensorView(values)); }
   static Tensor indices(const Indices& values) { return device().upload(TensorView(values)); }
 };
@@ -177,17 +170,8 @@ TEST_P(OnEachBackend, ATensorIsReadAndWrittenOnlyAsItsOwnTypeAndSize) {
             (std::vector{true, false, true}));
 }
 
-std::vector<Backend> built_backends() {
-  std::vector backends{Backend::reference, Backend::cpu};
-  if (UPSWEEP_WEBGPU) backends.push_back(Backend::webgpu);
-  return backends;
-}
-
-std::string backend_name(const ::testing::TestParamInfo<Backend>& tested) {
-  return std::array{"cpu", "webgpu", "reference"}[static_cast<std::size_t>(tested.param)];
-}
-
-INSTANTIATE_TEST_SUITE_P(Api, OnEachBackend, ::testing::ValuesIn(built_backends()), backend_name);
+INSTANTIATE_TEST_SUITE_P(Api, OnEachBackend, ::testing::ValuesIn(OnEachBackend::present()),
+                         OnEachBackend::name);
 
 TEST(Api, ViewsAloneRunOnTheCpu) {
   const Tensor y = cumsum(TensorView(Floats{1, 2}));
@@ -237,7 +221,7 @@ TEST(Api, AnErrorNamesTheOperatorTheValueAndWhatIsAllowed) {
       {[&] { cumsum(x, {.axis = 2}); },
        "CumSum: axis 2 is out of range: x has rank 2, which allows -2 to 1"},
       {[&] { cumsum(TensorView(Floats{1}, {})); }, "CumSum: x is a scalar"},
-      {[&] { cumsum(TensorView(truths)); }, "CumSum: x is bool"},
+      {[&] { reduce_mean(TensorView(truths)); }, "ReduceMean: x is bool"},
       {[&] { cumsum(x, {.output_dtype = DType::float64}); }, "output_dtype is float64"},
       {[&] { cumsum(x, MutableTensorView(y)); },
        "y is float32 [6], but the result is float32 [2, 3]"},

@@ -64,12 +64,36 @@ std::optional<verify::Mismatch> verify(Id id, std::vector<T> x, std::vector<T> y
 
 const std::vector<float> ones(8192, 1);
 
-TEST(Verify, AParallelSumMayBeOffBy64UnitsAndNoMore) {
-  const float unit = 8192 * 0x1p-24F;
-  EXPECT_FALSE(verify<float>(Id::reduce_sum, ones, {8192 + 64 * unit}));
-  EXPECT_FALSE(verify<float>(Id::reduce_sum, ones, {8192 - 64 * unit}));
-  for (const float wrong : {8192 + 66 * unit, 8192 - 66 * unit, infinity, not_a_number}) {
+TEST(Verify, AParallelSumNeedsEveryBit) {
+  EXPECT_FALSE(verify<float>(Id::reduce_sum, ones, {8192}));
+  for (const float wrong : {std::nextafter(8192.0F, 0.0F), infinity, not_a_number}) {
     EXPECT_TRUE(verify<float>(Id::reduce_sum, ones, {wrong})) << wrong;
+  }
+}
+
+TEST(Verify, ANormMayNotOverflowOrUnderflowOnTheWay) {
+  EXPECT_FALSE(verify<float>(Id::reduce_l2, {3e19F, 4e19F}, {5e19F}));
+  EXPECT_TRUE(verify<float>(Id::reduce_l2, {3e19F, 4e19F}, {infinity}));
+  EXPECT_FALSE(verify<double>(Id::reduce_l2, {3e-300, 4e-300}, {5e-300}));
+  EXPECT_TRUE(verify<double>(Id::reduce_l2, {3e-300, 4e-300}, {0}));
+}
+
+TEST(Verify, ALinearScanThatAmplifiesIsHeldToThePlainLoop) {
+  const Shape scalar;
+  const Shape steps{100};
+  const ops::InputSpec inputs[] = {
+      {DType::float32, &scalar}, {DType::float32, &steps}, {DType::float32, &steps}};
+  const ops::Problem problem = ops::lower(ops::get_operator(Id::linear_scan), inputs, {}).problem;
+  std::vector<float> state{1600}, a(100, 1.0625F), b(100, -100), output(100, 1600);
+  ops::HostOperands operands;
+  operands[ops::Role::initial_state] = operands[ops::Role::final_state] = state.data();
+  operands[ops::Role::coefficient] = a.data();
+  operands[ops::Role::input] = b.data();
+  operands[ops::Role::output] = output.data();
+  EXPECT_FALSE(verify::check(problem, operands));
+  for (const float wrong : {std::nextafter(1600.0F, 0.0F), not_a_number}) {
+    output.back() = wrong;
+    EXPECT_TRUE(verify::check(problem, operands)) << wrong;
   }
 }
 
@@ -116,7 +140,7 @@ TEST(Verify, TheFirstWrongElementIsNamed) {
   const verify::Mismatch wrong = verify(Id::cumsum, ones, sums).value_or(verify::Mismatch{});
   EXPECT_EQ(wrong.position, 5000);
   EXPECT_EQ(wrong.got, "5000");
-  EXPECT_TRUE(wrong.expected.starts_with("5001 ")) << wrong.expected;
+  EXPECT_EQ(wrong.expected, "5001");
 }
 
 TEST(Verify, AScatterMayNotLoseAnUpdate) {

@@ -89,7 +89,7 @@ TEST_P(Numerics, LongProductsOfFactorsNearOneDoNotDrift) {
 TEST_P(Numerics, LongProductsHoldInEachDirection) {
   Random random(5);
   for (const DType type : {DType::float32, DType::float16}) {
-    for (const Values values : {Values::plain, Values::wild, Values::special}) {
+    for (const Values values : {Values::plain, Values::full_range, Values::special}) {
       for (int flags = 0; flags < 6; ++flags) {
         const ops::Settings settings{.exclusive = flags % 3 != 0, .reverse = flags % 2 == 1};
         const Shape shape{between(random, 65537, 140000), flags >= 4 ? 2 : 1};

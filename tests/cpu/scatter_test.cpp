@@ -29,33 +29,33 @@ std::vector<std::uint64_t> fragile_bits(DType type) {
 }
 
 constexpr std::int64_t slots = 90;
-constexpr std::int64_t width = 17;
+constexpr std::int64_t row_width = 17;
 
-/// Updates go to the even rows of [slots, width] alone, and the odd ones hold fragile patterns.
+/// Updates go to the even rows of [slots, row_width] alone, and the odd ones hold fragile patterns.
 Trial into_even_rows(Random& random, DType type, std::int64_t rows, const ops::Settings& settings) {
   Trial trial = scatter_trial(random, ops::OperatorId::scatter_elements, type,
-                              {{slots, width}, {rows, width}, Indices::rows}, settings);
+                              {{slots, row_width}, {rows, row_width}, Indices::rows}, settings);
   std::vector<std::int32_t> indices;
   for (std::int64_t row = 0; row < rows; ++row) {
-    indices.insert(indices.end(), width, static_cast<std::int32_t>(2 * row % slots));
+    indices.insert(indices.end(), row_width, static_cast<std::int32_t>(2 * row % slots));
   }
-  trial.inputs[1] = Device::reference().upload({indices, {rows, width}});
+  trial.inputs[1] = Device::reference().upload({indices, {rows, row_width}});
 
   const std::vector<std::uint64_t> patterns = fragile_bits(type);
   std::vector<std::byte> data(trial.inputs[0].byte_size());
   std::memcpy(data.data(), trial.inputs[0].view().data(), data.size());
-  for (std::int64_t at = 0; at < slots * width; ++at) {
-    if (at / width % 2 == 0) continue;
+  for (std::int64_t at = 0; at < slots * row_width; ++at) {
+    if (at / row_width % 2 == 0) continue;
     std::memcpy(&data[at * size_of(type)], &patterns[at % patterns.size()], size_of(type));
   }
-  trial.inputs[0] = Device::reference().upload({data.data(), type, {slots, width}});
+  trial.inputs[0] = Device::reference().upload({data.data(), type, {slots, row_width}});
   return trial;
 }
 
 ::testing::AssertionResult keeps_odd_rows(const Device& cpu, const Trial& trial) {
   const std::vector<std::byte> result = outputs_of(cpu, trial)[0];
   const auto* data = static_cast<const std::byte*>(trial.inputs[0].view().data());
-  const std::int64_t row_bytes = width * bytes_of(trial.inputs[0].dtype());
+  const std::int64_t row_bytes = row_width * bytes_of(trial.inputs[0].dtype());
   for (std::int64_t row = 1; row < slots; row += 2) {
     if (std::memcmp(&result[row * row_bytes], data + row * row_bytes, row_bytes) != 0) {
       return ::testing::AssertionFailure() << "row " << row << " changed: " << trial.describe();

@@ -37,7 +37,10 @@ class Scratch : public OnEachIsa {
     std::int64_t bytes = 0;
     for (const ops::InputSpec& input : inputs)
       bytes += input.shape->element_count() * bytes_of(input.type);
-    return static_cast<double>(api::scratch_bytes(cpu_, lowered.problem) - MiB) /
+    // A reduction by trees has a workspace for each run of reduced axes, and one for its results.
+    const auto* reduce = std::get_if<ops::ReduceProblem>(&lowered.problem);
+    const auto own = reduce != nullptr ? 1 + std::ssize(settings.axes) : 1;
+    return static_cast<double>(api::scratch_bytes(cpu_, lowered.problem) - own * MiB) /
            static_cast<double>(bytes);
   }
 

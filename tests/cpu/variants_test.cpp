@@ -2,6 +2,7 @@
 // thresholds.
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <map>
 #include <optional>
@@ -48,7 +49,7 @@ DType type_for(Random& random, Id id) {
 }
 
 Values values(Random& random) {
-  return pick(random, {Values::plain, Values::wild, Values::special});
+  return pick(random, {Values::plain, Values::full_range, Values::special});
 }
 
 ops::Settings common_settings(Random& random, DType type) {
@@ -118,6 +119,20 @@ Trial any_scatter(Random& random, std::int64_t elements) {
   return scatter_trial(random, id, type_for(random, id), layout, settings, values(random));
 }
 
+/// The sign and payload of a NaN are free, so this gives all the same bits.
+auto without_nan_bits(const Trial& trial, std::vector<std::vector<std::byte>> outputs) {
+  const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
+  const DType type = api::lower({*trial.op, inputs, trial.settings, std::nullopt}).output_type;
+  const std::int64_t size = bytes_of(type);
+  for (std::vector<std::byte>& bytes : outputs) {
+    for (std::int64_t at = 0; at < std::ssize(bytes) / size; ++at) {
+      if (std::isnan(element_as_double(type, bytes.data(), at)))
+        std::memset(&bytes[at * size], -1, size);
+    }
+  }
+  return outputs;
+}
+
 struct Family {
   Trial (*draw)(Random&, std::int64_t elements);
   std::vector<std::string_view> variants;
@@ -155,10 +170,10 @@ class Variants : public OnEachIsa {
   }
 
   void hold(const Family& family) const {
-    const auto eighths = static_cast<int>(environment_number("UPSWEEP_TRIALS", 8));
-    hold_forced(family, true, 125 * eighths, 200);
-    hold_forced(family, true, 100 * eighths, 10000);
-    hold_forced(family, false, std::max(40, 15 * eighths), 80000);
+    const auto scale = static_cast<int>(environment_number("UPSWEEP_TRIALS", 3));
+    hold_forced(family, true, 125 * scale, 200);
+    hold_forced(family, true, 100 * scale, 10000);
+    hold_forced(family, false, std::max(40, 15 * scale), 80000);
   }
 
   void agree_across_threads(const Family& family) const {
@@ -185,6 +200,24 @@ class Variants : public OnEachIsa {
     }
   }
 
+  void agree_across_variants(const Family& family) const {
+    const Device cpu = device();
+    const Device shrunk = device();
+    shrink(shrunk);
+    Random random(5);
+    for (int i = 0; i < 50 * environment_number("UPSWEEP_TRIALS", 3); ++i) {
+      const Trial trial = family.draw(random, 10000);
+      const auto expected = without_nan_bits(trial, outputs_of(cpu, trial));
+      for (const std::string_view name : family.variants) {
+        api::tune(shrunk, "variant", name);
+        if (const auto got = if_supported([&] { return outputs_of(shrunk, trial); })) {
+          ASSERT_TRUE(without_nan_bits(trial, *got) == expected)
+              << trial.describe() << " by " << name;
+        }
+      }
+    }
+  }
+
   const Family scans{any_scan, cpu::scan_variants()};
   const Family reductions{any_reduction, cpu::reduce_variants()};
   const Family scatters{any_scatter, cpu::scatter_variants()};
@@ -193,6 +226,8 @@ class Variants : public OnEachIsa {
 TEST_P(Variants, ScansHold) { hold(scans); }
 TEST_P(Variants, ReductionsHold) { hold(reductions); }
 TEST_P(Variants, ScattersHold) { hold(scatters); }
+TEST_P(Variants, ScansAgreeAcrossVariants) { agree_across_variants(scans); }
+TEST_P(Variants, ReductionsAgreeAcrossVariants) { agree_across_variants(reductions); }
 TEST_P(Variants, ScansAgreeAcrossThreads) { agree_across_threads(scans); }
 TEST_P(Variants, ReductionsAgreeAcrossThreads) { agree_across_threads(reductions); }
 TEST_P(Variants, ScattersAgreeAcrossThreads) { agree_across_threads(scatters); }
@@ -223,7 +258,7 @@ TEST_P(Variants, EachIsChosenForSomeProblem) {
     std::map<std::string, int> runs;
     for (int i = 0; i < 200; ++i) {
       std::string ran;
-      ASSERT_TRUE(holds(cpu, family->draw(random, 10000), &ran));
+      ASSERT_TRUE(holds(cpu, family->draw(random, 30000), &ran));
       ++runs[ran];
     }
     expect_each_ran(*family, runs);

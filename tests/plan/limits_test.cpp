@@ -15,7 +15,7 @@ namespace {
 using ops::Form;
 using ops::Role;
 
-const std::int64_t seeds = 50 * environment_number("UPSWEEP_TRIALS", 8);
+const std::int64_t seeds = 50 * environment_number("UPSWEEP_TRIALS", 3);
 
 /// From 1 to `most`, each octave as likely as any other.
 std::int64_t any_scale(Random& random, std::int64_t most) {

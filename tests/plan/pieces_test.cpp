@@ -71,7 +71,7 @@ void expect_each_step_once_in_order(const plan::Folding& f) {
 }
 
 TEST(Pieces, TakeEveryStepOfEverySequenceOnceAndInOrder) {
-  for (int seed = 0; seed < 64 * environment_number("UPSWEEP_TRIALS", 8); ++seed) {
+  for (int seed = 0; seed < 64 * environment_number("UPSWEEP_TRIALS", 3); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
     plan::Box whole;

@@ -32,15 +32,12 @@ TEST(Routing, Scans) {
   expect_routes({{cumsum_of({million, 7}, 1), "short_rows"},
                  {cumsum_of({16, million}, 0), "in_order"},
                  {cumsum_of({5000, 600}, 0, Order::serial), "in_order"},
-                 {cumsum_of({100, 300'000}, 0), "many_columns"},
+                 {cumsum_of({100, 300'000}, 0), "columns"},
                  {cumsum_of({20'000, 256}, 1), "rows"},
-                 {cumsum_of({20 * million}, 0), "long_rows"},
-                 {cumsum_of({30, 500'001}, 1), "long_rows"},
-                 {cumsum_of({million, 3}, 0), "long_rows"},
-                 {{Id::cumprod, DType::float32, {{million, 5}}}, "narrow_columns"},
-                 {{Id::cumsum, DType::float16, {{million, 3}}, {.output_dtype = DType::float32}},
-                  "narrow_columns"},
-                 {cumsum_of({30'000, 500}, 0), "wide_columns"},
+                 {cumsum_of({20 * million}, 0), "rows"},
+                 {cumsum_of({30, 500'001}, 1), "rows"},
+                 {cumsum_of({million, 3}, 0), "rows"},
+                 {cumsum_of({30'000, 500}, 0), "columns"},
                  {cumsum_of({0, 5}, 1), "empty"}});
 }
 
@@ -49,11 +46,11 @@ TEST(Routing, Reductions) {
                  {{Id::reduce_sum, DType::float16, {{6, 10'001}}, {.axes = {0}}}, "odd_columns"},
                  {sum_of({16, million}, {0}), "in_order"},
                  {sum_of({5000, 600}, {0}, Order::serial), "in_order"},
-                 {sum_of({3000, 5000}, {}), "all_axes"},
+                 {sum_of({3000, 5000}, {}), "rows"},
                  {sum_of({3000, 5000}, {1}), "rows"},
-                 {sum_of({million, 3}, {0}), "narrow_columns"},
-                 {sum_of({30'000, 500}, {0}), "wide_columns"},
-                 {sum_of({60, 100, 50, 50}, {0, 2, 3}), "split_axes"},
+                 {sum_of({million, 3}, {0}), "rows"},
+                 {sum_of({30'000, 500}, {0}), "columns"},
+                 {sum_of({60, 100, 50, 50}, {0, 2, 3}), "rows"},
                  {sum_of({2, 0}, {1}), "empty"}});
 }
 
@@ -79,26 +76,30 @@ TEST(Routing, Scatters) {
        {scatter_of({10}, {0}, adding), "empty"}});
 }
 
-TEST(Routing, SequencesThatSpanBuffersAreStillScannedInFlatTiles) {
+TEST(Routing, SequencesThatSpanBuffersAreStillScannedAsRows) {
   for (const Shape& x : {Shape{1, 700 * million, 1}, Shape{1, 200 * million, 3},
                          Shape{5000, 150'001, 1}, Shape{30, 20 * million + 1, 1}}) {
-    EXPECT_EQ(cumsum_of(x, 1).plan({}).variant, "long_rows") << x[1];
-    EXPECT_EQ(cumsum_of(x, 1).plan(large_device).variant, "long_rows") << x[1];
+    EXPECT_EQ(cumsum_of(x, 1).plan({}).variant, "rows") << x[1];
+    EXPECT_EQ(cumsum_of(x, 1).plan(large_device).variant, "rows") << x[1];
   }
 }
 
-TEST(Routing, SequencesAreNotCutApartWhereNoneRepaysIt) {
-  // Cutting each of these rows down to whole vectors would take several dispatches a row.
-  constexpr std::int64_t rows = 64;
-  const ShapeCall call{Id::cumsum, DType::int8, {{rows, 8 * million + 1}}, {.axis = 1}};
-  const plan::Plan plan = call.plan({});
-  EXPECT_FALSE(plan.dispatches.empty());
-  EXPECT_LT(std::ssize(plan.dispatches), rows);
+TEST(Routing, OnlyASequenceThatSpansBuffersIsCutIntoSubtrees) {
+  const auto dispatches = [](std::int64_t length) {
+    const ShapeCall call{Id::cumsum, DType::int32, {{64, length}}, {.axis = 1}};
+    return std::ssize(call.plan({}).dispatches);
+  };
+  // Four buffers, with up to four dispatches for each piece. A cut makes at most two pieces for
+  // each bit of the length.
+  constexpr std::int64_t length = 1 << 21;
+  EXPECT_LE(dispatches(length), 4 * 4);
+  EXPECT_GT(dispatches(length - 1), dispatches(length));
+  EXPECT_LE(dispatches(length - 1), 4 * (4 + 3 * 2 * 21));
 }
 
 TEST(Routing, AForcedVariantThatCannotSolveTheProblemIsRefused) {
-  const plan::Target target{.tuning = {.variant = "long_rows"}};
-  EXPECT_EQ(cumsum_of({20'000, 256}, 1).plan(target).variant, "long_rows");
+  const plan::Target target{.tuning = {.variant = "rows"}};
+  EXPECT_EQ(cumsum_of({20'000, 256}, 1).plan(target).variant, "rows");
   EXPECT_THROW(cumsum_of({20'000, 256}, 1, Order::serial).plan(target), Error);
 }
 
@@ -132,8 +133,6 @@ TEST(Rules, ThatAKernelLacksAreRefusedAndNeverSummed) {
   EXPECT_THROW(plan::make_plan(problem, false, {}), Error);
 }
 
-TEST(Tuning, ABinaryTreeIsRefused) { EXPECT_THROW(plan::Target{}.set("radix_bits", "1"), Error); }
-
 std::set<std::string> shaders_of(const ShapeCall& call) {
   std::set<std::string> keys;
   for (const plan::Dispatch& dispatch : call.plan(large_device).dispatches) {
@@ -142,7 +141,6 @@ std::set<std::string> shaders_of(const ShapeCall& call) {
   return keys;
 }
 
-/// The depth of a scan's tree is part of its class: a few depths share each shader.
 TEST(Shaders, ANewShapeOfOneClassNeedsNoNewOnes) {
   const std::pair<ShapeCall, ShapeCall> alike[] = {
       {cumsum_of({million, 7}, 1), cumsum_of({3 * million + 1, 7}, 1)},

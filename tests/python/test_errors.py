@@ -42,7 +42,7 @@ REFUSED = [
     (ValueError, "state holds 65520, .* float16", lambda: scan(65520, np.ones(2, "f2"))),
     (ValueError, "39, .* bfloat16", lambda: scan(-1e39, torch.ones(2, dtype=torch.bfloat16))),
     (ValueError, "x cannot be this list", lambda: cumsum([[1], [2, 3]])),
-    (ValueError, "x is bool", lambda: cumsum([True])),
+    (ValueError, "x is bool", lambda: upsweep.reduce_mean([True])),
     (ValueError, "33", lambda: cumsum(np.ones([1] * 33))),
     (ValueError, "initial_state is float64", lambda: scan(np.zeros(3), X)),
     (ValueError, "reduction is 'sum'", lambda: scatter_elements(BYTES, [0], [1], reduction="sum")),

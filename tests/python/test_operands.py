@@ -98,7 +98,9 @@ def test_types(dtype):
     x = np.array([2, 3, 4]).astype(dtype)
     swapped = x.view(f"u{x.itemsize}").byteswap().view(x.dtype.newbyteorder())
     for got in map(upsweep.cumprod, (x, swapped)):
-        assert got.dtype == dtype and got.tolist() == [2, 6, 24]
+        widened = {"i": np.int64, "u": np.uint64}.get(x.dtype.kind) if x.itemsize < 4 else None
+        assert got.dtype == (widened or dtype) and got.tolist() == [2, 6, 24]
+    assert upsweep.cumprod(x, output_dtype=dtype).dtype == dtype
 
 
 def test_bool(device):

@@ -117,7 +117,7 @@ class Soak {
       // Two draws favour the sizes at which the parallel order is not simply serial.
       const auto scale = std::max(between(random, 0, 1000), between(random, 0, 1000));
       const auto elements = std::llround(std::pow(numbers_.at("elements"), double(scale) / 1000));
-      const Values values = pick(random, {Values::plain, Values::wild, Values::special});
+      const Values values = pick(random, {Values::plain, Values::full_range, Values::special});
       const Trial trial = random_call(random, kind, elements, values);
       try {
         const auto held = holds(device, trial);

@@ -86,8 +86,10 @@ CallKind random_kind(Random& random, Backend backend) {
     kind.settings.reduction =
         static_cast<Reduction>(between(random, 0, std::ssize(ops::reduction_names) - 1));
     kind.index_type = pick(random, {DType::int32, DType::int64});
-  } else if (is_half(kind.type) && one_in(random, 4)) {
-    kind.settings.output_dtype = DType::float32;
+  } else if (one_in(random, 3)) {
+    do {
+      kind.settings.output_dtype = pick(random, all_dtypes);
+    } while (!ops::can_give(ops::get_operator(kind.id), kind.type, *kind.settings.output_dtype));
   }
   if (form == ops::Form::cumulative || form == ops::Form::stateful) {
     kind.settings.exclusive = one_in(random, 2);

@@ -30,7 +30,7 @@ T draw(Random& random, Rule rule, Values values, std::int64_t count) {
                                      Limits::quiet_NaN(), 1e-40, -6e-8, 6e4, 3e38}));
   }
   const double sign = random() % 2 == 0 ? 1 : -1;
-  if (values == Values::wild) {
+  if (values == Values::full_range) {
     const std::int64_t reach = std::is_same_v<T, Float16> ? 14 : 100;
     const std::int64_t low = random() % 2 == 0 ? -reach * 3 / 2 : -reach;
     const auto exponent = between(random, low, rule == Rule::product ? reach * 5 / 4 : reach);
@@ -46,7 +46,8 @@ T draw(Random& random, Rule rule, Values values, std::int64_t count) {
   using Limits = std::numeric_limits<T>;
   const bool rare = between(random, 0, count / 6 + 8) == 0;
   if (values == Values::special && rare) return pick(random, {T{0}, Limits::min(), Limits::max()});
-  if (values == Values::wild) return static_cast<T>(random() | (rule == Rule::product ? 1 : 0));
+  if (values == Values::full_range)
+    return static_cast<T>(random() | (rule == Rule::product ? 1 : 0));
   if (rule != Rule::product) return static_cast<T>(between(random, Limits::is_signed ? -9 : 0, 9));
   return static_cast<T>(rare ? 3 : Limits::is_signed && random() % 2 == 0 ? -1 : 1);
 }
@@ -178,9 +179,10 @@ std::string Trial::describe() const {
   const ops::Settings& s = settings;
   return fmt::format(
       "{} axis={} axes={} exclusive={} reverse={} flip={} reduction={} unique={} serial={} "
-      "widened={} in_place={}",
+      "output_dtype={} in_place={}",
       text, s.axis, s.axes, s.exclusive, s.reverse, s.flip_output, ops::name_of(s.reduction),
-      s.unique_indices, s.order == Order::serial, s.output_dtype.has_value(), in_place);
+      s.unique_indices, s.order == Order::serial,
+      s.output_dtype ? name_of(*s.output_dtype) : "default", in_place);
 }
 
 Trial fold_trial(Random& random, ops::OperatorId id, DType type, const Shape& shape,
@@ -194,7 +196,8 @@ Trial fold_trial(Random& random, ops::OperatorId id, DType type, const Shape& sh
     trial.inputs.push_back(random_tensor(random, type, Shape(state), input_rule, values));
   }
   if (rule == Rule::affine) {
-    trial.inputs.push_back(random_tensor(random, type, shape, rule, Values::plain));
+    trial.inputs.push_back(random_tensor(random, type, shape, rule,
+                                         values == Values::special ? values : Values::plain));
   }
   trial.inputs.push_back(random_tensor(random, type, shape, input_rule, values));
   return trial;
@@ -275,6 +278,17 @@ std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial
   return results;
 }
 
+ops::HostOperands host_operands(const Trial& trial, std::vector<std::vector<std::byte>>& outputs) {
+  ops::HostOperands operands;
+  for (std::size_t i = 0; i < trial.inputs.size(); ++i) {
+    operands[trial.op->inputs[i].role] = const_cast<void*>(trial.inputs[i].view().data());
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    operands[trial.op->outputs[i].role] = outputs[i].data();
+  }
+  return operands;
+}
+
 ::testing::AssertionResult holds(const Device& device, const Trial& trial, std::string* variant) {
   std::string ran;
   const auto failure = [&](const std::string& what) {
@@ -283,14 +297,7 @@ std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial
   auto results = outputs_of(device, trial, &ran);
   if (variant != nullptr) *variant = ran;
 
-  ops::HostOperands operands;
-  for (std::size_t i = 0; i < trial.inputs.size(); ++i) {
-    operands[trial.op->inputs[i].role] = const_cast<void*>(trial.inputs[i].view().data());
-  }
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    operands[trial.op->outputs[i].role] = results[i].data();
-  }
-  if (const auto wrong = verify::check(lower(trial).problem, operands)) {
+  if (const auto wrong = verify::check(lower(trial).problem, host_operands(trial, results))) {
     return failure(fmt::format("{} at {} is {}, not {}", ops::name_of(wrong->role), wrong->position,
                                wrong->got, wrong->expected));
   }

@@ -37,9 +37,9 @@ T pick(Random& random, std::initializer_list<T> choices) {
 std::vector<ops::OperatorId> operator_ids(std::initializer_list<ops::Form> forms = {});
 
 enum class Values : std::uint8_t {
-  plain,    ///< Suited to the rule, so that results stay finite and every element shows in them.
-  wild,     ///< Floats of any exponent, subnormals included; integers of any size.
-  special,  ///< Plain, with a few zeros, infinities, NaNs and extremes.
+  plain,       ///< Suited to the rule, so that results stay finite and every element shows in them.
+  full_range,  ///< Floats of any exponent, subnormals included; integers of any size.
+  special,     ///< Plain, with a few zeros, infinities, NaNs and extremes.
 };
 
 enum class Indices : std::uint8_t {
@@ -86,5 +86,8 @@ std::optional<std::size_t> replaced_input(const Trial& trial, const ops::Port& o
 /// The bytes of each output of one run.
 std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial& trial,
                                                std::string* variant = nullptr);
+
+/// The trial's inputs, with the result of `outputs_of`.
+ops::HostOperands host_operands(const Trial& trial, std::vector<std::vector<std::byte>>& outputs);
 
 }  // namespace upsweep::testing

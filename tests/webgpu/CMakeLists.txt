@@ -1,8 +1,6 @@
 upsweep_add_test(webgpu variants_test.cpp)
-# A software driver spends most of this suite compiling scans, on one core. So they run apart, and
-# without LLVM's optimiser, which costs lavapipe more than it saves there.
+# A software driver spends most of this suite compiling, on one core, so it runs in two parts.
 add_test(NAME webgpu_scans COMMAND webgpu_test --gtest_filter=*/scan_*)
-set_tests_properties(webgpu_scans PROPERTIES ENVIRONMENT GALLIVM_PERF=nopt)
 set_tests_properties(webgpu PROPERTIES ENVIRONMENT GTEST_FILTER=-*/scan_*)
 set_tests_properties(webgpu webgpu_scans PROPERTIES COST 1000)
 upsweep_add_test(webgpu_behaviour behaviour_test.cpp bad_index_test.cpp large_test.cpp

@@ -8,7 +8,7 @@
 namespace upsweep::testing {
 namespace {
 
-constexpr std::int64_t slots = 700;
+constexpr std::int64_t data_rows = 700;
 constexpr std::int64_t length = 600;
 constexpr std::int64_t row = 8;
 
@@ -28,8 +28,8 @@ class BadIndex : public ::testing::TestWithParam<std::string_view> {
     if (bad) {
       // The low word of the first is a good index.
       std::fill_n(indices.begin() + 301 * width, width, (std::int64_t{1} << 32) + 301);
-      std::fill_n(indices.begin() + 302 * width, width, slots);
-      std::fill_n(indices.begin() + 599 * width, width, -slots - 1);
+      std::fill_n(indices.begin() + 302 * width, width, data_rows);
+      std::fill_n(indices.begin() + 599 * width, width, -data_rows - 1);
     }
     const std::vector<float> ones(length * row, 1);
     const TensorView index_view(indices, {length, width});
@@ -53,13 +53,13 @@ class BadIndex : public ::testing::TestWithParam<std::string_view> {
     return result;
   }
 
-  Tensor upload_data() const { return gpu_.upload({values_, {slots, row}}); }
+  Tensor upload_data() const { return gpu_.upload({values_, {data_rows, row}}); }
   const std::vector<float>& values() const { return values_; }
 
  private:
   Device gpu_ = tuned_gpu({{"variant", GetParam()}});
   bool tuples_ = GetParam() == "rows";
-  std::vector<float> values_ = std::vector<float>(slots * row);
+  std::vector<float> values_ = std::vector<float>(data_rows * row);
 };
 
 TEST_P(BadIndex, SpoilsTheResultAndWhatIsMadeFromIt) {

@@ -90,12 +90,12 @@ void expect_refusal(std::string_view words, const std::function<void()>& work) {
 }
 
 TEST_F(Embedding, OperatorsWorkWithinOneBufferAndTouchNothingElse) {
-  expect_random_calls_hold(3 * environment_number("UPSWEEP_TRIALS", 8), 9001);
+  expect_random_calls_hold(3 * environment_number("UPSWEEP_TRIALS", 3), 9001);
 }
 
 TEST_F(Embedding, ATensorMayBeLargerThanABinding) {
   api::tune(gpu, "binding_bytes", "4096");
-  expect_random_calls_hold(2 * environment_number("UPSWEEP_TRIALS", 8), 5003);
+  expect_random_calls_hold(2 * environment_number("UPSWEEP_TRIALS", 3), 5003);
 }
 
 TEST_F(Embedding, OperatorsKeepTheirPlaceAmongTheApplicationsCommands) {

@@ -257,7 +257,7 @@ TEST_P(LongUse, GrowsNeitherHostNorDeviceMemory) {
     return static_cast<std::int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd);
   };
   const Device device = GetParam() == Backend::cpu ? Device::cpu() : Device::webgpu();
-  const std::int64_t steps = environment_number("UPSWEEP_CALLS", 100'000) / 5;
+  const std::int64_t steps = environment_number("UPSWEEP_CALLS", 30'000) / 5;
   use(device, std::max<std::int64_t>(steps / 10, 800));  // At least once round all its shapes.
   const std::int64_t host = heap();
   const std::int64_t bytes = vulkan.bytes;

@@ -9,16 +9,16 @@ namespace {
 using Id = ops::OperatorId;
 
 // Three axes, of which none has a row that ends with the first buffer.
-const Shape shape{6, 87'383, 50};
+const Shape large_shape{6, 87'383, 50};
 
 class Large : public ::testing::TestWithParam<std::int64_t> {
  protected:
   static const Tensor& values() {
     static const Tensor made = [] {
-      std::vector<std::int64_t> elements(shape.element_count());
+      std::vector<std::int64_t> elements(large_shape.element_count());
       std::uint32_t state = 1;
       for (std::int64_t& element : elements) element = state = state * 1664525 + 1013904223;
-      return Device::reference().upload({elements, shape});
+      return Device::reference().upload({elements, large_shape});
     }();
     return made;
   }
@@ -45,13 +45,14 @@ TEST_P(Large, Reduces) {
 }
 
 TEST_P(Large, Scatters) {
-  std::vector<std::int64_t> extents(shape.begin(), shape.end());
+  std::vector<std::int64_t> extents(large_shape.begin(), large_shape.end());
   extents[1] = GetParam() == 1 ? 300 : extents[1];
   if (GetParam() != 1) extents[GetParam()] = 1;
   Random random(1);
   std::vector<std::int32_t> indices(Shape(extents).element_count());
   for (std::int32_t& index : indices)
-    index = static_cast<std::int32_t>(between(random, -shape[GetParam()], shape[GetParam()] - 1));
+    index = static_cast<std::int32_t>(
+        between(random, -large_shape[GetParam()], large_shape[GetParam()] - 1));
   const Device host = Device::reference();
   expect_as_on_the_cpu({&ops::get_operator(Id::scatter_elements),
                         {.axis = GetParam(), .reduction = Reduction::add},

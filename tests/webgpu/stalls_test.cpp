@@ -28,10 +28,10 @@ constexpr const char* stalling = "63";
 constexpr const char* stalling_with_no_fallback = "62";
 
 constexpr Patch patches[] = {
-    // Every third node of the tree is never marked ready.
-    {"scan/tree", "var tops = READY;", R"(var tops = READY;
-## if mode == "single_pass"
-  if p.spin_limit < 64u && at / (NODE_WORDS * p.columns) % 3u == 0u { tops = 0u; }
+    // Every third node of the tree seems never to come while tiles wait.
+    {"scan/nodes", "fn read_node(at: u32) -> Node {", R"(fn read_node(at: u32) -> Node {
+## if exists("looks_back")
+  if p.spin_limit / 2u == 31u && at / (NODE_WORDS * p.node_sequences) % 3u == 0u { return Node(); }
 ## endif
 )"},
     {"scan/look_back", "atomicStore(&nodes[p.marks + group], 1u);",
@@ -92,27 +92,27 @@ TEST(StalledScans, AreWrongWithoutTheFallback) {
   Random random(1);
   Trial trial = fold_trial(random, Id::cumsum, DType::float32, {1, 150'001, 1}, {.axis = 1});
   trial.in_place = true;
-  EXPECT_FALSE(holds(single_pass_gpu("long_rows", plan::stalling_with_no_fallback), trial));
+  EXPECT_FALSE(holds(single_pass_gpu("rows", plan::stalling_with_no_fallback), trial));
 }
 
 TEST(StalledScans, OfLongRowsKeepTheirBits) {
-  expect_same_bits_after_stalls("long_rows", Id::cumsum, {1, 150'001, 1}, false);
-  expect_same_bits_after_stalls("long_rows", Id::scan, {5, 41'003, 1}, true);
-  expect_same_bits_after_stalls("long_rows", Id::cumprod, {1, 150'001, 1}, false);
-  expect_same_bits_after_stalls("long_rows", Id::linear_scan, {2, 31'003, 3}, true);
+  expect_same_bits_after_stalls("rows", Id::cumsum, {1, 150'001, 1}, false);
+  expect_same_bits_after_stalls("rows", Id::scan, {5, 41'003, 1}, true);
+  expect_same_bits_after_stalls("rows", Id::cumprod, {1, 150'001, 1}, false);
+  expect_same_bits_after_stalls("rows", Id::linear_scan, {2, 31'003, 3}, true);
 }
 
 TEST(StalledScans, OfNarrowColumnsKeepTheirBits) {
-  expect_same_bits_after_stalls("narrow_columns", Id::cumsum, {2, 52'001, 3}, true);
+  expect_same_bits_after_stalls("rows", Id::cumsum, {2, 52'001, 3}, true);
 }
 
 TEST(StalledScans, OfWideColumnsKeepTheirBits) {
-  expect_same_bits_after_stalls("wide_columns", Id::linear_scan, {2, 2501, 70}, false);
+  expect_same_bits_after_stalls("columns", Id::linear_scan, {2, 2501, 70}, false);
 }
 
 TEST(StalledScans, KeepTheirBitsAcrossBuffers) {
-  expect_same_bits_after_stalls("long_rows", Id::cumsum, {2, 150'001, 1}, false, "262144");
-  expect_same_bits_after_stalls("long_rows", Id::linear_scan, {1, 50'003, 3}, true, "262144");
+  expect_same_bits_after_stalls("rows", Id::cumsum, {2, 150'001, 1}, false, "262144");
+  expect_same_bits_after_stalls("rows", Id::linear_scan, {1, 50'003, 3}, true, "262144");
 }
 
 }  // namespace

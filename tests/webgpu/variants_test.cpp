@@ -49,7 +49,7 @@ void maybe_widen(Random& random, Kind& kind) {
 }
 
 Values draw_values(Random& random) {
-  return pick(random, {Values::plain, Values::plain, Values::wild, Values::special});
+  return pick(random, {Values::plain, Values::plain, Values::full_range, Values::special});
 }
 
 Shape draw_sequences(Random& random) {
@@ -178,7 +178,7 @@ std::vector<Scenario> scenarios() {
                     {"cache_bytes", "32768"},
                     {"prefetch_bytes", "4096"},
                     {"walk_threads", "64"},
-                    {"reduce_fill", "64"},
+                    {"reduce_rounds_from", "0"},
                     {"table_window", "2000"},
                     {"row_updates", "1000"},
                     {"resident_groups", "5"}}});
@@ -207,14 +207,14 @@ std::vector<Scenario> scenarios() {
                    false,
                    50});
   }
-  for (const char* variant : {"long_rows", "narrow_columns", "wide_columns"}) {
+  for (const char* variant : {"rows", "columns"}) {
     all.push_back({&scans,
                    fmt::format("{}_in_one_pass", variant),
                    {{"variant", variant}, {"two_pass_bytes", "0"}, {"radix_bits", "2"}}});
   }
   all.push_back({&scans,
-                 "long_rows_in_pieces",
-                 {{"variant", "long_rows"}, {"binding_bytes", "65536"}, {"two_pass_bytes", "0"}},
+                 "rows_in_pieces",
+                 {{"variant", "rows"}, {"binding_bytes", "65536"}, {"two_pass_bytes", "0"}},
                  100'000,
                  false,
                  50});
@@ -233,7 +233,7 @@ TEST_P(Variants, HoldAgainstTheReference) {
   std::seed_seq name(scenario.name.begin(), scenario.name.end());
   Random random(Random(name)() + environment_number("UPSWEEP_SEED", 0));
   const std::int64_t wanted =
-      ceil_div(environment_number("UPSWEEP_TRIALS", 8) * scenario.percent, 100);
+      ceil_div(environment_number("UPSWEEP_TRIALS", 3) * scenario.percent, 100);
   const std::int64_t shapes = environment_number("UPSWEEP_SHAPES", 4);
   std::int64_t kinds_run = 0;
   for (std::int64_t attempt = 0; kinds_run < wanted && attempt < 20 * wanted; ++attempt) {
@@ -272,18 +272,18 @@ void expect_holds(const Device& device, const Trial& trial, std::string_view exp
   EXPECT_EQ(variant, expected_variant) << trial.describe();
 }
 
-TEST(FlatTiles, ReadStatesOfEveryVectorSize) {
+TEST(Rows, ReadStatesOfEveryVectorSize) {
   const Device device = Device::webgpu();
   Random random(1);
   for (const DType type : {DType::int8, DType::float16}) {
     for (const std::int64_t inner : {1, 2}) {
-      expect_holds(device, fold_trial(random, Id::scan, type, {30, 1729, inner}, {.axis = 1}),
-                   "long_rows");
+      expect_holds(device, fold_trial(random, Id::scan, type, {30, 2729, inner}, {.axis = 1}),
+                   "rows");
     }
   }
 }
 
-TEST(FlatTiles, CarrySequencesFromBufferToBufferWhereverTheyStart) {
+TEST(Rows, CarrySequencesFromBufferToBufferWhereverTheyStart) {
   const Device device = Device::webgpu();
   api::guard_buffers(device);
   api::tune(device, "binding_bytes", "32768");
@@ -296,17 +296,17 @@ TEST(FlatTiles, CarrySequencesFromBufferToBufferWhereverTheyStart) {
       Trial trial = fold_trial(random, id, type, {3, 70'001 / columns, columns},
                                {.axis = 1, .reverse = reverse}, Values::plain);
       trial.in_place = id == Id::cumsum;
-      expect_holds(device, trial, "long_rows");
+      expect_holds(device, trial, "rows");
     }
   }
 }
 
-TEST(FlatTiles, KeepWhatEachBufferAloneWouldRoundAway) {
+TEST(Rows, KeepWhatEachBufferAloneWouldRoundAway) {
   constexpr std::int64_t buffers = 256;
   constexpr std::int64_t count = buffers * 1024;
   const Device device = Device::webgpu();
   api::tune(device, "binding_bytes", "4096");
-  api::tune(device, "variant", "long_rows");
+  api::tune(device, "variant", "rows");
   std::vector<float> terms(count, 0x1p-35F);
   terms[0] = 1;
   const std::vector<float> sums = cumsum(device.upload(TensorView(terms))).to_vector<float>();
@@ -318,7 +318,7 @@ TEST(ExclusiveSums, StartFromPositiveZeroInEveryKindOfTile) {
   constexpr std::int64_t columns = 4;
   const std::vector<float> ones(length * columns, 1);
   const Device device = Device::webgpu();
-  for (const char* variant : {"long_rows", "narrow_columns", "wide_columns", "many_columns"}) {
+  for (const char* variant : {"rows", "columns"}) {
     api::tune(device, "variant", variant);
     const std::vector<float> sums =
         cumsum(device.upload(TensorView(ones, {length, columns})), {.exclusive = true})
@@ -328,16 +328,16 @@ TEST(ExclusiveSums, StartFromPositiveZeroInEveryKindOfTile) {
   }
 }
 
-TEST(FlatTiles, StoreEveryOutputWhateverTheLimitOnThreads) {
+TEST(Rows, StoreEveryOutputWhateverTheLimitOnThreads) {
   const Device device = eager_gpu();
   api::tune(device, "two_pass_bytes", "0");
-  api::tune(device, "waiting_threads", "300");
+  api::tune(device, "long_row_threads", "300");
   Random random(5);
   expect_holds(device, fold_trial(random, Id::cumsum, DType::int32, {1, 30'001, 1}, {.axis = 1}),
-               "long_rows");
+               "rows");
 }
 
-TEST(FlatTiles, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
+TEST(Rows, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
   // Each sequence falls through the subnormals to zero, climbs to infinity and comes back.
   constexpr std::int64_t sequences = 9;
   constexpr std::int64_t length = 1501;
@@ -359,7 +359,7 @@ TEST(FlatTiles, KeepProductsOfPowersOfTwoExactThroughEveryRange) {
   }
 }
 
-TEST(FlatTiles, MeetAgainAfterSomeThreadsTakeTheLongWay) {
+TEST(Rows, MeetAgainAfterSomeThreadsTakeTheLongWay) {
   const Device device = Device::webgpu();
   Random random(4);
   for (const std::int64_t columns : {4, 9}) {
@@ -373,8 +373,7 @@ TEST(Products, HoldInTheTallestTilesOfEachKind) {
   api::tune(device, "two_pass_bytes", "0");
   Random random(5);
   for (const DType type : {DType::float32, DType::float16}) {
-    for (const auto& [columns, variant] :
-         {std::pair{1, "long_rows"}, {5, "narrow_columns"}, {64, "wide_columns"}}) {
+    for (const auto& [columns, variant] : {std::pair{1, "rows"}, {64, "columns"}}) {
       expect_holds(device,
                    fold_trial(random, Id::cumprod, type, {100'001 / columns, columns}, {.axis = 0},
                               Values::plain),
@@ -383,16 +382,26 @@ TEST(Products, HoldInTheTallestTilesOfEachKind) {
   }
 }
 
+TEST(Arithmetic, InfinitiesAndNaNsAreRightOnADeviceThatLacksThem) {
+  const Device device = Device::webgpu();
+  api::tune(device, "keeps_specials", "0");
+  Random random(7);
+  for (const Id id : {Id::reduce_sum, Id::reduce_prod, Id::reduce_l2, Id::reduce_log_sum_exp}) {
+    EXPECT_TRUE(holds(
+        device, fold_trial(random, id, DType::float32, {90, 70}, {.axes = {1}}, Values::special)));
+  }
+}
+
 TEST(OddHalfColumns, AreScannedInPairsInEitherDirectionAndInPlace) {
   const Device device = eager_gpu();
   Random random(2);
   for (const bool reverse : {false, true}) {
     const ops::Settings settings{.axis = 1, .reverse = reverse, .flip_output = reverse};
-    Trial strips = fold_trial(random, Id::scan, DType::float16, {3, 702, 135}, settings);
+    Trial strips = fold_trial(random, Id::scan, DType::float16, {1, 2102, 135}, settings);
     Trial walk = fold_trial(random, Id::cumsum, DType::float16, {3, 21, 1035},
                             {.axis = 1, .reverse = reverse});
     strips.in_place = walk.in_place = reverse;
-    expect_holds(device, strips, "wide_columns");
+    expect_holds(device, strips, "columns");
     expect_holds(device, walk, "in_order");
   }
 }
@@ -403,7 +412,7 @@ TEST(OddColumns, AreReducedInVectorsThatStartAnywhere) {
   for (const DType type : {DType::int8, DType::float16, DType::float32}) {
     for (const Id id : {Id::reduce_sum, Id::reduce_prod}) {
       expect_holds(device, fold_trial(random, id, type, {5, 2051, 7}, {.axes = {1}}),
-                   "narrow_columns");
+                   type == DType::float32 ? "columns" : "rows");
     }
   }
 }

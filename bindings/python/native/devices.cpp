@@ -62,7 +62,7 @@ void bind_device(nb::class_<PyDevice>& device) {
           "can keep it to the features and limits that every WebGPU device has.")
       .def_static(
           "reference", [] { return PyDevice(Device::reference()); },
-          "Slow, plain loops that define each operator. Always serial.")
+          "Slow, plain code that defines each operator, in both orders.")
       .def_static(
           "adapters",
           [] {

@@ -3,6 +3,7 @@
 // GPU drivers do not survive a fork: in the child, they wait for threads that are gone. So a child
 // may neither use nor close a GPU whose driver its parent has started.
 
+#include <new>
 #include <type_traits>
 #include <utility>
 
@@ -33,7 +34,7 @@ class ForkSafe : public Handle {
 
   // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the leaked copy keeps the GPU open.
   ~ForkSafe() {
-    if (is_inherited(home())) new Handle(*this);
+    if (is_inherited(home())) new (std::nothrow) Handle(*this);
   }
   // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 

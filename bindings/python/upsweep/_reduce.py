@@ -16,8 +16,9 @@ DOC = """ONNX {op}: {result} of `x` over `axes`.
 
 `axes` is one axis or several. With None or an empty list, every axis is reduced; or, with
 `noop_with_empty_axes`, each element on its own. `keepdims` keeps each reduced axis with extent 1,
-and is true by default, as in ONNX. `output_dtype` may be float32, to keep the results of 16-bit
-floats unrounded. For `order`, `device` and `out`, see `help(upsweep)`.
+and is true by default, as in ONNX. Sums and products of bool and 8- and 16-bit integers give int64,
+or uint64 if unsigned. `output_dtype` picks another type that holds the input's, or float32 for
+16-bit floats. For `order`, `device` and `out`, see `help(upsweep)`.
 """
 
 

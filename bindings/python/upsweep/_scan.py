@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 CUMULATIVE_DOC = """ONNX {op}: the running {noun} of `x` along `axis`.
 
 `exclusive` leaves each element out of its own result, and `reverse` starts from the end.
-`output_dtype` may be float32, to keep the results of 16-bit floats unrounded. `out` may be `x`.
+bool and 8- and 16-bit integers give int64, or uint64 if unsigned. `output_dtype` picks another type
+that holds the input's, or float32 for 16-bit floats. `out` may be `x`.
 For `order`, `device` and `out`, see `help(upsweep)`.
 """
 

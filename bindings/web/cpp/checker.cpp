@@ -49,10 +49,12 @@ Json read(const Json& request, std::string_view bytes) {
 
 /// The case's settings, as the package takes them.
 Json options_json(const formats::Case& c) {
+  ops::Settings settings = c.settings;
+  settings.output_dtype = c.lower().output_type;  // A stated output may have picked it.
   Json options = Json::object();
   for (const std::string_view name : c.op->settings) {
     const auto add = [&]<class T>(T ops::Settings::* field) {
-      const T& value = c.settings.*field;
+      const T& value = settings.*field;
       if constexpr (std::is_enum_v<T>) {
         options[name] = ops::name_of(value);
       } else if constexpr (std::is_same_v<T, std::optional<DType>>) {

@@ -14,11 +14,39 @@ import type {
 type DataOf<T> =
   T extends GpuTensor<infer Data> ? Data : T extends HostTensor<infer Data> ? Data : never;
 
-type OutputData<Main, Output> = [Output] extends [never]
-  ? DataOf<Main>
-  : Output extends 'float32'
-    ? Float32Array<ArrayBuffer>
-    : DataOf<Main>;
+interface OutputArrays {
+  float32: Float32Array<ArrayBuffer>;
+  int8: Int8Array<ArrayBuffer>;
+  int16: Int16Array<ArrayBuffer>;
+  int32: Int32Array<ArrayBuffer>;
+  int64: BigInt64Array<ArrayBuffer>;
+  uint8: Uint8Array<ArrayBuffer>;
+  uint16: Uint16Array<ArrayBuffer>;
+  uint32: Uint32Array<ArrayBuffer>;
+  uint64: BigUint64Array<ArrayBuffer>;
+}
+
+/**
+ * What a sum or product of `X` gives by default. An unsigned array may also hold bool or 16-bit
+ * floats, and the result is then known only if the `dtype` is.
+ */
+type Widened<X, Data = DataOf<X>> = Data extends Int8Array | Int16Array
+  ? OutputArrays['int64']
+  : Data extends Uint8Array | Uint8ClampedArray | Uint16Array
+    ? X extends { dtype: 'float16' | 'bfloat16' }
+      ? Data
+      : X extends { dtype: 'bool' }
+        ? OutputArrays['int64']
+        : 'dtype' extends keyof X
+          ? OutputArrays['uint64'] | (Data extends Uint16Array ? Data : OutputArrays['int64'])
+          : OutputArrays['uint64']
+    : Data;
+
+type OutputData<Usual, Output> = [Output] extends [never]
+  ? Usual
+  : Output extends keyof OutputArrays
+    ? OutputArrays[Output]
+    : Usual;
 
 type Placed<Data extends TypedArray, Inputs> = Inputs extends [infer First, ...infer Rest]
   ? First extends GpuTensor
@@ -28,9 +56,11 @@ type Placed<Data extends TypedArray, Inputs> = Inputs extends [infer First, ...i
 
 /** A GpuTensor if any input is one, and otherwise a HostTensor. Its array is like the first's. */
 type Result<Inputs extends Tensor[], Output = never> = Placed<
-  OutputData<Inputs[0], Output>,
+  OutputData<DataOf<Inputs[0]>, Output>,
   Inputs
 >;
+
+type WideningResult<X extends Tensor, Output> = Placed<OutputData<Widened<X>, Output>, [X]>;
 
 export interface ScanResult<T> {
   finalState: T;
@@ -49,7 +79,12 @@ async function stateful<T>(op: string, inputs: Tensor[], options?: object): Prom
 type Cumulative = <X extends Tensor, Output extends DType = never>(
   x: X,
   options?: CumulativeOptions<Output>,
-) => Promise<Result<[X], Output>>;
+) => Promise<WideningResult<X, Output>>;
+
+type WideningReduce = <X extends Tensor, Output extends DType = never>(
+  x: X,
+  options?: ReduceOptions<Output>,
+) => Promise<WideningResult<X, Output>>;
 
 type Reduce = <X extends Tensor, Output extends DType = never>(
   x: X,
@@ -103,13 +138,14 @@ export const scatterNd: Scatter<ScatterNdOptions> = (data, indices, updates, opt
 
 // The ONNX reductions. An integer result is exact, then clamped once to its type.
 
-export const reduceSum: Reduce = (x, options) => single('ReduceSum', [x], options);
-export const reduceProd: Reduce = (x, options) => single('ReduceProd', [x], options);
+export const reduceSum: WideningReduce = (x, options) => single('ReduceSum', [x], options);
+export const reduceProd: WideningReduce = (x, options) => single('ReduceProd', [x], options);
 export const reduceMin: Reduce = (x, options) => single('ReduceMin', [x], options);
 export const reduceMax: Reduce = (x, options) => single('ReduceMax', [x], options);
 export const reduceMean: Reduce = (x, options) => single('ReduceMean', [x], options);
-export const reduceL1: Reduce = (x, options) => single('ReduceL1', [x], options);
+export const reduceL1: WideningReduce = (x, options) => single('ReduceL1', [x], options);
 export const reduceL2: Reduce = (x, options) => single('ReduceL2', [x], options);
-export const reduceSumSquare: Reduce = (x, options) => single('ReduceSumSquare', [x], options);
+export const reduceSumSquare: WideningReduce = (x, options) =>
+  single('ReduceSumSquare', [x], options);
 export const reduceLogSum: Reduce = (x, options) => single('ReduceLogSum', [x], options);
 export const reduceLogSumExp: Reduce = (x, options) => single('ReduceLogSumExp', [x], options);

@@ -5,8 +5,8 @@ import type { DType } from './host_tensor.ts';
 
 /**
  * How floating-point operations may be grouped. "parallel" is a fixed tree: fast, accurate at any
- * length, and the same bits on every run on one device. "serial" gives the bits of a plain
- * left-to-right loop, on every device.
+ * length, and its sums have the same bits on every device. "serial" gives the bits of a plain
+ * left-to-right loop.
  */
 export type Order = 'parallel' | 'serial';
 
@@ -21,7 +21,10 @@ interface CommonOptions {
 }
 
 interface AccumulateOptions<Output extends DType> extends CommonOptions {
-  /** "float32", to keep the results of 16-bit floats unrounded. By default, the input's type. */
+  /**
+   * "float32" for 16-bit floats, or for a sum or product of integers, any type that holds them. By
+   * default the input's type, but int64 or uint64 for such a result of bool, 8 or 16 bits.
+   */
   outputDtype?: Output;
 }
 

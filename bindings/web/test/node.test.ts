@@ -127,7 +127,10 @@ test('a result comes in the kind of array that went in', async () => {
   assert.deepEqual(halves, { data: new Float16Array([1, 2, 4]), shape: [3], dtype: 'float16' });
   // A view that starts and ends inside a word.
   const bytes = { data: new Int8Array([0, 120, 10, 10, 0]).subarray(1, 4), shape: [3] };
-  holds(await up.cumsum(bytes, { device }), { data: new Int8Array([120, -126, -116]), shape: [3] });
+  const wrapped = await up.cumsum(bytes, { device, outputDtype: 'int8' });
+  holds(wrapped, { data: new Int8Array([120, -126, -116]), shape: [3] });
+  const widened = await up.cumsum(bytes, { device });
+  holds(widened, { data: new BigInt64Array([120n, 130n, 140n]), shape: [3] });
 });
 
 test('resident tensors chain with no read-back, and may be destroyed at once', async (t) => {

@@ -5,7 +5,6 @@ import type { Call, Tables, Target } from '../src/planner.ts';
 
 /** For lines of the templates that the default tuning never renders. */
 const otherTunings: Target['tuning'][] = [
-  { paired_rows: '6' },
   { cache_bytes: '52428800' },
   { bins_from: '65536', bin_size: '65536' },
   { sorted_slabs: '2', sorted_slab_updates: '1', most_bin_bytes: '512' },
@@ -21,11 +20,18 @@ function scatterOf(shape: number[], reduction: string): Call {
 }
 
 /** Paths that the random calls seldom reach. */
-export const longScatters: Call[] = [
+export const rareCalls: Call[] = [
   // More buffers of updates than one dispatch can bind.
   scatterOf([2 ** 27], 'none'),
   // Two sorting routes, with more indirect dispatches than one kernel can enable.
   scatterOf([2 ** 22, 64], 'mul'),
+  // Two steps of an odd number of 16-bit columns, which threads take in pairs.
+  {
+    op: 'CumSum',
+    inputs: [{ dtype: 'float16', shape: [2, 100001] }],
+    settings: {},
+    inPlace: false,
+  },
 ];
 
 export class Random {
@@ -109,12 +115,16 @@ export function drawCall(random: Random, tables: Tables, most: number): Call {
   if (dtype.endsWith('float16') && !op.startsWith('Scatter') && random.chance(0.25)) {
     settings.output_dtype = 'float32';
   }
+  const widens = /Cum|Sum$|Prod|L1|Square/.test(op) && /int(8|16|32)|bool/.test(dtype);
+  if (widens) settings.output_dtype = random.pick([dtype === 'bool' ? 'uint8' : dtype, 'int64']);
   const inputs = drawShapes(random, tables, op, most, settings).map((shape, i) => {
     const isIndices = tables.operators[op].inputs[i].name === 'indices';
     return { dtype: isIndices ? random.pick<DType>(['int32', 'int64']) : dtype, shape };
   });
   const mayBeInPlace =
-    !op.startsWith('Reduce') && !('output_dtype' in settings) && settings.flip_output !== 'true';
+    !op.startsWith('Reduce') &&
+    (!('output_dtype' in settings) || settings.output_dtype === dtype) &&
+    settings.flip_output !== 'true';
   return { op, inputs, settings, inPlace: mayBeInPlace && random.chance(0.3) };
 }
 
@@ -128,7 +138,7 @@ export function drawTarget(random: Random): { target: Target; most: number } {
   const inPieces = random.chance(0.1);
   if (inPieces) limits.bindingBytes = 2 ** 17;
   const tuning = random.chance(0.3) ? random.pick(otherTunings) : {};
-  const probed = random.pick([0, 0, 1, 2, 4, 7]);
+  const probed = random.pick([0, 0, 0, 0, 1, 2, 4, 7, 8]);
   return {
     target: { ...limits, gridWidth: 65535, subgroups: random.chance(0.5), probed, tuning },
     most: inPieces ? 2 ** 16 : 2 ** 26,

@@ -11,7 +11,7 @@ import { create } from 'webgpu';
 import { UpsweepError } from '../src/error.ts';
 import { loadPlanner, type Plan, type Planner, type Target } from '../src/planner.ts';
 import { built, repository } from './paths.ts';
-import { Random, drawCall, drawTarget, longScatters } from './random_calls.ts';
+import { Random, drawCall, drawTarget, rareCalls } from './random_calls.ts';
 
 const draws = Number(process.env.UPSWEEP_TRIALS ?? 6000);
 const mostReports = 10;
@@ -56,8 +56,8 @@ function planSeededCalls(planner: Planner): Coverage {
 
   const small = { ...drawTarget(random).target, bindingBytes: 2 ** 27, tuning: {} };
   take(planner.call('planProbe', { target: small }), small, 'the probe');
-  for (const call of longScatters) {
-    take(planner.call('planCall', { ...call, target: small }), small, 'a long scatter');
+  for (const call of rareCalls) {
+    take(planner.call('planCall', { ...call, target: small }), small, 'a rare call');
   }
   for (let draw = 0; draw < draws; ++draw) {
     const { target, most } = drawTarget(random);

@@ -67,7 +67,8 @@ class CpuBackend final : public backend::HostBackend {
   }
 
   std::int64_t scratch_bytes(const ops::Problem& problem) override {
-    return summary_of(problem).scratch_bytes + pool_.threads() * Workspace::bytes;
+    const Summary summary = summary_of(problem);
+    return summary.scratch_bytes + pool_.threads() * summary.workspaces * Workspace::bytes;
   }
 
   bool can_flip_rows() const override { return true; }
@@ -84,7 +85,7 @@ class CpuBackend final : public backend::HostBackend {
     return fmt::format(
         "variant: {}\nwhy: {}\n{}tasks: {}\nscratch: {} bytes, and up to {} a thread\n",
         summary.variant, summary.why, fallback, summary.tasks, summary.scratch_bytes,
-        Workspace::bytes);
+        summary.workspaces * Workspace::bytes);
   }
 
   void tune(std::string_view key, std::string_view value) override {

@@ -18,8 +18,8 @@
 
 namespace upsweep::cpu {
 
-/// These and the shape decide how a sequence is cut up. The thread count never does, so bits
-/// repeat.
+/// These and the shape decide how the work is cut up. The thread count never does, so a scatter's
+/// bits repeat. Those of scans and reductions depend on none of this.
 struct Tuning {
   /// The work of one task: half of a small L2 cache, so that a second pass over it stays there.
   std::int64_t task_bytes = 128 * KiB;
@@ -84,6 +84,7 @@ struct Summary {
   std::int64_t tasks = 0;
   std::int64_t scratch_bytes = 0;
   std::string_view fallback{};  ///< Another variant, and what in the data would bring it about.
+  std::int64_t workspaces = 1;  ///< Of each thread.
 };
 
 }  // namespace upsweep::cpu

@@ -55,9 +55,13 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
 
   std::byte* buffer(int number) const { return memory_ + 2 * KiB + number * buffer_pitch; }
-  /// Takes up `simd::most_planes` buffers.
+  /// Takes up a buffer for each plane.
   simd::Carries carries(int number) const { return {buffer(number), buffer_pitch}; }
   std::byte* table() const { return buffer(buffers_beside_table); }
+  /// What is left from the start of that buffer on.
+  static constexpr std::int64_t bytes_from(int number) {
+    return bytes - 2 * KiB - number * buffer_pitch;
+  }
 
  private:
   struct Entry;

@@ -161,8 +161,8 @@ class Writer {
 
   const Sink& sink_;
   bool descends_;
-  std::array<simd::PendingStores, 4>
-      rows_;  // Of a tile whose rows lie apart. Any more do not wait.
+  // Of a tile whose rows lie apart. Any more do not wait.
+  std::array<simd::PendingStores, simd::block_vectors> rows_;
   // Only whole cache lines can be streamed, and writing part of one reads it from memory. So the
   // part that the next region should complete waits here.
   std::byte* held_to_ = nullptr;

@@ -1,1 +1,1 @@
-target_sources(upsweep PRIVATE backend.cpp reduce.cpp scan.cpp scatter.cpp)
+target_sources(upsweep PRIVATE backend.cpp reduce.cpp reference.cpp scan.cpp scatter.cpp)

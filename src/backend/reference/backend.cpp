@@ -22,7 +22,7 @@ class ReferenceBackend final : public backend::HostBackend {
   }
 
   std::string explain(const ops::Problem& /*problem*/, bool /*with_source*/) override {
-    return "variant: loop\nwhy: the reference has one plain loop for each family\n";
+    return "variant: loop\nwhy: the reference has one plain method for each family\n";
   }
 
   void tune(std::string_view key, std::string_view /*value*/) override {

@@ -2,7 +2,8 @@
 #include <vector>
 
 #include "backend/reference/reference.hpp"
-#include "backend/reference/rules.hpp"
+#include "backend/reference/sklansky.hpp"
+#include "backend/reference/totals.hpp"
 #include "backend/reference/walk.hpp"
 
 namespace upsweep::reference {
@@ -13,13 +14,147 @@ using ops::Finish;
 using ops::Role;
 using ops::Rule;
 
+/// Folds `term(position, sequence)` over each sequence, from left to right.
+template <class W, class Term>
+std::vector<W> fold_in_order(const ops::ReduceProblem& p, Rule rule, const Term& term) {
+  ops::ReduceProblem by_rule = p;
+  by_rule.rule = rule;
+  std::vector<W> results;
+  with_totals<W>(by_rule, [&](auto make) {
+    std::vector totals(p.sequences, make(p.length == 0 ? empty_total<W>(rule) : identity<W>(rule)));
+    walk(p, [&](std::int64_t from, std::int64_t sequence) {
+      totals[sequence].fold(rule, term(from, sequence));
+    });
+    for (const auto& total : totals) results.push_back(W(total.value()));
+  });
+  return results;
+}
+
+/// Sums `term(position, sequence)` over each sequence. Unless that is done in order, each run of
+/// reduced axes has a tree of its own, the innermost first.
+template <class W, class Term>
+std::vector<W> sum(const ops::ReduceProblem& p, const Term& term) {
+  if (p.in_order) return fold_in_order<W>(p, Rule::sum, term);
+  std::vector<W> values(p.size());
+  walk(p, [&](std::int64_t from, std::int64_t sequence) { values[from] = term(from, sequence); });
+  std::int64_t width = 1;
+  for (std::size_t d = p.extents.rank(); d-- > 0;) {
+    const std::int64_t length = p.extents[d];
+    if (!p.reduced(d)) width *= length;
+    if (!p.reduced(d) || length == 1) continue;
+    const std::int64_t outer = extent_product(p.extents, 0, d);
+    for (std::int64_t o = 0; o < outer; ++o) {
+      W* const rows = values.data() + o * length * width;
+      last_prefix_sum(rows, length, width);
+      std::copy_n(rows + (length - 1) * width, width, values.data() + o * width);
+    }
+    values.resize(outer * width);
+  }
+  return values;
+}
+
+/// The greatest `term` of each sequence, or 0 where that is not finite.
+template <class W, class Term>
+std::vector<W> finite_maxima(const ops::ReduceProblem& p, const Term& term) {
+  std::vector<W> maxima = fold_in_order<W>(p, Rule::max, term);
+  std::ranges::replace_if(maxima, [](W most) { return !std::isfinite(most); }, W{0});
+  return maxima;
+}
+
+/// Takes out each sequence's greatest term, so that no exponential overflows.
+template <class W, class Term>
+std::vector<W> log_sum_exp(const ops::ReduceProblem& p, const Term& term) {
+  const std::vector<W> shifts = finite_maxima<W>(p, term);
+  std::vector<W> results = sum<W>(p, [&](std::int64_t from, std::int64_t sequence) {
+    return std::exp(term(from, sequence) - shifts[sequence]);
+  });
+  std::ranges::transform(results, shifts, results.begin(),
+                         [](W total, W shift) { return std::log(total) + shift; });
+  return results;
+}
+
+/// Finishes each sum with `plain`, or where it is not finite, a sum of scaled terms with `scaled`.
+template <class W, class Term, class Plain, class Scaled>
+std::vector<W> finish_sums(const ops::ReduceProblem& p, const Term& term, const Plain& plain,
+                           const Scaled& scaled) {
+  std::vector<W> results = sum<W>(p, term);
+  std::vector<W> scaled_sums;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (p.serial || std::isfinite(results[i])) {
+      results[i] = plain(results[i]);
+      continue;
+    }
+    if (scaled_sums.empty()) {
+      scaled_sums = sum<W>(p, [&](std::int64_t from, std::int64_t sequence) {
+        const W value = term(from, sequence);
+        return std::abs(value) < ops::least_scaled_term ? 0 : value * ops::overflow_scale;
+      });
+    }
+    results[i] = scaled(scaled_sums[i]);
+  }
+  return results;
+}
+
+template <class W, class Term>
+std::vector<W> mean(const ops::ReduceProblem& p, const Term& term) {
+  const auto count = static_cast<W>(p.length);
+  const auto plain = [&](W total) { return total / count; };
+  return finish_sums<W>(p, term, plain, [&](W total) {
+    // Only rounding can take the mean of finite values past the greatest one.
+    constexpr W most = std::numeric_limits<W>::max();
+    const W result = plain(total) / ops::overflow_scale;
+    return std::isfinite(total) ? std::clamp(result, -most, most) : result;
+  });
+}
+
+template <class W, class Term>
+std::vector<W> log_sum(const ops::ReduceProblem& p, const Term& term) {
+  const auto plain = [](W total) { return std::log(total); };
+  return finish_sums<W>(p, term, plain,
+                        [&](W total) { return plain(total) - plain(ops::overflow_scale); });
+}
+
+/// The root of a sum of squares. Unless it is serial, each sequence is scaled by a power of two
+/// that brings its greatest element near 1, so that only the result can overflow or underflow.
 template <class W>
-W finish(const ops::ReduceProblem& p, W total) {
-  switch (ops::traits_of(p.rule).finish) {
-    case Finish::none: return total;
-    case Finish::divide_by_count: return total / static_cast<W>(p.length);
-    case Finish::square_root: return std::sqrt(total);
-    case Finish::logarithm: return std::log(total);
+std::vector<W> norm(const ops::ReduceProblem& p, const W* x) {
+  std::vector<int> exponents(p.sequences, 0);
+  if (!p.serial) {
+    const auto magnitude = [&](std::int64_t from, std::int64_t /*sequence*/) {
+      return std::abs(x[from]);
+    };
+    std::ranges::transform(finite_maxima<W>(p, magnitude), exponents.begin(),
+                           [](W most) { return most == 0 ? 0 : std::ilogb(most); });
+  }
+  std::vector<W> results = sum<W>(p, [&](std::int64_t from, std::int64_t sequence) {
+    return term_of(p.rule, std::ldexp(x[from], -exponents[sequence]));
+  });
+  std::ranges::transform(results, exponents, results.begin(), [](W total, int exponent) {
+    return std::ldexp(std::sqrt(total), exponent);
+  });
+  return results;
+}
+
+template <class W>
+std::vector<W> float_results(const ops::ReduceProblem& p, const W* x) {
+  const auto term = [&](std::int64_t from, std::int64_t /*sequence*/) {
+    return term_of(p.rule, x[from]);
+  };
+  const ops::RuleTraits& traits = ops::traits_of(p.rule);
+  switch (traits.finish) {
+    case Finish::divide_by_count: return mean<W>(p, term);
+    case Finish::square_root: return norm(p, x);
+    case Finish::logarithm: return log_sum<W>(p, term);
+    case Finish::none: break;
+  }
+  switch (traits.combine) {
+    case Combine::add: return sum<W>(p, term);
+    case Combine::log_add_exp: return log_sum_exp<W>(p, term);
+    case Combine::multiply:
+    case Combine::min:
+    case Combine::max: return fold_in_order<W>(p, p.rule, term);
+    case Combine::affine:
+    case Combine::replace: break;
   }
   ops::fail_rule(p.rule);
 }
@@ -28,30 +163,14 @@ template <class T>
 void reduce_floats(const ops::ReduceProblem& p, const ops::HostOperands& operands) {
   using W = Widened<T>;
   const T* x = operands.as<T>(Role::input);
-
-  // LogSumExp takes out each sequence's largest value, so that no term overflows.
-  const bool exponential = ops::traits_of(p.rule).combine == Combine::log_add_exp;
-  std::vector<W> shifts;
-  if (exponential) {
-    shifts.assign(p.sequences, identity<W>(Rule::max));
-    walk(p, [&](std::int64_t from, std::int64_t sequence) {
-      shifts[sequence] = combine(Rule::max, shifts[sequence], W(x[from]));
-    });
-    std::ranges::replace_if(shifts, [](W shift) { return !std::isfinite(shift); }, W{0});
+  std::vector<W> results;
+  if constexpr (Half<T>) {
+    results = float_results(p, std::vector<W>(x, x + p.size()).data());
+  } else {
+    results = float_results(p, x);
   }
-
-  std::vector<W> totals(p.sequences, p.length == 0 ? empty_total<W>(p.rule) : identity<W>(p.rule));
-  walk(p, [&](std::int64_t from, std::int64_t sequence) {
-    const W term = term_of(p.rule, W(x[from]));
-    totals[sequence] =
-        combine(p.rule, totals[sequence], exponential ? std::exp(term - shifts[sequence]) : term);
-  });
-
-  for (std::int64_t sequence = 0; sequence < p.sequences; ++sequence) {
-    const W total = totals[sequence];
-    const W result = finish(p, exponential ? std::log(total) + shifts[sequence] : total);
-    store<T>(p.output_type, operands[Role::output], sequence, result);
-  }
+  for (std::int64_t sequence = 0; sequence < p.sequences; ++sequence)
+    store<T>(p.output_type, operands[Role::output], sequence, results[sequence]);
 }
 
 __extension__ using Exact = __int128;
@@ -114,7 +233,8 @@ void reduce_integers(const ops::ReduceProblem& p, const ops::HostOperands& opera
 
 }  // namespace
 
-void run(const ops::ReduceProblem& problem, const ops::HostOperands& operands) {
+void run_family(const ops::ReduceProblem& problem, const ops::HostOperands& operands) {
+  if (problem.sequences == 0) return;
   visit_dtype(problem.type, [&]<class T>(T) {
     if constexpr (Floating<T>) {
       reduce_floats<T>(problem, operands);

@@ -1,16 +1,17 @@
 #pragma once
 
+// Plain code that defines each operator in both orders. Where docs/numerics.md promises bits, they
+// are the ones computed here.
+
 #include "ops/problem.hpp"
 
 namespace upsweep::reference {
 
-/// The plain left-to-right loops that define each operator.
-void run(const ops::ScanProblem& problem, const ops::HostOperands& operands);
-void run(const ops::ReduceProblem& problem, const ops::HostOperands& operands);
-void run(const ops::ScatterProblem& problem, const ops::HostOperands& operands);
+void run(const ops::Problem& problem, const ops::HostOperands& operands);
 
-inline void run(const ops::Problem& problem, const ops::HostOperands& operands) {
-  std::visit([&](const auto& family) { run(family, operands); }, problem);
-}
+// For `run`, which has already given integers the type of their output.
+void run_family(const ops::ScanProblem& problem, const ops::HostOperands& operands);
+void run_family(const ops::ReduceProblem& problem, const ops::HostOperands& operands);
+void run_family(const ops::ScatterProblem& problem, const ops::HostOperands& operands);
 
 }  // namespace upsweep::reference

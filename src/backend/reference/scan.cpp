@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <vector>
 
 #include "backend/reference/reference.hpp"
-#include "backend/reference/rules.hpp"
+#include "backend/reference/sklansky.hpp"
+#include "backend/reference/totals.hpp"
 #include "backend/reference/walk.hpp"
 
 namespace upsweep::reference {
@@ -10,38 +12,73 @@ namespace {
 using ops::Role;
 using ops::Rule;
 
-template <class T>
-void scan(const ops::ScanProblem& p, const ops::HostOperands& operands) {
+template <class T, class MakeTotal>
+void scan_in_order(const ops::ScanProblem& p, const ops::HostOperands& operands, MakeTotal make) {
   using W = Widened<T>;
-  if (p.size() == 0 && !p.has_state) return;
   const auto load = [&](Role role, std::int64_t at) { return W(operands.as<T>(role)[at]); };
 
-  std::vector<W> states(p.sequences(), identity<W>(p.rule));
+  std::vector totals(p.sequences(), make(identity<W>(p.rule)));
   std::vector<std::uint8_t> started(p.sequences(), 0);
   for (std::int64_t sequence = 0; p.has_state && sequence < p.sequences(); ++sequence) {
-    states[sequence] = load(Role::initial_state, sequence);
+    totals[sequence] = make(load(Role::initial_state, sequence));
   }
 
   walk(p, [&](std::int64_t sequence, std::int64_t from, std::int64_t to) {
-    W& state = states[sequence];
-    const W before = started[sequence] != 0 ? state : empty_total<W>(p.rule);
-    if (p.rule == Rule::affine) {
-      state = combine(Rule::product, load(Role::coefficient, from), state);
-    }
-    state = combine(p.rule, state, load(Role::input, from));
+    auto& total = totals[sequence];
+    const W before = started[sequence] != 0 ? W(total.value()) : empty_total<W>(p.rule);
+    if (p.rule == Rule::affine) total.fold(Rule::product, load(Role::coefficient, from));
+    total.fold(p.rule, load(Role::input, from));
     started[sequence] = 1;
-    store<T>(p.output_type, operands[Role::output], to, p.exclusive ? before : state);
+    store<T>(p.output_type, operands[Role::output], to, p.exclusive ? before : W(total.value()));
   });
 
   for (std::int64_t sequence = 0; p.has_state && sequence < p.sequences(); ++sequence) {
-    store<T>(p.output_type, operands[Role::final_state], sequence, states[sequence]);
+    store<T>(p.output_type, operands[Role::final_state], sequence, W(totals[sequence].value()));
   }
+}
+
+template <class T>
+void scan_by_tree(const ops::ScanProblem& p, const ops::HostOperands& operands) {
+  using W = Widened<T>;
+  std::vector<W> sums(p.size());  // In scan order, which is the order of the walk.
+  W* next = sums.data();
+  walk(p, [&](std::int64_t /*sequence*/, std::int64_t from, std::int64_t /*to*/) {
+    *next++ = W(operands.as<T>(Role::input)[from]);
+  });
+
+  for (std::int64_t outer = 0; outer < p.outer; ++outer) {
+    W* const rows = sums.data() + outer * p.length * p.inner;
+    prefix_sums(rows, p.length, p.inner);
+    for (std::int64_t i = 0; p.has_state && i < p.inner; ++i) {
+      const std::int64_t sequence = outer * p.inner + i;
+      const W state(operands.as<T>(Role::initial_state)[sequence]);
+      for (std::int64_t step = 0; step < p.length; ++step) rows[step * p.inner + i] += state;
+      store<T>(p.output_type, operands[Role::final_state], sequence,
+               rows[(p.length - 1) * p.inner + i]);
+    }
+    if (p.exclusive) {
+      std::shift_right(rows, rows + p.length * p.inner, p.inner);
+      std::fill_n(rows, p.inner, W{0});
+    }
+  }
+
+  next = sums.data();
+  walk(p, [&](std::int64_t /*sequence*/, std::int64_t /*from*/, std::int64_t to) {
+    store<T>(p.output_type, operands[Role::output], to, *next++);
+  });
 }
 
 }  // namespace
 
-void run(const ops::ScanProblem& problem, const ops::HostOperands& operands) {
-  visit_dtype(problem.type, [&]<class T>(T) { scan<T>(problem, operands); });
+void run_family(const ops::ScanProblem& p, const ops::HostOperands& operands) {
+  if (p.sequences() == 0 || (p.length == 0 && !p.has_state)) return;
+  visit_dtype(p.type, [&]<class T>(T) {
+    if constexpr (Floating<T>) {
+      if (ops::traits_of(p.rule).combine == ops::Combine::add && !p.in_order)
+        return scan_by_tree<T>(p, operands);
+    }
+    with_totals<Widened<T>>(p, [&](auto make) { scan_in_order<T>(p, operands, make); });
+  });
 }
 
 }  // namespace upsweep::reference

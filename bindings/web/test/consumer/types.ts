@@ -13,6 +13,7 @@ const resident = await device.upload(floats);
 (await cumsum({ data: new Float16Array(2), shape: [2] })).data satisfies Float16Array;
 (await reduceSum(halves)).data satisfies Uint16Array;
 (await reduceSum(halves, { outputDtype: 'float32' })).data satisfies Float32Array;
+(await cumsum({ data: new Uint8Array(2), shape: [2] })).data satisfies BigUint64Array;
 (await cumsum(resident)) satisfies GpuTensor<Float32Array>;
 (await scatterElements(floats, indices, resident)) satisfies GpuTensor<Float32Array>;
 (await (await scan(resident, floats)).scanOutput.read()).data satisfies Float32Array;
@@ -24,6 +25,7 @@ await cumsum(floats, { axsi: 0 });
 // @ts-expect-error: not a typed array
 await cumsum({ data: [1, 2], shape: [2] });
 // @ts-expect-error: a resident result must be read
+(await cumsum({ data: new Uint8Array(2), shape: [2] })).data satisfies BigUint64Array;
 (await cumsum(resident)).data;
 // @ts-expect-error: internal
 device.runner;

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <atomic>
-#include <vector>
-
 #include "backend/cpu/scan/plan.hpp"
 #include "backend/cpu/staging.hpp"
 
@@ -26,7 +23,9 @@ struct ScanCall {
           !in_place && plan.p.size() * bytes_of(plan.p.output_type) >= context.tuning.stream_bytes),
         final_state(move, operands[Role::final_state], plan.p.output_type, plan.kernels.element,
                     false) {
-    if (plan.variant.method.packed) plan.kernels.pack(packing, plan.p.inner, plan.p.reverse);
+    if (plan.variant.method.packed) {
+      packing = &simd::packing_for(plan.kernels, plan.p.inner, plan.p.reverse);
+    }
   }
 
   Source source(const void* data) const {
@@ -42,39 +41,7 @@ struct ScanCall {
   Source initial_state;
   Sink y;
   Sink final_state;
-  simd::Packing packing;
-};
-
-/// Passes the carries of each job from one block to the next.
-class ChainedCarries {
- public:
-  ChainedCarries(const Context& context, const ScanPlan& plan)
-      : plane_bytes_(plan.carry_bytes()),
-        job_bytes_(plan.kernels.planes * plane_bytes_),
-        memory_(context.scratch(), plan.jobs() * job_bytes_),
-        turns_(plan.jobs(), &context.scratch()) {
-    std::memset(memory_.get(), 0, plan.jobs() * job_bytes_);
-  }
-
-  bool has_reached(std::int64_t job, std::int64_t block) const {
-    return turns_[job].block.load(std::memory_order_acquire) == block;
-  }
-
-  simd::Carries carries(std::int64_t job) const {
-    return {memory_.get() + job * job_bytes_, plane_bytes_};
-  }
-
-  void pass_on(std::int64_t job) { turns_[job].block.fetch_add(1, std::memory_order_release); }
-
- private:
-  struct alignas(64) Turn {
-    std::atomic<std::int64_t> block{0};
-  };
-
-  std::int64_t plane_bytes_;
-  std::int64_t job_bytes_;
-  Scratch memory_;
-  std::pmr::vector<Turn> turns_;
+  const simd::Packing* packing = nullptr;
 };
 
 }  // namespace upsweep::cpu

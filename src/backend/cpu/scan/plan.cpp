@@ -11,7 +11,7 @@ namespace {
 
 /// Below this, a slab costs less to transpose than to give a kernel call of its own.
 constexpr std::int64_t short_slab = 256;
-/// Rows narrower than this leave lanes idle, so they are transposed for as long as order is serial.
+/// Rows narrower than this leave lanes idle, so they are transposed if they must go in order.
 constexpr std::int64_t narrow_row = 8;
 /// Fewer jobs cannot keep a machine busy; with more, a chain's second pass is a plain loss.
 constexpr std::int64_t enough_jobs = 16;
@@ -25,12 +25,14 @@ constexpr std::int64_t narrowest_strips = 8;
 constexpr std::int64_t column_group = 4 * simd::most_lanes;
 /// A chain passes one row of carries from thread to thread for each block.
 constexpr std::int64_t least_block_rows = 64;
+/// A block has this many times the bytes that the chain keeps for it, which is so under 5%.
+constexpr std::int64_t least_block_ratio = 32;
 
-bool regroups(const ScanLayout& l) { return !l.p.serial || !is_float(l.p.type); }
+bool regroups(const ScanLayout& l) { return !l.p.in_order || !is_float(l.p.type); }
 
 bool transposes(const ScanLayout& l) {
-  return l.slab() <= short_slab ||
-         (l.p.length <= ops::short_sequence_limit && l.p.inner < narrow_row);
+  const bool walks = l.p.length <= ops::short_sequence_limit || !regroups(l);
+  return l.slab() <= short_slab || (walks && l.p.inner < narrow_row);
 }
 
 bool packs(const ScanLayout& l) {
@@ -46,7 +48,9 @@ constexpr Variant<ScanLayout, ScanMethod> variants[] = {
      "many short sequences: neighbouring slabs are transposed, so that each gets a vector lane",
      {.transposed = true},
      transposes,
-     [](const ScanLayout& l) { return l.p.outer >= l.kernels.lanes; }},
+     [](const ScanLayout& l) {
+       return l.p.outer >= (l.slab() <= short_slab ? l.kernels.lanes : simd::most_lanes);
+     }},
     {"chained_rows",
      "few long, narrow sequences: threads total a block each, pass the carry on, and scan in "
      "registers",
@@ -63,7 +67,7 @@ constexpr Variant<ScanLayout, ScanMethod> variants[] = {
      {.chained = true},
      regroups,
      few_and_long},
-    {"columns", "each column gets a vector lane, and is scanned in order", {}, always, always},
+    {"columns", "each column gets a vector lane", {}, always, always},
 };
 
 /// Sequences of one step may as well be the columns of one row.
@@ -82,22 +86,28 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
   // Two-byte elements take the same room in twice the number.
   const std::int64_t scale = size_of(kernels.element) == 2 ? 2 : 1;
   tile = scale * tuning.tile;
-  // A buffer also holds the row before an exclusive scan's first.
-  const std::int64_t room = 8 * Workspace::buffer_elements / bytes_of(kernels.element);
-  const std::int64_t widest = std::min(scale * tuning.strip * (far ? widest_strips : 1), room / 4);
   narrowest = scale * tuning.strip / narrowest_strips;
-  cut_strips(widest);
   worth_chaining =
       traffic() >= chain_wakes * tuning.wake_bytes && p.sequences() < enough_jobs * narrowest;
 
   // Each row of each input is a stream, and they may all meet in one set of the L1 cache. Fewer
-  // rows would load and store the carries too often.
-  const std::int64_t least_rows = strip <= tile ? 4 : 4 - inputs;
-  tile_rows = std::max(least_rows, (far ? 2 : 1) * tile / strip);
-  tile_rows = std::min(tile_rows, room / strip - 1);
-  if (strip < kernels.lanes) tile_rows = round_up(tile_rows, kernels.lanes / strip);
-  block_rows = tile_rows * context.per_task(inputs * tile_rows * strip * bytes_of(p.type));
-  if (far) block_rows = std::max(block_rows, round_up(least_block_rows, tile_rows));
+  // rows would load and store the carries too often, or leave a tree's registers idle.
+  const bool may_use_tree = is_float(p.type) ? !p.in_order : worth_chaining;
+  const std::int64_t least_rows = may_use_tree ? simd::block_vectors : 4;
+  const std::int64_t room = 8 * Workspace::buffer_elements / bytes_of(kernels.element);
+  const std::int64_t spare_rows = p.exclusive ? 1 : 0;
+  const std::int64_t fits = std::min(room / (least_rows + spare_rows),
+                                     Levels::widest(kernels, p.length, scan_tree_bytes));
+  cut_strips(std::min(scale * tuning.strip * (far ? widest_strips : 1), fits & -column_group));
+
+  tile_rows = std::max(least_rows, (far ? 3 : 1) * tile / strip);
+  tile_rows = bit_floor(std::min(tile_rows, room / strip - spare_rows));
+  tile_rows = std::max(tile_rows, bit_floor(kernels.lanes / strip));
+  const std::int64_t kept_bytes = kernels.planes * bytes_of(kernels.lane);
+  block_rows = std::max(
+      tile_rows * bit_floor(context.per_task(inputs * tile_rows * strip * bytes_of(p.type))),
+      bit_ceil(least_block_ratio * kept_bytes / bytes_of(p.type)));
+  if (far) block_rows = std::max(block_rows, least_block_rows);
 }
 
 void ScanLayout::cut_strips(std::int64_t most) {
@@ -107,7 +117,9 @@ void ScanLayout::cut_strips(std::int64_t most) {
 }
 
 ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
-    : ScanLayout(context, problem), variant(choose(variants, *this, context.tuning.variant)) {
+    : ScanLayout(context, problem),
+      variant(choose(variants, *this, context.tuning.variant)),
+      by_tree(is_float(p.type) ? !p.in_order : variant.method.packed || variant.method.chained) {
   const std::int64_t fit = tile / std::max<std::int64_t>(slab(), 1);
   if (variant.method.transposed) {
     // Four vectors of slabs hide each other's latency, where the buffers have room for them.
@@ -115,6 +127,7 @@ ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
     tile_slabs = simd::most_lanes * std::max(least, fit / simd::most_lanes);
     strip = p.inner;
     strips = 1;
+    tile_rows = slab() <= short_slab ? p.length : short_slab / p.inner;
   } else if (!variant.method.chained) {
     if (traffic() >= context.tuning.wake_bytes) share_columns(context.pool.threads());
     if (strips == 1) tile_slabs = std::max<std::int64_t>(1, fit);
@@ -122,16 +135,11 @@ ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
   jobs_a_task = tile_slabs * context.per_task(tile_slabs * p.length * strip * bytes_of(p.type));
 }
 
-/// Narrows the strips until the threads get like shares. No bit depends on this: each column keeps
-/// its tiles' rows, and the group that it is scanned in.
+/// Narrows the strips until the threads get like shares.
 void ScanPlan::share_columns(std::int64_t threads) {
   if (p.length <= tile_rows || jobs() >= 4 * threads) return;
   const std::int64_t wanted = ceil_div(round_up(jobs(), threads), p.outer);
   cut_strips(std::min(strip, std::max(narrowest, ceil_div(p.inner, wanted))));
-}
-
-std::int64_t ScanPlan::carry_bytes() const {
-  return round_up(strip, simd::most_lanes) * bytes_of(kernels.lane);
 }
 
 Summary summarize(const Context& context, const ops::ScanProblem& problem) {
@@ -139,7 +147,7 @@ Summary summarize(const Context& context, const ops::ScanProblem& problem) {
   Summary summary{plan.variant.name, plan.variant.why, ceil_div(plan.jobs(), plan.jobs_a_task)};
   if (plan.variant.method.chained) {
     summary.tasks = plan.jobs() * plan.blocks();
-    summary.scratch_bytes = plan.jobs() * plan.kernels.planes * plan.carry_bytes();
+    summary.scratch_bytes = plan.jobs() * plan.chain_bytes();
   }
   return summary;
 }

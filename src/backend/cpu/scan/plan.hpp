@@ -1,10 +1,14 @@
 #pragma once
 
 #include "backend/cpu/context.hpp"
-#include "backend/cpu/simd/kernels.hpp"
+#include "backend/cpu/levels.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::cpu {
+
+/// A task's workspace has this many buffers, and then the levels of two trees.
+inline constexpr int scan_buffers = 7;
+inline constexpr std::int64_t scan_tree_bytes = Workspace::bytes_from(scan_buffers) / 128 * 64;
 
 /// A slab is one [length, inner] of the input. A job is a strip of a slab's columns.
 struct ScanLayout {
@@ -23,8 +27,8 @@ struct ScanLayout {
   std::int64_t strips = 1;
   std::int64_t narrowest;  ///< The least strip that is worth a thread.
   bool worth_chaining;
-  std::int64_t tile;  ///< Elements.
-  std::int64_t tile_rows;
+  std::int64_t tile;        ///< Elements.
+  std::int64_t tile_rows;   ///< A power of two wherever a tree may run, as is the next.
   std::int64_t block_rows;  ///< A task's rows, where several share a job.
 };
 
@@ -38,10 +42,13 @@ struct ScanPlan : ScanLayout {
   ScanPlan(const Context& context, const ops::ScanProblem& problem);
 
   std::int64_t blocks() const { return ceil_div(p.length, block_rows); }
-  /// The bytes of one plane of one job's carries.
-  std::int64_t carry_bytes() const;
+  /// What a chain keeps for each job: its initial states, and a level of the tree for each block.
+  std::int64_t chain_bytes() const {
+    return plane_margin + (2 + blocks() * kernels.planes) * plane_bytes(kernels, strip);
+  }
 
   const Variant<ScanLayout, ScanMethod>& variant;
+  bool by_tree;
   std::int64_t tile_slabs = 1;  ///< More where they are short.
   std::int64_t jobs_a_task = 1;
 

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/families.hpp"
 #include "backend/cpu/scan/call.hpp"
+#include "backend/cpu/scan/chain.hpp"
 #include "backend/cpu/scan/tiny.hpp"
 #include "backend/cpu/spin.hpp"
 
@@ -20,8 +21,10 @@ class Scanner {
         plan_(call.plan),
         p_(plan_.p),
         kernels_(plan_.kernels),
-        passes_(plan_.variant.method.packed ? kernels_.packed : kernels_.columns),
-        element_bytes_(bytes_of(kernels_.element)) {}
+        tree_(plan_.variant.method.packed ? kernels_.packed : kernels_.columns),
+        element_bytes_(bytes_of(kernels_.element)) {
+    if (plan_.by_tree) place(levels_, 0);
+  }
 
   void whole_jobs(std::int64_t first, std::int64_t last) {
     Job job = job_at(first);
@@ -36,28 +39,46 @@ class Scanner {
     }
   }
 
+  void seed(const Chain& chain) const {
+    for (std::int64_t job = 0; job < plan_.jobs(); ++job) seed(job_at(job), chain.states(job));
+  }
+
   /// A thread scans one block from cache while it totals another, so memory is never idle. A third
-  /// waits between them for its carries, so a slower thread seldom holds this one up.
-  void chained_blocks(TaskQueue& queue, ChainedCarries& chain) {
-    Block scanned{.carries = carries_};
-    Block waiting{.carries = carries_in(8)};
-    simd::Carries vacant = carries_in(9);
+  /// waits between them for its turn in the chain, so a slower thread seldom holds this one up.
+  void chained_blocks(TaskQueue& queue, Chain& chain) {
+    Levels totals;
+    place(totals, 1);
+    Block scanned;
+    Block waiting;
     do {
-      const Block totalled = block_at(queue.take(), vacant);
-      carries_ = scanned.carries;
+      const Block totalled = block_at(queue.take());
+      if (scanned.rows > 0) look_back(scanned, chain);
       for (std::int64_t row = 0; row < std::max(scanned.rows, totalled.rows);
            row += plan_.tile_rows) {
-        pass_carry_if_due(waiting, chain);
+        append_if_due(waiting, chain);
         const Region next = input_of(totalled.job, totalled.first + row + plan_.tile_rows);
         const auto ahead = fetch_in_halves(next);
         if (row < scanned.rows) scan_tile(scanned.job, scanned.first + row, ahead[0]);
-        if (row < totalled.rows) total_tile(totalled, row, ahead[1]);
+        if (row < totalled.rows) total_tile(totalled, row, ahead[1], totals, chain);
       }
       // The block before it was handed out earlier, so this ends.
-      spin_until([&] { return pass_carry_if_due(waiting, chain); });
-      vacant = scanned.carries;
+      spin_until([&] { return append_if_due(waiting, chain); });
       scanned = std::exchange(waiting, totalled);
     } while (scanned.rows > 0 || waiting.rows > 0);
+  }
+
+  /// Scans, one after another, the blocks of a recurrence that need the plain loop's state.
+  void deferred_blocks(std::int64_t job, const Chain& chain) {
+    for (std::int64_t number = chain.first_deferred(job); number < plan_.blocks(); ++number) {
+      const Block block = block_at(number * plan_.jobs() + job);
+      look_back(block, chain);
+      std::memcpy(last_output_, chain.last_output(job, number - 1),
+                  block.job.width * element_bytes_);
+      for (std::int64_t step = block.first; step < block.first + block.rows;
+           step += plan_.tile_rows) {
+        scan_tile(block.job, step, fetch(input_of(block.job, step + plan_.tile_rows)));
+      }
+    }
   }
 
   /// Several slabs share a tile, and so the cost of reading and writing it.
@@ -67,7 +88,7 @@ class Scanner {
       const std::int64_t count = std::min(plan_.tile_slabs, last - at);
       const Region steps{at * plan_.slab(), p_.inner, count * p_.length, p_.inner};
       const simd::ScanTile all = read(steps, call_.x.lookahead(steps, count * plan_.slab()));
-      std::byte* y = past_margin(p_.inner);
+      std::byte* y = past_spare_row(p_.inner);
       for (std::int64_t done = 0; done < count; ++done) {
         // A scan overruns its end, which must lie in a slab that is yet to come.
         const std::int64_t i = output_descends() ? count - 1 - done : done;
@@ -76,13 +97,13 @@ class Scanner {
         tile.rows = p_.length;
         tile.x += offset;
         tile.ahead.start += done * plan_.slab() * tile.ahead.element_bytes;
-        if (affine()) tile.coefficient += offset;
+        if (affine()) tile.x2 += offset;
         const Job job = job_at(at + i);
         seed(job, carries_);
-        const Scanned scanned = scan(tile, y + i * slab_bytes, true);
-        if (p_.has_state) call_.final_state.write(job.state, job.width, scanned.last);
+        const std::byte* last_row = scan(tile, y + i * slab_bytes);
+        if (p_.has_state) call_.final_state.write(job.state, job.width, last_row);
       }
-      writer_.begin(steps, y + exclusive_shift(p_.inner), narrowed_);
+      writer_.begin(steps, y, narrowed_);
       std::swap(y_, earlier_y_);
     }
   }
@@ -90,44 +111,14 @@ class Scanner {
   void transposed_slabs(std::int64_t first, std::int64_t last) {
     for (std::int64_t at = first; at < last; at += plan_.tile_slabs) {
       const std::int64_t count = std::min(plan_.tile_slabs, last - at);
-      const Region steps{at * plan_.slab(), count * plan_.slab()};
-      const Region states{at * p_.inner, count * p_.inner};
-      const auto ahead = [&](const Source& source, const Region& region) {
-        return source.lookahead(region, region.width).halves(region.width);
-      };
-      const auto transpose = [&](const Source& source, const Region& region, std::byte* to) {
-        const std::int64_t size = region.width / count;
-        call_.move.transposes(source.lane_bytes())
-            .to_columns(to, source.read(region, spare_).data,
-                        {count, size, size, nullptr, ahead(source, region)[0]});
-        return to;
-      };
-      const auto restore = [&](const std::byte* from, std::int64_t size, std::byte* to,
-                               const simd::Lookahead& later) {
-        call_.move.transposes(element_bytes_)
-            .to_slabs(to, from, {count, size, size, nullptr, later});
-        return to;
-      };
-
       if (p_.has_state) {
-        kernels_.seed(carries_, transpose(call_.initial_state, states, x_), states.width);
+        const Region states{at * p_.inner, p_.inner, count, p_.inner};
+        kernels_.seed(carries_, transpose(call_.initial_state, states, x_), count * p_.inner,
+                      nullptr);
       }
-      simd::ScanTile tile =
-          in_order({transpose(call_.x, steps, x_), states.width}, p_.length, states.width);
-      // Each pass fetches a share of the next tile, so that memory is never idle.
-      tile.ahead = affine() ? ahead(call_.coefficient, steps)[1] : nowhere();
-      if (affine()) {
-        tile.coefficient = transpose(call_.coefficient, steps, coefficient_) + (tile.x - x_);
+      for (std::int64_t step = 0; step < p_.length; step += plan_.tile_rows) {
+        transposed_tile(at, count, step);
       }
-      const Scanned scanned = scan(tile, past_margin(tile.width), true);
-      writer_.finish();
-      if (p_.has_state) {
-        call_.final_state.write(states.at, states.width,
-                                restore(scanned.last, p_.inner, x_, nowhere()));
-      }
-      writer_.begin(steps,
-                    restore(scanned.rows, plan_.slab(), earlier_y_, ahead(call_.x, steps)[1]),
-                    narrowed_);
     }
   }
 
@@ -152,13 +143,7 @@ class Scanner {
     std::int64_t number = 0;
     std::int64_t first = 0;  // Step.
     std::int64_t rows = 0;   // None or fewer past the last block.
-    simd::Carries carries;   // Its totals; once has_carry_in, what came before it.
-    bool has_carry_in = false;
-  };
-
-  struct Scanned {
-    std::byte* rows;
-    const std::byte* last;
+    bool appended = false;
   };
 
   bool affine() const { return p_.rule == ops::Rule::affine; }
@@ -173,44 +158,64 @@ class Scanner {
     return {slab * plan_.slab() + column, slab * p_.inner + column, width};
   }
 
-  Block block_at(std::int64_t task, simd::Carries carries) const {
+  Block block_at(std::int64_t task) const {
     const std::int64_t first = task / plan_.jobs() * plan_.block_rows;
-    return {job_at(task % plan_.jobs()),
-            task % plan_.jobs(),
-            task / plan_.jobs(),
-            first,
-            std::min(plan_.block_rows, p_.length - first),
-            carries};
+    return {job_at(task % plan_.jobs()), task % plan_.jobs(), task / plan_.jobs(), first,
+            std::min(plan_.block_rows, p_.length - first)};
   }
 
-  /// A scan's carries have two planes at most, which fit one buffer.
-  simd::Carries carries_in(int buffer) const {
-    return {workspace_.buffer(buffer), Workspace::buffer_pitch / 128 * 64};
+  void place(Levels& levels, int which) const {
+    const bool transposed = plan_.variant.method.transposed;
+    levels.place(workspace_.buffer(scan_buffers) + which * scan_tree_bytes, kernels_, p_.length,
+                 transposed ? std::min(plan_.tile_slabs, p_.outer) * p_.inner : plan_.strip);
   }
 
-  void total_tile(const Block& block, std::int64_t row, const simd::Lookahead& ahead) {
-    simd::ScanTile tile = read(input_of(block.job, block.first + row), ahead);
-    tile.carries = block.carries;
-    tile.fresh = row == 0;
-    passes_.total(tile);
+  void look_back(const Block& block, const Chain& chain) {
+    place(levels_, 0);
+    chain.find_left_totals(block.job_number, block.number, levels_);
+    carries_ = chain.states(block.job_number);
+    if (affine()) last_output_ = chain.last_output(block.job_number, block.number);
   }
 
-  /// Takes the carries before a block and passes on those after it. False if they are yet to come.
-  bool pass_carry_if_due(Block& block, ChainedCarries& chain) {
-    if (block.rows <= 0 || block.has_carry_in) return true;
-    if (!chain.has_reached(block.job_number, block.number)) return false;
-    const simd::Carries shared = chain.carries(block.job_number);
-    const std::int64_t bytes = block.job.width * bytes_of(kernels_.lane);
-    if (block.number == 0) seed(block.job, shared);
-    copy_carries(spare_carries_, shared, kernels_.planes, bytes);
-    if (block.number == 0 && !p_.has_state) {
-      copy_carries(shared, block.carries, kernels_.planes, bytes);
-    } else {
-      kernels_.merge(shared, block.carries, block.job.width);
+  void total_tile(const Block& block, std::int64_t row, const simd::Lookahead& ahead,
+                  const Levels& levels, const Chain& chain) {
+    simd::FoldTile tile{read(input_of(block.job, block.first + row), ahead)};
+    tile.position = row;
+    tile.levels = levels.data();
+    tile.carries = chain.slot(block.job_number, block.number);
+    tile.ends = row + tile.rows == block.rows;
+    tree_.total(tile);
+  }
+
+  /// Enters a block's total in the chain. False if those before it are yet to come.
+  bool append_if_due(Block& block, Chain& chain) {
+    if (block.rows <= 0 || block.appended) return true;
+    const std::int64_t job = block.job_number;
+    if (!chain.has_reached(job, block.number)) return false;
+    Levels levels;
+    chain.find_left_totals(job, block.number, levels);
+    levels[chain.level_of(block.number)] = chain.slot(job, block.number);
+    const simd::Tile subtree{.rows = plan_.block_rows,
+                             .width = block.job.width,
+                             .position = block.first,
+                             .carries = chain.states(job),
+                             .levels = levels.data()};
+    kernels_.append({subtree, p_.has_state}, chain.slot(job, block.number));
+    if (has_left_range(block, chain)) {
+      chain.defer(job, block.number);
+      block.rows = 0;
     }
-    chain.pass_on(block.job_number);
-    std::swap(block.carries, spare_carries_);
-    return block.has_carry_in = true;
+    chain.pass_on(job);
+    return block.appended = true;
+  }
+
+  /// Whether a recurrence's state after the block is NaN. It follows the two planes of the node.
+  bool has_left_range(const Block& block, const Chain& chain) const {
+    if (!affine()) return false;
+    const std::byte* states = chain.slot(block.job_number, block.number).plane(2);
+    const bool in_top_lanes = call_.packing != nullptr && p_.reverse;
+    const std::int64_t first = in_top_lanes ? kernels_.lanes - block.job.width : 0;
+    return kernels_.any_nan(states + first * element_bytes_, block.job.width);
   }
 
   Region rows_of(const Job& job, std::int64_t step, std::int64_t rows, bool descends) const {
@@ -224,8 +229,8 @@ class Scanner {
 
   void seed(const Job& job, simd::Carries carries) const {
     if (!p_.has_state) return;
-    kernels_.seed(carries, call_.initial_state.read({job.state, job.width}, spare_).data,
-                  job.width);
+    kernels_.seed(carries, call_.initial_state.read({job.state, job.width}, spare_).data, job.width,
+                  call_.packing);
   }
 
   simd::ScanTile in_order(Source::Rows x, std::int64_t rows, std::int64_t width) {
@@ -235,7 +240,7 @@ class Scanner {
     tile.rows = rows;
     tile.width = width;
     tile.pending_stores = &writer_.pending_stores;
-    tile.packing = &call_.packing;
+    tile.packing = call_.packing;
     return tile;
   }
 
@@ -256,74 +261,113 @@ class Scanner {
     simd::ScanTile tile = in_order(x, region.count, region.width);
     tile.ahead = ahead;
     if (affine()) {
-      tile.coefficient = call_.coefficient.read(region, coefficient_).data + (tile.x - x.data);
-      tile.coefficient_apart = call_.coefficient_apart;
+      tile.x2 = call_.coefficient.read(region, coefficient_).data + (tile.x - x.data);
+      tile.x2_apart = call_.coefficient_apart;
     }
     return tile;
   }
 
-  /// Leaves room in the output's buffer for one more row, before the first in scan order.
-  std::byte* past_margin(std::int64_t width) const {
-    return output_descends() ? y_ : y_ + round_up(width * element_bytes_, 64);
+  /// Leaves room in the output's buffer for the row that an exclusive scan writes past its last.
+  std::byte* past_spare_row(std::int64_t width) const {
+    return p_.exclusive && output_descends() ? y_ + round_up(width * element_bytes_, 64) : y_;
   }
 
-  /// An exclusive scan is an inclusive one, read from one row earlier.
-  std::int64_t exclusive_shift(std::int64_t width) const {
-    return !p_.exclusive ? 0 : (output_descends() ? width : -width) * element_bytes_;
-  }
-
-  Scanned scan(simd::ScanTile& tile, std::byte* lowest, bool starts_sequence) {
-    std::byte* highest = lowest + (tile.rows - 1) * tile.width * element_bytes_;
+  /// Scans into the rows from `lowest` up, and returns the last of them in scan order.
+  const std::byte* scan(simd::ScanTile& tile, std::byte* lowest) {
+    const std::int64_t highest = (tile.rows - 1) * tile.width * element_bytes_;
     const bool descends = output_descends();
-    tile.y = descends ? highest : lowest;
+    const std::byte* last_row = lowest + (descends ? 0 : highest);
+    tile.y = lowest + (descends ? highest : 0);
     tile.y_pitch = descends ? -tile.width : tile.width;
     tile.carries = carries_;
-    tile.fresh = starts_sequence && !p_.has_state;
-    const std::int64_t shift = exclusive_shift(tile.width);
-    if (p_.exclusive && starts_sequence) fill_empty_prefix(tile.y + shift, tile.width);
-    if (p_.exclusive && !starts_sequence) kernels_.peek(tile.y + shift, carries_, tile.width);
-    passes_.scan(tile);
-    return {lowest + shift, descends ? lowest : highest};
-  }
-
-  void fill_empty_prefix(std::byte* row, std::int64_t width) const {
-    if (ops::traits_of(p_.rule).combine == ops::Combine::add)
-      return void(std::memset(row, 0, width * element_bytes_));
-    visit_dtype(kernels_.element, [&]<class T>(T) {
-      if constexpr (sizeof(T) >= 4) {
-#pragma omp simd
-        for (std::int64_t i = 0; i < width; ++i) reinterpret_cast<T*>(row)[i] = 1;
-      }
-    });
+    tile.levels = levels_.data();
+    tile.has_state = p_.has_state;
+    tile.exclusive = p_.exclusive;
+    (plan_.by_tree ? tree_.scan : kernels_.walk)(tile);
+    if (kernels_.resume == nullptr) return last_row;
+    const std::int64_t row_bytes = tile.width * element_bytes_;
+    if (kernels_.any_nan(last_row, tile.width)) {
+      std::memcpy(spare_, lowest, highest + row_bytes);
+      kernels_.resume(tile, spare_ + (tile.y - lowest), last_output_);
+    }
+    std::memcpy(last_output_, last_row, row_bytes);
+    return last_row;
   }
 
   void scan_tile(const Job& job, std::int64_t step, const simd::Lookahead& ahead) {
     simd::ScanTile tile = read(input_of(job, step), ahead);
+    tile.position = step;
     const Region output = rows_of(job, step, tile.rows, output_descends());
     writer_.expect(output);
-    const Scanned scanned = scan(tile, past_margin(tile.width), step == 0);
-    writer_.begin(output, scanned.rows, narrowed_);
+    std::byte* y = past_spare_row(tile.width);
+    const std::byte* last_row = scan(tile, y);
+    writer_.begin(output, y, narrowed_);
     std::swap(y_, earlier_y_);
     if (p_.has_state && step + tile.rows == p_.length) {
-      call_.final_state.write(job.state, job.width, scanned.last);
+      call_.final_state.write(job.state, job.width, last_row);
     }
+  }
+
+  /// Half of the next tile of whole slabs. Each pass fetches a share, so memory is never idle.
+  simd::Lookahead half_of_next(const Source& source, const Region& region, int half) const {
+    const std::int64_t size = region.count * region.width;
+    return region.contiguous() ? source.lookahead(region, size).halves(size)[half] : nowhere();
+  }
+
+  /// Each row of `region` is part of a slab.
+  std::byte* transpose(const Source& source, const Region& region, std::byte* to) const {
+    const Source::Rows slabs = source.read(region, spare_);
+    call_.move.transposes(source.lane_bytes())
+        .to_columns(
+            to, slabs.data,
+            {region.count, region.width, slabs.pitch, nullptr, half_of_next(source, region, 0)});
+    return to;
+  }
+
+  void transposed_tile(std::int64_t slab, std::int64_t count, std::int64_t step) {
+    const std::int64_t rows = std::min(plan_.tile_rows, p_.length - step);
+    const auto part = [&](bool descends) {
+      const std::int64_t row = descends ? p_.length - step - rows : step;
+      return Region{slab * plan_.slab() + row * p_.inner, rows * p_.inner, count, plan_.slab()};
+    };
+    const auto restore = [&](const std::byte* from, std::int64_t size, std::byte* to,
+                             const simd::Lookahead& ahead) {
+      call_.move.transposes(element_bytes_).to_slabs(to, from, {count, size, size, nullptr, ahead});
+      return to;
+    };
+    const Region input = part(p_.reverse);
+    const std::int64_t width = count * p_.inner;
+    simd::ScanTile tile = in_order({transpose(call_.x, input, x_), width}, rows, width);
+    tile.position = step;
+    tile.ahead = affine() ? half_of_next(call_.coefficient, input, 1) : nowhere();
+    if (affine()) tile.x2 = transpose(call_.coefficient, input, coefficient_) + (tile.x - x_);
+    std::byte* y = past_spare_row(width);
+    const std::byte* last_row = scan(tile, y);
+    writer_.finish();
+    if (p_.has_state && step + rows == p_.length) {
+      call_.final_state.write(slab * p_.inner, width, restore(last_row, p_.inner, x_, nowhere()));
+    }
+    writer_.begin(part(output_descends()),
+                  restore(y, input.width, earlier_y_, half_of_next(call_.x, input, 1)), narrowed_);
   }
 
   const ScanCall& call_;
   const ScanPlan& plan_;
   const ops::ScanProblem& p_;
   const simd::ScanKernels& kernels_;
-  const simd::ScanKernels::Passes& passes_;
+  const simd::ScanKernels::Tree& tree_;
   std::int64_t element_bytes_;
-  Workspace workspace_{10};
+  Workspace workspace_{scan_buffers};
   std::byte* x_ = workspace_.buffer(0);
   std::byte* coefficient_ = workspace_.buffer(1);
   std::byte* y_ = workspace_.buffer(2);
   std::byte* spare_ = workspace_.buffer(3);
   std::byte* earlier_y_ = workspace_.buffer(4);
   std::byte* narrowed_ = workspace_.buffer(5);
-  simd::Carries carries_ = carries_in(6);
-  simd::Carries spare_carries_ = carries_in(7);
+  // A state has two planes at most, which fit one buffer.
+  simd::Carries carries_{workspace_.buffer(6), Workspace::buffer_pitch / 128 * 64};
+  std::byte* last_output_ = carries_.plane(1);  // Of a recurrence's tile before.
+  Levels levels_;
   // Holds on to the last tile's output, in `earlier_y_` or `narrowed_`.
   Writer writer_{call_.y, output_descends() && p_.length > plan_.tile_rows &&
                               !plan_.variant.method.transposed};
@@ -340,9 +384,15 @@ std::string_view run(const Context& context, const ops::ScanProblem& problem,
   if (problem.size() == 0) {
     if (problem.has_state) Scanner(call).keep_states(call.source(operands[Role::initial_state]));
   } else if (plan.variant.method.chained) {
-    ChainedCarries chain(context, plan);
+    Chain chain(context, plan);
+    if (problem.has_state) Scanner(call).seed(chain);
     context.share(plan.jobs() * plan.blocks(), bytes,
                   [&](TaskQueue& queue) { Scanner(call).chained_blocks(queue, chain); });
+    if (chain.any_deferred()) {
+      context.split(plan.jobs(), 1, bytes, [&](std::int64_t job, std::int64_t /*last*/) {
+        Scanner(call).deferred_blocks(job, chain);
+      });
+    }
   } else {
     context.split(plan.jobs(), plan.jobs_a_task, bytes, [&](std::int64_t first, std::int64_t last) {
       Scanner scanner(call);

@@ -8,13 +8,13 @@
 
 namespace upsweep::cpu {
 
-/// Gives one tiny slab straight to the `columns` kernel, where it needs no staging: a plan would
+/// Gives one tiny slab straight to the sequential kernel, where it needs no staging: a plan would
 /// take longer to make than the scan. False, with nothing done, for any other problem.
 inline bool scan_if_tiny(const Context& context, const ops::ScanProblem& p,
                          const ops::HostOperands& operands) {
   constexpr std::int64_t most = ops::short_sequence_limit;
-  if (!p.serial || p.outer != 1 || p.size() == 0 || p.size() > most || p.has_state || p.exclusive ||
-      p.flip_output || !context.tuning.variant.empty()) {
+  if (!p.in_order || p.outer != 1 || p.size() == 0 || p.size() > most || p.has_state ||
+      p.exclusive || p.flip_output || !context.tuning.variant.empty()) {
     return false;
   }
   const simd::ScanKernels& kernels = simd::scan_kernels(context.isa, p);
@@ -23,7 +23,7 @@ inline bool scan_if_tiny(const Context& context, const ops::ScanProblem& p,
 
   // The kernel overruns by up to a vector, and should find harmless numbers there.
   constexpr std::int64_t margin = 64;
-  alignas(margin) std::byte buffers[3][2 * margin + 8 * most];
+  alignas(margin) std::byte buffers[4][2 * margin + 8 * most];
   std::byte* x = buffers[0] + margin;
   std::byte* y = buffers[1] + margin;
   const std::int64_t size = p.size() * bytes;
@@ -33,18 +33,13 @@ inline bool scan_if_tiny(const Context& context, const ops::ScanProblem& p,
   const std::int64_t first_row = p.reverse ? size - p.inner * bytes : 0;
   const std::int64_t pitch = p.reverse ? -p.inner : p.inner;
   simd::PendingStores none;
-  kernels.columns.scan({{x + first_row,
-                         pitch,
-                         p.length,
-                         p.inner,
-                         {buffers[2] + margin, 0},
-                         true,
-                         {reinterpret_cast<std::uintptr_t>(x)}},
-                        &none,
-                        nullptr,
-                        0,
-                        y + first_row,
-                        pitch});
+  const simd::Tile input{.x = x + first_row,
+                         .x_pitch = pitch,
+                         .rows = p.length,
+                         .width = p.inner,
+                         .ahead = {reinterpret_cast<std::uintptr_t>(x)},
+                         .carries = {buffers[2] + margin, sizeof(buffers[2])}};
+  kernels.walk({input, false, false, &none, y + first_row, pitch});
   std::memcpy(operands[ops::Role::output], y, size);
   return true;
 }

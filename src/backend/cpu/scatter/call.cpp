@@ -15,7 +15,7 @@ bool within(std::int64_t index, std::int64_t extent) { return index >= -extent &
 
 /// The bits of a float, as a signed integer of its size.
 template <class T>
-using BitsOf = hwy::SignedFromSize<sizeof(T)>;
+using SignedBitsOf = hwy::SignedFromSize<sizeof(T)>;
 
 /// Is negative for a NaN. It works on the bits, so that one loop vectorizes for every float type.
 template <class Bits>
@@ -24,15 +24,15 @@ Bits nan_sign(Bits bits, Bits infinity) {
 }
 
 template <class T>
-BitsOf<T> infinity_bits() {
-  return std::bit_cast<BitsOf<T>>(T(std::numeric_limits<float>::infinity()));
+SignedBitsOf<T> infinity_bits() {
+  return std::bit_cast<SignedBitsOf<T>>(T(std::numeric_limits<float>::infinity()));
 }
 
 template <class T>
 bool has_nan(const std::byte* data, std::int64_t count) {
-  const auto* x = reinterpret_cast<const BitsOf<T>*>(data);
-  const BitsOf<T> infinity = infinity_bits<T>();
-  BitsOf<T> signs = 0;
+  const auto* x = reinterpret_cast<const SignedBitsOf<T>*>(data);
+  const SignedBitsOf<T> infinity = infinity_bits<T>();
+  SignedBitsOf<T> signs = 0;
 #pragma omp simd reduction(| : signs)
   for (std::int64_t i = 0; i < count; ++i) signs |= nan_sign(x[i], infinity);
   return signs < 0;
@@ -41,11 +41,16 @@ bool has_nan(const std::byte* data, std::int64_t count) {
 /// Takes the element of `data` where that is NaN, and else the result.
 template <class T>
 void keep_nans(std::byte* to, const std::byte* data, const std::byte* results, std::int64_t count) {
-  const auto* x = reinterpret_cast<const BitsOf<T>*>(data);
-  const auto* r = reinterpret_cast<const BitsOf<T>*>(results);
-  auto* y = reinterpret_cast<BitsOf<T>*>(to);
-  const BitsOf<T> infinity = infinity_bits<T>();
+  const auto* x = reinterpret_cast<const SignedBitsOf<T>*>(data);
+  const auto* r = reinterpret_cast<const SignedBitsOf<T>*>(results);
+  auto* y = reinterpret_cast<SignedBitsOf<T>*>(to);
+  const SignedBitsOf<T> infinity = infinity_bits<T>();
   for (std::int64_t i = 0; i < count; ++i) y[i] = nan_sign(x[i], infinity) < 0 ? x[i] : r[i];
+}
+
+Arithmetic arithmetic_for(const ops::ScatterProblem& p) {
+  if (p.in_order) return p.serial ? Arithmetic::plain : Arithmetic::unbounded;
+  return p.unique ? Arithmetic::plain : Arithmetic::wide;
 }
 
 }  // namespace
@@ -53,7 +58,7 @@ void keep_nans(std::byte* to, const std::byte* data, const std::byte* results, s
 ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& problem)
     : p(problem),
       tuning(context.tuning),
-      kernels(scatter_kernels(p.rule, p.type, p.serial || p.unique)),
+      kernels(scatter_kernels(p.rule, p.type, arithmetic_for(p))),
       element_bytes(bytes_of(p.type)),
       elements(p.data.element_count()),
       updates(p.size()),

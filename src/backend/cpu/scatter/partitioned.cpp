@@ -152,12 +152,12 @@ class Partition : Geometry {
   std::pmr::vector<std::int64_t> starts_;  // For each chunk, where each bucket's part begins.
 };
 
-bool run(const ScatterCall& call) {
+bool run_partition(const ScatterCall& call) {
   Partition(call).run();
   return true;
 }
 
-ScatterMethod::Cost cost(const ScatterLayout& l) {
+ScatterMethod::Cost partition_cost(const ScatterLayout& l) {
   const Geometry g(l);
   return {g.chunks + g.buckets, l.updates * (std::int64_t{sizeof(Local)} + l.element_bytes) +
                                     8 * g.chunks * (g.buckets + 1)};
@@ -165,6 +165,6 @@ ScatterMethod::Cost cost(const ScatterLayout& l) {
 
 }  // namespace
 
-const ScatterMethod by_partition{run, cost};
+const ScatterMethod by_partition{run_partition, partition_cost};
 
 }  // namespace upsweep::cpu

@@ -15,14 +15,14 @@ struct Move {
 };
 
 /// The columns of a task, whose cells stay in the L1 cache.
-constexpr std::int64_t strip = 1024;
+constexpr std::int64_t task_columns = 1024;
 /// Rows this wide are prefetched line by line: all at once, that would stall the arithmetic.
 constexpr std::int64_t wide_row_bytes = KiB;
 
 std::int64_t row_count(const ScatterLayout& l) { return l.outer * l.length; }
 
 std::int64_t moves_a_task(const ScatterLayout& l) {
-  return ceil_div(l.tuning.task_bytes, std::min(l.inner, strip) * l.element_bytes);
+  return ceil_div(l.tuning.task_bytes, std::min(l.inner, task_columns) * l.element_bytes);
 }
 
 bool repeats_across(const ScatterCall& call, std::int64_t row) {
@@ -89,7 +89,7 @@ void apply_moves(const ScatterCall& call, std::span<const Move> moves, std::int6
                  std::int64_t last, std::int64_t column) {
   const Workspace workspace;
   const std::int64_t count = std::ssize(moves);
-  const std::int64_t width = std::min(strip, call.inner - column);
+  const std::int64_t width = std::min(task_columns, call.inner - column);
   const std::int64_t bytes = width * call.element_bytes;
   const bool wide = bytes >= wide_row_bytes;
   const std::int64_t ahead = ceil_div(wide ? 4 * KiB : 2 * KiB, bytes);
@@ -110,7 +110,7 @@ void apply_moves(const ScatterCall& call, std::span<const Move> moves, std::int6
   };
   const bool replaces = call.p.rule == ops::Rule::last;
   // The plain loop keeps a sum's bound for a few terms, and needs no cells.
-  const ScatterKernels& plain = scatter_kernels(call.p.rule, call.p.type, true);
+  const ScatterKernels& plain = scatter_kernels(call.p.rule, call.p.type, Arithmetic::plain);
   const bool plain_for_few =
       call.p.rule == ops::Rule::sum && plain.cell_bytes == call.element_bytes;
 
@@ -133,7 +133,7 @@ void apply_moves(const ScatterCall& call, std::span<const Move> moves, std::int6
   }
 }
 
-bool run(const ScatterCall& call) {
+bool run_rows(const ScatterCall& call) {
   const std::int64_t count = row_count(call);
   if (!repeats_across(call, 0) || !repeats_across(call, count / 2)) return false;
   const Scratch scratch(call.context.scratch(), 2 * count * std::int64_t{sizeof(Move)});
@@ -143,23 +143,23 @@ bool run(const ScatterCall& call) {
 
   call.copy_data();
   const std::int64_t step = moves_a_task(call);
-  const std::int64_t strips = ceil_div(call.inner, strip);
+  const std::int64_t strips = ceil_div(call.inner, task_columns);
   call.context.split(ceil_div(count, step) * strips, 1, 2 * call.updates * call.element_bytes,
                      [&](std::int64_t task, std::int64_t) {
                        const std::int64_t first = task / strips * step;
                        apply_moves(call, sorted, first, std::min(count, first + step),
-                                   task % strips * strip);
+                                   task % strips * task_columns);
                      });
   return true;
 }
 
-ScatterMethod::Cost cost(const ScatterLayout& l) {
-  return {ceil_div(row_count(l), moves_a_task(l)) * ceil_div(l.inner, strip),
+ScatterMethod::Cost rows_cost(const ScatterLayout& l) {
+  return {ceil_div(row_count(l), moves_a_task(l)) * ceil_div(l.inner, task_columns),
           2 * row_count(l) * std::int64_t{sizeof(Move)}};
 }
 
 }  // namespace
 
-const ScatterMethod by_rows{run, cost};
+const ScatterMethod by_rows{run_rows, rows_cost};
 
 }  // namespace upsweep::cpu

@@ -88,37 +88,43 @@ struct CompensatedSum {
   }
 };
 
-/// A product in float64, whose exponent is set apart before it could overflow.
-template <class T>
+/// A product in `Wide`, whose exponent is set apart before it could overflow or underflow.
+template <class T, class Wide>
 struct ScaledProduct {
   using Value = T;
   struct Cell {
-    double mantissa;
-    std::int64_t exponent;
+    Wide significand;
+    hwy::MakeSigned<Wide> exponent;
   };
   static constexpr Cell identity{1, 0};
 
-  static Cell load(T value) { return sizeof(T) == 8 ? kept_in_range({value, 0}) : Cell{value, 0}; }
+  static Cell load(T value) {
+    return sizeof(T) == sizeof(Wide) ? kept_in_range({value, 0}) : Cell{value, 0};
+  }
   static T store(Cell cell) {
-    if (cell.exponent == 0) return static_cast<T>(cell.mantissa);
+    if (cell.exponent == 0) return static_cast<T>(cell.significand);
     const auto shift = static_cast<int>(std::clamp<std::int64_t>(cell.exponent, -4000, 4000));
-    return static_cast<T>(std::ldexp(cell.mantissa, shift));
+    return static_cast<T>(std::ldexp(cell.significand, shift));
   }
   static Cell combine(Cell a, Cell b) {
-    return kept_in_range({a.mantissa * b.mantissa, a.exponent + b.exponent});
+    return kept_in_range({a.significand * b.significand, a.exponent + b.exponent});
   }
 
  private:
+  /// So that the product of any two is a normal number.
   static Cell kept_in_range(Cell cell) {
-    const std::uint64_t field = std::bit_cast<std::uint64_t>(cell.mantissa) << 1 >> 53;
-    return field - (1023 - 500) <= 1000 ? cell : split(cell);
+    using Limits = std::numeric_limits<Wide>;
+    constexpr unsigned bias = Limits::max_exponent - 1;
+    constexpr unsigned range = bias / 2 - 1;
+    const auto field = std::bit_cast<BitsOf<Wide>>(cell.significand) << 1 >> Limits::digits;
+    return field - (bias - range) <= 2 * range ? cell : split(cell);
   }
 
   [[gnu::cold, gnu::noinline]] static Cell split(Cell cell) {
-    if (cell.mantissa == 0 || !std::isfinite(cell.mantissa)) return cell;
+    if (cell.significand == 0 || !std::isfinite(cell.significand)) return cell;
     int shift = 0;
-    const double mantissa = std::frexp(cell.mantissa, &shift);
-    return {mantissa, cell.exponent + shift};
+    const Wide significand = std::frexp(cell.significand, &shift);
+    return {significand, cell.exponent + shift};
   }
 };
 
@@ -215,32 +221,34 @@ struct Kernels {
 };
 
 template <class T>
-const ScatterKernels& sums([[maybe_unused]] bool plain) {
+const ScatterKernels& sums([[maybe_unused]] Arithmetic arithmetic) {
   if constexpr (std::is_integral_v<T>) {
     return Kernels<Sum<std::make_unsigned_t<T>>>::table;
   } else {
     using WideSum = std::conditional_t<sizeof(T) == 4, Sum<float, double>, CompensatedSum>;
-    return plain ? Kernels<Sum<T>>::table : Kernels<WideSum>::table;
+    return arithmetic == Arithmetic::wide ? Kernels<WideSum>::table : Kernels<Sum<T>>::table;
   }
 }
 
 template <class T>
-const ScatterKernels& products([[maybe_unused]] bool plain) {
+const ScatterKernels& products([[maybe_unused]] Arithmetic arithmetic) {
   if constexpr (std::is_integral_v<T>) {
     return Kernels<Product<std::make_unsigned_t<T>>>::table;
   } else {
-    return plain ? Kernels<Product<T>>::table : Kernels<ScaledProduct<T>>::table;
+    if (arithmetic == Arithmetic::plain) return Kernels<Product<T>>::table;
+    return arithmetic == Arithmetic::wide ? Kernels<ScaledProduct<T, double>>::table
+                                          : Kernels<ScaledProduct<T, T>>::table;
   }
 }
 
 }  // namespace
 
-const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, bool plain) {
+const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, Arithmetic arithmetic) {
   return visit_dtype(type, [&]<class T>(T) -> const ScatterKernels& {
     using Value = Widened<T>;
     switch (ops::traits_of(rule).combine) {
-      case ops::Combine::add: return sums<Value>(plain);
-      case ops::Combine::multiply: return products<Value>(plain);
+      case ops::Combine::add: return sums<Value>(arithmetic);
+      case ops::Combine::multiply: return products<Value>(arithmetic);
       case ops::Combine::replace: return Kernels<Last<BitsOf<T>>>::table;
       case ops::Combine::min: return Kernels<Extreme<Value, false>>::table;
       case ops::Combine::max: return Kernels<Extreme<Value, true>>::table;

@@ -39,7 +39,12 @@ struct ScatterKernels {
                 std::int64_t count, const Prefetch&);
 };
 
-/// `plain` asks for the arithmetic of the plain loop.
-const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, bool plain);
+enum class Arithmetic : std::uint8_t {
+  plain,      ///< That of the plain loop.
+  unbounded,  ///< It rounds as that does, but a product's exponent has no limit.
+  wide,       ///< It keeps the error bounds at any length.
+};
+
+const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, Arithmetic arithmetic);
 
 }  // namespace upsweep::cpu

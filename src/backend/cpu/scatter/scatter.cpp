@@ -50,7 +50,7 @@ constexpr Variant<Layout, const ScatterMethod*> variants[] = {
      &by_private_tables,
      [](const Layout& l) {
        const bool exact = !is_float(l.p.type) || !ops::traits_of(l.p.rule).rounds();
-       return l.p.rule != ops::Rule::last && (exact || !l.p.serial);
+       return l.p.rule != ops::Rule::last && (exact || !l.p.in_order);
      },
      [](const Layout& l) {
        return l.fits_table(l.elements / 4) && l.updates >= crowded * l.elements;

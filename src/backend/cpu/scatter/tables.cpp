@@ -56,7 +56,7 @@ bool add_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& w
   if (call.data != call.output) {
     call.move.copy(call.output + offset, call.data + offset, s.cells * call.element_bytes);
   }
-  scatter_kernels(call.p.rule, call.p.type, true)
+  scatter_kernels(call.p.rule, call.p.type, Arithmetic::plain)
       .apply(call.output + offset, destinations, call.updates_at(s.first), count, {});
   return true;
 }
@@ -293,7 +293,7 @@ bool run_touched(const ScatterCall& call) {
   fill_touched(call, touched, cells.get());
 
   call.copy_data();
-  const auto put = scatter_kernels(ops::Rule::last, call.p.type, true).apply;
+  const auto put = scatter_kernels(ops::Rule::last, call.p.type, Arithmetic::plain).apply;
   call.context.split(std::ssize(touched.destinations), Workspace::buffer_elements,
                      64 * std::ssize(touched.destinations), [&](auto first, auto last) {
                        const Workspace own;

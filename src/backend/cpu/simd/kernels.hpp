@@ -13,10 +13,8 @@
 namespace upsweep::cpu::simd {
 
 inline constexpr int most_lanes = 16;
-inline constexpr int most_planes = 3;
-/// Float32 rounds products near 1 with a bias, so longer lanes than this are multiplied in float64.
-/// So many roundings come to 0.4% at worst.
-inline constexpr std::int64_t float32_product_limit = 1 << 16;
+/// A tree kernel takes this many vectors of rows at once, in registers.
+inline constexpr int block_vectors = 8;
 
 /// Memory that a kernel prefetches bit by bit while it computes: a later tile of the same form.
 struct Lookahead {
@@ -40,7 +38,7 @@ struct PendingStores {
   const PendingStores* next = nullptr;  ///< Of the tile's next row, where they lie apart.
 };
 
-/// The running state of each column. A rule that needs several numbers has a plane for each.
+/// A state or total for each column. A rule that needs several numbers has a plane for each.
 struct Carries {
   std::byte* data = nullptr;
   std::int64_t plane_bytes = 0;
@@ -49,81 +47,91 @@ struct Carries {
   Carries operator+(std::int64_t bytes) const { return {data + bytes, plane_bytes}; }
 };
 
-/// The shuffles that scan several narrow rows in one vector, as lane numbers of a lane's size.
+/// The shuffles for a vector that holds several narrow rows, as lane numbers of a lane's size. The
+/// rows are a power of two, so that a vector is a subtree. Step s joins blocks of 2^s rows in
+/// pairs.
 struct Packing {
-  static constexpr int most_steps = 3;
+  static constexpr int most_steps = 4;
   struct alignas(64) Lanes {
     std::byte bytes[64];
   };
 
   Lanes rank;                 ///< Each lane's place in scan order.
-  Lanes earlier[most_steps];  ///< The lane 1, 2 and 4 rows before it.
+  Lanes later[most_steps];    ///< All ones in the second block of a pair.
+  Lanes left[most_steps];     ///< The lane of its column in the last row of the pair's first block.
+  Lanes partner[most_steps];  ///< The same place in the pair's other block.
   Lanes last_row;             ///< The lane of its column in the vector's last row.
-  Lanes earlier_bytes[2];     ///< As `earlier`, in bytes within a 128-bit block; else 0x80.
-  Lanes last_bytes;           ///< As `last_row`, within a block.
   Lanes spread;               ///< Its column.
-  Lanes collect;              ///< For each column, a lane of it.
   Lanes flipped;              ///< Turns the order of the rows round.
-  std::int64_t rows;
-  int steps;
-  bool in_blocks;  ///< No row crosses from one block to the next.
+  int steps;                  ///< The base 2 logarithm of the rows.
+  std::uint8_t step_at[72];   ///< Each height of a tree, modulo the steps.
 };
 
-/// Rows that are folded, in order, into the carries of their columns. Pitches count elements.
+/// Rows that are folded down their columns. Pitches count elements.
 struct Tile {
   const std::byte* x = nullptr;  ///< The first row in fold order.
   std::int64_t x_pitch = 0;
   std::int64_t rows = 0;
   std::int64_t width = 0;
-  Carries carries{};
-  bool fresh = false;  ///< The carries hold nothing yet.
+  std::int64_t position = 0;  ///< Of the first row, in its sequences.
   Lookahead ahead{};
-};
-
-struct ReduceTile : Tile {
-  /// How many tiles of this form can be folded side by side. One core reads from memory a third
-  /// faster at several places than at one.
-  static constexpr int most_sheets = 4;
-
-  std::int64_t tail = 0;  ///< After the rows comes one more, of this many columns.
-  bool sheets = false;
-  std::int64_t sheet_pitch = 0;
-  std::int64_t sheet_carries = 0;  ///< From one sheet's carries to the next's.
-};
-
-struct ScanTile : Tile {
-  PendingStores* pending_stores = nullptr;  ///< Is left with what the kernel did not get to.
-  const std::byte* coefficient = nullptr;   ///< Laid out as `x`.
-  std::uintptr_t coefficient_apart = 0;     ///< From what `ahead` fetches to its coefficients.
-  std::byte* y = nullptr;
-  std::int64_t y_pitch = 0;  ///< `width` or `-width`. What is overrun lies past the last row.
+  /// Laid out as `x`: a recurrence's coefficients, or the second plane of totals.
+  const std::byte* x2 = nullptr;
+  std::uintptr_t x2_apart = 0;  ///< From what `ahead` fetches to its coefficients.
+  /// A walk's running state. For a tree scan, the initial state; for a tree's fold, the totals.
+  Carries carries{};
+  /// For tree kernels: at each level of the tree, the total of the last finished left subtree.
+  const Carries* levels = nullptr;
   const Packing* packing = nullptr;
 };
 
-/// What a rule can do with carries alone.
-struct CarryKernels {
+struct FoldTile : Tile {
+  bool ends = false;        ///< It holds its sequences' last row, so their totals are written.
+  std::int64_t slabs = 1;   ///< Whole slabs, back to back, each with totals of its own.
+  std::int64_t column = 0;  ///< Of its first column in `levels` and `carries`.
+};
+
+struct ScanTile : Tile {
+  bool has_state = false;
+  bool exclusive = false;                   ///< The kernel may then write one row more.
+  PendingStores* pending_stores = nullptr;  ///< Is left with what the kernel did not get to.
+  std::byte* y = nullptr;
+  std::int64_t y_pitch = 0;  ///< `width` or `-width`. What is overrun lies past the last row.
+};
+
+/// How a rule's values lie in vectors.
+struct Lanes {
   DType lane;
   int lanes;
-  int planes;
-  /// Appends `later` to exactly `width` carries.
-  void (*merge)(Carries earlier, Carries later, std::int64_t width);
+  int planes;  ///< Of one level of its tree.
 };
 
-struct ScanKernels : CarryKernels {
-  struct Passes {
+struct ScanKernels : Lanes {
+  struct Tree {
     void (*scan)(const ScanTile&);
-    void (*total)(const ScanTile&);  ///< Moves the carries on, and writes no `y`.
+    void (*total)(const FoldTile&);
   };
 
-  DType element;  ///< What the passes read and write, and `peek` writes. `seed` reads lanes.
-  Passes columns;
-  Passes packed;
-  void (*pack)(Packing&, std::int64_t width, bool reverse);
-  void (*seed)(Carries, const std::byte* states, std::int64_t width);
-  void (*peek)(std::byte* states, Carries, std::int64_t width);
+  DType element;  ///< What the kernels read and write. `seed` reads lanes.
+  /// Makes initial states in the first plane, with a `packing` for each row of a vector. The second
+  /// plane gets them as they are.
+  void (*seed)(Carries, const std::byte* states, std::int64_t width, const Packing* packing);
+  /// From left to right. Only exact rules have both this and the trees.
+  void (*walk)(const ScanTile&) = nullptr;
+  Tree columns{};
+  Tree packed{};
+  /// Enters the `total` of a tile, a subtree that nothing has scanned yet, in its `levels`.
+  void (*append)(const ScanTile&, Carries total) = nullptr;
+
+  // A recurrence's tree gives NaN from its first step that is out of range. Other rules lack these.
+
+  bool (*any_nan)(const std::byte* lanes, std::int64_t count) = nullptr;
+  /// Writes the tile again. Where its outputs `by_tree` are NaN, it goes on as the plain loop from
+  /// the row before. Those outputs are laid out as `y`, and the row `before` them lies apart.
+  void (*resume)(const ScanTile&, const std::byte* by_tree, const std::byte* before) = nullptr;
 };
 
-/// What turns a reduction's carry into its result.
+/// What turns a reduction's total into its result.
 struct Ending {
   ops::Rule rule;
   std::int64_t length;
@@ -131,15 +139,22 @@ struct Ending {
   std::uint64_t highest;
 };
 
-struct ReduceKernels : CarryKernels {
-  std::int64_t chain;  ///< It takes rows at least cost in multiples of this, or fewer at once.
-  bool heavy;          ///< Arithmetic bounds it, and not memory.
-  void (*fold)(const ReduceTile&);
-  /// Folds up to `chain` rows in the order of memory, which `fold` leaves for wide ones. It keeps
-  /// its running values in `spare`. Not every rule has it.
-  void (*sweep)(const ReduceTile&, Carries spare);
-  /// Results have a lane's size, and are integers if the input is.
-  void (*finish)(std::byte* results, Carries, std::int64_t width, const Ending&);
+struct ReduceKernels : Lanes {
+  static constexpr int most_planes = 2;
+  struct Tree {
+    void (*columns)(const FoldTile&);
+    void (*packed)(const FoldTile&);
+  };
+
+  void (*walk)(const Tile&);
+  Tree elements;
+  Tree totals;  ///< Reads what other tiles have written.
+  /// Results have a lane's size, and are integers if the input is. True if a sum's range may have
+  /// spoilt one. A `retry` changes only those, which it knows by their `first_try`.
+  bool (*finish)(std::byte* results, Carries totals, Carries first_try, std::int64_t width,
+                 const Ending&);
+  /// The same sum of scaled terms, if the rule has one.
+  const ReduceKernels* retry;
 };
 
 /// `count` slabs of `size` elements, and their transpose: `size` rows of `count`, back to back.
@@ -205,6 +220,8 @@ struct IndexKernels {
 
 const MoveKernels& move_kernels(Isa isa);
 void flush_streams();
+/// For rows of `width` lanes, which is at most half a vector.
+const Packing& packing_for(const Lanes& lanes, std::int64_t width, bool reverse);
 const ScanKernels& scan_kernels(Isa isa, const ops::ScanProblem& problem);
 /// `input` is float32 or float64, or float16 where the rule is not log_sum_exp.
 const ReduceKernels& float_reduce_kernels(Isa isa, const ops::ReduceProblem& problem, DType input);

@@ -56,6 +56,18 @@ Convert truncator(DType to) {
   return convert_run<std::uint32_t, std::uint64_t>;
 }
 
+template <class Wide>
+Convert extender(DType from) {
+  switch (from) {
+    case DType::int8: return convert_run<Wide, std::int8_t>;
+    case DType::int16: return convert_run<Wide, std::int16_t>;
+    case DType::int32: return convert_run<std::int64_t, std::int32_t>;
+    case DType::uint16: return convert_run<hwy::MakeUnsigned<Wide>, std::uint16_t>;
+    case DType::uint32: return convert_run<std::uint64_t, std::uint32_t>;
+    default: return convert_run<hwy::MakeUnsigned<Wide>, std::uint8_t>;
+  }
+}
+
 Convert converter(DType to, DType from) {
   const bool widens = size_of(to) > size_of(from);
   const DType narrow = widens ? from : to;
@@ -64,16 +76,8 @@ Convert converter(DType to, DType from) {
     case DType::float64: return float_converter<double>(narrow, widens);
     default: break;
   }
-  if (!widens) {
-    return size_of(from) == 4 ? truncator<std::uint32_t>(to) : truncator<std::uint64_t>(to);
-  }
-  switch (from) {
-    case DType::int8: return convert_run<std::int32_t, std::int8_t>;
-    case DType::int16: return convert_run<std::int32_t, std::int16_t>;
-    case DType::uint16: return convert_run<std::uint32_t, std::uint16_t>;
-    case DType::uint32: return convert_run<std::uint64_t, std::uint32_t>;
-    default: return convert_run<std::uint32_t, std::uint8_t>;
-  }
+  if (widens) return size_of(to) == 4 ? extender<std::int32_t>(from) : extender<std::int64_t>(from);
+  return size_of(from) == 4 ? truncator<std::uint32_t>(to) : truncator<std::uint64_t>(to);
 }
 
 void copy(void* to, const void* from, std::int64_t bytes) {

@@ -42,16 +42,15 @@ HWY_NOINLINE V logarithm(V v) {
   return hn::IfThenElse(hn::Eq(v, hn::Inf(d)), v, finite);
 }
 
-/// sum + exp(x), for x that is at most 16, infinity or NaN.
-HWY_NOINLINE Vector<double> add_exponential(Vector<double> sum, Vector<double> x) {
-  return hn::Add(sum, hn::IfThenElse(hn::Le(x, splat(16.0)), hn::Exp(Tag<double>(), x), x));
+/// exp(x), for x that is at most 0, or NaN.
+HWY_NOINLINE Vector<double> exponential(Vector<double> x) {
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(Tag<double>(), x));
 }
 
-/// The same, within 5 ulp where exp(x) is not tiny, in a third of the steps of Highway's.
-HWY_INLINE Vector<float> add_exponential(Vector<float> sum, Vector<float> x) {
-  // At these limits the power of two below has the bits of zero, and of infinity.
-  x = lesser_or_second(splat(93.5F), greater_or_second(splat(-83.25F), x));
-  const auto magic = splat(0x1p23F + 120);  // Leaves the biased exponent, less 7, in the low bits.
+/// The same, within 5 ulp where it is not tiny, in a third of the steps of Highway's.
+HWY_INLINE Vector<float> exponential(Vector<float> x) {
+  x = greater_or_second(splat(-83.25F), x);  // There the power of two below has the bits of zero.
+  const auto magic = splat(0x1p23F + 120);   // Leaves the biased exponent, less 7, in the low bits.
   const auto whole = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), magic);
   const auto rest = hn::NegMulAdd(hn::Sub(whole, magic), splat(std::numbers::ln2_v<float>), x);
   // A minimax fit of 2^7 exp on ±ln(2)/2. That scale saves the first multiplication.
@@ -60,110 +59,72 @@ HWY_INLINE Vector<float> add_exponential(Vector<float> sum, Vector<float> x) {
   for (const float coefficient : {21.3433437F, 63.9987831F, 127.999725F, 128.0F}) {
     series = hn::MulAdd(series, rest, splat(coefficient));
   }
-  return hn::MulAdd(series, bits_as<float>(hn::ShiftLeft<23>(bits_as<std::uint32_t>(whole))), sum);
+  return hn::Mul(series, bits_as<float>(hn::ShiftLeft<23>(bits_as<std::uint32_t>(whole))));
 }
 
-/// Σ exp(x - shift) as a compensated sum, and the shift. That follows the greatest term, but only
-/// by steps of more than `slack`: rescaling rounds, and so it cannot happen to the same terms for
-/// ever. If it `rests`, it is 0 wherever the sum has the range for that.
-template <class T, bool rests = false>
-struct SumOfExponentials : TwoLevels<Add<T>, 3, 32> {
-  using Sum = CompensatedSum<T>;
-  using Local = Pack<T, 1>;
-  using Carry = Pack<T, 3>;
-  using V = Vector<T>;
-  static constexpr bool shifts = true;
-  static constexpr bool needs_peak = true;
-  static constexpr T slack = 10;
-  /// Float32 holds the sum of 2^40 such terms, and what it drops beside the least does not count.
-  static constexpr T least_at_rest = -37;
-  static constexpr T most_at_rest = 56;
-
-  static HWY_INLINE Carry identity() {
-    return {splat(T{0}), splat(T{0}), splat(std::numeric_limits<T>::lowest())};
-  }
-  static HWY_INLINE Carry prepare(Carry carry, V peak) {
-    V limit = hn::Add(carry.at[2], splat(slack));
-    if (rests) limit = hn::IfThenElse(hn::Eq(carry.at[2], splat(T{0})), splat(most_at_rest), limit);
-    const auto rises = hn::Gt(peak, limit);
-    if (hn::AllFalse(Tag<T>(), rises)) return carry;
-    V shift = hn::Min(peak, splat(std::numeric_limits<T>::max()));
-    if (rests) shift = hn::IfThenZeroElse(within_rest(peak), shift);
-    return shifted(carry, hn::IfThenElse(rises, shift, carry.at[2]));
-  }
-  static HWY_INLINE Local take(Local local, V x, const Carry& carry) {
-    return {add_exponential(local.at[0], hn::Sub(x, carry.at[2]))};
-  }
-  static HWY_INLINE Carry close(Carry carry, Local local) {
-    const auto sum = Sum::close({carry.at[0], carry.at[1]}, local);
-    return {sum.at[0], sum.at[1], carry.at[2]};
-  }
-  static HWY_INLINE Carry merge(Carry a, Carry b) {
-    if (hn::AllTrue(Tag<T>(), hn::Eq(a.at[2], b.at[2]))) return close(a, {b.at[0]});
-    a = prepare(a, b.at[2]);
-    return close(a, {shifted(b, a.at[2]).at[0]});
-  }
-  static HWY_INLINE V value(Carry carry) { return hn::Add(logarithm(carry.at[0]), carry.at[2]); }
-
-  static HWY_INLINE auto within_rest(V x) {
-    return hn::And(hn::Ge(x, splat(least_at_rest)), hn::Le(x, splat(most_at_rest)));
-  }
-
- private:
-  static HWY_INLINE Carry shifted(Carry carry, V shift) {
-    // A sum at rest may be so large that it outlasts a factor which underflows: that goes in
-    // halves.
-    const V distance = hn::Mul(hn::Sub(carry.at[2], shift), splat(T{rests ? 0.5 : 1}));
-    const V scale = add_exponential(splat(T{0}), distance);
-    const auto scaled = [&](V v) HWY_ATTR
-        __attribute__((always_inline)) { return hn::Mul(rests ? hn::Mul(v, scale) : v, scale); };
-    return {hn::IfThenElse(hn::IsInf(carry.at[0]), carry.at[0], scaled(carry.at[0])),
-            scaled(carry.at[1]), shift};
-  }
-};
-
-/// Hopes that the shift is 0, and can stay so.
-struct UnshiftedExponentials : SumOfExponentials<float, true> {
-  using Careful = SumOfExponentials<float, true>;
-  static constexpr bool needs_peak = false;
-
-  static HWY_INLINE Carry identity() { return {splat(0.0F), splat(0.0F), splat(0.0F)}; }
-  static HWY_INLINE Local take(Local local, V x, const Carry&) {
-    return {add_exponential(local.at[0], x)};
-  }
-  static HWY_INLINE Carry close(Carry carry, Local local) {
-    const V term = hn::Add(local.at[0], carry.at[1]);
-    const V sum = hn::Add(carry.at[0], term);
-    return {sum, hn::Sub(term, hn::Sub(sum, carry.at[0])), splat(0.0F)};
-  }
-  /// Where there is no shift yet, the first terms are only an omen, which saves a vain attempt.
-  static HWY_INLINE bool worth_trying(const Tile& tile, const float* first_terms, V shift) {
-    if (!tile.fresh) return hn::AllTrue(Tag<float>(), hn::Eq(shift, splat(0.0F)));
-    return tile.rows > 0 && hn::AllTrue(Tag<float>(), within_rest(load_as<float>(first_terms)));
-  }
-  /// A sum from 2^-48 to below 2^80 shows that its greatest term is within rest.
-  static HWY_INLINE auto out_of_range(Local sum) {
-    return hn::Sub(bits_as<std::uint32_t>(sum.at[0]), bits_as<std::uint32_t>(splat(0x1p-48F)));
-  }
-};
-
+/// The online softmax: a node is Σ exp(x - m), and the greatest term m.
 template <class T>
-struct Product : SpeculativeProduct<T> {
-  struct Careful : ScaledProduct<T> {
-    using Scaled = ScaledProduct<T>;
-    static constexpr std::int64_t chain = SpeculativeProduct<T>::chain;
+struct SumOfExponentials : Commutative<SumOfExponentials<T>, Pack<T, 2>> {
+  using Node = Pack<T, 2>;
+  using V = Vector<T>;
 
-    static HWY_INLINE Pack<T, 2> open(Pack<T, 2>) { return Scaled::identity(); }
-    static HWY_INLINE Pack<T, 2> close(Pack<T, 2> carry, Pack<T, 2> local) {
-      return Scaled::combine(carry, local);
-    }
-  };
+  static HWY_INLINE Node identity() { return {splat(T{0}), hn::Neg(hn::Inf(Tag<T>()))}; }
+  static HWY_INLINE Node lift(V v) { return {splat(T{1}), v}; }
+  static HWY_INLINE Node combine(Node a, Node b) {
+    const auto rises = hn::Lt(a.at[1], b.at[1]);
+    const Node greater = select(rises, b, a);
+    const Node lesser = select(rises, a, b);
+    // The difference of two like infinities would be NaN.
+    const V gap =
+        hn::IfThenZeroElse(hn::Eq(a.at[1], b.at[1]), hn::Sub(lesser.at[1], greater.at[1]));
+    return {hn::MulAdd(exponential(gap), lesser.at[0], greater.at[0]), greater.at[1]};
+  }
+  static HWY_INLINE V value(Node node) { return hn::Add(logarithm(node.at[0]), node.at[1]); }
+};
+
+/// The terms of the second sum of a mean or a logarithm, as ops/order.hpp defines them.
+struct ScaledDown {
+  template <class Lane, class T>
+  static HWY_INLINE Vector<Lane> load(const T* x) {
+    const auto v = load_as<Lane>(x);
+    const auto tiny = hn::Lt(hn::Abs(v), splat(Lane{ops::least_scaled_term}));
+    return hn::Mul(hn::IfThenZeroElse(tiny, v), splat(Lane{ops::overflow_scale}));
+  }
+};
+
+/// Blue's method for a norm whose plain sum of squares is out of range: one sum is scaled down, and
+/// one up. The second overflows unless the plain sum is tiny.
+template <class T>
+struct ScaledSquares : Commutative<ScaledSquares<T>, Pack<T, 2>> {
+  using Node = Pack<T, 2>;
+  using V = Vector<T>;
+  static constexpr T scale = sizeof(T) == 4 ? 0x1p90 : 0x1p600;
+  /// Below this, a plain sum may have lost terms that count.
+  static constexpr T least_plain_sum = sizeof(T) == 4 ? 0x1p-64 : 0x1p-512;
+  /// Smaller terms do not count in a sum that overflowed, and would be slow subnormals there.
+  static constexpr T least_large_term = sizeof(T) == 4 ? 0x1p27 : 0x1p89;
+
+  static HWY_INLINE Node identity() { return {splat(T{0}), splat(T{0})}; }
+  static HWY_INLINE Node lift(V v) {
+    const auto small = hn::Lt(hn::Abs(v), splat(least_large_term));
+    const V down = hn::Mul(hn::IfThenZeroElse(small, v), splat(1 / scale));
+    const V up = hn::Mul(v, splat(scale));
+    return {hn::Mul(down, down), hn::Mul(up, up)};
+  }
+  static HWY_INLINE Node combine(Node a, Node b) {
+    return {hn::Add(a.at[0], b.at[0]), hn::Add(a.at[1], b.at[1])};
+  }
+  /// The norm.
+  static HWY_INLINE V value(Node node) {
+    return hn::IfThenElse(hn::IsFinite(node.at[1]), hn::Div(hn::Sqrt(node.at[1]), splat(scale)),
+                          hn::Mul(hn::Sqrt(node.at[0]), splat(scale)));
+  }
 };
 
 struct FloatResult {
   template <class R, class T = typename R::Lane>
-  static HWY_INLINE Vector<T> of(typename R::Carry carry, const Ending& ending) {
-    auto v = R::value(carry);
+  static HWY_INLINE Vector<T> of(typename R::Node total, const Ending& ending) {
+    auto v = R::value(total);
     if (ending.length == 0) v = hn::Add(v, splat(T{0}));  // An empty sum is +0.
     const ops::RuleTraits& traits = ops::traits_of(ending.rule);
     if (traits.combine == ops::Combine::max) v = Mirrored::mirror(v);
@@ -177,37 +138,73 @@ struct FloatResult {
   }
 };
 
-template <class T, class R, class Term = AsItIs>
-constexpr const ReduceKernels& kernels = reduce_kernels<R, Term, T, FloatResult>;
+struct SumResult : FloatResult {
+  template <class V, class T = hn::TFromV<V>>
+  static HWY_INLINE auto is_doubtful(V sum, const Ending& ending) {
+    const bool norm = ops::traits_of(ending.rule).finish == ops::Finish::square_root;
+    const T least = norm ? ScaledSquares<T>::least_plain_sum : 0;
+    return hn::Or(hn::Not(hn::IsFinite(sum)), hn::Lt(hn::Abs(sum), splat(least)));
+  }
+};
 
-template <class T, class Sum>
+struct ScaledSumResult : SumResult {
+  template <class R, class T = typename R::Lane>
+  static HWY_INLINE Vector<T> of(typename R::Node total, const Ending& ending) {
+    const auto sum = R::value(total);
+    switch (ops::traits_of(ending.rule).finish) {
+      case ops::Finish::none:
+      case ops::Finish::square_root: break;
+      case ops::Finish::divide_by_count: {
+        // Only rounding can take the mean of finite values past the greatest one.
+        const auto most = splat(std::numeric_limits<T>::max());
+        const auto mean = hn::Div(FloatResult::of<R>(total, ending), splat(T{ops::overflow_scale}));
+        return hn::IfThenElse(hn::IsFinite(sum), hn::Clamp(mean, hn::Neg(most), most), mean);
+      }
+      case ops::Finish::logarithm:
+        return hn::Sub(logarithm(sum), logarithm(splat(T{ops::overflow_scale})));
+    }
+    return sum;
+  }
+};
+
+template <class E, class R, class Term = AsItIs>
+constexpr const ReduceKernels& kernels = reduce_kernels<R, Term, E, FloatResult>;
+
+/// A sum with the `Second` rule and term for its retry. Sums of float16 cannot leave the range.
+template <class E, class Sum, class Term, class Second, class SecondTerm>
+const ReduceKernels& with_retry() {
+  if constexpr (sizeof(E) == 2) {
+    return kernels<E, Sum, Term>;
+  } else {
+    return reduce_kernels<Sum, Term, E, SumResult,
+                          &reduce_kernels<Second, SecondTerm, E, ScaledSumResult>>;
+  }
+}
+
+template <class E, class T>
 const ReduceKernels& sums(Rule rule) {
+  using Sum = Plain<Add<T>>;
   switch (ops::traits_of(rule).term) {
-    case ops::Term::value: return kernels<T, Sum>;
-    case ops::Term::magnitude: return kernels<T, Sum, Magnitude>;
-    case ops::Term::square: return kernels<T, Sum, Square>;
+    case ops::Term::value: return with_retry<E, Sum, AsItIs, Sum, ScaledDown>();
+    case ops::Term::magnitude: return kernels<E, Sum, Magnitude>;
+    case ops::Term::square: return with_retry<E, Sum, Square, ScaledSquares<T>, AsItIs>();
   }
   ops::fail_rule(rule);
 }
 
-/// `Short` multiplies lanes of up to `float32_product_limit`, and `Long` the rest.
-template <class T, class Short, class Long, class Lane = typename Short::Lane>
+/// For elements of type `E` in lanes of type `T`.
+template <class E, class T>
 const ReduceKernels& find_for(const ops::ReduceProblem& p) {
   switch (ops::traits_of(p.rule).combine) {
-    case ops::Combine::add:
-      return p.serial ? sums<T, Plain<Add<Lane>>>(p.rule) : sums<T, CompensatedSum<Lane>>(p.rule);
+    case ops::Combine::add: return sums<E, T>(p.rule);
     case ops::Combine::multiply:
-      if (p.serial) return kernels<T, Plain<Multiply<Lane>>>;
-      return p.length <= float32_product_limit ? kernels<T, Short> : kernels<T, Long>;
-    case ops::Combine::min: return kernels<T, Plain<Least<Lane>>>;
-    case ops::Combine::max: return kernels<T, Plain<Least<Lane>>, Mirrored>;
+      if (p.serial) return serial_kernels<Plain<Multiply<T>>, E, FloatResult>;
+      return p.length <= ops::float32_product_limit ? kernels<E, ScaledProduct<T>>
+                                                    : kernels<E, ScaledProduct<double>>;
+    case ops::Combine::min: return kernels<E, Plain<Least<T>>>;
+    case ops::Combine::max: return kernels<E, Plain<Least<T>>, Mirrored>;
     case ops::Combine::log_add_exp:
-      // Beside a float64 exponential, finding the peak costs nothing. In a tiny sequence, it makes
-      // the result exactly the greatest term where the others do not count.
-      if constexpr (std::is_same_v<T, float>) {
-        if (p.length > 4) return kernels<T, UnshiftedExponentials>;
-      }
-      if constexpr (sizeof(T) == sizeof(Lane)) return kernels<T, SumOfExponentials<T>>;
+      if constexpr (sizeof(E) == sizeof(T)) return kernels<E, SumOfExponentials<T>>;
       break;
     case ops::Combine::affine:
     case ops::Combine::replace: break;
@@ -215,13 +212,11 @@ const ReduceKernels& find_for(const ops::ReduceProblem& p) {
   ops::fail_rule(p.rule);
 }
 
-// Float64 has the range for 6 factors of float32 or 40 of float16, and float32 for 5 of float16.
 const ReduceKernels& find(const ops::ReduceProblem& p, DType input) {
   switch (input) {
-    case DType::float16:
-      return find_for<hwy::float16_t, ChainedProduct<float, 5>, ChainedProduct<double, 40>>(p);
-    case DType::float32: return find_for<float, Product<float>, ChainedProduct<double, 6>>(p);
-    default: return find_for<double, Product<double>, Product<double>>(p);
+    case DType::float16: return find_for<hwy::float16_t, float>(p);
+    case DType::float32: return find_for<float, float>(p);
+    default: return find_for<double, double>(p);
   }
 }
 

@@ -19,40 +19,43 @@ using Unsigned = std::uint64_t;
 /// For rules that work out their own result.
 struct OwnResult {
   template <class R>
-  static HWY_INLINE auto of(typename R::Carry carry, const Ending& ending) {
-    return R::result(carry, ending);
+  static HWY_INLINE auto of(typename R::Node total, const Ending& ending) {
+    return R::result(total, ending);
   }
 };
 
 template <class V, class T = hn::TFromV<V>>
 HWY_INLINE V clamped(V v, const Ending& ending) {
   const auto lowest = static_cast<T>(std::is_signed_v<T> ? ending.lowest : 0);
-  return hn::Clamp(v, splat(lowest), splat(static_cast<T>(ending.highest)));
+  const auto room = static_cast<Unsigned>(std::numeric_limits<hwy::MakeSigned<T>>::max());
+  const Unsigned highest = std::is_signed_v<T> ? std::min(ending.highest, room) : ending.highest;
+  return hn::Clamp(v, splat(lowest), splat(static_cast<T>(highest)));
 }
 
 struct ClampedResult {
   template <class R>
-  static HWY_INLINE auto of(typename R::Carry carry, const Ending& ending) {
-    const auto v = R::value(carry);
+  static HWY_INLINE auto of(typename R::Node total, const Ending& ending) {
+    const auto v = R::value(total);
     return clamped(ending.rule == Rule::max ? Mirrored::mirror(v) : v, ending);
   }
 };
 
 /// A sum in 128 bits: the low half, then the high.
 template <class T>
-struct LongSum : OneLevel<LongSum<T>, Pack<T, 2>> {
-  using State = Pack<T, 2>;
+struct LongSum : Commutative<LongSum<T>, Pack<T, 2>> {
+  using Node = Pack<T, 2>;
   using V = Vector<T>;
+  static constexpr bool exact = true;
 
-  static HWY_INLINE State identity() { return {splat(T{0}), splat(T{0})}; }
-  static HWY_INLINE State lift(V v) { return {v, extension(v)}; }
-  static HWY_INLINE State combine(State a, State b) {
+  static HWY_INLINE Node identity() { return {splat(T{0}), splat(T{0})}; }
+  static HWY_INLINE Node lift(V v) { return {v, extension(v)}; }
+  static HWY_INLINE Node combine(Node a, Node b) {
     const V low = hn::Add(a.at[0], b.at[0]);
     const auto carried = hn::Lt(bits_as<Unsigned>(low), bits_as<Unsigned>(b.at[0]));
     return {low, hn::Sub(hn::Add(a.at[1], b.at[1]),
                          bits_as<T>(hn::VecFromMask(Tag<Unsigned>(), carried)))};
   }
-  static HWY_INLINE V result(State sum, const Ending& ending) {
+  static HWY_INLINE V result(Node sum, const Ending& ending) {
     if (ending.rule == Rule::mean && ending.length > 0) return mean(sum, ending.length);
     const V limit = hn::Xor(extension(sum.at[1]), splat(std::numeric_limits<T>::max()));
     return clamped(hn::IfThenElse(hn::Eq(sum.at[1], extension(sum.at[0])), sum.at[0], limit),
@@ -65,7 +68,7 @@ struct LongSum : OneLevel<LongSum<T>, Pack<T, 2>> {
     return splat(T{0});
   }
 
-  static HWY_NOINLINE V mean(State sum, std::int64_t length) {
+  static HWY_NOINLINE V mean(Node sum, std::int64_t length) {
     __extension__ using Exact = __int128;
     T low[lanes_of<T>];
     T high[lanes_of<T>];
@@ -79,24 +82,11 @@ struct LongSum : OneLevel<LongSum<T>, Pack<T, 2>> {
   }
 };
 
-/// The same for terms of 32 bits, of which a tile's worth fits 64.
-struct ShortSum : TwoLevels<Add<Signed>, 2, 1 << 30> {
-  using Long = LongSum<Signed>;
-
-  static HWY_INLINE Carry identity() { return Long::identity(); }
-  static HWY_INLINE Carry close(Carry carry, Local local) {
-    return Long::combine(carry, Long::lift(local.at[0]));
-  }
-  static HWY_INLINE Carry merge(Carry a, Carry b) { return Long::combine(a, b); }
-  static HWY_INLINE auto result(Carry sum, const Ending& ending) {
-    return Long::result(sum, ending);
-  }
-};
-
 /// For terms that are never negative.
 struct SaturatingAdd {
   using Lane = Unsigned;
   static constexpr Unsigned identity = 0;
+  static constexpr bool exact = true;
   static HWY_INLINE Vector<Unsigned> apply(Vector<Unsigned> a, Vector<Unsigned> b) {
     return hn::SaturatedAdd(a, b);
   }
@@ -126,7 +116,9 @@ struct SaturatedSquare {
 
 /// A product in float64 is exact for as long as it fits 32 bits. NaN is 0 times an overflow.
 struct ShortProduct : Plain<Multiply<double>> {
-  static HWY_INLINE auto result(Carry product, const Ending& ending) {
+  static constexpr bool exact = true;
+
+  static HWY_INLINE auto result(Node product, const Ending& ending) {
     const auto v = hn::IfThenZeroElse(hn::IsNaN(product.at[0]), product.at[0]);
     // Adding this leaves a small whole number in the low bits.
     const auto magic = splat(0x1.8p52);
@@ -136,17 +128,18 @@ struct ShortProduct : Plain<Multiply<double>> {
 
 /// The product modulo 2^64, and an estimate in float64 that tells whether it wrapped.
 template <class T>
-struct LongProduct : OneLevel<LongProduct<T>, Pack<T, 2>> {
-  using State = Pack<T, 2>;
+struct LongProduct : Commutative<LongProduct<T>, Pack<T, 2>> {
+  using Node = Pack<T, 2>;
   using V = Vector<T>;
+  static constexpr bool exact = true;
 
-  static HWY_INLINE State identity() { return {splat(T{1}), bits_as<T>(splat(1.0))}; }
-  static HWY_INLINE State lift(V v) { return {v, bits_as<T>(hn::ConvertTo(Tag<double>(), v))}; }
-  static HWY_INLINE State combine(State a, State b) {
+  static HWY_INLINE Node identity() { return {splat(T{1}), bits_as<T>(splat(1.0))}; }
+  static HWY_INLINE Node lift(V v) { return {v, bits_as<T>(hn::ConvertTo(Tag<double>(), v))}; }
+  static HWY_INLINE Node combine(Node a, Node b) {
     return {hn::Mul(a.at[0], b.at[0]),
             bits_as<T>(hn::Mul(bits_as<double>(a.at[1]), bits_as<double>(b.at[1])))};
   }
-  static HWY_INLINE V result(State product, const Ending& ending) {
+  static HWY_INLINE V result(Node product, const Ending& ending) {
     const auto estimate = bits_as<double>(product.at[1]);
     const auto error = hn::AbsDiff(estimate, hn::ConvertTo(Tag<double>(), product.at[0]));
     const auto wrapped = hn::RebindMask(Tag<T>(), hn::Gt(error, splat(0x1p62)));
@@ -188,7 +181,7 @@ const ReduceKernels& find(const ops::ReduceProblem& p, DType input) {
     return reduce_kernels<Plain<Add<Signed>>, AsItIs, std::int32_t, ClampedResult>;
   }
   switch (input) {
-    case DType::int32: return find_for<std::int32_t, ShortSum, ShortProduct>(rule);
+    case DType::int32: return find_for<std::int32_t, LongSum<Signed>, ShortProduct>(rule);
     case DType::int64: return find_for<Signed, LongSum<Signed>, LongProduct<Signed>>(rule);
     default: return find_for<Unsigned, LongSum<Unsigned>, LongProduct<Unsigned>>(rule);
   }

@@ -117,7 +117,7 @@ template <class P>
 HWY_INLINE P load_pack(Carries carries, std::int64_t column) {
   using T = typename P::Lane;
   P pack;
-  HWY_UNROLL(3)
+  HWY_UNROLL(2)
   for (int i = 0; i < P::planes; ++i) {
     pack.at[i] = hn::LoadU(Tag<T>(), elements<T>(carries.plane(i)) + column);
   }
@@ -126,7 +126,7 @@ HWY_INLINE P load_pack(Carries carries, std::int64_t column) {
 
 template <class T, int planes>
 HWY_INLINE void store_pack(const Pack<T, planes>& pack, Carries carries, std::int64_t column) {
-  HWY_UNROLL(3)
+  HWY_UNROLL(2)
   for (int i = 0; i < planes; ++i) {
     hn::StoreU(pack.at[i], Tag<T>(), elements<T>(carries.plane(i)) + column);
   }
@@ -134,14 +134,14 @@ HWY_INLINE void store_pack(const Pack<T, planes>& pack, Carries carries, std::in
 
 template <class Mask, class P>
 HWY_INLINE P select(Mask mask, P yes, const P& no) {
-  HWY_UNROLL(3)
+  HWY_UNROLL(2)
   for (int i = 0; i < P::planes; ++i) yes.at[i] = hn::IfThenElse(mask, yes.at[i], no.at[i]);
   return yes;
 }
 
 template <class P, class Indices>
 HWY_INLINE P shuffle(P pack, Indices indices) {
-  HWY_UNROLL(3)
+  HWY_UNROLL(2)
   for (int i = 0; i < P::planes; ++i) pack.at[i] = hn::TableLookupLanes(pack.at[i], indices);
   return pack;
 }

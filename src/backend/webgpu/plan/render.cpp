@@ -91,6 +91,23 @@ std::string without_aliases(std::string_view text) {
   return expanded;
 }
 
+/// Appends the steps of a tree over `count` rows of `width` values from row `first`, depth first.
+/// Each combines the value at `left` into that at `right`. With `all_prefixes` it is Sklansky's
+/// scan, and without, the pairwise tree that gives its last row.
+void append_tree_steps(int first, int count, int width, bool all_prefixes, Json& steps) {
+  if (count == 1) return;
+  const int middle = first + count / 2;
+  append_tree_steps(first, count / 2, width, all_prefixes, steps);
+  append_tree_steps(middle, count / 2, width, all_prefixes, steps);
+  for (int row = all_prefixes ? middle : first + count - 1; row < first + count; ++row) {
+    for (int v = 0; v < width; ++v) {
+      steps.push_back({{"left", (middle - 1) * width + v},
+                       {"right", row * width + v},
+                       {"is_pair", count == 2}});
+    }
+  }
+}
+
 /// Parses each template once, on first use.
 class Templates {
  public:
@@ -98,6 +115,17 @@ class Templates {
     environment_.set_search_included_templates_in_files(false);
     environment_.set_include_callback(
         [this](const auto& /*directory*/, const std::string& name) { return get(name); });
+    // Arrays stay in registers only where every index is a constant, so trees are unrolled.
+    environment_.add_callback("tree_steps", 3, [](const inja::Arguments& arguments) {
+      Json steps = Json::array();
+      append_tree_steps(0, arguments[0]->get<int>(), arguments[1]->get<int>(),
+                        arguments[2]->get<bool>(), steps);
+      return steps;
+    });
+    environment_.add_callback("without_lowest_bit", 1, [](const inja::Arguments& arguments) {
+      const int number = arguments[0]->get<int>();
+      return number & (number - 1);
+    });
   }
 
   std::string render(const std::string& name, const Json& data) {

@@ -17,6 +17,7 @@ constexpr std::pair<std::string_view, bool Arithmetic::*> arithmetic_keys[] = {
     {"rounds_to_even", &Arithmetic::rounds_to_even},
     {"fuses", &Arithmetic::fuses},
     {"converts_halves", &Arithmetic::converts_halves},
+    {"keeps_specials", &Arithmetic::keeps_specials},
 };
 
 /// A limit can only be lowered, since the device would refuse a plan beyond its own.

@@ -27,6 +27,8 @@ struct Arithmetic {
   bool rounds_to_even = false;
   bool fuses = false;
   bool converts_halves = false;
+  /// Infinities and NaNs arise and propagate as in IEEE 754.
+  bool keeps_specials = false;
 };
 
 /// The numbers that route problems and shape kernels, chosen by measurement on an H100.

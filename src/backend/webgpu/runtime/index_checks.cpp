@@ -116,7 +116,8 @@ void IndexCheckLog::raise() {
   resolve();
   const auto failed = std::ranges::find_if(checks_, &IndexCheck::has_failed);
   if (failed == checks_.end()) return;
-  const std::shared_ptr<IndexCheck> earliest = *failed;
+  const std::shared_ptr<IndexCheck> earliest = std::move(*failed);
+  checks_.erase(failed);
   std::erase_if(checks_, [](const auto& check) { return check->has_failed(); });
   report(*earliest);
 }

@@ -21,16 +21,18 @@ inline std::int64_t most_steps(const Builder& builder, const Accumulator& accumu
                            : std::numeric_limits<std::int64_t>::max();
 }
 
-/// Keeps carries to 0.5% of a large input.
-inline std::int64_t most_carries(const Builder& builder, const Accumulator& accumulator) {
-  const std::int64_t bytes = std::max(MiB / 4, builder.size(ops::Role::input).bytes() / 200);
-  return std::min(bytes, builder.target.chunk_bytes()) / (16 * accumulator.carry_words) * 4;
+/// How many sequences may be under way, with `carries` each, in 1% of a large input's size.
+inline std::int64_t most_carries(const Builder& builder, const Accumulator& accumulator,
+                                 std::int64_t carries) {
+  const std::int64_t bytes = std::max(MiB / 4, builder.size(ops::Role::input).bytes() / 100);
+  const std::int64_t room = std::min(bytes, builder.target.chunk_bytes());
+  return std::max<std::int64_t>(1, room / (16 * carries * accumulator.carry_words)) * 4;
 }
 
-inline CarryRef carries_of(Builder& builder, const Accumulator& accumulator, const Piece& piece,
-                           std::string_view name = "carries") {
+/// For sequences that are folded in order, and so need one carry each.
+inline CarryRef carries_of(Builder& builder, const Accumulator& accumulator, const Piece& piece) {
   return {CarryRef::Kind::carries,
-          builder.scratch(name, piece.carry + piece.sequences, 4 * accumulator.carry_words) +
+          builder.scratch("carries", piece.carry + piece.sequences, 4 * accumulator.carry_words) +
               piece.carry};
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/arithmetic.hpp"
+
 namespace upsweep::plan {
 namespace {
 
@@ -38,39 +40,25 @@ bool within_chunks(const Box& box, const std::vector<Layout>& layouts) {
   return std::ranges::all_of(layouts, [&](const Layout& l) { return l.within_one_chunk(box); });
 }
 
-/// Splits a large box into an aligned core and what lies round it. Positions are those of the first
-/// layout, and the end of the tensor counts as aligned.
-void cut_to_alignment(const Folding& f, const Box& box, std::vector<Box>& boxes) {
-  if (volume(box) == 0) return;
-  const Layout& layout = f.layouts.front();
-  const std::int64_t start = layout.position(box);
-  const auto aligned = [&](std::int64_t offset) {
-    return (start + offset) % f.alignment == 0 || start + offset == volume(f.whole);
-  };
-  // Each further piece costs a few dispatches.
-  const std::int64_t least = std::min<std::int64_t>(layout.chunk_elements / 4, 1 << 23);
-  if (volume(box) < least || (aligned(0) && aligned(volume(box)))) return boxes.push_back(box);
+/// Appends the box's subtrees in the order of memory. Positions count in the order of the fold.
+void cut_to_subtrees(const Folding& f, const Box& box, std::vector<Box>& boxes) {
+  // Folded axes outside the one that is cut have an extent of 1.
+  std::size_t d = box.size();
+  while (d > 0 && (!f.folded[d - 1] || box[d - 1] == f.whole[d - 1])) --d;
+  if (!f.subtrees || d-- == 0) return boxes.push_back(box);
 
-  std::size_t d = 0;
-  while (box[d].extent == 1) ++d;
-  const auto part = [&](std::int64_t from, std::int64_t to) {
-    Box slice = box;
-    slice[d] = {box[d].begin + from, to - from};
-    return slice;
-  };
-  std::int64_t first = 0;
-  std::int64_t end = box[d].extent;
-  while (first < end && !aligned(first * layout.strides[d])) ++first;
-  while (first < end && !aligned(end * layout.strides[d])) --end;
-  if (first == end) {
-    // No core lies along this axis, but each slice may have one along the next.
-    if (volume(part(0, 1)) < least) return boxes.push_back(box);
-    for (std::int64_t i = 0; i < box[d].extent; ++i) cut_to_alignment(f, part(i, i + 1), boxes);
-    return;
+  const auto first_box = std::ssize(boxes);
+  const std::int64_t length = f.whole[d].extent;
+  std::int64_t position = f.reverse ? length - box[d].end() : box[d].begin;
+  const std::int64_t end = position + box[d].extent;
+  while (position < end) {
+    const std::int64_t largest = position == 0 ? length : position & -position;
+    const std::int64_t left = end - position;
+    const std::int64_t size = std::min(largest, end == length ? left : bit_floor(left));
+    boxes.emplace_back(box)[d] = {f.reverse ? length - position - size : position, size};
+    position += size;
   }
-  cut_to_alignment(f, part(0, first), boxes);
-  boxes.push_back(part(first, end));
-  cut_to_alignment(f, part(end, box[d].extent), boxes);
+  if (f.reverse) std::reverse(boxes.begin() + first_box, boxes.end());
 }
 
 }  // namespace
@@ -143,22 +131,25 @@ std::vector<Piece> cut(const Folding& f) {
   cut_until(f.whole, kept, fits, blocks);
 
   const Layout sequence_numbers{dense_strides(f.whole, kept), 1};
+  const Layout step_numbers{dense_strides(f.whole, f.folded), 1};
+  const std::int64_t length = volume_on(f.whole, f.folded);
   std::vector<Piece> pieces;
   for (const Box& block : blocks) {
     const auto block_start = std::ssize(pieces);
     for (const Box& slice : cut_to_volume(block, f.folded, f.most_steps)) {
       std::vector<Box> boxes;
-      for (const Box& box : cut_at_chunks(slice, f.layouts)) cut_to_alignment(f, box, boxes);
+      for (const Box& box : cut_at_chunks(slice, f.layouts)) cut_to_subtrees(f, box, boxes);
       for (const Box& box : boxes) {
-        Piece piece{box, true, true,
-                    sequence_numbers.position(box) - sequence_numbers.position(block),
-                    volume_on(box, kept)};
-        for (std::size_t d = 0; d < box.size(); ++d) {
-          piece.first = piece.first && (kept[d] || box[d].begin == 0);
-          piece.last = piece.last && (kept[d] || box[d].end() == f.whole[d].end());
-        }
-        if (f.reverse) std::swap(piece.first, piece.last);
-        pieces.push_back(std::move(piece));
+        const std::int64_t steps = volume_on(box, f.folded);
+        const std::int64_t lowest = step_numbers.position(box);
+        const std::int64_t step = f.reverse ? length - lowest - steps : lowest;
+        pieces.push_back(
+            {.box = box,
+             .first = step == 0,
+             .last = step + steps == length,
+             .carry = sequence_numbers.position(box) - sequence_numbers.position(block),
+             .sequences = volume_on(box, kept),
+             .step = step});
       }
     }
     if (f.reverse) std::reverse(pieces.begin() + block_start, pieces.end());

@@ -55,11 +55,11 @@ struct Folding {
   std::vector<Layout> sequence_layouts{};
   std::int64_t most_steps;
   /// How many sequences may be under way at once.
-  std::int64_t most_carries;
+  std::int64_t most_carries = 1;
   bool reverse = false;
-  /// A large piece is trimmed to start and end at a multiple of this, and the trimmings become
-  /// pieces of their own.
-  std::int64_t alignment = 1;
+  /// Each piece must be a subtree of its sequences' pairwise tree. Along the axis that is cut, it
+  /// is then a power of two of steps at a multiple of that, or what the axis has of those.
+  bool subtrees = false;
 };
 
 /// A box that one dispatch can reach. Its sequences are consecutive. Unless it is their `first`
@@ -71,6 +71,10 @@ struct Piece {
   bool last;
   std::int64_t carry;
   std::int64_t sequences;
+  /// How many steps of its sequences come before it.
+  std::int64_t step;
+
+  std::int64_t steps() const { return volume(box) / sequences; }
 };
 
 std::vector<Piece> cut(const Folding& folding);

@@ -40,30 +40,29 @@ std::int64_t short_threads(const Builder& builder) {
   return builder.threads(builder.tuning.common.short_threads);
 }
 
-std::int64_t SharedOperands::slot_bytes() const {
-  return std::max<std::int64_t>(input.element_bytes, 4) * (coefficient ? 2 : 1);
+std::vector<std::string> SharedOperands::inputs() const {
+  if (coefficient) return {"input", "coefficient"};
+  return {"input"};
 }
 
 std::int64_t SharedOperands::depth(std::int64_t wanted, std::int64_t bytes) const {
   const std::int64_t vector = ceil_div(4, input.element_bytes);
   return std::min(round_up(wanted, vector),
-                  std::max(vector, bytes / slot_bytes() / vector * vector));
+                  std::max(vector, bytes / item_bytes() / vector * vector));
 }
 
 void SharedOperands::apply(DispatchBuilder& dispatch, std::int64_t depth, bool padded) const {
-  std::vector<std::string> names;
   const auto bind = [&](const std::string& name, const BufferRef& ref, BindingAccess access) {
     const std::int64_t vector = ceil_div(4, ref.element_bytes);
     const std::string side = access == BindingAccess::read ? "input" : "output";
     dispatch.tensor(name, ref, vector, access)
         .define(side + "_vector", vector)
         .define(side + "_rounds", depth / vector);
-    if (access == BindingAccess::read) names.push_back(name);
   };
   bind("input", input, BindingAccess::read);
   if (coefficient) bind("coefficient", *coefficient, BindingAccess::read);
   if (output) bind("output", *output, BindingAccess::ragged_write);
-  dispatch.define("staged", names).define("padded", padded).define("stage_depth", depth);
+  dispatch.define("inputs", inputs()).define("padded", padded).define("stage_depth", depth);
 }
 
 bool ShortSequences::fit(const Builder& builder) const {

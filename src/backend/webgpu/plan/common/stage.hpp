@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "backend/webgpu/plan/rules/accumulator.hpp"
 
@@ -13,13 +15,13 @@ struct SharedOperands {
   BufferRef input;
   std::optional<BufferRef> coefficient{};
   std::optional<BufferRef> output{};
+  /// Of a decoded element.
+  std::int64_t value_bytes = 4;
 
-  /// Workgroup memory for each element.
-  std::int64_t slot_bytes() const;
-  /// A thread's elements: `wanted` if they take one word each, and about half otherwise.
-  std::int64_t items_per_thread(std::int64_t wanted) const {
-    return slot_bytes() > 4 ? wanted / 2 | 1 : wanted;
-  }
+  /// The names of the operands that are read.
+  std::vector<std::string> inputs() const;
+  /// What an item takes, in registers or in workgroup memory.
+  std::int64_t item_bytes() const { return value_bytes * (coefficient ? 2 : 1); }
   /// Elements at the start of the stage that a span may leave unused.
   std::int64_t lead() const { return 32 * ceil_div(4, input.element_bytes) - 1; }
   /// Elements that a thread stages at once: whole words, and at most `bytes` of the stage.

@@ -1,9 +1,13 @@
 #pragma once
 
+// The axes of a reduction's input; see shaders/reduce/axes.wgsl.
+
 #include <cstdint>
+#include <span>
+#include <string>
 #include <vector>
 
-#include "backend/webgpu/plan/rules/accumulator.hpp"
+#include "backend/webgpu/plan/builder.hpp"
 
 namespace upsweep::plan {
 
@@ -13,24 +17,17 @@ struct ReduceAxis {
   bool reduced;
 };
 
-/// One piece of a reduction, within one buffer of each operand.
-struct ReduceJob {
-  Builder& builder;
-  const Accumulator& accumulator;
-  BufferRef input;
-  std::vector<ReduceAxis> axes;
-  CarryInOut carry;
-  /// 0 where the input is elements; from there on it is the partial results of the stage before.
-  int stage = 0;
+/// Outermost first.
+using ReduceAxes = std::vector<ReduceAxis>;
 
-  std::int64_t sequences() const;
-  std::int64_t length() const;
-  bool contiguous() const;
-};
+/// Kept and reduced axes alternate, so a table of either kind needs no more rows.
+inline constexpr std::int64_t most_axes = Shape::max_rank / 2 + 1;
 
-/// A thread for each sequence.
-void emit_in_order(const ReduceJob& job);
-/// Threads and workgroups share sequences, in as many stages as it takes.
-void emit_shared(const ReduceJob& job);
+std::int64_t extent_of(std::span<const ReduceAxis> axes, bool reduced);
+bool is_contiguous(std::span<const ReduceAxis> axes);
+
+/// Adds a table of the axes of one kind, for the shader's `<name>_offset`.
+void list_axes(DispatchBuilder& dispatch, const std::string& name, std::span<const ReduceAxis> axes,
+               bool reduced);
 
 }  // namespace upsweep::plan

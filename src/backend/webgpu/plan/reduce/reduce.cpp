@@ -1,3 +1,5 @@
+#include "backend/webgpu/plan/reduce/reduce.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -6,7 +8,6 @@
 #include "backend/webgpu/plan/common/carries.hpp"
 #include "backend/webgpu/plan/common/stage.hpp"
 #include "backend/webgpu/plan/families.hpp"
-#include "backend/webgpu/plan/reduce/axes.hpp"
 #include "backend/webgpu/plan/util/copy.hpp"
 #include "backend/webgpu/plan/variants.hpp"
 #include "core/types.hpp"
@@ -24,11 +25,17 @@ std::int64_t reduced_axes(const ReduceJob& job) {
 ShortSequences short_sequences(const ReduceJob& job) {
   const ReduceAxis& last = job.axes.back();
   const std::int64_t inner = last.reduced ? 1 : last.extent;
-  return {{job.input}, job.sequences() / inner, job.length(), inner};
+  return {{.input = job.input, .value_bytes = job.accumulator.value_bytes},
+          job.sequences() / inner,
+          job.length(),
+          inner};
 }
 
+bool in_order(const ReduceJob& job) { return job.accumulator.grouping != Grouping::tree; }
+
 bool can_stage(const ReduceJob& job) {
-  return reduced_axes(job) == 1 && job.contiguous() && short_sequences(job).fit(job.builder);
+  return in_order(job) && reduced_axes(job) == 1 && job.contiguous() &&
+         short_sequences(job).fit(job.builder);
 }
 
 void emit_short(const ReduceJob& job) {
@@ -44,12 +51,12 @@ constexpr std::int64_t gathered_width = 4;
 /// Whole vectors are stored, so the last may reach only into the padding after the output.
 bool can_gather(const ReduceJob& job) {
   const CarryRef& result = job.carry.out;
-  return reduced_axes(job) == 1 && job.contiguous() && job.input.element_bytes < 4 &&
-         job.length() <= job.builder.tuning.common.serial_steps &&
-         job.carry.in.kind == CarryRef::Kind::nothing && result.kind == CarryRef::Kind::elements &&
-         result.ref.base % gathered_width == 0 &&
-         (job.sequences() % gathered_width == 0 ||
-          job.sequences() == job.builder.size(Role::output).elements);
+  const bool is_padded = job.sequences() == job.builder.size(Role::output).elements &&
+                         gathered_width * result.ref.element_bytes <= buffer_granule;
+  return in_order(job) && reduced_axes(job) == 1 && job.contiguous() &&
+         job.input.element_bytes < 4 && job.carry.in.kind == CarryRef::Kind::nothing &&
+         result.kind == CarryRef::Kind::elements && result.ref.base % gathered_width == 0 &&
+         (job.sequences() % gathered_width == 0 || is_padded);
 }
 
 void emit_gathered(const ReduceJob& job) {
@@ -67,12 +74,6 @@ void emit_gathered(const ReduceJob& job) {
       .launch_threads(ceil_div(job.sequences(), gathered_width));
 }
 
-bool is_short(const ReduceJob& job) {
-  return job.accumulator.exact || job.length() <= ops::short_sequence_limit;
-}
-bool regroups(const ReduceJob& job) { return !job.accumulator.exact; }
-bool has_one_axis(const ReduceJob& job) { return regroups(job) && reduced_axes(job) == 1; }
-
 bool is_narrow(const ReduceJob& job) {
   return job.axes.back().reduced ||
          job.axes.back().extent <= job.builder.tuning.common.narrow_columns;
@@ -82,15 +83,16 @@ bool is_narrow(const ReduceJob& job) {
 bool suits_stage(const ReduceJob& job) {
   const std::int64_t most = job.builder.tuning.reduce.staged_length *
                             std::min<std::int64_t>(job.input.element_bytes, 4) / 4;
-  const bool tiny = job.sequences() * job.length() <= ops::serial_input_limit;
-  return is_short(job) && is_narrow(job) && (tiny || job.length() <= most);
+  const bool is_one_batch = job.sequences() * job.length() * job.accumulator.value_bytes <=
+                            job.builder.tuning.common.short_stage_bytes;
+  return is_narrow(job) && (is_one_batch || job.length() <= most);
 }
 
 /// Neighbouring threads of narrow sequences read far apart, which the cache bears only if they are
 /// short.
 bool suits_gather(const ReduceJob& job) {
   const std::int64_t inner = short_sequences(job).inner;
-  return is_short(job) && inner * job.input.element_bytes % 4 != 0 &&
+  return inner * job.input.element_bytes % 4 != 0 &&
          (!is_narrow(job) || job.length() <= job.builder.tuning.reduce.gathered_length);
 }
 
@@ -101,19 +103,12 @@ constexpr Variant<ReduceJob> variants[] = {
     {"short_rows", "sequences are folded in order, and whole slabs fit in workgroup memory",
      emit_short, can_stage, suits_stage},
     {"in_order", "the order is serial or the sequences are short, so a thread walks each sequence",
-     emit_in_order,
-     [](const ReduceJob& job) { return job.length() <= job.builder.tuning.common.serial_steps; },
-     is_short},
-    {"all_axes", "there is one sequence, which every workgroup shares", emit_shared,
-     [](const ReduceJob& job) { return has_one_axis(job) && job.sequences() == 1; }, always},
-    {"rows", "sequences are contiguous, so neighbouring threads share each one", emit_shared,
-     [](const ReduceJob& job) { return has_one_axis(job) && job.axes.back().reduced; }, always},
-    {"narrow_columns", "there are few columns, so a workgroup reads many whole rows at once",
-     emit_shared, [](const ReduceJob& job) { return has_one_axis(job) && is_narrow(job); }, always},
-    {"wide_columns", "there are many columns, so a workgroup takes a strip of them", emit_shared,
-     has_one_axis, always},
-    {"split_axes", "the reduced axes are not adjacent, and are read where they lie", emit_shared,
-     regroups, always},
+     emit_walk, in_order, always},
+    {"rows", "there are few columns, so a thread holds consecutive elements", emit_contiguous_tiles,
+     [](const ReduceJob& job) { return !in_order(job) && fits_contiguous_tiles(job); },
+     suits_contiguous_tiles},
+    {"columns", "there are many columns or short runs, so a thread gathers its elements",
+     emit_strided_tiles, [](const ReduceJob& job) { return !in_order(job); }, always},
 };
 
 /// The total of no terms.
@@ -156,13 +151,14 @@ std::uint64_t empty_pattern(const ops::ReduceProblem& p) {
   });
 }
 
-/// The box's axes without those of extent 1, merged where they are contiguous. One is reduced.
+/// The box's axes without those of extent 1. Kept ones are merged where they are contiguous, but
+/// each reduced one has a tree of its own. At least one is reduced.
 std::vector<ReduceAxis> axes_of(const Box& box, const Strides& strides, const Axes& reduced) {
   std::vector<ReduceAxis> axes;
   for (std::size_t d = 0; d < box.size(); ++d) {
     if (box[d].extent == 1) continue;
     ReduceAxis axis{box[d].extent, strides[d], reduced[d]};
-    if (!axes.empty() && axes.back().reduced == axis.reduced &&
+    if (!axes.empty() && !axes.back().reduced && !axis.reduced &&
         axes.back().stride == axis.extent * axis.stride) {
       axis.extent *= axes.back().extent;
       axes.pop_back();
@@ -177,7 +173,7 @@ std::vector<ReduceAxis> axes_of(const Box& box, const Strides& strides, const Ax
 }  // namespace
 
 void plan_family(Builder& builder, const ops::ReduceProblem& p) {
-  const Accumulator accumulator = reducing_accumulator(p);
+  const Accumulator accumulator = accumulator_for(p);
   if (p.size() == 0) return fill_output(builder, empty_pattern(p));
 
   const Box whole =
@@ -188,21 +184,36 @@ void plan_family(Builder& builder, const ops::ReduceProblem& p) {
   kept.flip();
   const Layout input = layout_of(builder, Role::input, dense_strides(whole));
   const Layout output = layout_of(builder, Role::output, dense_strides(whole, kept));
-  const std::vector<Piece> pieces = cut({.whole = whole,
-                                         .folded = reduced,
-                                         .layouts = {input},
-                                         .sequence_layouts = {output},
-                                         .most_steps = most_steps(builder, accumulator),
-                                         .most_carries = most_carries(builder, accumulator)});
+  const bool is_tree = accumulator.grouping == Grouping::tree;
+  // A walk over several runs has a loop for each, and a short run pays for them all at every step.
+  const std::int64_t runs = std::ranges::count(reduced, true);
+  const std::int64_t loops = runs > 1 && !is_tree ? 1 + runs : 1;
+  Folding folding{.whole = whole,
+                  .folded = reduced,
+                  .layouts = {input},
+                  .sequence_layouts = {output},
+                  .most_steps = std::max<std::int64_t>(1, most_steps(builder, accumulator) / loops),
+                  .subtrees = is_tree};
+  folding.most_carries = most_carries(builder, accumulator, carries_per_sequence(folding));
+  const std::vector<Piece> pieces = cut(folding);
+
   const Piece& main = largest(pieces);
   for (const Piece& piece : pieces) {
+    const std::optional<CarryStack> stack = carry_stack_of(builder, accumulator, folding, piece);
     CarryInOut carry;
-    if (!piece.first) carry.in = carries_of(builder, accumulator, piece);
-    carry.out = piece.last ? CarryRef{CarryRef::Kind::elements,
-                                      builder.at(Role::output, output.position(piece.box))}
-                           : carries_of(builder, accumulator, piece);
-    const ReduceJob job{builder, accumulator, builder.at(Role::input, input.position(piece.box)),
-                        axes_of(piece.box, input.strides, reduced), carry};
+    if (!piece.first && !is_tree) carry.in = carries_of(builder, accumulator, piece);
+    if (piece.last) {
+      carry.out = {CarryRef::Kind::elements, builder.at(Role::output, output.position(piece.box))};
+    } else {
+      carry.out = stack ? CarryRef{CarryRef::Kind::carries, stack->pushed}
+                        : carries_of(builder, accumulator, piece);
+    }
+    const ReduceJob job{builder,
+                        accumulator,
+                        builder.at(Role::input, input.position(piece.box)),
+                        axes_of(piece.box, input.strides, reduced),
+                        carry,
+                        stack};
     choose(variants, job, &piece == &main).method(job);
   }
 }

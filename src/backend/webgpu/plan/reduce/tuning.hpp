@@ -7,16 +7,26 @@
 
 namespace upsweep::plan {
 
-/// The numbers that route reductions and shape their workgroups.
+/// The numbers that route reductions and shape their tiles. None changes a result's bits.
 struct ReduceTuning {
-  std::int64_t reduce_threads = 256;
-  /// The bytes that one thread folds, unless that leaves fewer than `reduce_fill` threads.
-  std::int64_t reduce_thread_bytes = 1024;
-  std::int64_t reduce_fill = 1 << 18;
-  std::int64_t reduce_columns = 32;
-  std::int64_t reduce_loads = 4;
-  /// Sequences for each thread where a partial result fills a vector; more would cost occupancy.
-  std::int64_t reduce_width = 2;
+  /// Wider rows are read faster where they lie.
+  std::int64_t reduce_row_bytes = 24;
+  /// The elements that a thread holds: consecutive ones, ones of a column, and in a small problem.
+  std::int64_t reduce_row_elements = 32;
+  std::int64_t reduce_column_elements = 32;
+  std::int64_t reduce_small_elements = 16;
+  std::int64_t reduce_row_threads = 256;
+  std::int64_t reduce_column_threads = 256;
+  /// The largest tile, which is used where it saves a dispatch.
+  std::int64_t reduce_most_threads = 512;
+  /// From this many elements, a thread takes several rounds of items, and has this much workgroup
+  /// memory for their totals.
+  std::int64_t reduce_rounds_from = 1 << 23;
+  std::int64_t reduce_total_bytes = 16;
+  /// The threads across a tile of columns, and the bytes that each reads from a row.
+  std::int64_t reduce_line = 32;
+  std::int64_t reduce_vector_bytes = 4;
+
   /// A stage holds too few longer sequences to keep the threads busy.
   std::int64_t staged_length = 32;
   /// The longest narrow sequences of small elements that are read one by one, and not staged.
@@ -24,12 +34,17 @@ struct ReduceTuning {
 };
 
 inline constexpr backend::TuningKey<ReduceTuning> reduce_keys[] = {
-    {"reduce_threads", &ReduceTuning::reduce_threads},
-    {"reduce_thread_bytes", &ReduceTuning::reduce_thread_bytes},
-    {"reduce_fill", &ReduceTuning::reduce_fill},
-    {"reduce_columns", &ReduceTuning::reduce_columns},
-    {"reduce_loads", &ReduceTuning::reduce_loads},
-    {"reduce_width", &ReduceTuning::reduce_width},
+    {"reduce_row_bytes", &ReduceTuning::reduce_row_bytes},
+    {"reduce_row_elements", &ReduceTuning::reduce_row_elements, 1, 64},
+    {"reduce_column_elements", &ReduceTuning::reduce_column_elements, 1, 64},
+    {"reduce_small_elements", &ReduceTuning::reduce_small_elements, 1, 64},
+    {"reduce_row_threads", &ReduceTuning::reduce_row_threads, 32},
+    {"reduce_column_threads", &ReduceTuning::reduce_column_threads, 32},
+    {"reduce_most_threads", &ReduceTuning::reduce_most_threads, 32},
+    {"reduce_rounds_from", &ReduceTuning::reduce_rounds_from, 0},
+    {"reduce_total_bytes", &ReduceTuning::reduce_total_bytes, 4, 64},
+    {"reduce_line", &ReduceTuning::reduce_line},
+    {"reduce_vector_bytes", &ReduceTuning::reduce_vector_bytes, 4, 16},
     {"staged_length", &ReduceTuning::staged_length},
     {"gathered_length", &ReduceTuning::gathered_length},
 };

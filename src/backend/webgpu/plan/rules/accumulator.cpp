@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/types.hpp"
+#include "ops/order.hpp"
 
 namespace upsweep::plan {
 namespace {
@@ -62,19 +63,38 @@ std::string finish_name(const ops::RuleTraits& rule) {
 
 std::int64_t element_words(DType type) { return bytes_of(type) == 8 ? 2 : 1; }
 
-Accumulator float_accumulator(Accumulator a, bool serial) {
+/// No sum or square of float16 values can leave the normal range of float32.
+bool has_full_range(const Accumulator& a) {
+  return a.type != DType::float16 || a.rule.combine == Combine::affine;
+}
+
+Accumulator float_sum_accumulator(const Accumulator& a) {
+  if (a.grouping == Grouping::free) return sized(a, "rules/float_sum", 1, 2);
+  if (a.grouping == Grouping::serial || !has_full_range(a)) return sized(a, "rules/float_sum", 1);
+  switch (a.rule.finish) {
+    case Finish::none: return sized(a, "rules/float_sum", 1);
+    case Finish::square_root: return sized(a, "rules/norm", 4);
+    case Finish::divide_by_count:
+    case Finish::logarithm: return sized(a, "rules/float_sum", 2);
+  }
+  ops::fail_rule(a.rule.rule);
+}
+
+Accumulator float_accumulator(Accumulator a, std::int64_t length) {
   a.rounds = a.rule.rounds();
+  a.exact = a.rounds && (a.grouping == Grouping::serial || a.grouping == Grouping::in_order);
   switch (a.rule.combine) {
-    case Combine::add:
-      a.exact = serial;
-      a.has_advance4 = !serial;
-      return sized(a, "rules/float_sum", 1, serial ? 1 : 2);
+    case Combine::add: return float_sum_accumulator(a);
     case Combine::multiply:
-      a.exact = serial;
-      a.has_advance4 = a.splits_exponent = !serial;
-      return sized(a, "rules/float_product", serial ? 1 : 4);
-    case Combine::affine: a.exact = serial; return sized(a, "rules/affine", 2);
-    case Combine::log_add_exp: a.has_advance4 = true; return sized(a, "rules/log_sum_exp", 2, 4);
+      a.splits_exponent = !a.exact;
+      a.has_advance = a.grouping == Grouping::in_order;
+      if (a.grouping == Grouping::tree && length <= ops::float32_product_limit) {
+        return sized(a, "rules/scaled_product", 2);
+      }
+      if (a.splits_exponent) return sized(a, "rules/float_product", 4);
+      return sized(a, "rules/short_product", a.grouping == Grouping::serial ? 1 : 2);
+    case Combine::affine: return sized(a, "rules/affine", 2);
+    case Combine::log_add_exp: return sized(a, "rules/log_sum_exp", 2);
     case Combine::min:
     case Combine::max: return sized(a, "rules/extremum", 1);
     case Combine::replace: return sized(a, "rules/wrapping", element_words(a.type));
@@ -84,8 +104,12 @@ Accumulator float_accumulator(Accumulator a, bool serial) {
 
 /// Sums and products are exact and then clamped for a reduction of `clamped_length` elements.
 /// Without one, they wrap.
-Accumulator integer_accumulator(const Accumulator& a, std::optional<std::int64_t> clamped_length) {
-  const std::int64_t words = element_words(a.type);
+Accumulator integer_accumulator(Accumulator a, std::optional<std::int64_t> clamped_length) {
+  // An exact sum is wider than its terms anyway, so they are widened only if they would not fit.
+  const bool terms_fit = clamped_length && a.rule.combine == Combine::add &&
+                         (a.rule.term != Term::square || bytes_of(a.type) < 4);
+  if (!terms_fit) a.value_bytes = 4 * element_words(a.output_type);
+  const std::int64_t words = a.value_bytes / 4;
   switch (a.rule.combine) {
     case Combine::add:
       if (!clamped_length) return sized(a, "rules/wrapping", words);
@@ -102,31 +126,54 @@ Accumulator integer_accumulator(const Accumulator& a, std::optional<std::int64_t
   ops::fail_rule(a.rule.rule);
 }
 
-Accumulator accumulator_for(ops::Rule rule, DType type, DType output_type, bool serial,
-                            std::optional<std::int64_t> reduced_length) {
+Accumulator accumulator_for(ops::Rule rule, DType type, DType output_type, Grouping grouping,
+                            std::int64_t length = 0, bool reduces = false) {
+  const auto reduced_length = reduces ? std::optional(length) : std::nullopt;
   const Accumulator a{.rule = ops::traits_of(rule),
                       .type = type,
                       .output_type = output_type,
+                      .grouping = grouping,
+                      .value_bytes = 4 * element_words(type),
                       .count = reduced_length.value_or(0)};
   if (type == DType::float64 && !a.replaces()) {
     fail(ErrorCode::unsupported, "WebGPU has no float64 arithmetic: use the CPU, or float32");
   }
   Accumulator made =
-      is_float(type) ? float_accumulator(a, serial) : integer_accumulator(a, reduced_length);
+      is_float(type) ? float_accumulator(a, length) : integer_accumulator(a, reduced_length);
   // Only the files for sums take terms and finish totals.
   const bool is_plain = a.rule.term == Term::value && a.rule.finish == Finish::none;
-  if (!is_plain && !made.file.ends_with("_sum")) ops::fail_rule(rule);
+  if (!is_plain && a.rule.combine != Combine::add) ops::fail_rule(rule);
   return made;
+}
+
+/// Where the bits of the plain loop are neither promised nor changed by grouping, only short
+/// sequences are worth folding in order.
+template <class Problem>
+Grouping grouping_of(const Problem& p) {
+  const ops::RuleTraits& rule = ops::traits_of(p.rule);
+  const bool order_shows =
+      is_float(p.type) && rule.rounds() && rule.combine != Combine::log_add_exp;
+  if (order_shows ? !p.in_order : p.length > ops::short_sequence_limit) return Grouping::tree;
+  return p.serial ? Grouping::serial : Grouping::in_order;
 }
 
 }  // namespace
 
-Accumulator wrapping_accumulator(ops::Rule rule, DType type, DType output_type, bool serial) {
-  return accumulator_for(rule, type, output_type, serial, std::nullopt);
+Accumulator accumulator_for(const ops::ScanProblem& p) {
+  return accumulator_for(p.rule, p.type, p.output_type, grouping_of(p), p.length);
 }
 
-Accumulator reducing_accumulator(const ops::ReduceProblem& p) {
-  return accumulator_for(p.rule, p.type, p.output_type, p.serial, p.length);
+Accumulator accumulator_for(const ops::ReduceProblem& p) {
+  return accumulator_for(p.rule, p.type, p.output_type, grouping_of(p), p.length, true);
+}
+
+Accumulator accumulator_for(const ops::ScatterProblem& p) {
+  const Grouping unless_serial = p.in_order ? Grouping::in_order : Grouping::free;
+  return accumulator_for(p.rule, p.type, p.type, p.serial ? Grouping::serial : unless_serial);
+}
+
+Accumulator moving_accumulator(DType type, DType output_type) {
+  return accumulator_for(ops::Rule::last, type, output_type, Grouping::serial);
 }
 
 void Accumulator::apply(DispatchBuilder& dispatch, std::int64_t width, const Target& target) const {
@@ -140,17 +187,27 @@ void Accumulator::apply(DispatchBuilder& dispatch, std::int64_t width, const Tar
       .define("type", name(type))
       .define("output_type", name(output_type))
       .define("bits", 8 * bytes_of(type))
+      .define("value_bits", 8 * value_bytes)
+      .define("output_bits", 8 * bytes_of(output_type))
       .define("float", is_float(type) && !opaque)
       .define("signed", is_signed_integer(type) && !opaque)
+      .define("output_signed", is_signed_integer(output_type) && !opaque)
+      .define("serial", grouping == Grouping::serial && exact)
       .define("exact", exact)
+      .define("rounds", rounds)
+      .define("has_subnormals", has_full_range(*this))
+      .define("sums_floats", sums_floats())
+      .define("keeps_scaled_sum", sums_floats() && acc_words == 2)
       .define("splits_exponent", splits_exponent)
-      .define("has_advance4", has_advance4)
+      .define("has_advance", has_advance)
       .define("compensated", carry_words > acc_words)
       .define("acc", vector_type(acc_words))
       .define("acc_words", acc_words)
       .define("carry", vector_type(carry_words))
       .define("width", width)
-      .define("rounds_to_even", target.arithmetic.rounds_to_even)
+      .define("rounds_to_even",
+              target.arithmetic.rounds_to_even && target.arithmetic.keeps_specials)
+      .define("keeps_specials", target.arithmetic.keeps_specials)
       .define("fuses", target.arithmetic.fuses)
       .define("converts_halves", target.arithmetic.converts_halves);
   if (rule.finish == Finish::divide_by_count) {
@@ -162,7 +219,7 @@ void Accumulator::apply(DispatchBuilder& dispatch, std::int64_t width, const Tar
 }
 
 void CarryInOut::apply(DispatchBuilder& dispatch, std::int64_t width) const {
-  constexpr std::array names = {"nothing", "elements", "carries", "partials"};
+  constexpr std::array names = {"nothing", "elements", "carries"};
   dispatch.define("carry_in", std::string(names[static_cast<std::size_t>(in.kind)]));
   dispatch.define("carry_out", std::string(names[static_cast<std::size_t>(out.kind)]));
   dispatch.define("carry_width", width);

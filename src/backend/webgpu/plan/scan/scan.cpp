@@ -5,6 +5,7 @@
 #include "backend/webgpu/plan/util/convert.hpp"
 #include "backend/webgpu/plan/variants.hpp"
 #include "core/types.hpp"
+#include "ops/order.hpp"
 
 namespace upsweep::plan {
 namespace {
@@ -17,79 +18,57 @@ ShortSequences short_sequences(const ScanJob& job) {
 
 void emit_short(const ScanJob& job) {
   DispatchBuilder dispatch = job.dispatch("scan/short", short_threads(job.builder), 1);
+  job.carry.apply(dispatch, 1);
+  dispatch.param("input_reversed", job.input_reversed())
+      .param("output_reversed", job.output_reversed());
   short_sequences(job).launch(job.builder, dispatch);
 }
 
-/// Wide vectors, as long as they leave enough threads.
-std::int64_t walk_width(const ScanJob& job) {
-  const std::int64_t word = ceil_div(4, bytes_of(job.problem.type));
-  const bool plenty = job.outer * job.inner >= 4 * job.builder.tuning.common.walk_threads;
-  return job.width(plenty ? 4 : word);
-}
-
 void emit_walk(const ScanJob& job) {
-  const std::int64_t width = walk_width(job);
-  const bool in_blocks = job.accumulator.splits_exponent;
-  const std::int64_t rows = job.length <= 2 && !in_blocks   ? 2
-                            : job.length <= 4 || width == 4 ? 4
-                                                            : 8;
-  job.strided_dispatch("scan/walk", 128, width, rows)
-      .param("length", job.length)
-      .launch_threads(job.outer * ceil_div(job.inner, width));
+  const std::int64_t word = ceil_div(4, bytes_of(job.problem.type));
+  const std::int64_t sequences = job.outer * job.inner;
+  const std::int64_t enough = job.builder.tuning.common.walk_threads;
+  // Wide vectors, as long as they leave enough threads. Few threads need more steps in flight.
+  const Strided strided = job.strided(sequences >= 4 * enough ? 4 : word);
+  std::int64_t items = job.length <= 2 ? 2 : job.length <= 4 || strided.width == 4 ? 4 : 8;
+  if (job.length > ops::short_sequence_limit && sequences < enough) items = 32 / strided.width;
+
+  DispatchBuilder dispatch = job.dispatch("scan/walk", 128, strided.width);
+  // Pairs of sequences start anywhere, and are loaded one by one.
+  job.carry.apply(dispatch, strided.pairs ? 1 : strided.width);
+  job.bind(dispatch, strided, items);
+  dispatch.launch_threads(job.vectors(strided.width));
 }
 
-bool is_short(const ScanJob& job) {
-  return job.accumulator.exact || job.length <= ops::short_sequence_limit;
-}
-bool regroups(const ScanJob& job) { return !job.accumulator.exact; }
+bool in_order(const ScanJob& job) { return job.accumulator.grouping != Grouping::tree; }
 
-bool is_narrow(const ScanJob& job) { return job.inner <= job.builder.tuning.common.narrow_columns; }
-
-/// Rows that do not fill a sector of memory are better staged, though that takes more work.
-bool is_very_narrow(const ScanJob& job) {
-  return job.inner * bytes_of(job.problem.output_type) <= job.builder.tuning.scan.staged_row_bytes;
+bool suits_stage(const ScanJob& job) {
+  const Strided strided = job.strided(4);
+  return job.inner <= job.builder.tuning.common.narrow_columns || strided.pairs ||
+         strided.width == 1;
 }
 
-bool rows_suit_flat_tiles(const Builder& builder, const ops::ScanProblem& p) {
-  return p.inner * bytes_of(p.type) <= builder.tuning.scan.flat_row_bytes;
-}
-
-bool suits_flat_tiles(const ScanJob& job) { return rows_suit_flat_tiles(job.builder, job.problem); }
-
-bool can_stage_tiles(const ScanJob& job) {
-  return regroups(job) && job.contiguous() && job.inner <= 64;
+/// Wider rows are read faster where they lie.
+bool suits_contiguous_tiles(const ScanJob& job) {
+  const ScanTuning& tuning = job.builder.tuning.scan;
+  return job.inner * bytes_of(job.problem.output_type) <= tuning.contiguous_row_bytes &&
+         job.inner * job.accumulator.acc_words <= tuning.contiguous_total_words;
 }
 
 constexpr Variant<ScanJob> variants[] = {
     {"short_rows", "sequences are folded in order, and whole slabs fit in workgroup memory",
      emit_short,
-     [](const ScanJob& job) { return job.contiguous() && short_sequences(job).fit(job.builder); },
      [](const ScanJob& job) {
-       return is_short(job) && (is_narrow(job) || job.pairs() || job.width(4) == 1);
-     }},
-    {"in_order", "the order is serial or the sequences are short, so a thread walks each sequence",
-     emit_walk,
-     [](const ScanJob& job) { return job.length <= job.builder.tuning.common.serial_steps; },
-     is_short},
-    {"many_columns", "there are enough sequences to fill the device with a thread for each",
-     emit_walk,
-     [](const ScanJob& job) {
-       return regroups(job) && job.length <= job.builder.tuning.common.serial_steps;
+       return in_order(job) && job.contiguous() && short_sequences(job).fit(job.builder);
      },
-     [](const ScanJob& job) {
-       return !is_narrow(job) && job.outer * job.inner / (job.pairs() ? 1 : walk_width(job)) >=
-                                     job.builder.tuning.common.walk_threads;
-     }},
-    {"rows", "each tile holds whole sequences", emit_flat_tiles,
-     [](const ScanJob& job) { return can_scan_flat(job) && flat_tiles_hold_whole_sequences(job); },
-     suits_flat_tiles},
-    {"long_rows", "sequences cross tiles, which share their totals through a fixed tree",
-     emit_flat_tiles, can_scan_flat, suits_flat_tiles},
-    {"narrow_columns",
-     "there are few columns that threads cannot hold as vectors, so tiles are transposed",
-     emit_staged_tiles, can_stage_tiles, is_very_narrow},
-    {"wide_columns", "there are many columns on a long axis, so tiles are strips of columns",
-     emit_strip_tiles, regroups, always},
+     suits_stage},
+    {"in_order", "the order is serial or the sequences are short, so a thread walks each sequence",
+     emit_walk, in_order, always},
+    {"rows", "there are few columns, so a thread holds consecutive elements", emit_contiguous_tiles,
+     [](const ScanJob& job) { return !in_order(job) && fits_contiguous_tiles(job); },
+     suits_contiguous_tiles},
+    {"columns", "there are many columns, so tiles are strips of them", emit_strided_tiles,
+     [](const ScanJob& job) { return !in_order(job); }, always},
 };
 
 /// The final state is the last row of the output, or with no steps, the initial state.
@@ -99,8 +78,7 @@ void emit_final_state(Builder& builder, const ops::ScanProblem& p) {
   const std::int64_t last_row = p.reverse == p.flip_output ? rows - 1 : 0;
   const Layout source = layout_of(builder, from, {rows * p.inner, 1}, last_row * p.inner);
   const Layout state = layout_of(builder, Role::final_state, {p.inner, 1});
-  const Accumulator mover =
-      wrapping_accumulator(ops::Rule::last, builder.size(from).type, p.output_type, true);
+  const Accumulator mover = moving_accumulator(builder.size(from).type, p.output_type);
   for (const Box& box : cut_at_chunks(whole_box({p.outer, p.inner}), {source, state})) {
     CarryInOut carry{
         {CarryRef::Kind::elements, builder.at(from, source.position(box))},
@@ -109,8 +87,7 @@ void emit_final_state(Builder& builder, const ops::ScanProblem& p) {
       // The two states may be one buffer, which a dispatch cannot bind twice.
       const CarryRef held{CarryRef::Kind::elements,
                           builder.scratch("state", volume(box), bytes_of(p.type))};
-      convert(builder, wrapping_accumulator(ops::Rule::last, p.type, p.type, true),
-              {carry.in, held}, volume(box));
+      convert(builder, moving_accumulator(p.type, p.type), {carry.in, held}, volume(box));
       carry.in = held;
     }
     convert(builder, mover, carry, box[1].extent, box[0].extent, source.strides[0]);
@@ -126,44 +103,47 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Accumulator&
     output.offset = (p.length - 1) * p.inner;
   }
   const Layout state = layout_of(builder, Role::initial_state, {p.inner, 0, 1});
-  const bool wants_flat_tiles =
-      p.length > ops::short_sequence_limit && rows_suit_flat_tiles(builder, p);
-  const std::vector<Piece> pieces = cut(
-      {.whole = whole,
-       .folded = {false, true, false},
-       .layouts = {input, output},
-       .sequence_layouts = p.has_state ? std::vector{state} : std::vector<Layout>{},
-       .most_steps = most_steps(builder, accumulator),
-       .most_carries = most_carries(builder, accumulator),
-       .reverse = p.reverse,
-       .alignment = wants_flat_tiles ? flat_vector_width(builder, p, accumulator).value_or(1) : 1});
+  const bool is_tree = accumulator.grouping == Grouping::tree;
+  Folding folding{.whole = whole,
+                  .folded = {false, true, false},
+                  .layouts = {input, output},
+                  .sequence_layouts = p.has_state ? std::vector{state} : std::vector<Layout>{},
+                  .most_steps = most_steps(builder, accumulator),
+                  .reverse = p.reverse,
+                  .subtrees = is_tree};
+  folding.most_carries = most_carries(builder, accumulator, carries_per_sequence(folding));
+  const std::vector<Piece> pieces = cut(folding);
 
   const Piece& main = largest(pieces);
   for (const Piece& piece : pieces) {
     const Box& box = piece.box;
     const std::int64_t flipped = p.flip_output ? (box[1].extent - 1) * p.inner : 0;
     SharedOperands operands{.input = builder.at(Role::input, input.position(box)),
-                            .output = builder.at(Role::output, output.position(box) - flipped)};
+                            .output = builder.at(Role::output, output.position(box) - flipped),
+                            .value_bytes = accumulator.value_bytes};
     if (accumulator.rule.combine == ops::Combine::affine)
       operands.coefficient = builder.at(Role::coefficient, input.position(box));
 
     CarryInOut carry;
-    if (!piece.first) {
+    if (!piece.first && !is_tree) {
       carry.in = carries_of(builder, accumulator, piece);
     } else if (p.has_state) {
       carry.in = {CarryRef::Kind::elements, builder.at(Role::initial_state, state.position(box))};
     }
-    // Other tiles may still be reading the carries when the last one is done.
-    const bool detour = !piece.first && !piece.last && !accumulator.exact;
-    if (!piece.last)
-      carry.out = carries_of(builder, accumulator, piece, detour ? "next carries" : "carries");
+    if (!piece.last && !is_tree) carry.out = carries_of(builder, accumulator, piece);
 
-    const bool ends_tensor = input.position(box) + volume(box) == volume(whole);
-    const ScanJob job{
-        builder,       p,          accumulator, operands, carry, box[0].extent, box[1].extent,
-        box[2].extent, ends_tensor};
+    const ScanJob job{.builder = builder,
+                      .problem = p,
+                      .accumulator = accumulator,
+                      .piece = piece,
+                      .operands = operands,
+                      .carry = carry,
+                      .stack = carry_stack_of(builder, accumulator, folding, piece),
+                      .outer = box[0].extent,
+                      .length = box[1].extent,
+                      .inner = box[2].extent,
+                      .ends_tensor = input.position(box) + volume(box) == volume(whole)};
     choose(variants, job, &piece == &main).method(job);
-    if (detour) convert(builder, accumulator, {carry.out, carry.in}, piece.sequences);
   }
 }
 
@@ -173,64 +153,53 @@ bool ScanJob::contiguous() const {
   return inner == problem.inner && (outer == 1 || length == problem.length);
 }
 
-bool ScanJob::pairs() const {
-  return is_half(problem.type) && problem.output_type == problem.type && inner == problem.inner &&
-         inner % 2 == 1 && inner >= builder.tuning.scan.paired_columns &&
-         carry.out.kind == CarryRef::Kind::nothing;
-}
-
-std::int64_t ScanJob::width(std::int64_t most) const {
-  if (pairs()) return 2;
-  return vector_width(
-      bytes_of(problem.type), most,
-      {inner, problem.inner, operands.input.base, operands.output.value_or(BufferRef{}).base,
-       carry.in.ref.base, carry.out.ref.base});
+Strided ScanJob::strided(std::int64_t most) const {
+  if (is_half(problem.type) && problem.output_type == problem.type && inner == problem.inner &&
+      inner % 2 == 1 && inner >= builder.tuning.scan.paired_columns && piece.last) {
+    return {.width = 2, .pairs = true};
+  }
+  return {vector_width(bytes_of(problem.type), most,
+                       {inner, problem.inner, operands.input.base, output().base, carry.in.ref.base,
+                        carry.out.ref.base})};
 }
 
 DispatchBuilder ScanJob::dispatch(std::string_view kernel, std::int64_t threads,
                                   std::int64_t width) const {
   DispatchBuilder made = builder.dispatch(kernel, threads);
   accumulator.apply(made, width, builder.target);
-  // Pairs of sequences start anywhere, and are loaded one by one.
-  carry.apply(made, pairs() ? 1 : width);
-  made.define("exclusive", problem.exclusive)
-      .param("input_reversed", input_reversed())
-      .param("output_reversed", output_reversed())
-      .param("inner", inner)
-      .param("slab_stride", problem.length * problem.inner);
+  made.define("exclusive", problem.exclusive).param("inner", inner);
   return made;
 }
 
-DispatchBuilder ScanJob::strided_dispatch(std::string_view kernel, std::int64_t threads,
-                                          std::int64_t width, std::int64_t rows) const {
+void ScanJob::describe_layout(DispatchBuilder& dispatch, std::int64_t width,
+                              std::int64_t items) const {
+  dispatch.define("inputs", operands.inputs())
+      .define("items", items)
+      .param("length", length)
+      .param("slab_stride", problem.length * problem.inner)
+      .param("row_vectors", ceil_div(inner, width))
+      .param("vectors", vectors(width));
+}
+
+void ScanJob::bind(DispatchBuilder& dispatch, const Strided& strided, std::int64_t items) const {
   const auto first_row = [&](const BufferRef& ref, bool reversed) {
     return ref + (reversed ? (length - 1) * problem.inner : 0);
   };
-  DispatchBuilder made = dispatch(kernel, threads, width);
-  std::vector<std::string> inputs{"input"};
-  made.tensor("input", first_row(operands.input, input_reversed()), width, BindingAccess::read);
-  if (operands.coefficient) {
-    made.tensor("coefficient", *operands.coefficient, width, BindingAccess::read);
-    inputs.emplace_back("coefficient");
-  }
-  if (operands.output) {
-    made.tensor("output", first_row(*operands.output, output_reversed()), width,
-                pairs() ? BindingAccess::ragged_write : BindingAccess::write);
-  }
-  made.define("inputs", inputs)
-      .define("pairs", pairs())
-      .define("rows", rows)
-      .define("row_pairs", rows / 2)
+  const std::int64_t width = strided.width;
+  dispatch.tensor("input", first_row(operands.input, input_reversed()), width, BindingAccess::read);
+  if (operands.coefficient)
+    dispatch.tensor("coefficient", *operands.coefficient, width, BindingAccess::read);
+  dispatch.tensor("output", first_row(output(), output_reversed()), width,
+                  strided.pairs ? BindingAccess::ragged_write : BindingAccess::write);
+  describe_layout(dispatch, width, items);
+  dispatch.define("pairs", strided.pairs)
+      .define("item_pairs", items / 2)
       .param("input_stride", input_reversed() ? -problem.inner : problem.inner)
-      .param("output_stride", output_reversed() ? -problem.inner : problem.inner)
-      .param("outer", outer)
-      .param("vectors", ceil_div(inner, width));
-  return made;
+      .param("output_stride", output_reversed() ? -problem.inner : problem.inner);
 }
 
 void plan_family(Builder& builder, const ops::ScanProblem& problem) {
-  const Accumulator accumulator =
-      wrapping_accumulator(problem.rule, problem.type, problem.output_type, problem.serial);
+  const Accumulator accumulator = accumulator_for(problem);
   ops::ScanProblem merged = problem;
   if (problem.length == 1) {
     merged.outer = 1;

@@ -1,107 +1,255 @@
-// The geometry of shaders/scan/tiles.wgsl.
+// The geometry of shaders/scan/tiles.wgsl, in its two layouts.
 
 #include <algorithm>
 
+#include "backend/webgpu/plan/common/contiguous.hpp"
 #include "backend/webgpu/plan/scan/look_back.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::plan {
 namespace {
 
-struct Tiling : Chains {
-  bool staged;
-  std::int64_t rows;  ///< Steps that a thread holds.
-  std::int64_t strips = 1;
-  std::int64_t slabs = 1;
+constexpr std::int64_t least_items = 4;
+constexpr std::int64_t most_tile_bits = 32;
+/// The shader's few other variables in workgroup memory.
+constexpr std::int64_t spare_bytes = 64;
 
-  /// Gives each sequence tiles of one height, and fills what is left of a workgroup with more
-  /// slabs.
-  Tiling& cover(const ScanJob& job) {
-    tiles = ceil_div(job.length, threads / columns * rows);
-    thread_rows = ceil_div(job.length, tiles * rows);
-    slabs = tiles == 1 ? threads / (thread_rows * columns) : 1;
-    chains = ceil_div(job.outer, slabs) * strips;
-    independent = tiles == 1;
-    return *this;
+bool is_small(const ScanJob& job) { return job.size() <= job.builder.tuning.common.small_elements; }
+
+/// The steps of `width` sequences that fill a thread's share of the registers.
+std::int64_t most_items(const ScanJob& job, std::int64_t width, std::int64_t usual_words) {
+  const ScanTuning& tuning = job.builder.tuning.scan;
+  std::int64_t words = usual_words;
+  if (job.accumulator.splits_exponent) words = tuning.product_words;
+  if (is_small(job)) words = tuning.small_words;
+  return std::max(least_items, bit_floor(4 * words / (width * job.operands.item_bytes())));
+}
+
+TileWork work_of(const ScanJob& job, std::int64_t width, std::int64_t items) {
+  return {items, width, job.vectors(width), ceil_div(job.length, items)};
+}
+
+/// A total for each thread and sequence, and one for each bit of a tile's number. The second part
+/// is rounded up, so that shapes share shaders.
+std::int64_t cells_of(const TileShape& shape) {
+  const std::int64_t left_totals = bit_width(shape.tiles() - 1) * shape.columns;
+  const std::int64_t least = shape.columns == 1 ? most_tile_bits : shape.threads;
+  return shape.width *
+         (shape.threads + (shape.tiles() == 1 ? 0 : std::max(least, bit_ceil(left_totals))));
+}
+
+std::int64_t free_bytes(const ScanJob& job, const TileShape& shape) {
+  return job.builder.target.limits.workgroup_bytes - spare_bytes - sibling_bytes(job, shape) -
+         cells_of(shape) * job.accumulator.acc_bytes();
+}
+
+/// For a LinearScan, where its tiles say which sequences are left to shaders/scan/resume.wgsl.
+void bind_resumes(DispatchBuilder& dispatch, const ScanJob& job) {
+  const Buffer resumes =
+      job.builder.scratch("resumes", 8 * (job.piece.carry + job.piece.sequences));
+  dispatch.array("resumes", resumes, "u32", BindingAccess::write)
+      .param("first_resume", job.piece.carry);
+}
+
+void emit_resume(const ScanJob& job) {
+  constexpr std::int64_t items = 16;
+  ops::ScanProblem serial = job.problem;
+  serial.serial = serial.in_order = true;
+  const Accumulator plain_loop = accumulator_for(serial);
+  const std::int64_t steps = job.builder.tuning.scan.resume_steps;
+  for (std::int64_t step = 0; step < job.length; step += steps) {
+    DispatchBuilder dispatch = job.builder.dispatch("scan/resume", 64);
+    plain_loop.apply(dispatch, 1, job.builder.target);
+    job.bind(dispatch, Strided{}, items);
+    bind_resumes(dispatch, job);
+    dispatch.param("inner", job.inner)
+        .param("end", std::min(job.length, step + steps))
+        .launch_threads(job.piece.sequences);
   }
+}
+
+/// Completes and launches a dispatch whose operands are bound.
+void launch_tiles(const ScanJob& job, const TileShape& shape, DispatchBuilder& dispatch) {
+  const bool is_affine = job.accumulator.rule.combine == ops::Combine::affine;
+  shape.apply(dispatch, cells_of(shape));
+  dispatch.define("scans", true)
+      .define("checked_steps", std::max<std::int64_t>(1, bit_floor(4 / shape.width)))
+      .define("has_stack", job.stack.has_value())
+      .define("has_state", job.problem.has_state)
+      .param("is_first_piece", job.piece.first)
+      .param("is_last_piece", job.piece.last);
+  if (job.stack) job.stack->apply(dispatch);
+  if (job.problem.has_state) dispatch.tensor("state", job.carry.in.ref, 1, BindingAccess::read);
+  if (is_affine) bind_resumes(dispatch, job);
+  launch_with_look_back(job, shape, dispatch);
+  if (is_affine) emit_resume(job);
+}
+
+/// Tiles whose threads hold consecutive elements; see shaders/scan/contiguous.wgsl.
+class ContiguousTiles {
+ public:
+  explicit ContiguousTiles(const ScanJob& job) : job_(job), tuning_(job.builder.tuning.scan) {
+    std::int64_t most = most_items(job, job.inner, tuning_.row_words);
+    // Several columns share the cost of the tree better, and fill vectors, with more steps.
+    if (most == least_items && !is_small(job) && !job.accumulator.splits_exponent &&
+        words_of(2 * most) <= tuning_.most_row_words) {
+      most *= 2;
+    }
+    // In place, unaligned results make the input's loads narrow too. Only short spans bear that.
+    if (job.builder.in_place() && !is_aligned(most))
+      most = std::min(most, most_items(job, job.inner, tuning_.small_words));
+    const TileWork work =
+        work_of(job, job.inner, items_for(job.length, most, std::min<std::int64_t>(most, 8)));
+    aligned_ = is_aligned(work.items);
+
+    const std::int64_t limit = bit_floor(job.builder.threads(tuning_.whole_row_threads));
+    for (std::int64_t most_threads = limit; most_threads >= 32; most_threads /= 2) {
+      const std::int64_t wanted = work.rows > most_threads && !is_small(job)
+                                      ? tuning_.long_row_threads
+                                      : tuning_.row_threads;
+      shape_ = TileShape::contiguous(work, std::min(bit_floor(wanted), most_threads), most_threads);
+      if (!is_small(job)) shape_ = shape_.trimmed();
+      const std::int64_t room =
+          std::min(free_bytes(job, shape_), tuning_.stage_bytes_per_thread * shape_.threads);
+      time_slices_ = 1;
+      while (stage_bytes() > room && time_slices_ < most_time_slices) time_slices_ *= 2;
+      if (fits()) return;
+    }
+  }
+
+  bool fits() const {
+    return words_of(shape_.items) <= tuning_.most_row_words &&
+           stage_bytes() <= free_bytes(job_, shape_) && shape_.width <= shape_.threads;
+  }
+
+  void emit() const {
+    const SharedOperands& operands = job_.operands;
+    const std::int64_t size = shape_.items * shape_.width;
+    // One binding has one type, so in place the input is read as the output is written.
+    const std::int64_t narrow_bytes = std::max<std::int64_t>(4, output_bytes());
+    const ContiguousLoads loads{
+        .size = size,
+        .aligned = aligned_,
+        .vector_bytes = aligned_ || !job_.builder.in_place() ? widest_vector_bytes : narrow_bytes,
+        .reversed = job_.input_reversed()};
+    const std::int64_t stored = (aligned_ ? widest_vector_bytes : narrow_bytes) / output_bytes();
+
+    DispatchBuilder dispatch = job_.dispatch("scan/tiles", shape_.threads, shape_.width);
+    loads.apply(dispatch, operands.input, job_.size());
+    if (operands.coefficient) {
+      dispatch.tensor("coefficient", *operands.coefficient,
+                      loads.vector_bytes / operands.input.element_bytes, BindingAccess::read);
+    }
+    dispatch.tensor("output", job_.output(), stored,
+                    aligned_ ? BindingAccess::write : BindingAccess::ragged_write);
+    job_.describe_layout(dispatch, shape_.width, shape_.items);
+    const std::int64_t ahead = loads.vector_bytes == widest_vector_bytes ? tiles_ahead() : 0;
+    dispatch.define("contiguous", true)
+        .define("output_reversed", job_.output_reversed())
+        .define("unit", unit())
+        .define("packed", packed())
+        .define("units", size / packed())
+        .define("bank_units", 128 / unit_bytes())
+        .define("per_word", stored)
+        .define("time_slices", time_slices_)
+        .define("store_rounds", ceil_div(size, time_slices_ * stored))
+        .define("prefetches", ahead > 0)
+        .define("prefetches_a_thread", ceil_div(size * operands.input.element_bytes, 64))
+        .param("ahead", ahead);
+    launch_tiles(job_, shape_, dispatch);
+  }
+
+ private:
+  static constexpr std::int64_t most_time_slices = 16;
+
+  std::int64_t words_of(std::int64_t items) const {
+    return items * job_.inner * job_.operands.item_bytes() / 4;
+  }
+  std::int64_t output_bytes() const { return job_.output().element_bytes; }
+
+  /// Whether each thread's elements are whole vectors. The last may reach into the padding after
+  /// the tensor. An output's elements are never smaller than the input's.
+  bool is_aligned(std::int64_t items) const {
+    const std::int64_t vector = widest_vector_bytes / job_.operands.input.element_bytes;
+    const bool is_padded =
+        job_.outer == 1 && job_.ends_tensor && !job_.input_reversed() && !job_.output_reversed();
+    return items * job_.inner % vector == 0 && job_.operands.input.base % vector == 0 &&
+           job_.output().base * output_bytes() % widest_vector_bytes == 0 &&
+           (is_padded || job_.length * job_.inner % vector == 0);
+  }
+
+  /// The elements that are stored as one.
+  std::int64_t unit() const { return aligned_ ? widest_vector_bytes / output_bytes() : 1; }
+  /// The elements that are staged as one. Only one sequence's threads follow each other with no
+  /// gap.
+  std::int64_t packed() const {
+    const std::int64_t vector = widest_vector_bytes / output_bytes();
+    return aligned_ || (shape_.slabs == 1 && shape_.items * shape_.width % vector == 0) ? vector
+                                                                                        : 1;
+  }
+  std::int64_t unit_bytes() const { return std::max<std::int64_t>(4, packed() * output_bytes()); }
+
+  std::int64_t stage_bytes() const {
+    const std::int64_t units =
+        shape_.threads / time_slices_ * shape_.items * shape_.width / packed();
+    return units * unit_bytes() * (128 + unit_bytes()) / 128;
+  }
+
+  /// A small cache would lose what was prefetched before its tile ran, so it would be read twice.
+  std::int64_t tiles_ahead() const {
+    if (!tiles_wait(job_, shape_) || job_.builder.target.cache_bytes / 8 < tuning_.prefetch_bytes)
+      return 0;
+    const std::int64_t tile_bytes = shape_.threads * shape_.items * shape_.width *
+                                    job_.operands.input.element_bytes *
+                                    std::ssize(job_.operands.inputs());
+    return tuning_.prefetch_bytes / tile_bytes;
+  }
+
+  const ScanJob& job_;
+  const ScanTuning& tuning_;
+  TileShape shape_{};
+  bool aligned_ = false;
+  std::int64_t time_slices_ = 1;
 };
 
-Tiling staged_tiling(const ScanJob& job) {
+TileShape strided_shape(const ScanJob& job, const Strided& strided) {
   const ScanTuning& tuning = job.builder.tuning.scan;
-  const std::int64_t threads = job.builder.threads(tuning.tile_threads);
-  const std::int64_t rows =
-      is_small(job) ? tuning.small_items : job.operands.items_per_thread(tuning.tile_items);
-  return Tiling{{threads, 1, job.inner}, true, rows}.cover(job);
-}
-
-Tiling strip_tiling(const ScanJob& job) {
-  const ScanTuning& tuning = job.builder.tuning.scan;
-  // Small elements take more registers, so fewer threads vector a core better, unless that makes a
-  // long chain of pairs longer still.
-  const bool fewer = bytes_of(job.problem.type) < 4 && (!job.pairs() || job.length <= 1 << 16);
-  const std::int64_t wanted = fewer ? tuning.tile_threads : tuning.strip_threads;
-  // A thread may need 64 bytes for its totals and for what it hands to its neighbour.
-  const std::int64_t room = bit_floor(job.builder.target.limits.workgroup_bytes / 64);
-  const std::int64_t threads = job.builder.threads(std::min(wanted, room));
-  const std::int64_t cells =
-      (job.builder.target.limits.workgroup_bytes - 16) / (threads * job.accumulator.acc_bytes());
-  const std::int64_t width = job.width(std::min(
-      {tuning.strip_vector_bytes / bytes_of(job.problem.type), std::int64_t{cells < 4 ? 2 : 4}}));
-  const std::int64_t words = is_small(job) ? tuning.small_items : tuning.strip_words;
-  const std::int64_t vector_words = ceil_div(width * bytes_of(job.problem.type), 4);
-  const std::int64_t operands = job.operands.coefficient ? 2 : 1;
-  const std::int64_t most_rows = job.pairs() ? tuning.paired_rows : tuning.strip_words * 2 / width;
-  const std::int64_t rows =
-      std::max<std::int64_t>(4, std::min(words / vector_words, most_rows) / operands / 4 * 4);
-  // Short sequences leave threads over for wider strips.
-  const std::int64_t line = std::min(tuning.strip_columns, threads / 4);
-  const std::int64_t widest = std::max(line, threads / ceil_div(job.length, rows) / line * line);
-  const std::int64_t vectors = ceil_div(job.inner, width);
-  // A few columns past one strip are cheaper in that strip than in one of their own.
-  std::int64_t strips =
-      vectors < 2 * line && vectors <= threads / 4 ? 1 : ceil_div(vectors, widest);
-  // Narrower strips make taller tiles, and so a smaller tree.
-  const std::int64_t input_bytes = job.builder.size(ops::Role::input).bytes();
-  const std::int64_t budget = MiB / 2 + input_bytes / 26;
-  for (;; strips = std::min(vectors, strips + ceil_div(strips, 2))) {
-    const Tiling t =
-        Tiling{{threads, width, ceil_div(vectors, strips)}, false, rows, strips}.cover(job);
-    if (t.independent || t.columns == 1 || t.tree_bytes(job.accumulator) <= budget) return t;
+  const std::int64_t most = most_items(job, strided.width, tuning.column_words);
+  const TileWork work =
+      work_of(job, strided.width, items_for(job.length, most, std::min<std::int64_t>(most, 8)));
+  // Pairs also trade a word for every four steps.
+  const std::int64_t traded_bytes = strided.pairs ? round_up(work.items, 4) : 0;
+  const std::int64_t budget = MiB / 2 + job.builder.size(ops::Role::input).bytes() / 32;
+  std::int64_t threads = bit_floor(job.builder.threads(tuning.column_threads));
+  std::int64_t line = std::min(tuning.line_columns, threads / 4);
+  while (true) {
+    const TileShape shape = TileShape::strided(work, threads, line);
+    if (free_bytes(job, shape) < traded_bytes * threads && threads > 32) {
+      threads /= 2;
+      line = std::min(line, threads / 4);
+    } else if (shape.tiles() > 1 && look_back_bytes(job, shape) > budget && line > 1) {
+      line /= 2;  // Narrower tiles are taller, and so have fewer nodes.
+    } else {
+      return is_small(job) ? shape : shape.trimmed();
+    }
   }
-}
-
-DispatchBuilder staged_dispatch(const ScanJob& job, const Tiling& t) {
-  DispatchBuilder dispatch = job.dispatch("scan/tiles", t.threads, t.width);
-  const std::int64_t cells = job.accumulator.acc_bytes() * t.threads + 16;
-  const std::int64_t room = std::min(job.builder.tuning.scan.tile_stage_bytes,
-                                     job.builder.target.limits.workgroup_bytes - cells);
-  const std::int64_t rounds = t.rows + ceil_div(job.operands.lead(), t.threads);
-  const std::int64_t time_slices = ceil_div(rounds, job.operands.depth(rounds, room / t.threads));
-  job.operands.apply(dispatch, job.operands.depth(ceil_div(rounds, time_slices), room / t.threads),
-                     false);
-  dispatch.define("time_slices", time_slices).define("rows", t.rows);
-  dispatch.param("outer", job.outer).param("vectors", job.inner);
-  return dispatch;
-}
-
-DispatchBuilder tile_dispatch(const ScanJob& job, const Tiling& t) {
-  DispatchBuilder dispatch = t.staged
-                                 ? staged_dispatch(job, t)
-                                 : job.strided_dispatch("scan/tiles", t.threads, t.width, t.rows);
-  dispatch.define("items_per_thread", t.rows)
-      .define("blocks", ceil_div(t.rows, 4))
-      .param("strips", t.strips)
-      .param("slabs", t.slabs);
-  return dispatch;
-}
-
-void emit_tiles(const ScanJob& job, const Tiling& t) {
-  emit_passes(job, t, [&] { return tile_dispatch(job, t); });
 }
 
 }  // namespace
 
-void emit_staged_tiles(const ScanJob& job) { emit_tiles(job, staged_tiling(job)); }
-void emit_strip_tiles(const ScanJob& job) { emit_tiles(job, strip_tiling(job)); }
+bool fits_contiguous_tiles(const ScanJob& job) {
+  return job.contiguous() && ContiguousTiles(job).fits();
+}
+
+void emit_contiguous_tiles(const ScanJob& job) { ContiguousTiles(job).emit(); }
+
+void emit_strided_tiles(const ScanJob& job) {
+  const Strided strided = job.strided(ceil_div(4, bytes_of(job.problem.output_type)));
+  const TileShape shape = strided_shape(job, strided);
+  DispatchBuilder dispatch = job.dispatch("scan/tiles", shape.threads, shape.width);
+  job.bind(dispatch, strided, shape.items);
+  dispatch.define("contiguous", false).define("prefetches", false);
+  launch_tiles(job, shape, dispatch);
+}
 
 }  // namespace upsweep::plan

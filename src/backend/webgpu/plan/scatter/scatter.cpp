@@ -16,10 +16,13 @@ bool has_few_buffers(const ScatterJob& job) {
   return job.windows_on_axis(job.slab()) <= job.builder.tuning.scatter.direct_passes;
 }
 
+/// Up to this many, a search that takes quadratic time is still faster than more dispatches.
+constexpr std::int64_t few_updates = 4096;
+
 bool is_cheap_to_match(const ScatterJob& job) {
   const ops::ScatterProblem& p = job.problem;
   return (p.length() <= job.builder.tuning.scatter.match_length && has_few_buffers(job)) ||
-         p.size() <= ops::serial_input_limit;
+         p.size() <= few_updates;
 }
 
 /// A table costs a pass over the data, which a few updates do not repay.
@@ -28,7 +31,7 @@ bool is_dense(const ScatterJob& job) {
 }
 
 bool suits_slabs(const ScatterJob& job) {
-  return is_dense(job) && has_enough_slabs(job) && job.problem.size() > ops::serial_input_limit;
+  return is_dense(job) && has_enough_slabs(job) && job.problem.size() > few_updates;
 }
 
 bool suits_table(const ScatterJob& job) {
@@ -90,7 +93,7 @@ constexpr backend::Variant<ScatterJob, Route> variants[] = {
     {"match",
      "sequences are short, so each update searches its sequence for others with its index",
      {emit_matches},
-     [](const ScatterJob& job) { return job.problem.length() <= ops::serial_input_limit; },
+     [](const ScatterJob& job) { return job.problem.length() <= few_updates; },
      is_cheap_to_match},
     {"bins",
      "data is many times the cache, so updates are binned by window for the table",
@@ -121,7 +124,7 @@ void emit_rows_if_whole(const ScatterJob& job) {
 }  // namespace
 
 void plan_family(Builder& builder, const ops::ScatterProblem& p) {
-  const Accumulator accumulator = wrapping_accumulator(p.rule, p.type, p.type, p.serial);
+  const Accumulator accumulator = accumulator_for(p);
   ScatterJob job{builder, p, accumulator};
   builder.plan.has_status = builder.size(ops::Role::indices).elements > 0;
   if (p.size() == 0 || p.data.element_count() == 0) {

@@ -66,7 +66,8 @@ std::vector<Box> cut_updates(const ScatterJob& job, const Box& updates, std::int
 /// rounded into the output between them.
 bool needs_carries(const ScatterJob& job, std::int64_t most_updates) {
   const ops::ScatterProblem& p = job.problem;
-  if (!job.accumulator.rounds || p.unique || (job.accumulator.exact && !is_half(p.type)))
+  if (!job.accumulator.rounds || p.unique ||
+      (job.accumulator.exact && job.accumulator.carry_words == 1 && !is_half(p.type)))
     return false;
   // A float32 sum rounds once more for each part, and its error bound allows twice this many.
   const std::int64_t most_parts =

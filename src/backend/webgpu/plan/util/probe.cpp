@@ -18,7 +18,8 @@ Plan plan_probe(const Target& target) {
 Arithmetic read_probe(std::uint32_t faults) {
   return {.rounds_to_even = (faults & 1) == 0,
           .fuses = (faults & 2) == 0,
-          .converts_halves = (faults & 4) == 0};
+          .converts_halves = (faults & 4) == 0,
+          .keeps_specials = (faults & 8) == 0};
 }
 
 }  // namespace upsweep::plan

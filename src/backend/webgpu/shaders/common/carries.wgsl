@@ -31,8 +31,6 @@ fn begin(sequence: u32) -> Carries {
 fn commit(sequence: u32, carries: Carries) {
 ## if carry_out == "carries"
   carry_out_store(p.carry_out_base + sequence, carries);
-## else if carry_out == "partials"
-  carry_out_store(p.carry_out_base + sequence, totals(carries));
 ## else if carry_out == "elements"
   carry_out_store(p.carry_out_base + sequence, array(
 ## for v in range(width)

@@ -1,25 +1,33 @@
-// Elements as they are stored, and as the values that rules see: the bits of a float32, or an
-// integer extended to 32 or 64 bits. Both are `Bits`.
+// Elements in their three forms. `Stored` is an element of the input. `Bits` is the value that a
+// rule sees: the bits of a float32, or an integer extended to 32 or 64 bits. `Result` is an element
+// of the output.
 ## include "common/int64"
 ## include "common/float"
 
-alias Bits = {% if bits == 64 %}vec2u{% else %}u32{% endif %};
+alias Stored = {% if bits == 64 %}vec2u{% else %}u32{% endif %};
+alias Bits = {% if value_bits == 64 %}vec2u{% else %}u32{% endif %};
+alias Result = {% if output_bits == 64 %}vec2u{% else %}u32{% endif %};
 
-fn decode(stored: Bits) -> Bits {
+fn decode(stored: Stored) -> Bits {
 ## if type == "float16" and converts_halves
-  return as_bits(unpack2x16float(stored).x);
+  let value = as_bits(unpack2x16float(stored).x);
 ## else if type == "float16"
-  return soft_from_half(stored);
+  let value = soft_from_half(stored);
 ## else if type == "bfloat16"
-  return stored << 16u;
+  let value = stored << 16u;
 ## else if signed and bits < 32
-  return bitcast<u32>(extractBits(bitcast<i32>(stored), 0u, {{ bits }}u));
+  let value = bitcast<u32>(extractBits(bitcast<i32>(stored), 0u, {{ bits }}u));
 ## else
-  return stored;
+  let value = stored;
+## endif
+## if value_bits == 64 and bits < 64
+  return {% if signed %}extend64(value){% else %}vec2u(value, 0u){% endif %};
+## else
+  return value;
 ## endif
 }
 
-fn encode(value: Bits) -> Bits {
+fn encode(value: Result) -> Result {
 ## if output_type == "float16" and converts_halves
   return pack2x16float(vec2f(as_float(value), 0.0));
 ## else if output_type == "float16"

@@ -1,6 +1,6 @@
-// The frame of the kernels for short sequences. A batch is `p.slabs` whole [p.length, p.inner] slabs,
-// which fit the stage; each thread takes whole sequences of it, in order, with `fold_sequence`. A workgroup
-// takes `p.batches` of them, and fetches the next while it folds one.
+// The frame of the kernels for short sequences. A batch is `p.slabs` whole [p.length, p.inner]
+// slabs, which fit the stage. Each thread takes whole sequences of it with `fold_sequence`. A
+// workgroup takes `p.batches` batches, and fetches the next while it folds one.
 ## include "common/carries"
 ## include "common/stage"
 
@@ -13,17 +13,18 @@ fn kernel(group: u32, thread: u32) {
   var outer = group * p.batches * p.slabs;
   let end = min(p.outer, outer + p.batches * p.slabs);
   let own_top = thread / p.inner * p.length * p.inner + thread % p.inner;
-  var time_slice = fetch_time_slice(batch_span(p.input_base, outer), 0u, thread);
+  var fetched = fetch(batch_span(p.input_base, outer), thread);
 
   for (; outer < end; outer += p.slabs) {
-    stage_time_slice(time_slice, thread);
-    if outer + p.slabs < end { time_slice = fetch_time_slice(batch_span(p.input_base, outer + p.slabs), 0u, thread); }
+    stage_fetched(fetched, thread);
+    if outer + p.slabs < end { fetched = fetch(batch_span(p.input_base, outer + p.slabs), thread); }
     workgroupBarrier();
 
     let lead = input_lead(batch_span(p.input_base, outer));
+    let sequences = min(p.slabs, p.outer - outer) * p.inner;
     var top = own_top;
     var column = thread % p.inner;
-    for (var sequence = thread; sequence < min(p.slabs, p.outer - outer) * p.inner; sequence += THREADS) {
+    for (var sequence = thread; sequence < sequences; sequence += THREADS) {
       fold_sequence(outer * p.inner + sequence, lead + top);
       // THREADS sequences on, without dividing.
       column += p.column_advance;
@@ -32,8 +33,7 @@ fn kernel(group: u32, thread: u32) {
     }
     workgroupBarrier();
 ## if exists("output_vector")
-    let results = batch_span(p.output_base, outer);
-    unstage_time_slice(results, 0u, lead - output_lead(results), thread);
+    store_staged(batch_span(p.output_base, outer), lead, thread);
     workgroupBarrier();
 ## endif
   }

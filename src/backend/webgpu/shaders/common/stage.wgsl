@@ -1,9 +1,13 @@
-// Moves a contiguous run of elements through workgroup memory, so that the device sees whole cache
-// lines in order, however short the rows are. The run is counted from the start of the cache line
-// that holds its first element, and passes through a window of STAGE elements at a time: drivers
-// give workgroups far less of this memory than of registers, so data waits in those.
+// Moves a contiguous span of elements through workgroup memory, so that the device sees whole cache
+// lines in order, however short the rows are. The stage starts with the cache line that holds the
+// span's first element.
 
 const STAGE = {{ stage_depth }}u * THREADS;
+const INPUT_VECTOR = {{ input_vector }}u;
+
+## for name in inputs
+var<workgroup> {{ name }}_stage: array<Bits, STAGE{% if padded %} + STAGE / 32u{% endif %}>;
+## endfor
 
 // Spreads rows of an even length over the memory banks.
 fn stage_slot(at: u32) -> u32 {
@@ -15,36 +19,36 @@ struct Span {
   count: u32,
 }
 
-fn input_lead(span: Span) -> u32 { return span.first % (32u * {{ input_vector }}u); }
+// How far into the stage the span starts.
+fn input_lead(span: Span) -> u32 { return span.first % (32u * INPUT_VECTOR); }
 
-struct TimeSlice {
-## for name in staged
-  {{ name }}: array<array<Bits, {{ input_vector }}>, {{ input_rounds }}>,
+// A thread's share of a span, as it waits in registers.
+struct Fetched {
+## for name in inputs
+  {{ name }}: array<array<Stored, INPUT_VECTOR>, {{ input_rounds }}>,
 ## endfor
 }
-
-## for name in staged
-var<workgroup> {{ name }}_stage: array<Bits, STAGE{% if padded %} + STAGE / 32u{% endif %}>;
-## endfor
 
 // Loads and stores here are unconditional: a compiler would move a load down into the condition,
 // and wait for each in turn.
-fn fetch_time_slice(span: Span, start: u32, thread: u32) -> TimeSlice {
-  const VECTOR = {{ input_vector }}u;
-  let own = span.first - input_lead(span) + start + thread * VECTOR;
-  let last = (span.first + span.count - 1u) & ~(VECTOR - 1u);
-  return TimeSlice(
-## for name in staged
-    array({% for r in range(input_rounds) %}{{ name }}_load(min(own + {{ r }}u * THREADS * VECTOR, last)), {% endfor %}),
+fn fetch(span: Span, thread: u32) -> Fetched {
+  let own = span.first - input_lead(span) + thread * INPUT_VECTOR;
+  let last = (span.first + span.count - 1u) & ~(INPUT_VECTOR - 1u);
+  var fetched: Fetched;
+## for name in inputs
+## for r in range(input_rounds)
+  fetched.{{ name }}[{{ r }}] = {{ name }}_load(min(own + {{ r * input_vector }}u * THREADS, last));
 ## endfor
-  );
+## endfor
+  return fetched;
 }
 
-fn stage_time_slice(time_slice: TimeSlice, thread: u32) {
-## for name in staged
+fn stage_fetched(fetched: Fetched, thread: u32) {
+## for name in inputs
 ## for r in range(input_rounds)
 ## for k in range(input_vector)
-  {{ name }}_stage[stage_slot((thread + {{ r }}u * THREADS) * {{ input_vector }}u + {{ k }}u)] = time_slice.{{ name }}[{{ r }}][{{ k }}];
+  {{ name }}_stage[stage_slot((thread + {{ r }}u * THREADS) * INPUT_VECTOR + {{ k }}u)] =
+      decode(fetched.{{ name }}[{{ r }}][{{ k }}]);
 ## endfor
 ## endfor
 ## endfor
@@ -52,40 +56,40 @@ fn stage_time_slice(time_slice: TimeSlice, thread: u32) {
 
 fn staged_item(at: u32) -> Item {
 ## if combine == "affine"
-  return Item(decode(coefficient_stage[stage_slot(at)]), decode(input_stage[stage_slot(at)]));
+  return Item(coefficient_stage[stage_slot(at)], input_stage[stage_slot(at)]);
 ## else
-  return decode(input_stage[stage_slot(at)]);
+  return input_stage[stage_slot(at)];
 ## endif
 }
 
 ## if exists("output_vector")
-fn output_lead(span: Span) -> u32 { return span.first % (32u * {{ output_vector }}u); }
+const OUTPUT_VECTOR = {{ output_vector }}u;
 
 // Results take the inputs' place.
-fn stage_result(at: u32, stored: Bits) {
-  input_stage[stage_slot(at)] = stored;
-}
+fn stage_result(at: u32, result: Result) { input_stage[stage_slot(at)] = result; }
 
-// Stores the window from `start`, which is staged `skew` places on.
-fn unstage_time_slice(span: Span, start: u32, skew: u32, thread: u32) {
-  const VECTOR = {{ output_vector }}u;
-  let top = start - output_lead(span);
-  let whole = span.count - min(span.count, VECTOR - 1u);
+// Stores a span whose first result is `lead` places into the stage.
+fn store_staged(span: Span, lead: u32, thread: u32) {
+  let output_lead = span.first % (32u * OUTPUT_VECTOR);
+  let whole = span.count - min(span.count, OUTPUT_VECTOR - 1u);
 ## for r in range(output_rounds)
   {
-    let at = (thread + {{ r }}u * THREADS) * VECTOR;
-    if top + at < whole {
-      output_store(span.first + top + at,
-                   array({% for k in range(output_vector) %}input_stage[stage_slot(at + skew + {{ k }}u)], {% endfor %}));
+    let at = (thread + {{ r }}u * THREADS) * OUTPUT_VECTOR - output_lead;
+    if at < whole {
+      output_store(span.first + at, array(
+## for k in range(output_vector)
+        input_stage[stage_slot(lead + at + {{ k }}u)],
+## endfor
+      ));
     }
   }
 ## endfor
 ## if output_vector > 1
-  // The words at the two ends may be shared with the neighbouring runs.
-  let head = min((0u - span.first) % VECTOR, span.count);
-  let element = select(span.count - 1u - (thread - head), thread, thread < head);
-  if thread < head + (span.count - head) % VECTOR && element - top < STAGE {
-    output_set(span.first + element, input_stage[stage_slot(element - top + skew)]);
+  // The words at the two ends may be shared with the neighbouring spans.
+  let head = min((0u - span.first) % OUTPUT_VECTOR, span.count);
+  let at = select(span.count - 1u - (thread - head), thread, thread < head);
+  if thread < head + (span.count - head) % OUTPUT_VECTOR {
+    output_set(span.first + at, input_stage[stage_slot(lead + at)]);
   }
 ## endif
 }

@@ -14,6 +14,8 @@ fn {{ b.name }}_store(at: u32, values: array<vec2u, 2>) {
 }
 ## endif
 ## else if b.bits >= 64
+fn {{ b.name }}_word(at: u32) -> {{ b.word }} { return {{ b.array }}[at]; }
+
 fn {{ b.name }}_get(at: u32) -> {{ b.word }} {
   return {{ b.array }}[at];
 }

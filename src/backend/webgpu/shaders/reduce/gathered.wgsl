@@ -1,5 +1,6 @@
-// Reduces [p.outer, p.length, p.inner] in order, where small elements do not line up in words. A
-// thread takes the WIDTH sequences of one vector of the output, and reads their elements one by one.
+// Sequential reduction of [p.outer, p.length, p.inner], for small elements that do not line up in
+// words. A thread folds the WIDTH sequences of one vector of the output, and reads their elements
+// one by one.
 ## include "common/carries"
 
 fn kernel(group: u32, thread: u32) {
@@ -13,21 +14,22 @@ fn kernel(group: u32, thread: u32) {
   top += select(1u, (p.length - 1u) * p.inner + 1u, column == 0u);
 ## endfor
 
-  var carries = begin(sequence);
-  for (var row = 0u; row < p.length; row += {{ loads }}u) {
+  var accs = begin(sequence);
+  for (var step = 0u; step < p.length; step += {{ loads }}u) {
 ## for k in range(loads)
-    let down{{ k }} = min(row + {{ k }}u, p.length - 1u) * p.inner;
-    let stored{{ k }} = array({% for v in range(width) %}input_get(top{{ v }} + down{{ k }}), {% endfor %});
-## endfor
+    let down{{ k }} = min(step + {{ k }}u, p.length - 1u) * p.inner;
+    let stored{{ k }} = array(
 ## for v in range(width)
-    {
-      var local = open(carries[{{ v }}]);
-## for k in range(loads)
-      local = advance(local, select(neutral(), decode(stored{{ k }}[{{ v }}]), row + {{ k }}u < p.length));
+      input_get(top{{ v }} + down{{ k }}),
 ## endfor
-      carries[{{ v }}] = close(carries[{{ v }}], local);
-    }
+    );
+## endfor
+## for k in range(loads)
+## for v in range(width)
+    accs[{{ v }}] = advance(accs[{{ v }}], select(neutral(), decode(stored{{ k }}[{{ v }}]),
+                                                  step + {{ k }}u < p.length));
+## endfor
 ## endfor
   }
-  commit(sequence, carries);
+  commit(sequence, accs);
 }

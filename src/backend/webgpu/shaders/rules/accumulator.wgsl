@@ -1,15 +1,11 @@
-// What kernels know of a rule. Each file beside this one defines:
-//   identity()            the partial result, an Acc, of no items
-//   neutral()             an Item that changes no result, to fill partial blocks with
-//   lift(item)            one item as an Acc
-//   combine(a, b)         associative; `a` holds the earlier items
-//   finish(acc)           the value to encode
-// and may replace the defaults below.
+// What kernels know of a rule. Each rule's file beside this one defines:
+//   identity()      the partial result, an Acc, of no items. Combining with it changes no bits.
+//   neutral()       an Item that changes no result, to fill partial blocks with
+//   lift(item)      one item as an Acc
+//   combine(a, b)   associative but for rounding; `a` holds the earlier items
+//   finish(acc)     the Result to encode
 
 alias Acc = {{ acc }};
-
-// What a chain of any length is held in.
-alias Carry = {{ carry }};
 
 ## if combine != "affine"
 alias Item = Bits;
@@ -18,30 +14,28 @@ alias Item = Bits;
 fn seed(value: Bits) -> Acc { return lift(value); }
 ## endif
 
-## if not splits_exponent
+## if not has_advance
 fn advance(acc: Acc, item: Item) -> Acc { return combine(acc, lift(item)); }
 ## endif
 
-## if not has_advance4
 fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {
   return advance(advance(advance(advance(acc, a), b), c), d);
 }
-## endif
 
-// Kernels fold a short block at a time:
+// What a chain of any length is held in. It is an Acc, except in a scatter's long float sums, which
+// are compensated. So scatters fold a short block at a time:
 //   var local = open(carry);  local = advance(local, item); …  carry = close(carry, local);
-// and `view(carry, local)` is the result so far.
+alias Carry = {{ carry }};
+
 ## if compensated
-// This rule defines `carry_of`, `total` and `absorb`. Blocks start afresh, to bound the error.
+// The rule defines `carry_of`, `total` and `absorb`. Blocks start afresh, to bound the error.
 fn open(carry: Carry) -> Acc { return identity(); }
-fn view(carry: Carry, local: Acc) -> Acc { return combine(total(carry), local); }
 fn close(carry: Carry, local: Acc) -> Carry { return absorb(carry, local); }
 ## else
 fn carry_of(acc: Acc) -> Carry { return acc; }
 fn total(carry: Carry) -> Acc { return carry; }
 fn absorb(carry: Carry, acc: Acc) -> Carry { return combine(carry, acc); }
 fn open(carry: Carry) -> Acc { return carry; }
-fn view(carry: Carry, local: Acc) -> Acc { return local; }
 fn close(carry: Carry, local: Acc) -> Carry { return local; }
 ## endif
 

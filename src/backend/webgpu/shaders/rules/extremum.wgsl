@@ -11,19 +11,19 @@ fn lift(item: Item) -> Acc {
   return select(item ^ (sign_word(item) | SIGN) ^ FLIP, NONE, is_nan(item));
 }
 
-fn finish(acc: Acc) -> Bits {
+fn finish(acc: Acc) -> Result {
   let key = acc ^ FLIP;
   return select(key ^ (~sign_word(key) | SIGN), NAN, acc == NONE);
 }
 ## else
 const TOP = FLIP{% if signed %} ^ SIGN{% endif %};
-const TO_KEY = {% if bits == 64 %}vec2u(FLIP, TOP){% else %}TOP{% endif %};
+const TO_KEY = {% if value_bits == 64 %}vec2u(FLIP, TOP){% else %}TOP{% endif %};
 
 fn neutral() -> Item { return TO_KEY; }
 fn lift(item: Item) -> Acc { return item ^ TO_KEY; }
-fn finish(acc: Acc) -> Bits { return acc ^ TO_KEY; }
+fn finish(acc: Acc) -> Result { return acc ^ TO_KEY; }
 ## endif
 
 fn combine(a: Acc, b: Acc) -> Acc {
-  return {% if bits == 64 %}select(a, b, less64(a, b)){% else %}max(a, b){% endif %};
+  return {% if value_bits == 64 %}select(a, b, less64(a, b)){% else %}max(a, b){% endif %};
 }

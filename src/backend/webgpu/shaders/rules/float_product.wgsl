@@ -1,122 +1,92 @@
-## if exact
-// Float products, rounded at each step as a plain loop rounds them.
+// Float products of any length as (value, its error, low, high), which stands for
+// (value + error) * 2^(low + 2^20 high). With the exponent apart, only the result can overflow. The
+// error term is there because factors near 1 round with a bias, which reaches several percent over
+// 2^27 of them.
+//
+// A thread multiplies at most 64 mantissas, which cannot overflow, so it normalizes only its total.
+// Scaling by a power of two is exact, so the bits do not depend on where that happens.
+## include "rules/split_float"
 
-fn identity() -> Acc { return ONE; }
-fn neutral() -> Item { return ONE; }
-fn lift(item: Item) -> Acc { return item; }
-fn combine(a: Acc, b: Acc) -> Acc { return multiply(a, b); }
-fn finish(acc: Acc) -> Bits { return acc; }
-## else
-// Float products as (mantissa, its error, a 64-bit exponent). With the exponent apart, only the
-// result can overflow. The error term is there because factors near 1 round with a bias, which
-// reaches several percent over 2^27 of them. A mantissa may drift to 2^±30 before it is brought
-// back to ±[1, 2); or it is 0, infinite or NaN.
+const LOW_BITS = 20u;
 
 fn identity() -> Acc { return Acc(ONE, 0u, 0u, 0u); }
 fn neutral() -> Item { return ONE; }
 
-fn mantissa_of(bits: u32) -> u32 { return (bits & ~INFINITY) | ONE; }
-
-// This and `scaled` have no branches, since they are inlined deep within other branches.
 fn lift(item: Item) -> Acc {
-  let tiny = exponent_of(item) == 0u;
-  let normal = select(item, as_bits(f32(item & ~SIGN)) | (item & SIGN), tiny);
-  let exponent = exponent_of(normal) - select(127u, 127u + 149u, tiny);
-  return Acc(select(item, mantissa_of(normal), is_within(normal, -126, 128)), 0u, extend64(exponent));
+  let parts = split(item);
+  return Acc(parts.mantissa, 0u, bitcast<u32>(parts.exponent), 0u);
 }
 
-fn times(a: vec2f, factor: f32) -> vec2f {
-  let product = opaque(a.x * factor);
-  return vec2f(product, fma(a.y, factor, product_error(a.x, factor, product)));
+// What rounding took from `product`, which is a * b.
+fn product_error(a: f32, b: f32, product: f32) -> f32 {
+## if fuses
+  return fma(a, b, -product);
+## else
+  // Halves of 12 bits multiply exactly.
+  let high = bitcast<vec2f>(bitcast<vec2u>(vec2f(a, b)) & vec2u(0xfffff000u));
+  let low = vec2f(opaque(a - high.x), opaque(b - high.y));
+  let most = opaque(opaque(high.x * high.y - product) + high.x * low.y);
+  return multiply_add(low.x, b, most);
+## endif
 }
 
-fn normalised(value: vec2f, exponent: vec2u) -> Acc {
-  let ordinary = is_within(as_bits(value.x), -126, 128);
-  let sum = as_bits(value.x + value.y) ^ p.zero;
-  let error = (value.y - opaque(as_float(sum) - value.x)) * as_float(0x7f000000u - (sum & INFINITY));
-  return Acc(select(as_bits(value.x), mantissa_of(sum), ordinary), select(0u, as_bits(error), ordinary),
-             add64(exponent, extend64(exponent_of(sum) - 127u)));
-}
-
-## if exists("mode")
-// The tiles of a scan wait on chains of these, so the error stays apart until a total is `settled`.
-fn combine(a: Acc, b: Acc) -> Acc {
+fn combine_in_thread(a: Acc, b: Acc) -> Acc {
   let x = bitcast<vec2f>(a.xy);
   let y = bitcast<vec2f>(b.xy);
-  let product = opaque(x.x * y.x);
-  let error = fma(x.y, y.x + y.y, fma(x.x, y.y, product_error(x.x, y.x, product)));
-  let bits = as_bits(product);
-  return Acc(select(bits, mantissa_of(bits), is_within(bits, -126, 128)),
-             as_bits(error * as_float(0x7f000000u - (bits & INFINITY))),
-             add64(add64(a.zw, b.zw), extend64(exponent_of(bits) - 127u)));
+  let product = as_float(device_multiply(a.x, b.x));
+  let error = multiply_add(x.y, y.x, multiply_add(x.x, y.y, product_error(x.x, y.x, product)));
+  return Acc(as_bits(product), as_bits(error), a.zw + b.zw);
 }
 
-fn settled(acc: Acc) -> Acc { return normalised(bitcast<vec2f>(acc.xy), acc.zw); }
-## else
-fn combine(a: Acc, b: Acc) -> Acc {
-  let product = times(bitcast<vec2f>(a.xy), as_float(b.x));
-  return normalised(vec2f(product.x, fma(as_float(a.x), as_float(b.y), product.y)), add64(a.zw, b.zw));
+fn moderate_pair_total(a: Item, b: Item) -> Acc {
+  let product = device_multiply(a, b);
+  let parts = split_moderate(product);
+  let error = product_error(as_float(a), as_float(b), as_float(product));
+  return Acc(parts.mantissa, as_bits(error * as_float(power_of_two(-parts.exponent))),
+             bitcast<u32>(parts.exponent), 0u);
 }
-## endif
 
-// Multiplies first and checks afterwards: an overflow stays infinite, and `least` shows an underflow.
-fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {
-  let f = bitcast<vec4f>(vec4u(a, b, c, d));
+fn pair_total(a: Item, b: Item) -> Acc {
 ## if type == "float16"
-  // Two float16 values multiply exactly, and stay within 2^±48.
-  var product = times(times(bitcast<vec2f>(acc.xy), f.x * f.y), f.z * f.w);
-  let least = 1.0;
+  // Two float16 values multiply exactly.
+  return lift(device_multiply(a, b));
 ## else
-  let one = times(bitcast<vec2f>(acc.xy), f.x);
-  let two = times(one, f.y);
-  let three = times(two, f.z);
-  var product = times(three, f.w);
-  var least = min(min(abs(one.x), abs(two.x)), abs(three.x));
-## if not fuses
-  least = min(least, min(min(abs(f.x), abs(f.y)), min(abs(f.z), abs(f.w))));
+  let x = lift(a);
+  let y = lift(b);
+  let product = as_float(device_multiply(x.x, y.x));
+  let error = product_error(as_float(x.x), as_float(y.x), product);
+  return Acc(as_bits(product), as_bits(error), x.zw + y.zw);
 ## endif
-## endif
-  let sound = least >= 0x1p-90f;
-  if sound & is_within(as_bits(product.x), -30, 30) { return Acc(bitcast<vec2u>(product), acc.zw); }
-
-  var exponent = acc.zw;
-  if !(sound & is_within(as_bits(product.x), -90, 120)) & (acc.x * 2u != 0u) {
-    product = bitcast<vec2f>(acc.xy);
-    // A true loop, since scans unroll dozens of these.
-    var factors = vec4u(a, b, c, d);
-    for (var i = p.zero; i < 4u; i++) {
-      let split = lift(factors.x);
-      product = times(product, as_float(split.x));
-      exponent = add64(exponent, split.zw);
-      factors = factors.yzwx;
-    }
-  }
-  return normalised(product, exponent);
 }
 
-fn advance(acc: Acc, item: Item) -> Acc {
-  let product = times(bitcast<vec2f>(acc.xy), as_float(item));
-  if is_within(as_bits(product.x), -30, 30) { return Acc(bitcast<vec2u>(product), acc.zw); }
-  return combine(acc, lift(item));
+// Brings the value back to ±[1, 2), and `low` to below 2^20.
+fn normalize_total(acc: Acc) -> Acc {
+  let parts = split_normal(acc.x);
+  let error = as_bits(as_float(acc.y) * as_float(power_of_two(-parts.exponent)));
+  let low = bitcast<i32>(acc.z) + parts.exponent;
+  return Acc(parts.mantissa, select(0u, error, is_normal(acc.x)),
+             bitcast<u32>(low) % (1u << LOW_BITS), acc.w + bitcast<u32>(low >> LOW_BITS));
 }
 
-fn rounded_mantissa(acc: Acc) -> u32 {
-  return select(acc.x, as_bits(as_float(acc.x) + as_float(acc.y)), is_within(acc.x, -126, 128));
+// The error moves into the value once it passes 2^-16 of it, which takes more than 64 factors.
+fn combine(a: Acc, b: Acc) -> Acc {
+  let acc = normalize_total(combine_in_thread(a, b));
+  let x = bitcast<vec2f>(acc.xy);
+  let sum = opaque(x.x + x.y);
+  let folded = Acc(as_bits(sum), as_bits(x.y - opaque(sum - x.x)), acc.zw);
+  return select(normalize_total(folded), acc, is_below(acc.y, -16));
 }
 
-// Far enough out that no thread's factors bring it back.
-fn clamped_exponent(acc: Acc) -> i32 {
-  const FAR = 1i << 20u;
-  return select(select(FAR, -FAR, sign_word(acc.w) != 0u), clamp(bitcast<i32>(acc.z), -FAR, FAR),
-                acc.w == sign_word(acc.z));
+fn corrected(acc: Acc) -> u32 {
+  return select(acc.x, as_bits(as_float(acc.x) + as_float(acc.y)), is_normal(acc.y));
 }
 
-fn scaled(mantissa: u32, exponent: i32) -> Bits {
-  let field = i32(exponent_of(mantissa)) + exponent;
-  let normal = select(INFINITY, (mantissa & ~SIGN) + (bitcast<u32>(exponent) << 23u), field < 255);
-  let subnormal = shift_right_to_even(significand_of(mantissa), u32(clamp(1 - field, 1, 25)));
-  return select(mantissa, (mantissa & SIGN) | select(subnormal, normal, field > 0), is_within(mantissa, -126, 128));
+// A scan's prefix meets one total for each bit of its position. So few need no error term.
+fn extend(prefix: Acc, total: Acc) -> Acc {
+  return Acc(device_multiply(prefix.x, corrected(total)), 0u, prefix.zw + total.zw);
 }
 
-fn finish(acc: Acc) -> Bits { return scaled(rounded_mantissa(acc), clamped_exponent(acc)); }
-## endif
+fn finish(acc: Acc) -> Result {
+  let high = clamp(bitcast<i32>(acc.w), -256, 256);
+  return scaled(corrected(acc), bitcast<i32>(acc.z) + high * (1i << LOW_BITS));
+}

@@ -1,10 +1,8 @@
 // Float sums, with whatever the operator applies before and after.
 
-fn identity() -> Acc { return SIGN; }
 fn neutral() -> Item { return SIGN; }
-fn combine(a: Acc, b: Acc) -> Acc { return add(a, b); }
 
-fn lift(item: Item) -> Acc {
+fn term_of(item: Item) -> u32 {
 ## if term == "value"
   return item;
 ## else if term == "magnitude"
@@ -14,37 +12,86 @@ fn lift(item: Item) -> Acc {
 ## endif
 }
 
-## if compensated
-fn advance4(acc: Acc, a: Item, b: Item, c: Item, d: Item) -> Acc {
-  return add(acc, add(add(lift(a), lift(b)), add(lift(c), lift(d))));
+## if keeps_scaled_sum
+// A mean or a logarithm may fit where its sum does not. So an Acc is the sum, and the same sum of
+// the terms times 2^-64. There, terms below 2^-39 count as 0, so that it meets no subnormal.
+fn scaled_term(item: Item) -> u32 {
+  let scaled = select(item, item - (64u << 23u), is_finite(item));
+  return select(scaled, 0u, is_below(item, -39));
 }
 
-fn carry_of(acc: Acc) -> Carry { return Carry(acc, 0u); }
-fn total(carry: Carry) -> Acc { return carry.x; }
-fn absorb(carry: Carry, acc: Acc) -> Carry { return add_compensated(carry, acc); }
+fn from_sum(sum: u32) -> Acc { return Acc(sum, select(sum - (64u << 23u), sum, sum * 2u == 0u)); }
+
+fn identity() -> Acc { return Acc(SIGN); }
+fn lift(item: Item) -> Acc { return Acc(term_of(item), scaled_term(item)); }
+
+fn combine(a: Acc, b: Acc) -> Acc {
+  return Acc(add(a.x, b.x), {% if rounds_to_even %}device_add{% else %}add{% endif %}(a.y, b.y));
+}
+## else
+fn from_sum(sum: u32) -> Acc { return sum; }
+fn identity() -> Acc { return SIGN; }
+fn lift(item: Item) -> Acc { return term_of(item); }
+
+fn combine(a: Acc, b: Acc) -> Acc {
+  return {% if compensated %}device_add{% else %}add{% endif %}(a, b);
+}
 ## endif
 
-fn finish(acc: Acc) -> Bits {
-## if finish == "divide_by_count"
+## if compensated
+// A carry is a value and that value's error, so that no chain is too long.
+fn carry_of(acc: Acc) -> Carry { return Carry(acc, 0u); }
+fn total(carry: Carry) -> Acc { return carry.x; }
+
+fn absorb(carry: Carry, acc: Acc) -> Carry {
+  let a = as_float(carry.x);
+  let b = opaque(as_float(device_add(acc, carry.y)));
+  let sum = opaque(as_float(device_add(carry.x, as_bits(b))));
+  let a_larger = abs(a) >= abs(b);
+  let error = select(a, b, a_larger) - opaque(sum - select(b, a, a_larger));
+  return Carry(as_bits(sum), select(0u, as_bits(error), is_finite(as_bits(sum))));
+}
+## endif
+
+fn finish_sum(sum: u32) -> u32 {
+## if finish == "none"
+  return sum;
+## else if finish == "divide_by_count"
 ## if fuses and rounds_to_even
-  // A quotient by a small integer lies far from any tie, so one correction rounds it right.
-  if as_float(p.divisor) <= 4096.0 && is_within(acc, -80, 127) {
-    let guess = opaque(as_float(acc) * as_float(p.reciprocal));
-    let remainder = opaque(fma(-guess, as_float(p.divisor), as_float(acc)));
-    return as_bits(fma(remainder, as_float(p.reciprocal), guess));
+  // Markstein's division: with the reciprocal correctly rounded, the first correction comes within
+  // an ulp, and the second rounds right.
+  if is_within(sum, -40, 127) {
+    var quotient = opaque(as_float(sum) * as_float(p.reciprocal));
+    for (var corrections = 0u; corrections < 2u; corrections++) {
+      let remainder = opaque(fma(-quotient, as_float(p.divisor), as_float(sum)));
+      quotient = opaque(fma(remainder, as_float(p.reciprocal), quotient));
+    }
+    return as_bits(quotient);
   }
 ## endif
-  return soft_divide(acc, p.divisor);
+  return soft_divide(sum, p.divisor);
 ## else if finish == "square_root"
-  if !is_finite(acc) || acc * 2u == 0u { return acc; }
-  let tiny = exponent_of(acc) == 0u;
-  return as_bits(select(sqrt(as_float(acc)), sqrt(f32(acc * 2u)) * 0x1p-75f, tiny));
+  if !is_finite(sum) || sum * 2u == 0u { return sum; }
+  let subnormal = exponent_of(sum) == 0u;
+  return as_bits(select(sqrt(as_float(sum)), sqrt(f32(sum * 2u)) * 0x1p-75f, subnormal));
 ## else if finish == "logarithm"
-  if acc * 2u == 0u { return SIGN | INFINITY; }
-  if acc >= INFINITY { return select(NAN, INFINITY, acc == INFINITY); }
-  let tiny = exponent_of(acc) == 0u;
-  return as_bits(select(log(as_float(acc)), log(f32(acc)) - 149.0 * log(2.0), tiny));
-## else if finish == "none"
-  return acc;
+  if sum * 2u == 0u { return SIGN | INFINITY; }
+  if sum >= INFINITY { return select(NAN, INFINITY, sum == INFINITY); }
+  let subnormal = exponent_of(sum) == 0u;
+  return as_bits(select(log(as_float(sum)), log(f32(sum)) - opaque(149.0 * log(2.0)), subnormal));
+## endif
+}
+
+fn finish(acc: Acc) -> Result {
+## if not keeps_scaled_sum
+  return finish_sum(acc);
+## else
+  let result = finish_sum(select(acc.y, acc.x, is_finite(acc.x)));
+  if is_finite(acc.x) || !is_finite(result) { return result; }
+## if finish == "divide_by_count"
+  return min(soft_multiply(result & ~SIGN, power_of_two(64)), INFINITY - 1u) | (result & SIGN);
+## else if finish == "logarithm"
+  return as_bits(opaque(as_float(result)) + 64.0 * log(2.0));
+## endif
 ## endif
 }

@@ -5,7 +5,7 @@
 
 fn identity() -> Acc { return lift(neutral()); }
 
-## if bits == 64
+## if value_bits == 64
 const RANGE = 0x1p64f;
 
 fn neutral() -> Item { return Item(1u, 0u); }
@@ -38,9 +38,9 @@ fn combine(a: Acc, b: Acc) -> Acc {
 }
 ## endif
 
-fn finish(acc: Acc) -> Bits {
+fn finish(acc: Acc) -> Result {
   let estimate = abs(as_float(acc.x)) / RANGE;
-  if estimate == 0.0 { return Bits(); }
+  if estimate == 0.0 { return Result(); }
   let negative = (acc.x & SIGN) != 0u;
   let magnitude = select(wrapped(acc), sub64(vec2u(), wrapped(acc)), negative);
   // Near the edge of the range, a magnitude that did not wrap has its top bit set.

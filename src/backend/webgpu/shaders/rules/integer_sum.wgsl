@@ -1,4 +1,5 @@
-// Integer sums for reductions: exact in 64 or 128 bits, as the sequence's length needs, then clamped.
+// Integer sums for reductions: exact in 64 or 128 bits, as the sequence's length needs, then
+// clamped.
 ## include "rules/clamp"
 
 fn identity() -> Acc { return Acc(); }
@@ -11,7 +12,7 @@ fn lift(item: Item) -> Acc {
 ## else if term == "square"
   // One square beyond the type's range already decides the result.
   let root = magnitude_of(item);
-## if bits == 64
+## if value_bits == 64
   let term = select(full_product(root.x, root.x), vec2u(NONE), root.y != 0u);
 ## else
   let term = vec2u(select(root.x * root.x, NONE, root.x > 0xffffu), 0u);
@@ -47,7 +48,7 @@ fn divided(sum: vec4u, count: vec2u) -> vec2u {
 }
 ## endif
 
-fn finish(acc: Acc) -> Bits {
+fn finish(acc: Acc) -> Result {
   let sum = {% if acc_words == 2 %}vec4u(acc, vec2u(sign_word(acc.y))){% else %}acc{% endif %};
   let negative = sign_word(sum.w) != 0u;
   let magnitude = select(sum, add128(~sum, vec4u(1u, 0u, 0u, 0u)), negative);

@@ -1,19 +1,28 @@
-// After a single pass in which a tile gave up waiting: builds the upper levels of each chain's
-// tree, with the bits that its tiles would have given them. A workgroup takes a chain.
-## include "common/block_scan"
-## include "scan/tree"
+// The look-back fallback, after a pass in which a tile gave up waiting. Every tile has published
+// its own total, and a workgroup builds the upper levels of one chain's tree from those. A thread
+// totals one node of one sequence, with the bits that a tile would have given it.
+## include "scan/nodes"
+
+// The pairwise total of a node's children, which merge as a binary counter's bits do.
+fn children_total(first: u32) -> Acc {
+  var pending: array<Acc, 8>;
+  for (var child = 0u; child < 1u << p.radix_bits; child++) {
+    var total = read_node(first + child * NODE_WORDS * p.node_sequences).total;
+    var level = 0u;
+    for (; (child >> level) % 2u == 1u; level++) { total = combine(pending[level], total); }
+    pending[level] = total;
+  }
+  return pending[p.radix_bits];
+}
 
 fn kernel(chain: u32, thread: u32) {
-  let coords = coords_of(thread);
-  for (var level = 0u; level + 1u < p.levels; level++) {
-    let shift = (level + 1u) * p.radix_bits;
-    for (var parent = 0u; parent < (p.tiles >> shift); parent++) {
-      let tile = ((parent + 1u) << shift) - 1u;
-      let before = gather(chain, tile, coords, level, level + 1u, sequence_starts(tile).y);
-      if is_column_leader(coords) {
-        let last = read_node(node_at(chain, level, tile >> (level * p.radix_bits), coords));
-        publish(node_at(chain, level + 1u, parent, coords), join(before, last.value));
-      }
+  for (var level = 1u; level * p.radix_bits < p.tile_bits; level++) {
+    let tasks = (p.tiles >> (level * p.radix_bits)) * p.node_sequences;
+    for (var task = thread; task < tasks; task += THREADS) {
+      let index = task / p.node_sequences;
+      let sequence = task % p.node_sequences;
+      let children = node_at(chain, level - 1u, index << p.radix_bits, sequence);
+      publish(node_at(chain, level, index, sequence), children_total(children));
     }
     storageBarrier();
   }

@@ -1,4 +1,5 @@
-// Before a single pass: no node is ready, no tile is deferred, and the fallback is empty.
+// Clears the look-back's state before a single pass, 16 bytes a thread: no node is ready, no tile
+// is deferred, and the fallback's grids are empty.
 
 fn kernel(group: u32, thread: u32) {
   let index = group * THREADS + thread;

@@ -1,7 +1,8 @@
 // Differential test of the device's arithmetic against common/soft_float. A thread holds one
 // float16 and one pair of float32 values, made from its number. It reads nothing, and sets a bit of
 // `faults[0]` for each kind of difference: 1, sums or products round otherwise; 2, fma is not
-// fused; 4, float16 converts otherwise.
+// fused; 4, float16 converts otherwise; 8, infinities and NaNs behave otherwise. WGSL does not
+// promise those, and Metal compiles with fast math.
 ## include "common/int64"
 ## include "common/soft_float"
 
@@ -36,6 +37,15 @@ fn kernel(group: u32, thread: u32) {
     converts_otherwise |= differ(soft_from_half(native), soft_from_half(soft_to_half(samples[k])));
   }
 
-  let found = u32(rounds_otherwise) | (u32(unfused) << 1u) | (u32(converts_otherwise) << 2u);
+  // Every pair of these, which takes in overflow, inf - inf and 0 * inf.
+  var specials = array(0u, ONE, INFINITY - 1u, INFINITY, NAN);
+  let x = specials[i % 5u] | (i << 31u);
+  let y = specials[i / 5u % 5u] | ((i / 2u) << 31u);
+  let loses_specials = differ(as_bits(as_float(x) + as_float(y)), soft_add(x, y)) |
+                       differ(as_bits(fma(as_float(x), opaque(1.0), as_float(y))), soft_add(x, y)) |
+                       differ(as_bits(as_float(x) * as_float(y)), soft_multiply(x, y));
+
+  let found = u32(rounds_otherwise) | (u32(unfused) << 1u) | (u32(converts_otherwise) << 2u) |
+              (u32(loses_specials) << 3u);
   if found != 0u { atomicOr(&faults[0], found); }
 }

@@ -1,0 +1,109 @@
+#pragma once
+
+// What both ways to reduce share: the choice of kernels and variant, the operands, and the step
+// from totals to the output.
+
+#include "backend/cpu/staging.hpp"
+
+namespace upsweep::cpu {
+
+struct ReduceSetup {
+  ReduceSetup(const Context& context, const ops::ReduceProblem& problem);
+
+  std::int64_t traffic() const { return (p.size() + p.sequences) * bytes_of(p.type); }
+
+  ops::ReduceProblem p;
+  DType input;  ///< As the kernels read it.
+  const simd::ReduceKernels& kernels;
+  bool by_tree;
+  std::int64_t tile;   ///< The elements of one kernel call.
+  std::int64_t strip;  ///< The most columns that are folded side by side.
+};
+
+/// `count` slabs of [length, inner], which lie back to back.
+struct ReduceSlabs {
+  std::int64_t size() const { return length * inner; }
+
+  const ReduceSetup* setup;
+  std::int64_t count;
+  std::int64_t length;
+  std::int64_t inner;
+};
+
+enum class ReduceMethod : std::uint8_t { transposed, packed, columns };
+
+using ReduceVariant = Variant<ReduceSlabs, ReduceMethod>;
+
+bool can_transpose(const ReduceSlabs& slabs);
+const ReduceVariant& choose_variant(const ReduceSlabs& slabs, std::string_view forced);
+
+/// What the threads of one call share.
+struct ReduceCall {
+  ReduceCall(const Context& context, const ReduceSetup& chosen, const ops::HostOperands& operands);
+
+  const ReduceSetup& setup;
+  const simd::MoveKernels& move;
+  Source x;
+  Sink y;
+  simd::Ending ending;
+  bool may_retry;
+};
+
+/// One task's results.
+class ResultWriter {
+ public:
+  /// The first of its workspace's buffers that it leaves to others.
+  static constexpr int buffers = 2 + 2 * simd::ReduceKernels::most_planes;
+
+  ResultWriter(const ReduceCall& call, const Workspace& workspace)
+      : call_(call), workspace_(workspace) {}
+
+  /// `fold(kernels, to)` writes the totals of the results in `region`. It is called again with
+  /// other kernels if a sum was out of range, and may then return false to leave that to a later
+  /// pass.
+  template <class Fold>
+  void write(const Region& region, const Fold& fold) {
+    const simd::ReduceKernels& kernels = call_.setup.kernels;
+    std::byte* results = workspace_.buffer(0);
+    const simd::Carries first = workspace_.carries(2);
+    const simd::Carries second = workspace_.carries(2 + simd::ReduceKernels::most_planes);
+    fold(kernels, first);
+    if (kernels.finish(results, first, {}, region.width, call_.ending) && call_.may_retry &&
+        fold(*kernels.retry, second)) {
+      kernels.retry->finish(results, second, first, region.width, call_.ending);
+    }
+    y_.write(region, results, workspace_.buffer(1));
+  }
+
+ private:
+  const ReduceCall& call_;
+  const Workspace& workspace_;
+  Writer y_{call_.y};
+};
+
+/// A wide tile is read in pieces of this many columns, each of which fits a buffer.
+inline constexpr std::int64_t widest_piece = Workspace::buffer_elements / simd::block_vectors;
+
+inline Region piece_of(const Region& tile, std::int64_t column) {
+  return {tile.at + column, std::min(widest_piece, tile.width - column), tile.count, tile.pitch};
+}
+
+/// What the piece at `column` fetches: its share of the next rows, in the order of memory if it
+/// can.
+inline simd::Lookahead lookahead_for(const Source& x, const Region& tile, std::int64_t column) {
+  if (!tile.contiguous()) return x.lookahead(piece_of(tile, column), tile.count * tile.pitch);
+  constexpr std::int64_t least_lead = 1024;
+  const std::int64_t rows = std::min<std::int64_t>(tile.count, simd::block_vectors);
+  return x.lookahead({tile.at + column * rows, 1}, std::max(least_lead, rows * tile.width));
+}
+
+/// Turns totals of [inner, count] into [count, inner].
+void restore_totals(const ReduceCall& call, simd::Carries to, simd::Carries from, int planes,
+                    std::int64_t count, std::int64_t inner);
+
+Summary summarize_in_order(const Context& context, const ReduceSetup& setup);
+Summary summarize_by_tree(const Context& context, const ReduceSetup& setup);
+std::string_view reduce_in_order(const Context& context, const ReduceCall& call);
+std::string_view reduce_by_tree(const Context& context, const ReduceCall& call);
+
+}  // namespace upsweep::cpu

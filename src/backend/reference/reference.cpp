@@ -1,0 +1,55 @@
+#include "backend/reference/reference.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <vector>
+
+#include "core/types.hpp"
+
+namespace upsweep::reference {
+namespace {
+
+using ops::Role;
+
+/// Extends each integer to 64 bits, and keeps as many as `type` has.
+std::vector<std::byte> widened(DType from, const void* elements, std::int64_t count, DType type) {
+  static_assert(std::endian::native == std::endian::little);
+  const std::size_t size = size_of(type);
+  std::vector<std::byte> bytes(count * size);
+  visit_dtype(from, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        const auto value = static_cast<std::int64_t>(+static_cast<const T*>(elements)[i]);
+        std::memcpy(&bytes[i * size], &value, size);
+      }
+    }
+  });
+  return bytes;
+}
+
+/// Integers with a wider output give what they would if they were converted to that type first.
+template <class Problem>
+void run_widened(Problem p, ops::HostOperands operands) {
+  if (is_float(p.type) || p.type == p.output_type) return run_family(p, operands);
+  std::vector<std::byte> input = widened(p.type, operands[Role::input], p.size(), p.output_type);
+  operands[Role::input] = input.data();
+  p.type = p.output_type;
+  run_family(p, operands);
+}
+
+}  // namespace
+
+void run(const ops::Problem& problem, const ops::HostOperands& operands) {
+  std::visit(
+      [&]<class Problem>(const Problem& p) {
+        if constexpr (std::is_same_v<Problem, ops::ScatterProblem>) {
+          run_family(p, operands);
+        } else {
+          run_widened(p, operands);
+        }
+      },
+      problem);
+}
+
+}  // namespace upsweep::reference

@@ -1,0 +1,120 @@
+// Sklansky's scan of the float sums in one thread's registers, with IEEE's subnormals on a device
+// that flushes them. A reduction uses only the last step, and so adds only the pairwise tree.
+//
+// A term is tiny if it lies below 2^-103 and is not 0. Without one, every sum is a multiple of
+// 2^-126, and the device's additions are right. With one, a scan's thread scales its terms up and
+// its sums down. If it also has a term too large to scale, or it reduces, it checks each addition.
+
+alias Sums = array<u32, SIZE>;
+
+struct ThreadSums {
+  sums: Sums,
+  has_tiny: bool,
+}
+
+// Orders magnitudes as integers, with 0 last.
+fn smallness(bits: u32) -> u32 { return bits * 2u - 1u; }
+
+fn device_sums(terms: Sums) -> Sums {
+  var sums = terms;
+## for step in tree_steps(items, width, scans)
+  sums[{{ step.right }}] = device_add(sums[{{ step.left }}], sums[{{ step.right }}]);
+## endfor
+  return sums;
+}
+
+struct Checked {
+  sums: Sums,
+  totals: Accs,
+}
+
+// The same tree by the rule's own `combine`. This rare path is a loop, so it costs little to
+// compile. Items shift out at the front as their sums shift in at the back: an array with a varying
+// index would live in memory, which makes the usual path twice as slow too.
+fn checked_sums(items: Items) -> Checked {
+  var result = Checked(items, identities());
+  var lefts: array<Accs, {{ item_bits }}>;
+  for (var step = p.zero; step < ITEMS; step++) {
+    var front = Accs({% for v in range(width) %}lift(result.sums[{{ v }}]), {% endfor %});
+## for bit in range(item_bits)
+    if (step >> {{ bit }}u) % 2u == 1u { front = join(lefts[{{ bit }}], front); }
+    if countTrailingZeros(~step) == {{ bit }}u { lefts[{{ bit }}] = front; }
+## endfor
+    result = Checked(Sums(
+## for i in range((items - 1) * width)
+      result.sums[{{ i + width }}],
+## endfor
+      {% for v in range(width) %}{% if scans %}front[{{ v }}]{% else %}0u{% endif %}, {% endfor %}
+    ), front);
+  }
+  return result;
+}
+
+fn device_terms(items: Items) -> Sums {
+  return Sums(
+## for i in range(items * width)
+## if term == "square"
+    as_bits(opaque(as_float(items[{{ i }}]) * as_float(items[{{ i }}]))),
+## else
+    term_of(items[{{ i }}]),
+## endif
+## endfor
+  );
+}
+
+fn least_of(items: Items) -> u32 {
+  var least = NONE;
+## for i in range(items * width)
+  least = min(least, smallness(items[{{ i }}]));
+## endfor
+  return least;
+}
+
+## if scans
+fn thread_sums(items: Items) -> ThreadSums {
+## if not rounds_to_even
+  return ThreadSums(checked_sums(items).sums, true);
+## else if not has_subnormals
+  return ThreadSums(device_sums(items), false);
+## else
+  let has_tiny = least_of(items) < smallness(power_of_two(-103));
+  var sums = items;
+  if has_tiny {
+    var greatest = 0u;
+## for i in range(items * width)
+    greatest = max(greatest, sums[{{ i }}] & ~SIGN);
+## endfor
+    if !is_below(greatest, 96) { return ThreadSums(checked_sums(sums).sums, true); }
+    sums = Sums({% for i in range(items * width) %}scale_up(sums[{{ i }}]), {% endfor %});
+  }
+  sums = device_sums(sums);
+  if has_tiny {
+    sums = Sums({% for i in range(items * width) %}scale_down(sums[{{ i }}]), {% endfor %});
+  }
+  return ThreadSums(sums, has_tiny);
+## endif
+}
+## else
+fn thread_totals(items: Items) -> Accs {
+  const LAST = SIZE - WIDTH;
+## if rounds_to_even
+  let sums = device_sums(device_terms(items));
+  var is_right = true;
+## if keeps_scaled_sum
+  // With no term below 2^-39 and no overflow, the scaled sum is the sum scaled.
+  is_right = least_of(items) >= smallness(power_of_two(-39));
+## for v in range(width)
+  is_right &= is_finite(sums[LAST + {{ v }}u]);
+## endfor
+## else if has_subnormals and term == "square"
+  is_right = least_of(items) >= smallness(power_of_two(-51));
+## else if has_subnormals
+  is_right = least_of(items) >= smallness(power_of_two(-103));
+## endif
+  if is_right {
+    return Accs({% for v in range(width) %}from_sum(sums[LAST + {{ v }}u]), {% endfor %});
+  }
+## endif
+  return checked_sums(items).totals;
+}
+## endif
