@@ -25,7 +25,6 @@ await cumsum(floats, { axsi: 0 });
 // @ts-expect-error: not a typed array
 await cumsum({ data: [1, 2], shape: [2] });
 // @ts-expect-error: a resident result must be read
-(await cumsum({ data: new Uint8Array(2), shape: [2] })).data satisfies BigUint64Array;
 (await cumsum(resident)).data;
 // @ts-expect-error: internal
 device.runner;
