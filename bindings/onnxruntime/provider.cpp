@@ -67,8 +67,9 @@ OrtStatus* compile(OrtEp* self, const OrtGraph** graphs, const OrtNode** fused_n
     const Order order = static_cast<Provider*>(self)->options.order;
     std::vector<std::unique_ptr<FusedScan>> scans;
     for (std::size_t i = 0; i < count; ++i) {
-      ScanKernel kernel(Ort::ConstGraph(graphs[i]).GetNodes().at(0),
-                        Ports(Ort::ConstNode(fused_nodes[i])));
+      const Ort::ConstGraph graph{graphs[i]};
+      const Ort::ConstNode fused{fused_nodes[i]};
+      ScanKernel kernel{graph.GetNodes().at(0), Ports{fused}};
       scans.push_back(std::make_unique<FusedScan>(std::move(kernel), order));
     }
     for (std::size_t i = 0; i < count; ++i) results[i] = scans[i].release();
