@@ -7,7 +7,6 @@ import numpy as np
 import onnxruntime
 import pytest
 from models import (
-    MINOR_VERSION,
     one_node,
     parse,
     quiet_options,
@@ -71,7 +70,7 @@ def test_the_rest_of_a_model_runs_as_before():
     for condition in (True, False):
         inputs = {"x": X, "c": np.array(condition)}
         (y,), ran = run_together(model, inputs)
-        assert set(ran) == {"Exp", "If", "Upsweep"} | ({"CumSum"} if MINOR_VERSION < 25 else set())
+        assert set(ran) == {"Exp", "If", "Upsweep"}
         assert_allclose(y, runtime_alone(model).run(None, inputs)[0], 1e-6)
 
 

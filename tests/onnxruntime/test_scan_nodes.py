@@ -78,7 +78,7 @@ def test_a_scan_inside_another_graph():
     inputs = {"c": np.array(True), "h0": np.ones(2, "f4"), "bs": np.ones((3, 2), "f4")}
     (z,), ran = run_together(model, inputs)
     assert z.tolist() == [15, 15]
-    assert ("Upsweep" in ran) == (MINOR_VERSION >= 25)
+    assert "Upsweep" in ran
 
 
 @pytest.mark.parametrize("directions", list(itertools.product([0, 1], repeat=3)), ids=str)
