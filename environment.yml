@@ -20,6 +20,7 @@ dependencies:
   - cli11 2.*
   - fmt 12.*
   - gtest
+  - cuda-nvrtc 13.0.* # Compiles the CUDA kernels, when they are first used
   # The software GPU
   - mesa-lavapipe 26.*
   - libvulkan-loader

@@ -1,8 +1,8 @@
 add_library(upsweep STATIC
   core/host_memory.cpp core/shape.cpp core/types.cpp core/view.cpp
   ops/lower.cpp ops/operators.cpp ops/problem.cpp
-  api/backends.cpp api/call.cpp api/capture.cpp api/device.cpp api/inspect.cpp api/operators.cpp
-  api/tensor.cpp api/webgpu.cpp
+  api/backends.cpp api/call.cpp api/capture.cpp api/cuda.cpp api/device.cpp api/inspect.cpp
+  api/operators.cpp api/tensor.cpp api/webgpu.cpp
   verify/verify.cpp verify/wide.cpp)
 add_library(upsweep::upsweep ALIAS upsweep)
 target_compile_features(upsweep PUBLIC cxx_std_20)
@@ -26,5 +26,6 @@ target_link_libraries(upsweep_internal INTERFACE upsweep fmt::fmt)
 
 add_subdirectory(backend/common)
 add_subdirectory(backend/cpu)
+add_subdirectory(backend/cuda)
 add_subdirectory(backend/reference)
 add_subdirectory(backend/webgpu)

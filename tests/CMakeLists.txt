@@ -18,6 +18,7 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(cpu)
+add_subdirectory(cuda)
 add_subdirectory(plan)
 add_subdirectory(soak)
 if(UPSWEEP_WEBGPU)

@@ -17,7 +17,7 @@ struct DeviceState;
 struct Access;
 }  // namespace detail
 
-enum class Backend : std::uint8_t { cpu, webgpu, reference };
+enum class Backend : std::uint8_t { cpu, webgpu, reference, cuda };
 
 struct CpuOptions {
   /// 0 takes one thread for each core that the process may run on. Results do not depend on it.
@@ -31,6 +31,11 @@ struct WebGpuOptions {
   bool optional_features = true;
   /// True keeps to the limits that every WebGPU device has, whatever this one offers.
   bool default_limits = false;
+};
+
+struct CudaOptions {
+  /// The GPU's position among those that the process sees, as cudaSetDevice takes it.
+  int index = 0;
 };
 
 struct AdapterInfo {
@@ -50,6 +55,8 @@ class Device {
   static Device cpu(const CpuOptions& options = {});
   /// Opens an adapter. Throws `unsupported` where there is none.
   static Device webgpu(const WebGpuOptions& options = {});
+  /// An NVIDIA GPU. Throws `unsupported`, and says what is missing, where it cannot be used.
+  static Device cuda(const CudaOptions& options = {});
   /// Slow, plain code that defines each operator, in both orders.
   static Device reference();
   /// The WebGPU adapters of this machine, the preferred one first.

@@ -2,9 +2,13 @@
 
 #include "api/backends.hpp"
 
+#include <map>
+#include <mutex>
+
 #include "api/state.hpp"
 #include "backend/common/variants.hpp"
 #include "backend/cpu/backend.hpp"
+#include "backend/cuda/backend.hpp"
 #include "backend/reference/backend.hpp"
 #include "backend/webgpu/backend.hpp"
 
@@ -24,6 +28,15 @@ Device Device::webgpu(const WebGpuOptions& options) {
 
 std::vector<AdapterInfo> Device::adapters() { return webgpu::adapters(); }
 
+Device Device::cuda(const CudaOptions& options) {
+  // One for each GPU, so that a stream scope holds for all of a GPU's tensors.
+  static std::mutex mutex;
+  static auto& opened = *new std::map<int, Device>;
+  auto gpu = cuda::open(options.index);
+  const std::scoped_lock lock(mutex);
+  return opened.try_emplace(options.index, Access::device(Backend::cuda, std::move(gpu))).first->second;
+}
+
 Device Device::reference() {
   static const Device shared = Access::device(Backend::reference, reference::open());
   return shared;
@@ -36,6 +49,7 @@ std::span<const BackendEntry> backends() {
       {Backend::cpu, "cpu", [] { return Device::cpu(); }},
       {Backend::webgpu, "webgpu", [] { return Device::webgpu(); }},
       {Backend::reference, "reference", Device::reference},
+      {Backend::cuda, "cuda", [] { return Device::cuda(); }},
   };
   return table;
 }

@@ -50,15 +50,21 @@ void fail_rule(Rule rule) {
   fail(ErrorCode::internal, "this kernel does not implement the rule {}", name_of(rule));
 }
 
+Error index_error(bool tuples, const Shape& index_shape, std::int64_t position, std::int64_t value,
+                  std::int64_t extent) {
+  return {ErrorCode::index_out_of_range,
+          fmt::format("{}: indices{} is {}, but an axis of extent {} allows {}",
+       tuples ? "ScatterND" : "ScatterElements",
+       position_text(index_shape, position), value, extent,
+       extent == 0 ? "no index" : fmt::format("{} to {}", -extent, extent - 1))};
+}
+
 void fail_index(const ScatterProblem& problem, std::int64_t position, std::int64_t value) {
   const Shape& tuple = problem.tuple_extents;
   const std::int64_t extent = problem.tuples
                                   ? tuple[static_cast<std::size_t>(position) % tuple.rank()]
                                   : problem.data[problem.axis];
-  fail(ErrorCode::index_out_of_range, "{}: indices{} is {}, but an axis of extent {} allows {}",
-       problem.tuples ? "ScatterND" : "ScatterElements",
-       position_text(problem.index_shape, position), value, extent,
-       extent == 0 ? "no index" : fmt::format("{} to {}", -extent, extent - 1));
+  throw index_error(problem.tuples, problem.index_shape, position, value, extent);
 }
 
 }  // namespace upsweep::ops

@@ -12,6 +12,7 @@
 #include "ops/order.hpp"
 #include "ops/rules.hpp"
 #include "upsweep/dtype.hpp"
+#include "upsweep/error.hpp"
 
 namespace upsweep::ops {
 
@@ -131,7 +132,11 @@ ByRole<OperandSize> operand_sizes(const Problem& problem);
 /// For the cases of a switch that lowering never gives to that kernel, such as a minimum of states.
 [[noreturn]] void fail_rule(Rule rule);
 
-/// Throws `index_out_of_range` for the `value` at flat `position` in the indices.
+/// The error for the `value` at flat `position` in the indices, on an axis of `extent`.
+Error index_error(bool tuples, const Shape& index_shape, std::int64_t position, std::int64_t value,
+                  std::int64_t extent);
+
+/// Throws that error.
 [[noreturn]] void fail_index(const ScatterProblem& problem, std::int64_t position,
                              std::int64_t value);
 

@@ -12,6 +12,7 @@
 #include <map>
 #include <mutex>
 
+#include "api/backends.hpp"
 #include "api/inspect.hpp"
 #include "backend/webgpu/plan/planner.hpp"
 #include "core/fail.hpp"
@@ -23,12 +24,12 @@ namespace {
 using Id = ops::OperatorId;
 using Clock = std::chrono::steady_clock;
 
-constexpr const char* usage = R"(Usage: soak cpu|webgpu [KEY=NUMBER...]
+constexpr const char* usage = R"(Usage: soak cpu|webgpu|cuda [KEY=NUMBER...]
   calls=10000       random calls, each run twice and held against the reference
   shapes=25         calls that share one operator, type and setting, and so their pipelines
   elements=1000000  the size of the largest input
   repeats=0         runs of each WebGPU variant in each float type, which must give equal bits
-  jobs=1            threads, each with a device of its own
+  jobs=1            threads, each with a device of its own, or on CUDA a share of the one
   seed=0
   seconds=86400     start no more work after this; the run then fails
 )";
@@ -98,13 +99,11 @@ class Soak {
 
   /// A task's calls depend on its number and the seed, whichever job takes it.
   void work() {
-    const Device device = backend_ == Backend::cpu ? Device::cpu() : Device::webgpu();
+    const Device device = api::backends()[static_cast<std::size_t>(backend_)].open();
     count("jobs on " + device.name());
     for (std::size_t task = next_++; task < tasks_.size() && has_time(); task = next_++) {
-      if (backend_ == Backend::webgpu) {
-        api::tune(device, "reset", "");
-        api::guard_buffers(device);
-      }
+      if (backend_ == Backend::webgpu) api::tune(device, "reset", "");
+      api::guard_buffers(device);
       std::seed_seq seeds{numbers_.at("seed"), static_cast<std::int64_t>(task)};
       Random random(seeds);
       tasks_[task](device, random);
@@ -191,9 +190,10 @@ class Soak {
 int main(int argc, char** argv) {
   using namespace upsweep;
   try {
-    const std::string_view backend = argc > 1 ? argv[1] : "";
-    if (backend != "cpu" && backend != "webgpu") fail_argument("{}", upsweep::testing::usage);
-    upsweep::testing::Soak soak(backend == "cpu" ? Backend::cpu : Backend::webgpu,
+    const std::string_view name = argc > 1 ? argv[1] : "";
+    const auto backend = std::ranges::find(api::backends(), name, &api::BackendEntry::name);
+    if (backend == api::backends().end()) fail_argument("{}", upsweep::testing::usage);
+    upsweep::testing::Soak soak(backend->kind,
                                 upsweep::testing::parse(std::span(argv, argc).subspan(2)));
     return soak.run() ? 0 : 1;
   } catch (const std::exception& error) {

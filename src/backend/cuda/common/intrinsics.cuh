@@ -1,0 +1,71 @@
+#pragma once
+
+// All inline PTX, and all else that only a GPU has. tests/cuda/emulator has a file of this name
+// that stands in for it on the host.
+
+#include "common/params.hpp"
+
+using namespace upsweep::cuda;
+
+inline float float_from_half(u16 bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
+inline u16 half_from_float(float value) {
+  u16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+inline u16 bfloat_from_float(float value) {
+  u16 bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+inline u8* dynamic_shared_memory() {
+  extern __shared__ __align__(16) u8 memory[];
+  return memory;
+}
+
+/// Starts a copy from global to shared memory that passes through no register.
+template <int Bytes>
+void copy_async(void* shared, const void* global) {
+  const u32 to = static_cast<u32>(__cvta_generic_to_shared(shared));
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(Bytes)
+                 : "memory");
+  }
+}
+
+/// Waits for this thread's copies.
+inline void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+inline u64 load_relaxed(const u64* address) {
+  u64 word;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");
+  return word;
+}
+
+inline void store_relaxed(u64* address, u64 word) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
+}
+
+/// Every kernel starts with this, since it may be launched while the one before it is still
+/// running (programmatic dependent launch). It then lets the next one be launched likewise.
+inline void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+inline u64 nanoseconds() {
+  u64 time;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  return time;
+}

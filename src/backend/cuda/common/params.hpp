@@ -1,0 +1,110 @@
+#pragma once
+
+// What the planner and the kernels must agree on. Both compilers read this file, and NVRTC has no
+// standard headers. Every member of a kernel's parameter is 8 bytes wide, so none is padded.
+
+namespace upsweep::cuda {
+
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+
+inline constexpr int warp_size = 32;
+inline constexpr int max_rank = 32;
+
+// As in ops/order.hpp, which rules/names.cpp checks.
+inline constexpr float overflow_scale = 0x1p-64F;
+inline constexpr float least_scaled_term = 0x1p-39F;
+template <class Float>
+inline constexpr Float affine_input_limit = Float(sizeof(Float) == 8 ? 0x1p960 : 0x1p64);
+
+// Scans and reductions
+
+inline constexpr int leaf_size = 8;
+
+/// A tensor [outer, length, inner], and how many tiles cover its last two axes.
+struct Extents {
+  i64 outer;
+  i64 length;
+  i64 inner;
+  i64 tiles;
+  i64 strips;
+};
+
+/// The bytes from one chunk of a tile to the next in shared memory: see common/tile.cuh. It is an
+/// odd multiple of what a warp reads from each chunk at once, so those reads share no bank.
+constexpr int chunk_pitch(int element_bytes, int vector, int items, int columns, int chunks) {
+  const int bytes = items * columns * element_bytes;
+  const int columns_in_warp = chunks < warp_size ? warp_size / chunks : 1;
+  const int elements = columns_in_warp > vector ? columns_in_warp : vector;
+  const int read = columns > 1 ? elements * element_bytes : bytes < 16 ? bytes : 16;
+  const int unit = read < 4 ? 4 : read;
+  return ((bytes + unit - 1) / unit | 1) * unit;
+}
+
+inline constexpr int scan_reverse = 1;
+inline constexpr int scan_flip_output = 2;
+inline constexpr int scan_exclusive = 4;
+inline constexpr int scan_has_state = 8;
+
+/// The axes of one kind, kept or reduced, of a reduction over several runs of axes.
+struct StridedAxes {
+  i64 count;  ///< The product of the extents.
+  i64 rank;
+  i64 extents[max_rank / 2];
+  i64 strides[max_rank / 2];
+};
+
+// Scatters
+
+/// As the `TupleSize` of ScatterElements, which has one index for each update.
+inline constexpr int no_tuples = -1;
+
+/// What the kernels of one scatter tell each other. It starts as zeros.
+struct ScatterStatus {
+  u64 bad_position;  ///< The complement of the first bad index's position, so that 0 means none.
+  u32 mixed_rows;    ///< Some row of indices holds two different values.
+};
+
+/// What the message about a bad index needs to know of its call.
+struct IndexShape {
+  i64 tuples;
+  i64 rank;
+  i64 extents[max_rank];
+};
+
+/// A bad index, in host memory that the device can write. It is complete in itself, since a graph
+/// may be replayed long after the host has forgotten the call.
+struct IndexReport {
+  u64 call;  ///< Written last. 0 while the report is empty.
+  i64 position;
+  i64 value;
+  i64 extent;
+  IndexShape shape;
+};
+
+inline constexpr int index_report_count = 64;
+
+/// A run of equal keys is totalled in blocks of this many, those totals likewise, and so on.
+inline constexpr int run_radix_bits = 5;
+inline constexpr int run_radix = 1 << run_radix_bits;
+
+inline constexpr int scatter_threads = 256;
+/// The positions that each thread of a grid-stride loop loads before it uses the first.
+inline constexpr int scatter_items = 4;
+
+/// The slots from one sequence to the next in scatter/direct.cuh: an odd number of vectors of four.
+constexpr int match_pitch(int length) { return ((length + 3) / 4 | 1) * 4; }
+
+// The sort
+
+inline constexpr int max_digit_bits = 9;
+inline constexpr int sort_threads = 1 << max_digit_bits;
+constexpr int sort_items(int offset_bytes) { return 32 / offset_bytes; }
+
+}  // namespace upsweep::cuda

@@ -1,0 +1,91 @@
+#include "backend/cuda/common/tile.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "backend/cuda/common/params.hpp"
+
+namespace upsweep::cuda {
+namespace {
+
+/// More items would not fit in a thread's registers.
+constexpr std::int64_t most_items = 32;
+/// A look-back's radix is a tile's chunks, up to a warp. A smaller one would make its tree deep.
+constexpr std::int64_t least_chunks = 8;
+
+std::int64_t strip_columns(std::int64_t inner, const TileTuning& tuning,
+                           std::int64_t element_bytes) {
+  const std::int64_t most = std::clamp<std::int64_t>(
+      bit_floor(tuning.strip_bytes) / element_bytes, 2, 2 * tuning.threads / least_chunks);
+  const std::int64_t strips = ceil_div(inner, most);
+  // Each width is a kernel of its own, so strips are evened out only where a last, narrow one would
+  // leave many threads idle.
+  if (strips > 8) return most;
+  const std::int64_t vector = std::gcd(vector_size(element_bytes, 16, inner), most);
+  return round_up(ceil_div(inner, strips), vector);
+}
+
+}  // namespace
+
+std::string Access::name() const { return fmt::format("Access<{}, {}>", element, vector); }
+
+std::int64_t Tile::items_for(const TileTuning& tuning, std::int64_t element_bytes) {
+  return std::clamp<std::int64_t>(bit_floor(tuning.thread_bytes / element_bytes), leaf_size,
+                                  most_items);
+}
+
+Tile Tile::for_tree(const Layout& layout, const TileTuning& tuning, std::int64_t element_bytes,
+                    std::int64_t items) {
+  Tile tile{layout};
+  tile.columns = strip_columns(layout.inner, tuning, element_bytes);
+  tile.items = std::min(items, bit_ceil(layout.length));
+  const std::int64_t all_chunks =
+      std::max(least_chunks, bit_floor(tuning.threads * 5 / 4 / tile.columns));
+  tile.chunks = std::min(all_chunks, bit_ceil(ceil_div(layout.length, tile.items)));
+  tile.slabs = all_chunks / tile.chunks;
+  return tile;
+}
+
+Tile Tile::for_loop(const Layout& layout, const TileTuning& tuning, std::int64_t element_bytes,
+                    std::int64_t multiprocessors) {
+  Tile tile = for_tree(layout, tuning, element_bytes, items_for(tuning, element_bytes));
+  // Only one thread of each sequence computes, so a block takes more sequences, and less of each,
+  // while there are blocks enough.
+  while (tile.chunks > 2 && tile.slabs < layout.outer &&
+         tile.blocks_across() >= 8 * multiprocessors) {
+    tile.chunks /= 2;
+    tile.slabs *= 2;
+  }
+  return tile;
+}
+
+std::string Tile::name() const {
+  return fmt::format("Tile<{}, {}, {}, {}>", items, chunks, slabs, columns);
+}
+
+std::int64_t Tile::tiles() const {
+  return std::max<std::int64_t>(ceil_div(layout.length, items * chunks), 1);
+}
+
+std::int64_t Tile::blocks_across() const {
+  return ceil_div(layout.outer, slabs) * ceil_div(layout.inner, columns);
+}
+
+Arguments Tile::extents(std::int64_t blocks_along) const {
+  return {layout.outer, layout.length, layout.inner, blocks_along, ceil_div(layout.inner, columns)};
+}
+
+Access Tile::access(std::string element, std::int64_t element_bytes, std::int64_t alignment) const {
+  const std::int64_t run = columns == 1 ? layout.length : std::gcd(layout.inner, columns);
+  return {std::move(element), element_bytes,
+          vector_size(element_bytes, alignment, std::gcd(run, items))};
+}
+
+std::int64_t Tile::stage_bytes(const Access& access) const {
+  const std::int64_t all_chunks = slabs * chunks;
+  const std::int64_t pitch = chunk_pitch(int(access.element_bytes), int(access.vector), int(items),
+                                         int(columns), int(all_chunks));
+  return round_up(all_chunks * pitch, 16);
+}
+
+}  // namespace upsweep::cuda

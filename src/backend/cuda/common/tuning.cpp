@@ -1,0 +1,64 @@
+#include "backend/cuda/common/tuning.hpp"
+
+#include "backend/common/variants.hpp"
+#include "backend/cuda/planner.hpp"
+
+namespace upsweep::cuda {
+namespace {
+
+using backend::TuningKey;
+
+// The upper limits keep a tile within the shared memory of every supported GPU.
+constexpr TuningKey<TileTuning> scan_keys[] = {
+    {"scan_threads", &TileTuning::threads, 32, 512},
+    {"scan_thread_bytes", &TileTuning::thread_bytes, 16, 128},
+    {"scan_strip_bytes", &TileTuning::strip_bytes, 16, 256},
+};
+constexpr TuningKey<TileTuning> reduce_keys[] = {
+    {"reduce_threads", &TileTuning::threads, 32, 512},
+    {"reduce_thread_bytes", &TileTuning::thread_bytes, 16, 128},
+    {"reduce_strip_bytes", &TileTuning::strip_bytes, 16, 256},
+};
+constexpr TuningKey<ScatterTuning> scatter_keys[] = {
+    {"row_width", &ScatterTuning::row_width},
+    {"row_updates", &ScatterTuning::row_updates},
+    {"sparse_factor", &ScatterTuning::sparse_factor},
+    {"small_table", &ScatterTuning::small_table},
+    {"wide_offsets", &ScatterTuning::wide_offsets, 0, std::int64_t{1} << 31},
+    {"blocks", &ScatterTuning::blocks, 1, 1 << 10},
+    {"atomic_blocks", &ScatterTuning::atomic_blocks, 1, 1 << 10},
+};
+constexpr TuningKey<Tuning> launch_keys[] = {{"overlap", &Tuning::overlap, 0, 1}};
+
+std::string checked_variant(std::string_view name) {
+  const std::array families = {scan_variants(), reduce_variants(), scatter_variants()};
+  const auto has = [&](const auto& names) { return std::ranges::count(names, name) > 0; };
+  if (!name.empty() && std::ranges::none_of(families, has)) {
+    fail_argument("CUDA has no variant '{}'; scans have {}; reductions {}; scatters {}", name,
+                  fmt::join(families[0], ", "), fmt::join(families[1], ", "),
+                  fmt::join(families[2], ", "));
+  }
+  return std::string(name);
+}
+
+}  // namespace
+
+void Tuning::set(std::string_view key, std::string_view value) {
+  using backend::set_tuning;
+  if (key == "reset") {
+    *this = {};
+  } else if (key == "variant") {
+    variant = checked_variant(value);
+  } else if (!set_tuning(scan, scan_keys, key, value) &&
+             !set_tuning(reduce, reduce_keys, key, value) &&
+             !set_tuning(scatter, scatter_keys, key, value) &&
+             !set_tuning(*this, launch_keys, key, value)) {
+    const auto names = [](const auto& keys) {
+      return fmt::to_string(fmt::join(backend::names_in(keys), ", "));
+    };
+    fail_argument("CUDA has no tuning key '{}'; it has reset, variant, {}, {}, {}, {}", key,
+                  names(scan_keys), names(reduce_keys), names(scatter_keys), names(launch_keys));
+  }
+}
+
+}  // namespace upsweep::cuda

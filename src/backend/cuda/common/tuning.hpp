@@ -1,0 +1,49 @@
+#pragma once
+
+// The numbers that route problems and shape kernels. None changes the bits of a scan or reduction.
+
+#include <string>
+
+#include "backend/common/tuning.hpp"
+#include "core/arithmetic.hpp"
+
+namespace upsweep::cuda {
+
+/// What common/tile.hpp aims for.
+struct TileTuning {
+  std::int64_t threads = 256;
+  /// Of the elements that one thread holds.
+  std::int64_t thread_bytes = 128;
+  /// Of one row of a strip of columns.
+  std::int64_t strip_bytes = 128;
+};
+
+struct ScatterTuning {
+  /// Rows of updates are sorted from this width, and this many updates in all.
+  std::int64_t row_width = 8;
+  std::int64_t row_updates = 1 << 20;
+  /// A table of all destinations is not worth it where they outnumber the updates by this factor,
+  /// and also exceed `small_table`.
+  std::int64_t sparse_factor = 16;
+  std::int64_t small_table = 1 << 20;
+  /// Positions take 64 bits from this count on.
+  std::int64_t wide_offsets = std::int64_t{1} << 31;
+  /// The most blocks of a kernel that strides over its work, for each multiprocessor.
+  std::int64_t blocks = 32;
+  /// The same for the kernel with a cache of destinations, which each block must fill and flush.
+  std::int64_t atomic_blocks = 8;
+};
+
+struct Tuning {
+  std::string variant;
+  TileTuning scan;
+  TileTuning reduce;
+  ScatterTuning scatter;
+  /// Whether a kernel may be launched while the one before it is still running.
+  std::int64_t overlap = 1;
+
+  /// "reset" restores the defaults.
+  void set(std::string_view key, std::string_view value);
+};
+
+}  // namespace upsweep::cuda

@@ -1,0 +1,63 @@
+#pragma once
+
+// One pass of a pairwise tree. A thread totals one chunk, and butterflies total the chunks of each
+// sequence in the tile. The output is [outer, tiles, inner]: totals for the next pass, or results.
+
+#include "common/tile.cuh"
+#include "common/warp.cuh"
+#include "rules/rules.cuh"
+
+/// As the `Out` of a pass that is not the last.
+struct Unfinished;
+
+/// `count` is the number of terms in each of the whole reduction's sequences.
+template <class Rule, class Tile, class Input, class Out>
+__global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
+    reduce_tree(const typename Input::Element* input, void* output, const Extents extents,
+                i64 count) {
+  using Term = typename Rule::Term;
+  using Total = typename Rule::Total;
+  constexpr int items = Tile::items;
+  constexpr int lanes = lesser(Tile::chunks, warp_size);
+  constexpr int warps = Tile::chunks / lanes;
+  wait_for_previous_kernel();
+  const Stage<Tile, Input> stage(dynamic_shared_memory());
+  const Tile tile(extents);
+  const int sequence = threadIdx.x / Tile::chunks;
+  const int chunk = threadIdx.x % Tile::chunks;
+  stage.load(tile, input);
+  wait_for_copies();
+  __syncthreads();
+
+  Total total = Rule::identity();
+  const int steps_left = tile.steps_left - chunk * items;
+  if (steps_left > 0) {
+    typename Input::Element elements[items];
+    Term terms[items];
+    stage.read(sequence, chunk, elements);
+#pragma unroll
+    for (int i = 0; i < items; ++i) terms[i] = Term(elements[i]);
+    if (steps_left < items) {
+#pragma unroll
+      for (int i = 1; i < items; ++i) terms[i] = i < steps_left ? terms[i] : Rule::neutral();
+    }
+    total = total_of<Rule>(terms);
+  }
+
+  total = warp_tree<Rule, lanes>(total);
+  if constexpr (warps > 1) {
+    __shared__ Total warp_totals[Tile::sequences][warps];
+    if (lane_index() == 0) warp_totals[sequence][chunk / lanes] = total;
+    __syncthreads();
+    if (chunk >= lanes) return;
+    total = warp_tree<Rule, warps>(warp_totals[sequence][chunk % warps]);
+  }
+
+  if (chunk != 0 || !tile.holds(sequence)) return;
+  const i64 offset = tile.offset_of(sequence, tile.index, extents.tiles);
+  if constexpr (is_same<Out, Unfinished>) {
+    static_cast<Total*>(output)[offset] = total;
+  } else {
+    static_cast<Out*>(output)[offset] = Rule::template finish<Out>(total, count);
+  }
+}

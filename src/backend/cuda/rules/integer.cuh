@@ -1,0 +1,92 @@
+#pragma once
+
+// Rules that add and multiply integers. Scans and scatters wrap. Reductions clamp the exact result.
+
+#include "rules/rule.cuh"
+
+/// `Word` is unsigned, and at least as wide as the output.
+template <class Word, bool Multiplies>
+struct Wrapping : BasicRule {
+  using Term = Word;
+  using Total = Word;
+  using Loop = Wrapping;
+
+  static Term neutral() { return Multiplies ? 1 : 0; }
+  static Total identity() { return neutral(); }
+  static Total step(Total total, Term x) { return combine(total, x); }
+  static Total combine(Total left, Total right) { return Multiplies ? left * right : left + right; }
+  static Total leaf(const Term (&x)[leaf_size]) {
+    return pairwise_total<Wrapping, leaf_size>([&](int i) { return x[i]; });
+  }
+
+  static Total enter_loop(Total total) { return total; }
+  template <class Out>
+  static Out finish(Total total, i64) {
+    return Out(total);
+  }
+};
+
+template <class Word>
+using WrappingSum = Wrapping<Word, false>;
+template <class Word>
+using WrappingProduct = Wrapping<Word, true>;
+
+template <class Integer>
+Bits<Integer> magnitude_of(Integer x) {
+  return is_signed<Integer> && x < Integer(0) ? 0 - Bits<Integer>(x) : Bits<Integer>(x);
+}
+
+/// No output type holds more, so whatever is larger gives the same clamped result.
+inline u64 saturating_product(u64 a, u64 b) { return __umul64hi(a, b) != 0 ? ~u64{0} : a * b; }
+
+template <class Integer, TermOf Kind, Finish Ending>
+struct ExactSum : BasicRule {
+  using Term = Integer;
+  using Total = i128;
+
+  static Term neutral() { return 0; }
+  static Total identity() { return 0; }
+  static Total combine(Total left, Total right) { return left + right; }
+  static Total leaf(const Term (&x)[leaf_size]) {
+    using Wide = Conditional<sizeof(Integer) == 4 && Kind != TermOf::square, i64, i128>;
+    return pairwise_sum<leaf_size>([&](int i) {
+      const u64 magnitude = magnitude_of(x[i]);
+      if constexpr (Kind == TermOf::square) return Wide(saturating_product(magnitude, magnitude));
+      return Kind == TermOf::magnitude ? Wide(magnitude) : Wide(x[i]);
+    });
+  }
+
+  template <class Out>
+  static Out finish(Total total, i64 count) {
+    if (Ending == Finish::divide_by_count && count > 0) {
+      // A division of 128 bits is several times slower.
+      total = total == i64(total) ? i64(total) / count : total / count;
+    }
+    return saturate<Out>(total);
+  }
+};
+
+template <class Integer>
+struct ExactProduct : BasicRule {
+  using Term = Integer;
+  struct Total {
+    u64 magnitude;
+    u64 negative;
+  };
+
+  static Term neutral() { return 1; }
+  static Total identity() { return {1, 0}; }
+  static Total combine(Total left, Total right) {
+    return {saturating_product(left.magnitude, right.magnitude), left.negative ^ right.negative};
+  }
+  static Total leaf(const Term (&x)[leaf_size]) {
+    return pairwise_total<ExactProduct, leaf_size>([&](int i) {
+      return Total{magnitude_of(x[i]), is_signed<Integer> && x[i] < Integer(0)};
+    });
+  }
+
+  template <class Out>
+  static Out finish(Total total, i64) {
+    return saturate<Out>(total.negative != 0 ? -i128(total.magnitude) : i128(total.magnitude));
+  }
+};

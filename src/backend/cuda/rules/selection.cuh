@@ -1,0 +1,72 @@
+#pragma once
+
+// Rules that pick one of their terms.
+
+#include "rules/rule.cuh"
+
+/// A minimum or a maximum, as the maximum of unsigned keys. NaN has the greatest key, and -0 lies
+/// below +0. Atomics can use the keys too: 0 never wins over a term.
+template <class Value, bool Least>
+struct Extremum : BasicRule {
+  using Term = Value;
+  using Total = Bits<Value>;
+
+  static Total key_of(Value x) {
+    Total key = bit_cast<Total>(x);
+    if constexpr (is_float<Value>) {
+      if (is_nan(x)) return ~Total{0};
+      key ^= (key & sign) != 0 ? ~Total{0} : sign;
+    } else if constexpr (is_signed<Value>) {
+      key ^= sign;
+    }
+    return Least ? ~key : key;
+  }
+
+  static Term neutral() {
+    if constexpr (is_float<Value>) {
+      return Least ? infinity<Value>() : -infinity<Value>();
+    } else {
+      return Least ? greatest_integer<Value> : least_integer<Value>;
+    }
+  }
+  static Total identity() { return key_of(neutral()); }
+  static Total step(Total total, Term x) { return combine(total, key_of(x)); }
+  static Total combine(Total left, Total right) { return greater(left, right); }
+  static Total leaf(const Term (&x)[leaf_size]) {
+    return pairwise_total<Extremum, leaf_size>([&](int i) { return key_of(x[i]); });
+  }
+
+  template <class Out>
+  static Out finish(Total key, i64) {
+    if (Least) key = ~key;
+    if constexpr (is_float<Value>) {
+      return Out(bit_cast<Value>(key ^ ((key & sign) != 0 ? sign : ~Total{0})));
+    } else {
+      // The identity may lie beyond the range of a narrow type.
+      return saturate<Out>(bit_cast<Value>(is_signed<Value> ? key ^ sign : key));
+    }
+  }
+
+ private:
+  static constexpr Total sign = Total{1} << (8 * sizeof(Value) - 1);
+};
+
+template <class Value>
+using Minimum = Extremum<Value, true>;
+template <class Value>
+using Maximum = Extremum<Value, false>;
+
+/// The later term replaces the earlier. Elements of any type come as unsigned integers, so that
+/// they keep their bits.
+template <class Word>
+struct Last : BasicRule {
+  using Term = Word;
+  using Total = Word;
+
+  static Total identity() { return 0; }
+  static Total step(Total, Term x) { return x; }
+  template <class Out>
+  static Out finish(Total total, i64) {
+    return Out(total);
+  }
+};

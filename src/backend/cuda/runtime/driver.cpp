@@ -1,0 +1,42 @@
+#include "backend/cuda/runtime/driver.hpp"
+
+#include <algorithm>
+
+namespace upsweep::cuda {
+namespace {
+
+Library driver_library() {
+  Library library("libcuda.so.1");
+  if (!library) {
+    fail(ErrorCode::unsupported,
+         "CUDA needs an NVIDIA GPU and its driver, but the driver's libcuda.so.1 was not found");
+  }
+  return library;
+}
+
+ErrorCode code_of(Result outcome) {
+  if (outcome == result::out_of_memory) return ErrorCode::out_of_memory;
+  if (outcome == result::invalid_handle || outcome == result::invalid_context ||
+      (outcome >= result::first_of_capture && outcome <= result::last_of_capture)) {
+    return ErrorCode::invalid_argument;
+  }
+  return std::ranges::count(result::sticky, outcome) > 0 ? ErrorCode::device_lost
+                                                         : ErrorCode::internal;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  // Never destroyed, since tensors may be freed while the process exits.
+  static const Driver& loaded = *new Driver{driver_library()};
+  return loaded;
+}
+
+void fail_driver(Result outcome, const char* function) {
+  const char* text = nullptr;
+  driver().error_string.unchecked(outcome, &text);
+  fail(code_of(outcome), "CUDA error {} in {}: {}", outcome, function,
+       text != nullptr ? text : "unknown");
+}
+
+}  // namespace upsweep::cuda

@@ -1,0 +1,184 @@
+#pragma once
+
+// From an update's position to its destination, and what happens to a bad index. The first kernel
+// of a scatter notes the first bad one in the status. The last then applies no update, and reports
+// it to the host.
+
+#include "common/grid.cuh"
+#include "rules/rules.cuh"
+
+/// How an update's position and index give its destination.
+template <int Rank, int TupleSize>
+struct ScatterLayout {
+  i64 count;  ///< Of positions.
+  i64 slots;  ///< The extent of data along the scattered axis.
+  i64 index_stride;
+  i64 extents[Rank];  ///< Of the updates.
+  i64 strides[Rank];  ///< Of the data.
+  i64 tuple_extents[greater(TupleSize, 1)];
+};
+
+/// The first parameter of every scatter kernel. Positions and destinations count elements, or whole
+/// rows where the planner has left the last axis out of `layout`.
+template <class IndexType, class OffsetType, int Rank, int Axis, int TupleSize>
+struct Indexing {
+  using Index = IndexType;
+  using Offset = OffsetType;
+  static constexpr Offset invalid = ~Offset{0};
+  static constexpr bool along_last_axis = Axis == Rank - 1;
+
+  struct Coordinates {
+    Offset base;  ///< The destination, but for the scattered axis.
+    Offset step;  ///< The update's own coordinate on that axis.
+  };
+
+  Coordinates locate(Offset position) const {
+    Coordinates at{0, 0};
+#pragma unroll
+    for (int axis = Rank - 1; axis >= 0; --axis) {
+      const Offset coordinate = axis > 0 ? position % Offset(layout.extents[axis]) : position;
+      if (axis > 0) position /= Offset(layout.extents[axis]);
+      if (axis == Axis) {
+        at.step = coordinate;
+      } else {
+        at.base += axis == Rank - 1 ? coordinate : coordinate * Offset(layout.strides[axis]);
+      }
+    }
+    return at;
+  }
+
+  /// The destination's coordinate on the scattered axis, or `invalid`.
+  Offset slot(Offset position, Offset step) const {
+    if constexpr (TupleSize == no_tuples) {
+      return normalized(indices[position * layout.index_stride], layout.slots);
+    } else {
+      Offset row = 0;
+      bool valid = true;
+#pragma unroll
+      for (int i = 0; i < TupleSize; ++i) {
+        const Offset part = normalized(indices[i64(step) * TupleSize + i], layout.tuple_extents[i]);
+        valid &= part != invalid;
+        row = row * Offset(layout.tuple_extents[i]) + part;
+      }
+      return valid ? row : invalid;
+    }
+  }
+
+  Offset destination(Coordinates at, Offset in_slot) const {
+    return at.base + (Axis == Rank - 1 ? in_slot : in_slot * Offset(layout.strides[Axis]));
+  }
+
+  /// Or `invalid`.
+  Offset destination(Offset position) const {
+    const Coordinates at = locate(position);
+    const Offset in_slot = slot(position, at.step);
+    return in_slot == invalid ? invalid : destination(at, in_slot);
+  }
+
+  Offset length() const { return Offset(layout.extents[Axis]); }
+
+  /// The distance between positions that are neighbours on the scattered axis.
+  Offset step_stride() const {
+    Offset stride = 1;
+#pragma unroll
+    for (int axis = Axis + 1; axis < Rank; ++axis) stride *= Offset(layout.extents[axis]);
+    return stride;
+  }
+
+  /// For an update whose destination is `invalid`.
+  void note_bad(Offset position) const {
+    i64 at = position * layout.index_stride;
+    if constexpr (TupleSize > 0) {
+      at = i64(locate(position).step) * TupleSize;
+      while (normalized(indices[at], extent_at(at)) != invalid) ++at;
+    }
+    atomicMax(&status->bad_position, ~u64(at));
+  }
+
+  bool failed() const { return status->bad_position != 0; }
+
+  /// `failed`, for the last kernel, which also tells the host.
+  bool report_failure() const {
+    if (!failed()) return false;
+    // A report that is still there has not been thrown yet, so this failure would be noticed too.
+    volatile IndexReport& report = reports[call % index_report_count];
+    if (is_first_thread() && report.call == 0) {
+      const i64 position = i64(~status->bad_position);
+      report.position = position;
+      report.value = indices[position];
+      report.extent = extent_at(position);
+      report.shape.tuples = shape.tuples;
+      report.shape.rank = shape.rank;
+#pragma unroll 1
+      for (int axis = 0; axis < shape.rank; ++axis) {
+        report.shape.extents[axis] = shape.extents[axis];
+      }
+      __threadfence_system();
+      report.call = call;
+    }
+    return true;
+  }
+
+  const Index* indices;
+  ScatterStatus* status;
+  IndexReport* reports;
+  u64 call;
+  Condition condition;
+  ScatterLayout<Rank, TupleSize> layout;
+  IndexShape shape;
+
+ private:
+  static Offset normalized(Index index, i64 extent) {
+    // Offsets of 32 bits are for extents below 2^31.
+    using Signed = Conditional<sizeof(Index) == 4 && sizeof(Offset) == 4, i32, i64>;
+    const auto from_start = Bits<Signed>(index < 0 ? index + Signed(extent) : Signed(index));
+    return from_start < Bits<Signed>(extent) ? Offset(from_start) : invalid;
+  }
+
+  i64 extent_at(i64 index_position) const {
+    return TupleSize > 0 ? layout.tuple_extents[index_position % greater(TupleSize, 1)]
+                         : layout.slots;
+  }
+};
+
+/// For routes whose first kernel would otherwise write to the output.
+template <class Indexing>
+__global__ void check_indices(const __grid_constant__ Indexing indexing) {
+  using Offset = typename Indexing::Offset;
+  wait_for_previous_kernel();
+  if (!indexing.condition.holds()) return;
+  grid_stride<Offset>(
+      indexing.layout.count, [&](Offset at) { return indexing.slot(at, indexing.locate(at).step); },
+      [&](Offset at, Offset slot) {
+        if (slot == Indexing::invalid) indexing.note_bad(at);
+      });
+}
+
+/// For routes whose last kernel is also their first.
+template <class Indexing>
+__global__ void report_indices(const __grid_constant__ Indexing indexing) {
+  wait_for_previous_kernel();
+  if (indexing.condition.holds()) indexing.report_failure();
+}
+
+/// Finds out whether each row of `width` indices repeats one value.
+template <class Index, class Offset, int Size>
+__global__ void find_mixed_rows(const Index* indices, i64 count, i64 width, ScatterStatus* status) {
+  wait_for_previous_kernel();
+  struct Loaded {
+    Vector<Index, Size> values;
+    Index first;
+  };
+  bool mixed = false;
+  grid_stride<Offset>(
+      count / Size,
+      [&](Offset at) {
+        return Loaded{reinterpret_cast<const Vector<Index, Size>*>(indices)[at],
+                      indices[at * Size - at * Size % Offset(width)]};
+      },
+      [&](Offset, const Loaded& loaded) {
+#pragma unroll
+        for (int i = 0; i < Size; ++i) mixed |= loaded.values[i] != loaded.first;
+      });
+  raise_if_any(&status->mixed_rows, mixed);
+}

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "backend/cuda/common/builder.hpp"
+
+namespace upsweep::cuda {
+
+/// What a scatter's positions and destinations count.
+enum class Unit : std::uint8_t {
+  element,
+  row,  ///< The last axis, where one index holds for all of it.
+};
+
+/// A scatter as one route sees it: the `Indexing` of indexing.cuh, and what follows from it.
+class Scatter {
+ public:
+  /// `status` is a cleared `ScatterStatus`.
+  Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Unit unit, Word status,
+          const Condition& when = {});
+
+  /// The same scatter, for another route.
+  Scatter as(Unit unit, const Condition& when) const {
+    return {problem, tuning, unit, status_, when};
+  }
+
+  /// The type of the elements. Those that are only moved go as integers, which keeps their bits.
+  std::string element() const;
+
+  bool is_conditional() const { return condition.flag.base != Base::zero; }
+  /// Scratch that is cleared only if this route runs.
+  Word cleared_scratch(Builder& builder, std::int64_t bytes) const;
+
+  /// A strided kernel of `header` whose last template parameter and first argument is the indexing.
+  void launch(Builder& builder, std::string_view header, std::string_view name,
+              std::string_view parameters, const Arguments& more = {}) const;
+  void check_indices(Builder& builder) const;
+  void report_indices(Builder& builder) const;
+  /// Gives the output the data's values, unless it is the data.
+  void copy_data(Builder& builder) const;
+  /// Returns the condition that some row of indices holds different values.
+  Condition find_mixed_rows(Builder& builder) const;
+
+  const ops::ScatterProblem& problem;
+  const ScatterTuning& tuning;
+  const Condition condition;
+  /// The elements in a unit.
+  const std::int64_t width;
+  /// The units of updates, and of data.
+  std::int64_t count;
+  std::int64_t destinations;
+  /// The type of positions and destinations.
+  DType offset;
+  std::string indexing;
+  Arguments arguments;
+
+ private:
+  /// The same scatter with one position for each index, or tuple of them.
+  Scatter by_index() const { return as(problem.tuples ? Unit::row : Unit::element, condition); }
+
+  Word status_;
+};
+
+}  // namespace upsweep::cuda

@@ -1,0 +1,87 @@
+#include "backend/common/variants.hpp"
+#include "backend/cuda/common/params.hpp"
+#include "backend/cuda/planner.hpp"
+#include "backend/cuda/scatter/routes.hpp"
+
+namespace upsweep::cuda {
+namespace {
+
+bool writes(const Scatter& scatter) { return scatter.count > 0 && scatter.destinations > 0; }
+
+/// Whether each index could stand for a whole row of the data. ScatterND's always does.
+bool may_have_rows(const Scatter& s) {
+  const ops::ScatterProblem& p = s.problem;
+  // Under a condition, it is already known not to.
+  return writes(s) && !s.is_conditional() && p.axis + 2 == p.data.rank() &&
+         p.inner() == p.data[p.axis + 1];
+}
+
+void add_empty_scatter(const Scatter& scatter, Builder& builder) {
+  scatter.copy_data(builder);
+  scatter.check_indices(builder);
+  scatter.report_indices(builder);
+}
+
+void add_row_scatter(const Scatter& scatter, Builder& builder);
+
+constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_table[] = {
+    {"empty", "no update can be applied, so the indices are only checked", add_empty_scatter,
+     [](const Scatter& s) { return !writes(s); }, backend::always},
+    {"unique", "no two updates share a destination, so each is applied by itself",
+     add_unique_scatter,
+     [](const Scatter& s) {
+       return writes(s) && (s.problem.unique || s.problem.length() == 1);
+     },
+     backend::always},
+    {"rows", "indices that stand for whole rows are sorted, and each row gathers its updates",
+     add_row_scatter, may_have_rows,
+     [](const Scatter& s) {
+       const ops::ScatterProblem& p = s.problem;
+       if (p.inner() >= s.tuning.row_width && p.size() >= s.tuning.row_updates) return true;
+       // Where the elements would be sorted, it is better to sort the rows.
+       return p.tuples && p.length() > ops::short_sequence_limit &&
+              (!has_accumulator(p) || is_sparse(s));
+     }},
+    {"matching", "each update searches its short sequence for others with its destination",
+     add_matching_scatter,
+     [](const Scatter& s) {
+       return writes(s) && s.problem.length() <= ops::short_sequence_limit;
+     },
+     backend::always},
+    {"atomic", "updates are accumulated by integer atomics, whose order does not matter",
+     add_atomic_scatter,
+     [](const Scatter& s) { return writes(s) && has_accumulator(s.problem); },
+     [](const Scatter& s) {
+       return accumulates_directly(s.problem) || !is_sparse(s);
+     }},
+    {"sorted", "updates are sorted by destination, and each destination gathers its own",
+     add_sorted_scatter, writes, backend::always},
+};
+
+/// ScatterElements has rows only if its indices repeat across them, which the device finds out. So
+/// both routes are launched, and one of them does nothing.
+void add_row_scatter(const Scatter& scatter, Builder& builder) {
+  if (scatter.problem.tuples) {
+    return add_sorted_scatter(scatter.as(Unit::row, {}), builder);
+  }
+  const Condition mixed = scatter.find_mixed_rows(builder);
+  builder.with_own_scratch(
+      [&] { add_sorted_scatter(scatter.as(Unit::row, {mixed.flag, false}), builder); });
+  const Scatter elements = scatter.as(Unit::element, mixed);
+  backend::choose(scatter_table, elements, "").method(elements, builder);
+}
+
+}  // namespace
+
+Program plan(const ops::ScatterProblem& problem, Builder builder) {
+  const Scatter scatter(problem, builder.tuning.scatter, Unit::element,
+                        builder.cleared_scratch(sizeof(ScatterStatus)));
+  const auto& variant =
+      backend::choose(scatter_table, scatter, builder.tuning.variant);
+  variant.method(scatter, builder);
+  return std::move(builder).finish(variant.name, variant.why);
+}
+
+std::vector<std::string_view> scatter_variants() { return backend::names_in(scatter_table); }
+
+}  // namespace upsweep::cuda

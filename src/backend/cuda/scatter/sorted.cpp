@@ -1,0 +1,69 @@
+#include "backend/cuda/common/params.hpp"
+#include "backend/cuda/rules/names.hpp"
+#include "backend/cuda/scatter/routes.hpp"
+#include "backend/cuda/sort/radix_sort.hpp"
+
+namespace upsweep::cuda {
+namespace {
+
+using ops::Role;
+
+constexpr std::string_view sorted_header = "scatter/sorted.cuh";
+
+/// Sorts the updates by destination, and returns the `Runs` of sorted.cuh.
+Arguments add_runs(const Scatter& scatter, Builder& builder, bool with_table) {
+  const std::int64_t pair_bytes = 2 * bytes_of(scatter.offset);
+  const Word records = builder.scratch(pair_bytes * scatter.count);
+  const Word unsorted = builder.cleared_scratch(4);
+  const Word table =
+      with_table ? scatter.cleared_scratch(builder, pair_bytes * scatter.destinations) : Word();
+  scatter.launch(builder, sorted_header, "make_records", "", {records, unsorted});
+  const Word sorted = add_radix_sort(builder, records, scatter.count, scatter.destinations,
+                                     scatter.offset, {unsorted});
+  Arguments runs{records, sorted, unsorted, scatter.count, table};
+  if (with_table) scatter.launch(builder, sorted_header, "find_runs", "", runs);
+  return runs;
+}
+
+}  // namespace
+
+void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
+  const ops::ScatterProblem& p = scatter.problem;
+  const bool sparse = is_sparse(scatter);
+  const Arguments runs = add_runs(scatter, builder, !sparse);
+
+  const bool is_tree = p.rule != ops::Rule::last && !needs_loop(p);
+  const std::string_view fold = is_tree ? "tree" : needs_loop(p) ? "in_order" : "last";
+  const RuleName rule = rule_name(p, is_tree ? Grouping::tree : Grouping::loop);
+  // A thread's totals must fit in its registers, beside a batch of updates.
+  const std::int64_t vector = std::min(
+      vector_size(bytes_of(p.type), builder.placement.alignment, scatter.width),
+      32 / rule.total_bytes);
+  const std::int64_t vectors = scatter.width / vector;
+  const std::string types =
+      fmt::format("Rows<{}, {}, {}>, {}", rule.text(), scatter.element(), vector, scatter.indexing);
+
+  const std::int64_t levels = is_tree ? (bit_width(p.length()) - 1) / run_radix_bits : 0;
+  const auto places = [&](std::int64_t level) { return scatter.count >> (level * run_radix_bits); };
+  std::int64_t all_places = 0;
+  for (std::int64_t level = 1; level <= levels; ++level) all_places += places(level);
+  const Word blocks = builder.scratch(all_places * scatter.width * rule.total_bytes);
+  const Arguments common{scatter.arguments, runs, Role::updates, blocks, vectors, levels};
+  for (std::int64_t level = 1; level <= levels; ++level) {
+    builder.launch_strided({sorted_header, fmt::format("total_blocks<{}>", types)},
+                           places(level) * vectors, 1, {common, level});
+  }
+
+  const auto kernel = [&](std::string_view name) -> Kernel {
+    return {sorted_header, fmt::format("{}<{}, Fold::{}>", name, types, fold)};
+  };
+  if (sparse) {
+    scatter.copy_data(builder);
+    builder.launch_strided(kernel("fold_runs"), scatter.count * vectors, 1, {common, Role::output});
+  } else {
+    builder.launch_strided(kernel("fold_destinations"), scatter.destinations * vectors, 1,
+                           {common, scatter.destinations, Role::input, Role::output});
+  }
+}
+
+}  // namespace upsweep::cuda

@@ -1,0 +1,287 @@
+#pragma once
+
+// Scatter by sort and gather. The rows of updates are sorted by destination, which makes each
+// destination's rows one run, in their own order. A thread then folds a run for a few columns.
+//
+// A long run would hold up its threads. So each whole block of 32 rows, counted from the start of
+// its run, is totalled beforehand, then each 32 of those totals, and so on. No two blocks of one
+// level start within the same multiple of their size, which gives each a place in that level's array.
+
+#include "scatter/indexing.cuh"
+#include "sort/radix_sort.cuh"
+
+/// The first kernel. Indices that come in order leave `unsorted` clear, and so skip the sort.
+template <class Indexing>
+__global__ void make_records(const __grid_constant__ Indexing indexing,
+                             Record<typename Indexing::Offset>* records, u32* unsorted) {
+  using Offset = typename Indexing::Offset;
+  wait_for_previous_kernel();
+  if (!indexing.condition.holds()) return;
+  bool falls = false;
+  grid_stride<Offset>(
+      indexing.layout.count,
+      [&](Offset at) {
+        return Vector<Offset, 2>{{indexing.destination(at - (at > 0)), indexing.destination(at)}};
+      },
+      [&](Offset at, Vector<Offset, 2> keys) {
+        if (keys[1] == Indexing::invalid) indexing.note_bad(at);
+        falls |= keys[1] < keys[0];
+        records[at] = {keys[1], at};
+      });
+  raise_if_any(unsorted, falls);
+}
+
+template <class Offset>
+struct alignas(2 * sizeof(Offset)) Run {
+  Offset begin;
+  Offset end;
+};
+
+template <class Offset>
+struct Runs {
+  const Record<Offset>* records() const { return *unsorted != 0 ? after_sort : before_sort; }
+
+  /// The run that holds the record at `at`.
+  Run<Offset> around(Offset at) const {
+    const Record<Offset>* all = records();
+    const Offset key = all[at].key;
+    if (table != nullptr) return table[key];
+    const Offset before = extent(at, [&](Offset by) { return all[at - by].key == key; });
+    const Offset after =
+        extent(Offset(count) - 1 - at, [&](Offset by) { return all[at + by].key == key; });
+    return {at - before, at + after + 1};
+  }
+
+  const Record<Offset>* before_sort;
+  const Record<Offset>* after_sort;
+  const u32* unsorted;
+  i64 count;
+  /// Each destination's run. Null where most destinations have none.
+  Run<Offset>* table;
+
+ private:
+  /// The greatest distance up to `limit` that `matches`, by exponential search.
+  template <class Matches>
+  static Offset extent(Offset limit, Matches matches) {
+    Offset found = 0;
+    Offset step = 1;
+    for (; step <= limit - found && matches(found + step); step *= 2) found += step;
+    while ((step /= 2) > 0) {
+      if (step <= limit - found && matches(found + step)) found += step;
+    }
+    return found;
+  }
+};
+
+/// Fills the table of runs, which starts as zeros.
+template <class Indexing>
+__global__ void find_runs(const __grid_constant__ Indexing indexing,
+                          const Runs<typename Indexing::Offset> runs) {
+  using Offset = typename Indexing::Offset;
+  wait_for_previous_kernel();
+  if (!indexing.condition.holds() || indexing.failed()) return;
+  const Record<Offset>* records = runs.records();
+  grid_stride<Offset>(
+      runs.count,
+      [&](Offset at) { return Vector<Offset, 2>{{records[at - (at > 0)].key, records[at].key}}; },
+      [&](Offset at, Vector<Offset, 2> keys) {
+        if (keys[0] != keys[1]) runs.table[keys[0]].end = runs.table[keys[1]].begin = at;
+        if (at + 1 == Offset(runs.count)) runs.table[keys[1]].end = at + 1;
+      });
+}
+
+/// How a run is folded.
+enum class Fold { last, in_order, tree };
+
+/// The updates and the blocks' totals, as rows of `vectors` vectors of `Size` columns.
+template <class RuleType, class Element, int Size>
+struct Rows {
+  using Rule = RuleType;
+  using T = Element;
+  using Term = typename Rule::Term;
+  using Elements = Vector<T, Size>;
+  using Totals = Vector<typename Rule::Total, Size>;
+  static constexpr int size = Size;
+
+  /// The array of blocks of 32^level records, out of `count`.
+  Totals* level_array(int level, i64 count) const {
+    i64 start = 0;
+    for (int lower = 1; lower < level; ++lower) start += count >> (lower * run_radix_bits);
+    return blocks + start * vectors;
+  }
+
+  template <class Offset>
+  void add_in_order(Totals& totals, const Record<Offset>* records, Offset count, i64 column) const {
+    in_batches<leaf_size>(count, update_loader(records, column), [&](const auto& batch, int valid) {
+#pragma unroll
+      for (int i = 0; i < leaf_size; ++i) {
+#pragma unroll
+        for (int c = 0; c < Size; ++c) {
+          if (i < valid) totals[c] = Rule::step(totals[c], Term(batch[i][c]));
+        }
+      }
+    });
+  }
+
+  template <class Offset>
+  void add_updates(Totals& totals, const Record<Offset>* records, Offset count, i64 column) const {
+    add_by_tree<Rule, leaf_size>(totals, count, update_loader(records, column));
+  }
+
+  template <class Offset>
+  void add_blocks(Totals& totals, const Totals* first, Offset count, i64 column) const {
+    constexpr int batch = sizeof(Totals) > 32 ? 2 : sizeof(Totals) > 16 ? 4 : leaf_size;
+    add_by_tree<OfTotals<Rule>, batch>(totals, count,
+                                       [&](Offset i) { return first[i * vectors + column]; });
+  }
+
+  const Elements* updates;
+  Totals* blocks;
+  i64 vectors;
+  i64 levels;
+
+ private:
+  template <class Offset>
+  auto update_loader(const Record<Offset>* records, i64 column) const {
+    return [=, this](Offset i) { return updates[records[i].position * vectors + column]; };
+  }
+
+  /// Calls `use(values, valid)` for batches of `load(i)`, whose loads are in flight together.
+  template <int Batch, class Offset, class Load, class Use>
+  static void in_batches(Offset count, Load load, Use use) {
+#pragma unroll 1
+    for (Offset first = 0; first < count; first += Batch) {
+      decltype(load(first)) values[Batch];
+#pragma unroll
+      for (u32 i = 0; i < Batch; ++i) values[i] = load(lesser<Offset>(first + i, count - 1));
+      use(values, int(lesser<Offset>(count - first, Batch)));
+    }
+  }
+
+  template <class Of, int Batch, class Offset, class Load>
+  static void add_by_tree(Totals& totals, Offset count, Load load) {
+    in_batches<Batch>(count, load, [&](const auto& batch, int valid) {
+#pragma unroll
+      for (int c = 0; c < Size; ++c) {
+        typename Of::Term terms[Batch];
+#pragma unroll
+        for (int i = 0; i < Batch; ++i) {
+          terms[i] = i < valid ? typename Of::Term(batch[i][c]) : Of::neutral();
+        }
+        totals[c] = Rule::combine(totals[c], total_of<Of>(terms));
+      }
+    });
+  }
+};
+
+/// Totals the blocks of one level, with a thread for each place in its array and vector of columns.
+template <class Rows, class Indexing>
+__global__ void __launch_bounds__(scatter_threads)
+    total_blocks(const __grid_constant__ Indexing indexing,
+                 const Runs<typename Indexing::Offset> runs, const Rows rows, i64 level) {
+  using Offset = typename Indexing::Offset;
+  wait_for_previous_kernel();
+  if (!indexing.condition.holds() || indexing.failed()) return;
+  const int bits = int(level) * run_radix_bits;
+  const Offset span = Offset{1} << bits;
+  grid_stride((runs.count >> bits) * rows.vectors, [&](i64 at) {
+    // A block that starts in this place's span holds the last record of that span.
+    const Offset probe = Offset(at / rows.vectors) * span + (span - 1);
+    const i64 column = at % rows.vectors;
+    const Run<Offset> run = runs.around(probe);
+    const Offset first = probe - ((probe - run.begin) & (span - 1));
+    if (run.end - first < span) return;
+
+    typename Rows::Totals totals;
+#pragma unroll
+    for (int c = 0; c < Rows::size; ++c) totals[c] = Rows::Rule::identity();
+    if (level == 1) {
+      rows.add_updates(totals, runs.records() + first, Offset{run_radix}, column);
+    } else {
+      const auto* below = rows.level_array(int(level) - 1, runs.count);
+      rows.add_blocks(totals, below + (first >> (bits - run_radix_bits)) * rows.vectors,
+                      Offset{run_radix}, column);
+    }
+    rows.level_array(int(level), runs.count)[at] = totals;
+  });
+}
+
+/// The result for one vector of a destination whose run is not empty.
+template <Fold How, class Rows, class Offset>
+typename Rows::Elements fold_run(const Runs<Offset>& runs, const Rows& rows, Run<Offset> run,
+                                 i64 column, typename Rows::Elements elements) {
+  using Rule = typename Rows::Rule;
+  using Term = typename Rule::Term;
+  const Record<Offset>* records = runs.records();
+  if constexpr (How == Fold::last) {
+    return rows.updates[records[run.end - 1].position * rows.vectors + column];
+  } else {
+    typename Rows::Totals totals;
+    if constexpr (How == Fold::in_order) {
+#pragma unroll
+      for (int c = 0; c < Rows::size; ++c) {
+        totals[c] = Rule::step(Rule::identity(), Term(elements[c]));
+      }
+      rows.add_in_order(totals, records + run.begin, run.end - run.begin, column);
+    } else {
+#pragma unroll
+      for (int c = 0; c < Rows::size; ++c) {
+        const Term data[] = {Term(elements[c])};
+        totals[c] = total_of<Rule>(data);
+      }
+      for (int level = int(rows.levels); level > 0 && run.end - run.begin >= run_radix; --level) {
+        const int bits = level * run_radix_bits;
+        const Offset count = (run.end - run.begin) >> bits;
+        const auto* blocks = rows.level_array(level, runs.count);
+        rows.add_blocks(totals, blocks + (run.begin >> bits) * rows.vectors, count, column);
+        run.begin += count << bits;
+      }
+      rows.add_updates(totals, records + run.begin, run.end - run.begin, column);
+    }
+#pragma unroll
+    for (int c = 0; c < Rows::size; ++c) {
+      elements[c] = Rule::template finish<typename Rows::T>(totals[c], 1);
+    }
+    return elements;
+  }
+}
+
+/// With a thread for each vector of the data, so it also copies what no update touches.
+template <class Rows, class Indexing, Fold How>
+__global__ void __launch_bounds__(scatter_threads)
+    fold_destinations(const __grid_constant__ Indexing indexing,
+                      const Runs<typename Indexing::Offset> runs, const Rows rows, i64 destinations,
+                      const typename Rows::Elements* data, typename Rows::Elements* output) {
+  wait_for_previous_kernel();
+  if (!indexing.condition.holds()) return;
+  indexing.report_failure();  // Every run is then empty.
+  grid_stride(destinations * rows.vectors, [&](i64 at) {
+    const auto run = runs.table[at / rows.vectors];
+    const auto elements = data[at];
+    if (run.begin < run.end) {
+      output[at] = fold_run<How>(runs, rows, run, at % rows.vectors, elements);
+    } else if (output != data) {
+      output[at] = elements;
+    }
+  });
+}
+
+/// With a thread for each vector of the updates, where those are few. The first of each run folds it
+/// into the output, which holds a copy of the data.
+template <class Rows, class Indexing, Fold How>
+__global__ void __launch_bounds__(scatter_threads)
+    fold_runs(const __grid_constant__ Indexing indexing, const Runs<typename Indexing::Offset> runs,
+              const Rows rows, typename Rows::Elements* output) {
+  using Offset = typename Indexing::Offset;
+  wait_for_previous_kernel();
+  if (!indexing.condition.holds() || indexing.report_failure()) return;
+  const Record<Offset>* records = runs.records();
+  grid_stride(runs.count * rows.vectors, [&](i64 at) {
+    const Offset record = Offset(at / rows.vectors);
+    const i64 column = at % rows.vectors;
+    const Offset key = records[record].key;
+    if (record > 0 && records[record - 1].key == key) return;
+    auto& elements = output[key * rows.vectors + column];
+    elements = fold_run<How>(runs, rows, runs.around(record), column, elements);
+  });
+}

@@ -1,0 +1,14 @@
+upsweep_add_test(cuda_planner planner_test.cpp)
+
+# One program runs on the GPU, if there is one, and on the emulator.
+upsweep_add_test(cuda large_test.cpp main.cpp streams_test.cpp variants_test.cpp)
+target_compile_definitions(cuda_test PRIVATE UPSWEEP_NO_GPU_STATUS=77)
+set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
+
+add_subdirectory(emulator)
+set(emulated "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulator"
+             "UPSWEEP_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+set(UPSWEEP_EMULATED ${emulated} PARENT_SCOPE)
+add_test(NAME cuda_emulated COMMAND cuda_test --gtest_filter=-CudaLarge.*)
+add_test(NAME cuda_emulated_core COMMAND core_test --gtest_filter=*/cuda)
+set_tests_properties(cuda_emulated cuda_emulated_core PROPERTIES ENVIRONMENT "${emulated}" COST 500)

@@ -1,0 +1,153 @@
+// What needs no GPU: routing, NVRTC's verdict on each variant, and the cache on disk.
+
+#include "backend/cuda/planner.hpp"
+
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <set>
+
+#include "api/call.hpp"
+#include "backend/cuda/runtime/disk_cache.hpp"
+#include "ops/lower.hpp"
+#include "support/trial.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using Id = ops::OperatorId;
+constexpr DType f32 = DType::float32;
+constexpr std::int64_t million = 1 << 20;
+
+struct Routed {
+  std::string_view variant;
+  Id id;
+  DType type;
+  /// Of each input. A scatter's second is int64.
+  std::vector<Shape> shapes;
+  ops::Settings settings{};
+
+  cuda::Program program() const {
+    const ops::Operator& op = ops::get_operator(id);
+    std::vector<ops::InputSpec> inputs(shapes.size());
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      inputs[i] = {op.inputs[i].role == ops::Role::indices ? DType::int64 : type, &shapes[i]};
+    }
+    const cuda::Tuning tuning;
+    return cuda::plan(ops::lower(op, inputs, settings, std::nullopt).problem,
+                      cuda::Builder(tuning, 132, {}));
+  }
+};
+
+/// Between them they reach every variant, kernel and rule.
+std::vector<Routed> routed_calls() {
+  const ops::Settings add{.reduction = Reduction::add};
+  const ops::Settings serial{.order = Order::serial};
+  const Shape many{million};
+  const Shape edges{million, 64};
+  return {
+      {"tree", Id::cumsum, f32, {{64 * million}}},
+      {"tree", Id::cumprod, DType::bfloat16, {{million, 6}}},
+      {"tree", Id::linear_scan, DType::float64, {{96}, {4096, 96}, {4096, 96}}},
+      {"in_order", Id::scan, DType::float16, {{96}, {2048, 96}}},
+      {"in_order", Id::cumprod, f32, {{5000}}, serial},
+      {"tree", Id::reduce_mean, f32, {{128, 256, 784}}, {.axes = {0, 2}}},
+      {"tree", Id::reduce_l2, DType::float16, {{64}}},
+      {"tree", Id::reduce_log_sum_exp, f32, {{64}}, serial},
+      {"tree", Id::reduce_prod, DType::int64, {{64}}},
+      {"tree", Id::reduce_sum_square, DType::int8, {{64}}},
+      {"in_order", Id::reduce_prod, f32, {{million, 15}}, {.axes = {1}}},
+      {"strided", Id::reduce_sum, f32, {{4, 1000, 4}}, {.axes = {0, 2}}},
+      {"empty", Id::scatter_nd, f32, {{5, 0}, {3, 1}, {3, 0}}},
+      {"unique", Id::scatter_elements, f32, {many, many, many}, {.unique_indices = true}},
+      {"matching", Id::scatter_elements, f32, {{128, 9}, {8, 9}, {8, 9}}, add},
+      {"rows", Id::scatter_elements, f32, {{1000, 64}, edges, edges}, add},
+      {"atomic", Id::scatter_elements, DType::int32, {{64 * million}, {100}, {100}}, add},
+      {"atomic", Id::scatter_elements, f32, {many, many, many}, {.reduction = Reduction::max}},
+      {"atomic", Id::scatter_elements, f32, {many, many, many}},
+      {"sorted", Id::scatter_elements, f32, {{8192 * million}, {100}, {100}}, add},
+  };
+}
+
+TEST(CudaPlanner, EachKindOfCallGetsItsVariant) {
+  std::set<std::string_view> reached;
+  for (const Routed& call : routed_calls()) {
+    EXPECT_EQ(call.program().variant, call.variant) << ops::get_operator(call.id).name;
+    reached.insert(call.variant);
+  }
+  for (const auto& names : {cuda::scan_variants(), cuda::reduce_variants(), cuda::scatter_variants()}) {
+    for (const std::string_view name : names) EXPECT_TRUE(reached.contains(name)) << name;
+  }
+}
+
+TEST(CudaPlanner, AScanIsOneLaunchAndFewUpdatesNeedLittleScratch) {
+  EXPECT_EQ(routed_calls().front().program().launches.size(), 1);
+  EXPECT_LT(routed_calls().back().program().scratch_bytes, 8192);
+}
+
+class CudaCompiler : public ::testing::TestWithParam<int> {};
+
+TEST_P(CudaCompiler, CompilesEveryVariant) {
+  const cuda::Compiler compiler(13, GetParam());
+  std::set<cuda::Kernel> kernels;
+  for (const Routed& call : routed_calls()) {
+    for (const cuda::Launch& launch : call.program().launches) kernels.insert(launch.kernel);
+  }
+  for (const cuda::Kernel& kernel : kernels) {
+    const cuda::Cubin cubin = compiler.compile(kernel);
+    EXPECT_NE(cubin.code.find(cubin.symbol), std::string::npos) << kernel.name;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(sm, CudaCompiler, ::testing::Values(80, 90),
+                         ::testing::PrintToStringParamName());
+
+class CudaDiskCache : public ::testing::Test {
+ protected:
+  ~CudaDiskCache() override { std::filesystem::remove_all(root_); }
+
+  const std::filesystem::path root_ = std::filesystem::path(::testing::TempDir()) /
+                                      ("upsweep-" + std::to_string(std::random_device{}()));
+  const cuda::DiskCache cache_{root_ / "kernels"};
+  const cuda::Cubin cubin_{"symbol", std::string("a\n\0b", 4) + std::string(100'000, 'c')};
+};
+
+TEST_F(CudaDiskCache, ADamagedFileIsMissingUntilItIsKeptAgain) {
+  EXPECT_FALSE(cache_.find("kernel"));
+  cache_.keep("kernel", cubin_);
+  const std::filesystem::path file = *std::filesystem::directory_iterator(root_ / "kernels");
+  const std::function<void()> damages[] = {
+      [&] { std::filesystem::resize_file(file, 0); },
+      [&] { std::filesystem::resize_file(file, 5000); },
+      [&] { std::fstream(file, std::ios::in | std::ios::out).seekp(9000).put('d'); }};
+  for (const auto& damage : damages) {
+    damage();
+    EXPECT_FALSE(cache_.find("kernel"));
+    cache_.keep("kernel", cubin_);
+    const cuda::Cubin found = cache_.find("kernel").value_or(cuda::Cubin{});
+    EXPECT_TRUE(found.symbol == cubin_.symbol && found.code == cubin_.code);
+  }
+  EXPECT_FALSE(cache_.find("another"));
+}
+
+TEST_F(CudaDiskCache, ReadersSeeWholeFilesWhileOthersWrite) {
+  cache_.keep("kernel", cubin_);
+  const auto work = [&] {
+    for (int i = 0; i < 50; ++i) {
+      cache_.keep("kernel", cubin_);
+      EXPECT_TRUE(cache_.find("kernel"));
+    }
+  };
+  const std::future<void> other = std::async(std::launch::async, work);
+  work();
+}
+
+TEST_F(CudaDiskCache, AFolderThatCannotBeMadeKeepsNothing) {
+  std::filesystem::create_directories(root_);
+  std::ofstream(root_ / "kernels") << "a file";
+  cache_.keep("kernel", cubin_);
+  EXPECT_FALSE(cache_.find("kernel"));
+}
+
+}  // namespace
+}  // namespace upsweep::testing

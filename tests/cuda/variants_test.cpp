@@ -1,0 +1,191 @@
+// Every variant, forced, against the reference, on seeded calls. UPSWEEP_TRIALS sets how many.
+
+#include <algorithm>
+#include <cmath>
+
+#include "backend/cuda/planner.hpp"
+#include "core/types.hpp"
+#include "cuda/gpu.hpp"
+#include "support/random_calls.hpp"
+
+namespace upsweep::testing {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+/// Device memory between two guard regions, aligned to its elements and to nothing more.
+class Misaligned {
+ public:
+  Misaligned(const Device& gpu, DType type, const Shape& shape, const void* values)
+      : margin_(256 + size_of(type)),
+        whole_(gpu.upload(
+            {with_margins(values, shape.element_count() * size_of(type)).data(), DType::uint8,
+             {static_cast<std::int64_t>(2 * margin_) + shape.element_count() * bytes_of(type)}})),
+        tensor_(experimental::wrap_pointer(
+            gpu, static_cast<std::byte*>(experimental::device_pointer(whole_)) + margin_, type,
+            shape)) {}
+
+  Tensor& tensor() { return tensor_; }
+
+  Bytes contents() const {
+    Bytes all(whole_.byte_size());
+    whole_.read({all.data(), DType::uint8, whole_.shape()});
+    const Bytes inside(all.data() + margin_, all.data() + all.size() - margin_);
+    EXPECT_TRUE(all == with_margins(inside.data(), inside.size())) << "a guard was overwritten";
+    return inside;
+  }
+
+ private:
+  Bytes with_margins(const void* values, std::size_t size) const {
+    Bytes all(size + 2 * margin_, std::byte{0x5a});
+    if (values != nullptr) {
+      std::copy_n(static_cast<const std::byte*>(values), size, all.data() + margin_);
+    }
+    return all;
+  }
+
+  std::size_t margin_;
+  Tensor whole_;
+  Tensor tensor_;
+};
+
+/// `outputs_of`, with every operand in the application's own memory.
+std::vector<Bytes> misaligned_outputs(const Device& gpu, const Trial& trial) {
+  std::vector<Misaligned> memory;
+  memory.reserve(ops::role_count);
+  std::vector<Input> inputs;
+  inputs.reserve(trial.inputs.size());
+  for (const Tensor& input : trial.inputs) {
+    inputs.emplace_back(
+        memory.emplace_back(gpu, input.dtype(), input.shape(), input.view().data()).tensor());
+  }
+  const std::optional<Device> where = gpu;
+  const api::Call call{*trial.op, inputs, trial.settings, where};
+  const ops::Lowered lowered = api::lower(call);
+  std::vector<Misaligned*> written;
+  std::vector<Output> outputs;
+  for (const ops::Port& port : trial.op->outputs) {
+    const std::optional<std::size_t> replaced = replaced_input(trial, port);
+    written.push_back(replaced ? &memory[*replaced]
+                               : &memory.emplace_back(gpu, lowered.output_type,
+                                                      lowered.shape_of(port), nullptr));
+    outputs.emplace_back(written.back()->tensor());
+  }
+  api::run(call, outputs);
+  std::vector<Bytes> results(written.size());
+  std::ranges::transform(written, results.begin(), &Misaligned::contents);
+  return results;
+}
+
+/// The sign and payload of a NaN are free, so this gives them all the same bits.
+std::vector<Bytes> without_nan_payloads(const Trial& trial, std::vector<Bytes> outputs) {
+  const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
+  const DType type = api::lower({*trial.op, inputs, trial.settings, std::nullopt}).output_type;
+  for (Bytes& bytes : outputs) {
+    for (std::int64_t at = 0; at < std::ssize(bytes) / bytes_of(type); ++at) {
+      if (!std::isnan(element_as_double(type, bytes.data(), at))) continue;
+      std::fill_n(bytes.begin() + at * bytes_of(type), bytes_of(type), std::byte{0xff});
+    }
+  }
+  return outputs;
+}
+
+struct Forced {
+  std::string_view family;
+  std::string_view variant;
+
+  bool takes(ops::Form form) const {
+    switch (form) {
+      case ops::Form::cumulative:
+      case ops::Form::stateful: return family == "scan";
+      case ops::Form::reduce: return family == "reduce";
+      case ops::Form::scatter_elements:
+      case ops::Form::scatter_nd: return family == "scatter";
+    }
+    return false;
+  }
+  friend void PrintTo(const Forced& forced, std::ostream* out) {
+    *out << forced.family << '_' << forced.variant;
+  }
+};
+
+std::vector<Forced> all_variants() {
+  std::vector<Forced> all;
+  for (const auto name : cuda::scan_variants()) all.push_back({"scan", name});
+  for (const auto name : cuda::reduce_variants()) all.push_back({"reduce", name});
+  for (const auto name : cuda::scatter_variants()) all.push_back({"scatter", name});
+  return all;
+}
+
+/// Numbers with which small inputs take the paths of large ones.
+CudaTuning shrunk(Random& random, std::string_view variant) {
+  return {{"variant", variant},
+          {"scan_threads", "32"},
+          {"scan_thread_bytes", "16"},
+          {"reduce_threads", "32"},
+          {"reduce_thread_bytes", "16"},
+          {"blocks", "1"},
+          {"small_table", "1"},
+          {"sparse_factor", pick<std::string_view>(random, {"1", "16"})},
+          {"wide_offsets", pick<std::string_view>(random, {"0", "2147483648"})}};
+}
+
+class CudaVariant : public ::testing::TestWithParam<Forced> {
+ protected:
+  /// A call that the variant can solve.
+  Trial draw(std::int64_t most_elements, Values values) {
+    const Device gpu = tuned_cuda({{"variant", GetParam().variant}});
+    for (;;) {
+      const CallKind kind = random_kind(random_, Backend::cuda);
+      if (!GetParam().takes(ops::get_operator(kind.id).form)) continue;
+      const std::int64_t elements =
+          GetParam().variant == "empty" ? 8 : most_elements >> between(random_, 0, 6);
+      Trial trial = random_call(random_, kind, elements, values);
+      const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
+      try {
+        api::explain(gpu, api::lower({*trial.op, inputs, trial.settings, gpu}).problem, false);
+        return trial;
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::unsupported) throw;
+      }
+    }
+  }
+
+  Random random_{std::hash<std::string>{}(::testing::PrintToString(GetParam())) +
+                 environment_number("UPSWEEP_SEED", 0)};
+};
+
+TEST_P(CudaVariant, KeepsEveryPromiseAtAnyAlignmentAndTileSize) {
+  const std::string_view variant = GetParam().variant;
+  for (std::int64_t left = environment_number("UPSWEEP_TRIALS", 4); left > 0; --left) {
+    const Trial trial = draw(is_emulated() ? 40'000 : 1'000'000,
+                             pick(random_, {Values::plain, Values::full_range, Values::special}));
+    SCOPED_TRACE(trial.describe());
+    const Device gpu = tuned_cuda(shrunk(random_, variant));
+    std::string ran;
+    ASSERT_TRUE(holds(gpu, trial, &ran));
+    ASSERT_EQ(ran, variant);
+    const auto expected = without_nan_payloads(trial, outputs_of(gpu, trial));
+
+    // A long scatter's bits may depend on its route, and so on the tuning. No others may.
+    if (GetParam().family != "scatter") tuned_cuda({{"variant", variant}});
+    ASSERT_TRUE(without_nan_payloads(trial, misaligned_outputs(gpu, trial)) == expected);
+  }
+}
+
+TEST_P(CudaVariant, GivesEqualBitsEachTime) {
+  const std::int64_t repeats = environment_number("UPSWEEP_REPEATS", is_emulated() ? 1 : 200);
+  Trial trial = draw(is_emulated() ? 4'000 : 4'000'000, Values::plain);
+  while (!is_float(trial.inputs[0].dtype())) trial = draw(is_emulated() ? 4'000 : 4'000'000, Values::plain);
+  const Device gpu = tuned_cuda({{"variant", GetParam().variant}});
+  const auto first = outputs_of(gpu, trial);
+  for (std::int64_t i = 0; i < repeats; ++i) {
+    ASSERT_TRUE(outputs_of(gpu, trial) == first) << trial.describe() << ", run " << i;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, CudaVariant, ::testing::ValuesIn(all_variants()),
+                         ::testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace upsweep::testing
