@@ -24,8 +24,8 @@ void* device_pointer(const Tensor& tensor);
 /// stream. Scopes may nest.
 class StreamScope {
  public:
-  /// `allocator`, if given, provides the calls' scratch in device memory. It is given back as soon as
-  /// a call is queued, so it must not be used again but by later work on that stream.
+  /// `allocator`, if given, provides the calls' scratch in device memory. It is given back as soon
+  /// as a call is queued, so it must not be used again but by later work on that stream.
   StreamScope(Device device, CUstream_st* stream, std::pmr::memory_resource* allocator = nullptr);
   StreamScope(const StreamScope&) = delete;
   StreamScope& operator=(const StreamScope&) = delete;

@@ -34,7 +34,8 @@ Device Device::cuda(const CudaOptions& options) {
   static auto& opened = *new std::map<int, Device>;
   auto gpu = cuda::open(options.index);
   const std::scoped_lock lock(mutex);
-  return opened.try_emplace(options.index, Access::device(Backend::cuda, std::move(gpu))).first->second;
+  return opened.try_emplace(options.index, Access::device(Backend::cuda, std::move(gpu)))
+      .first->second;
 }
 
 Device Device::reference() {

@@ -41,7 +41,8 @@ StreamScope::StreamScope(Device device, CUstream_st* stream, std::pmr::memory_re
     : device_(std::move(device)) {
   api::cuda_backend(device_, "StreamScope");
   scope_ = std::make_shared<api::Captures::Scope>(
-      Access::state(device_).captures, backend::CallContext{.stream = stream, .scratch = allocator});
+      Access::state(device_).captures,
+      backend::CallContext{.stream = stream, .scratch = allocator});
 }
 
 StreamScope::~StreamScope() = default;

@@ -54,9 +54,9 @@ Error index_error(bool tuples, const Shape& index_shape, std::int64_t position, 
                   std::int64_t extent) {
   return {ErrorCode::index_out_of_range,
           fmt::format("{}: indices{} is {}, but an axis of extent {} allows {}",
-       tuples ? "ScatterND" : "ScatterElements",
-       position_text(index_shape, position), value, extent,
-       extent == 0 ? "no index" : fmt::format("{} to {}", -extent, extent - 1))};
+                      tuples ? "ScatterND" : "ScatterElements",
+                      position_text(index_shape, position), value, extent,
+                      extent == 0 ? "no index" : fmt::format("{} to {}", -extent, extent - 1))};
 }
 
 void fail_index(const ScatterProblem& problem, std::int64_t position, std::int64_t value) {

@@ -20,7 +20,8 @@ class CudaLarge : public ::testing::Test {
   using Bytes = std::vector<std::uint8_t>;
 
   Tensor ones(const Shape& shape) const {
-    return experimental::wrap_pointer(gpu_, experimental::device_pointer(ones_), DType::uint8, shape);
+    return experimental::wrap_pointer(gpu_, experimental::device_pointer(ones_), DType::uint8,
+                                      shape);
   }
 
   const Device gpu_ = tuned_cuda();
@@ -31,8 +32,9 @@ TEST_F(CudaLarge, ScansReductionsAndScattersReachTheLastElement) {
   EXPECT_EQ(reduce_sum(ones_).to_vector<std::uint64_t>(), std::vector<std::uint64_t>{huge});
   EXPECT_EQ(tail<std::uint64_t>(reduce_sum(ones({huge / 64, 64}), {.axes = {0}}), 1)[0], huge / 64);
   EXPECT_EQ(tail<std::uint32_t>(cumsum(ones_, {.output_dtype = DType::uint32}), 1)[0], 4096);
-  EXPECT_EQ(tail<std::uint32_t>(cumsum(ones({huge / 64, 64}), {.output_dtype = DType::uint32}), 1)[0],
-            huge / 64);
+  EXPECT_EQ(
+      tail<std::uint32_t>(cumsum(ones({huge / 64, 64}), {.output_dtype = DType::uint32}), 1)[0],
+      huge / 64);
 
   for (const std::int64_t count : {2, 100}) {
     const std::vector<std::int64_t> last(count, huge - 1);

@@ -75,7 +75,8 @@ TEST(CudaPlanner, EachKindOfCallGetsItsVariant) {
     EXPECT_EQ(call.program().variant, call.variant) << ops::get_operator(call.id).name;
     reached.insert(call.variant);
   }
-  for (const auto& names : {cuda::scan_variants(), cuda::reduce_variants(), cuda::scatter_variants()}) {
+  for (const auto& names :
+       {cuda::scan_variants(), cuda::reduce_variants(), cuda::scatter_variants()}) {
     for (const std::string_view name : names) EXPECT_TRUE(reached.contains(name)) << name;
   }
 }

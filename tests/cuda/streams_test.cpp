@@ -42,9 +42,8 @@ std::string error_of(ErrorCode code, const Work& work) {
   return "nothing was thrown";
 }
 
-#define EXPECT_REFUSES(code, text, ...)                                      \
-  EXPECT_PRED_FORMAT2(::testing::IsSubstring, text,                          \
-                      error_of(ErrorCode::code, [&] { __VA_ARGS__; }))
+#define EXPECT_REFUSES(code, text, ...) \
+  EXPECT_PRED_FORMAT2(::testing::IsSubstring, text, error_of(ErrorCode::code, [&] { __VA_ARGS__; }))
 
 TEST(CudaStreams, ATensorsUsesFollowOneAnotherOnStreamsThatComeAndGo) {
   const Device gpu = tuned_cuda();
@@ -190,8 +189,9 @@ TEST(CudaErrors, OnlyDeviceMemoryCanBeWrapped) {
 }
 
 TEST(CudaErrors, EveryRouteNamesTheFirstBadIndexAndLeavesDataInPlaceAlone) {
-  const std::pair<std::string_view, std::int64_t> routes[] = {
-      {"unique", 50}, {"matching", 50}, {"rows", 100}, {"atomic", 100}, {"sorted", 100}};
+  const std::pair<std::string_view, std::int64_t> routes[] = {{"unique", 50},  {"matching", 50},
+                                                              {"rows", 100},   {"local", 100},
+                                                              {"atomic", 100}, {"sorted", 100}};
   for (const auto& [variant, rows] : routes) {
     for (const DType type : {DType::float32, DType::int32}) {
       SCOPED_TRACE(variant);

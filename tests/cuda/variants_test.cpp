@@ -19,7 +19,8 @@ class Misaligned {
   Misaligned(const Device& gpu, DType type, const Shape& shape, const void* values)
       : margin_(256 + size_of(type)),
         whole_(gpu.upload(
-            {with_margins(values, shape.element_count() * size_of(type)).data(), DType::uint8,
+            {with_margins(values, shape.element_count() * size_of(type)).data(),
+             DType::uint8,
              {static_cast<std::int64_t>(2 * margin_) + shape.element_count() * bytes_of(type)}})),
         tensor_(experimental::wrap_pointer(
             gpu, static_cast<std::byte*>(experimental::device_pointer(whole_)) + margin_, type,
@@ -66,9 +67,9 @@ std::vector<Bytes> misaligned_outputs(const Device& gpu, const Trial& trial) {
   std::vector<Output> outputs;
   for (const ops::Port& port : trial.op->outputs) {
     const std::optional<std::size_t> replaced = replaced_input(trial, port);
-    written.push_back(replaced ? &memory[*replaced]
-                               : &memory.emplace_back(gpu, lowered.output_type,
-                                                      lowered.shape_of(port), nullptr));
+    written.push_back(
+        replaced ? &memory[*replaced]
+                 : &memory.emplace_back(gpu, lowered.output_type, lowered.shape_of(port), nullptr));
     outputs.emplace_back(written.back()->tensor());
   }
   api::run(call, outputs);
@@ -126,6 +127,8 @@ CudaTuning shrunk(Random& random, std::string_view variant) {
           {"reduce_thread_bytes", "16"},
           {"blocks", "1"},
           {"small_table", "1"},
+          {"window_bytes", "20000"},
+          {"range_updates", pick<std::string_view>(random, {"1", "1", "1000000000"})},
           {"sparse_factor", pick<std::string_view>(random, {"1", "16"})},
           {"wide_offsets", pick<std::string_view>(random, {"0", "2147483648"})}};
 }
@@ -176,7 +179,8 @@ TEST_P(CudaVariant, KeepsEveryPromiseAtAnyAlignmentAndTileSize) {
 TEST_P(CudaVariant, GivesEqualBitsEachTime) {
   const std::int64_t repeats = environment_number("UPSWEEP_REPEATS", is_emulated() ? 1 : 200);
   Trial trial = draw(is_emulated() ? 4'000 : 4'000'000, Values::plain);
-  while (!is_float(trial.inputs[0].dtype())) trial = draw(is_emulated() ? 4'000 : 4'000'000, Values::plain);
+  while (!is_float(trial.inputs[0].dtype()))
+    trial = draw(is_emulated() ? 4'000 : 4'000'000, Values::plain);
   const Device gpu = tuned_cuda({{"variant", GetParam().variant}});
   const auto first = outputs_of(gpu, trial);
   for (std::int64_t i = 0; i < repeats; ++i) {

@@ -1,5 +1,7 @@
-// Stands in for NVIDIA's driver, with one GPU. A stream's work runs only once something waits for it,
-// so a missing wait gives a wrong result, and a test can tell that a call did not wait.
+// Stands in for NVIDIA's driver, with one GPU. A stream's work runs only once something waits for
+// it, so a missing wait gives a wrong result, and a test can tell that a call did not wait.
+
+#include "backend/cuda/runtime/driver.hpp"
 
 #include <dlfcn.h>
 
@@ -12,7 +14,6 @@
 #include <mutex>
 #include <vector>
 
-#include "backend/cuda/runtime/driver.hpp"
 #include "grid.hpp"
 #include "memory.hpp"
 
@@ -140,9 +141,15 @@ Result cuDeviceGetAttribute(int* value, DeviceAttribute attribute, int /*device*
 }
 
 Result cuDevicePrimaryCtxRetain(void** context, int /*device*/) { return give(context, &state); }
-Result cuCtxGetCurrent(void** context) { return give(context, pushed_contexts > 0 ? &state : nullptr); }
-Result cuCtxPushCurrent_v2(void* /*context*/) { return give(&pushed_contexts, pushed_contexts + 1); }
-Result cuCtxPopCurrent_v2(void** /*context*/) { return give(&pushed_contexts, pushed_contexts - 1); }
+Result cuCtxGetCurrent(void** context) {
+  return give(context, pushed_contexts > 0 ? &state : nullptr);
+}
+Result cuCtxPushCurrent_v2(void* /*context*/) {
+  return give(&pushed_contexts, pushed_contexts + 1);
+}
+Result cuCtxPopCurrent_v2(void** /*context*/) {
+  return give(&pushed_contexts, pushed_contexts - 1);
+}
 
 Result cuCtxSynchronize() {
   return on_stream(nullptr, [](CUstream_st& /*stream*/) {
@@ -180,16 +187,18 @@ Result cuLaunchKernelEx(const LaunchConfig* config, const Function* function, vo
     return invalid_value;
   }
   const auto* first = static_cast<const std::uint64_t*>(parameters->bytes);
-  return queue(config->stream,
-               [function, shape = *config, words = std::vector(first, first + *parameters->size / 8)] {
-                 emulator::run_grid(*function->entry, shape.grid[0], shape.block[0],
-                                    shape.shared_bytes, words.data());
-               });
+  return queue(config->stream, [function, shape = *config,
+                                words = std::vector(first, first + *parameters->size / 8)] {
+    emulator::run_grid(*function->entry, shape.grid[0], shape.block[0], shape.shared_bytes,
+                       words.data());
+  });
 }
 
 // Memory
 
-Result cuMemPoolCreate(void** pool, const PoolProperties* /*properties*/) { return give(pool, &state); }
+Result cuMemPoolCreate(void** pool, const PoolProperties* /*properties*/) {
+  return give(pool, &state);
+}
 Result cuMemPoolSetAttribute(void* /*pool*/, PoolAttribute /*attribute*/, const void* /*value*/) {
   return result::success;
 }
@@ -199,7 +208,8 @@ Result cuMemAllocFromPoolAsync(void** address, std::size_t bytes, void* /*pool*/
   return on_stream(handle, [&](CUstream_st& stream) {
     const Result outcome = allocate(address, bytes);
     // Until the stream gets here, the memory may still be someone else's.
-    if (outcome == result::success) stream.add([at = *address, bytes] { std::memset(at, 0xcd, bytes); });
+    if (outcome == result::success)
+      stream.add([at = *address, bytes] { std::memset(at, 0xcd, bytes); });
     return outcome;
   });
 }
@@ -237,7 +247,8 @@ Result cuPointerGetAttribute(char** on_device, PointerAttribute /*attribute*/, c
   auto allocation = state.allocations.upper_bound(address);
   if (allocation == state.allocations.begin()) return invalid_value;
   --allocation;
-  return address < allocation->first + allocation->second ? give(on_device, address) : invalid_value;
+  return address < allocation->first + allocation->second ? give(on_device, address)
+                                                          : invalid_value;
 }
 
 // Streams and graphs
@@ -265,7 +276,8 @@ Result cuStreamSynchronize(Stream handle) {
 }
 
 Result cuStreamIsCapturing(Stream handle, int* status) {
-  return on_stream(handle, [&](CUstream_st& stream) { return give(status, stream.capture ? 1 : 0); });
+  return on_stream(handle,
+                   [&](CUstream_st& stream) { return give(status, stream.capture ? 1 : 0); });
 }
 
 Result cuThreadExchangeStreamCaptureMode(CaptureMode* /*mode*/) { return result::success; }
@@ -278,10 +290,12 @@ Result cuStreamBeginCapture_v2(Stream handle, CaptureMode /*mode*/) {
 }
 
 Result cuStreamEndCapture(Stream handle, Graph** graph) {
-  return on_stream(handle, [&](CUstream_st& stream) { return give(graph, stream.capture.release()); });
+  return on_stream(handle,
+                   [&](CUstream_st& stream) { return give(graph, stream.capture.release()); });
 }
 
-Result cuGraphInstantiateWithFlags(Graph** instance, const Graph* graph, unsigned long long /*flags*/) {
+Result cuGraphInstantiateWithFlags(Graph** instance, const Graph* graph,
+                                   unsigned long long /*flags*/) {
   return give(instance, new Graph(*graph));
 }
 

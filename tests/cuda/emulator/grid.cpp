@@ -1,6 +1,6 @@
-// Each thread of a block is a fiber, which runs until it meets a barrier. A warp runs as far ahead of
-// the others as the barriers allow, and odd blocks run their threads in reverse, so that a missing
-// barrier changes the result.
+// Each thread of a block is a fiber, which runs until it meets a barrier. A warp runs as far ahead
+// of the others as the barriers allow, and odd blocks run their threads in reverse, so that a
+// missing barrier changes the result.
 
 #include "grid.hpp"
 
@@ -114,7 +114,8 @@ void run_warp(unsigned first, unsigned lanes, bool backwards) {
 }
 
 void run_block(unsigned threads, bool backwards) {
-  for (unsigned thread = 0; thread < threads; ++thread) machine.fibers[thread]->state = State::ready;
+  for (unsigned thread = 0; thread < threads; ++thread)
+    machine.fibers[thread]->state = State::ready;
   const unsigned warps = (threads + warp_size - 1) / warp_size;
   for (bool more = true; more;) {
     for (unsigned i = 0; i < warps; ++i) {
@@ -143,7 +144,8 @@ const unsigned* exchange(unsigned value) {
 }
 
 void start_copy(void* to, const void* from, int bytes) {
-  if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % bytes != 0) {
+  if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % bytes !=
+      0) {
     fault("a copy is misaligned");
   }
   machine.running->copies.push_back({to, from, bytes});

@@ -1,7 +1,7 @@
 #pragma once
 
-// Stands in for common/intrinsics.cuh, and for what CUDA builds in, when a kernel is compiled for the
-// host. One thread runs at a time, so atomics are plain operations.
+// Stands in for common/intrinsics.cuh, and for what CUDA builds in, when a kernel is compiled for
+// the host. One thread runs at a time, so atomics are plain operations.
 
 #include "common/params.hpp"
 #include "interface.hpp"
@@ -47,6 +47,10 @@ template <class T>
 T __ldcg(const T* address) {
   return *address;
 }
+template <class T>
+T __ldcs(const T* address) {
+  return *address;
+}
 // NOLINTEND(bugprone-reserved-identifier)
 
 template <class T>
@@ -64,19 +68,20 @@ T atomicMax(T* address, T value) {
   return atomicCAS(address, *address, *address < value ? value : *address);
 }
 
-#define FLOAT_AND_DOUBLE(name)                  \
-  template <class... More>                      \
-  float name(float x, More... more) {           \
-    return __builtin_##name##f(x, more...);     \
-  }                                             \
-  template <class... More>                      \
-  double name(double x, More... more) {         \
-    return __builtin_##name(x, more...);        \
+#define FLOAT_AND_DOUBLE(name)              \
+  template <class... More>                  \
+  float name(float x, More... more) {       \
+    return __builtin_##name##f(x, more...); \
+  }                                         \
+  template <class... More>                  \
+  double name(double x, More... more) {     \
+    return __builtin_##name(x, more...);    \
   }
 FLOAT_AND_DOUBLE(exp)
 FLOAT_AND_DOUBLE(fabs)
 FLOAT_AND_DOUBLE(fma)
 FLOAT_AND_DOUBLE(fmax)
+FLOAT_AND_DOUBLE(fmin)
 FLOAT_AND_DOUBLE(log)
 FLOAT_AND_DOUBLE(rint)
 FLOAT_AND_DOUBLE(sqrt)
@@ -96,6 +101,8 @@ void copy_async(void* shared, const void* global) {
   runtime->start_copy(shared, global, Bytes);
 }
 inline void wait_for_copies() { runtime->finish_copies(); }
+
+inline void prefetch_to_l2(const void*) {}
 
 inline u64 load_relaxed(const u64* address) {
   runtime->count_poll();

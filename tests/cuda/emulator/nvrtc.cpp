@@ -76,9 +76,12 @@ int nvrtcCompileProgram(Program* program, int /*count*/, const char* const* /*op
   program->library = folder.string() + ".so";
   // A GPU faults on a misaligned access, which the host would let pass.
   const std::string command =
-      "cd '" + folder.string() + "' && '" UPSWEEP_EMULATOR_COMPILER "' -std=c++20 -I. -w -shared "
+      "cd '" + folder.string() +
+      "' && '" UPSWEEP_EMULATOR_COMPILER
+      "' -std=c++20 -I. -w -shared "
       "-fPIC -pipe -s -Wl,-Bsymbolic -fno-exceptions -ffp-contract=off -fsanitize=alignment,bounds "
-      "-fsanitize-undefined-trap-on-error kernel.cpp -o '" + program->library + "' 2>log";
+      "-fsanitize-undefined-trap-on-error kernel.cpp -o '" +
+      program->library + "' 2>log";
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   program->log = (std::stringstream() << std::ifstream(folder / "log").rdbuf()).str();
   fs::remove_all(folder);
@@ -90,9 +93,13 @@ int nvrtcGetLoweredName(Program* /*program*/, const char* /*name*/, const char**
   return 0;
 }
 
-int nvrtcGetProgramLogSize(Program* program, std::size_t* size) { return give_size(program->log, size); }
+int nvrtcGetProgramLogSize(Program* program, std::size_t* size) {
+  return give_size(program->log, size);
+}
 int nvrtcGetProgramLog(Program* program, char* log) { return give_text(program->log, log); }
-int nvrtcGetCUBINSize(Program* program, std::size_t* size) { return give_size(program->library, size); }
+int nvrtcGetCUBINSize(Program* program, std::size_t* size) {
+  return give_size(program->library, size);
+}
 int nvrtcGetCUBIN(Program* program, char* cubin) { return give_text(program->library, cubin); }
 
 }  // extern "C"

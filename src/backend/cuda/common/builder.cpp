@@ -47,8 +47,8 @@ void Builder::launch(Kernel kernel, std::int64_t blocks, std::int64_t threads,
 
 void Builder::launch_strided(Kernel kernel, std::int64_t count, std::int64_t items,
                              Arguments arguments) {
-  const std::int64_t blocks = std::min(ceil_div(count, scatter_threads * items),
-                                       multiprocessors * tuning.scatter.blocks);
+  const std::int64_t blocks =
+      std::min(ceil_div(count, scatter_threads * items), multiprocessors * tuning.scatter.blocks);
   launch(std::move(kernel), blocks, scatter_threads, std::move(arguments));
 }
 

@@ -21,12 +21,12 @@ void grid_stride(i64 count, Work work) {
   for (i64 i = i64(blockIdx.x) * scatter_threads + threadIdx.x; i < count; i += stride) work(i);
 }
 
-/// Calls `use(i, load(i))` for each i below `count`, with several loads in flight.
+/// Calls `use(i, load(i))` for each i from `begin` to before `end`, with several loads in flight.
+/// This block takes the first tile of them, and one in every `blocks` after it.
 template <class Offset, class Load, class Use>
-void grid_stride(i64 count, Load load, Use use) {
+void block_stride(Offset begin, Offset end, u32 blocks, Load load, Use use) {
   constexpr Offset tile = scatter_threads * scatter_items;
-  const Offset end = Offset(count);
-  for (Offset first = blockIdx.x * tile + threadIdx.x; first < end; first += gridDim.x * tile) {
+  for (Offset first = begin + threadIdx.x; first < end; first += blocks * tile) {
     decltype(load(first)) loaded[scatter_items];
 #pragma unroll
     for (u32 i = 0; i < scatter_items; ++i) {
@@ -37,6 +37,13 @@ void grid_stride(i64 count, Load load, Use use) {
       if (first + i * scatter_threads < end) use(first + i * scatter_threads, loaded[i]);
     }
   }
+}
+
+/// The same for each i below `count`, shared among all blocks.
+template <class Offset, class Load, class Use>
+void grid_stride(i64 count, Load load, Use use) {
+  const Offset begin = Offset(blockIdx.x) * scatter_threads * scatter_items;
+  block_stride(begin, Offset(count), gridDim.x, load, use);
 }
 
 /// Sets a flag if any thread of the block asks for it. Stores to one address would queue.

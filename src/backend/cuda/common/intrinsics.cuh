@@ -45,6 +45,10 @@ void copy_async(void* shared, const void* global) {
 /// Waits for this thread's copies.
 inline void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
+inline void prefetch_to_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 inline u64 load_relaxed(const u64* address) {
   u64 word;
   asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");

@@ -62,6 +62,13 @@ struct alignas(sizeof(T) * Size < 16 ? sizeof(T) * Size : 16) Vector {
   T items[Size];
 };
 
+/// For what is read once, and should not push a table out of the cache.
+template <class T>
+T load_streaming(const T* address) {
+  using Word = Conditional<sizeof(T) == 1, u8, Conditional<sizeof(T) == 2, u16, Bits<T>>>;
+  return bit_cast<T>(__ldcs(reinterpret_cast<const Word*>(address)));
+}
+
 struct Half {
   Half() = default;
   explicit Half(float value) : bits(half_from_float(value)) {}

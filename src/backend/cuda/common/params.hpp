@@ -27,25 +27,40 @@ inline constexpr Float affine_input_limit = Float(sizeof(Float) == 8 ? 0x1p960 :
 
 inline constexpr int leaf_size = 8;
 
-/// A tensor [outer, length, inner], and how many tiles cover its last two axes.
+/// A tensor [outer, length, inner], and the tiles that cover it.
 struct Extents {
   i64 outer;
   i64 length;
   i64 inner;
-  i64 tiles;
-  i64 strips;
+  i64 tiles;   ///< Along the length.
+  i64 strips;  ///< Along inner.
+  i64 across;  ///< Along outer and inner together.
 };
 
-/// The bytes from one chunk of a tile to the next in shared memory: see common/tile.cuh. It is an
-/// odd multiple of what a warp reads from each chunk at once, so those reads share no bank.
-constexpr int chunk_pitch(int element_bytes, int vector, int items, int columns, int chunks) {
+/// How a tile gets from global memory to its threads: see common/stage.cuh.
+enum class Staging : u8 { rows, span, none };
+
+/// The bytes from one chunk of a tile to the next in shared memory. They put what a warp reads from
+/// neighbouring chunks in neighbouring banks.
+constexpr int chunk_pitch(int element_bytes, int items, int columns) {
   const int bytes = items * columns * element_bytes;
-  const int columns_in_warp = chunks < warp_size ? warp_size / chunks : 1;
-  const int elements = columns_in_warp > vector ? columns_in_warp : vector;
-  const int read = columns > 1 ? elements * element_bytes : bytes < 16 ? bytes : 16;
-  const int unit = read < 4 ? 4 : read;
-  return ((bytes + unit - 1) / unit | 1) * unit;
+  if (columns == 1) {
+    const int read = bytes < 4 ? 4 : bytes < 16 ? bytes : 16;
+    return ((bytes + read - 1) / read | 1) * read;
+  }
+  const int vectors = (bytes + 15) / 16;
+  const int vectors_in_row = (columns * element_bytes + 15) / 16;
+  return 16 * (vectors + ((vectors_in_row - vectors) & 7));
 }
+
+/// Of shared memory. A span may start up to 15 bytes late.
+constexpr int stage_bytes(Staging staging, int chunks, int pitch) {
+  if (staging == Staging::none) return 0;
+  return (chunks * pitch + 15) / 16 * 16 + (staging == Staging::span ? 16 : 0);
+}
+
+/// The threads of a block that holds short sequences whole, or that walks down columns.
+inline constexpr int loop_threads = 256;
 
 inline constexpr int scan_reverse = 1;
 inline constexpr int scan_flip_output = 2;
@@ -69,6 +84,8 @@ inline constexpr int no_tuples = -1;
 struct ScatterStatus {
   u64 bad_position;  ///< The complement of the first bad index's position, so that 0 means none.
   u32 mixed_rows;    ///< Some row of indices holds two different values.
+  /// Of the updates that are not zero: the greatest exponent field, and the least one's complement.
+  u32 exponent_range[2];
 };
 
 /// What the message about a bad index needs to know of its call.
@@ -97,9 +114,6 @@ inline constexpr int run_radix = 1 << run_radix_bits;
 inline constexpr int scatter_threads = 256;
 /// The positions that each thread of a grid-stride loop loads before it uses the first.
 inline constexpr int scatter_items = 4;
-
-/// The slots from one sequence to the next in scatter/direct.cuh: an odd number of vectors of four.
-constexpr int match_pitch(int length) { return ((length + 3) / 4 | 1) * 4; }
 
 // The sort
 

@@ -47,7 +47,9 @@ struct Arguments {
   }
 
   void add(const Word& word) { words.push_back(word); }
-  void add(const std::same_as<Arguments> auto& more) { words.insert(words.end(), more.words.begin(), more.words.end()); }
+  void add(const std::same_as<Arguments> auto& more) {
+    words.insert(words.end(), more.words.begin(), more.words.end());
+  }
 
   std::vector<Word> words;
 };

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "backend/cuda/common/params.hpp"
-
 namespace upsweep::cuda {
 namespace {
 
@@ -15,8 +13,8 @@ constexpr std::int64_t least_chunks = 8;
 
 std::int64_t strip_columns(std::int64_t inner, const TileTuning& tuning,
                            std::int64_t element_bytes) {
-  const std::int64_t most = std::clamp<std::int64_t>(
-      bit_floor(tuning.strip_bytes) / element_bytes, 2, 2 * tuning.threads / least_chunks);
+  const std::int64_t most = std::clamp<std::int64_t>(bit_floor(tuning.strip_bytes) / element_bytes,
+                                                     2, 2 * tuning.threads / least_chunks);
   const std::int64_t strips = ceil_div(inner, most);
   // Each width is a kernel of its own, so strips are evened out only where a last, narrow one would
   // leave many threads idle.
@@ -27,7 +25,9 @@ std::int64_t strip_columns(std::int64_t inner, const TileTuning& tuning,
 
 }  // namespace
 
-std::string Access::name() const { return fmt::format("Access<{}, {}>", element, vector); }
+std::string Access::name() const {
+  return fmt::format("Access<{}, Staging({}), {}>", element, fmt::underlying(staging), vector);
+}
 
 std::int64_t Tile::items_for(const TileTuning& tuning, std::int64_t element_bytes) {
   return std::clamp<std::int64_t>(bit_floor(tuning.thread_bytes / element_bytes), leaf_size,
@@ -43,6 +43,12 @@ Tile Tile::for_tree(const Layout& layout, const TileTuning& tuning, std::int64_t
       std::max(least_chunks, bit_floor(tuning.threads * 5 / 4 / tile.columns));
   tile.chunks = std::min(all_chunks, bit_ceil(ceil_div(layout.length, tile.items)));
   tile.slabs = all_chunks / tile.chunks;
+  // Threads that short sequences leave over take more columns, where there are no more slabs.
+  while (tile.slabs >= 2 * layout.outer && 2 * tile.columns <= layout.inner) {
+    tile.slabs /= 2;
+    tile.columns *= 2;
+  }
+  tile.resident_threads = tuning.resident_threads;
   return tile;
 }
 
@@ -60,7 +66,9 @@ Tile Tile::for_loop(const Layout& layout, const TileTuning& tuning, std::int64_t
 }
 
 std::string Tile::name() const {
-  return fmt::format("Tile<{}, {}, {}, {}>", items, chunks, slabs, columns);
+  return fmt::format(
+      "Tile<{}, {}, {}, {}, {}>", items, chunks, slabs, columns,
+      std::clamp<std::int64_t>(resident_threads / round_up(threads(), warp_size), 1, 16));
 }
 
 std::int64_t Tile::tiles() const {
@@ -72,20 +80,37 @@ std::int64_t Tile::blocks_across() const {
 }
 
 Arguments Tile::extents(std::int64_t blocks_along) const {
-  return {layout.outer, layout.length, layout.inner, blocks_along, ceil_div(layout.inner, columns)};
+  return {
+      layout.outer,   layout.length, layout.inner, blocks_along, ceil_div(layout.inner, columns),
+      blocks_across()};
 }
 
-Access Tile::access(std::string element, std::int64_t element_bytes, std::int64_t alignment) const {
+Access Tile::by_rows(std::string element, std::int64_t element_bytes,
+                     std::int64_t alignment) const {
   const std::int64_t run = columns == 1 ? layout.length : std::gcd(layout.inner, columns);
-  return {std::move(element), element_bytes,
+  return {std::move(element), element_bytes, Staging::rows,
           vector_size(element_bytes, alignment, std::gcd(run, items))};
 }
 
+Access Tile::access(std::string element, std::int64_t element_bytes, std::int64_t alignment,
+                    const TileTuning& tuning) const {
+  const Access rows = by_rows(element, element_bytes, alignment);
+  const std::int64_t vector_bytes = rows.vector * element_bytes;
+  const std::int64_t row_bytes = columns * element_bytes;
+  if (columns == 1) return rows;
+  if (vector_bytes < 16 && columns == layout.inner && slabs == 1 && items * row_bytes % 16 == 0) {
+    return {std::move(element), element_bytes, Staging::span, 1};
+  }
+  constexpr std::int64_t sector_bytes = 32;
+  if (vector_bytes <= tuning.direct_bytes && row_bytes >= sector_bytes) {
+    return {std::move(element), element_bytes, Staging::none, 1};
+  }
+  return rows;
+}
+
 std::int64_t Tile::stage_bytes(const Access& access) const {
-  const std::int64_t all_chunks = slabs * chunks;
-  const std::int64_t pitch = chunk_pitch(int(access.element_bytes), int(access.vector), int(items),
-                                         int(columns), int(all_chunks));
-  return round_up(all_chunks * pitch, 16);
+  return cuda::stage_bytes(access.staging, int(slabs * chunks),
+                           chunk_pitch(int(access.element_bytes), int(items), int(columns)));
 }
 
 }  // namespace upsweep::cuda

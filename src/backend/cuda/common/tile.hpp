@@ -3,10 +3,14 @@
 // Chooses the tile of common/tile.cuh for a tensor [outer, length, inner].
 
 #include "backend/cuda/common/builder.hpp"
+#include "backend/cuda/common/params.hpp"
 
 namespace upsweep::cuda {
 
 struct Layout {
+  /// As `Extents` in params.hpp, for kernels that have no tiles.
+  Arguments extents() const { return {outer, length, inner, Word(), Word(), Word()}; }
+
   std::int64_t outer;
   std::int64_t length;
   std::int64_t inner;
@@ -18,6 +22,7 @@ struct Access {
 
   std::string element;
   std::int64_t element_bytes;
+  Staging staging;
   std::int64_t vector;
 
   friend bool operator==(const Access&, const Access&) = default;
@@ -42,7 +47,11 @@ struct Tile {
   /// As `Extents` in params.hpp, where `blocks_along` blocks share the length.
   Arguments extents(std::int64_t blocks_along) const;
 
-  Access access(std::string element, std::int64_t element_bytes, std::int64_t alignment) const;
+  /// A stage that any thread can read any chunk from.
+  Access by_rows(std::string element, std::int64_t element_bytes, std::int64_t alignment) const;
+  /// The best stage where each thread takes its own chunk.
+  Access access(std::string element, std::int64_t element_bytes, std::int64_t alignment,
+                const TileTuning& tuning) const;
   std::int64_t stage_bytes(const Access& access) const;
 
   Layout layout;
@@ -50,6 +59,7 @@ struct Tile {
   std::int64_t chunks = 1;
   std::int64_t slabs = 1;
   std::int64_t columns = 1;
+  std::int64_t resident_threads = 0;
 };
 
 }  // namespace upsweep::cuda

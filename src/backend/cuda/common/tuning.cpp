@@ -13,17 +13,27 @@ constexpr TuningKey<TileTuning> scan_keys[] = {
     {"scan_threads", &TileTuning::threads, 32, 512},
     {"scan_thread_bytes", &TileTuning::thread_bytes, 16, 128},
     {"scan_strip_bytes", &TileTuning::strip_bytes, 16, 256},
+    {"scan_resident_threads", &TileTuning::resident_threads, 512, 1536},
+    {"scan_direct_bytes", &TileTuning::direct_bytes, 0, 16},
+    {"scan_slab_bytes", &TileTuning::slab_bytes, 64, 32 * KiB},
+    {"prefetch_bytes", &TileTuning::prefetch_bytes, 0},
 };
 constexpr TuningKey<TileTuning> reduce_keys[] = {
     {"reduce_threads", &TileTuning::threads, 32, 512},
     {"reduce_thread_bytes", &TileTuning::thread_bytes, 16, 128},
     {"reduce_strip_bytes", &TileTuning::strip_bytes, 16, 256},
+    {"reduce_resident_threads", &TileTuning::resident_threads, 512, 1536},
+    {"reduce_direct_bytes", &TileTuning::direct_bytes, 0, 16},
+    {"reduce_slab_bytes", &TileTuning::slab_bytes, 64, 32 * KiB},
 };
 constexpr TuningKey<ScatterTuning> scatter_keys[] = {
     {"row_width", &ScatterTuning::row_width},
     {"row_updates", &ScatterTuning::row_updates},
     {"sparse_factor", &ScatterTuning::sparse_factor},
     {"small_table", &ScatterTuning::small_table},
+    {"range_updates", &ScatterTuning::range_updates},
+    {"window_bytes", &ScatterTuning::window_bytes},
+    {"local_bytes", &ScatterTuning::local_bytes, 16, 64 * KiB},
     {"wide_offsets", &ScatterTuning::wide_offsets, 0, std::int64_t{1} << 31},
     {"blocks", &ScatterTuning::blocks, 1, 1 << 10},
     {"atomic_blocks", &ScatterTuning::atomic_blocks, 1, 1 << 10},

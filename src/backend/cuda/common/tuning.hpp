@@ -16,6 +16,14 @@ struct TileTuning {
   std::int64_t thread_bytes = 128;
   /// Of one row of a strip of columns.
   std::int64_t strip_bytes = 128;
+  /// The threads that each multiprocessor should hold, which limits their registers.
+  std::int64_t resident_threads = 1024;
+  /// Strips whose rows allow no wider access than this are read where they lie.
+  std::int64_t direct_bytes = 4;
+  /// Of the whole slabs that a block holds, where sequences are short.
+  std::int64_t slab_bytes = 32 * KiB;
+  /// How far ahead a scan's tiles fill the L2 cache.
+  std::int64_t prefetch_bytes = 4 * MiB;
 };
 
 struct ScatterTuning {
@@ -26,6 +34,12 @@ struct ScatterTuning {
   /// and also exceed `small_table`.
   std::int64_t sparse_factor = 16;
   std::int64_t small_table = 1 << 20;
+  /// From this many updates, a float sum first looks whether one scale will do for all of them.
+  std::int64_t range_updates = 1 << 20;
+  /// The part of a table that updates go to at one time, so that it stays in the L2 cache.
+  std::int64_t window_bytes = 32 * MiB;
+  /// The most that a block's own table takes of shared memory.
+  std::int64_t local_bytes = 32 * KiB;
   /// Positions take 64 bits from this count on.
   std::int64_t wide_offsets = std::int64_t{1} << 31;
   /// The most blocks of a kernel that strides over its work, for each multiprocessor.

@@ -1,23 +1,24 @@
 #pragma once
 
-// The plain loop, with a thread for each sequence.
+// The plain loop: one thread walks through each sequence. The kernels differ in how they keep its
+// loads coalesced.
 
-#include "common/tile.cuh"
+#include "common/stage.cuh"
 #include "rules/rules.cuh"
 
 /// For one run of reduced axes. All threads copy a tile, and the first ones walk through it.
 template <class Rule, class Tile, class Input, class Out>
 __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
-    reduce_in_order(const typename Input::Element* input, Out* output, const Extents extents) {
+    reduce_in_order(typename Input::Element* input, Out* output, const Extents extents) {
   wait_for_previous_kernel();
-  const Stage<Tile, Input> stage(dynamic_shared_memory());
   Tile tile(extents);
+  const Stage<Tile, Input> stage(tile, input, dynamic_shared_memory());
   const int sequence = threadIdx.x;
   const bool walks = sequence < Tile::sequences && tile.holds(sequence);
 
   auto total = Rule::identity();
   while (true) {
-    stage.load(tile, input);
+    stage.load();
     wait_for_copies();
     __syncthreads();
     for (int chunk = 0; walks && chunk * Tile::items < tile.steps_left; ++chunk) {
@@ -34,6 +35,66 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     __syncthreads();
   }
   if (walks) output[tile.offset_of(sequence)] = Rule::template finish<Out>(total, extents.length);
+}
+
+/// For short sequences of any length. A block holds `group` whole slabs in shared memory.
+template <class Rule, class In, class Out>
+__global__ void __launch_bounds__(loop_threads)
+    reduce_slabs(In* input, Out* output, const Extents extents, i64 group) {
+  wait_for_previous_kernel();
+  const SlabStage<In> stage(extents, group, input, dynamic_shared_memory());
+  stage.load();
+  wait_for_copies();
+  __syncthreads();
+
+  const u32 length = u32(extents.length);
+  const u32 inner = u32(extents.inner);
+  for (u32 sequence = threadIdx.x; sequence < stage.slabs * inner; sequence += loop_threads) {
+    const int start =
+        inner == 1 ? sequence * length : sequence / inner * length * inner + sequence % inner;
+    auto total = Rule::identity();
+#pragma unroll 4
+    for (u32 step = 0; step < length; ++step) {
+      total = Rule::step(total, typename Rule::Term(stage[start + step * inner]));
+    }
+    output[stage.first_slab * inner + sequence] = Rule::template finish<Out>(total, length);
+  }
+}
+
+/// For many columns. A thread walks down `Size` of them, where they lie.
+template <class Rule, class In, class Out, int Size>
+__global__ void __launch_bounds__(loop_threads)
+    reduce_columns(const In* input, Out* output, const Extents extents) {
+  constexpr int batch = 8;
+  wait_for_previous_kernel();
+  const i64 sequence = (i64(blockIdx.x) * blockDim.x + threadIdx.x) * Size;
+  const i64 length = extents.length;
+  const i64 inner = extents.inner;
+  if (sequence >= extents.outer * inner) return;
+  input += sequence + sequence / inner * (length - 1) * inner;
+
+  typename Rule::Total totals[Size];
+#pragma unroll
+  for (auto& total : totals) total = Rule::identity();
+  for (i64 first = 0; first < length; first += batch) {
+    const int steps = int(lesser<i64>(length - first, batch));
+    Vector<In, Size> x[batch] = {};
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      if (i < steps) x[i] = *reinterpret_cast<const Vector<In, Size>*>(input + (first + i) * inner);
+    }
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      if (i >= steps) break;
+#pragma unroll
+      for (int c = 0; c < Size; ++c)
+        totals[c] = Rule::step(totals[c], typename Rule::Term(x[i][c]));
+    }
+  }
+  Vector<Out, Size> results;
+#pragma unroll
+  for (int c = 0; c < Size; ++c) results[c] = Rule::template finish<Out>(totals[c], length);
+  *reinterpret_cast<Vector<Out, Size>*>(output + sequence) = results;
 }
 
 /// The offset of the `flat`-th element of the first `rank` axes, in row-major order.

@@ -1,6 +1,5 @@
 #include "backend/common/variants.hpp"
-#include "backend/cuda/common/params.hpp"
-#include "backend/cuda/common/tile.hpp"
+#include "backend/cuda/common/loop.hpp"
 #include "backend/cuda/planner.hpp"
 #include "backend/cuda/rules/names.hpp"
 
@@ -41,8 +40,8 @@ void add_tree_passes(const ReduceProblem& p, Builder& builder) {
       const std::int64_t bytes = is_first ? bytes_of(p.type) : rule.total_bytes;
       const Tile tile = Tile::for_tree(layout, tuning, bytes, Tile::items_for(tuning, bytes));
       const Access input =
-          is_first ? tile.access(element_name(p.type), bytes, builder.placement.alignment)
-                   : tile.access(rule.type + "::Total", bytes, 16);
+          is_first ? tile.access(element_name(p.type), bytes, builder.placement.alignment, tuning)
+                   : tile.access(rule.type + "::Total", bytes, 16, tuning);
       layout.length = tile.tiles();
       const bool is_last = layout.length == 1 && &run == &runs.back();
       const Word to =
@@ -65,12 +64,37 @@ void add_loop_reduction(const ReduceProblem& p, Builder& builder) {
   const std::int64_t bytes = bytes_of(p.type);
   const Tile tile =
       Tile::for_loop(reduced_runs(p)[0], builder.tuning.reduce, bytes, builder.multiprocessors);
-  const Access input = tile.access(element_name(p.type), bytes, builder.placement.alignment);
+  const Access input = tile.by_rows(element_name(p.type), bytes, builder.placement.alignment);
   const std::string name =
       fmt::format("reduce_in_order<{}, {}, {}, {}>", rule_name(p, Grouping::loop).text(),
                   tile.name(), input.name(), result_name(p));
   builder.launch({"reduce/in_order.cuh", name, tile.stage_bytes(input)}, tile.blocks_across(),
                  tile.threads(), {Role::input, Role::output, tile.extents(1)});
+}
+
+std::string loop_parameters(const ReduceProblem& p) {
+  return fmt::format("{}, {}, {}", rule_name(p, Grouping::loop).text(), element_name(p.type),
+                     result_name(p));
+}
+
+void add_slab_reduction(const ReduceProblem& p, Builder& builder) {
+  const Layout layout = reduced_runs(p)[0];
+  const std::int64_t group =
+      slab_group(layout, bytes_of(p.type), builder.tuning.reduce, builder.multiprocessors);
+  const std::int64_t bytes = group * layout.length * layout.inner * bytes_of(p.type) + 16;
+  builder.launch({"reduce/in_order.cuh", fmt::format("reduce_slabs<{}>", loop_parameters(p)),
+                  round_up(bytes, 2 * KiB)},
+                 ceil_div(layout.outer, group), loop_threads,
+                 {Role::input, Role::output, layout.extents(), group});
+}
+
+void add_column_reduction(const ReduceProblem& p, Builder& builder) {
+  const Layout layout = reduced_runs(p)[0];
+  const std::int64_t vector = column_vector(layout, bytes_of(p.output_type), builder);
+  builder.launch(
+      {"reduce/in_order.cuh", fmt::format("reduce_columns<{}, {}>", loop_parameters(p), vector)},
+      ceil_div(p.sequences / vector, loop_threads), loop_threads,
+      {Role::input, Role::output, layout.extents()});
 }
 
 /// As `StridedAxes` in params.hpp.
@@ -90,36 +114,54 @@ Arguments strided_axes(const ReduceProblem& p, bool reduced) {
 
 void add_strided_reduction(const ReduceProblem& p, Builder& builder) {
   constexpr std::int64_t threads = 128;
-  const std::string name =
-      fmt::format("reduce_strided<{}, {}, {}>", rule_name(p, Grouping::loop).text(),
-                  element_name(p.type), result_name(p));
+  const std::string name = fmt::format("reduce_strided<{}>", loop_parameters(p));
   builder.launch({"reduce/in_order.cuh", name}, ceil_div(p.sequences, threads), threads,
                  {Role::input, Role::output, strided_axes(p, false), strided_axes(p, true)});
 }
 
-/// LogSumExp, and L2 in the default order, have only error bounds, which their trees keep.
-bool folds_in_order(const ReduceProblem& p) {
-  const ops::RuleTraits& traits = ops::traits_of(p.rule);
-  return needs_loop(p) && traits.combine != ops::Combine::log_add_exp &&
-         (p.serial || traits.finish != ops::Finish::square_root);
-}
+struct Reduce {
+  /// A serial LogSumExp has only an error bound, which its tree keeps far better on long sequences.
+  bool must_loop() const {
+    return needs_loop(problem) &&
+           (ops::traits_of(problem.rule).combine != ops::Combine::log_add_exp ||
+            problem.length <= ops::short_sequence_limit);
+  }
+  bool may_loop() const {
+    return must_loop() || !is_float(problem.type) || !ops::traits_of(problem.rule).rounds();
+  }
+  bool may_loop_one_run() const { return may_loop() && runs.size() == 1; }
 
-constexpr backend::Variant<ReduceProblem, void (*)(const ReduceProblem&, Builder&)> reduce_table[] =
-    {
-        {"tree", "each pass totals tiles by a pairwise tree", add_tree_passes,
-         [](const ReduceProblem& p) { return !folds_in_order(p); }, backend::always},
-        {"in_order", "a thread walks through each sequence, as the plain loop does",
-         add_loop_reduction,
-         [](const ReduceProblem& p) { return folds_in_order(p) && reduced_runs(p).size() == 1; },
-         backend::always},
-        {"strided", "a thread walks through each sequence's several runs of axes",
-         add_strided_reduction, folds_in_order, backend::always},
+  const ReduceProblem& problem;
+  const Builder& builder;
+  std::vector<Layout> runs = reduced_runs(problem);
+};
+
+constexpr backend::Variant<Reduce, void (*)(const ReduceProblem&, Builder&)> reduce_table[] = {
+    {"slabs", "a block holds short sequences whole, and a thread walks through each",
+     add_slab_reduction,
+     [](const Reduce& r) {
+       return r.may_loop_one_run() &&
+              fits_slabs(r.runs[0], bytes_of(r.problem.type), r.builder.tuning.reduce);
+     },
+     [](const Reduce& r) { return suits_slabs(r.runs[0], bytes_of(r.problem.type)); }},
+    {"columns", "there are many columns, and a thread walks down a few of them",
+     add_column_reduction, [](const Reduce& r) { return r.may_loop_one_run(); },
+     [](const Reduce& r) {
+       return suits_columns(r.runs[0], bytes_of(r.problem.type), r.builder.multiprocessors);
+     }},
+    {"tree", "each pass totals tiles by a pairwise tree", add_tree_passes,
+     [](const Reduce& r) { return !r.must_loop(); }, backend::always},
+    {"in_order", "a block copies its sequences tile by tile, and a thread walks through each",
+     add_loop_reduction, [](const Reduce& r) { return r.may_loop_one_run(); }, backend::always},
+    {"strided", "a thread walks through each sequence's several runs of axes",
+     add_strided_reduction, [](const Reduce& r) { return r.may_loop(); }, backend::always},
 };
 
 }  // namespace
 
 Program plan(const ReduceProblem& problem, Builder builder) {
-  const auto& variant = backend::choose(reduce_table, problem, builder.tuning.variant);
+  const auto& variant =
+      backend::choose(reduce_table, Reduce{problem, builder}, builder.tuning.variant);
   if (problem.sequences > 0) variant.method(problem, builder);
   return std::move(builder).finish(variant.name, variant.why);
 }

@@ -3,7 +3,7 @@
 // One pass of a pairwise tree. A thread totals one chunk, and butterflies total the chunks of each
 // sequence in the tile. The output is [outer, tiles, inner]: totals for the next pass, or results.
 
-#include "common/tile.cuh"
+#include "common/stage.cuh"
 #include "common/warp.cuh"
 #include "rules/rules.cuh"
 
@@ -13,21 +13,22 @@ struct Unfinished;
 /// `count` is the number of terms in each of the whole reduction's sequences.
 template <class Rule, class Tile, class Input, class Out>
 __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
-    reduce_tree(const typename Input::Element* input, void* output, const Extents extents,
-                i64 count) {
+    reduce_tree(typename Input::Element* input, void* output, const Extents extents, i64 count) {
   using Term = typename Rule::Term;
   using Total = typename Rule::Total;
   constexpr int items = Tile::items;
   constexpr int lanes = lesser(Tile::chunks, warp_size);
   constexpr int warps = Tile::chunks / lanes;
   wait_for_previous_kernel();
-  const Stage<Tile, Input> stage(dynamic_shared_memory());
   const Tile tile(extents);
-  const int sequence = threadIdx.x / Tile::chunks;
-  const int chunk = threadIdx.x % Tile::chunks;
-  stage.load(tile, input);
-  wait_for_copies();
-  __syncthreads();
+  const Stage<Tile, Input> stage(tile, input, dynamic_shared_memory());
+  int sequence = Tile::own_sequence();
+  int chunk = Tile::own_chunk();
+  if constexpr (Input::staging != Staging::none) {
+    stage.load();
+    wait_for_copies();
+    __syncthreads();
+  }
 
   Total total = Rule::identity();
   const int steps_left = tile.steps_left - chunk * items;
@@ -44,6 +45,15 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     total = total_of<Rule>(terms);
   }
 
+  if constexpr (Tile::columns > 1 && Tile::chunks > 1) {
+    // For the tree, the chunks of one sequence go to adjacent threads.
+    __shared__ Total totals[Tile::sequences][Tile::chunks + 1];
+    totals[sequence][chunk] = total;
+    __syncthreads();
+    sequence = threadIdx.x / Tile::chunks;
+    chunk = threadIdx.x % Tile::chunks;
+    total = totals[sequence][chunk];
+  }
   total = warp_tree<Rule, lanes>(total);
   if constexpr (warps > 1) {
     __shared__ Total warp_totals[Tile::sequences][warps];

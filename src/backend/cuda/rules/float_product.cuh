@@ -42,8 +42,6 @@ template <class Float>
 struct LongProduct : BasicRule {
   using Term = Float;
   using Total = Scaled<double, i64>;
-  /// Takes a scan through one chunk.
-  using Loop = ShortProduct<Float>;
 
   static Term neutral() { return 1; }
   static Total identity() { return {1, 0}; }
@@ -65,7 +63,8 @@ struct LongProduct : BasicRule {
     return {total.mantissa, total.exponent};
   }
 
-  static typename Loop::Total enter_loop(Total total) {
+  /// The start of a scan's way through one chunk.
+  static typename ShortProduct<Float>::Total shortened(Total total) {
     return {Float(total.mantissa), narrow_exponent(total)};
   }
   template <class Out>

@@ -90,10 +90,17 @@ struct Norm : BasicRule {
     };
     return {aligned(left) + aligned(right), exponent};
   }
+  static int exponent_of(Float x) {
+    return clamp(exponent_field(x), 1, 2 * Format::bias - 1) - Format::bias;
+  }
+  static Total step(Total total, Term x) {
+    const Float scaled = x * power_of_two<Float>(-exponent_of(x));
+    return combine(total, {scaled * scaled, exponent_of(x)});
+  }
   static Total leaf(const Term (&x)[leaf_size]) {
     const Float largest = pairwise<leaf_size>([&](int i) { return fabs(x[i]); },
                                               [](Float a, Float b) { return fmax(a, b); });
-    const int exponent = clamp(exponent_field(largest), 1, 2 * Format::bias - 1) - Format::bias;
+    const int exponent = exponent_of(largest);
     const Float factor = power_of_two<Float>(-exponent);
     return {pairwise_sum<leaf_size>([&](int i) { return (x[i] * factor) * (x[i] * factor); }),
             exponent};
@@ -125,6 +132,7 @@ struct LogSumExp : BasicRule {
     const Total low = left_leads ? right : left;
     return {high.largest, high.sum + low.sum * weight(low.largest, high.largest)};
   }
+  static Total step(Total total, Term x) { return combine(total, {x, 1}); }
   static Total leaf(const Term (&x)[leaf_size]) {
     const Float largest = pairwise<leaf_size>([&](int i) { return x[i]; },
                                               [](Float a, Float b) { return fmax(a, b); });

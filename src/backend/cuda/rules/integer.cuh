@@ -9,7 +9,6 @@ template <class Word, bool Multiplies>
 struct Wrapping : BasicRule {
   using Term = Word;
   using Total = Word;
-  using Loop = Wrapping;
 
   static Term neutral() { return Multiplies ? 1 : 0; }
   static Total identity() { return neutral(); }
@@ -19,7 +18,6 @@ struct Wrapping : BasicRule {
     return pairwise_total<Wrapping, leaf_size>([&](int i) { return x[i]; });
   }
 
-  static Total enter_loop(Total total) { return total; }
   template <class Out>
   static Out finish(Total total, i64) {
     return Out(total);
@@ -47,13 +45,16 @@ struct ExactSum : BasicRule {
   static Term neutral() { return 0; }
   static Total identity() { return 0; }
   static Total combine(Total left, Total right) { return left + right; }
-  static Total leaf(const Term (&x)[leaf_size]) {
+  /// Wide enough for a leaf's total.
+  static auto lift(Term x) {
     using Wide = Conditional<sizeof(Integer) == 4 && Kind != TermOf::square, i64, i128>;
-    return pairwise_sum<leaf_size>([&](int i) {
-      const u64 magnitude = magnitude_of(x[i]);
-      if constexpr (Kind == TermOf::square) return Wide(saturating_product(magnitude, magnitude));
-      return Kind == TermOf::magnitude ? Wide(magnitude) : Wide(x[i]);
-    });
+    const u64 magnitude = magnitude_of(x);
+    if (Kind == TermOf::square) return Wide(saturating_product(magnitude, magnitude));
+    return Kind == TermOf::magnitude ? Wide(magnitude) : Wide(x);
+  }
+  static Total step(Total total, Term x) { return total + lift(x); }
+  static Total leaf(const Term (&x)[leaf_size]) {
+    return pairwise_sum<leaf_size>([&](int i) { return lift(x[i]); });
   }
 
   template <class Out>
@@ -79,10 +80,10 @@ struct ExactProduct : BasicRule {
   static Total combine(Total left, Total right) {
     return {saturating_product(left.magnitude, right.magnitude), left.negative ^ right.negative};
   }
+  static Total lift(Term x) { return {magnitude_of(x), is_signed<Integer> && x < Integer(0)}; }
+  static Total step(Total total, Term x) { return combine(total, lift(x)); }
   static Total leaf(const Term (&x)[leaf_size]) {
-    return pairwise_total<ExactProduct, leaf_size>([&](int i) {
-      return Total{magnitude_of(x[i]), is_signed<Integer> && x[i] < Integer(0)};
-    });
+    return pairwise_total<ExactProduct, leaf_size>([&](int i) { return lift(x[i]); });
   }
 
   template <class Out>

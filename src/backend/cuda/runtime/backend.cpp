@@ -214,7 +214,8 @@ void print_unreported() {
         std::fprintf(stderr, "upsweep: a scatter failed, and its result is wrong: %s\n",
                      message->c_str());
       }
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a lost device has no results to doubt.
+    } catch (
+        const Error&) {  // NOLINT(bugprone-empty-catch): a lost device has no results to doubt.
     }
   }
 }

@@ -70,7 +70,8 @@ Compiler::Compiler(int cuda_version, int architecture)
   int major = 0;
   int minor = 0;
   nvrtc_->version(&major, &minor);
-  const std::size_t options = std::hash<std::string>{}(fmt::to_string(fmt::join(fixed_options, "")));
+  const std::size_t options =
+      std::hash<std::string>{}(fmt::to_string(fmt::join(fixed_options, "")));
   identity_ = fmt::format("sm_{}-nvrtc{}.{}-{:.16}-{:04x}", architecture, major, minor,
                           kernel_sources_hash(), options & 0xffff);
 }

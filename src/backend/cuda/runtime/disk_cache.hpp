@@ -1,8 +1,8 @@
 #pragma once
 
-// Compiled kernels, kept between processes. A file appears whole, by a rename, and carries a hash of
-// its contents. One that is missing or damaged is compiled again, and a cache that cannot be written
-// only costs time.
+// Compiled kernels, kept between processes. A file appears whole, by a rename, and carries a hash
+// of its contents. One that is missing or damaged is compiled again, and a cache that cannot be
+// written only costs time.
 
 #include <filesystem>
 #include <optional>

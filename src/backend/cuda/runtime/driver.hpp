@@ -76,7 +76,8 @@ struct LaunchParameters {
 template <class... Parameters>
 struct DriverFunction {
   DriverFunction(const Library& library, const char* symbol)
-      : name(symbol), unchecked(reinterpret_cast<Result (*)(Parameters...)>(library.find(symbol))) {}
+      : name(symbol),
+        unchecked(reinterpret_cast<Result (*)(Parameters...)>(library.find(symbol))) {}
 
   void operator()(Parameters... parameters) const {
     const Result outcome = unchecked(parameters...);

@@ -21,7 +21,8 @@ class Library {
 
   void* find(const char* symbol) const {
     void* address = dlsym(handle_, symbol);
-    if (address == nullptr) fail(ErrorCode::unsupported, "{} is too old: it lacks {}", name_, symbol);
+    if (address == nullptr)
+      fail(ErrorCode::unsupported, "{} is too old: it lacks {}", name_, symbol);
     return address;
   }
 

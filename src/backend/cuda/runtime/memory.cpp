@@ -21,8 +21,8 @@ Pool::Pool(const Gpu& gpu) : gpu_(gpu) {
   const RelaxedCapture relaxed;
   const PoolProperties properties{.device = gpu.handle};
   driver().create_pool(&handle_, &properties);
-  // By default a pool gives back all idle memory at each synchronization, and mapping it again takes
-  // milliseconds. The driver still reclaims what is kept if this process needs it elsewhere.
+  // By default a pool gives back all idle memory at each synchronization, and mapping it again
+  // takes milliseconds. The driver still reclaims what is kept if this process needs it elsewhere.
   const std::uint64_t kept = gpu.memory_bytes / 8;
   driver().set_pool(handle_, PoolAttribute::release_threshold, &kept);
 }

@@ -1,54 +1,176 @@
 #pragma once
 
-// The plain loop. A block moves along its sequences a tile at a time. All threads copy the tile,
-// and one thread for each sequence walks through its chunks with the state in a register.
+// The plain loop: one thread walks through each sequence, with the state in a register. The kernels
+// differ in how they keep its accesses coalesced.
 
 #include "scan/operands.cuh"
 
-template <class Rule, class Tile, class Operands>
-__global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
-    scan_in_order(const Operands operands, const Extents extents) {
-  using Out = typename Operands::Out;
+template <class Rule, class Operands>
+class ScanLoop {
   using Total = typename Rule::Total;
-  wait_for_previous_kernel();
-  const ScanStages<Rule, Tile, Operands> stages(operands);
-  Tile tile(extents);
-  const int sequence = threadIdx.x;
-  const bool walks = sequence < Tile::sequences && tile.holds(sequence);
+  using Out = typename Operands::Out;
 
-  Total state{};
-  if constexpr (Operands::has_state) {
-    if (walks) state = Total(operands.initial_state[tile.offset_of(sequence)]);
-  } else {
-    state = Rule::identity();
+ public:
+  void start(const Operands& operands, i64 sequence) {
+    if constexpr (Operands::has_state) {
+      state_ = Total(operands.initial_state[sequence]);
+    } else {
+      state_ = Rule::identity();
+    }
   }
 
+  /// Takes a step, and returns its result.
+  Out step(typename Rule::Term term, bool is_first) {
+    const Total before = state_;
+    state_ = Rule::step(state_, term);
+    return Operands::exclusive ? Rule::template finish<Out>(before, !is_first)
+                               : Rule::template finish<Out>(state_, 1);
+  }
+
+  void end(const Operands& operands, i64 sequence) const {
+    if constexpr (Operands::has_state) {
+      operands.final_state[sequence] = Rule::template finish<Out>(state_, 1);
+    }
+  }
+
+ private:
+  Total state_;
+};
+
+/// For any layout. A block moves along its sequences a tile at a time, which all its threads copy.
+template <class Rule, class Tile, class Operands, class Input, class Output>
+__global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
+    scan_in_order(const Operands operands, const Extents extents) {
+  wait_for_previous_kernel();
+  Tile tile(extents);
+  const ScanStages<Rule, Tile, Operands, Input, Output> stages(tile, operands);
+  const int sequence = threadIdx.x;
+  const bool walks = sequence < Tile::sequences && tile.holds(sequence);
+  ScanLoop<Rule, Operands> loop{};
+  if (walks) loop.start(operands, tile.offset_of(sequence));
+
   while (true) {
-    stages.start_load(tile);
+    stages.start_load();
     stages.finish_load();
     for (int chunk = 0; walks && chunk * Tile::items < tile.steps_left; ++chunk) {
       typename Rule::Term terms[Tile::items];
-      Out results[Tile::items];
+      typename Operands::Out results[Tile::items] = {};
       stages.read(sequence, chunk, terms);
       const int steps_left = tile.steps_left - chunk * Tile::items;
       const bool is_first = tile.index == 0 && chunk == 0;
 #pragma unroll
       for (int i = 0; i < Tile::items; ++i) {
-        const Total before = state;
         // Steps beyond the end matter to nothing but the final state.
-        if (!Operands::has_state || i < steps_left) state = Rule::step(state, terms[i]);
-        results[i] = Operands::exclusive ? Rule::template finish<Out>(before, i > 0 || !is_first)
-                                         : Rule::template finish<Out>(state, 1);
+        if (!Operands::has_state || i < steps_left)
+          results[i] = loop.step(terms[i], is_first && i == 0);
       }
       stages.write(sequence, chunk, results);
     }
-    stages.store(tile);
+    stages.store();
     if (tile.is_last()) break;
     tile.move_to(tile.index + 1);
     __syncthreads();
   }
+  if (walks) loop.end(operands, tile.offset_of(sequence));
+}
 
-  if (Operands::has_state && walks) {
-    operands.final_state[tile.offset_of(sequence)] = Rule::template finish<Out>(state, 1);
+/// For short sequences of any length. A block holds `group` whole slabs in shared memory. The
+/// coefficients and the results start at the given bytes of it.
+template <class Rule, class Operands>
+__global__ void __launch_bounds__(loop_threads)
+    scan_slabs(const Operands operands, const Extents extents, i64 group, i64 coefficient_start,
+               i64 output_start) {
+  using In = typename Operands::In;
+  constexpr int batch = 4;
+  wait_for_previous_kernel();
+  u8* memory = dynamic_shared_memory();
+  const SlabStage<In> input(extents, group, operands.input, memory);
+  const SlabStage<In> coefficient(extents, group, operands.coefficient, memory + coefficient_start);
+  const SlabStage<typename Operands::Out> output(extents, group, operands.output,
+                                                 memory + output_start);
+  input.load();
+  if constexpr (Rule::has_coefficient) coefficient.load();
+  wait_for_copies();
+  __syncthreads();
+
+  const int length = int(extents.length);
+  const u32 inner = u32(extents.inner);
+  for (u32 sequence = threadIdx.x; sequence < input.slabs * inner; sequence += loop_threads) {
+    const int start =
+        inner == 1 ? sequence * length : sequence / inner * length * inner + sequence % inner;
+    const auto at = [&](bool backwards, int step) {
+      return start + (backwards ? length - 1 - step : step) * int(inner);
+    };
+    const auto term_at = [&](int step) {
+      const int from = at(Operands::reads_backwards, step);
+      return term_of<Rule>(input[from], [&] { return coefficient[from]; });
+    };
+    ScanLoop<Rule, Operands> loop;
+    loop.start(operands, input.first_slab * inner + sequence);
+    int step = 0;
+    // Results may replace inputs, so the compiler would not move a load above a store by itself.
+    for (; step + batch <= length; step += batch) {
+      typename Rule::Term terms[batch];
+#pragma unroll
+      for (int i = 0; i < batch; ++i) terms[i] = term_at(step + i);
+#pragma unroll
+      for (int i = 0; i < batch; ++i) {
+        output[at(Operands::writes_backwards, step + i)] = loop.step(terms[i], step + i == 0);
+      }
+    }
+#pragma unroll 1
+    for (; step < length; ++step) {
+      output[at(Operands::writes_backwards, step)] = loop.step(term_at(step), step == 0);
+    }
+    loop.end(operands, input.first_slab * inner + sequence);
   }
+  __syncthreads();
+  output.store();
+}
+
+/// For many columns. A thread walks down `Size` of them, where they lie.
+template <class Rule, class Operands, int Size>
+__global__ void __launch_bounds__(loop_threads)
+    scan_columns(const Operands operands, const Extents extents) {
+  using Ins = Vector<typename Operands::In, Size>;
+  using Outs = Vector<typename Operands::Out, Size>;
+  constexpr int batch = Rule::has_coefficient && sizeof(Ins) > 8 ? 4 : 8;
+  wait_for_previous_kernel();
+  const i64 sequence = (i64(blockIdx.x) * blockDim.x + threadIdx.x) * Size;
+  const i64 length = extents.length;
+  const i64 inner = extents.inner;
+  if (sequence >= extents.outer * inner) return;
+  const i64 start = sequence + sequence / inner * (length - 1) * inner;
+  const auto at = [&](bool backwards, i64 step) {
+    return start + (backwards ? length - 1 - step : step) * inner;
+  };
+
+  ScanLoop<Rule, Operands> loops[Size];
+#pragma unroll
+  for (int c = 0; c < Size; ++c) loops[c].start(operands, sequence + c);
+  for (i64 first = 0; first < length; first += batch) {
+    const int steps = int(lesser<i64>(length - first, batch));
+    Ins x[batch] = {};
+    Ins a[batch] = {};
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      if (i >= steps) break;
+      const i64 from = at(Operands::reads_backwards, first + i);
+      x[i] = *reinterpret_cast<const Ins*>(operands.input + from);
+      if (Rule::has_coefficient) a[i] = *reinterpret_cast<const Ins*>(operands.coefficient + from);
+    }
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      if (i >= steps) break;
+      Outs results;
+#pragma unroll
+      for (int c = 0; c < Size; ++c) {
+        results[c] = loops[c].step(term_of<Rule>(x[i][c], [&] { return a[i][c]; }), first + i == 0);
+      }
+      *reinterpret_cast<Outs*>(operands.output + at(Operands::writes_backwards, first + i)) =
+          results;
+    }
+  }
+#pragma unroll
+  for (int c = 0; c < Size; ++c) loops[c].end(operands, sequence + c);
 }

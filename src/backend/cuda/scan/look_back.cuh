@@ -58,11 +58,11 @@ struct Nodes {
 };
 
 /// Called by whole warps, with `Radix` adjacent lanes for each sequence, which all bring the tile's
-/// `total`. For each set bit b of `tile`, it leaves in `left[b]` the total of the 2^b tiles that the
-/// bit stands for. Lanes with no sequence pass null `nodes`.
+/// `total`. For each set bit b of `tile`, it leaves in `left[b]` the total of the 2^b tiles that
+/// the bit stands for. Lanes with no sequence pass null `nodes`.
 template <class Rule, int Radix, int Levels>
-void look_back(Node<typename Rule::Total>* nodes, u32 epoch, u32 tiles, u32 tile, typename Rule::Total total,
-               typename Rule::Total* left) {
+void look_back(Node<typename Rule::Total>* nodes, u32 epoch, u32 tiles, u32 tile,
+               typename Rule::Total total, typename Rule::Total* left) {
   using Total = typename Rule::Total;
   constexpr int bits = log2_of(Radix);
   const u32 lane = threadIdx.x % Radix;

@@ -1,8 +1,7 @@
 #include "backend/cuda/scan/scan.hpp"
 
 #include "backend/common/variants.hpp"
-#include "backend/cuda/common/params.hpp"
-#include "backend/cuda/common/tile.hpp"
+#include "backend/cuda/common/loop.hpp"
 #include "backend/cuda/planner.hpp"
 #include "backend/cuda/rules/names.hpp"
 
@@ -16,45 +15,84 @@ using ops::ScanProblem;
 struct Scan {
   Layout layout() const { return {problem.outer, problem.length, problem.inner}; }
   /// What one step takes up in shared memory, unless it widens.
-  std::int64_t step_bytes() const {
-    return bytes_of(problem.output_type) * (problem.rule == Rule::affine ? 2 : 1);
+  std::int64_t step_bytes() const { return inputs() * bytes_of(problem.output_type); }
+  /// As `ScanOperands` in operands.cuh.
+  std::string operands_name() const {
+    const ScanProblem& p = problem;
+    const int flags = (p.reverse ? scan_reverse : 0) + (p.flip_output ? scan_flip_output : 0) +
+                      (p.exclusive ? scan_exclusive : 0) + (p.has_state ? scan_has_state : 0);
+    return fmt::format("ScanOperands<{}, {}, {}>", element_name(p.type),
+                       element_name(p.output_type), flags);
+  }
+  std::int64_t inputs() const { return problem.rule == Rule::affine ? 2 : 1; }
+  /// Whether whole slabs in shared memory can take their results in place.
+  bool shares_slabs() const {
+    return problem.type == problem.output_type && alignment == 16 && !problem.flip_output;
+  }
+  std::int64_t slab_step_bytes() const {
+    return inputs() * bytes_of(problem.type) + (shares_slabs() ? 0 : bytes_of(problem.output_type));
   }
 
   ScanProblem problem;
+  Builder& builder;
   std::int64_t alignment;
   Arguments operands{Role::input, Role::coefficient, Role::initial_state, Role::output,
                      Role::final_state};
 };
 
-/// As `ScanOperands` and `ScanStages` in operands.cuh.
+/// The template parameters that follow the rule, and the size of `ScanStages` in operands.cuh.
 struct Stages {
-  Stages(const Scan& scan, const Tile& tile) {
-    const ScanProblem& p = scan.problem;
-    const auto access = [&](DType type) {
-      return tile.access(element_name(type), bytes_of(type), scan.alignment);
-    };
-    const Access in = access(p.type);
-    const Access out = access(p.output_type);
-    const int flags = (p.reverse ? scan_reverse : 0) + (p.flip_output ? scan_flip_output : 0) +
-                      (p.exclusive ? scan_exclusive : 0) + (p.has_state ? scan_has_state : 0);
-    operands = fmt::format("ScanOperands<{}, {}, {}>", in.name(), out.name(), flags);
-    bytes = (p.rule == Rule::affine ? 2 : 1) * tile.stage_bytes(in) +
-            (in == out ? 0 : tile.stage_bytes(out));
+  template <class AccessOf>
+  Stages(const Scan& scan, const Tile& tile, const AccessOf& access_of) {
+    const Access in = access_of(scan.problem.type);
+    const Access out = access_of(scan.problem.output_type);
+    names = fmt::format("{}, {}, {}, {}", tile.name(), scan.operands_name(), in.name(), out.name());
+    bytes = scan.inputs() * tile.stage_bytes(in) + (in == out ? 0 : tile.stage_bytes(out));
   }
 
-  std::string operands;
+  std::string names;
   std::int64_t bytes;
 };
 
-void add_loop_scan(const Scan& scan, Builder& builder) {
+void add_loop_scan(const Scan& scan) {
+  Builder& builder = scan.builder;
   const Tile tile = Tile::for_loop(scan.layout(), builder.tuning.scan, scan.step_bytes(),
                                    builder.multiprocessors);
-  const Stages stages(scan, tile);
+  const Stages stages(scan, tile, [&](DType type) {
+    return tile.by_rows(element_name(type), bytes_of(type), scan.alignment);
+  });
   const std::string rule = rule_name(scan.problem, Grouping::loop).text();
-  builder.launch({"scan/in_order.cuh",
-                  fmt::format("scan_in_order<{}, {}, {}>", rule, tile.name(), stages.operands),
-                  stages.bytes},
-                 tile.blocks_across(), tile.threads(), {scan.operands, tile.extents(1)});
+  builder.launch(
+      {"scan/in_order.cuh", fmt::format("scan_in_order<{}, {}>", rule, stages.names), stages.bytes},
+      tile.blocks_across(), tile.threads(), {scan.operands, tile.extents(1)});
+}
+
+void add_slab_scan(const Scan& scan) {
+  Builder& builder = scan.builder;
+  const ScanProblem& p = scan.problem;
+  const std::int64_t group = slab_group(scan.layout(), scan.slab_step_bytes(), builder.tuning.scan,
+                                        builder.multiprocessors);
+  const auto room = [&](DType type) {
+    return round_up(group * p.length * p.inner * bytes_of(type), 16) + 16;
+  };
+  const std::int64_t output_start = scan.shares_slabs() ? 0 : scan.inputs() * room(p.type);
+  const std::int64_t bytes =
+      std::max(scan.inputs() * room(p.type), output_start + room(p.output_type));
+  const std::string name =
+      fmt::format("scan_slabs<{}, {}>", rule_name(p, Grouping::loop).text(), scan.operands_name());
+  builder.launch({"scan/in_order.cuh", name, round_up(bytes, 2 * KiB)}, ceil_div(p.outer, group),
+                 loop_threads,
+                 {scan.operands, scan.layout().extents(), group, room(p.type), output_start});
+}
+
+void add_column_scan(const Scan& scan) {
+  const ScanProblem& p = scan.problem;
+  const std::int64_t vector = column_vector(scan.layout(), bytes_of(p.output_type), scan.builder);
+  const std::string name =
+      fmt::format("scan_columns<{}, {}, {}>", rule_name(p, Grouping::loop).text(),
+                  scan.operands_name(), vector);
+  scan.builder.launch({"scan/in_order.cuh", name}, ceil_div(p.sequences() / vector, loop_threads),
+                      loop_threads, {scan.operands, scan.layout().extents()});
 }
 
 std::int64_t tree_items(const Scan& scan, const TileTuning& tuning) {
@@ -64,12 +102,15 @@ std::int64_t tree_items(const Scan& scan, const TileTuning& tuning) {
   return Tile::items_for(tuning, scan.step_bytes());
 }
 
-void add_tree_scan(const Scan& scan, Builder& builder) {
+void add_tree_scan(const Scan& scan) {
+  Builder& builder = scan.builder;
   const ScanProblem& p = scan.problem;
   const TileTuning& tuning = builder.tuning.scan;
   const Tile tile =
       Tile::for_tree(scan.layout(), tuning, bytes_of(p.output_type), tree_items(scan, tuning));
-  const Stages stages(scan, tile);
+  const Stages stages(scan, tile, [&](DType type) {
+    return tile.access(element_name(type), bytes_of(type), scan.alignment, tuning);
+  });
   const RuleName rule = rule_name(p, Grouping::tree);
 
   const std::int64_t tiles = tile.tiles();
@@ -81,42 +122,59 @@ void add_tree_scan(const Scan& scan, Builder& builder) {
   const Word epoch =
       levels > 0 ? builder.look_back_epoch(p.sequences() * nodes * 2 * rule.total_bytes) : Word();
 
+  const std::int64_t tiles_ahead =
+      tuning.prefetch_bytes /
+      (p.sequences() * tile.items * tile.chunks * scan.inputs() * bytes_of(p.type));
+
   const bool may_resume = p.rule == Rule::affine;
   const Word resume_points = may_resume ? builder.cleared_scratch(16 * p.sequences()) : Word();
   builder.launch(
-      {"scan/tree.cuh",
-       fmt::format("scan_tree<{}, {}, {}, {}>", rule.text(), tile.name(), stages.operands, levels),
+      {"scan/tree.cuh", fmt::format("scan_tree<{}, {}, {}>", rule.text(), stages.names, levels),
        stages.bytes},
       tile.blocks_across() * tiles, tile.threads(),
-      {scan.operands, tile.extents(tiles), Base::nodes, nodes, epoch, resume_points});
+      {scan.operands, tile.extents(tiles), Base::nodes, nodes, epoch, tiles_ahead, resume_points});
   if (may_resume) {
     constexpr std::int64_t threads = 64;
-    builder.launch(
-        {"scan/tree.cuh", fmt::format("scan_resume<{}, {}>", term_name(p.type), stages.operands)},
-        ceil_div(p.sequences(), threads), threads, {scan.operands, tile.extents(1), resume_points});
+    builder.launch({"scan/tree.cuh",
+                    fmt::format("scan_resume<{}, {}>", term_name(p.type), scan.operands_name())},
+                   ceil_div(p.sequences(), threads), threads,
+                   {scan.operands, tile.extents(1), resume_points});
   }
 }
 
-constexpr backend::Variant<ScanProblem, void (*)(const Scan&, Builder&)> scan_table[] = {
+bool may_loop(const Scan& scan) { return scan.problem.in_order || !is_float(scan.problem.type); }
+
+constexpr backend::Variant<Scan, void (*)(const Scan&)> scan_table[] = {
+    {"slabs", "a block holds short sequences whole, and a thread walks through each", add_slab_scan,
+     [](const Scan& s) {
+       return may_loop(s) && fits_slabs(s.layout(), s.slab_step_bytes(), s.builder.tuning.scan);
+     },
+     [](const Scan& s) { return suits_slabs(s.layout(), bytes_of(s.problem.type)); }},
+    {"columns", "there are many columns, and a thread walks down a few of them", add_column_scan,
+     may_loop,
+     [](const Scan& s) {
+       return suits_columns(s.layout(), bytes_of(s.problem.output_type), s.builder.multiprocessors);
+     }},
     {"tree", "one pass, in which tiles look back through a tree of earlier tiles' totals",
-     add_tree_scan, [](const ScanProblem& p) { return !needs_loop(p) && p.length > 0; },
+     add_tree_scan, [](const Scan& s) { return !needs_loop(s.problem) && s.problem.length > 0; },
      backend::always},
-    {"in_order", "a thread walks through each sequence, as the plain loop does", add_loop_scan,
-     [](const ScanProblem& p) { return p.in_order || !is_float(p.type); }, backend::always},
+    {"in_order", "a block copies its sequences tile by tile, and a thread walks through each",
+     add_loop_scan, may_loop, backend::always},
 };
 
 }  // namespace
 
 void add_exclusive_sum(Builder& builder, Word values, DType type, std::int64_t count) {
   add_tree_scan({{.type = type, .output_type = type, .length = count, .exclusive = true},
+                 builder,
                  16,
-                 {values, Word(), Word(), values, Word()}},
-                builder);
+                 {values, Word(), Word(), values, Word()}});
 }
 
 Program plan(const ScanProblem& problem, Builder builder) {
-  const auto& variant = backend::choose(scan_table, problem, builder.tuning.variant);
-  if (problem.sequences() > 0) variant.method({problem, builder.placement.alignment}, builder);
+  const Scan scan{problem, builder, builder.placement.alignment};
+  const auto& variant = backend::choose(scan_table, scan, builder.tuning.variant);
+  if (problem.sequences() > 0) variant.method(scan);
   return std::move(builder).finish(variant.name, variant.why);
 }
 

@@ -1,91 +1,14 @@
 #pragma once
 
-// A single-pass scan over a binary tree. A thread holds one chunk. Each set bit of that chunk's
-// number in its sequence stands for an aligned block of chunks to its left, and the thread needs
-// the pairwise totals of those blocks. The low bits' come from a butterfly in the warp, the next
-// from the block's other warps, and the rest from earlier tiles.
+// A single-pass scan over a binary tree, with decoupled look-back. A thread holds one chunk, and
+// reads and writes each element once.
 //
-// A float sum then adds each of those totals to each item, the smallest block first: that is
-// Sklansky's scan. Other rules fold them into one carry, and run their plain loop from there.
+// A float sum adds each of the totals to its chunk's left to each item, the smallest block first:
+// that is Sklansky's scan. Other rules fold them into one carry, and run their plain loop from
+// there.
 
-#include "scan/look_back.cuh"
+#include "scan/left_totals.cuh"
 #include "scan/operands.cuh"
-
-/// The totals to the left of one thread's chunk.
-template <class Rule, class Tile, int Levels>
-class LeftTotals {
-  using Total = typename Rule::Total;
-  static constexpr int lanes = lesser(Tile::chunks, warp_size);
-  static constexpr int warps = Tile::chunks / lanes;
-  static constexpr int lane_bits = log2_of(lanes);
-  static constexpr int warp_bits = log2_of(warps);
-
- public:
-  /// Called by the whole block, with the total of each thread's own chunk.
-  LeftTotals(const Tile& tile, const Nodes<Total>& nodes, Total total)
-      : chunk_(threadIdx.x % Tile::chunks), tile_(u32(tile.index)) {
-    const int sequence = threadIdx.x / Tile::chunks;
-    total = warp_tree<Rule, lanes>(
-        total, [&](int bit, const Total& sibling) { in_warp_[bit] = sibling; });
-    if constexpr (warps > 1 || Levels > 0) {
-      __shared__ Total warp_totals[Tile::sequences][warps];
-      __shared__ Total of_warps[Tile::sequences][warps][greater(warp_bits, 1)];
-      __shared__ Total of_tiles[Tile::sequences][greater(Levels * lane_bits, 1)];
-      const int warp = chunk_ / lanes;
-      in_block_ = of_warps[sequence][warp];
-      in_sequence_ = of_tiles[sequence];
-      if constexpr (warps > 1) {
-        if (lane_index() == 0) warp_totals[sequence][warp] = total;
-        __syncthreads();
-      }
-      if (warp == 0) {
-        if constexpr (warps > 1) {
-          total = warp_tree<Rule, warps>(
-              warp_totals[sequence][chunk_ % warps], [&](int bit, const Total& sibling) {
-                if (chunk_ < warps) of_warps[sequence][chunk_][bit] = sibling;
-              });
-        }
-        if constexpr (Levels > 0) {
-          const i64 start = tile.offset_of(sequence) * nodes.per_sequence;
-          look_back<Rule, lanes, Levels>(tile.holds(sequence) ? nodes.first + start : nullptr,
-                                         u32(nodes.epoch), u32(tile.extents.tiles), tile_, total,
-                                         of_tiles[sequence]);
-        }
-      }
-      __syncthreads();
-    }
-  }
-
-  /// Calls `visit(total)` for each, the nearest and smallest first.
-  template <class Visit>
-  void for_each(Visit visit) const {
-#pragma unroll
-    for (int bit = 0; bit < lane_bits; ++bit) {
-      if (chunk_ >> bit & 1) visit(in_warp_[bit]);
-    }
-    if constexpr (warps > 1) for_each_bit(chunk_ / lanes, in_block_, visit);
-    if constexpr (Levels > 0) for_each_bit(tile_, in_sequence_, visit);
-  }
-
-  /// The total of all that lies to the left, and then of `own`.
-  Total fold(Total own = Rule::identity()) const {
-    for_each([&](const Total& left) { own = Rule::combine(left, own); });
-    return own;
-  }
-
- private:
-  template <class Visit>
-  static void for_each_bit(u32 bits, const Total* totals, Visit visit) {
-#pragma unroll 1
-    for (; bits != 0; bits &= bits - 1) visit(Total(totals[__ffs(bits) - 1]));
-  }
-
-  int chunk_;
-  u32 tile_;
-  Total in_warp_[greater(lane_bits, 1)];
-  const Total* in_block_ = nullptr;
-  const Total* in_sequence_ = nullptr;
-};
 
 /// Sklansky's scan. `prefixes[i]` becomes the sum up to item i, or if `Exclusive`, before it.
 template <bool Exclusive, class Float, int Items, class Left>
@@ -108,6 +31,31 @@ void sklansky_scan(const Float (&terms)[Items], const Left& left, Float (&prefix
   });
 }
 
+/// Takes a float product through one chunk.
+template <bool Exclusive, class Float, int Items>
+void product_scan(const Float (&terms)[Items], typename ShortProduct<Float>::Total carry,
+                  Float (&results)[Items]) {
+  // Splitting off exponents changes no rounding, so it is needed only if a product strays far.
+  Float product = carry.mantissa;
+  Float least = 1;
+  Float most = 1;
+#pragma unroll
+  for (int i = 0; i < Items; ++i) {
+    const Float before = product;
+    product *= terms[i];
+    least = fmin(least, fabs(product));
+    most = fmax(most, fabs(product));
+    results[i] = scale(Exclusive ? before : product, int(carry.exponent));
+  }
+  if ((least > Float(0x1p-60) || carry.mantissa == 0) && most < Float(0x1p60)) return;
+#pragma unroll
+  for (int i = 0; i < Items; ++i) {
+    const auto before = carry;
+    carry = ShortProduct<Float>::step(carry, terms[i]);
+    results[i] = ShortProduct<Float>::template finish<Float>(Exclusive ? before : carry, 1);
+  }
+}
+
 /// Where `scan_resume` takes up a LinearScan. It starts as zeros, which mean nowhere.
 template <class Float>
 struct ResumePoint {
@@ -116,8 +64,9 @@ struct ResumePoint {
 };
 
 /// Takes a LinearScan through one chunk, and returns how many steps it did before the sequence's
-/// first step out of range, or -1 if that lies in an earlier chunk. Later results are their own `b`,
-/// so that a scan in place still has it. `state` is the initial state, and becomes the last one.
+/// first step out of range, or -1 if that lies in an earlier chunk. Later results are their own
+/// `b`, so that a scan in place still has it. `state` is the initial state, and becomes the last
+/// one.
 template <class Float, int Items, class Left>
 int affine_scan(const AffineMap<Float> (&terms)[Items], const Left& left, AffineMap<Float> own,
                 bool is_first, Float& state, Float (&results)[Items]) {
@@ -140,26 +89,57 @@ int affine_scan(const AffineMap<Float> (&terms)[Items], const Left& left, Affine
   return done;
 }
 
-/// `Levels` is the height of the look-back's tree, or 0 if a tile holds whole sequences.
-template <class Rule, class Tile, class Operands, int Levels>
+/// `values[index]`, by selects: an index that is not a constant would move the array to memory.
+template <class T, int Count>
+T pick(const T (&values)[Count], int index) {
+  T value = values[0];
+#pragma unroll
+  for (int i = 1; i < Count; ++i) value = i == index ? values[i] : value;
+  return value;
+}
+
+/// Brings into the L2 cache what the tile `ahead` further along will read. A tile must wait for the
+/// slowest load of those before it, and loads from the cache are never slow.
+template <class Tile, class Operands>
+void prefetch_tile(const Tile& tile, i64 ahead, const typename Operands::In* tensor) {
+  constexpr int line = 128 / sizeof(*tensor);
+  const i64 length = tile.extents.length;
+  const i64 step = tile.first_step() + ahead * Tile::steps;
+  if (ahead == 0 || step + Tile::steps > length) return;
+  tensor +=
+      tile.offset_of(0, Operands::reads_backwards ? length - step - Tile::steps : step, length);
+  const bool is_span = tile.inner() == Tile::columns;
+  const int lines = is_span ? Tile::steps * Tile::columns / line : Tile::steps;
+  for (int i = threadIdx.x; i < lines; i += Tile::threads) {
+    prefetch_to_l2(tensor + i * (is_span ? line : tile.inner()));
+  }
+}
+
+template <class Rule, class Tile, class Operands, class Input, class Output, int Levels>
 __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
-    scan_tree(const Operands operands, const Extents extents, const Nodes<typename Rule::Total> nodes, void* resume_points) {
+    scan_tree(const Operands operands, const Extents extents,
+              const Nodes<typename Rule::Total> nodes, i64 tiles_ahead, void* resume_points) {
   using Term = typename Rule::Term;
   using Total = typename Rule::Total;
   using Out = typename Operands::Out;
   constexpr int items = Tile::items;
   wait_for_previous_kernel();
-  const ScanStages<Rule, Tile, Operands> stages(operands);
   const Tile tile(extents);
-  const int sequence = threadIdx.x / Tile::chunks;
-  const int chunk = threadIdx.x % Tile::chunks;
+  const ScanStages<Rule, Tile, Operands, Input, Output> stages(tile, operands);
+  const int sequence = Tile::own_sequence();
+  const int chunk = Tile::own_chunk();
   const bool is_first = tile.index == 0 && chunk == 0;
   const int steps_left = tile.holds(sequence) ? tile.steps_left - chunk * items : 0;
 
   // The final state may replace the initial one. Each tile has read it before it publishes its
   // total, and the last tile waits for them all.
   __shared__ typename Operands::In initial_states[Tile::sequences];
-  stages.start_load(tile);
+  stages.start_load();
+  if constexpr (Levels > 0) {
+    prefetch_tile<Tile, Operands>(tile, tiles_ahead, operands.input);
+    if (Rule::has_coefficient)
+      prefetch_tile<Tile, Operands>(tile, tiles_ahead, operands.coefficient);
+  }
   if (Operands::has_state && chunk == 0 && tile.holds(sequence)) {
     initial_states[sequence] = operands.initial_state[tile.offset_of(sequence)];
   }
@@ -170,6 +150,9 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
   stages.read(sequence, chunk, terms);
   const Total own = total_of<Rule>(terms);
   const LeftTotals<Rule, Tile, Levels> left(tile, nodes, own);
+  // Holding the terms through the look-back would take registers, and so leave room for fewer
+  // tiles.
+  if constexpr (Levels > 0 && decltype(stages)::keeps_input) stages.read(sequence, chunk, terms);
 
   Out results[items];
   bool has_final_state = Operands::has_state && tile.is_last();
@@ -195,15 +178,21 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     }
 #pragma unroll
     for (int i = 0; i < items; ++i) results[i] = Out(states[i]);
+  } else if constexpr (is_float<Term>) {
+#pragma unroll
+    for (int i = 0; i < items; ++i) terms[i] = i < steps_left ? terms[i] : 1;
+    Term products[items];
+    product_scan<Operands::exclusive>(terms, Rule::shortened(left.fold()), products);
+#pragma unroll
+    for (int i = 0; i < items; ++i) results[i] = Out(products[i]);
   } else {
-    using Loop = typename Rule::Loop;
-    auto state = Rule::enter_loop(left.fold());
-    if constexpr (Operands::has_state) state = Loop::step(state, Term(initial_states[sequence]));
+    Total state = left.fold();
+    if constexpr (Operands::has_state) state = Rule::step(state, Term(initial_states[sequence]));
 #pragma unroll
     for (int i = 0; i < items; ++i) {
-      const auto before = state;
-      state = Loop::step(state, terms[i]);
-      results[i] = Loop::template finish<Out>(Operands::exclusive ? before : state, 1);
+      const Total before = state;
+      state = Rule::step(state, terms[i]);
+      results[i] = Out(Operands::exclusive ? before : state);
     }
   }
 
@@ -211,7 +200,7 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     operands.final_state[tile.offset_of(sequence)] = pick(results, steps_left - 1);
   }
   stages.write(sequence, chunk, results);
-  stages.store(tile);
+  stages.store();
 }
 
 /// Finishes the LinearScans that left the range, by the plain loop, with a thread for each

@@ -14,22 +14,25 @@ std::string loop_parameters(const Scatter& scatter) {
 
 void add_unique_scatter(const Scatter& scatter, Builder& builder) {
   scatter.copy_data(builder);
-  scatter.check_indices(builder);
-  scatter.launch(builder, "scatter/direct.cuh", "scatter_unique", loop_parameters(scatter),
-                 {ops::Role::updates, ops::Role::output});
+  scatter.write_with(builder, [&](std::int64_t checked) {
+    scatter.launch(builder, "scatter/direct.cuh", "scatter_unique", loop_parameters(scatter),
+                   {checked, ops::Role::updates, ops::Role::output});
+  });
 }
 
 void add_matching_scatter(const Scatter& scatter, Builder& builder) {
-  scatter.copy_data(builder);
-  scatter.check_indices(builder);
   const std::int64_t length = scatter.problem.length();
   const std::int64_t sequences = scatter.count / length;
-  const std::int64_t group = scatter_threads * scatter_items / match_pitch(int(length));
+  const std::int64_t bucket_bits = bit_width(length - 1);
+  const std::int64_t group = scatter_threads * scatter_items >> bucket_bits;
   const std::string name =
       fmt::format("scatter_matching<{}, {}>", loop_parameters(scatter), scatter.indexing);
-  builder.launch_strided(
-      {"scatter/direct.cuh", name}, ceil_div(sequences, group) * scatter_threads, 1,
-      {scatter.arguments, ops::Role::updates, ops::Role::output, sequences, group});
+  scatter.copy_data(builder);
+  scatter.write_with(builder, [&](std::int64_t checked) {
+    builder.launch({"scatter/direct.cuh", name}, ceil_div(sequences, group), scatter_threads,
+                   {scatter.arguments, checked, ops::Role::updates, ops::Role::output, sequences,
+                    bucket_bits});
+  });
 }
 
 }  // namespace upsweep::cuda

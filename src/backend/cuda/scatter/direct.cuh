@@ -6,8 +6,8 @@
 
 /// For indices that are promised to be unique.
 template <class Rule, class T, class Indexing>
-__global__ void scatter_unique(const __grid_constant__ Indexing indexing, const T* updates,
-                               T* output) {
+__global__ void scatter_unique(const __grid_constant__ Indexing indexing, i64 checked,
+                               const T* updates, T* output) {
   using Offset = typename Indexing::Offset;
   using Term = typename Rule::Term;
   wait_for_previous_kernel();
@@ -15,85 +15,97 @@ __global__ void scatter_unique(const __grid_constant__ Indexing indexing, const 
     Offset destination;
     typename Rule::Total total;
   };
-  if (!indexing.condition.holds() || indexing.report_failure()) return;
+  if (!indexing.may_write(checked)) return;
   grid_stride<Offset>(
       indexing.layout.count,
       [&](Offset at) {
         const Offset destination = indexing.destination(at);
-        const auto data = Rule::step(Rule::identity(), Term(output[destination]));
-        return Loaded{destination, Rule::step(data, Term(updates[at]))};
+        const T data = output[destination == Indexing::invalid ? 0 : destination];
+        return Loaded{destination,
+                      Rule::step(Rule::step(Rule::identity(), Term(data)), Term(updates[at]))};
       },
-      [&](Offset, const Loaded& loaded) {
+      [&](Offset at, const Loaded& loaded) {
+        if (loaded.destination == Indexing::invalid) return indexing.note_bad(at);
         output[loaded.destination] = Rule::template finish<T>(loaded.total, 1);
       });
 }
 
-/// For sequences of at most 64 updates. A block keeps the slots of `group` sequences in shared
-/// memory. Each update looks there for the others that share its destination, and the first of them
-/// folds them all in order.
+/// For sequences of at most 64 updates, of which a block takes a group. Each sequence has a hash
+/// table of 2^`bucket_bits` masks in shared memory, in which each update sets its step's bit. That
+/// leads it to the others with its destination, and the first of them folds them all in order.
 template <class Rule, class T, class Indexing>
 __global__ void __launch_bounds__(scatter_threads)
-    scatter_matching(const __grid_constant__ Indexing indexing, const T* updates, T* output, i64 sequences, i64 group) {
+    scatter_matching(const __grid_constant__ Indexing indexing, i64 checked, const T* updates,
+                     T* output, i64 sequences, i64 bucket_bits) {
   using Offset = typename Indexing::Offset;
   using Term = typename Rule::Term;
-  using Slots = Vector<Offset, 4>;
+  constexpr u32 size = scatter_threads * scatter_items;
+  constexpr bool along_rows = Indexing::along_last_axis;
   wait_for_previous_kernel();
-  if (!indexing.condition.holds() || indexing.report_failure()) return;
-  __shared__ Slots slots[scatter_threads * scatter_items / 4];
+  if (!indexing.may_write(checked)) return;
+  __shared__ Offset slots[size];
+  __shared__ T values[size];
+  __shared__ Vector<u32, 2> masks[size];
   const u32 length = u32(indexing.length());
-  const u32 pitch = match_pitch(int(length)) / 4;
   const Offset stride = indexing.step_stride();
+  const u32 group = size >> bucket_bits;
+  const i64 start = i64(blockIdx.x) * group;
+  const u32 count = u32(lesser<i64>(group, sequences - start));
 
   struct Update {
-    u32 sequence;
     u32 step;
-    Offset first;  ///< The position of its sequence's first update.
-    Offset slot;   ///< `invalid` where the thread has no update.
+    u32 bucket;
+    Offset slot;  ///< `invalid` where the thread has no update.
+    Offset destination;
+    T data;
   };
-  for (i64 start = blockIdx.x * group; start < sequences; start += gridDim.x * group) {
-    const u32 count = u32(lesser(group, sequences - start));
-    Update mine[scatter_items];
+  Update mine[scatter_items];
 #pragma unroll
-    for (int i = 0; i < scatter_items; ++i) {
-      // Neighbouring threads take neighbours in memory.
-      const u32 at = lesser(i * scatter_threads + threadIdx.x, count * length - 1);
-      Update& update = mine[i];
-      update.sequence = Indexing::along_last_axis ? at / length : at % count;
-      update.step = Indexing::along_last_axis ? at % length : at / count;
-      const Offset sequence = Offset(start) + update.sequence;
-      update.first = sequence / stride * length * stride + sequence % stride;
-      update.slot = indexing.slot(update.first + update.step * stride, update.step);
-      if (at != i * scatter_threads + threadIdx.x) update.slot = Indexing::invalid;
-    }
-    __syncthreads();
+  for (int i = 0; i < scatter_items; ++i) {
+    // Neighbouring threads take neighbours in memory.
+    const u32 own = i * scatter_threads + threadIdx.x;
+    const u32 at = lesser(own, count * length - 1);
+    Update& update = mine[i];
+    const u32 member = along_rows ? at / length : at % count;
+    update.step = along_rows ? at % length : at / count;
+    const Offset sequence = Offset(start) + member;
+    const Offset position = (sequence / stride * length + update.step) * stride + sequence % stride;
+    update.slot = indexing.slot(position, update.step);
+    values[own] = updates[position];
+    slots[own] = update.slot;
+    masks[own] = {};
+
+    const bool is_bad = update.slot == Indexing::invalid;
+    update.destination = indexing.destination(indexing.locate(position), is_bad ? 0 : update.slot);
+    update.data = output[update.destination];
+    const u32 hash = u32(u64(fibonacci_hash(u32(update.slot))) << bucket_bits >> 32);
+    update.bucket = along_rows ? (member << bucket_bits) + hash : hash * group + member;
+    if (is_bad) indexing.note_bad(position);
+    if (at != own) update.slot = Indexing::invalid;
+  }
+  __syncthreads();
 #pragma unroll
-    for (const Update& update : mine) {
-      if (update.slot == Indexing::invalid) continue;
-      slots[update.sequence * pitch + update.step / 4][update.step % 4] = update.slot;
-    }
-    __syncthreads();
+  for (const Update& update : mine) {
+    if (update.slot == Indexing::invalid) continue;
+    atomicAdd(&masks[update.bucket][update.step / 32], 1U << update.step % 32);
+  }
+  __syncthreads();
 
 #pragma unroll
-    for (const Update& update : mine) {
-      if (update.slot == Indexing::invalid) continue;
-      u64 matches = 0;
-      for (u32 part = (length + 3) / 4; part-- > 0;) {
-        const Slots others = slots[update.sequence * pitch + part];
-        u32 equal = 0;
-#pragma unroll
-        for (int i = 0; i < 4; ++i) equal |= others[i] == update.slot ? 1U << i : 0;
-        matches = matches << 4 | equal;
-      }
-      matches &= ~u64{0} >> (64 - length);
-      if (u32(__ffsll(matches) - 1) != update.step) continue;
-
-      T& element = output[indexing.destination(indexing.locate(update.first), update.slot)];
-      auto total = Rule::step(Rule::identity(), Term(element));
-      for (; matches != 0; matches &= matches - 1) {
-        const Offset step = __ffsll(matches) - 1;
-        total = Rule::step(total, Term(updates[update.first + step * stride]));
-      }
-      element = Rule::template finish<T>(total, 1);
+  for (int i = 0; i < scatter_items; ++i) {
+    const Update& update = mine[i];
+    if (update.slot == Indexing::invalid) continue;
+    const u32 own = i * scatter_threads + threadIdx.x;
+    auto total = Rule::step(Rule::identity(), Term(update.data));
+    bool is_first = true;
+    for (u64 steps = bit_cast<u64>(masks[update.bucket]); steps != 0 && is_first;
+         steps &= steps - 1) {
+      const u32 step = __ffsll(steps) - 1;
+      const u32 other = own + (step - update.step) * (along_rows ? 1 : count);
+      if (slots[other] != update.slot) continue;
+      is_first = step >= update.step;
+      total = Rule::step(total, Term(values[other]));
     }
+    if (is_first) output[update.destination] = Rule::template finish<T>(total, 1);
   }
 }

@@ -23,9 +23,13 @@ Arguments padded(const Shape& shape, std::size_t size) {
 
 }  // namespace
 
-Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Unit unit, Word status,
-                 const Condition& when)
-    : problem(of), tuning(numbers), condition(when), width(unit == Unit::row ? of.inner() : 1), status_(status) {
+Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Unit unit,
+                 Word status, const Condition& when)
+    : problem(of),
+      tuning(numbers),
+      condition(when),
+      width(unit == Unit::row ? of.inner() : 1),
+      status_(status) {
   const std::size_t rank = of.updates.rank() - (unit == Unit::row ? 1 : 0);
   count = extent_product(of.updates, 0, rank);
   destinations = extent_product(of.data, 0, rank);
@@ -35,9 +39,9 @@ Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Un
   offset = largest < tuning.wide_offsets ? DType::uint32 : DType::uint64;
 
   const std::size_t tuple_size = of.tuple_extents.rank();
-  indexing = fmt::format("Indexing<{}, {}, {}, {}, {}>", element_name(of.index_type),
-                         element_name(offset), rank, of.axis,
-                         of.tuples ? static_cast<int>(tuple_size) : no_tuples);
+  indexing =
+      fmt::format("Indexing<{}, {}, {}, {}, {}>", element_name(of.index_type), element_name(offset),
+                  rank, of.axis, of.tuples ? static_cast<int>(tuple_size) : no_tuples);
 
   Arguments layout{count, of.data[of.axis], width, padded(of.updates, rank)};
   for (std::size_t axis = 0; axis < rank; ++axis) {
@@ -47,7 +51,7 @@ Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Un
   const Arguments index_shape{std::int64_t{of.tuples},
                               static_cast<std::int64_t>(of.index_shape.rank()),
                               padded(of.index_shape, max_rank)};
-  arguments = {Role::indices, status,           Base::reports, Base::call,
+  arguments = {Role::indices,    status, Base::reports, Base::call,
                when.arguments(), layout, index_shape};
 }
 
@@ -84,12 +88,15 @@ void Scatter::copy_data(Builder& builder) const {
                condition);
 }
 
+Word Scatter::exponent_range() const { return status_ + offsetof(ScatterStatus, exponent_range); }
+
 Condition Scatter::find_mixed_rows(Builder& builder) const {
   const std::int64_t row = problem.inner();
   const std::int64_t vector =
       vector_size(bytes_of(problem.index_type), builder.placement.index_alignment, row);
-  const std::string name = fmt::format(
-      "find_mixed_rows<{}, {}, {}>", element_name(problem.index_type), element_name(offset), vector);
+  const std::string name =
+      fmt::format("find_mixed_rows<{}, {}, {}>", element_name(problem.index_type),
+                  element_name(offset), vector);
   builder.launch_strided({indexing_header, name}, problem.size() / vector, scatter_items,
                          {Role::indices, problem.size(), row, status_});
   return {status_ + offsetof(ScatterStatus, mixed_rows)};

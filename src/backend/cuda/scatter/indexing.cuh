@@ -1,8 +1,8 @@
 #pragma once
 
 // From an update's position to its destination, and what happens to a bad index. The first kernel
-// of a scatter notes the first bad one in the status. The last then applies no update, and reports
-// it to the host.
+// of a scatter notes the first bad one in the status, and the last reports it to the host. A
+// scatter in place then leaves its data as it was.
 
 #include "common/grid.cuh"
 #include "rules/rules.cuh"
@@ -17,6 +17,9 @@ struct ScatterLayout {
   i64 strides[Rank];  ///< Of the data.
   i64 tuple_extents[greater(TupleSize, 1)];
 };
+
+/// Its high bits spread any arithmetic sequence of keys evenly.
+inline u32 fibonacci_hash(u32 key) { return key * 0x9e3779b1U; }
 
 /// The first parameter of every scatter kernel. Positions and destinations count elements, or whole
 /// rows where the planner has left the last axis out of `layout`.
@@ -50,7 +53,7 @@ struct Indexing {
   /// The destination's coordinate on the scattered axis, or `invalid`.
   Offset slot(Offset position, Offset step) const {
     if constexpr (TupleSize == no_tuples) {
-      return normalized(indices[position * layout.index_stride], layout.slots);
+      return normalized(load_streaming(indices + position * layout.index_stride), layout.slots);
     } else {
       Offset row = 0;
       bool valid = true;
@@ -117,6 +120,12 @@ struct Indexing {
       report.call = call;
     }
     return true;
+  }
+
+  /// For a kernel that changes the output as it reads the indices. It goes ahead unless they were
+  /// `checked` before it and found bad. If they were not, it notes bad ones itself.
+  bool may_write(i64 checked) const {
+    return condition.holds() && (checked == 0 || !report_failure());
   }
 
   const Index* indices;

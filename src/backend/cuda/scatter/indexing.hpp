@@ -34,6 +34,16 @@ class Scatter {
               std::string_view parameters, const Arguments& more = {}) const;
   void check_indices(Builder& builder) const;
   void report_indices(Builder& builder) const;
+  /// For a kernel that changes the output as it reads the indices: `add(checked)` launches it. In
+  /// place, a bad index must be found before that. Otherwise the kernel can look for it itself.
+  template <class Add>
+  void write_with(Builder& builder, const Add& add) const {
+    const bool checked = builder.placement.in_place;
+    if (checked) check_indices(builder);
+    add(std::int64_t{checked});
+    if (!checked) report_indices(builder);
+  }
+  Word exponent_range() const;
   /// Gives the output the data's values, unless it is the data.
   void copy_data(Builder& builder) const;
   /// Returns the condition that some row of indices holds different values.

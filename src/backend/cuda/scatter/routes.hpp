@@ -14,6 +14,9 @@ bool has_accumulator(const ops::ScatterProblem& problem);
 /// Whether they can work on the output itself, with no table.
 bool accumulates_directly(const ops::ScatterProblem& problem);
 void add_atomic_scatter(const Scatter& scatter, Builder& builder);
+/// Whether a slab's table fits in shared memory.
+bool fits_locally(const Scatter& scatter);
+void add_local_scatter(const Scatter& scatter, Builder& builder);
 
 /// This one also takes rows.
 void add_sorted_scatter(const Scatter& scatter, Builder& builder);

@@ -29,9 +29,7 @@ constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_
      [](const Scatter& s) { return !writes(s); }, backend::always},
     {"unique", "no two updates share a destination, so each is applied by itself",
      add_unique_scatter,
-     [](const Scatter& s) {
-       return writes(s) && (s.problem.unique || s.problem.length() == 1);
-     },
+     [](const Scatter& s) { return writes(s) && (s.problem.unique || s.problem.length() == 1); },
      backend::always},
     {"rows", "indices that stand for whole rows are sorted, and each row gathers its updates",
      add_row_scatter, may_have_rows,
@@ -42,18 +40,21 @@ constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_
        return p.tuples && p.length() > ops::short_sequence_limit &&
               (!has_accumulator(p) || is_sparse(s));
      }},
-    {"matching", "each update searches its short sequence for others with its destination",
-     add_matching_scatter,
+    {"local", "a slab's destinations fit in shared memory, where integer atomics accumulate them",
+     add_local_scatter, [](const Scatter& s) { return writes(s) && fits_locally(s); },
      [](const Scatter& s) {
-       return writes(s) && s.problem.length() <= ops::short_sequence_limit;
-     },
+       // One block takes a whole slab, so there must be many, or little in each.
+       const std::int64_t slabs = s.problem.outer();
+       return s.count / slabs <= 4096 * std::max<std::int64_t>(slabs / 16, 1) &&
+              s.count >= s.destinations / 32;
+     }},
+    {"matching", "each update looks in its short sequence for others with its destination",
+     add_matching_scatter,
+     [](const Scatter& s) { return writes(s) && s.problem.length() <= ops::short_sequence_limit; },
      backend::always},
     {"atomic", "updates are accumulated by integer atomics, whose order does not matter",
-     add_atomic_scatter,
-     [](const Scatter& s) { return writes(s) && has_accumulator(s.problem); },
-     [](const Scatter& s) {
-       return accumulates_directly(s.problem) || !is_sparse(s);
-     }},
+     add_atomic_scatter, [](const Scatter& s) { return writes(s) && has_accumulator(s.problem); },
+     [](const Scatter& s) { return accumulates_directly(s.problem) || !is_sparse(s); }},
     {"sorted", "updates are sorted by destination, and each destination gathers its own",
      add_sorted_scatter, writes, backend::always},
 };
@@ -76,8 +77,7 @@ void add_row_scatter(const Scatter& scatter, Builder& builder) {
 Program plan(const ops::ScatterProblem& problem, Builder builder) {
   const Scatter scatter(problem, builder.tuning.scatter, Unit::element,
                         builder.cleared_scratch(sizeof(ScatterStatus)));
-  const auto& variant =
-      backend::choose(scatter_table, scatter, builder.tuning.variant);
+  const auto& variant = backend::choose(scatter_table, scatter, builder.tuning.variant);
   variant.method(scatter, builder);
   return std::move(builder).finish(variant.name, variant.why);
 }

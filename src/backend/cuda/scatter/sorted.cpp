@@ -36,9 +36,9 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   const std::string_view fold = is_tree ? "tree" : needs_loop(p) ? "in_order" : "last";
   const RuleName rule = rule_name(p, is_tree ? Grouping::tree : Grouping::loop);
   // A thread's totals must fit in its registers, beside a batch of updates.
-  const std::int64_t vector = std::min(
-      vector_size(bytes_of(p.type), builder.placement.alignment, scatter.width),
-      32 / rule.total_bytes);
+  const std::int64_t vector =
+      std::min(vector_size(bytes_of(p.type), builder.placement.alignment, scatter.width),
+               32 / rule.total_bytes);
   const std::int64_t vectors = scatter.width / vector;
   const std::string types =
       fmt::format("Rows<{}, {}, {}>, {}", rule.text(), scatter.element(), vector, scatter.indexing);

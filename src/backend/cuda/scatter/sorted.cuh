@@ -5,7 +5,8 @@
 //
 // A long run would hold up its threads. So each whole block of 32 rows, counted from the start of
 // its run, is totalled beforehand, then each 32 of those totals, and so on. No two blocks of one
-// level start within the same multiple of their size, which gives each a place in that level's array.
+// level start within the same multiple of their size, which gives each a place in that level's
+// array.
 
 #include "scatter/indexing.cuh"
 #include "sort/radix_sort.cuh"
@@ -266,8 +267,8 @@ __global__ void __launch_bounds__(scatter_threads)
   });
 }
 
-/// With a thread for each vector of the updates, where those are few. The first of each run folds it
-/// into the output, which holds a copy of the data.
+/// With a thread for each vector of the updates, where those are few. The first of each run folds
+/// it into the output, which holds a copy of the data.
 template <class Rows, class Indexing, Fold How>
 __global__ void __launch_bounds__(scatter_threads)
     fold_runs(const __grid_constant__ Indexing indexing, const Runs<typename Indexing::Offset> runs,

@@ -77,8 +77,8 @@ inline u32 exclusive_block_sum(u32 value) {
   return before;
 }
 
-/// Sorts a tile in shared memory first, so that each digit's records leave side by side. `starts` is
-/// null if there is only one tile.
+/// Sorts a tile in shared memory first, so that each digit's records leave side by side. `starts`
+/// is null if there is only one tile.
 template <class Offset>
 __global__ void __launch_bounds__(sort_threads, 2)
     sort_place(const Record<Offset>* records, i64 count, const Digit digit, const Offset* starts,

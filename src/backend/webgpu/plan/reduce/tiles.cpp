@@ -183,9 +183,10 @@ void emit_contiguous_tiles(const ReduceJob& job) {
   const std::int64_t most = most_items(job, width, tuning.reduce_row_elements * 3 / 2);
   const std::int64_t items = std::min({most, bit_ceil(length), std::int64_t{64}});
   const Runs runs(job, items);
-  TileShape shape = TileShape::contiguous({items, width, job.sequences() / width, runs.rows()},
-                                          threads_for(job, width, tuning.reduce_row_threads),
-                                          threads_for(job, width, tuning.reduce_most_threads));
+  const std::int64_t threads = threads_for(job, width, tuning.reduce_row_threads);
+  TileShape shape = TileShape::contiguous(
+      {items, width, job.sequences() / width, runs.rows()}, threads,
+      is_small(job) ? threads_for(job, width, tuning.reduce_most_threads) : threads);
   if (!is_small(job) && rounds_for(job, width) == 1) shape = shape.trimmed();
 
   const std::int64_t vector = widest_vector_bytes / job.input.element_bytes;

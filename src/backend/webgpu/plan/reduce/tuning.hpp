@@ -15,9 +15,9 @@ struct ReduceTuning {
   std::int64_t reduce_row_elements = 32;
   std::int64_t reduce_column_elements = 32;
   std::int64_t reduce_small_elements = 16;
-  std::int64_t reduce_row_threads = 256;
+  std::int64_t reduce_row_threads = 128;
   std::int64_t reduce_column_threads = 256;
-  /// The largest tile, which is used where it saves a dispatch.
+  /// The largest tile, which is used where it saves a small problem a dispatch.
   std::int64_t reduce_most_threads = 512;
   /// From this many elements, a thread takes several rounds of items, and has this much workgroup
   /// memory for their totals.
@@ -25,7 +25,7 @@ struct ReduceTuning {
   std::int64_t reduce_total_bytes = 16;
   /// The threads across a tile of columns, and the bytes that each reads from a row.
   std::int64_t reduce_line = 32;
-  std::int64_t reduce_vector_bytes = 4;
+  std::int64_t reduce_vector_bytes = 16;
 
   /// A stage holds too few longer sequences to keep the threads busy.
   std::int64_t staged_length = 32;

@@ -90,6 +90,10 @@ class ContiguousTiles {
  public:
   explicit ContiguousTiles(const ScanJob& job) : job_(job), tuning_(job.builder.tuning.scan) {
     std::int64_t most = most_items(job, job.inner, tuning_.row_words);
+    // A tile that holds whole sequences never waits, so smaller items and more threads are faster.
+    const std::int64_t fewer = most_items(job, job.inner, tuning_.small_words);
+    if (job.length <= fewer * tuning_.row_threads && is_aligned(fewer))
+      most = std::min(most, fewer);
     // Several columns share the cost of the tree better, and fill vectors, with more steps.
     if (most == least_items && !is_small(job) && !job.accumulator.splits_exponent &&
         words_of(2 * most) <= tuning_.most_row_words) {

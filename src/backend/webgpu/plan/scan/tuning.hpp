@@ -39,7 +39,7 @@ struct ScanTuning {
   std::int64_t two_pass_bytes = 8 * MiB;
   std::int64_t two_pass_tiles = 64;
   /// The widest radix of the tiles' tree, and the workgroup memory for the nodes that a tile reads.
-  std::int64_t radix_bits = 5;
+  std::int64_t radix_bits = 4;
   std::int64_t sibling_bytes = 4 * KiB;
   /// Polls before a tile gives up waiting: about a millisecond.
   std::int64_t spin_limit = 2048;

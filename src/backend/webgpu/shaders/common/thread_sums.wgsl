@@ -76,6 +76,13 @@ fn thread_sums(items: Items) -> ThreadSums {
   return ThreadSums(checked_sums(items).sums, true);
 ## else if not has_subnormals
   return ThreadSums(device_sums(items), false);
+## else if not contiguous
+  // Tiny terms are common along softmax's rows, but rare down columns. Here the registers that
+  // scaling takes would cost every tile a tenth of its speed.
+  if least_of(items) < smallness(power_of_two(-103)) {
+    return ThreadSums(checked_sums(items).sums, true);
+  }
+  return ThreadSums(device_sums(items), false);
 ## else
   let has_tiny = least_of(items) < smallness(power_of_two(-103));
   var sums = items;

@@ -1,0 +1,171 @@
+#pragma once
+
+// How updates become integers that can be added, or compared, in any order with the same result.
+// Each destination has words in a table that starts as zeros. An accumulator has
+//
+//   Word, words, adds            a destination's words, and whether they add or take the maximum
+//   words_in_use()               those of them that may be other than 0
+//   encode(position, where)      what an update brings to them
+//   finalize(entry, where, x)    the result, from them and the data's element
+
+#include "rules/rules.cuh"
+
+/// What accumulators read. All but the first are for float sums.
+template <class T>
+struct Sources {
+  const T* updates;
+  const u32* exponents;  ///< The table of `Exponents`.
+  /// As in `ScatterStatus`. Null where it was not worth a pass to find.
+  const u32* exponent_range;
+  i64 precision;     ///< The bits that a term may fill in each word.
+  i64 significand;   ///< The bits of an update.
+  i64 words_needed;  ///< With a scale for each destination.
+};
+
+template <class T, class WordType, bool Adds, int Count = 1>
+struct BasicAccumulator {
+  using Word = WordType;
+  using Entry = Vector<Word, Count>;
+  static constexpr int words = Count;
+  static constexpr bool adds = Adds;
+
+  explicit BasicAccumulator(const Sources<T>& sources) : from(sources) {}
+  T update(u64 position) const { return load_streaming(from.updates + position); }
+  int words_in_use() const { return Count; }
+
+  Sources<T> from;
+};
+
+template <class T>
+struct IntegerSum : BasicAccumulator<T, Bits<T>, true> {
+  using IntegerSum::BasicAccumulator::BasicAccumulator;
+  using Entry = Vector<Bits<T>, 1>;
+
+  Entry encode(u64 position, u64) const { return {{Bits<T>(this->update(position))}}; }
+  T finalize(Entry sum, u64, T data) const { return T(Bits<T>(data) + sum[0]); }
+};
+
+template <class T, class Rule>
+struct GreatestKey : BasicAccumulator<T, typename Rule::Total, false> {
+  using GreatestKey::BasicAccumulator::BasicAccumulator;
+  using Entry = Vector<typename Rule::Total, 1>;
+  using Term = typename Rule::Term;
+
+  Entry encode(u64 position, u64) const { return {{Rule::key_of(Term(this->update(position)))}}; }
+  T finalize(Entry key, u64, T data) const {
+    return key[0] == 0 ? data : Rule::template finish<T>(Rule::step(key[0], Term(data)), 1);
+  }
+};
+
+/// The position of the last update, counted from 1. If the update itself fits in the low half of
+/// the word, it rides along there, which saves a gather.
+template <class T, class Offset>
+struct LastUpdate : BasicAccumulator<T, u64, false> {
+  using LastUpdate::BasicAccumulator::BasicAccumulator;
+  using Entry = Vector<u64, 1>;
+  static constexpr bool holds_update = sizeof(T) <= 4 && sizeof(Offset) == 4;
+
+  Entry encode(u64 position, u64) const {
+    return {{holds_update ? (position + 1) << 32 | this->update(position) : position + 1}};
+  }
+  T finalize(Entry last, u64, T data) const {
+    return last[0] == 0 ? data : holds_update ? T(last[0]) : this->from.updates[last[0] - 1];
+  }
+};
+
+/// A float sum is kept in fixed point. If the updates' exponents are close enough together, one
+/// scale holds them all exactly. Otherwise each destination gets the scale of its own largest
+/// update.
+template <class Float>
+struct CommonScale {
+  // A scale is named by a code: one of these, or 2 more than the largest update's exponent field.
+  static constexpr u32 untouched = 0;
+  static constexpr u32 all_zero = 1;
+  static constexpr u32 not_finite = FloatFormat<Float>::special + 2;
+
+  template <class T>
+  explicit CommonScale(const Sources<T>& from) : words(int(from.words_needed)) {
+    if (from.exponent_range == nullptr) return;
+    const u32 greatest = from.exponent_range[0];
+    const i64 bits = greatest - lesser(~from.exponent_range[1], greatest) + from.significand;
+    if (greatest + 2 == not_finite || bits > 2 * from.precision) return;
+    code = greatest + 2;
+    words = bits > from.precision ? 2 : 1;
+  }
+  bool exists() const { return code != untouched; }
+
+  u32 code = untouched;
+  int words;
+};
+
+/// The first pass of a float sum that has no common scale: the code of each destination's own.
+template <class T, class Float>
+struct Exponents : BasicAccumulator<T, u32, false> {
+  using Exponents::BasicAccumulator::BasicAccumulator;
+
+  int words_in_use() const { return CommonScale<Float>(this->from).exists() ? 0 : 1; }
+  Vector<u32, 1> encode(u64 position, u64) const {
+    const Float x = Float(this->from.updates[position]);
+    return {{x == 0 ? CommonScale<Float>::all_zero : u32(exponent_field(x) + 2)}};
+  }
+};
+
+/// A second word takes what the first rounds off. Where a destination's updates are all zero, or
+/// not all finite, the first only has to tell which signs occur.
+template <class T, class Float, int Count>
+class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
+  using Scale = CommonScale<Float>;
+
+ public:
+  using Entry = Vector<u64, Count>;
+  using FirstPass = Exponents<T, Float>;
+
+  explicit FixedPointSum(const Sources<T>& sources)
+      : FixedPointSum::BasicAccumulator(sources), common_(sources) {}
+
+  int words_in_use() const { return lesser(common_.words, Count); }
+
+  Entry encode(u64 position, u64 destination) const {
+    const Float x = Float(this->update(position));
+    if (common_.exists()) return fixed_point(x, common_.code);
+    const u32 code = this->from.exponents[destination];
+    Entry entry = fixed_point(x, code);
+    // Two counts in one word: of +inf or NaN, and of -inf or NaN.
+    if (code == Scale::not_finite) {
+      entry = {{u64(!(x < infinity<Float>())) | u64(!(x > -infinity<Float>())) << 32}};
+    }
+    if (code == Scale::all_zero) entry = {{bit_cast<Bits<Float>>(x) == 0}};
+    return entry;
+  }
+
+  T finalize(Entry entry, u64 destination, T data) const {
+    const u32 code = common_.exists() ? common_.code : this->from.exponents[destination];
+    double sum = double(i64(entry[0]));
+    if constexpr (Count > 1) sum += double(i64(entry[1])) * power_of_two<double>(-precision());
+    const bool is_untouched = common_.exists() ? sum == 0 : code == Scale::untouched;
+    sum = scale(sum, -shift_of(code));
+    if (code == Scale::all_zero) sum = entry[0] != 0 ? 0.0 : -0.0;
+    if (code == Scale::not_finite) {
+      sum = (u32(entry[0]) != 0 ? infinity<double>() : 0.0) -
+            (entry[0] >> 32 != 0 ? infinity<double>() : 0.0);
+    }
+    return is_untouched ? data : T(Float(double(Float(data)) + sum));
+  }
+
+ private:
+  int precision() const { return int(this->from.precision); }
+  /// The power of two that takes every update of that code to below 2^precision.
+  int shift_of(u32 code) const { return precision() + 1 + FloatFormat<Float>::bias - int(code); }
+
+  Entry fixed_point(Float x, u32 code) const {
+    const Float scaled = scale(x, shift_of(code));
+    const Float whole = rint(scaled);
+    Entry entry{{u64(i64(whole))}};
+    if (Count > 1 && common_.words > 1 && scaled != whole) {
+      entry[Count - 1] = u64(i64(rint((scaled - whole) * power_of_two<Float>(precision()))));
+    }
+    return entry;
+  }
+
+  Scale common_;
+};
