@@ -1,9 +1,9 @@
 // What a GPU call costs round its kernels: first use, a repeated call, and transfers.
 //
-//     overheads [WORD...] [KEY=VALUE...]
+//     overheads webgpu|cuda [WORD...] [KEY=VALUE...]
 //
-// times the lines that hold any WORD, or all, with any tuning. Turn the driver's shader cache off
-// first.
+// times the lines that hold any WORD, or all, with any tuning. Start with the driver's shader cache
+// off, or for CUDA with an empty UPSWEEP_CACHE_DIR; a second run then times kernels from the cache.
 
 #include <fmt/ranges.h>
 
@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "api/inspect.hpp"
+#include "backend/cuda/planner.hpp"
 #include "backend/webgpu/plan/planner.hpp"
 #include "core/fail.hpp"
 #include "core/types.hpp"
@@ -123,7 +124,7 @@ std::vector<Case> scatters() {
 
 class Bench {
  public:
-  explicit Bench(const std::vector<std::string>& arguments) {
+  Bench(Device gpu, const std::vector<std::string>& arguments) : gpu_(std::move(gpu)) {
     for (const std::string& argument : arguments) {
       if (const std::size_t at = argument.find('='); at != argument.npos) {
         api::tune(gpu_, argument.substr(0, at), argument.substr(at + 1));
@@ -134,8 +135,7 @@ class Bench {
     fmt::println("{}", gpu_.name());
   }
 
-  void time_family(const std::vector<Case>& cases, const ops::Problem& example) {
-    const std::vector<std::string_view> names = plan::variant_names(example);
+  void time_family(const std::vector<Case>& cases, const std::vector<std::string_view>& names) {
     std::set<std::string_view> missed(names.begin(), names.end());
     for (const Case& c : cases) {
       const std::string name =
@@ -143,7 +143,7 @@ class Bench {
       if (is_wanted(name)) missed.erase(time_case(name, c));
     }
     if (words_.empty() && !missed.empty())
-      fail(ErrorCode::internal, "no case reaches {}", fmt::join(missed, ", "));
+      fmt::println("no case reaches {}", fmt::join(missed, ", "));
   }
 
   void time_transfers() const {
@@ -181,21 +181,27 @@ class Bench {
     gpu_.synchronize();
 
     std::string variant;
-    const auto call = [&] { api::run({op, inputs, c.settings, std::nullopt}, &variant); };
+    std::vector<Tensor> results;
     const double first = seconds([&] {
-      call();
+      results = api::run({op, inputs, c.settings, std::nullopt}, &variant);
       gpu_.synchronize();
     });
-    median_seconds(201, call);  // Until the driver has enough command buffers to reuse.
-    gpu_.synchronize();
-    const double repeated = median_seconds(201, call);
-    fmt::println("{:<40} {:<15} first use {:6.1f} ms, repeated call {:5.1f} us", name, variant,
-                 first * 1e3, repeated * 1e6);
+    const std::vector<Output> outputs(results.begin(), results.end());
+    const auto host_time = [&](const std::function<void()>& call) {
+      median_seconds(201, call);  // Until the driver has enough command buffers to reuse.
+      gpu_.synchronize();
+      return median_seconds(41, call);  // So few that they do not fill the driver's queue.
+    };
+    const double repeated = host_time([&] { api::run({op, inputs, c.settings, std::nullopt}); });
+    const double into =
+        host_time([&] { api::run({op, inputs, c.settings, std::nullopt}, outputs); });
+    fmt::println("{:<40} {:<15} first use {:6.1f} ms, repeated {:5.1f} us, into outputs {:5.1f} us",
+                 name, variant, first * 1e3, repeated * 1e6, into * 1e6);
     std::fflush(stdout);
     return variant;
   }
 
-  Device gpu_ = Device::webgpu();
+  Device gpu_;
   std::vector<std::string> words_;
   std::vector<std::int64_t> zeros_;
 };
@@ -206,10 +212,16 @@ class Bench {
 int main(int argc, char** argv) {
   using namespace upsweep;
   try {
-    Bench bench({argv + 1, argv + argc});
-    bench.time_family(scans(), ops::ScanProblem{});
-    bench.time_family(reductions(), ops::ReduceProblem{});
-    bench.time_family(scatters(), ops::ScatterProblem{});
+    const std::string_view backend = argc > 1 ? argv[1] : "";
+    if (backend != "webgpu" && backend != "cuda") fail_argument("name a back end: webgpu or cuda");
+    const bool on_cuda = backend == "cuda";
+    Bench bench(on_cuda ? Device::cuda() : Device::webgpu(), {argv + 2, argv + argc});
+    bench.time_family(scans(),
+                      on_cuda ? cuda::scan_variants() : plan::variant_names(ops::ScanProblem{}));
+    bench.time_family(reductions(), on_cuda ? cuda::reduce_variants()
+                                            : plan::variant_names(ops::ReduceProblem{}));
+    bench.time_family(scatters(), on_cuda ? cuda::scatter_variants()
+                                          : plan::variant_names(ops::ScatterProblem{}));
     bench.time_transfers();
     return 0;
   } catch (const std::exception& error) {

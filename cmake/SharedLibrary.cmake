@@ -18,6 +18,10 @@ function(upsweep_install_binary target folder)
   cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE from)
   file(RELATIVE_PATH libraries ${from} ${CMAKE_INSTALL_FULL_LIBDIR})
   set(search "$ORIGIN/${libraries}" "$ORIGIN/${libraries}/upsweep")
+  if(SKBUILD) # Where pip puts NVRTC.
+    list(APPEND search "$ORIGIN/${libraries}/../../nvidia/cu13/lib"
+                       "$ORIGIN/${libraries}/../../nvidia/cuda_nvrtc/lib")
+  endif()
   list(TRANSFORM search REPLACE "//" "/")
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "${search}")
   install(TARGETS ${target} ${ARGN}

@@ -32,10 +32,11 @@ Device Device::cuda(const CudaOptions& options) {
   // One for each GPU, so that a stream scope holds for all of a GPU's tensors.
   static std::mutex mutex;
   static auto& opened = *new std::map<int, Device>;
-  auto gpu = cuda::open(options.index);
   const std::scoped_lock lock(mutex);
-  return opened.try_emplace(options.index, Access::device(Backend::cuda, std::move(gpu)))
-      .first->second;
+  if (!opened.contains(options.index)) {
+    opened.emplace(options.index, Access::device(Backend::cuda, cuda::open(options.index)));
+  }
+  return opened.at(options.index);
 }
 
 Device Device::reference() {

@@ -10,6 +10,10 @@ get_directory_property(python DIRECTORY ${PROJECT_SOURCE_DIR}/bindings/python
   DEFINITION Python_EXECUTABLE)
 
 upsweep_add_python_test(python -m pytest -q tests/python)
+upsweep_add_python_test(python_cuda_emulated -m pytest -q tests/cuda/python/test_tensors.py)
+set_property(TEST python_cuda_emulated APPEND PROPERTY ENVIRONMENT ${UPSWEEP_EMULATED})
+upsweep_add_python_test(python_cuda -m pytest -q tests/cuda/python)
+set_tests_properties(python_cuda PROPERTIES SKIP_RETURN_CODE 77)
 upsweep_add_python_test(example_python examples/python/top_p.py)
 set_tests_properties(example_python PROPERTIES
   PASS_REGULAR_EXPRESSION "kept: 0.5 0 0 0.25\ntotal: 0.75\n$")

@@ -200,7 +200,7 @@ def test_calls_keep_no_references(x):
 
 def test_memory_of_another_device_is_refused(x):
     with pytest.raises(ValueError, match="x cannot be .* not in host memory"):
-        upsweep.cumsum(Producer(x, device=(2, 0)))
+        upsweep.cumsum(Producer(x, device=(10, 0)))  # ROCm
 
 
 @pytest.mark.parametrize("form", ["read-only", "dlpack read-only"])

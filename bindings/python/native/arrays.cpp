@@ -97,6 +97,12 @@ nb::object dense_array(nb::handle values, bool for_gpu) {
   return nb::module_::import_("upsweep._operands").attr("dense_array")(values, for_gpu);
 }
 
+nb::tuple shape_tuple(const Shape& shape) {
+  nb::list extents;
+  for (const std::int64_t extent : shape) extents.append(extent);
+  return nb::tuple(extents);
+}
+
 nb::object to_numpy_dtype(DType dtype) {
   return nb::borrow(reinterpret_cast<PyObject*>(descriptor_of(dtype)));
 }

@@ -33,6 +33,8 @@ nb::object array_over(void* data, DType dtype, const Shape& shape, const std::in
 /// floats become float32.
 nb::object dense_array(nb::handle values, bool for_gpu = false);
 
+nb::tuple shape_tuple(const Shape& shape);
+
 nb::object to_numpy_dtype(DType dtype);
 /// Takes all that `numpy.dtype` does.
 DType from_numpy_dtype(nb::handle dtype);

@@ -73,10 +73,14 @@ const Device& choose_device(nb::handle wanted, const Device* home) {
   return home != nullptr && home->backend() == kind ? *home : default_device(kind);
 }
 
-/// Tensors if any input is one, else arrays.
-nb::tuple new_outputs(const api::Call& call, const Device& device, bool resident) {
+/// From `new_result` unless that is None. Otherwise Tensors if any input is one, else arrays.
+nb::tuple new_outputs(const api::Call& call, const Device& device, bool resident,
+                      nb::handle new_result) {
   const ops::Lowered lowered = api::lower(call);
-  const auto make = [&](const ops::Port& port) {
+  const auto make = [&](const ops::Port& port) -> nb::object {
+    if (!new_result.is_none()) {
+      return new_result(shape_tuple(lowered.shape_of(port)), name_of(lowered.output_type));
+    }
     if (!resident) return new_array(lowered.output_type, lowered.shape_of(port));
     return nb::cast([&]() -> PyTensor {
       const WithoutGil unlocked;
@@ -102,7 +106,8 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
   };
 
   nb::tuple results;
-  if (!outputs.is_none()) {
+  const bool makes_outputs = outputs.is_none() || PyMethod_Check(outputs.ptr());
+  if (!makes_outputs) {
     results = nb::isinstance<nb::tuple>(outputs) ? nb::borrow<nb::tuple>(outputs)
                                                  : nb::make_tuple(outputs);
     if (results.size() != op.outputs.size()) return nb::not_implemented();
@@ -114,8 +119,8 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
   check_usable(chosen);
   const std::optional<Device> where = chosen;
   const api::Call call{op, operands.inputs, parsed, where};
-  if (outputs.is_none()) {
-    results = new_outputs(call, chosen, operands.home() != nullptr);
+  if (makes_outputs) {
+    results = new_outputs(call, chosen, operands.home() != nullptr, outputs);
     add_all(results, true);
   }
   {

@@ -6,7 +6,8 @@
 
 namespace upsweep::python {
 
-/// Runs the operator of that ONNX name, into `outputs` unless that is None. Returns its output, or
+/// Runs the operator of that ONNX name, into `outputs`. That may also be None, or a method that
+/// makes a Tensor from a shape and a type's name. Returns its output, or
 /// a tuple of them. If an operand is neither a Tensor nor an array that can be borrowed, it runs
 /// nothing and returns NotImplemented.
 nanobind::object call(std::string_view name, const nanobind::tuple& inputs,

@@ -7,6 +7,7 @@
 #include "api/backends.hpp"
 #include "api/inspect.hpp"
 #include "arrays.hpp"
+#include "cuda.hpp"
 #include "drivers.hpp"
 #include "gil.hpp"
 #include "settings.hpp"
@@ -60,6 +61,9 @@ void bind_device(nb::class_<PyDevice>& device) {
           "Opens a GPU. Keep it: it holds the compiled pipelines.\n\n"
           "`adapter` is part of a name, or a position in `adapters()` as a string. The other two\n"
           "can keep it to the features and limits that every WebGPU device has.")
+      .def_static(
+          "cuda", [](int index) { return PyDevice(cuda_device(index)); }, "index"_a = 0, unlocked,
+          "An NVIDIA GPU, by its position among those that the process sees.")
       .def_static(
           "reference", [] { return PyDevice(Device::reference()); },
           "Slow, plain code that defines each operator, in both orders.")

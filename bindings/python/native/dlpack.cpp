@@ -11,33 +11,11 @@ namespace {
 
 using namespace nb::literals;
 
-/// How a DLManagedTensorVersioned starts. nanobind checks neither its version nor `copied_flag`.
-struct VersionedHeader {
-  std::uint32_t major;
-  std::uint32_t minor;
-  void* manager;
-  void (*deleter)(VersionedHeader*);
-  std::uint64_t flags;
-};
-
-constexpr std::uint32_t known_major = 1;
-constexpr std::uint64_t copied_flag = 1U << 1;
-
 /// Null for a capsule from before DLPack 1.0.
 VersionedHeader* header_of(nb::handle capsule) {
   constexpr const char* name = "dltensor_versioned";
   if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
   return static_cast<VersionedHeader*>(PyCapsule_GetPointer(capsule.ptr(), name));
-}
-
-void check_header(const VersionedHeader& header, bool to_write) {
-  if (header.major != known_major) {
-    const nb::str message("it exports DLPack {}.{}, but only major version {} can be read");
-    throw nb::type_error(message.format(header.major, header.minor, known_major).c_str());
-  }
-  if (to_write && (header.flags & copied_flag) != 0) {
-    throw nb::value_error("it exports a copy of its memory, so it would be left unwritten");
-  }
 }
 
 nb::dlpack::dtype dlpack_type(DType type) {
@@ -48,17 +26,30 @@ nb::dlpack::dtype dlpack_type(DType type) {
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
-DType find_dtype(nb::dlpack::dtype wanted) {
-  for (const DType type : all_dtypes) {
-    if (dlpack_type(type) == wanted) return type;
+}  // namespace
+
+VersionedHeader* checked_header(nb::handle capsule, bool to_write) {
+  VersionedHeader* header = header_of(capsule);
+  if (header == nullptr) return nullptr;
+  if (header->major != known_major) {
+    const nb::str message("it exports DLPack {}.{}, but only major version {} can be read");
+    throw nb::type_error(message.format(header->major, header->minor, known_major).c_str());
+  }
+  if (to_write && (header->flags & copied_flag) != 0) {
+    throw nb::value_error("it exports a copy of its memory, so it would be left unwritten");
+  }
+  return header;
+}
+
+DType from_dlpack_type(nb::dlpack::dtype type) {
+  for (const DType known : all_dtypes) {
+    if (dlpack_type(known) == type) return known;
   }
   throw nb::type_error("its elements are not of a float, integer or bool type");
 }
 
-}  // namespace
-
 nb::object from_dlpack(nb::handle capsule, bool to_write) {
-  if (const VersionedHeader* header = header_of(capsule)) check_header(*header, to_write);
+  checked_header(capsule, to_write);
   using Imported = nb::ndarray<nb::ro>;
   nb::ndarray<> writable;
   auto imported = std::make_unique<Imported>();
@@ -68,7 +59,7 @@ nb::object from_dlpack(nb::handle capsule, bool to_write) {
   } else if (!nb::try_cast(capsule, *imported, false)) {
     throw nb::type_error("its __dlpack__ gave no DLPack capsule");
   }
-  const DType dtype = find_dtype(imported->dtype());
+  const DType dtype = from_dlpack_type(imported->dtype());
   const Shape shape(std::span(imported->shape_ptr(), imported->ndim()));
   void* data = const_cast<void*>(imported->data());
   if (data == nullptr && shape.element_count() > 0) {
@@ -83,11 +74,13 @@ nb::object from_dlpack(nb::handle capsule, bool to_write) {
   return array_over(data, dtype, shape, strides.data(), may_write, owner);
 }
 
-nb::object to_dlpack(const TensorView& values, nb::handle owner, bool versioned, bool is_copy) {
+nb::object to_dlpack(const TensorView& values, nb::handle owner, bool versioned, bool is_copy,
+                     nb::dlpack::device device) {
   const std::vector<std::size_t> extents(values.shape().begin(), values.shape().end());
   const nb::object producer =
       nb::ndarray<nb::array_api>(const_cast<void*>(values.data()), extents.size(), extents.data(),
-                                 owner, nullptr, dlpack_type(values.dtype()))
+                                 owner, nullptr, dlpack_type(values.dtype()), device.device_type,
+                                 device.device_id)
           .cast();
   nb::object capsule =
       producer.attr("__dlpack__")("max_version"_a = nb::make_tuple(versioned ? known_major : 0, 0));

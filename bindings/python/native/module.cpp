@@ -5,6 +5,7 @@
 
 #include "arrays.hpp"
 #include "call.hpp"
+#include "cuda.hpp"
 #include "devices.hpp"
 #include "dlpack.hpp"
 #include "upsweep/upsweep.hpp"
@@ -45,6 +46,7 @@ void bind(nb::module_& module) {
   nb::set_leak_warnings(false);
   bind_errors(module);
   bind_devices(module);
+  bind_cuda(module);
   module.attr("version") = version();
   module.def("call", call, "name"_a, "inputs"_a, "outputs"_a.none(), "device"_a.none(),
              "settings"_a);

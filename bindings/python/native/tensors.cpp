@@ -4,10 +4,11 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
 
+#include "api/cuda.hpp"
 #include "api/inspect.hpp"
 #include "arrays.hpp"
+#include "cuda.hpp"
 #include "dlpack.hpp"
 #include "gil.hpp"
 
@@ -19,8 +20,10 @@ using IntPair = std::pair<int, int>;
 
 constexpr IntPair host_device{nb::device::cpu::value, 0};
 
-nb::tuple shape_tuple(const PyTensor& tensor) {
-  return nb::tuple(nb::cast(std::vector(tensor.shape().begin(), tensor.shape().end())));
+/// Where DLPack finds a tensor. WebGPU's memory is not shared, so a copy on the host stands for it.
+IntPair dlpack_device(const PyTensor& tensor) {
+  if (tensor.device().backend() != Backend::cuda) return host_device;
+  return {nb::device::cuda::value, api::cuda_backend(tensor.device(), "__dlpack_device__").index()};
 }
 
 nb::object to_numpy(const PyTensor& tensor) {
@@ -39,7 +42,7 @@ nb::object only_element(const PyTensor& tensor) {
     const nb::str message(
         "a Tensor of shape {} is not one number or truth value: use its numpy(), as in "
         "tensor.numpy().any()");
-    throw nb::type_error(message.format(shape_tuple(tensor)).c_str());
+    throw nb::type_error(message.format(shape_tuple(tensor.shape())).c_str());
   }
   return to_numpy(tensor).attr("item")();
 }
@@ -56,10 +59,17 @@ nb::object compare(const PyTensor& tensor, nb::handle other, int operation) {
 nb::object export_tensor(nb::pointer_and_handle<PyTensor> self, nb::handle stream,
                          std::optional<IntPair> max_version, std::optional<IntPair> dl_device,
                          std::optional<bool> copy) {
-  if (!stream.is_none() || dl_device.value_or(host_device) != host_device) {
-    throw nb::buffer_error("a Tensor is exported only to host memory, with no stream");
-  }
   const bool versioned = max_version && max_version->first >= 1;
+  const IntPair home = dlpack_device(*self.p);
+  const IntPair wanted = dl_device.value_or(home);
+  if (wanted == home && home != host_device) {
+    if (copy == true) throw nb::buffer_error("a Tensor on CUDA is copied only to host memory");
+    return export_cuda(*self.p, self.h, stream, versioned);
+  }
+  if (!stream.is_none() || wanted != host_device) {
+    throw nb::buffer_error(
+        "a Tensor is exported only where it lies, or to host memory with no stream");
+  }
   const bool on_host = api::uses_host_memory(self.p->device());
   if (on_host && copy != true) return to_dlpack(self.p->view(), self.h, versioned, false);
   if (copy == false) throw nb::buffer_error("a Tensor on a GPU can be exported only as a copy");
@@ -70,7 +80,7 @@ nb::object export_tensor(nb::pointer_and_handle<PyTensor> self, nb::handle strea
 }  // namespace
 
 void bind_tensor(nb::class_<PyTensor>& tensor) {
-  tensor.def_prop_ro("shape", shape_tuple)
+  tensor.def_prop_ro("shape", [](const PyTensor& self) { return shape_tuple(self.shape()); })
       .def_prop_ro("dtype", [](const PyTensor& self) { return to_numpy_dtype(self.dtype()); })
       .def_prop_ro("device", [](const PyTensor& self) { return PyDevice(self.device()); })
       .def("numpy", to_numpy,
@@ -86,14 +96,14 @@ void bind_tensor(nb::class_<PyTensor>& tensor) {
           "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack__", export_tensor, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
-           "Shares a tensor that is in host memory. One on a GPU is copied to the host.")
-      .def("__dlpack_device__", [](const PyTensor&) { return host_device; })
+           "Shares a tensor in host or CUDA memory. One on WebGPU is copied to the host.")
+      .def("__dlpack_device__", dlpack_device)
       .def("__bool__", [](const PyTensor& self) { return nb::bool_(only_element(self)); })
       .def("__int__", [](const PyTensor& self) { return nb::int_(only_element(self)); })
       .def("__float__", [](const PyTensor& self) { return nb::float_(only_element(self)); })
       .def("__repr__", [](const PyTensor& self) {
         return nb::str("<Tensor {} {} on {}>")
-            .format(name_of(self.dtype()), shape_tuple(self), self.device().name());
+            .format(name_of(self.dtype()), shape_tuple(self.shape()), self.device().name());
       });
 
   constexpr std::pair<const char*, int> comparisons[] = {{"__eq__", Py_EQ}, {"__ne__", Py_NE},

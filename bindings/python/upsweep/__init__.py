@@ -1,7 +1,8 @@
 """Scan, scatter and reduce kernels for any GPU and any CPU. The operators are ONNX's.
 
-Inputs are NumPy arrays, DLPack producers such as PyTorch CPU tensors, lists, or `Tensor`s from
-`Device.upload`. Results are `Tensor`s if any input is one, and NumPy arrays otherwise.
+Inputs are NumPy arrays, DLPack producers such as PyTorch tensors, lists, or `Tensor`s from
+`Device.upload`. With a CUDA array of PyTorch, CuPy or JAX, results are that library's arrays.
+Otherwise they are `Tensor`s if any input is one, and else NumPy arrays.
 
 Every operator takes these:
 
@@ -9,8 +10,8 @@ order
     "parallel" gives the same bits on every run on one device. "serial" gives the bits of a plain
     left-to-right loop, on every device.
 device
-    A `Device`, or a back end's name such as "cpu" or "webgpu". By default, where the tensors live,
-    or else the CPU.
+    A `Device`, or a back end's name such as "cpu", "cuda" or "webgpu". By default, where the
+    tensors live, or else the CPU.
 out
     An array or `Tensor` of the result's type and shape, to write into and return. It may be the
     input that the result replaces.

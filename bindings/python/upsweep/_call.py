@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._cuda import call_on_cuda, is_on_cuda
 from ._torch import untraced
 
 if TYPE_CHECKING:
     from ._types import DeviceLike
 
 
-@untraced
-def call(
+def run(
     name: str,
     inputs: tuple[object, ...],
     out: object,
@@ -23,9 +23,15 @@ def call(
     result = _native.call(name, inputs, out, device, settings)
     if result is not NotImplemented:
         return result
+    for operand in inputs + (out if isinstance(out, tuple) else (out,)):
+        if is_on_cuda(operand):
+            return call_on_cuda(operand, name, inputs, out, device, settings, run)
     from ._operands import convert_and_call  # Not at the top: importing NumPy starts threads.
 
     return convert_and_call(name, inputs, out, device, settings)
+
+
+call = untraced(run)
 
 
 def publish(function: Callable[..., Any], name: str, doc: str) -> Any:

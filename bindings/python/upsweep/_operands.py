@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -123,9 +124,11 @@ def run(
     outs: tuple[Array | Tensor, ...],
     device: DeviceLike,
     settings: Mapping[str, object],
+    new_result: object = None,
 ) -> Any:
     def run_as(dtype: np.dtype[Any]) -> Any:
-        return _native.call(inputs.op, inputs.converted(dtype), outs or None, device, settings)
+        outputs = outs or new_result
+        return _native.call(inputs.op, inputs.converted(dtype), outputs, device, settings)
 
     stated = inputs.stated_type(outs, settings.get("output_dtype"))
     if stated is not None:
@@ -183,8 +186,8 @@ def convert_and_call(
     settings: Mapping[str, object],
 ) -> Any:
     inputs = Inputs(op, given)
-    if out is None:
-        return run(inputs, (), device, settings)
+    if out is None or isinstance(out, MethodType):
+        return run(inputs, (), device, settings, out)
 
     outs = out if isinstance(out, tuple) else (out,)
     destinations = as_destinations(op, outs)

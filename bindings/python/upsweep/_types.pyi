@@ -20,7 +20,7 @@ Out = TypeVar("Out", bound=Writable)
 OutPair = TypeVar("OutPair", bound=tuple[Writable, Writable])
 
 Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | Array | None
-BackendName: TypeAlias = Literal["cpu", "webgpu", "reference"]
+BackendName: TypeAlias = Literal["cpu", "webgpu", "reference", "cuda"]
 DeviceLike: TypeAlias = BackendName | Device | None
 Order: TypeAlias = Literal["parallel", "serial"]
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min"]
