@@ -9,6 +9,8 @@ endfunction()
 
 upsweep_add_example(host_memory "offsets: 0 3 3 7\ncounts: 1 0 3 1\nrefused: .*indices.2. is 4")
 upsweep_add_example(discounted_returns "returns: 3 4 8 0")
+upsweep_add_example(cuda_memory "sums: 3 4 0 0 13 16")
+set_tests_properties(example_cuda_memory PROPERTIES ENVIRONMENT "${UPSWEEP_EMULATED}")
 if(UPSWEEP_WEBGPU)
   upsweep_add_example(gpu_chain "largest running totals: 500 1000 1500 2000")
 

@@ -8,7 +8,7 @@ set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
 add_subdirectory(emulator)
 set(emulated "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulator"
              "UPSWEEP_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
-set(UPSWEEP_EMULATED ${emulated} PARENT_SCOPE)
+set(UPSWEEP_EMULATED ${emulated} CACHE INTERNAL "The environment of a test that runs on the emulator")
 add_test(NAME cuda_emulated COMMAND cuda_test --gtest_filter=-CudaLarge.*)
 add_test(NAME cuda_emulated_core COMMAND core_test --gtest_filter=*/cuda)
 set_tests_properties(cuda_emulated cuda_emulated_core PROPERTIES ENVIRONMENT "${emulated}" COST 500)

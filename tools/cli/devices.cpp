@@ -30,11 +30,13 @@ Device open_with_flags(Backend backend, const DeviceArguments& where) {
 }
 
 /// Empty if this machine or this build lacks the back end.
-std::optional<Device> try_to_open(const api::BackendEntry& backend) {
+std::optional<Device> try_to_open(const api::BackendEntry& backend,
+                                  std::string* why_not = nullptr) {
   try {
     return backend.open();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unsupported) throw;
+    if (why_not != nullptr) *why_not = error.what();
     return std::nullopt;
   }
 }
@@ -102,8 +104,9 @@ Status devices() {
     if (backend.kind == Backend::webgpu) {
       list_adapters();
     } else {
-      const std::optional<Device> device = try_to_open(backend);
-      say(fmt::format("{:<10}{}", backend.name, device ? device->name() : "no device"));
+      std::string why_not;
+      const std::optional<Device> device = try_to_open(backend, &why_not);
+      say(fmt::format("{:<10}{}", backend.name, device ? device->name() : "no device: " + why_not));
     }
   }
   return Status::success;

@@ -204,7 +204,7 @@ Status dispatch(int argc, char** argv) {
   add_test(app, all);
   add_bench(app, all);
   add_explain(app, all);
-  app.add_subcommand("devices", "List the CPU and the WebGPU adapters");
+  app.add_subcommand("devices", "List the CPU and the GPUs");
   app.require_subcommand(1);
   app.footer("Exit status: 0, 1 (a case or the run failed) or 2 (bad usage or input).");
 

@@ -139,7 +139,7 @@ class CudaBackend final : public Backend {
   std::function<bool()> fence(void* stream) override {
     const ContextScope scope(gpu_);
     const std::shared_ptr<OpaqueEvent> event = make_event();
-    driver().record_event(event.get(), static_cast<Stream>(stream));
+    driver().record_event(event.get(), Queue(stream).stream);
     return [event] {
       const RelaxedCapture relaxed;
       return driver().query_event.unchecked(event.get()) != result::not_ready;
