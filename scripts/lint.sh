@@ -5,7 +5,7 @@ lint() {
   cd "$root"
   local status=0
   find bench bindings include src tools tests examples -name node_modules -prune -o \
-    \( -name '*.cpp' -o -name '*.hpp' \) -print0 |
+    \( -name '*.cpp' -o -name '*.hpp' -o -name '*.cuh' \) -print0 |
     xargs -0 clang-format --dry-run --Werror || status=1
   ruff check --quiet . && ruff format --quiet --diff . || status=1
   mypy || status=1

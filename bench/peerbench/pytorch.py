@@ -27,6 +27,8 @@ class PyTorch(Peer):
     def upload(self, array: Array) -> Any:
         if self.device == "cpu":
             array = np.array(array)
+        if array.dtype.name == "bfloat16":  # PyTorch does not know NumPy's.
+            return self.upload(array.view(np.int16)).view(self.torch.bfloat16)
         return self.torch.from_numpy(array).to(self.device)
 
     def empty_like(self, x: Any) -> Any:

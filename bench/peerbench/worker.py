@@ -18,7 +18,7 @@ from .clocks import DeviceClock, WallClock
 from .onnx_runtime import OnnxRuntime
 from .peer import LeftOut, Peer, Run
 from .pytorch import PyTorch, TorchCompile
-from .workloads import Workload
+from .workloads import Workload, load_inputs
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Server:
 
     def load(self, job: Job) -> Reply:
         self.peer.free_cached_memory()
-        inputs = [np.asarray(np.load(path, mmap_mode="c")) for path in job.paths]
+        inputs = load_inputs(job.workload, job.paths)
         runs = self.peer.prepare(job.workload, inputs)
         for run in runs if self.needs_first_call else []:
             self.peer.wait(run())

@@ -1,5 +1,6 @@
 """Workload files, and inputs with their distributions. The values are not Upsweep's own."""
 
+import importlib
 import json
 import math
 from dataclasses import dataclass
@@ -20,6 +21,12 @@ PORTS = {
 }
 
 
+def dtype_of(spec: Spec) -> np.dtype[Any]:
+    if spec["dtype"] == "bfloat16":
+        importlib.import_module("ml_dtypes")  # It teaches NumPy the name.
+    return np.dtype(str(spec["dtype"]))
+
+
 @dataclass(frozen=True)
 class Workload:
     name: str
@@ -36,8 +43,8 @@ class Workload:
     @property
     def input_bytes(self) -> int:
         try:
-            return sum(math.prod(s["shape"]) * np.dtype(s["dtype"]).itemsize for s in self.inputs)
-        except (TypeError, KeyError):
+            return sum(math.prod(s["shape"]) * dtype_of(s).itemsize for s in self.inputs)
+        except (TypeError, KeyError, ImportError):
             return 0  # NumPy cannot make these inputs, which is reported when it tries.
 
     @property
@@ -111,9 +118,9 @@ def integer_range(spec: Spec, workload: Workload) -> tuple[int, int]:
 
 
 def generate(spec: Spec, workload: Workload) -> Array:
-    dtype, shape = np.dtype(spec["dtype"]), tuple(spec["shape"])
+    dtype, shape = dtype_of(spec), tuple(spec["shape"])
     random = np.random.default_rng(spec.get("seed", 0))
-    dist = spec.get("dist", "uniform" if dtype.kind == "f" else "randint")
+    dist = spec.get("dist", "uniform" if "float" in spec["dtype"] else "randint")
     low, high = integer_range(spec, workload)
     if dist in ("uniform", "normal", "sign"):
         # These values do not steer any kernel, so a block of them can repeat.
@@ -134,12 +141,23 @@ def generate(spec: Spec, workload: Workload) -> Array:
     rows = shape[:-1] + (1,) if len(shape) > 1 else shape
     if dist == "randintRows":
         picks = random.integers(low, high, rows)
+    elif dist == "hotRows":
+        picks = random.integers(low, high, rows)
+        picks.flat[::2] = low
+    elif dist == "sortedRows":
+        picks = np.sort(random.integers(low, high, rows), axis=None).reshape(rows)
     elif dist == "zipfRows":
         weights = np.cumsum(1 / np.arange(1, high + 1))
         picks = np.searchsorted(weights, random.random(rows) * weights[-1])
     else:
         raise ValueError(f"unknown dist {dist!r}")
     return np.broadcast_to(picks.astype(dtype), shape).copy()
+
+
+def load_inputs(workload: Workload, paths: list[Path]) -> list[Array]:
+    """A .npy file cannot name bfloat16, so each array is given its type again."""
+    arrays = [np.asarray(np.load(path, mmap_mode="c")) for path in paths]
+    return [array.view(dtype_of(spec)) for array, spec in zip(arrays, workload.inputs, strict=True)]
 
 
 def save_inputs(workload: Workload, stem: Path) -> list[Path]:

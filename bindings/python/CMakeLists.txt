@@ -15,7 +15,8 @@ endif()
 
 nanobind_add_module(upsweep_python NB_SUPPRESS_WARNINGS NOMINSIZE
   native/arrays.cpp native/call.cpp native/cuda.cpp native/devices.cpp native/dlpack.cpp
-  native/drivers.cpp native/module.cpp native/settings.cpp native/tensors.cpp)
+  native/drivers.cpp native/module.cpp native/settings.cpp native/tensors.cpp
+  native/torch.cpp)
 upsweep_link_binding(upsweep_python)
 target_link_libraries(upsweep_python PRIVATE Python::NumPy)
 target_compile_options(nanobind-static PRIVATE -w)

@@ -1,4 +1,7 @@
 upsweep_add_test(cuda_planner planner_test.cpp)
+if(UPSWEEP_SANITIZE) # That test's time all goes to NVRTC.
+  set_tests_properties(cuda_planner PROPERTIES ENVIRONMENT GTEST_FILTER=-*CompilesEveryVariant*)
+endif()
 
 # One program runs on the GPU, if there is one, and on the emulator.
 upsweep_add_test(cuda large_test.cpp main.cpp streams_test.cpp variants_test.cpp)

@@ -86,6 +86,18 @@ TEST(Fill, RowsRepeatOneNumberWhateverTheirWidth) {
   }
 }
 
+TEST(Fill, SortedAndHotRowsRearrangeTheRandomOnes) {
+  const auto rows = [](Kind kind) {
+    return values_of({DType::int32, {500, 1}, {.kind = kind, .min = 2, .max = 90}});
+  };
+  Values expected = rows(Kind::randint_rows);
+  std::ranges::sort(expected);
+  EXPECT_EQ(rows(Kind::sorted_rows), expected);
+  expected = rows(Kind::randint_rows);
+  for (std::size_t row = 0; row < expected.size(); row += 2) expected[row] = 2;
+  EXPECT_EQ(rows(Kind::hot_rows), expected);
+}
+
 TEST(Fill, ValuesFollowTheSeedAndNotTheThreads) {
   const Fill fill{.kind = Kind::randint, .max = 100, .seed = 5};
   const Values threaded = values_of({DType::int8, {3, 1000001}, fill});

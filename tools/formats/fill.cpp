@@ -160,6 +160,18 @@ void zipf_rows(const Array& array, const Fill& fill) {
   });
 }
 
+void sorted_rows(const Array& array, const Fill& fill) {
+  check_range(array.dtype(), fill.min, fill.max);
+  const Shape& shape = array.shape();
+  if (array.size() == 0) return;
+  const std::int64_t rows = array.size() / (shape.rank() > 1 ? shape[shape.rank() - 1] : 1);
+  const Array table(DType::int64, {rows});
+  const std::span drawn(static_cast<std::int64_t*>(table.view().data()), rows);
+  for (std::int64_t row = 0; row < rows; ++row) drawn[row] = random_integer(fill, row);
+  std::ranges::sort(drawn);
+  fill_rows(array, [&](std::int64_t row) { return drawn[row]; });
+}
+
 double standard_normal(std::uint64_t seed, std::int64_t i) {
   const double radius = std::sqrt(-2 * std::log1p(-unit_interval(random_bits(seed, 2 * i))));
   return radius * std::cos(2 * std::numbers::pi * unit_interval(random_bits(seed, 2 * i + 1)));
@@ -207,6 +219,13 @@ Array generate(const TensorSpec& spec) {
       fill_rows(array, [&](std::int64_t row) { return random_integer(fill, row); });
       break;
     case Kind::zipf_rows: zipf_rows(array, fill); break;
+    case Kind::hot_rows:
+      check_range(spec.dtype, fill.min, fill.max);
+      fill_rows(array, [&](std::int64_t row) {
+        return row % 2 == 0 ? fill.min : random_integer(fill, row);
+      });
+      break;
+    case Kind::sorted_rows: sorted_rows(array, fill); break;
   }
   return array;
 }

@@ -23,6 +23,8 @@ struct Fill {
     permutation,
     randint_rows,
     zipf_rows,
+    hot_rows,
+    sorted_rows,
   };
 
   Kind kind = Kind::values;

@@ -167,9 +167,11 @@ class Reader {
 
   static Fill read_distribution(const Json& tensor, DType type, std::int64_t default_max) {
     constexpr std::string_view names[] = {"uniform",     "normal",      "randint",  "sign",
-                                          "permutation", "randintRows", "zipfRows", "constant"};
-    constexpr Kind kinds[] = {Kind::uniform,     Kind::normal,       Kind::randint,   Kind::sign,
-                              Kind::permutation, Kind::randint_rows, Kind::zipf_rows, Kind::cycle};
+                                          "permutation", "randintRows", "zipfRows", "hotRows",
+                                          "sortedRows",  "constant"};
+    constexpr Kind kinds[] = {
+        Kind::uniform,      Kind::normal,    Kind::randint,  Kind::sign,        Kind::permutation,
+        Kind::randint_rows, Kind::zipf_rows, Kind::hot_rows, Kind::sorted_rows, Kind::cycle};
     Fill fill{.kind = is_float(type) ? Kind::uniform : Kind::randint,
               .offset = number_or(tensor, "offset", 0),
               .scale = number_or(tensor, "scale", 1),

@@ -11,6 +11,7 @@
 #include "drivers.hpp"
 #include "gil.hpp"
 #include "settings.hpp"
+#include "torch.hpp"
 
 namespace upsweep::python {
 namespace {
@@ -97,6 +98,10 @@ nb::tuple new_outputs(const api::Call& call, const Device& device, bool resident
 nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outputs,
                 nb::handle device, const nb::dict& settings) {
   const ops::Operator& op = find_operator(name);
+  if (device.is_none()) {
+    if (nb::object result = call_on_torch(op, inputs, outputs, settings); result.is_valid())
+      return result;
+  }
   Operands operands(op);
   const auto add_all = [&](const nb::tuple& objects, bool are_outputs) {
     for (const nb::handle object : objects) {

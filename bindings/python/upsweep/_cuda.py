@@ -150,6 +150,7 @@ class TorchCall(LibraryCall):
     """Through DLPack's C exchange API, which PyTorch has from 2.10."""
 
     def locate(self) -> tuple[int, int]:
+        _native.use_torch(sys.modules["torch"])  # Later calls can then take the short way.
         self.api = self.leader.__dlpack_c_exchange_api__
         index = self.leader.get_device()
         return index, _native.exchanged_stream(self.api, index)

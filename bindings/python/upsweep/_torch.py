@@ -31,12 +31,15 @@ def is_torch_tensor(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
+def has_tangent(tensor: Any) -> bool:
+    return sys.modules["torch"].autograd.forward_ad.unpack_dual(tensor).tangent is not None
+
+
 def check_exportable(tensor: Any, to_write: bool) -> None:
     """Refuses a tensor that has more to it than the memory that DLPack shares."""
     if tensor.is_neg():
         raise TypeError("it is negated lazily; use its resolve_neg()")
-    forward_ad = sys.modules["torch"].autograd.forward_ad
-    if to_write and forward_ad.unpack_dual(tensor).tangent is not None:
+    if to_write and has_tangent(tensor):
         raise TypeError("it has a forward-mode gradient, which would go stale; use its detach()")
 
 

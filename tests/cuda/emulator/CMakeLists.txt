@@ -12,3 +12,7 @@ target_compile_definitions(emulated_nvrtc PRIVATE
   UPSWEEP_EMULATOR_COMPILER="${CMAKE_CXX_COMPILER}"
   UPSWEEP_EMULATOR_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}"
   UPSWEEP_EMULATOR_KERNELS="${CMAKE_CURRENT_BINARY_DIR}/kernels")
+
+add_library(kernels_on_host OBJECT all_kernels.cpp)
+target_include_directories(kernels_on_host PRIVATE . ${PROJECT_SOURCE_DIR}/src/backend/cuda)
+target_compile_options(kernels_on_host PRIVATE -Wno-unknown-pragmas -Wno-pedantic)

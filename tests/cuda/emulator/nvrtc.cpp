@@ -47,7 +47,8 @@ int nvrtcCreateProgram(Program** program, const char* source, const char* /*name
   *program = new Program;
   auto& files = (*program)->files;
   for (int i = 0; i < count; ++i) files[names[i]] = texts[i];
-  files["common/intrinsics.cuh"] = "#include \"" UPSWEEP_EMULATOR_SOURCE "/intrinsics.cuh\"\n";
+  files["common/intrinsics.cuh"] =
+      "#include \"" UPSWEEP_EMULATOR_SOURCE "/common/intrinsics.cuh\"\n";
   files["kernel.cpp"] = source;
   return 0;
 }

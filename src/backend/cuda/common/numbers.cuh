@@ -127,7 +127,7 @@ bool is_finite(Float x) {
 }
 template <class Float>
 bool is_nan(Float x) {
-  return x != x;
+  return !(fabs(x) <= infinity<Float>());
 }
 
 template <class Float>

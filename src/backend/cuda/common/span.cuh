@@ -83,3 +83,8 @@ class SlabStage {
   Span<T, loop_threads> span_;
   u8* memory_;
 };
+
+/// Where a sequence starts in [slabs, length, inner]. Rows need no division.
+inline int start_in_slabs(u32 sequence, u32 length, u32 inner) {
+  return int(inner == 1 ? sequence * length : sequence / inner * length * inner + sequence % inner);
+}

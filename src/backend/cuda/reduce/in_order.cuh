@@ -50,12 +50,11 @@ __global__ void __launch_bounds__(loop_threads)
   const u32 length = u32(extents.length);
   const u32 inner = u32(extents.inner);
   for (u32 sequence = threadIdx.x; sequence < stage.slabs * inner; sequence += loop_threads) {
-    const int start =
-        inner == 1 ? sequence * length : sequence / inner * length * inner + sequence % inner;
+    const int start = start_in_slabs(sequence, length, inner);
     auto total = Rule::identity();
 #pragma unroll 4
     for (u32 step = 0; step < length; ++step) {
-      total = Rule::step(total, typename Rule::Term(stage[start + step * inner]));
+      total = Rule::step(total, typename Rule::Term(stage[start + int(step * inner)]));
     }
     output[stage.first_slab * inner + sequence] = Rule::template finish<Out>(total, length);
   }

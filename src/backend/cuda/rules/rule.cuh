@@ -79,5 +79,5 @@ struct OfTotals : Rule {
 };
 
 // What a sum makes of each element, and of its total: as in ops/rules.hpp.
-enum class TermOf { value, magnitude, square };
-enum class Finish { none, divide_by_count, square_root, logarithm };
+enum class TermOf : u8 { value, magnitude, square };
+enum class Finish : u8 { none, divide_by_count, square_root, logarithm };

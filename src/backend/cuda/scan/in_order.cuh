@@ -96,8 +96,7 @@ __global__ void __launch_bounds__(loop_threads)
   const int length = int(extents.length);
   const u32 inner = u32(extents.inner);
   for (u32 sequence = threadIdx.x; sequence < input.slabs * inner; sequence += loop_threads) {
-    const int start =
-        inner == 1 ? sequence * length : sequence / inner * length * inner + sequence % inner;
+    const int start = start_in_slabs(sequence, length, inner);
     const auto at = [&](bool backwards, int step) {
       return start + (backwards ? length - 1 - step : step) * int(inner);
     };

@@ -92,7 +92,7 @@ __global__ void find_runs(const __grid_constant__ Indexing indexing,
 }
 
 /// How a run is folded.
-enum class Fold { last, in_order, tree };
+enum class Fold : u8 { last, in_order, tree };
 
 /// The updates and the blocks' totals, as rows of `vectors` vectors of `Size` columns.
 template <class RuleType, class Element, int Size>

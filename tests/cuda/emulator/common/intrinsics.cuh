@@ -3,8 +3,8 @@
 // Stands in for common/intrinsics.cuh, and for what CUDA builds in, when a kernel is compiled for
 // the host. One thread runs at a time, so atomics are plain operations.
 
+#include "../interface.hpp"
 #include "common/params.hpp"
-#include "interface.hpp"
 
 using namespace upsweep::cuda;
 
