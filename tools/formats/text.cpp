@@ -159,7 +159,10 @@ std::string_view likely_meant(std::string_view name, std::span<const std::string
   std::string_view best;
   std::size_t least = std::min<std::size_t>(given.size() / 3, 2) + 1;
   for (const std::string_view candidate : known) {
-    const std::size_t distance = edit_distance(given, folded(candidate));
+    const std::string other = folded(candidate);
+    // The distance is at least the difference of the lengths.
+    if (other.size() >= given.size() + least || given.size() >= other.size() + least) continue;
+    const std::size_t distance = edit_distance(given, other);
     if (distance < least) {
       least = distance;
       best = candidate;

@@ -62,6 +62,12 @@ using Aliases = std::map<std::string_view, std::string_view>;
 void expand(std::string_view text, const Aliases& aliases, std::string& out) {
   const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   while (!text.empty()) {
+    // Most characters are spaces and signs, which start neither an alias nor a comment.
+    if (const char c = text.front(); !in_word(c) && c != '/') {
+      out += c;
+      text.remove_prefix(1);
+      continue;
+    }
     std::size_t length =
         std::max<std::size_t>(1, std::ranges::find_if_not(text, in_word) - text.begin());
     const bool declares = text.starts_with("alias ");
