@@ -21,6 +21,8 @@ function(upsweep_compile_by_folder target)
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base})
     cmake_path(GET source PARENT_PATH folder)
+    # The folders under the planner's are small, and share one group.
+    string(REGEX REPLACE "/webgpu/plan/[a-z]+$" "/webgpu/plan/families" folder "${folder}")
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${base})
     string(MAKE_C_IDENTIFIER "${folder}" group)
     get_source_file_property(generated ${source} TARGET_DIRECTORY ${target} GENERATED)

@@ -96,7 +96,7 @@ bool suits_gather(const ReduceJob& job) {
          (!is_narrow(job) || job.length() <= job.builder.tuning.reduce.gathered_length);
 }
 
-constexpr Variant<ReduceJob> variants[] = {
+constexpr Variant<ReduceJob> reduce_methods[] = {
     {"odd_columns",
      "sequences are folded in order, and their small elements do not line up in words",
      emit_gathered, can_gather, suits_gather},
@@ -214,12 +214,12 @@ void plan_family(Builder& builder, const ops::ReduceProblem& p) {
                         axes_of(piece.box, input.strides, reduced),
                         carry,
                         stack};
-    choose(variants, job, &piece == &main).method(job);
+    choose(reduce_methods, job, &piece == &main).method(job);
   }
 }
 
 std::vector<std::string_view> family_variants(const ops::ReduceProblem& /*problem*/) {
-  return backend::names_in(variants);
+  return backend::names_in(reduce_methods);
 }
 
 }  // namespace upsweep::plan

@@ -126,8 +126,8 @@ Accumulator integer_accumulator(Accumulator a, std::optional<std::int64_t> clamp
   ops::fail_rule(a.rule.rule);
 }
 
-Accumulator accumulator_for(ops::Rule rule, DType type, DType output_type, Grouping grouping,
-                            std::int64_t length = 0, bool reduces = false) {
+Accumulator rule_accumulator(ops::Rule rule, DType type, DType output_type, Grouping grouping,
+                             std::int64_t length = 0, bool reduces = false) {
   const auto reduced_length = reduces ? std::optional(length) : std::nullopt;
   const Accumulator a{.rule = ops::traits_of(rule),
                       .type = type,
@@ -160,20 +160,20 @@ Grouping grouping_of(const Problem& p) {
 }  // namespace
 
 Accumulator accumulator_for(const ops::ScanProblem& p) {
-  return accumulator_for(p.rule, p.type, p.output_type, grouping_of(p), p.length);
+  return rule_accumulator(p.rule, p.type, p.output_type, grouping_of(p), p.length);
 }
 
 Accumulator accumulator_for(const ops::ReduceProblem& p) {
-  return accumulator_for(p.rule, p.type, p.output_type, grouping_of(p), p.length, true);
+  return rule_accumulator(p.rule, p.type, p.output_type, grouping_of(p), p.length, true);
 }
 
 Accumulator accumulator_for(const ops::ScatterProblem& p) {
   const Grouping unless_serial = p.in_order ? Grouping::in_order : Grouping::free;
-  return accumulator_for(p.rule, p.type, p.type, p.serial ? Grouping::serial : unless_serial);
+  return rule_accumulator(p.rule, p.type, p.type, p.serial ? Grouping::serial : unless_serial);
 }
 
 Accumulator moving_accumulator(DType type, DType output_type) {
-  return accumulator_for(ops::Rule::last, type, output_type, Grouping::serial);
+  return rule_accumulator(ops::Rule::last, type, output_type, Grouping::serial);
 }
 
 void Accumulator::apply(DispatchBuilder& dispatch, std::int64_t width, const Target& target) const {

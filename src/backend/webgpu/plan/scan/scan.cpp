@@ -55,7 +55,7 @@ bool suits_contiguous_tiles(const ScanJob& job) {
          job.inner * job.accumulator.acc_words <= tuning.contiguous_total_words;
 }
 
-constexpr Variant<ScanJob> variants[] = {
+constexpr Variant<ScanJob> scan_methods[] = {
     {"short_rows", "sequences are folded in order, and whole slabs fit in workgroup memory",
      emit_short,
      [](const ScanJob& job) {
@@ -143,7 +143,7 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Accumulator&
                       .length = box[1].extent,
                       .inner = box[2].extent,
                       .ends_tensor = input.position(box) + volume(box) == volume(whole)};
-    choose(variants, job, &piece == &main).method(job);
+    choose(scan_methods, job, &piece == &main).method(job);
   }
 }
 
@@ -210,7 +210,7 @@ void plan_family(Builder& builder, const ops::ScanProblem& problem) {
 }
 
 std::vector<std::string_view> family_variants(const ops::ScanProblem& /*problem*/) {
-  return backend::names_in(variants);
+  return backend::names_in(scan_methods);
 }
 
 }  // namespace upsweep::plan

@@ -9,7 +9,7 @@
 namespace upsweep::plan {
 namespace {
 
-constexpr std::int64_t least_items = 4;
+constexpr std::int64_t least_scan_items = 4;
 constexpr std::int64_t most_tile_bits = 32;
 /// The shader's few other variables in workgroup memory.
 constexpr std::int64_t spare_bytes = 64;
@@ -22,7 +22,7 @@ std::int64_t most_items(const ScanJob& job, std::int64_t width, std::int64_t usu
   std::int64_t words = usual_words;
   if (job.accumulator.splits_exponent) words = tuning.product_words;
   if (is_small(job)) words = tuning.small_words;
-  return std::max(least_items, bit_floor(4 * words / (width * job.operands.item_bytes())));
+  return std::max(least_scan_items, bit_floor(4 * words / (width * job.operands.item_bytes())));
 }
 
 TileWork work_of(const ScanJob& job, std::int64_t width, std::int64_t items) {
@@ -91,7 +91,7 @@ class ContiguousTiles {
   explicit ContiguousTiles(const ScanJob& job) : job_(job), tuning_(job.builder.tuning.scan) {
     std::int64_t most = most_items(job, job.inner, tuning_.row_words);
     // Several columns share the cost of the tree better, and fill vectors, with more steps.
-    if (most == least_items && !is_small(job) && !job.accumulator.splits_exponent &&
+    if (most == least_scan_items && !is_small(job) && !job.accumulator.splits_exponent &&
         words_of(2 * most) <= tuning_.most_row_words) {
       most *= 2;
     }

@@ -12,7 +12,7 @@
 namespace upsweep::plan {
 namespace {
 
-constexpr std::int64_t threads = 256;
+constexpr std::int64_t run_threads = 256;
 constexpr std::int64_t most_pairs_per_group = 2048;
 constexpr std::int64_t bounds_batch = 64;
 
@@ -29,10 +29,10 @@ struct WindowWork {
 };
 
 /// A box of updates as pairs, sorted by their destinations in a region of data.
-class Runs {
+class ScatterRuns {
  public:
   /// Those that are alive at the same time need different values of `number`, for their scratch.
-  Runs(const ScatterTile& tile, bool by_rows, ScratchArena& arena, std::size_t number)
+  ScatterRuns(const ScatterTile& tile, bool by_rows, ScratchArena& arena, std::size_t number)
       : tile_(tile),
         builder_(tile.job.builder),
         accumulator_(tile.job.accumulator),
@@ -124,7 +124,7 @@ class Runs {
         vector_width(bytes_of(accumulator_.type), read_width(work.columns),
                      {window.back().extent, start, work.columns.begin - window.back().begin});
     const std::int64_t vectors = std::max<std::int64_t>(1, work.columns.extent / work.width);
-    work.strips = ceil_div(vectors, threads);
+    work.strips = ceil_div(vectors, run_threads);
     work.strip_vectors = ceil_div(vectors, work.strips);
     work.pairs_per_group = std::clamp<std::int64_t>(
         builder_.tuning.scatter.fold_tasks / work.strip_vectors, 1, most_pairs_per_group);
@@ -157,7 +157,7 @@ class Runs {
 
   DispatchBuilder dispatch(std::string_view kernel, BindingAccess partials, std::int64_t width,
                            const Range& columns) const {
-    DispatchBuilder made = builder_.dispatch(kernel, threads);
+    DispatchBuilder made = builder_.dispatch(kernel, run_threads);
     accumulator_.apply(made, width, builder_.target);
     if (!keys_.inline_values) made.tensor("updates", tile_.updates(), width, BindingAccess::read);
     if (levels() > 0) {
@@ -190,7 +190,7 @@ class Runs {
 void emit_sorted(const ScatterJob& job, bool by_rows) {
   const ops::ScatterProblem& p = job.problem;
   const std::int64_t row = by_rows ? job.row_size() : 1;
-  std::vector<Runs> shared;
+  std::vector<ScatterRuns> shared;
   const auto sort_once = [&](const std::vector<ScatterTile>& pieces,
                              const std::vector<Box>& windows) {
     ScratchArena pairs(job.builder, "pairs", 8);
@@ -202,7 +202,7 @@ void emit_sorted(const ScatterJob& job, bool by_rows) {
   const auto fold = [&](const ScatterTile& part) {
     if (!shared.empty()) return shared[part.box_number].fold(part);
     ScratchArena pairs(job.builder, "pairs", 8);
-    Runs(part, by_rows, pairs, 0).fold(part);
+    ScatterRuns(part, by_rows, pairs, 0).fold(part);
   };
   for_each_tile(job,
                 {.destinations = p.data.element_count(),

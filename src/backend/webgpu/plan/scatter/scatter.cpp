@@ -63,7 +63,7 @@ struct Route {
   IndexCheck index_check = IndexCheck::first;
 };
 
-constexpr backend::Variant<ScatterJob, Route> variants[] = {
+constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
     {"rows",
      "each index tuple moves a whole row, so only the row numbers are sorted",
      {emit_sorted_rows},
@@ -114,7 +114,7 @@ constexpr backend::Variant<ScatterJob, Route> variants[] = {
 
 void emit_rows_if_whole(const ScatterJob& job) {
   // The first two variants are those for whole rows.
-  const auto& other = backend::choose(std::span(variants).subspan(2), job, "");
+  const auto& other = backend::choose(std::span(scatter_routes).subspan(2), job, "");
   job.builder.plan.why += fmt::format("; otherwise {}: {}", other.name, other.why);
   ScatterJob rows = job;
   rows.by_heads = true;
@@ -131,7 +131,7 @@ void plan_family(Builder& builder, const ops::ScatterProblem& p) {
     emit_index_check(job);
     return copy_input(builder);
   }
-  const Route& route = choose(variants, job).method;
+  const Route& route = choose(scatter_routes, job).method;
   if (route.index_check != IndexCheck::in_route || can_check_in_route(job))
     job.index_check = route.index_check;
 
@@ -142,7 +142,7 @@ void plan_family(Builder& builder, const ops::ScatterProblem& p) {
 }
 
 std::vector<std::string_view> family_variants(const ops::ScatterProblem& /*problem*/) {
-  return backend::names_in(variants);
+  return backend::names_in(scatter_routes);
 }
 
 }  // namespace upsweep::plan
