@@ -153,6 +153,8 @@ ops::Lowered lower(const Trial& trial) {
 
 }  // namespace
 
+Random::result_type Random::operator()() { return std::mt19937_64::operator()(); }
+
 std::int64_t between(Random& random, std::int64_t low, std::int64_t high) {
   return low + static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(high - low + 1));
 }
@@ -161,6 +163,8 @@ std::int64_t environment_number(const char* name, std::int64_t otherwise) {
   const char* text = std::getenv(name);
   return text != nullptr ? std::stoll(text) : otherwise;
 }
+
+bool passed_over(int turn) { return turn % environment_number("UPSWEEP_EVERY", 1) != 0; }
 
 std::vector<ops::OperatorId> operator_ids(std::initializer_list<ops::Form> forms) {
   std::vector<ops::OperatorId> ids;

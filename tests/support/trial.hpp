@@ -16,12 +16,21 @@
 
 namespace upsweep::testing {
 
-using Random = std::mt19937_64;
+/// Draws in trial.cpp, which is optimised. Otherwise the linker keeps a test's unoptimised copy of
+/// the engine, and that takes a third of the test's time.
+struct Random : std::mt19937_64 {
+  using std::mt19937_64::mersenne_twister_engine;
+  result_type operator()();
+};
 
 std::int64_t between(Random& random, std::int64_t low, std::int64_t high);
 
 /// A number from an environment variable, such as UPSWEEP_TRIALS.
 std::int64_t environment_number(const char* name, std::int64_t otherwise);
+
+/// Whether to pass over this turn of a long enumeration. With UPSWEEP_EVERY=n, as ./dev sanitize
+/// sets, one turn in n runs. Without it, all do.
+bool passed_over(int turn);
 
 template <class Range>
 auto pick(Random& random, const Range& choices) {
