@@ -55,10 +55,11 @@ web_package() {
   (cd "$web_source" && npm pack --pack-destination "$web_build" --loglevel=error >/dev/null)
 }
 
-# Sets CHROMIUM. Only CI's command installs it, since that changes the machine.
+# Sets CHROMIUM. Only CI's command installs it, since that changes the machine. The headless
+# shell comes first: the whole browser draws its own interface for each page, at twice the page's cost.
 web_browser() {
   local name
-  for name in "${CHROMIUM:-}" chromium chromium-browser google-chrome; do
+  for name in "${CHROMIUM:-}" chromium-headless-shell chromium chromium-browser google-chrome; do
     if CHROMIUM=$(type -P "$name"); then
       export CHROMIUM
       return
@@ -68,7 +69,8 @@ web_browser() {
     die "found no Chromium: install it (apt-get install chromium), or set CHROMIUM to its path"
   fi
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium >/dev/null
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    chromium-headless-shell >/dev/null
   web_browser
 }
 
