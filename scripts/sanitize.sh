@@ -2,16 +2,23 @@
 
 sanitize() {
   # These builds run many times slower, so each suite takes the first of the trials that ./dev test
-  # runs. After that command, the driver has their shaders in its cache.
+  # runs, and one in five turns of a long enumeration. After that command, the driver has their
+  # shaders in its cache.
   export UPSWEEP_TRIALS=${UPSWEEP_TRIALS:-1} UPSWEEP_CALLS=${UPSWEEP_CALLS:-1000}
+  export UPSWEEP_EVERY=${UPSWEEP_EVERY:-5}
   export CCACHE_SLOPPINESS=pch_defines,time_macros
-  export ASAN_OPTIONS=malloc_context_size=8:detect_stack_use_after_return=0:${ASAN_OPTIONS:-}
+  # Memory that goes back to the system must be faulted in again.
+  local options=allocator_release_to_os_interval_ms=-1:quarantine_size_mb=32
+  export ASAN_OPTIONS=$options:malloc_context_size=8:detect_stack_use_after_return=0:${ASAN_OPTIONS:-}
   export LSAN_OPTIONS="suppressions='$root/tests/driver_leaks.supp':print_suppressions=0"
   # A leak can be traced to the driver only while the driver is still loaded.
   export VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1
-  # Left out are the plain runs, which give the same host code other shaders, and the tests whose
-  # point is sheer size. Smaller limits take the same paths.
-  GTEST_FILTER='-Axis/Large.*:Grids.*:Limits.EveryBufferOf*' run_tests asan --exclude-regex '_plain$' "$@"
+  # The point of these is sheer size. Smaller limits take the same paths.
+  local large='Axis/Large.*:Grids.*:Growth.*:Limits.EveryBufferOf*:ManyUpdates.*'
+  # These, the plain runs and the tests of the peers reach no host code that others do not.
+  local repeats='*.EachIsChosenForSomeProblem/*:StalledScans.OfLongRows*:StalledScans.*AcrossBuffers'
+  GTEST_FILTER="-$large:$repeats" PYTEST_ADDOPTS=--ignore=tests/cli/test_peers.py \
+    run_tests asan --exclude-regex '_plain$' "$@"
 
   prepare tsan cpu_test
   ctest --test-dir "$root/build/tsan" --output-on-failure --no-tests=error --tests-regex '^cpu$'

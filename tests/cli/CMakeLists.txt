@@ -14,19 +14,26 @@ endfunction()
 add_test(NAME cases_reference COMMAND upsweep_cli test ${cases}/any_order --backend reference)
 upsweep_add_cases(cases ${cases})
 upsweep_add_cases(cases_serial ${cases}/any_order --order serial)
-if(IS_DIRECTORY ${published}/core)
-  upsweep_add_cases(published ${published}/core)
+
+# A sanitized build reads every published file, and runs some small cases of each format.
+if(UPSWEEP_SANITIZE)
+  set(share --filter ort_ --filter empty --filter 1-D)
 endif()
-foreach(set family newer)
-  if(IS_DIRECTORY ${published}/${set})
-    upsweep_add_cases(published_${set} ${published}/${set})
-  endif()
-endforeach()
+if(IS_DIRECTORY ${published}/core)
+  upsweep_add_cases(published ${published}/core ${share})
+endif()
+if(IS_DIRECTORY ${published}/family)
+  upsweep_add_cases(published_family ${published}/family)
+endif()
+if(IS_DIRECTORY ${published}/newer)
+  upsweep_add_cases(published_newer ${published}/newer ${share})
+endif()
 
 find_program(PYTEST pytest)
 if(PYTEST)
   add_test(NAME command COMMAND ${PYTEST} -q WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(command PROPERTIES
+  # It starts early, so that it is not left running alone at the end.
+  set_tests_properties(command PROPERTIES COST 500
     ENVIRONMENT UPSWEEP_WEBGPU=$<BOOL:${UPSWEEP_WEBGPU}>
     ENVIRONMENT_MODIFICATION PATH=path_list_prepend:$<TARGET_FILE_DIR:upsweep_cli>)
 else()

@@ -88,9 +88,11 @@ TEST_P(Numerics, LongProductsOfFactorsNearOneDoNotDrift) {
 
 TEST_P(Numerics, LongProductsHoldInEachDirection) {
   Random random(5);
+  int turn = 0;
   for (const DType type : {DType::float32, DType::float16}) {
     for (const Values values : {Values::plain, Values::full_range, Values::special}) {
       for (int flags = 0; flags < 6; ++flags) {
+        if (passed_over(turn++)) continue;
         const ops::Settings settings{.exclusive = flags % 3 != 0, .reverse = flags % 2 == 1};
         const Shape shape{between(random, 65537, 140000), flags >= 4 ? 2 : 1};
         EXPECT_TRUE(holds(cpu_, fold_trial(random, Id::cumprod, type, shape, settings, values)));
@@ -132,10 +134,12 @@ TEST_P(Numerics, AFewLongRecurrencesHoldInEachDirection) {
 // Strips follow the thread count, and a product that strays takes its group of columns along.
 TEST_P(Numerics, WideScansKeepTheirBitsHoweverTheColumnsAreShared) {
   Random random(9);
+  int turn = 0;
   for (const std::int64_t width : {300, 2051, 9001}) {
     const Shape shape{180000 / width, width};
     for (const bool reverse : {false, true}) {
       for (const Id id : {Id::cumsum, Id::cumprod, Id::linear_scan}) {
+        if (passed_over(turn++)) continue;
         Trial trial = fold_trial(random, id, DType::float32, shape, {.reverse = reverse});
         std::vector<float> x = trial.inputs.back().to_vector<float>();
         for (float& each : x) each *= 1 + static_cast<float>(between(random, -999, 999)) * 1e-4F;
@@ -262,9 +266,11 @@ TEST_P(Numerics, LogSumExpHoldsFromAnyLevelToAnyOther) {
   constexpr std::array<float, 13> levels = {masked, -1e4, -100, -84, -38, -36, -30,
                                             0,      53,   57,   84,  95,  1e4};
   constexpr std::int64_t length = 3 << 13;
+  int turn = 0;
   for (const float early : levels) {
     for (const float late : levels) {
       for (const std::int64_t step : {std::int64_t{50}, length - 50}) {
+        if (passed_over(turn++)) continue;
         std::vector<float> x(length, late);
         std::fill_n(x.begin(), step, early);
         expect_holds(Id::reduce_log_sum_exp, x);
