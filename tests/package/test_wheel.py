@@ -11,10 +11,14 @@ def venv(tmp_path_factory, run, root):
     run("python3", "-m", "venv", folder / "venv")
     pip = folder / "venv/bin/pip"
     # Installing from git is these two steps, and between them pip deletes the build folder.
-    # Optimising would double the time, and these tests are about what is packed.
-    unoptimised = "--config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0"
+    # These tests are about what is packed, so it is compiled unoptimised and for this CPU alone.
+    # The launcher's flags come last, and outrank the levels that single targets ask for.
+    launcher = folder / "launcher"
+    launcher.write_text('#!/bin/sh\nexec "$@" -O0 -march=native -DHWY_COMPILE_ONLY_STATIC\n')
+    launcher.chmod(0o755)
+    quick = f"--config-settings=cmake.define.CMAKE_CXX_COMPILER_LAUNCHER={launcher}"
     source = f"git+{root.as_uri()}"
-    run(pip, "wheel", "--no-deps", "--no-cache-dir", unoptimised, "-w", folder, source)
+    run(pip, "wheel", "--no-deps", "--no-cache-dir", quick, "-w", folder, source)
     run(pip, "install", *folder.glob("upsweep-*.whl"))
     return folder / "venv"
 
