@@ -165,7 +165,7 @@ def test_a_batch_holds_the_inputs_that_fit_and_a_larger_workload_goes_alone():
 
 @pytest.mark.parametrize("ahead", [False, True])
 def test_each_batch_finds_its_own_inputs_and_leaves_no_file(ahead):
-    batches = [[sums("a", 2), sums("unmade", 1, "bfloat16")], [sums("b", 3), sums("c", 4)]]
+    batches = [[sums("a", 2), sums("unmade", 1, "float7")], [sums("b", 3), sums("c", 4)]]
     lengths = [
         {job.name: len(np.load(job.paths[0])) for job in jobs}
         for jobs in schedule.with_inputs(batches, Path(), ahead)

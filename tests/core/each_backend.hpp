@@ -35,6 +35,9 @@ class EachBackend : public ::testing::TestWithParam<Backend> {
   }
 
  protected:
+  /// lavapipe compiles on a thread of its own, which crashes if the process exits meanwhile.
+  void TearDown() override { device().synchronize(); }
+
   static const Device& device() { return device_of(GetParam()); }
 
  private:

@@ -6,6 +6,7 @@ set -uo pipefail
 
 logs=$(mktemp -d)
 trap 'rm -r "$logs"' EXIT
+cuda_test=$(type -P cuda_test) # A death test runs the program again, by its path.
 declare -A started
 
 # start NAME COMMAND...
@@ -34,7 +35,7 @@ finish() {
 }
 for name in cases variants repeats random memcheck racecheck; do finish "$name"; done
 # These fill the GPU's memory, so nothing else may be running.
-start streams cuda_test --gtest_brief=1 --gtest_filter='-CudaVariant.*'
+start streams "$cuda_test" --gtest_brief=1 --gtest_filter='-CudaVariant.*'
 finish streams
 
 echo "$((${#started[@]} - failed)) checks passed, $failed failed"

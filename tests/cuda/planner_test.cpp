@@ -44,6 +44,7 @@ std::vector<Routed> routed_calls() {
   const ops::Settings add{.reduction = Reduction::add};
   const ops::Settings serial{.order = Order::serial};
   const Shape many{million};
+  const Shape more{16 * million};
   const Shape edges{million, 64};
   return {
       {"tree", Id::cumsum, f32, {{64 * million}}},
@@ -71,6 +72,13 @@ std::vector<Routed> routed_calls() {
        f32,
        {{1024, 768}, {1024, 128}, {1024, 128}},
        {.axis = 1, .reduction = Reduction::add}},
+      {"private", Id::scatter_elements, f32, {{100}, many, many}, add},
+      {"private",
+       Id::scatter_elements,
+       f32,
+       {{64, 64}, edges, edges},
+       {.reduction = Reduction::mul}},
+      {"binned", Id::scatter_elements, DType::int32, {more, more, more}},
       {"atomic", Id::scatter_elements, DType::int32, {{64 * million}, {100}, {100}}, add},
       {"atomic", Id::scatter_elements, f32, {many, many, many}, {.reduction = Reduction::max}},
       {"atomic", Id::scatter_elements, f32, {many, many, many}},

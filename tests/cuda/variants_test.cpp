@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numeric>
+
 #include "backend/cuda/planner.hpp"
 #include "core/types.hpp"
 #include "cuda/gpu.hpp"
@@ -125,7 +127,13 @@ CudaTuning shrunk(Random& random, std::string_view variant) {
           {"scan_thread_bytes", "16"},
           {"reduce_threads", "32"},
           {"reduce_thread_bytes", "16"},
+          {"scan_column_threads", "64"},
+          {"reduce_column_threads", "64"},
+          {"lead_bytes", pick<std::string_view>(random, {"0", "3000", "1000000000"})},
           {"blocks", "1"},
+          {"small_updates", pick<std::string_view>(random, {"0", "1000000"})},
+          {"bin_items", "2"},
+          {"least_bins", pick<std::string_view>(random, {"1", "16"})},
           {"small_table", "1"},
           {"window_bytes", "20000"},
           {"range_updates", pick<std::string_view>(random, {"1", "1", "1000000000"})},
@@ -185,6 +193,28 @@ TEST_P(CudaVariant, GivesEqualBitsEachTime) {
   const auto first = outputs_of(gpu, trial);
   for (std::int64_t i = 0; i < repeats; ++i) {
     ASSERT_TRUE(outputs_of(gpu, trial) == first) << trial.describe() << ", run " << i;
+  }
+}
+
+TEST(CudaBins, UpdatesThatOverflowABinTakeTheAtomicRouteAndKeepEveryUpdate) {
+  constexpr std::int64_t size = 4096;
+  constexpr std::int64_t count = 5 * size;
+  const Device gpu = tuned_cuda({{"variant", "binned"}, {"least_bins", "8"}, {"bin_items", "2"}});
+  // All spread evenly; then with the last quarter on one destination, which overflows late.
+  for (const std::int64_t spread : {count, count * 3 / 4}) {
+    std::vector<std::int64_t> indices(count, 7);
+    for (std::int64_t i = 0; i < spread; ++i) indices[i] = i * 37 % size;
+    std::vector<float> updates(count);
+    std::iota(updates.begin(), updates.end(), -float(count * 7 / 8));
+    const std::vector<float> data(size, 3);
+    for (const Reduction reduction : {Reduction::none, Reduction::add}) {
+      const auto result = [&](const Device& device) {
+        return scatter_elements(TensorView(data), TensorView(indices), TensorView(updates),
+                                {.reduction = reduction, .device = device})
+            .to_vector<float>();
+      };
+      EXPECT_TRUE(result(gpu) == result(Device::reference())) << spread;
+    }
   }
 }
 

@@ -88,9 +88,10 @@ nb::tuple new_outputs(const api::Call& call, const Device& device, bool resident
       return device.empty(lowered.output_type, lowered.shape_of(port));
     }());
   };
-  const std::span<const ops::Port> ports = call.op.outputs;
-  return ports.size() == 1 ? nb::make_tuple(make(ports[0]))
-                           : nb::make_tuple(make(ports[0]), make(ports[1]));
+  // In order, since a caller's `new_result` pairs its arrays with the results by their turn.
+  nb::list outputs;
+  for (const ops::Port& port : call.op.outputs) outputs.append(make(port));
+  return nb::tuple(outputs);
 }
 
 }  // namespace

@@ -7,5 +7,7 @@
 #include "scan/in_order.cuh"
 #include "scan/tree.cuh"
 #include "scatter/atomic.cuh"
+#include "scatter/binned.cuh"
 #include "scatter/direct.cuh"
+#include "scatter/private.cuh"
 #include "scatter/sorted.cuh"

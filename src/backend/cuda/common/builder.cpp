@@ -11,6 +11,10 @@ namespace {
 /// A cache line, so that no two arrays share one.
 constexpr std::int64_t scratch_alignment = 128;
 
+Grid grid_for(const Condition& condition) {
+  return condition.exists() ? Grid::one_wave : Grid::several_waves;
+}
+
 }  // namespace
 
 std::int64_t vector_size(std::int64_t element_bytes, std::int64_t alignment, std::int64_t run) {
@@ -46,23 +50,25 @@ void Builder::launch(Kernel kernel, std::int64_t blocks, std::int64_t threads,
 }
 
 void Builder::launch_strided(Kernel kernel, std::int64_t count, std::int64_t items,
-                             Arguments arguments) {
+                             Arguments arguments, Grid grid) {
+  const std::int64_t each =
+      grid == Grid::one_wave ? tuning.scatter.wave_blocks : tuning.scatter.blocks;
   const std::int64_t blocks =
-      std::min(ceil_div(count, scatter_threads * items), multiprocessors * tuning.scatter.blocks);
+      std::min(ceil_div(count, scatter_threads * items), multiprocessors * each);
   launch(std::move(kernel), blocks, scatter_threads, std::move(arguments));
 }
 
 void Builder::clear(Word to, std::int64_t bytes, const Condition& condition) {
   const std::int64_t count = ceil_div(bytes, 16);
   launch_strided({"common/memory.cuh", "clear<16>"}, count, scatter_items,
-                 {to, count, condition.arguments()});
+                 {to, count, condition.arguments()}, grid_for(condition));
 }
 
 void Builder::copy(Word from, Word to, std::int64_t bytes, const Condition& condition) {
   const std::int64_t size = placement.alignment;
   const std::string word = size == 16 ? "Vector<u32, 4>" : fmt::format("u{}", 8 * size);
   launch_strided({"common/memory.cuh", fmt::format("copy<{}>", word)}, ceil_div(bytes, size),
-                 scatter_items, {from, to, bytes, condition.arguments()});
+                 scatter_items, {from, to, bytes, condition.arguments()}, grid_for(condition));
 }
 
 Program Builder::finish(std::string_view variant, std::string_view why) && {

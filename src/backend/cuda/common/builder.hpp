@@ -18,6 +18,7 @@ struct Placement {
 /// As in common/grid.cuh: a flag in device memory, and whether the kernel runs if it is set.
 struct Condition {
   Arguments arguments() const { return {flag, std::int64_t{wanted}}; }
+  bool exists() const { return flag.base != Base::zero; }
 
   Word flag;  ///< By default none, and the kernel always runs.
   bool wanted = true;
@@ -25,6 +26,10 @@ struct Condition {
 
 /// The most elements of `element_bytes` that one access can move, in runs of `run` elements.
 std::int64_t vector_size(std::int64_t element_bytes, std::int64_t alignment, std::int64_t run);
+
+/// How many blocks a kernel gets that strides over its work. More balance uneven work better, but a
+/// kernel that the device decides to skip costs about a microsecond for each wave.
+enum class Grid : std::uint8_t { one_wave, several_waves };
 
 /// Collects a program's launches and scratch.
 class Builder {
@@ -46,7 +51,8 @@ class Builder {
 
   void launch(Kernel kernel, std::int64_t blocks, std::int64_t threads, Arguments arguments);
   /// For a kernel that strides over `count` things, `items` to a thread at a time.
-  void launch_strided(Kernel kernel, std::int64_t count, std::int64_t items, Arguments arguments);
+  void launch_strided(Kernel kernel, std::int64_t count, std::int64_t items, Arguments arguments,
+                      Grid grid = Grid::several_waves);
   /// `to` is scratch.
   void clear(Word to, std::int64_t bytes, const Condition& condition);
   void copy(Word from, Word to, std::int64_t bytes, const Condition& condition);

@@ -21,29 +21,30 @@ void grid_stride(i64 count, Work work) {
   for (i64 i = i64(blockIdx.x) * scatter_threads + threadIdx.x; i < count; i += stride) work(i);
 }
 
-/// Calls `use(i, load(i))` for each i from `begin` to before `end`, with several loads in flight.
-/// This block takes the first tile of them, and one in every `blocks` after it.
-template <class Offset, class Load, class Use>
+/// Calls `use(i, load(i))` for each i from `begin` to before `end`, with `Items` loads in flight.
+/// `load` should not branch, or each would wait for the one before. Each group of `Threads` takes
+/// the first tile of the range, and one in every `blocks` after it.
+template <int Items = scatter_items, int Threads = scatter_threads, class Offset, class Load,
+          class Use>
 void block_stride(Offset begin, Offset end, u32 blocks, Load load, Use use) {
-  constexpr Offset tile = scatter_threads * scatter_items;
-  for (Offset first = begin + threadIdx.x; first < end; first += blocks * tile) {
-    decltype(load(first)) loaded[scatter_items];
+  constexpr Offset tile = Threads * Items;
+  const u32 thread = Threads < scatter_threads ? threadIdx.x % Threads : threadIdx.x;
+  for (Offset first = begin + thread; first < end; first += blocks * tile) {
+    decltype(load(first)) loaded[Items];
 #pragma unroll
-    for (u32 i = 0; i < scatter_items; ++i) {
-      loaded[i] = load(lesser<Offset>(first + i * scatter_threads, end - 1));
-    }
+    for (u32 i = 0; i < Items; ++i) loaded[i] = load(lesser<Offset>(first + i * Threads, end - 1));
 #pragma unroll
-    for (u32 i = 0; i < scatter_items; ++i) {
-      if (first + i * scatter_threads < end) use(first + i * scatter_threads, loaded[i]);
+    for (u32 i = 0; i < Items; ++i) {
+      if (first + i * Threads < end) use(first + i * Threads, loaded[i]);
     }
   }
 }
 
 /// The same for each i below `count`, shared among all blocks.
-template <class Offset, class Load, class Use>
+template <class Offset, int Items = scatter_items, class Load, class Use>
 void grid_stride(i64 count, Load load, Use use) {
-  const Offset begin = Offset(blockIdx.x) * scatter_threads * scatter_items;
-  block_stride(begin, Offset(count), gridDim.x, load, use);
+  const Offset begin = Offset(blockIdx.x) * scatter_threads * Items;
+  block_stride<Items>(begin, Offset(count), gridDim.x, load, use);
 }
 
 /// Sets a flag if any thread of the block asks for it. Stores to one address would queue.

@@ -115,6 +115,12 @@ inline constexpr int scatter_threads = 256;
 /// The positions that each thread of a grid-stride loop loads before it uses the first.
 inline constexpr int scatter_items = 4;
 
+/// The destinations that a block of the atomic route keeps in shared memory.
+inline constexpr int atomic_cache_size = 1024;
+
+inline constexpr int bin_threads = 512;
+inline constexpr int most_bin_bits = 11;
+
 // The sort
 
 inline constexpr int max_digit_bits = 9;

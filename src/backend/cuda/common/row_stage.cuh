@@ -34,8 +34,14 @@ class RowStage {
   }
 
   void store() const {
-    for_each_unit(
-        [](int, const Unit* shared, T* global) { *reinterpret_cast<Unit*>(global) = *shared; });
+    for_each_unit([](int, const Unit* shared, T* global) {
+#ifdef X_STCS
+      if constexpr (sizeof(Unit) == 16)
+        __stcs(reinterpret_cast<uint4*>(global), *reinterpret_cast<const uint4*>(shared));
+      else
+#endif
+        *reinterpret_cast<Unit*>(global) = *shared;
+    });
   }
 
   void read(int sequence, int chunk, T (&values)[items]) const {

@@ -11,10 +11,17 @@ constexpr std::int64_t most_items = 32;
 /// A look-back's radix is a tile's chunks, up to a warp. A smaller one would make its tree deep.
 constexpr std::int64_t least_chunks = 8;
 
+bool is_small(const Layout& layout, const TileTuning& tuning, std::int64_t element_bytes) {
+  return layout.outer * layout.length * layout.inner * element_bytes <= tuning.small_bytes;
+}
+
 std::int64_t strip_columns(std::int64_t inner, const TileTuning& tuning,
                            std::int64_t element_bytes) {
-  const std::int64_t most = std::clamp<std::int64_t>(bit_floor(tuning.strip_bytes) / element_bytes,
-                                                     2, 2 * tuning.threads / least_chunks);
+  // A row that starts anywhere in a sector wastes less of it on a wider strip.
+  const std::int64_t bytes =
+      bit_floor(tuning.strip_bytes) * (inner * element_bytes % 32 == 0 ? 1 : 2);
+  const std::int64_t most =
+      std::clamp<std::int64_t>(bytes / element_bytes, 2, 2 * tuning.threads / least_chunks);
   const std::int64_t strips = ceil_div(inner, most);
   // Each width is a kernel of its own, so strips are evened out only where a last, narrow one would
   // leave many threads idle.
@@ -29,9 +36,11 @@ std::string Access::name() const {
   return fmt::format("Access<{}, Staging({}), {}>", element, fmt::underlying(staging), vector);
 }
 
-std::int64_t Tile::items_for(const TileTuning& tuning, std::int64_t element_bytes) {
+std::int64_t Tile::items_for(const Layout& layout, const TileTuning& tuning,
+                             std::int64_t element_bytes) {
+  const bool halves = layout.inner == 1 && is_small(layout, tuning, element_bytes);
   return std::clamp<std::int64_t>(bit_floor(tuning.thread_bytes / element_bytes), leaf_size,
-                                  most_items);
+                                  most_items / (halves ? 2 : 1));
 }
 
 Tile Tile::for_tree(const Layout& layout, const TileTuning& tuning, std::int64_t element_bytes,
@@ -39,9 +48,21 @@ Tile Tile::for_tree(const Layout& layout, const TileTuning& tuning, std::int64_t
   Tile tile{layout};
   tile.columns = strip_columns(layout.inner, tuning, element_bytes);
   tile.items = std::min(items, bit_ceil(layout.length));
-  const std::int64_t all_chunks =
+  const std::int64_t needed = bit_ceil(ceil_div(layout.length, tile.items));
+  // Narrower strips may reach the sequences' ends, which saves a pass or a look-back.
+  const std::int64_t narrow = tuning.threads / needed;
+  if (is_small(layout, tuning, element_bytes) && narrow < tile.columns &&
+      narrow * element_bytes >= 32) {
+    tile.columns = narrow;
+  }
+  std::int64_t all_chunks =
       std::max(least_chunks, bit_floor(tuning.threads * 5 / 4 / tile.columns));
-  tile.chunks = std::min(all_chunks, bit_ceil(ceil_div(layout.length, tile.items)));
+  // More chunks make the tree above the tiles shallower.
+  while (all_chunks < std::min<std::int64_t>(needed, warp_size) &&
+         2 * all_chunks * tile.columns <= tuning.column_threads) {
+    all_chunks *= 2;
+  }
+  tile.chunks = std::min(all_chunks, needed);
   tile.slabs = all_chunks / tile.chunks;
   // Threads that short sequences leave over take more columns, where there are no more slabs.
   while (tile.slabs >= 2 * layout.outer && 2 * tile.columns <= layout.inner) {
@@ -54,7 +75,7 @@ Tile Tile::for_tree(const Layout& layout, const TileTuning& tuning, std::int64_t
 
 Tile Tile::for_loop(const Layout& layout, const TileTuning& tuning, std::int64_t element_bytes,
                     std::int64_t multiprocessors) {
-  Tile tile = for_tree(layout, tuning, element_bytes, items_for(tuning, element_bytes));
+  Tile tile = for_tree(layout, tuning, element_bytes, items_for(layout, tuning, element_bytes));
   // Only one thread of each sequence computes, so a block takes more sequences, and less of each,
   // while there are blocks enough.
   while (tile.chunks > 2 && tile.slabs < layout.outer &&

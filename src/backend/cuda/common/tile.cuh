@@ -21,8 +21,8 @@ struct Tile {
 
   /// Block numbers run through strips of columns, then slabs, then along the length. So the more
   /// sequences there are, the longer ago a tile's predecessors began.
-  explicit Tile(const Extents& of) : extents(of) {
-    u32 block = blockIdx.x % u32(of.across);
+  explicit Tile(const Extents& of, u32 number = blockIdx.x) : extents(of) {
+    u32 block = number % u32(of.across);
     if constexpr (Columns > 1) {
       first_column = i64(block % u32(of.strips)) * Columns;
       block /= u32(of.strips);
@@ -30,7 +30,7 @@ struct Tile {
     first_slab = i64(block) * Slabs;
     slabs_left = int(lesser<i64>(of.outer - first_slab, Slabs));
     columns_left = Columns > 1 ? int(lesser<i64>(of.inner - first_column, Columns)) : 1;
-    move_to(blockIdx.x / u32(of.across));
+    move_to(number / u32(of.across));
   }
 
   void move_to(i64 tile) {

@@ -36,7 +36,8 @@ struct Tile {
   static Tile for_loop(const Layout& layout, const TileTuning& tuning, std::int64_t element_bytes,
                        std::int64_t multiprocessors);
   /// What `tuning` asks for, as a power of two of at least one leaf.
-  static std::int64_t items_for(const TileTuning& tuning, std::int64_t element_bytes);
+  static std::int64_t items_for(const Layout& layout, const TileTuning& tuning,
+                                std::int64_t element_bytes);
 
   std::string name() const;
   std::int64_t threads() const { return chunks * slabs * columns; }

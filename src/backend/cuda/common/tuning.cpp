@@ -1,6 +1,7 @@
 #include "backend/cuda/common/tuning.hpp"
 
 #include "backend/common/variants.hpp"
+#include "backend/cuda/common/params.hpp"
 #include "backend/cuda/planner.hpp"
 
 namespace upsweep::cuda {
@@ -17,12 +18,17 @@ constexpr TuningKey<TileTuning> scan_keys[] = {
     {"scan_direct_bytes", &TileTuning::direct_bytes, 0, 16},
     {"scan_slab_bytes", &TileTuning::slab_bytes, 64, 32 * KiB},
     {"prefetch_bytes", &TileTuning::prefetch_bytes, 0},
+    {"lead_bytes", &TileTuning::lead_bytes, 0},
+    {"scan_column_threads", &TileTuning::column_threads, 32, 512},
+    {"scan_small_bytes", &TileTuning::small_bytes, 0},
 };
 constexpr TuningKey<TileTuning> reduce_keys[] = {
     {"reduce_threads", &TileTuning::threads, 32, 512},
     {"reduce_thread_bytes", &TileTuning::thread_bytes, 16, 128},
     {"reduce_strip_bytes", &TileTuning::strip_bytes, 16, 256},
-    {"reduce_resident_threads", &TileTuning::resident_threads, 512, 1536},
+    {"reduce_resident_threads", &TileTuning::resident_threads, 512, 2048},
+    {"reduce_column_threads", &TileTuning::column_threads, 32, 512},
+    {"reduce_small_bytes", &TileTuning::small_bytes, 0},
     {"reduce_direct_bytes", &TileTuning::direct_bytes, 0, 16},
     {"reduce_slab_bytes", &TileTuning::slab_bytes, 64, 32 * KiB},
 };
@@ -36,7 +42,15 @@ constexpr TuningKey<ScatterTuning> scatter_keys[] = {
     {"local_bytes", &ScatterTuning::local_bytes, 16, 64 * KiB},
     {"wide_offsets", &ScatterTuning::wide_offsets, 0, std::int64_t{1} << 31},
     {"blocks", &ScatterTuning::blocks, 1, 1 << 10},
-    {"atomic_blocks", &ScatterTuning::atomic_blocks, 1, 1 << 10},
+    {"wave_blocks", &ScatterTuning::wave_blocks, 1, 1 << 10},
+    {"small_updates", &ScatterTuning::small_updates, 0},
+    {"atomic_items", &ScatterTuning::atomic_items, 2, 16},
+    {"bin_updates", &ScatterTuning::bin_updates},
+    {"least_bins", &ScatterTuning::least_bins, 1, 1 << most_bin_bits},
+    {"bin_bytes", &ScatterTuning::bin_bytes, 64, 96 * KiB},
+    {"bin_items", &ScatterTuning::bin_items, 2, 16},
+    {"private_bytes", &ScatterTuning::private_bytes, 1, 96 * KiB},
+    {"private_blocks", &ScatterTuning::private_blocks},
 };
 constexpr TuningKey<Tuning> launch_keys[] = {{"overlap", &Tuning::overlap, 0, 1}};
 

@@ -24,6 +24,12 @@ struct TileTuning {
   std::int64_t slab_bytes = 32 * KiB;
   /// How far ahead a scan's tiles fill the L2 cache.
   std::int64_t prefetch_bytes = 4 * MiB;
+  /// How far ahead of a scan's tiles other blocks total them. With 0, each tile totals itself.
+  std::int64_t lead_bytes = 0;
+  /// The most threads of a tile of several columns that does not reach their ends.
+  std::int64_t column_threads = 512;
+  /// Tensors up to this size are bound by latency, and get tiles that cut it.
+  std::int64_t small_bytes = 16 * MiB;
 };
 
 struct ScatterTuning {
@@ -40,18 +46,30 @@ struct ScatterTuning {
   std::int64_t window_bytes = 32 * MiB;
   /// The most that a block's own table takes of shared memory.
   std::int64_t local_bytes = 32 * KiB;
+  /// Up to this many updates, or destinations, each gets a thread of its own.
+  std::int64_t small_updates = 1 << 18;
+  /// The updates that each thread of a larger atomic scatter loads at once.
+  std::int64_t atomic_items = 8;
+  /// Updates are partitioned from this count on, into at least so many bins, whose tables take at
+  /// most so much shared memory. A thread of the partition holds so many.
+  std::int64_t bin_updates = 1 << 21;
+  std::int64_t least_bins = 256;
+  std::int64_t bin_bytes = 96 * KiB;
+  std::int64_t bin_items = 16;
+  /// The shared memory for the private tables of one block's threads, and the blocks to aim for.
+  std::int64_t private_bytes = 96 * KiB;
+  std::int64_t private_blocks = 256;
   /// Positions take 64 bits from this count on.
   std::int64_t wide_offsets = std::int64_t{1} << 31;
-  /// The most blocks of a kernel that strides over its work, for each multiprocessor.
-  std::int64_t blocks = 32;
-  /// The same for the kernel with a cache of destinations, which each block must fill and flush.
-  std::int64_t atomic_blocks = 8;
+  /// The blocks of each `Grid` on one multiprocessor.
+  std::int64_t blocks = 16;
+  std::int64_t wave_blocks = 4;
 };
 
 struct Tuning {
   std::string variant;
   TileTuning scan;
-  TileTuning reduce;
+  TileTuning reduce{.direct_bytes = 16};
   ScatterTuning scatter;
   /// Whether a kernel may be launched while the one before it is still running.
   std::int64_t overlap = 1;

@@ -16,6 +16,16 @@ struct Words {
 };
 
 template <class T>
+bool same_bits(const T& a, const T& b) {
+  bool same = true;
+#pragma unroll
+  for (int i = 0; i < Words<T>::count; ++i) {
+    same &= bit_cast<Words<T>>(a).words[i] == bit_cast<Words<T>>(b).words[i];
+  }
+  return same;
+}
+
+template <class T>
 T shuffle_xor(const T& value, int distance) {
   auto parts = bit_cast<Words<T>>(value);
 #pragma unroll

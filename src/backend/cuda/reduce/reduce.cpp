@@ -38,7 +38,8 @@ void add_tree_passes(const ReduceProblem& p, Builder& builder) {
     Layout layout = run;
     do {
       const std::int64_t bytes = is_first ? bytes_of(p.type) : rule.total_bytes;
-      const Tile tile = Tile::for_tree(layout, tuning, bytes, Tile::items_for(tuning, bytes));
+      const Tile tile =
+          Tile::for_tree(layout, tuning, bytes, Tile::items_for(layout, tuning, bytes));
       const Access input =
           is_first ? tile.access(element_name(p.type), bytes, builder.placement.alignment, tuning)
                    : tile.access(rule.type + "::Total", bytes, 16, tuning);

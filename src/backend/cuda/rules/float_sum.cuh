@@ -30,6 +30,24 @@ struct FloatSum : BasicRule {
   }
 };
 
+/// Adds floats as doubles, so that even a long chain of additions stays within a float's rounding.
+struct WideSum : BasicRule {
+  using Term = float;
+  using Total = double;
+
+  static Term neutral() { return -0.0F; }
+  static Total identity() { return -0.0; }
+  static Total combine(Total left, Total right) { return left + right; }
+  static Total leaf(const Term (&x)[leaf_size]) {
+    return pairwise_sum<leaf_size>([&](int i) { return double(x[i]); });
+  }
+
+  template <class Out>
+  static Out finish(Total total, i64) {
+    return Out(float(total));
+  }
+};
+
 /// A mean or a logarithm, which may fit its type though the sum does not. A scaled sum is carried
 /// beside the plain one, and takes its place where that is not finite.
 template <class Float, Finish Ending>

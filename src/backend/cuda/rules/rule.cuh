@@ -66,6 +66,12 @@ typename Rule::Total total_of(const typename Rule::Term (&terms)[Count]) {
   });
 }
 
+template <class Rule, class Element>
+typename Rule::Total total_of_one(Element element) {
+  const typename Rule::Term terms[] = {typename Rule::Term(element)};
+  return total_of<Rule>(terms);
+}
+
 /// For later passes, whose terms are the totals of an earlier one.
 template <class Rule>
 struct OfTotals : Rule {

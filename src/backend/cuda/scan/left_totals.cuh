@@ -28,7 +28,8 @@ class LeftTotals {
 
  public:
   /// Called by the whole block, with the total of each thread's own chunk.
-  LeftTotals(const Tile& tile, const Nodes<Total>& nodes, Total total) : tile_(u32(tile.index)) {
+  LeftTotals(const Tile& tile, const Nodes<Total>& nodes, Task task, Total total)
+      : tile_(u32(tile.index)) {
     __shared__ Total cells[Tile::sequences][Tile::chunks + 1];
     __shared__ Total of_tiles[Tile::sequences][greater(Levels * log2_of(lanes), 1)];
     in_tile_ = cells[Tile::own_sequence()];
@@ -56,7 +57,7 @@ class LeftTotals {
         __syncwarp();
         const i64 start = tile.offset_of(sequence) * nodes.per_sequence;
         look_back<Rule, lanes, Levels>(tile.holds(sequence) ? nodes.first + start : nullptr,
-                                       u32(nodes.epoch), u32(tile.extents.tiles), tile_,
+                                       u32(nodes.epoch), u32(tile.extents.tiles), tile_, task,
                                        own[Tile::chunks - 1], of_tiles[sequence]);
       }
     }

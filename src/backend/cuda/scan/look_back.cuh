@@ -42,6 +42,12 @@ struct Node {
         parts.words[i] = u32(seen.words[i]);
       }
       if (ready) return bit_cast<Total>(parts);
+#ifdef X_SLEEP
+      __nanosleep(X_SLEEP);
+#endif
+#ifdef X_NOWAIT
+      return bit_cast<Total>(parts);
+#endif
       seen = snapshot();
     }
   }
@@ -57,17 +63,27 @@ struct Nodes {
   u64 epoch;
 };
 
+/// What a block does with its tile. Where one block totals it and a later one scans it, the second
+/// finds all its nodes published, and the tile in the L2 cache.
+enum class Task : u8 { both, total, scan };
+
 /// Called by whole warps, with `Radix` adjacent lanes for each sequence, which all bring the tile's
 /// `total`. For each set bit b of `tile`, it leaves in `left[b]` the total of the 2^b tiles that
 /// the bit stands for. Lanes with no sequence pass null `nodes`.
 template <class Rule, int Radix, int Levels>
-void look_back(Node<typename Rule::Total>* nodes, u32 epoch, u32 tiles, u32 tile,
+void look_back(Node<typename Rule::Total>* nodes, u32 epoch, u32 tiles, u32 tile, Task task,
                typename Rule::Total total, typename Rule::Total* left) {
   using Total = typename Rule::Total;
   constexpr int bits = log2_of(Radix);
   const u32 lane = threadIdx.x % Radix;
   const bool active = nodes != nullptr;
-  if (active && lane == 0) nodes[tile].publish(epoch, total);
+  const bool publishes = active && lane == 0 && task != Task::scan;
+  if (publishes) nodes[tile].publish(epoch, total);
+  if (task == Task::total && tile % Radix != Radix - 1) return;
+  // A scan in place must not overwrite its tile before the other block has read it.
+  const auto reads = [&](int level, u32 digit) {
+    return active && lane < digit + (level == 0 && task == Task::scan);
+  };
 
   // The first try on all levels is made at once: the higher ones are usually complete.
   u32 groups[Levels];
@@ -77,7 +93,7 @@ void look_back(Node<typename Rule::Total>* nodes, u32 epoch, u32 tiles, u32 tile
   for (int level = 0; level < Levels; ++level) {
     const u32 node = tile >> (level * bits);
     groups[level] = level_start + node - node % Radix;
-    if (active && lane < node % Radix) seen[level] = nodes[groups[level] + lane].snapshot();
+    if (reads(level, node % Radix)) seen[level] = nodes[groups[level] + lane].snapshot();
     level_start += tiles >> (level * bits);
   }
 
@@ -86,14 +102,15 @@ void look_back(Node<typename Rule::Total>* nodes, u32 epoch, u32 tiles, u32 tile
   for (int level = 0; level < Levels; ++level) {
     const u32 node = tile >> (level * bits);
     const u32 digit = node % Radix;
-    if (active && lane < digit) total = nodes[groups[level] + lane].await(epoch, seen[level]);
+    if (task == Task::total && digit != Radix - 1) return;
+    if (reads(level, digit)) total = nodes[groups[level] + lane].await(epoch, seen[level]);
     total = warp_tree<Rule, Radix>(total, [&](int bit, const Total& sibling) {
       if (lane == digit) left[level * bits + bit] = sibling;
     });
     // The last tile of a group publishes its total before it waits on the next level. Otherwise
     // the groups would form a chain.
     ends_node = ends_node && digit == Radix - 1;
-    if (level + 1 < Levels && ends_node && active && lane == 0) {
+    if (level + 1 < Levels && ends_node && publishes) {
       nodes[groups[lesser(level + 1, Levels - 1)] + node / Radix % Radix].publish(epoch, total);
     }
   }

@@ -14,8 +14,13 @@ using ops::ScanProblem;
 
 struct Scan {
   Layout layout() const { return {problem.outer, problem.length, problem.inner}; }
-  /// What one step takes up in shared memory, unless it widens.
-  std::int64_t step_bytes() const { return inputs() * bytes_of(problem.output_type); }
+  /// What one step counts as in shared memory. A scan that widens stages its input apart, which
+  /// matters only if that is half as wide as the output.
+  std::int64_t step_bytes() const {
+    const std::int64_t in = bytes_of(problem.type);
+    const std::int64_t out = bytes_of(problem.output_type);
+    return inputs() * (problem.type != problem.output_type && 2 * in >= out ? in + out : out);
+  }
   /// As `ScanOperands` in operands.cuh.
   std::string operands_name() const {
     const ScanProblem& p = problem;
@@ -38,6 +43,7 @@ struct Scan {
   std::int64_t alignment;
   Arguments operands{Role::input, Role::coefficient, Role::initial_state, Role::output,
                      Role::final_state};
+  Condition condition{};
 };
 
 /// The template parameters that follow the rule, and the size of `ScanStages` in operands.cuh.
@@ -99,7 +105,7 @@ std::int64_t tree_items(const Scan& scan, const TileTuning& tuning) {
   const ScanProblem& p = scan.problem;
   // These rules run their plain loop through each chunk, so its size is part of their bits.
   if (is_float(p.type) && p.rule != Rule::sum) return p.type == DType::float64 ? 8 : 16;
-  return Tile::items_for(tuning, scan.step_bytes());
+  return Tile::items_for(scan.layout(), tuning, scan.step_bytes());
 }
 
 void add_tree_scan(const Scan& scan) {
@@ -122,17 +128,24 @@ void add_tree_scan(const Scan& scan) {
   const Word epoch =
       levels > 0 ? builder.look_back_epoch(p.sequences() * nodes * 2 * rule.total_bytes) : Word();
 
+  const std::int64_t blocks = tile.blocks_across() * tiles;
+  const std::int64_t sequence_bytes = tile.items * tile.chunks * scan.inputs() * bytes_of(p.type);
+  const bool leads = tuning.lead_bytes > 0 && levels > 0 && !p.has_state;
+  const std::int64_t lead =
+      leads ? std::min(ceil_div(tuning.lead_bytes, tile.slabs * tile.columns * sequence_bytes),
+                       blocks)
+            : 0;
   const std::int64_t tiles_ahead =
-      tuning.prefetch_bytes /
-      (p.sequences() * tile.items * tile.chunks * scan.inputs() * bytes_of(p.type));
+      leads ? 0 : tuning.prefetch_bytes / (p.sequences() * sequence_bytes);
 
   const bool may_resume = p.rule == Rule::affine;
   const Word resume_points = may_resume ? builder.cleared_scratch(16 * p.sequences()) : Word();
   builder.launch(
       {"scan/tree.cuh", fmt::format("scan_tree<{}, {}, {}>", rule.text(), stages.names, levels),
        stages.bytes},
-      tile.blocks_across() * tiles, tile.threads(),
-      {scan.operands, tile.extents(tiles), Base::nodes, nodes, epoch, tiles_ahead, resume_points});
+      blocks * (leads ? 2 : 1), tile.threads(),
+      {scan.operands, tile.extents(tiles), Base::nodes, nodes, epoch, tiles_ahead, lead,
+       resume_points, scan.condition.arguments()});
   if (may_resume) {
     constexpr std::int64_t threads = 64;
     builder.launch({"scan/tree.cuh",
@@ -164,11 +177,13 @@ constexpr backend::Variant<Scan, void (*)(const Scan&)> scan_table[] = {
 
 }  // namespace
 
-void add_exclusive_sum(Builder& builder, Word values, DType type, std::int64_t count) {
+void add_exclusive_sum(Builder& builder, Word values, DType type, std::int64_t count,
+                       const Condition& condition) {
   add_tree_scan({{.type = type, .output_type = type, .length = count, .exclusive = true},
                  builder,
                  16,
-                 {values, Word(), Word(), values, Word()}});
+                 {values, Word(), Word(), values, Word()},
+                 condition});
 }
 
 Program plan(const ScanProblem& problem, Builder builder) {

@@ -7,6 +7,7 @@
 // that is Sklansky's scan. Other rules fold them into one carry, and run their plain loop from
 // there.
 
+#include "common/grid.cuh"
 #include "scan/left_totals.cuh"
 #include "scan/operands.cuh"
 
@@ -115,16 +116,35 @@ void prefetch_tile(const Tile& tile, i64 ahead, const typename Operands::In* ten
   }
 }
 
+struct Assignment {
+  u32 tile;
+  Task task;
+};
+
+/// With a `lead`, each tile has two blocks, and the one that totals it comes so many tiles earlier.
+inline Assignment assignment_of(u32 lead) {
+  const u32 block = blockIdx.x;
+  if (block < lead) return {block, Task::total};
+  if (lead == 0) return {block, Task::both};
+  if (block >= gridDim.x - lead) return {block - gridDim.x / 2, Task::scan};
+  const u32 pair = (block - lead) / 2;
+  return (block - lead) % 2 == 0 ? Assignment{pair, Task::scan}
+                                 : Assignment{pair + lead, Task::total};
+}
+
 template <class Rule, class Tile, class Operands, class Input, class Output, int Levels>
 __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     scan_tree(const Operands operands, const Extents extents,
-              const Nodes<typename Rule::Total> nodes, i64 tiles_ahead, void* resume_points) {
+              const Nodes<typename Rule::Total> nodes, i64 tiles_ahead, i64 lead,
+              void* resume_points, const Condition condition) {
   using Term = typename Rule::Term;
   using Total = typename Rule::Total;
   using Out = typename Operands::Out;
   constexpr int items = Tile::items;
   wait_for_previous_kernel();
-  const Tile tile(extents);
+  if (!condition.holds()) return;
+  const auto [number, task] = assignment_of(Levels > 0 ? u32(lead) : 0);
+  const Tile tile(extents, number);
   const ScanStages<Rule, Tile, Operands, Input, Output> stages(tile, operands);
   const int sequence = Tile::own_sequence();
   const int chunk = Tile::own_chunk();
@@ -149,7 +169,8 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
   Term terms[items];
   stages.read(sequence, chunk, terms);
   const Total own = total_of<Rule>(terms);
-  const LeftTotals<Rule, Tile, Levels> left(tile, nodes, own);
+  const LeftTotals<Rule, Tile, Levels> left(tile, nodes, task, own);
+  if (task == Task::total) return;
   // Holding the terms through the look-back would take registers, and so leave room for fewer
   // tiles.
   if constexpr (Levels > 0 && decltype(stages)::keeps_input) stages.read(sequence, chunk, terms);

@@ -5,7 +5,8 @@
 //
 //   Word, words, adds            a destination's words, and whether they add or take the maximum
 //   words_in_use()               those of them that may be other than 0
-//   encode(position, where)      what an update brings to them
+//   encode(x, position, where)   what an update brings to them
+//   needs_data(word)             whether the result depends on the data, given the first word
 //   finalize(entry, where, x)    the result, from them and the data's element
 
 #include "rules/rules.cuh"
@@ -30,18 +31,34 @@ struct BasicAccumulator {
   static constexpr bool adds = Adds;
 
   explicit BasicAccumulator(const Sources<T>& sources) : from(sources) {}
-  T update(u64 position) const { return load_streaming(from.updates + position); }
+  static bool needs_data(Word) { return true; }
   int words_in_use() const { return Count; }
 
   Sources<T> from;
 };
+
+template <class Accumulator, class Word>
+void accumulate_shared(Word* word, Word value) {
+  if (value == 0) return;
+  if constexpr (!Accumulator::adds) {
+    atomicMax(word, value);
+  } else if constexpr (sizeof(Word) == 4) {
+    atomicAdd(word, value);
+  } else {
+    // Shared memory has no 64-bit addition, and a loop of compare-and-swap stalls on busy words.
+    u32* halves = reinterpret_cast<u32*>(word);
+    const u32 low = u32(value);
+    const u32 carry = atomicAdd(&halves[0], low) + low < low;
+    atomicAdd(&halves[1], u32(value >> 32) + carry);
+  }
+}
 
 template <class T>
 struct IntegerSum : BasicAccumulator<T, Bits<T>, true> {
   using IntegerSum::BasicAccumulator::BasicAccumulator;
   using Entry = Vector<Bits<T>, 1>;
 
-  Entry encode(u64 position, u64) const { return {{Bits<T>(this->update(position))}}; }
+  Entry encode(T update, u64, u64) const { return {{Bits<T>(update)}}; }
   T finalize(Entry sum, u64, T data) const { return T(Bits<T>(data) + sum[0]); }
 };
 
@@ -51,7 +68,7 @@ struct GreatestKey : BasicAccumulator<T, typename Rule::Total, false> {
   using Entry = Vector<typename Rule::Total, 1>;
   using Term = typename Rule::Term;
 
-  Entry encode(u64 position, u64) const { return {{Rule::key_of(Term(this->update(position)))}}; }
+  Entry encode(T update, u64, u64) const { return {{Rule::key_of(Term(update))}}; }
   T finalize(Entry key, u64, T data) const {
     return key[0] == 0 ? data : Rule::template finish<T>(Rule::step(key[0], Term(data)), 1);
   }
@@ -65,8 +82,9 @@ struct LastUpdate : BasicAccumulator<T, u64, false> {
   using Entry = Vector<u64, 1>;
   static constexpr bool holds_update = sizeof(T) <= 4 && sizeof(Offset) == 4;
 
-  Entry encode(u64 position, u64) const {
-    return {{holds_update ? (position + 1) << 32 | this->update(position) : position + 1}};
+  static bool needs_data(u64 last) { return last == 0; }
+  Entry encode(T update, u64 position, u64) const {
+    return {{holds_update ? (position + 1) << 32 | update : position + 1}};
   }
   T finalize(Entry last, u64, T data) const {
     return last[0] == 0 ? data : holds_update ? T(last[0]) : this->from.updates[last[0] - 1];
@@ -104,8 +122,8 @@ struct Exponents : BasicAccumulator<T, u32, false> {
   using Exponents::BasicAccumulator::BasicAccumulator;
 
   int words_in_use() const { return CommonScale<Float>(this->from).exists() ? 0 : 1; }
-  Vector<u32, 1> encode(u64 position, u64) const {
-    const Float x = Float(this->from.updates[position]);
+  Vector<u32, 1> encode(T update, u64, u64) const {
+    const Float x = Float(update);
     return {{x == 0 ? CommonScale<Float>::all_zero : u32(exponent_field(x) + 2)}};
   }
 };
@@ -125,8 +143,8 @@ class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
 
   int words_in_use() const { return lesser(common_.words, Count); }
 
-  Entry encode(u64 position, u64 destination) const {
-    const Float x = Float(this->update(position));
+  Entry encode(T update, u64, u64 destination) const {
+    const Float x = Float(update);
     if (common_.exists()) return fixed_point(x, common_.code);
     const u32 code = this->from.exponents[destination];
     Entry entry = fixed_point(x, code);
@@ -140,16 +158,17 @@ class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
 
   T finalize(Entry entry, u64 destination, T data) const {
     const u32 code = common_.exists() ? common_.code : this->from.exponents[destination];
+    if (code == Scale::untouched) return data;
     double sum = double(i64(entry[0]));
     if constexpr (Count > 1) sum += double(i64(entry[1])) * power_of_two<double>(-precision());
-    const bool is_untouched = common_.exists() ? sum == 0 : code == Scale::untouched;
+    if (common_.exists() && sum == 0) return data;
     sum = scale(sum, -shift_of(code));
     if (code == Scale::all_zero) sum = entry[0] != 0 ? 0.0 : -0.0;
     if (code == Scale::not_finite) {
       sum = (u32(entry[0]) != 0 ? infinity<double>() : 0.0) -
             (entry[0] >> 32 != 0 ? infinity<double>() : 0.0);
     }
-    return is_untouched ? data : T(Float(double(Float(data)) + sum));
+    return T(Float(double(Float(data)) + sum));
   }
 
  private:

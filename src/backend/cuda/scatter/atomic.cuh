@@ -6,22 +6,6 @@
 #include "scatter/accumulators.cuh"
 #include "scatter/indexing.cuh"
 
-template <class Accumulator, class Word>
-void accumulate_shared(Word* word, Word value) {
-  if (value == 0) return;
-  if constexpr (!Accumulator::adds) {
-    atomicMax(word, value);
-  } else if constexpr (sizeof(Word) == 4) {
-    atomicAdd(word, value);
-  } else {
-    // Shared memory has no 64-bit addition, and a loop of compare-and-swap stalls on busy words.
-    u32* halves = reinterpret_cast<u32*>(word);
-    const u32 low = u32(value);
-    const u32 carry = atomicAdd(&halves[0], low) + low < low;
-    atomicAdd(&halves[1], u32(value >> 32) + carry);
-  }
-}
-
 /// With `looks_first`, a maximum is loaded, and an update that cannot win saves its atomic.
 template <class Accumulator, class Word>
 void accumulate_global(Word* word, Word value, bool looks_first) {
@@ -31,21 +15,6 @@ void accumulate_global(Word* word, Word value, bool looks_first) {
   } else if (!looks_first || __ldcg(word) < value) {
     atomicMax(word, value);
   }
-}
-
-template <class Accumulator, class Offset>
-struct Contribution {
-  Offset destination;
-  typename Accumulator::Entry entry;
-};
-
-template <class Accumulator, class Indexing>
-Contribution<Accumulator, typename Indexing::Offset> contribution_of(
-    const Accumulator& accumulator, const Indexing& indexing, typename Indexing::Offset position,
-    typename Indexing::Offset first_destination = 0) {
-  const auto destination = indexing.destination(position);
-  const bool is_bad = destination == Indexing::invalid;
-  return {destination, accumulator.encode(position, is_bad ? 0 : destination - first_destination)};
 }
 
 struct Table {
@@ -58,16 +27,19 @@ struct Table {
 
 /// A block keeps the destinations that it meets first in shared memory, so a busy one costs it one
 /// global atomic. A thread keeps its latest in registers, for one that takes nearly all updates.
-template <class Accumulator, class T, class Indexing>
-__global__ void __launch_bounds__(scatter_threads)
+template <class Accumulator, class T, class Indexing, int Items>
+__global__ void __launch_bounds__(scatter_threads, 4)
     scatter_accumulate(const __grid_constant__ Indexing indexing, i64 checked,
                        const Sources<T> sources, const Table table) {
   using Offset = typename Indexing::Offset;
   using Word = typename Accumulator::Word;
-  using Part = Contribution<Accumulator, Offset>;
+  struct Part {
+    Offset destination;
+    typename Accumulator::Entry entry;
+  };
   constexpr int words = Accumulator::words;
-  constexpr int slot_bits = 10;
-  constexpr int slots = 1 << slot_bits;
+  constexpr int slots = Items == 1 ? scatter_threads : atomic_cache_size;
+  constexpr int slot_bits = log2_of(slots);
   wait_for_previous_kernel();
   const Accumulator accumulator(sources);
   if (!indexing.may_write(checked) || accumulator.words_in_use() == 0) return;
@@ -105,12 +77,13 @@ __global__ void __launch_bounds__(scatter_threads)
 
   Part latest{Indexing::invalid, {}};
   for (i64 first = 0; first < table.destinations; first += table.window) {
-    grid_stride<Offset>(
-        indexing.layout.count,
-        [&](Offset at) { return contribution_of(accumulator, indexing, at); },
-        [&](Offset at, const Part& part) {
-          if (part.destination == Indexing::invalid) return indexing.note_bad(at);
-          if (Offset(part.destination - first) >= Offset(table.window)) return;
+    grid_stride<Offset, Items>(
+        indexing.layout.count, [&](Offset at) { return indexing.load(sources.updates, at); },
+        [&](Offset at, const Update<T, Offset>& update) {
+          if (update.destination == Indexing::invalid) return indexing.note_bad(at);
+          if (Offset(update.destination - first) >= Offset(table.window)) return;
+          const Part part{update.destination,
+                          accumulator.encode(update.value, at, update.destination)};
           if (part.destination != latest.destination) {
             flush(latest);
             latest = part;
@@ -131,78 +104,35 @@ __global__ void __launch_bounds__(scatter_threads)
   }
 }
 
-/// Writes the results for the destinations that `block_stride` gives this block. If the scatter has
-/// `failed`, they are the data.
-template <class Offset, class Accumulator, class T>
-void finalize(const Accumulator& accumulator, const typename Accumulator::Word* table, i64 pitch,
-              Offset begin, Offset end, u32 blocks, const T* data, T* output, bool failed) {
-  block_stride(
-      begin, end, blocks,
-      [&](Offset at) {
-        typename Accumulator::Entry entry{};
-#pragma unroll
-        for (int w = 0; w < Accumulator::words; ++w) {
-          if (w < accumulator.words_in_use()) entry[w] = table[w * pitch + at];
-        }
-        const T element = data[at];
-        return failed ? element : accumulator.finalize(entry, at, element);
-      },
-      [&](Offset at, T result) { output[at] = result; });
-}
-
-template <class Accumulator, class T, class Indexing>
+/// Writes every destination's result. If the scatter has failed, that is its data.
+template <class Accumulator, class T, class Indexing, int Items>
 __global__ void scatter_finalize(const __grid_constant__ Indexing indexing,
                                  const Sources<T> sources, const Table table, const T* data,
                                  T* output) {
   using Offset = typename Indexing::Offset;
+  struct Loaded {
+    typename Accumulator::Entry entry;
+    T element;
+  };
   wait_for_previous_kernel();
   if (!indexing.condition.holds()) return;
-  finalize(Accumulator(sources), static_cast<const typename Accumulator::Word*>(table.words),
-           table.destinations, Offset(blockIdx.x) * scatter_threads * scatter_items,
-           Offset(table.destinations), gridDim.x, data, output, indexing.report_failure());
-}
-
-/// Where one block can have all the destinations of `group` slabs in its shared memory, it does the
-/// whole scatter for them. A slab has `slab_updates`, and `slab_size` destinations.
-template <class Accumulator, class T, class Indexing>
-__global__ void __launch_bounds__(scatter_threads)
-    scatter_local(const __grid_constant__ Indexing indexing, i64 checked, Sources<T> sources,
-                  i64 slabs, i64 group, i64 slab_updates, i64 slab_size, const T* data, T* output) {
-  using Offset = typename Indexing::Offset;
-  using Word = typename Accumulator::Word;
-  constexpr bool has_first_pass = requires { typename Accumulator::FirstPass; };
-  wait_for_previous_kernel();
-  if (!indexing.may_write(checked)) return;
-  const i64 first_slab = blockIdx.x * group;
-  group = lesser(group, slabs - first_slab);
-  const Offset first = Offset(first_slab * slab_size);
-  const u32 size = u32(group * slab_size);
-  Word* table = reinterpret_cast<Word*>(dynamic_shared_memory());
-  u32* exponents = reinterpret_cast<u32*>(table + Accumulator::words * size);
-  sources.exponents = exponents;
-  for (u32 at = threadIdx.x; at < size; at += scatter_threads) {
-    for (int w = 0; w < Accumulator::words; ++w) table[w * size + at] = 0;
-    if (has_first_pass) exponents[at] = 0;
-  }
-  __syncthreads();
-
-  const auto accumulate = [&]<class Of>(const Of& accumulator, typename Of::Word* words) {
-    block_stride(
-        Offset(first_slab * slab_updates), Offset((first_slab + group) * slab_updates), 1,
-        [&](Offset at) { return contribution_of(accumulator, indexing, at, first); },
-        [&](Offset at, const Contribution<Of, Offset>& part) {
-          if (part.destination == Indexing::invalid) return indexing.note_bad(at);
-#pragma unroll
-          for (int w = 0; w < Of::words; ++w) {
-            accumulate_shared<Of>(&words[w * size + u32(part.destination - first)], part.entry[w]);
-          }
-        });
-    __syncthreads();
-  };
-  if constexpr (has_first_pass) accumulate(typename Accumulator::FirstPass(sources), exponents);
+  const bool failed = indexing.report_failure();
   const Accumulator accumulator(sources);
-  accumulate(accumulator, table);
-  finalize<u32>(accumulator, table, size, 0, size, 1, data + first, output + first, false);
+  const auto* words = static_cast<const typename Accumulator::Word*>(table.words);
+  grid_stride<Offset, Items>(
+      table.destinations,
+      [&](Offset at) {
+        Loaded loaded{{}, data[at]};
+#pragma unroll
+        for (int w = 0; w < Accumulator::words; ++w) {
+          if (w < accumulator.words_in_use()) loaded.entry[w] = words[w * table.destinations + at];
+        }
+        return loaded;
+      },
+      [&](Offset at, const Loaded& loaded) {
+        output[at] =
+            failed ? loaded.element : accumulator.finalize(loaded.entry, at, loaded.element);
+      });
 }
 
 /// Fills `ScatterStatus::exponent_range`, from vectors of `Size` updates.

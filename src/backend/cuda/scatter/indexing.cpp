@@ -24,7 +24,7 @@ Arguments padded(const Shape& shape, std::size_t size) {
 }  // namespace
 
 Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Unit unit,
-                 Word status, const Condition& when)
+                 Word status, const Condition& when, Word unit_indices)
     : problem(of),
       tuning(numbers),
       condition(when),
@@ -51,8 +51,8 @@ Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Un
   const Arguments index_shape{std::int64_t{of.tuples},
                               static_cast<std::int64_t>(of.index_shape.rank()),
                               padded(of.index_shape, max_rank)};
-  arguments = {Role::indices,    status, Base::reports, Base::call,
-               when.arguments(), layout, index_shape};
+  arguments = {Role::indices, unit_indices,     status, Base::reports,
+               Base::call,    when.arguments(), layout, index_shape};
 }
 
 std::string Scatter::element() const {
@@ -90,7 +90,7 @@ void Scatter::copy_data(Builder& builder) const {
 
 Word Scatter::exponent_range() const { return status_ + offsetof(ScatterStatus, exponent_range); }
 
-Condition Scatter::find_mixed_rows(Builder& builder) const {
+Condition Scatter::find_mixed_rows(Builder& builder, Word firsts) const {
   const std::int64_t row = problem.inner();
   const std::int64_t vector =
       vector_size(bytes_of(problem.index_type), builder.placement.index_alignment, row);
@@ -98,7 +98,7 @@ Condition Scatter::find_mixed_rows(Builder& builder) const {
       fmt::format("find_mixed_rows<{}, {}, {}>", element_name(problem.index_type),
                   element_name(offset), vector);
   builder.launch_strided({indexing_header, name}, problem.size() / vector, scatter_items,
-                         {Role::indices, problem.size(), row, status_});
+                         {Role::indices, problem.size(), row, firsts, status_});
   return {status_ + offsetof(ScatterStatus, mixed_rows)};
 }
 

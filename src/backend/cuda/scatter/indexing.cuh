@@ -5,6 +5,7 @@
 // scatter in place then leaves its data as it was.
 
 #include "common/grid.cuh"
+#include "common/warp.cuh"
 #include "rules/rules.cuh"
 
 /// How an update's position and index give its destination.
@@ -20,6 +21,12 @@ struct ScatterLayout {
 
 /// Its high bits spread any arithmetic sequence of keys evenly.
 inline u32 fibonacci_hash(u32 key) { return key * 0x9e3779b1U; }
+
+template <class T, class Offset>
+struct Update {
+  Offset destination;
+  T value;
+};
 
 /// The first parameter of every scatter kernel. Positions and destinations count elements, or whole
 /// rows where the planner has left the last axis out of `layout`.
@@ -53,7 +60,7 @@ struct Indexing {
   /// The destination's coordinate on the scattered axis, or `invalid`.
   Offset slot(Offset position, Offset step) const {
     if constexpr (TupleSize == no_tuples) {
-      return normalized(load_streaming(indices + position * layout.index_stride), layout.slots);
+      return normalized(load_streaming(unit_indices + position), layout.slots);
     } else {
       Offset row = 0;
       bool valid = true;
@@ -76,6 +83,11 @@ struct Indexing {
     const Coordinates at = locate(position);
     const Offset in_slot = slot(position, at.step);
     return in_slot == invalid ? invalid : destination(at, in_slot);
+  }
+
+  template <class T>
+  Update<T, Offset> load(const T* updates, Offset position) const {
+    return {destination(position), load_streaming(updates + position)};
   }
 
   Offset length() const { return Offset(layout.extents[Axis]); }
@@ -129,6 +141,8 @@ struct Indexing {
   }
 
   const Index* indices;
+  /// One for each position: `indices`, or the first of each of their rows.
+  const Index* unit_indices;
   ScatterStatus* status;
   IndexReport* reports;
   u64 call;
@@ -170,10 +184,18 @@ __global__ void report_indices(const __grid_constant__ Indexing indexing) {
   if (indexing.condition.holds()) indexing.report_failure();
 }
 
-/// Finds out whether each row of `width` indices repeats one value.
+/// Finds out whether each row of `width` indices repeats one value, and keeps those in `firsts`.
 template <class Index, class Offset, int Size>
-__global__ void find_mixed_rows(const Index* indices, i64 count, i64 width, ScatterStatus* status) {
+__global__ void find_mixed_rows(const Index* indices, i64 count, i64 width, Index* firsts,
+                                ScatterStatus* status) {
   wait_for_previous_kernel();
+  // Most indices that do not repeat show it at once, so every block first tries the same few rows.
+  const i64 row = i64(Offset(count) / Offset(width)) * (threadIdx.x % warp_size) / warp_size;
+  const bool differs = indices[row * width] != indices[(row + 1) * width - 1];
+  if (__ballot_sync(all_lanes, differs) != 0) {
+    if (is_first_thread()) status->mixed_rows = 1;
+    return;
+  }
   struct Loaded {
     Vector<Index, Size> values;
     Index first;
@@ -185,7 +207,8 @@ __global__ void find_mixed_rows(const Index* indices, i64 count, i64 width, Scat
         return Loaded{reinterpret_cast<const Vector<Index, Size>*>(indices)[at],
                       indices[at * Size - at * Size % Offset(width)]};
       },
-      [&](Offset, const Loaded& loaded) {
+      [&](Offset at, const Loaded& loaded) {
+        if (at * Size % Offset(width) == 0) firsts[at * Size / Offset(width)] = loaded.first;
 #pragma unroll
         for (int i = 0; i < Size; ++i) mixed |= loaded.values[i] != loaded.first;
       });

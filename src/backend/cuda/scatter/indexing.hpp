@@ -15,17 +15,21 @@ class Scatter {
  public:
   /// `status` is a cleared `ScatterStatus`.
   Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Unit unit, Word status,
-          const Condition& when = {});
+          const Condition& when = {}, Word unit_indices = ops::Role::indices);
 
   /// The same scatter, for another route.
-  Scatter as(Unit unit, const Condition& when) const {
-    return {problem, tuning, unit, status_, when};
+  Scatter as(Unit unit, const Condition& when, Word unit_indices = ops::Role::indices) const {
+    return {problem, tuning, unit, status_, when, unit_indices};
   }
 
   /// The type of the elements. Those that are only moved go as integers, which keeps their bits.
   std::string element() const;
 
-  bool is_conditional() const { return condition.flag.base != Base::zero; }
+  bool is_conditional() const { return condition.exists(); }
+  /// Whether each slab's destinations follow those of the slab before it, with none left out.
+  bool has_whole_slabs() const {
+    return problem.outer() == extent_product(problem.data, 0, problem.axis);
+  }
   /// Scratch that is cleared only if this route runs.
   Word cleared_scratch(Builder& builder, std::int64_t bytes) const;
 
@@ -46,8 +50,9 @@ class Scatter {
   Word exponent_range() const;
   /// Gives the output the data's values, unless it is the data.
   void copy_data(Builder& builder) const;
-  /// Returns the condition that some row of indices holds different values.
-  Condition find_mixed_rows(Builder& builder) const;
+  /// Returns the condition that some row of indices holds different values. If none does,
+  /// `firsts` gets each row's.
+  Condition find_mixed_rows(Builder& builder, Word firsts) const;
 
   const ops::ScatterProblem& problem;
   const ScatterTuning& tuning;

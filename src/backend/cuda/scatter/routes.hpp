@@ -9,14 +9,23 @@ namespace upsweep::cuda {
 void add_unique_scatter(const Scatter& scatter, Builder& builder);
 void add_matching_scatter(const Scatter& scatter, Builder& builder);
 
-/// Whether integer atomics can give the result.
-bool has_accumulator(const ops::ScatterProblem& problem);
-/// Whether they can work on the output itself, with no table.
+/// Whether integer atomics can work on the output itself, with no table.
 bool accumulates_directly(const ops::ScatterProblem& problem);
 void add_atomic_scatter(const Scatter& scatter, Builder& builder);
-/// Whether a slab's table fits in shared memory.
+
+// Each of these has the `can` and `suits` of its row in the table of variants.
+
+bool fits_private_tables(const Scatter& scatter);
+bool suits_private_tables(const Scatter& scatter);
+void add_private_scatter(const Scatter& scatter, Builder& builder);
+
 bool fits_locally(const Scatter& scatter);
+bool suits_locally(const Scatter& scatter);
 void add_local_scatter(const Scatter& scatter, Builder& builder);
+
+bool fits_bins(const Scatter& scatter);
+bool suits_bins(const Scatter& scatter);
+void add_binned_scatter(const Scatter& scatter, Builder& builder);
 
 /// This one also takes rows.
 void add_sorted_scatter(const Scatter& scatter, Builder& builder);

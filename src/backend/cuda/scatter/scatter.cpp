@@ -1,6 +1,7 @@
 #include "backend/common/variants.hpp"
 #include "backend/cuda/common/params.hpp"
 #include "backend/cuda/planner.hpp"
+#include "backend/cuda/scatter/accumulators.hpp"
 #include "backend/cuda/scatter/routes.hpp"
 
 namespace upsweep::cuda {
@@ -30,7 +31,11 @@ constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_
     {"unique", "no two updates share a destination, so each is applied by itself",
      add_unique_scatter,
      [](const Scatter& s) { return writes(s) && (s.problem.unique || s.problem.length() == 1); },
-     backend::always},
+     // Many single elements at random places are faster through bins.
+     [](const Scatter& s) { return s.problem.inner() > 1 || !fits_bins(s) || !suits_bins(s); }},
+    {"private", "sequences have few destinations, so each thread has a table of them all",
+     add_private_scatter, [](const Scatter& s) { return writes(s) && fits_private_tables(s); },
+     suits_private_tables},
     {"rows", "indices that stand for whole rows are sorted, and each row gathers its updates",
      add_row_scatter, may_have_rows,
      [](const Scatter& s) {
@@ -40,18 +45,15 @@ constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_
        return p.tuples && p.length() > ops::short_sequence_limit &&
               (!has_accumulator(p) || is_sparse(s));
      }},
-    {"local", "a slab's destinations fit in shared memory, where integer atomics accumulate them",
+    {"local", "a block reads a slab's updates, and accumulates them in shared memory",
      add_local_scatter, [](const Scatter& s) { return writes(s) && fits_locally(s); },
-     [](const Scatter& s) {
-       // One block takes a whole slab, so there must be many, or little in each.
-       const std::int64_t slabs = s.problem.outer();
-       return s.count / slabs <= 4096 * std::max<std::int64_t>(slabs / 16, 1) &&
-              s.count >= s.destinations / 32;
-     }},
+     suits_locally},
     {"matching", "each update looks in its short sequence for others with its destination",
      add_matching_scatter,
      [](const Scatter& s) { return writes(s) && s.problem.length() <= ops::short_sequence_limit; },
      backend::always},
+    {"binned", "updates are partitioned into bins, and a block accumulates each in shared memory",
+     add_binned_scatter, [](const Scatter& s) { return writes(s) && fits_bins(s); }, suits_bins},
     {"atomic", "updates are accumulated by integer atomics, whose order does not matter",
      add_atomic_scatter, [](const Scatter& s) { return writes(s) && has_accumulator(s.problem); },
      [](const Scatter& s) { return accumulates_directly(s.problem) || !is_sparse(s); }},
@@ -65,9 +67,13 @@ void add_row_scatter(const Scatter& scatter, Builder& builder) {
   if (scatter.problem.tuples) {
     return add_sorted_scatter(scatter.as(Unit::row, {}), builder);
   }
-  const Condition mixed = scatter.find_mixed_rows(builder);
-  builder.with_own_scratch(
-      [&] { add_sorted_scatter(scatter.as(Unit::row, {mixed.flag, false}), builder); });
+  const ops::ScatterProblem& p = scatter.problem;
+  Condition mixed;
+  builder.with_own_scratch([&] {
+    const Word firsts = builder.scratch(p.size() / p.inner() * bytes_of(p.index_type));
+    mixed = scatter.find_mixed_rows(builder, firsts);
+    add_sorted_scatter(scatter.as(Unit::row, {mixed.flag, false}, firsts), builder);
+  });
   const Scatter elements = scatter.as(Unit::element, mixed);
   backend::choose(scatter_table, elements, "").method(elements, builder);
 }

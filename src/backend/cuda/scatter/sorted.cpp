@@ -14,13 +14,13 @@ constexpr std::string_view sorted_header = "scatter/sorted.cuh";
 Arguments add_runs(const Scatter& scatter, Builder& builder, bool with_table) {
   const std::int64_t pair_bytes = 2 * bytes_of(scatter.offset);
   const Word records = builder.scratch(pair_bytes * scatter.count);
-  const Word unsorted = builder.cleared_scratch(4);
+  const Word unsorted = builder.cleared_scratch(8);
   const Word table =
       with_table ? scatter.cleared_scratch(builder, pair_bytes * scatter.destinations) : Word();
   scatter.launch(builder, sorted_header, "make_records", "", {records, unsorted});
   const Word sorted = add_radix_sort(builder, records, scatter.count, scatter.destinations,
                                      scatter.offset, {unsorted});
-  Arguments runs{records, sorted, unsorted, scatter.count, table};
+  Arguments runs{records, sorted, unsorted, scatter.count, table, unsorted + 4};
   if (with_table) scatter.launch(builder, sorted_header, "find_runs", "", runs);
   return runs;
 }
@@ -36,26 +36,35 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   const std::string_view fold = is_tree ? "tree" : needs_loop(p) ? "in_order" : "last";
   const RuleName rule = rule_name(p, is_tree ? Grouping::tree : Grouping::loop);
   // A thread's totals must fit in its registers, beside a batch of updates.
-  const std::int64_t vector =
+  const std::int64_t widest =
       std::min(vector_size(bytes_of(p.type), builder.placement.alignment, scatter.width),
                32 / rule.total_bytes);
-  const std::int64_t vectors = scatter.width / vector;
-  const std::string types =
-      fmt::format("Rows<{}, {}, {}>, {}", rule.text(), scatter.element(), vector, scatter.indexing);
+  const auto types = [&](std::int64_t vector) {
+    return fmt::format("Rows<{}, {}, {}>, {}", rule.text(), scatter.element(), vector,
+                       scatter.indexing);
+  };
 
   const std::int64_t levels = is_tree ? (bit_width(p.length()) - 1) / run_radix_bits : 0;
   const auto places = [&](std::int64_t level) { return scatter.count >> (level * run_radix_bits); };
   std::int64_t all_places = 0;
   for (std::int64_t level = 1; level <= levels; ++level) all_places += places(level);
   const Word blocks = builder.scratch(all_places * scatter.width * rule.total_bytes);
-  const Arguments common{scatter.arguments, runs, Role::updates, blocks, vectors, levels};
+  const auto arguments = [&](std::int64_t vector) -> Arguments {
+    return {scatter.arguments, runs, Role::updates, blocks, scatter.width / vector, levels};
+  };
+  // Where blocks are few, a thread takes only four bytes of each row, and loads them all at once.
+  const bool has_few_blocks = places(1) * scatter.width <= 4 * scatter.tuning.small_updates;
+  const std::int64_t narrow =
+      has_few_blocks ? std::clamp<std::int64_t>(4 / bytes_of(p.type), 1, widest) : widest;
   for (std::int64_t level = 1; level <= levels; ++level) {
-    builder.launch_strided({sorted_header, fmt::format("total_blocks<{}>", types)},
-                           places(level) * vectors, 1, {common, level});
+    builder.launch_strided({sorted_header, fmt::format("total_blocks<{}>", types(narrow))},
+                           places(level) * scatter.width / narrow, 1, {arguments(narrow), level});
   }
 
+  const Arguments common = arguments(widest);
+  const std::int64_t vectors = scatter.width / widest;
   const auto kernel = [&](std::string_view name) -> Kernel {
-    return {sorted_header, fmt::format("{}<{}, Fold::{}>", name, types, fold)};
+    return {sorted_header, fmt::format("{}<{}, Fold::{}>", name, types(widest), fold)};
   };
   if (sparse) {
     scatter.copy_data(builder);

@@ -59,6 +59,8 @@ struct Runs {
   i64 count;
   /// Each destination's run. Null where most destinations have none.
   Run<Offset>* table;
+  /// Set with the table, if some run holds a whole block.
+  u32* has_blocks;
 
  private:
   /// The greatest distance up to `limit` that `matches`, by exponential search.
@@ -82,13 +84,19 @@ __global__ void find_runs(const __grid_constant__ Indexing indexing,
   wait_for_previous_kernel();
   if (!indexing.condition.holds() || indexing.failed()) return;
   const Record<Offset>* records = runs.records();
+  bool has_blocks = false;
   grid_stride<Offset>(
       runs.count,
-      [&](Offset at) { return Vector<Offset, 2>{{records[at - (at > 0)].key, records[at].key}}; },
-      [&](Offset at, Vector<Offset, 2> keys) {
+      [&](Offset at) {
+        return Vector<Offset, 4>{{records[at - (at > 0)].key, records[at].key,
+                                  records[at - lesser<Offset>(at, run_radix - 1)].key}};
+      },
+      [&](Offset at, const Vector<Offset, 4>& keys) {
         if (keys[0] != keys[1]) runs.table[keys[0]].end = runs.table[keys[1]].begin = at;
         if (at + 1 == Offset(runs.count)) runs.table[keys[1]].end = at + 1;
+        has_blocks |= at >= run_radix - 1 && keys[2] == keys[1];
       });
+  raise_if_any(runs.has_blocks, has_blocks);
 }
 
 /// How a run is folded.
@@ -124,9 +132,9 @@ struct Rows {
     });
   }
 
-  template <class Offset>
+  template <int Batch = leaf_size, class Offset>
   void add_updates(Totals& totals, const Record<Offset>* records, Offset count, i64 column) const {
-    add_by_tree<Rule, leaf_size>(totals, count, update_loader(records, column));
+    add_by_tree<Rule, Batch>(totals, count, update_loader(records, column));
   }
 
   template <class Offset>
@@ -162,14 +170,19 @@ struct Rows {
   template <class Of, int Batch, class Offset, class Load>
   static void add_by_tree(Totals& totals, Offset count, Load load) {
     in_batches<Batch>(count, load, [&](const auto& batch, int valid) {
+      // Leaf by leaf, so that the size of a batch changes no bits.
+      constexpr int leaf = lesser(Batch, leaf_size);
 #pragma unroll
-      for (int c = 0; c < Size; ++c) {
-        typename Of::Term terms[Batch];
+      for (int first = 0; first < Batch; first += leaf) {
 #pragma unroll
-        for (int i = 0; i < Batch; ++i) {
-          terms[i] = i < valid ? typename Of::Term(batch[i][c]) : Of::neutral();
+        for (int c = 0; c < Size; ++c) {
+          typename Of::Term terms[leaf];
+#pragma unroll
+          for (int i = 0; i < leaf; ++i) {
+            terms[i] = first + i < valid ? typename Of::Term(batch[first + i][c]) : Of::neutral();
+          }
+          totals[c] = Rule::combine(totals[c], total_of<Of>(terms));
         }
-        totals[c] = Rule::combine(totals[c], total_of<Of>(terms));
       }
     });
   }
@@ -183,6 +196,7 @@ __global__ void __launch_bounds__(scatter_threads)
   using Offset = typename Indexing::Offset;
   wait_for_previous_kernel();
   if (!indexing.condition.holds() || indexing.failed()) return;
+  if (runs.table != nullptr && *runs.has_blocks == 0) return;
   const int bits = int(level) * run_radix_bits;
   const Offset span = Offset{1} << bits;
   grid_stride((runs.count >> bits) * rows.vectors, [&](i64 at) {
@@ -197,7 +211,8 @@ __global__ void __launch_bounds__(scatter_threads)
 #pragma unroll
     for (int c = 0; c < Rows::size; ++c) totals[c] = Rows::Rule::identity();
     if (level == 1) {
-      rows.add_updates(totals, runs.records() + first, Offset{run_radix}, column);
+      constexpr int batch = sizeof(typename Rows::Elements) <= 4 ? run_radix : leaf_size;
+      rows.template add_updates<batch>(totals, runs.records() + first, Offset{run_radix}, column);
     } else {
       const auto* below = rows.level_array(int(level) - 1, runs.count);
       rows.add_blocks(totals, below + (first >> (bits - run_radix_bits)) * rows.vectors,
@@ -226,10 +241,7 @@ typename Rows::Elements fold_run(const Runs<Offset>& runs, const Rows& rows, Run
       rows.add_in_order(totals, records + run.begin, run.end - run.begin, column);
     } else {
 #pragma unroll
-      for (int c = 0; c < Rows::size; ++c) {
-        const Term data[] = {Term(elements[c])};
-        totals[c] = total_of<Rule>(data);
-      }
+      for (int c = 0; c < Rows::size; ++c) totals[c] = total_of_one<Rule>(elements[c]);
       for (int level = int(rows.levels); level > 0 && run.end - run.begin >= run_radix; --level) {
         const int bits = level * run_radix_bits;
         const Offset count = (run.end - run.begin) >> bits;

@@ -23,7 +23,7 @@ Word add_radix_sort(Builder& builder, Word records, std::int64_t count, std::int
     const Arguments input{records, count, shift, bits, counts};
     if (tiles > 1) {
       builder.launch(kernel("sort_count"), tiles, sort_threads, {input, condition.arguments()});
-      add_exclusive_sum(builder, counts, offset, tiles << bits);
+      add_exclusive_sum(builder, counts, offset, tiles << bits, condition);
     }
     builder.launch(kernel("sort_place"), tiles, sort_threads,
                    {input, other, condition.arguments()});

@@ -3,9 +3,8 @@
 // One pass of a stable LSD radix sort: count the digits of each tile, scan the counts (the scan
 // family does that), and place each record.
 
+#include "common/block.cuh"
 #include "common/grid.cuh"
-#include "common/warp.cuh"
-#include "rules/integer.cuh"
 
 template <class Offset>
 struct alignas(2 * sizeof(Offset)) Record {
@@ -63,20 +62,6 @@ inline u32 lanes_with(u32 digit) {
   return peers;
 }
 
-/// The sum of the values of all earlier threads in the block.
-inline u32 exclusive_block_sum(u32 value) {
-  __shared__ u32 warp_totals[sort_threads / warp_size];
-  const int warp = threadIdx.x / warp_size;
-  u32 before = 0;
-  const u32 total = warp_tree<WrappingSum<u32>, warp_size>(value, [&](int bit, u32 sibling) {
-    if (lane_index() >> bit & 1) before += sibling;
-  });
-  if (lane_index() == 0) warp_totals[warp] = total;
-  __syncthreads();
-  for (int earlier = 0; earlier < warp; ++earlier) before += warp_totals[earlier];
-  return before;
-}
-
 /// Sorts a tile in shared memory first, so that each digit's records leave side by side. `starts`
 /// is null if there is only one tile.
 template <class Offset>
@@ -128,7 +113,7 @@ __global__ void __launch_bounds__(sort_threads, 2)
   // Where each warp's records of this thread's digit start in the sorted tile.
   u32 total = 0;
   for (int w = 0; w < warps; ++w) total += shared.ranks[w][own_digit];
-  u32 place = exclusive_block_sum(total);
+  u32 place = exclusive_block_sum<sort_threads>(total);
   shifts[own_digit] = has_start ? start - place : 0;
   for (int w = 0; w < warps; ++w) {
     const u32 in_warp = shared.ranks[w][own_digit];

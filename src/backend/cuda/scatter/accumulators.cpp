@@ -1,0 +1,66 @@
+#include "backend/cuda/scatter/accumulators.hpp"
+
+#include "backend/cuda/rules/names.hpp"
+
+namespace upsweep::cuda {
+namespace {
+
+using ops::Combine;
+
+/// The bits that one term may fill, so that `terms` of them fit in 63.
+std::int64_t term_precision(std::int64_t terms) { return 62 - bit_width(terms); }
+
+std::int64_t term_significand(DType type) { return type == DType::float64 ? 53 : 24; }
+
+/// The words of a float sum in fixed point. Each term is rounded by up to 2^-precision of the
+/// largest, and all of that together must stay within half of the promised 64 u.
+std::int64_t fixed_point_words(DType type, std::int64_t terms) {
+  return ceil_div(bit_width(terms) + term_significand(type) - 5,
+                  std::max<std::int64_t>(term_precision(terms), 1));
+}
+
+}  // namespace
+
+bool has_accumulator(const ops::ScatterProblem& p) {
+  if (p.rule == ops::Rule::product || needs_loop(p)) return false;
+  // Half a word counts a destination's infinities.
+  return !is_float_sum(p) ||
+         (fixed_point_words(p.type, p.length()) <= 2 && bit_width(p.length()) <= 32);
+}
+
+std::string float_types(const Scatter& scatter) {
+  return fmt::format("{}, {}", scatter.element(), term_name(scatter.problem.type));
+}
+
+Accumulator::Accumulator(const Scatter& scatter, std::int64_t most_terms, std::int64_t least_words)
+    : bytes(term_bytes(scatter.problem.type)) {
+  const ops::ScatterProblem& p = scatter.problem;
+  const std::string element = scatter.element();
+  if (is_float_sum(p)) {
+    const std::int64_t half_significand = p.type == DType::float16 ? 11 : 8;
+    precision = term_precision(most_terms);
+    significand = is_half(p.type) ? half_significand : term_significand(p.type);
+    words_needed = fixed_point_words(p.type, most_terms);
+    const std::int64_t words = std::max(words_needed, least_words);
+    name = fmt::format("FixedPointSum<{}, {}>", float_types(scatter), words);
+    bytes = 8 * words;
+    return;
+  }
+  switch (ops::traits_of(p.rule).combine) {
+    case Combine::add: name = fmt::format("IntegerSum<{}>", element); return;
+    case Combine::min:
+    case Combine::max:
+      name = fmt::format("GreatestKey<{}, {}>", element, rule_name(p, Grouping::tree).text());
+      return;
+    case Combine::replace:
+      name = fmt::format("LastUpdate<{}, {}>", element, element_name(scatter.offset));
+      bytes = 8;
+      return;
+    case Combine::multiply:
+    case Combine::affine:
+    case Combine::log_add_exp: break;
+  }
+  ops::fail_rule(p.rule);
+}
+
+}  // namespace upsweep::cuda
