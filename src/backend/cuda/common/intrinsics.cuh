@@ -49,6 +49,15 @@ inline void prefetch_to_l2(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+/// An address in global memory that the compiler may not derive anew from its terms, which for each
+/// step of a walk takes a dozen instructions in place of two.
+template <class T>
+T* opaque(T* address) {
+  asm("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+
 inline u64 load_relaxed(const u64* address) {
   u64 word;
   asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");

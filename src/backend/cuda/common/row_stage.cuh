@@ -34,13 +34,16 @@ class RowStage {
   }
 
   void store() const {
-    for_each_unit([](int, const Unit* shared, T* global) {
+    Unit units[items / vector];
+#pragma unroll
+    for (int k = 0; k < items / vector; ++k) units[k] = *shared_unit(k);
+    for_each_unit([&](int k, const Unit*, T* global) {
 #ifdef X_STCS
       if constexpr (sizeof(Unit) == 16)
-        __stcs(reinterpret_cast<uint4*>(global), *reinterpret_cast<const uint4*>(shared));
+        __stcs(reinterpret_cast<uint4*>(global), bit_cast<uint4>(units[k]));
       else
 #endif
-        *reinterpret_cast<Unit*>(global) = *shared;
+        *reinterpret_cast<Unit*>(global) = units[k];
     });
   }
 
@@ -107,18 +110,24 @@ class RowStage {
     const i64 length = tile.extents.length;
     const i64 position = tile.first_step() + step;
     const i64 row = Reversed ? length - 1 - mirror - position : position;
-    T* first = tensor_ + ((tile.first_slab + slab) * length + row) * tile.inner() +
-               tile.first_column + first_column();
-    const i64 slab_stride = length * tile.inner();
-    const i64 step_stride = Reversed ? -tile.inner() : tile.inner();
+    T* slab_start = opaque(tensor_ + ((tile.first_slab + slab) * length + row) * tile.inner() +
+                           tile.first_column + first_column());
+    T* global = slab_start;
+    constexpr int slab_stride = greater(row_stride / Tile::steps, 1);
     const int slabs_left = tile.slabs_left - slab;
     const int steps_left = tile.steps_left - step;
 #pragma unroll
     for (int k = 0; k < items / vector; ++k) {
       const int more_slabs = k * row_stride / Tile::steps;
       const int more_steps = k * row_stride % Tile::steps;
+      if (more_steps > 0) {
+        global += (Reversed ? -row_stride : row_stride) * tile.inner();
+        if constexpr (!one_column) global = opaque(global);
+      } else if (k > 0) {
+        global = slab_start = opaque(slab_start + slab_stride * length * tile.inner());
+      }
       if ((Tile::slabs == 1 || more_slabs < slabs_left) && more_steps < steps_left) {
-        visit(k, shared_unit(k), first + more_slabs * slab_stride + more_steps * step_stride);
+        visit(k, shared_unit(k), global);
       }
     }
   }

@@ -110,8 +110,9 @@ class NoStage {
     const int steps = tile_.holds(sequence) ? tile_.steps_left - chunk * items : 0;
     T* element = tensor_ + tile_.offset_of(sequence, Reversed ? length - 1 - step : step, length);
 #pragma unroll
-    for (int i = 0; i < items; ++i, element += Reversed ? -tile_.inner() : tile_.inner()) {
+    for (int i = 0; i < items; ++i) {
       if (i < steps) visit(i, *element);
+      element = opaque(element + (Reversed ? -tile_.inner() : tile_.inner()));
     }
   }
 

@@ -87,9 +87,11 @@ Tile Tile::for_loop(const Layout& layout, const TileTuning& tuning, std::int64_t
 }
 
 std::string Tile::name() const {
-  return fmt::format(
-      "Tile<{}, {}, {}, {}, {}>", items, chunks, slabs, columns,
-      std::clamp<std::int64_t>(resident_threads / round_up(threads(), warp_size), 1, 16));
+  // A block that nearly fits is worth a few registers.
+  const std::int64_t block = round_up(threads(), warp_size);
+  const std::int64_t blocks =
+      std::clamp<std::int64_t>((resident_threads + block / 4) / block, 1, 16);
+  return fmt::format("Tile<{}, {}, {}, {}, {}>", items, chunks, slabs, columns, blocks);
 }
 
 std::int64_t Tile::tiles() const {

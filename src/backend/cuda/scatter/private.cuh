@@ -23,7 +23,7 @@ struct PrivateTables {
 };
 
 template <class Rule, class T, class Indexing>
-__global__ void __launch_bounds__(scatter_threads, 4)
+__global__ void __launch_bounds__(scatter_threads, 2)
     total_chunks(const __grid_constant__ Indexing indexing,
                  const PrivateTables<typename Rule::Total> tables, const T* updates) {
   using Total = typename Rule::Total;

@@ -104,6 +104,11 @@ inline void wait_for_copies() { runtime->finish_copies(); }
 
 inline void prefetch_to_l2(const void*) {}
 
+template <class T>
+T* opaque(T* address) {
+  return address;
+}
+
 inline u64 load_relaxed(const u64* address) {
   runtime->count_poll();
   return *address;
