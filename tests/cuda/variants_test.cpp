@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <numeric>
 
 #include "backend/cuda/planner.hpp"
@@ -129,7 +128,8 @@ CudaTuning shrunk(Random& random, std::string_view variant) {
           {"reduce_thread_bytes", "16"},
           {"scan_column_threads", "64"},
           {"reduce_column_threads", "64"},
-          {"lead_bytes", pick<std::string_view>(random, {"0", "3000", "1000000000"})},
+          {"lead_bytes", pick<std::string_view>(random, {"3000", "1000000000"})},
+          {"scan_small_bytes", pick<std::string_view>(random, {"0", "1000000000"})},
           {"blocks", "1"},
           {"small_updates", pick<std::string_view>(random, {"0", "1000000"})},
           {"bin_items", "2"},

@@ -35,6 +35,13 @@ struct ExchangeApi {
     return std::unique_ptr<ManagedArray, ManagedArray::Release>(managed);
   }
 
+  /// Cheaper than `describe`, but valid only until Python code next runs.
+  nb::dlpack::dltensor view(nb::handle object) const {
+    nb::dlpack::dltensor array;
+    if (view_object(object.ptr(), &array) != 0) throw nb::python_error();
+    return array;
+  }
+
   void* cuda_stream(int index) const {
     void* stream = nullptr;
     if (current_stream(nb::device::cuda::value, index, &stream) != 0) throw nb::python_error();
@@ -47,7 +54,7 @@ struct ExchangeApi {
   void* allocate;
   int (*from_object)(void* object, ManagedArray** managed);
   void* to_object;
-  void* view_object;
+  int (*view_object)(void* object, nb::dlpack::dltensor* array);  ///< May be null.
   int (*current_stream)(int device_type, std::int32_t index, void** stream);
 };
 

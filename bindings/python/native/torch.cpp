@@ -17,7 +17,8 @@ namespace {
 struct Torch {
   explicit Torch(nb::handle torch)
       : tensor_type(torch.attr("Tensor")),
-        api(ExchangeApi::in(tensor_type.attr("__dlpack_c_exchange_api__"))) {
+        api(ExchangeApi::in(tensor_type.attr("__dlpack_c_exchange_api__"))),
+        empty_like(torch.attr("empty_like")) {
     for (const DType type : all_dtypes) {
       dtypes[static_cast<std::size_t>(type)] = torch.attr(std::string(name_of(type)).c_str());
     }
@@ -25,6 +26,7 @@ struct Torch {
 
   nb::object tensor_type;
   const ExchangeApi& api;
+  nb::object empty_like;
   std::array<nb::object, all_dtypes.size()> dtypes;
   nb::object is_cuda = tensor_type.attr("is_cuda").attr("__get__");
   nb::object requires_grad = tensor_type.attr("requires_grad").attr("__get__");
@@ -46,17 +48,22 @@ class TorchOperands {
         (to_write && torch_.has_tangent(object).is(Py_True))) {
       return false;
     }
-    const auto described = torch_.api.describe(object);
-    if (!is_dense(described->array)) return false;
-    if (tensors.empty()) index = described->array.device.device_id;
-    tensors.push_back(wrap_cuda_array(described->array));
+    const nb::dlpack::dltensor array = torch_.api.view(object);
+    if (!is_dense(array)) return false;
+    if (tensors.empty()) index = array.device.device_id;
+    tensors.push_back(wrap_cuda_array(array));
     return true;
   }
 
-  nb::object add_new(nb::handle like, DType type, const Shape& shape) {
-    nb::object array = torch_.new_empty(
-        like, shape_tuple(shape), nb::arg("dtype") = torch_.dtypes[static_cast<std::size_t>(type)]);
-    tensors.push_back(wrap_cuda_array(torch_.api.describe(array)->array));
+  /// `leader` is the first operand.
+  nb::object add_new(nb::handle leader, DType type, const Shape& shape) {
+    const bool is_alike = tensors[0].dtype() == type && tensors[0].shape() == shape;
+    nb::object array =
+        is_alike
+            ? torch_.empty_like(leader)
+            : torch_.new_empty(leader, shape_tuple(shape),
+                               nb::arg("dtype") = torch_.dtypes[static_cast<std::size_t>(type)]);
+    tensors.push_back(wrap_cuda_array(torch_.api.view(array)));
     return array;
   }
 
@@ -75,7 +82,9 @@ void use_torch(nb::handle torch) {
 
 nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::handle out,
                          const nb::dict& settings) {
-  if (known_torch == nullptr || inputs.size() != op.inputs.size()) return {};
+  if (known_torch == nullptr || known_torch->api.view_object == nullptr ||
+      inputs.size() != op.inputs.size())
+    return {};
   TorchOperands operands(*known_torch);
   for (const nb::handle input : inputs) {
     if (!operands.add(input, false)) return {};

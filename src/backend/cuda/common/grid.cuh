@@ -33,6 +33,7 @@ void block_stride(Offset begin, Offset end, u32 blocks, Load load, Use use) {
     decltype(load(first)) loaded[Items];
 #pragma unroll
     for (u32 i = 0; i < Items; ++i) loaded[i] = load(lesser<Offset>(first + i * Threads, end - 1));
+    issue_loads();
 #pragma unroll
     for (u32 i = 0; i < Items; ++i) {
       if (first + i * Threads < end) use(first + i * Threads, loaded[i]);

@@ -58,6 +58,10 @@ T* opaque(T* address) {
   return address;
 }
 
+/// Keeps ptxas from moving earlier loads down into the branches that use them, where each would
+/// wait for the one before. It moves none past a barrier, and this one waits for no other thread.
+inline void issue_loads() { __syncwarp(__activemask()); }
+
 inline u64 load_relaxed(const u64* address) {
   u64 word;
   asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");

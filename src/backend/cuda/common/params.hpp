@@ -118,7 +118,9 @@ inline constexpr int scatter_items = 4;
 /// The destinations that a block of the atomic route keeps in shared memory.
 inline constexpr int atomic_cache_size = 1024;
 
+/// The threads of a block that fills or empties bins, and such blocks on a multiprocessor.
 inline constexpr int bin_threads = 512;
+inline constexpr int bin_blocks = 2;
 inline constexpr int most_bin_bits = 11;
 
 // The sort

@@ -37,14 +37,8 @@ class RowStage {
     Unit units[items / vector];
 #pragma unroll
     for (int k = 0; k < items / vector; ++k) units[k] = *shared_unit(k);
-    for_each_unit([&](int k, const Unit*, T* global) {
-#ifdef X_STCS
-      if constexpr (sizeof(Unit) == 16)
-        __stcs(reinterpret_cast<uint4*>(global), bit_cast<uint4>(units[k]));
-      else
-#endif
-        *reinterpret_cast<Unit*>(global) = units[k];
-    });
+    for_each_unit(
+        [&](int k, const Unit*, T* global) { *reinterpret_cast<Unit*>(global) = units[k]; });
   }
 
   void read(int sequence, int chunk, T (&values)[items]) const {

@@ -11,10 +11,6 @@ constexpr std::int64_t most_items = 32;
 /// A look-back's radix is a tile's chunks, up to a warp. A smaller one would make its tree deep.
 constexpr std::int64_t least_chunks = 8;
 
-bool is_small(const Layout& layout, const TileTuning& tuning, std::int64_t element_bytes) {
-  return layout.outer * layout.length * layout.inner * element_bytes <= tuning.small_bytes;
-}
-
 std::int64_t strip_columns(std::int64_t inner, const TileTuning& tuning,
                            std::int64_t element_bytes) {
   // A row that starts anywhere in a sector wastes less of it on a wider strip.
@@ -31,6 +27,10 @@ std::int64_t strip_columns(std::int64_t inner, const TileTuning& tuning,
 }
 
 }  // namespace
+
+bool is_small(const Layout& layout, const TileTuning& tuning, std::int64_t element_bytes) {
+  return layout.outer * layout.length * layout.inner * element_bytes <= tuning.small_bytes;
+}
 
 std::string Access::name() const {
   return fmt::format("Access<{}, Staging({}), {}>", element, fmt::underlying(staging), vector);

@@ -16,6 +16,8 @@ struct Layout {
   std::int64_t inner;
 };
 
+bool is_small(const Layout& layout, const TileTuning& tuning, std::int64_t element_bytes);
+
 /// How a kernel reads or writes one operand.
 struct Access {
   std::string name() const;

@@ -18,7 +18,8 @@ constexpr TuningKey<TileTuning> scan_keys[] = {
     {"scan_direct_bytes", &TileTuning::direct_bytes, 0, 16},
     {"scan_slab_bytes", &TileTuning::slab_bytes, 64, 32 * KiB},
     {"prefetch_bytes", &TileTuning::prefetch_bytes, 0},
-    {"lead_bytes", &TileTuning::lead_bytes, 0},
+    {"lead_bytes", &TileTuning::lead_bytes},
+    {"lead_sequences", &TileTuning::lead_sequences, 0},
     {"scan_column_threads", &TileTuning::column_threads, 32, 512},
     {"scan_small_bytes", &TileTuning::small_bytes, 0},
 };
@@ -26,7 +27,7 @@ constexpr TuningKey<TileTuning> reduce_keys[] = {
     {"reduce_threads", &TileTuning::threads, 32, 512},
     {"reduce_thread_bytes", &TileTuning::thread_bytes, 16, 128},
     {"reduce_strip_bytes", &TileTuning::strip_bytes, 16, 256},
-    {"reduce_resident_threads", &TileTuning::resident_threads, 512, 2048},
+    {"reduce_resident_threads", &TileTuning::resident_threads, 512, 1024},
     {"reduce_column_threads", &TileTuning::column_threads, 32, 512},
     {"reduce_small_bytes", &TileTuning::small_bytes, 0},
     {"reduce_direct_bytes", &TileTuning::direct_bytes, 0, 16},

@@ -24,8 +24,10 @@ struct TileTuning {
   std::int64_t slab_bytes = 32 * KiB;
   /// How far ahead a scan's tiles fill the L2 cache.
   std::int64_t prefetch_bytes = 4 * MiB;
-  /// How far ahead of a scan's tiles other blocks total them. With 0, each tile totals itself.
-  std::int64_t lead_bytes = 0;
+  /// How far ahead of a scan's tiles other blocks total them. It is for so few sequences
+  /// that a tile would wait for its nearest neighbours.
+  std::int64_t lead_bytes = 8 * MiB;
+  std::int64_t lead_sequences = 31;
   /// The most threads of a tile of several columns that does not reach their ends.
   std::int64_t column_threads = 512;
   /// Tensors up to this size are bound by latency, and get tiles that cut it.
@@ -62,7 +64,7 @@ struct ScatterTuning {
   /// Positions take 64 bits from this count on.
   std::int64_t wide_offsets = std::int64_t{1} << 31;
   /// The blocks of each `Grid` on one multiprocessor.
-  std::int64_t blocks = 16;
+  std::int64_t blocks = 32;
   std::int64_t wave_blocks = 4;
 };
 

@@ -38,8 +38,9 @@ void add_tree_passes(const ReduceProblem& p, Builder& builder) {
     Layout layout = run;
     do {
       const std::int64_t bytes = is_first ? bytes_of(p.type) : rule.total_bytes;
-      const Tile tile =
-          Tile::for_tree(layout, tuning, bytes, Tile::items_for(layout, tuning, bytes));
+      Tile tile = Tile::for_tree(layout, tuning, bytes, Tile::items_for(layout, tuning, bytes));
+      // Tiles of 16-bit floats are half the size, so it takes more of them to keep the memory busy.
+      if (is_first && is_half(p.type)) tile.resident_threads += tile.resident_threads / 2;
       const Access input =
           is_first ? tile.access(element_name(p.type), bytes, builder.placement.alignment, tuning)
                    : tile.access(rule.type + "::Total", bytes, 16, tuning);

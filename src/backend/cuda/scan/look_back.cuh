@@ -42,12 +42,6 @@ struct Node {
         parts.words[i] = u32(seen.words[i]);
       }
       if (ready) return bit_cast<Total>(parts);
-#ifdef X_SLEEP
-      __nanosleep(X_SLEEP);
-#endif
-#ifdef X_NOWAIT
-      return bit_cast<Total>(parts);
-#endif
       seen = snapshot();
     }
   }

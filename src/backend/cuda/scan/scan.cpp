@@ -130,7 +130,11 @@ void add_tree_scan(const Scan& scan) {
 
   const std::int64_t blocks = tile.blocks_across() * tiles;
   const std::int64_t sequence_bytes = tile.items * tile.chunks * scan.inputs() * bytes_of(p.type);
-  const bool leads = tuning.lead_bytes > 0 && levels > 0 && !p.has_state;
+  // With one column, only one warp of a block looks back, and prefetching does as well. A final
+  // state may replace the initial one, which only the blocks that publish totals are known to have
+  // read.
+  const bool leads = levels > 0 && tile.columns > 1 && p.sequences() <= tuning.lead_sequences &&
+                     !p.has_state && !is_small(tile.layout, tuning, bytes_of(p.type));
   const std::int64_t lead =
       leads ? std::min(ceil_div(tuning.lead_bytes, tile.slabs * tile.columns * sequence_bytes),
                        blocks)

@@ -62,7 +62,8 @@ __global__ void __launch_bounds__(scatter_threads, 4)
     u32 slot = u32(part.destination);
     Offset owner = part.destination;
     if (!caches_all) {
-      slot = fibonacci_hash(slot) >> (32 - slot_bits);
+      // Neighbours stay neighbours, so that the flush of a row is coalesced.
+      slot = (slot + (fibonacci_hash(slot / warp_size) >> (32 - slot_bits))) % slots;
       owner = atomicCAS(&owners[slot], Indexing::invalid, part.destination);
     }
 #pragma unroll

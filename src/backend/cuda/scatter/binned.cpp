@@ -71,7 +71,7 @@ void add_binned_scatter(const Scatter& scatter, Builder& builder) {
   const std::int64_t tile = items * bin_threads;
   const std::int64_t tiles = ceil_div(bins.slab_updates, tile);
   const std::int64_t places = bins.count() * bins.capacity;
-  const Word overflow = builder.cleared_scratch(4);
+  const Word overflow = builder.cleared_scratch(8);
 
   builder.with_own_scratch([&] {
     const Word counts = builder.cleared_scratch(4 * bins.count());
@@ -85,19 +85,18 @@ void add_binned_scatter(const Scatter& scatter, Builder& builder) {
     const auto type = [&](const std::string& element) {
       return fmt::format("Bins<{}, {}>", element, with_positions);
     };
-    const std::int64_t resident = items > 8 ? 2 : 3;
+    const std::int64_t blocks = bin_blocks * builder.multiprocessors;
     builder.launch(
         {binned_header,
-         fmt::format("fill_bins<{}, {}, {}, {}>", type(word_name(bytes)), scatter.indexing, items,
-                     resident),
+         fmt::format("fill_bins<{}, {}, {}>", type(word_name(bytes)), scatter.indexing, items),
          tile * (4 + bytes + (with_positions ? 2 : 0)) + (std::int64_t{8} << bins.bin_bits)},
-        std::min(bins.slabs * tiles, resident * builder.multiprocessors), bin_threads,
+        std::min(bins.slabs * tiles, blocks), bin_threads,
         {scatter.arguments, arguments, ops::Role::updates});
     builder.launch({binned_header,
                     fmt::format("scatter_bins<{}, {}, {}>", bins.accumulator.name,
                                 type(scatter.element()), scatter.indexing),
                     round_up(bins.table_bytes(), 8 * KiB)},
-                   std::min(bins.count(), 2 * builder.multiprocessors), bin_threads,
+                   std::min(bins.count(), blocks), bin_threads,
                    {scatter.arguments, arguments, bins.accumulator.sources(), ops::Role::input,
                     ops::Role::output});
   });

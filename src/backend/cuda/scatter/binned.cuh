@@ -39,7 +39,7 @@ struct Bins {
   i64 granule_bits;
   i64 size;      ///< A bin's destinations.
   i64 capacity;  ///< A bin's room for updates.
-  u32* overflow;
+  u64* overflow;
   u32* counts;
   // Each is [slabs, bins, capacity]. Positions count from the start of their slab.
   u16* numbers;
@@ -49,8 +49,8 @@ struct Bins {
 
 /// A block takes tiles of one slab's updates. It sorts each by bin in shared memory, so that the
 /// updates for one bin leave side by side, and reserves their room with one atomic.
-template <class Bins, class Indexing, int Items, int Resident>
-__global__ void __launch_bounds__(bin_threads, Resident)
+template <class Bins, class Indexing, int Items>
+__global__ void __launch_bounds__(bin_threads, bin_blocks)
     fill_bins(const __grid_constant__ Indexing indexing, const Bins bins,
               const typename Bins::Element* updates) {
   using T = typename Bins::Element;
@@ -87,7 +87,7 @@ __global__ void __launch_bounds__(bin_threads, Resident)
       }
     };
 
-    const bool has_overflowed = threadIdx.x == 0 && __ldcg(bins.overflow) != 0;
+    const bool has_overflowed = threadIdx.x == 0 && load_relaxed(bins.overflow) != 0;
     Offset keys[Items];
 #pragma unroll
     for (int i = 0; i < Items; ++i) keys[i] = indexing.destination(position(i));
@@ -111,18 +111,30 @@ __global__ void __launch_bounds__(bin_threads, Resident)
     u32 total = 0;
     for_own_bins([&](int, u32 bin) { total += cursors[bin]; });
     u32 place = exclusive_block_sum<bin_threads>(total);
+    u32 filled[bins_per_thread];
+    for_own_bins([&](int k, u32 bin) {
+      filled[k] = atomicAdd(&bins.counts[slab * bins.per_slab() + bin], cursors[bin]);
+    });
+#ifdef X_PREFETCH
+    if (const u32 next = tile + gridDim.x; next < bins.slabs * tiles) {
+      const i64 at =
+          next / tiles * bins.slab_updates + next % tiles * tile_size + threadIdx.x * Items;
+      if (at < indexing.layout.count) {
+        prefetch_to_l2(updates + at);
+        if (Indexing::has_no_tuples) prefetch_to_l2(indexing.unit_indices + at);
+      }
+    }
+#endif
     bool overflows = false;
-    for_own_bins([&](int, u32 bin) {
+    for_own_bins([&](int k, u32 bin) {
       const u32 count = cursors[bin];
-      const u32 filled =
-          count == 0 ? 0 : atomicAdd(&bins.counts[slab * bins.per_slab() + bin], count);
-      overflows |= filled + count > bins.capacity;
-      shifts[bin] = bin * u32(bins.capacity) + filled - place;
+      overflows |= filled[k] + count > bins.capacity;
+      shifts[bin] = bin * u32(bins.capacity) + filled[k] - place;
       cursors[bin] = place;
       place += count;
     });
     if (__syncthreads_or(overflows) != 0) {
-      if (threadIdx.x == 0) *bins.overflow = 1;
+      if (threadIdx.x == 0) store_relaxed(bins.overflow, 1);
       return;
     }
 
@@ -148,7 +160,7 @@ __global__ void __launch_bounds__(bin_threads, Resident)
 
 /// A block takes one bin at a time, and a thread four adjacent updates of it.
 template <class Accumulator, class Bins, class Indexing>
-__global__ void __launch_bounds__(bin_threads, 2)
+__global__ void __launch_bounds__(bin_threads, bin_blocks)
     scatter_bins(const __grid_constant__ Indexing indexing, const Bins bins,
                  const Sources<typename Bins::Element> sources, const typename Bins::Element* data,
                  typename Bins::Element* output) {

@@ -35,6 +35,7 @@ struct Indexing {
   using Index = IndexType;
   using Offset = OffsetType;
   static constexpr Offset invalid = ~Offset{0};
+  static constexpr bool has_no_tuples = TupleSize == no_tuples;
   static constexpr bool along_last_axis = Axis == Rank - 1;
 
   struct Coordinates {

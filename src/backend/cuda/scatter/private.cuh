@@ -54,6 +54,7 @@ __global__ void __launch_bounds__(scatter_threads, 2)
       const Offset position = origin + step * inner;
       loaded[i] = {indexing.slot(position, step), load_streaming(updates + position)};
     }
+    issue_loads();
     u32 bad = 0;
 #pragma unroll
     for (u32 i = 0; i < batch; ++i) {

@@ -58,7 +58,8 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
       has_few_blocks ? std::clamp<std::int64_t>(4 / bytes_of(p.type), 1, widest) : widest;
   for (std::int64_t level = 1; level <= levels; ++level) {
     builder.launch_strided({sorted_header, fmt::format("total_blocks<{}>", types(narrow))},
-                           places(level) * scatter.width / narrow, 1, {arguments(narrow), level});
+                           places(level) * scatter.width / narrow, 1, {arguments(narrow), level},
+                           has_few_blocks ? Grid::several_waves : Grid::one_wave);
   }
 
   const Arguments common = arguments(widest);

@@ -109,6 +109,8 @@ T* opaque(T* address) {
   return address;
 }
 
+inline void issue_loads() {}
+
 inline u64 load_relaxed(const u64* address) {
   runtime->count_poll();
   return *address;
