@@ -130,6 +130,7 @@ CudaTuning shrunk(Random& random, std::string_view variant) {
           {"reduce_column_threads", "64"},
           {"lead_bytes", pick<std::string_view>(random, {"3000", "1000000000"})},
           {"scan_small_bytes", pick<std::string_view>(random, {"0", "1000000000"})},
+          {"reduce_node_bytes", pick<std::string_view>(random, {"0", "1000000"})},
           {"blocks", "1"},
           {"small_updates", pick<std::string_view>(random, {"0", "1000000"})},
           {"bin_items", "2"},

@@ -55,14 +55,9 @@ class TorchOperands {
     return true;
   }
 
-  /// `leader` is the first operand.
-  nb::object add_new(nb::handle leader, DType type, const Shape& shape) {
-    const bool is_alike = tensors[0].dtype() == type && tensors[0].shape() == shape;
-    nb::object array =
-        is_alike
-            ? torch_.empty_like(leader)
-            : torch_.new_empty(leader, shape_tuple(shape),
-                               nb::arg("dtype") = torch_.dtypes[static_cast<std::size_t>(type)]);
+  /// `inputs` are the first operands.
+  nb::object add_new(const nb::tuple& inputs, DType type, const Shape& shape) {
+    nb::object array = new_array(inputs, type, shape);
     tensors.push_back(wrap_cuda_array(torch_.api.view(array)));
     return array;
   }
@@ -71,6 +66,17 @@ class TorchOperands {
   int index = 0;
 
  private:
+  /// Each argument that PyTorch need not parse saves about half a microsecond.
+  nb::object new_array(const nb::tuple& inputs, DType type, const Shape& shape) const {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (tensors[i].dtype() == type && tensors[i].shape() == shape)
+        return torch_.empty_like(inputs[i]);
+    }
+    if (tensors[0].dtype() == type) return torch_.new_empty(inputs[0], shape_tuple(shape));
+    return torch_.new_empty(inputs[0], shape_tuple(shape),
+                            nb::arg("dtype") = torch_.dtypes[static_cast<std::size_t>(type)]);
+  }
+
   const Torch& torch_;
 };
 
@@ -90,11 +96,10 @@ nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::h
     if (!operands.add(input, false)) return {};
   }
   const std::vector<Input> borrowed(operands.tensors.begin(), operands.tensors.end());
-  const nb::object leader = inputs[0];
 
   nb::object scratch;
   CallbackAllocator allocator([&](std::size_t bytes) {
-    scratch = operands.add_new(leader, DType::uint8, {static_cast<std::int64_t>(bytes)});
+    scratch = operands.add_new(inputs, DType::uint8, {static_cast<std::int64_t>(bytes)});
     return experimental::device_pointer(operands.tensors.back());
   });
   const backend::CallContext context{.stream = known_torch->api.cuda_stream(operands.index),
@@ -107,7 +112,7 @@ nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::h
   if (out.is_none()) {
     const ops::Lowered lowered = api::lower(call);
     for (const ops::Port& port : op.outputs) {
-      results.append(operands.add_new(leader, lowered.output_type, lowered.shape_of(port)));
+      results.append(operands.add_new(inputs, lowered.output_type, lowered.shape_of(port)));
     }
   } else {
     results = nb::list(nb::isinstance<nb::tuple>(out) ? nb::borrow(out) : nb::make_tuple(out));

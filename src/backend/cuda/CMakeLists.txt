@@ -16,8 +16,6 @@ set_source_files_properties(${runtime} PROPERTIES UNITY_GROUP runtime)
 set_target_properties(cuda_backend PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_include_directories(cuda_backend PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(cuda_backend PRIVATE fmt::fmt)
-# A call's time goes to the driver, so build time matters more here than speed.
-target_compile_options(cuda_backend PRIVATE -O1)
 
 find_package(Threads REQUIRED)
 target_sources(upsweep PRIVATE $<TARGET_OBJECTS:cuda_backend>)

@@ -64,6 +64,10 @@ Tile Tile::for_tree(const Layout& layout, const TileTuning& tuning, std::int64_t
   }
   tile.chunks = std::min(all_chunks, needed);
   tile.slabs = all_chunks / tile.chunks;
+  // Only a tile of one slab can be copied as a span, which odd rows need.
+  const bool is_odd = layout.inner > 1 && layout.inner * element_bytes % 8 != 0;
+  if (is_odd && tile.columns == layout.inner && tile.chunks * tile.columns >= 2 * warp_size)
+    tile.slabs = 1;
   // Threads that short sequences leave over take more columns, where there are no more slabs.
   while (tile.slabs >= 2 * layout.outer && 2 * tile.columns <= layout.inner) {
     tile.slabs /= 2;
@@ -87,10 +91,10 @@ Tile Tile::for_loop(const Layout& layout, const TileTuning& tuning, std::int64_t
 }
 
 std::string Tile::name() const {
-  // A block that nearly fits is worth a few registers.
   const std::int64_t block = round_up(threads(), warp_size);
-  const std::int64_t blocks =
-      std::clamp<std::int64_t>((resident_threads + block / 4) / block, 1, 16);
+  std::int64_t blocks = std::clamp<std::int64_t>(resident_threads / block, 1, 16);
+  // One more block is worth a few registers, while that leaves each thread 56 of them.
+  if (blocks < 4 && (blocks + 1) * block * 56 <= 64 * KiB) ++blocks;
   return fmt::format("Tile<{}, {}, {}, {}, {}>", items, chunks, slabs, columns, blocks);
 }
 

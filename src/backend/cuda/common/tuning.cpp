@@ -28,6 +28,7 @@ constexpr TuningKey<TileTuning> reduce_keys[] = {
     {"reduce_thread_bytes", &TileTuning::thread_bytes, 16, 128},
     {"reduce_strip_bytes", &TileTuning::strip_bytes, 16, 256},
     {"reduce_resident_threads", &TileTuning::resident_threads, 512, 1024},
+    {"reduce_node_bytes", &TileTuning::node_bytes, 0},
     {"reduce_column_threads", &TileTuning::column_threads, 32, 512},
     {"reduce_small_bytes", &TileTuning::small_bytes, 0},
     {"reduce_direct_bytes", &TileTuning::direct_bytes, 0, 16},

@@ -27,7 +27,9 @@ struct TileTuning {
   /// How far ahead of a scan's tiles other blocks total them. It is for so few sequences
   /// that a tile would wait for its nearest neighbours.
   std::int64_t lead_bytes = 8 * MiB;
-  std::int64_t lead_sequences = 31;
+  std::int64_t lead_sequences = 64;
+  /// The most that the nodes of a reduction's look-back may take.
+  std::int64_t node_bytes = MiB;
   /// The most threads of a tile of several columns that does not reach their ends.
   std::int64_t column_threads = 512;
   /// Tensors up to this size are bound by latency, and get tiles that cut it.

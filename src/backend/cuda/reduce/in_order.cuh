@@ -3,6 +3,7 @@
 // The plain loop: one thread walks through each sequence. The kernels differ in how they keep its
 // loads coalesced.
 
+#include "common/columns.cuh"
 #include "common/stage.cuh"
 #include "rules/rules.cuh"
 
@@ -60,40 +61,47 @@ __global__ void __launch_bounds__(loop_threads)
   }
 }
 
-/// For many columns. A thread walks down `Size` of them, where they lie.
-template <class Rule, class In, class Out, int Size>
-__global__ void __launch_bounds__(loop_threads)
+/// For many columns. A thread walks down a few of them, where they lie.
+template <class Rule, class In, class Out, int Size, int Groups>
+__global__ void __launch_bounds__(loop_threads,
+                                  sizeof(typename Rule::Total) * Size * Groups > 32 ? 2 : 3)
     reduce_columns(const In* input, Out* output, const Extents extents) {
-  constexpr int batch = 8;
+  constexpr int batch = lesser(16 / Groups, 8);
   wait_for_previous_kernel();
-  const i64 sequence = (i64(blockIdx.x) * blockDim.x + threadIdx.x) * Size;
+  const ThreadColumns<Size, Groups> columns(extents);
   const i64 length = extents.length;
-  const i64 inner = extents.inner;
-  if (sequence >= extents.outer * inner) return;
-  input += sequence + sequence / inner * (length - 1) * inner;
 
-  typename Rule::Total totals[Size];
+  typename Rule::Total totals[Groups][Size];
 #pragma unroll
-  for (auto& total : totals) total = Rule::identity();
+  for (int i = 0; i < Groups * Size; ++i) totals[i / Size][i % Size] = Rule::identity();
   for (i64 first = 0; first < length; first += batch) {
     const int steps = int(lesser<i64>(length - first, batch));
-    Vector<In, Size> x[batch] = {};
+    Vector<In, Size> x[batch][Groups] = {};
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
-      if (i < steps) x[i] = *reinterpret_cast<const Vector<In, Size>*>(input + (first + i) * inner);
+      if (i >= steps) break;
+      const In* row = input + (first + i) * extents.inner;
+      columns.for_each([&](int g, i64, i64 start) {
+        x[i][g] = *reinterpret_cast<const Vector<In, Size>*>(row + start);
+      });
     }
+    issue_loads();
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
       if (i >= steps) break;
 #pragma unroll
-      for (int c = 0; c < Size; ++c)
-        totals[c] = Rule::step(totals[c], typename Rule::Term(x[i][c]));
+      for (int k = 0; k < Groups * Size; ++k) {
+        auto& total = totals[k / Size][k % Size];
+        total = Rule::step(total, typename Rule::Term(x[i][k / Size][k % Size]));
+      }
     }
   }
-  Vector<Out, Size> results;
+  columns.for_each([&](int g, i64 sequence, i64) {
+    Vector<Out, Size> results;
 #pragma unroll
-  for (int c = 0; c < Size; ++c) results[c] = Rule::template finish<Out>(totals[c], length);
-  *reinterpret_cast<Vector<Out, Size>*>(output + sequence) = results;
+    for (int c = 0; c < Size; ++c) results[c] = Rule::template finish<Out>(totals[g][c], length);
+    *reinterpret_cast<Vector<Out, Size>*>(output + sequence) = results;
+  });
 }
 
 /// The offset of the `flat`-th element of the first `rank` axes, in row-major order.

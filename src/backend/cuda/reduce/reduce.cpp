@@ -1,4 +1,5 @@
 #include "backend/common/variants.hpp"
+#include "backend/cuda/common/look_back.hpp"
 #include "backend/cuda/common/loop.hpp"
 #include "backend/cuda/planner.hpp"
 #include "backend/cuda/rules/names.hpp"
@@ -9,21 +10,33 @@ namespace {
 using ops::ReduceProblem;
 using ops::Role;
 
+bool is_exact(const ReduceProblem& p) {
+  return !is_float(p.type) || !ops::traits_of(p.rule).rounds();
+}
+
 /// Results are clamped to their type, so a bool is not just a byte here.
 std::string result_name(const ReduceProblem& p) {
   return p.output_type == DType::boolean ? "bool" : element_name(p.output_type);
 }
 
-/// Each run of reduced axes, the innermost first, as what is left once those before it are reduced.
+/// Each run of reduced axes, as what is left once those before it are reduced. The innermost comes
+/// first, or where the order changes no result, the longest, which leaves the fewest totals.
 std::vector<Layout> reduced_runs(const ReduceProblem& p) {
-  std::vector<Layout> runs;
-  std::int64_t inner = 1;
+  std::vector<std::size_t> axes;
   for (std::size_t axis = p.extents.rank(); axis-- > 0;) {
-    if (p.reduced(axis)) {
-      runs.push_back({extent_product(p.extents, 0, axis), p.extents[axis], inner});
-    } else {
-      inner *= p.extents[axis];
-    }
+    if (p.reduced(axis)) axes.push_back(axis);
+  }
+  if (is_exact(p)) {
+    std::ranges::stable_sort(axes, std::greater(),
+                             [&](std::size_t axis) { return p.extents[axis]; });
+  }
+  std::vector<Layout> runs;
+  std::vector<std::int64_t> left(p.extents.begin(), p.extents.end());
+  for (const std::size_t axis : axes) {
+    const Shape shape{std::span<const std::int64_t>(left)};
+    runs.push_back({extent_product(shape, 0, axis), shape[axis],
+                    extent_product(shape, axis + 1, shape.rank())});
+    left[axis] = 1;
   }
   return runs;
 }
@@ -39,23 +52,28 @@ void add_tree_passes(const ReduceProblem& p, Builder& builder) {
     do {
       const std::int64_t bytes = is_first ? bytes_of(p.type) : rule.total_bytes;
       Tile tile = Tile::for_tree(layout, tuning, bytes, Tile::items_for(layout, tuning, bytes));
-      // Tiles of 16-bit floats are half the size, so it takes more of them to keep the memory busy.
-      if (is_first && is_half(p.type)) tile.resident_threads += tile.resident_threads / 2;
       const Access input =
           is_first ? tile.access(element_name(p.type), bytes, builder.placement.alignment, tuning)
                    : tile.access(rule.type + "::Total", bytes, 16, tuning);
-      layout.length = tile.tiles();
+      // Tiles of 16-bit floats are half the size, so it takes more of them to keep the memory busy.
+      // A span needs too many registers for that.
+      if (is_first && is_half(p.type) && input.staging != Staging::span)
+        tile.resident_threads += tile.resident_threads / 2;
+      // A look-back saves the next pass, unless its nodes are so many that they need clearing.
+      LookBack look_back(tile, rule.total_bytes);
+      if (look_back.bytes > tuning.node_bytes) look_back = {};
+      layout.length = look_back.levels > 0 ? 1 : tile.tiles();
       const bool is_last = layout.length == 1 && &run == &runs.back();
       const Word to =
           is_last ? Word(Role::output)
                   : builder.scratch(layout.outer * layout.length * layout.inner * rule.total_bytes);
       const std::string name =
-          fmt::format("reduce_tree<{}, {}, {}, {}>",
+          fmt::format("reduce_tree<{}, {}, {}, {}, {}>",
                       is_first ? rule.text() : fmt::format("OfTotals<{}>", rule.type), tile.name(),
-                      input.name(), is_last ? result_name(p) : "Unfinished");
+                      input.name(), is_last ? result_name(p) : "Unfinished", look_back.levels);
       builder.launch({"reduce/tree.cuh", name, tile.stage_bytes(input)},
                      tile.blocks_across() * tile.tiles(), tile.threads(),
-                     {from, to, tile.extents(tile.tiles()), p.length});
+                     {from, to, tile.extents(tile.tiles()), p.length, look_back.reserve(builder)});
       from = to;
       is_first = false;
     } while (layout.length > 1);
@@ -92,11 +110,11 @@ void add_slab_reduction(const ReduceProblem& p, Builder& builder) {
 
 void add_column_reduction(const ReduceProblem& p, Builder& builder) {
   const Layout layout = reduced_runs(p)[0];
-  const std::int64_t vector = column_vector(layout, bytes_of(p.output_type), builder);
-  builder.launch(
-      {"reduce/in_order.cuh", fmt::format("reduce_columns<{}, {}>", loop_parameters(p), vector)},
-      ceil_div(p.sequences / vector, loop_threads), loop_threads,
-      {Role::input, Role::output, layout.extents()});
+  const ThreadColumns columns(layout, bytes_of(p.output_type), builder);
+  const std::string name =
+      fmt::format("reduce_columns<{}, {}, {}>", loop_parameters(p), columns.size, columns.groups);
+  builder.launch({"reduce/in_order.cuh", name}, columns.blocks, loop_threads,
+                 {Role::input, Role::output, layout.extents()});
 }
 
 /// As `StridedAxes` in params.hpp.
@@ -128,9 +146,7 @@ struct Reduce {
            (ops::traits_of(problem.rule).combine != ops::Combine::log_add_exp ||
             problem.length <= ops::short_sequence_limit);
   }
-  bool may_loop() const {
-    return must_loop() || !is_float(problem.type) || !ops::traits_of(problem.rule).rounds();
-  }
+  bool may_loop() const { return must_loop() || is_exact(problem); }
   bool may_loop_one_run() const { return may_loop() && runs.size() == 1; }
 
   const ReduceProblem& problem;
@@ -151,7 +167,7 @@ constexpr backend::Variant<Reduce, void (*)(const ReduceProblem&, Builder&)> red
      [](const Reduce& r) {
        return suits_columns(r.runs[0], bytes_of(r.problem.type), r.builder.multiprocessors);
      }},
-    {"tree", "each pass totals tiles by a pairwise tree", add_tree_passes,
+    {"tree", "blocks total tiles by a pairwise tree", add_tree_passes,
      [](const Reduce& r) { return !r.must_loop(); }, backend::always},
     {"in_order", "a block copies its sequences tile by tile, and a thread walks through each",
      add_loop_reduction, [](const Reduce& r) { return r.may_loop_one_run(); }, backend::always},

@@ -2,18 +2,20 @@
 
 // One pass of a pairwise tree. A thread totals one chunk, and butterflies total the chunks of each
 // sequence in the tile. The output is [outer, tiles, inner]: totals for the next pass, or results.
+// With `Levels` of look-back, a sequence's last tile totals them all, and the output has only that.
 
+#include "common/look_back.cuh"
 #include "common/stage.cuh"
-#include "common/warp.cuh"
 #include "rules/rules.cuh"
 
 /// As the `Out` of a pass that is not the last.
 struct Unfinished;
 
 /// `count` is the number of terms in each of the whole reduction's sequences.
-template <class Rule, class Tile, class Input, class Out>
+template <class Rule, class Tile, class Input, class Out, int Levels>
 __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
-    reduce_tree(typename Input::Element* input, void* output, const Extents extents, i64 count) {
+    reduce_tree(typename Input::Element* input, void* output, const Extents extents, i64 count,
+                const Nodes<typename Rule::Total> nodes) {
   using Term = typename Rule::Term;
   using Total = typename Rule::Total;
   constexpr int items = Tile::items;
@@ -63,8 +65,23 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     total = warp_tree<Rule, warps>(warp_totals[sequence][chunk % warps]);
   }
 
+  if constexpr (Levels > 0) {
+    __shared__ Total left[Tile::sequences][Levels * log2_of(lanes)];
+    look_back<Rule, lanes, Levels>(
+        tile.holds(sequence) ? nodes.first + tile.offset_of(sequence) * nodes.per_sequence
+                             : nullptr,
+        u32(nodes.epoch), u32(extents.tiles), u32(tile.index),
+        tile.is_last() ? Task::both : Task::total, total, left[sequence]);
+    if (!tile.is_last()) return;
+    __syncwarp();
+    for (u32 bits = u32(tile.index); bits != 0; bits &= bits - 1) {
+      total = Rule::combine(left[sequence][__ffs(bits) - 1], total);
+    }
+  }
+
   if (chunk != 0 || !tile.holds(sequence)) return;
-  const i64 offset = tile.offset_of(sequence, tile.index, extents.tiles);
+  const i64 offset =
+      Levels > 0 ? tile.offset_of(sequence) : tile.offset_of(sequence, tile.index, extents.tiles);
   if constexpr (is_same<Out, Unfinished>) {
     static_cast<Total*>(output)[offset] = total;
   } else {

@@ -3,6 +3,7 @@
 // The plain loop: one thread walks through each sequence, with the state in a register. The kernels
 // differ in how they keep its accesses coalesced.
 
+#include "common/columns.cuh"
 #include "scan/operands.cuh"
 
 template <class Rule, class Operands>
@@ -127,49 +128,57 @@ __global__ void __launch_bounds__(loop_threads)
   output.store();
 }
 
-/// For many columns. A thread walks down `Size` of them, where they lie.
-template <class Rule, class Operands, int Size>
-__global__ void __launch_bounds__(loop_threads)
+/// For many columns. A thread walks down a few of them, where they lie.
+template <class Rule, class Operands, int Size, int Groups>
+__global__ void __launch_bounds__(loop_threads, 4)
     scan_columns(const Operands operands, const Extents extents) {
   using Ins = Vector<typename Operands::In, Size>;
   using Outs = Vector<typename Operands::Out, Size>;
-  constexpr int batch = Rule::has_coefficient && sizeof(Ins) > 8 ? 4 : 8;
+  constexpr int batch = Rule::has_coefficient && sizeof(Ins) > 8 ? 4 : lesser(16 / Groups, 8);
   wait_for_previous_kernel();
-  const i64 sequence = (i64(blockIdx.x) * blockDim.x + threadIdx.x) * Size;
+  const ThreadColumns<Size, Groups> columns(extents);
   const i64 length = extents.length;
-  const i64 inner = extents.inner;
-  if (sequence >= extents.outer * inner) return;
-  const i64 start = sequence + sequence / inner * (length - 1) * inner;
-  const auto at = [&](bool backwards, i64 step) {
-    return start + (backwards ? length - 1 - step : step) * inner;
+  const auto row = [&](bool backwards, i64 step) {
+    return (backwards ? length - 1 - step : step) * extents.inner;
   };
 
-  ScanLoop<Rule, Operands> loops[Size];
+  ScanLoop<Rule, Operands> loops[Groups][Size];
+  columns.for_each([&](int g, i64 sequence, i64) {
 #pragma unroll
-  for (int c = 0; c < Size; ++c) loops[c].start(operands, sequence + c);
+    for (int c = 0; c < Size; ++c) loops[g][c].start(operands, sequence + c);
+  });
   for (i64 first = 0; first < length; first += batch) {
     const int steps = int(lesser<i64>(length - first, batch));
-    Ins x[batch] = {};
-    Ins a[batch] = {};
+    Ins x[batch][Groups] = {};
+    Ins a[batch][Groups] = {};
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
       if (i >= steps) break;
-      const i64 from = at(Operands::reads_backwards, first + i);
-      x[i] = *reinterpret_cast<const Ins*>(operands.input + from);
-      if (Rule::has_coefficient) a[i] = *reinterpret_cast<const Ins*>(operands.coefficient + from);
+      columns.for_each([&](int g, i64, i64 start) {
+        const i64 from = start + row(Operands::reads_backwards, first + i);
+        x[i][g] = *reinterpret_cast<const Ins*>(operands.input + from);
+        if (Rule::has_coefficient)
+          a[i][g] = *reinterpret_cast<const Ins*>(operands.coefficient + from);
+      });
     }
+    issue_loads();
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
       if (i >= steps) break;
-      Outs results;
+      columns.for_each([&](int g, i64, i64 start) {
+        Outs results;
 #pragma unroll
-      for (int c = 0; c < Size; ++c) {
-        results[c] = loops[c].step(term_of<Rule>(x[i][c], [&] { return a[i][c]; }), first + i == 0);
-      }
-      *reinterpret_cast<Outs*>(operands.output + at(Operands::writes_backwards, first + i)) =
-          results;
+        for (int c = 0; c < Size; ++c) {
+          results[c] = loops[g][c].step(term_of<Rule>(x[i][g][c], [&] { return a[i][g][c]; }),
+                                        first + i == 0);
+        }
+        const i64 to = start + row(Operands::writes_backwards, first + i);
+        *reinterpret_cast<Outs*>(operands.output + to) = results;
+      });
     }
   }
+  columns.for_each([&](int g, i64 sequence, i64) {
 #pragma unroll
-  for (int c = 0; c < Size; ++c) loops[c].end(operands, sequence + c);
+    for (int c = 0; c < Size; ++c) loops[g][c].end(operands, sequence + c);
+  });
 }

@@ -4,8 +4,8 @@
 // aligned block of chunks to its left, and the chunk's thread needs the pairwise totals of those
 // blocks. Those within the tile come from Blelloch's upsweep, and the rest from earlier tiles.
 
+#include "common/look_back.cuh"
 #include "common/tile.cuh"
-#include "scan/look_back.cuh"
 
 /// Within each aligned group of `Width` lanes, each leaves in `cell` the pairwise total of the
 /// largest aligned block of lanes that ends with it.

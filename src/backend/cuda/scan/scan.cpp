@@ -1,6 +1,7 @@
 #include "backend/cuda/scan/scan.hpp"
 
 #include "backend/common/variants.hpp"
+#include "backend/cuda/common/look_back.hpp"
 #include "backend/cuda/common/loop.hpp"
 #include "backend/cuda/planner.hpp"
 #include "backend/cuda/rules/names.hpp"
@@ -13,7 +14,11 @@ using ops::Rule;
 using ops::ScanProblem;
 
 struct Scan {
-  Layout layout() const { return {problem.outer, problem.length, problem.inner}; }
+  Layout layout() const {
+    // Single steps lie side by side, whatever the other extents.
+    if (problem.length == 1) return {problem.sequences(), 1, 1};
+    return {problem.outer, problem.length, problem.inner};
+  }
   /// What one step counts as in shared memory. A scan that widens stages its input apart, which
   /// matters only if that is half as wide as the output.
   std::int64_t step_bytes() const {
@@ -76,29 +81,30 @@ void add_loop_scan(const Scan& scan) {
 void add_slab_scan(const Scan& scan) {
   Builder& builder = scan.builder;
   const ScanProblem& p = scan.problem;
-  const std::int64_t group = slab_group(scan.layout(), scan.slab_step_bytes(), builder.tuning.scan,
-                                        builder.multiprocessors);
+  const Layout layout = scan.layout();
+  const std::int64_t group =
+      slab_group(layout, scan.slab_step_bytes(), builder.tuning.scan, builder.multiprocessors);
   const auto room = [&](DType type) {
-    return round_up(group * p.length * p.inner * bytes_of(type), 16) + 16;
+    return round_up(group * layout.length * layout.inner * bytes_of(type), 16) + 16;
   };
   const std::int64_t output_start = scan.shares_slabs() ? 0 : scan.inputs() * room(p.type);
   const std::int64_t bytes =
       std::max(scan.inputs() * room(p.type), output_start + room(p.output_type));
   const std::string name =
       fmt::format("scan_slabs<{}, {}>", rule_name(p, Grouping::loop).text(), scan.operands_name());
-  builder.launch({"scan/in_order.cuh", name, round_up(bytes, 2 * KiB)}, ceil_div(p.outer, group),
-                 loop_threads,
+  builder.launch({"scan/in_order.cuh", name, round_up(bytes, 2 * KiB)},
+                 ceil_div(layout.outer, group), loop_threads,
                  {scan.operands, scan.layout().extents(), group, room(p.type), output_start});
 }
 
 void add_column_scan(const Scan& scan) {
   const ScanProblem& p = scan.problem;
-  const std::int64_t vector = column_vector(scan.layout(), bytes_of(p.output_type), scan.builder);
+  const ThreadColumns columns(scan.layout(), bytes_of(p.output_type), scan.builder);
   const std::string name =
-      fmt::format("scan_columns<{}, {}, {}>", rule_name(p, Grouping::loop).text(),
-                  scan.operands_name(), vector);
-  scan.builder.launch({"scan/in_order.cuh", name}, ceil_div(p.sequences() / vector, loop_threads),
-                      loop_threads, {scan.operands, scan.layout().extents()});
+      fmt::format("scan_columns<{}, {}, {}, {}>", rule_name(p, Grouping::loop).text(),
+                  scan.operands_name(), columns.size, columns.groups);
+  scan.builder.launch({"scan/in_order.cuh", name}, columns.blocks, loop_threads,
+                      {scan.operands, scan.layout().extents()});
 }
 
 std::int64_t tree_items(const Scan& scan, const TileTuning& tuning) {
@@ -120,20 +126,13 @@ void add_tree_scan(const Scan& scan) {
   const RuleName rule = rule_name(p, Grouping::tree);
 
   const std::int64_t tiles = tile.tiles();
-  const std::int64_t radix = std::min<std::int64_t>(tile.chunks, warp_size);
-  std::int64_t levels = 0;
-  std::int64_t nodes = 0;
-  for (std::int64_t span = 1; span < tiles; span *= radix, ++levels) nodes += tiles / span;
-  // Each word of a total has a flag as wide as itself.
-  const Word epoch =
-      levels > 0 ? builder.look_back_epoch(p.sequences() * nodes * 2 * rule.total_bytes) : Word();
-
+  const LookBack look_back(tile, rule.total_bytes);
   const std::int64_t blocks = tile.blocks_across() * tiles;
   const std::int64_t sequence_bytes = tile.items * tile.chunks * scan.inputs() * bytes_of(p.type);
   // With one column, only one warp of a block looks back, and prefetching does as well. A final
   // state may replace the initial one, which only the blocks that publish totals are known to have
   // read.
-  const bool leads = levels > 0 && tile.columns > 1 && p.sequences() <= tuning.lead_sequences &&
+  const bool leads = tiles > 1 && tile.columns > 1 && p.sequences() <= tuning.lead_sequences &&
                      !p.has_state && !is_small(tile.layout, tuning, bytes_of(p.type));
   const std::int64_t lead =
       leads ? std::min(ceil_div(tuning.lead_bytes, tile.slabs * tile.columns * sequence_bytes),
@@ -144,12 +143,12 @@ void add_tree_scan(const Scan& scan) {
 
   const bool may_resume = p.rule == Rule::affine;
   const Word resume_points = may_resume ? builder.cleared_scratch(16 * p.sequences()) : Word();
-  builder.launch(
-      {"scan/tree.cuh", fmt::format("scan_tree<{}, {}, {}>", rule.text(), stages.names, levels),
-       stages.bytes},
-      blocks * (leads ? 2 : 1), tile.threads(),
-      {scan.operands, tile.extents(tiles), Base::nodes, nodes, epoch, tiles_ahead, lead,
-       resume_points, scan.condition.arguments()});
+  builder.launch({"scan/tree.cuh",
+                  fmt::format("scan_tree<{}, {}, {}>", rule.text(), stages.names, look_back.levels),
+                  stages.bytes},
+                 blocks * (leads ? 2 : 1), tile.threads(),
+                 {scan.operands, tile.extents(tiles), look_back.reserve(builder), tiles_ahead, lead,
+                  resume_points, scan.condition.arguments()});
   if (may_resume) {
     constexpr std::int64_t threads = 64;
     builder.launch({"scan/tree.cuh",
@@ -164,7 +163,7 @@ bool may_loop(const Scan& scan) { return scan.problem.in_order || !is_float(scan
 constexpr backend::Variant<Scan, void (*)(const Scan&)> scan_table[] = {
     {"slabs", "a block holds short sequences whole, and a thread walks through each", add_slab_scan,
      [](const Scan& s) {
-       return may_loop(s) && fits_slabs(s.layout(), s.slab_step_bytes(), s.builder.tuning.scan);
+       return may_loop(s) && fits_slabs(s.layout(), s.step_bytes(), s.builder.tuning.scan);
      },
      [](const Scan& s) { return suits_slabs(s.layout(), bytes_of(s.problem.type)); }},
     {"columns", "there are many columns, and a thread walks down a few of them", add_column_scan,

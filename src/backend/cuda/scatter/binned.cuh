@@ -115,16 +115,6 @@ __global__ void __launch_bounds__(bin_threads, bin_blocks)
     for_own_bins([&](int k, u32 bin) {
       filled[k] = atomicAdd(&bins.counts[slab * bins.per_slab() + bin], cursors[bin]);
     });
-#ifdef X_PREFETCH
-    if (const u32 next = tile + gridDim.x; next < bins.slabs * tiles) {
-      const i64 at =
-          next / tiles * bins.slab_updates + next % tiles * tile_size + threadIdx.x * Items;
-      if (at < indexing.layout.count) {
-        prefetch_to_l2(updates + at);
-        if (Indexing::has_no_tuples) prefetch_to_l2(indexing.unit_indices + at);
-      }
-    }
-#endif
     bool overflows = false;
     for_own_bins([&](int k, u32 bin) {
       const u32 count = cursors[bin];
@@ -202,10 +192,10 @@ __global__ void __launch_bounds__(bin_threads, bin_blocks)
     };
     const auto destination_of = [&](u32 number) {
       const u32 destination = bins.destination_of(u32(bin) & (bins.per_slab() - 1), number);
-      return destination < u32(bins.slab_size) ? destination : ~0U;
+      return destination < u32(bins.slab_size) ? destination : nowhere;
     };
     scatter_in_block<bin_threads, Accumulator>(sources, u32(bins.size), for_each_update,
-                                               destination_of, ~0U, data + slab * bins.slab_size,
+                                               destination_of, data + slab * bins.slab_size,
                                                output + slab * bins.slab_size);
     __syncthreads();
   }

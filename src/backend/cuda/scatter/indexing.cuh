@@ -35,7 +35,6 @@ struct Indexing {
   using Index = IndexType;
   using Offset = OffsetType;
   static constexpr Offset invalid = ~Offset{0};
-  static constexpr bool has_no_tuples = TupleSize == no_tuples;
   static constexpr bool along_last_axis = Axis == Rank - 1;
 
   struct Coordinates {

@@ -3,64 +3,39 @@
 #include "backend/cuda/scatter/routes.hpp"
 
 namespace upsweep::cuda {
-namespace {
-
-/// How blocks share the destinations: as `Windows` in local.cuh.
-struct Windows {
-  explicit Windows(const Scatter& scatter)
-      : accumulator(scatter, scatter.problem.length()),
-        slabs(scatter.problem.outer()),
-        slab_updates(scatter.count / slabs),
-        slab_size(scatter.destinations / slabs),
-        most_size(
-            std::max<std::int64_t>(scatter.tuning.local_bytes / accumulator.entry_bytes(), 1)),
-        per_slab(ceil_div(slab_size, most_size)) {}
-
-  Accumulator accumulator;
-  std::int64_t slabs;
-  std::int64_t slab_updates;
-  std::int64_t slab_size;
-  std::int64_t most_size;
-  std::int64_t per_slab;
-};
-
-}  // namespace
 
 bool fits_locally(const Scatter& scatter) {
-  constexpr std::int64_t most_windows = 256;
-  return has_accumulator(scatter.problem) && scatter.has_whole_slabs() &&
-         Windows(scatter).per_slab <= most_windows;
+  const ops::ScatterProblem& p = scatter.problem;
+  return has_accumulator(p) && scatter.has_whole_slabs() &&
+         scatter.destinations / p.outer() <=
+             scatter.tuning.local_bytes / Accumulator(scatter, p.length()).entry_bytes();
 }
 
 bool suits_locally(const Scatter& scatter) {
-  const Windows windows(scatter);
-  if (scatter.count < scatter.destinations / 32) return false;
-  // Each block reads all updates of its slab, so there must be many slabs, or little in each.
-  if (windows.per_slab == 1) {
-    return windows.slab_updates <= 4096 * std::max<std::int64_t>(windows.slabs / 16, 1);
-  }
-  return windows.slab_updates <= windows.most_size;
+  // One block takes a whole slab, so there must be many, or little in each.
+  const std::int64_t slabs = scatter.problem.outer();
+  return scatter.count / slabs <= 4096 * std::max<std::int64_t>(slabs / 16, 1) &&
+         scatter.count >= scatter.destinations / 32;
 }
 
 void add_local_scatter(const Scatter& scatter, Builder& builder) {
-  const Windows windows(scatter);
+  const Accumulator accumulator(scatter, scatter.problem.length());
+  const std::int64_t slabs = scatter.problem.outer();
+  const std::int64_t slab_updates = scatter.count / slabs;
+  const std::int64_t slab_size = scatter.destinations / slabs;
+  const std::int64_t slab_bytes = slab_size * accumulator.entry_bytes();
   // Enough slabs to give each thread its items, unless that would leave too few blocks.
   const std::int64_t group =
-      std::min({std::max<std::int64_t>(windows.most_size / windows.slab_size, 1),
-                ceil_div(2 * scatter_threads * scatter_items,
-                         std::max(windows.slab_updates, windows.slab_size)),
-                ceil_div(windows.slabs, 8 * builder.multiprocessors)});
-  const std::int64_t size = ceil_div(group * windows.slab_size, windows.per_slab);
-  const std::string name = fmt::format("scatter_local<{}, {}, {}>", windows.accumulator.name,
+      std::min({scatter.tuning.local_bytes / slab_bytes,
+                ceil_div(2 * scatter_threads * scatter_items, std::max(slab_updates, slab_size)),
+                ceil_div(slabs, 8 * builder.multiprocessors)});
+  const std::string name = fmt::format("scatter_local<{}, {}, {}>", accumulator.name,
                                        scatter.element(), scatter.indexing);
-  const Kernel kernel{"scatter/local.cuh", name,
-                      round_up(size * windows.accumulator.entry_bytes(), 4 * KiB)};
-  const std::int64_t per_group = ceil_div(group * windows.slab_size, size);
   scatter.write_with(builder, [&](std::int64_t checked) {
-    builder.launch(kernel, ceil_div(windows.slabs, group) * per_group, scatter_threads,
-                   {scatter.arguments, checked, windows.accumulator.sources(), windows.slabs, group,
-                    windows.slab_updates, windows.slab_size, per_group, size, ops::Role::input,
-                    ops::Role::output});
+    builder.launch({"scatter/local.cuh", name, round_up(group * slab_bytes, 4 * KiB)},
+                   ceil_div(slabs, group), scatter_threads,
+                   {scatter.arguments, checked, accumulator.sources(), slabs, group, slab_updates,
+                    slab_size, ops::Role::input, ops::Role::output});
   });
 }
 

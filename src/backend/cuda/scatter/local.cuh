@@ -6,14 +6,15 @@
 #include "scatter/accumulators.cuh"
 #include "scatter/indexing.cuh"
 
+inline constexpr u32 nowhere = ~0U;
+
 /// The whole scatter for a block's `size` destinations, which it numbers from 0.
 ///
 /// `for_each_update(visit)` calls `visit(number, update, position)` for this thread's share of
 /// their updates. `destination_of(number)` is where one lies, or `nowhere`.
-template <int Threads, class Accumulator, class T, class ForEachUpdate, class DestinationOf,
-          class Offset>
+template <int Threads, class Accumulator, class T, class ForEachUpdate, class DestinationOf>
 void scatter_in_block(Sources<T> sources, u32 size, ForEachUpdate for_each_update,
-                      DestinationOf destination_of, Offset nowhere, const T* data, T* output) {
+                      DestinationOf destination_of, const T* data, T* output) {
   using Word = typename Accumulator::Word;
   constexpr bool has_first_pass = requires { typename Accumulator::FirstPass; };
   Word* table = reinterpret_cast<Word*>(dynamic_shared_memory());
@@ -42,54 +43,41 @@ void scatter_in_block(Sources<T> sources, u32 size, ForEachUpdate for_each_updat
   block_stride<2 * scatter_items, Threads>(
       0U, size, 1,
       [&](u32 number) {
-        const Offset at = destination_of(number);
+        const u32 at = destination_of(number);
         return at != nowhere && Accumulator::needs_data(table[number]) ? data[at] : T{};
       },
       [&](u32 number, T element) {
         typename Accumulator::Entry entry;
 #pragma unroll
         for (int w = 0; w < Accumulator::words; ++w) entry[w] = table[w * size + number];
-        const Offset at = destination_of(number);
+        const u32 at = destination_of(number);
         if (at != nowhere) output[at] = accumulator.finalize(entry, number, element);
       });
 }
 
-/// Slabs come in groups, and each block takes one window of a group's destinations. Either a group
-/// is one slab, or it has one window.
-struct Windows {
-  i64 slabs;
-  i64 group;
-  i64 slab_updates;
-  i64 slab_size;
-  i64 per_group;
-  i64 size;
-};
-
-/// A block reads all the updates of its slabs, and keeps those that fall in its window.
+/// For slabs whose destinations all fit. A block takes `group` of them, each with `slab_updates`,
+/// and `slab_size` destinations.
 template <class Accumulator, class T, class Indexing>
 __global__ void __launch_bounds__(scatter_threads)
     scatter_local(const __grid_constant__ Indexing indexing, i64 checked, const Sources<T> sources,
-                  const Windows windows, const T* data, T* output) {
+                  i64 slabs, i64 group, i64 slab_updates, i64 slab_size, const T* data, T* output) {
   using Offset = typename Indexing::Offset;
   wait_for_previous_kernel();
   if (!indexing.may_write(checked)) return;
-  const i64 first_slab = blockIdx.x / u32(windows.per_group) * windows.group;
-  const i64 end_slab = lesser(first_slab + windows.group, windows.slabs);
-  const i64 first =
-      first_slab * windows.slab_size + blockIdx.x % u32(windows.per_group) * windows.size;
-  const u32 size = u32(lesser(windows.size, end_slab * windows.slab_size - first));
+  const i64 first_slab = blockIdx.x * group;
+  group = lesser(group, slabs - first_slab);
+  const Offset first = Offset(first_slab * slab_size);
 
   const auto for_each_update = [&](auto visit) {
     block_stride(
-        Offset(first_slab * windows.slab_updates), Offset(end_slab * windows.slab_updates), 1,
+        Offset(first_slab * slab_updates), Offset((first_slab + group) * slab_updates), 1,
         [&](Offset at) { return indexing.load(sources.updates, at); },
         [&](Offset at, const Update<T, Offset>& update) {
           if (update.destination == Indexing::invalid) return indexing.note_bad(at);
-          const Offset number = update.destination - Offset(first);
-          if (number < size) visit(u32(number), update.value, at);
+          visit(u32(update.destination - first), update.value, at);
         });
   };
   scatter_in_block<scatter_threads, Accumulator>(
-      sources, size, for_each_update, [](u32 number) { return number; }, ~0U, data + first,
-      output + first);
+      sources, u32(group * slab_size), for_each_update, [](u32 number) { return number; },
+      data + first, output + first);
 }

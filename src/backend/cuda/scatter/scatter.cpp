@@ -45,7 +45,7 @@ constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_
        return p.tuples && p.length() > ops::short_sequence_limit &&
               (!has_accumulator(p) || is_sparse(s));
      }},
-    {"local", "a block reads a slab's updates, and accumulates them in shared memory",
+    {"local", "a slab's destinations fit in shared memory, where one block accumulates them",
      add_local_scatter, [](const Scatter& s) { return writes(s) && fits_locally(s); },
      suits_locally},
     {"matching", "each update looks in its short sequence for others with its destination",

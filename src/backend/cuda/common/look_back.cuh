@@ -57,8 +57,9 @@ struct Nodes {
   u64 epoch;
 };
 
-/// What a block does with its tile. Where one block totals it and a later one scans it, the second
-/// finds all its nodes published, and the tile in the L2 cache.
+/// What a block does with its tile: only publish its `total`, only `scan` it, or `both`. Where one
+/// block totals it and a later one scans it, the second finds all its nodes published, and the tile
+/// in the L2 cache.
 enum class Task : u8 { both, total, scan };
 
 /// Called by whole warps, with `Radix` adjacent lanes for each sequence, which all bring the tile's
