@@ -156,8 +156,9 @@ TEST_F(CudaDiskCache, ReadersSeeWholeFilesWhileOthersWrite) {
       EXPECT_TRUE(cache_.find("kernel"));
     }
   };
-  const std::future<void> other = std::async(std::launch::async, work);
+  std::future<void> other = std::async(std::launch::async, work);
   work();
+  other.get();
 }
 
 TEST_F(CudaDiskCache, AFolderThatCannotBeMadeKeepsNothing) {

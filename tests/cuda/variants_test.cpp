@@ -206,7 +206,7 @@ TEST(CudaBins, UpdatesThatOverflowABinTakeTheAtomicRouteAndKeepEveryUpdate) {
     std::vector<std::int64_t> indices(count, 7);
     for (std::int64_t i = 0; i < spread; ++i) indices[i] = i * 37 % size;
     std::vector<float> updates(count);
-    std::iota(updates.begin(), updates.end(), -float(count * 7 / 8));
+    std::iota(updates.begin(), updates.end(), -0.875F * count);
     const std::vector<float> data(size, 3);
     for (const Reduction reduction : {Reduction::none, Reduction::add}) {
       const auto result = [&](const Device& device) {

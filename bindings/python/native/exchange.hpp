@@ -12,7 +12,7 @@ namespace upsweep::python {
 /// DLManagedTensorVersioned.
 struct ManagedArray {
   struct Release {
-    void operator()(ManagedArray* array) const { array->header.deleter(&array->header); }
+    void operator()(ManagedArray* managed) const { managed->header.deleter(&managed->header); }
   };
 
   VersionedHeader header;

@@ -108,7 +108,7 @@ void release(void* address) {
 
 template <class T, class Value>
 Result give(T* to, Value value) {
-  *to = value;
+  *to = std::move(value);
   return result::success;
 }
 

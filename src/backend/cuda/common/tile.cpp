@@ -121,7 +121,7 @@ Access Tile::by_rows(std::string element, std::int64_t element_bytes,
 
 Access Tile::access(std::string element, std::int64_t element_bytes, std::int64_t alignment,
                     const TileTuning& tuning) const {
-  const Access rows = by_rows(element, element_bytes, alignment);
+  Access rows = by_rows(element, element_bytes, alignment);
   const std::int64_t vector_bytes = rows.vector * element_bytes;
   const std::int64_t row_bytes = columns * element_bytes;
   if (columns == 1) return rows;

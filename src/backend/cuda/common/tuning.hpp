@@ -27,7 +27,7 @@ struct TileTuning {
   /// How far ahead of a scan's tiles other blocks total them. It is for so few sequences
   /// that a tile would wait for its nearest neighbours.
   std::int64_t lead_bytes = 8 * MiB;
-  std::int64_t lead_sequences = 64;
+  std::int64_t lead_sequences = 256;
   /// The most that the nodes of a reduction's look-back may take.
   std::int64_t node_bytes = MiB;
   /// The most threads of a tile of several columns that does not reach their ends.

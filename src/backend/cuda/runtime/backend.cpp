@@ -159,7 +159,8 @@ class CudaBackend final : public Backend {
 
   void check_reachable(const void* address, std::string_view verb) const {
     void* on_device = nullptr;
-    driver().pointer_attribute.unchecked(&on_device, PointerAttribute::device_pointer, address);
+    driver().pointer_attribute.unchecked(static_cast<void*>(&on_device),
+                                         PointerAttribute::device_pointer, address);
     if (on_device != address) {
       fail_argument("wrap_pointer: the memory {} not memory that {} can reach", verb, name());
     }
@@ -214,8 +215,8 @@ void print_unreported() {
         std::fprintf(stderr, "upsweep: a scatter failed, and its result is wrong: %s\n",
                      message->c_str());
       }
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): a lost device has no results to doubt.
+    } catch (const Error&) {
+      continue;  // A lost device has no results to doubt.
     }
   }
 }

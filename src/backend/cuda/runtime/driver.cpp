@@ -1,6 +1,7 @@
 #include "backend/cuda/runtime/driver.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace upsweep::cuda {
 namespace {
@@ -24,13 +25,17 @@ ErrorCode code_of(Result outcome) {
                                                          : ErrorCode::internal;
 }
 
+std::atomic<const Driver*> loaded_driver = nullptr;
+
 }  // namespace
 
-const Driver& driver() {
+const Driver& load_driver() {
   // Never destroyed, since tensors may be freed while the process exits.
-  static const Driver& loaded = *new Driver{driver_library()};
-  return loaded;
+  static const Driver* const loaded = loaded_driver = new Driver{driver_library()};
+  return *loaded;
 }
+
+const Driver& driver() noexcept { return *loaded_driver; }
 
 void fail_driver(Result outcome, const char* function) {
   const char* text = nullptr;

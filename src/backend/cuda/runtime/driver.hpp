@@ -145,6 +145,8 @@ struct Driver {
 };
 
 /// Throws `unsupported` where there is none.
-const Driver& driver();
+const Driver& load_driver();
+/// Once it has been loaded, as it has wherever there is a `Gpu`.
+const Driver& driver() noexcept;
 
 }  // namespace upsweep::cuda

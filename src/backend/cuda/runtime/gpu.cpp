@@ -6,7 +6,7 @@ namespace upsweep::cuda {
 namespace {
 
 int gpu_count() {
-  const Driver& cuda = driver();
+  const Driver& cuda = load_driver();
   int count = 0;
   try {
     cuda.init(0);

@@ -40,7 +40,7 @@ class ContextScope {
 /// replay, such as an allocation. This allows those that need no replay.
 class RelaxedCapture {
  public:
-  RelaxedCapture() { driver().exchange_capture_mode(&other_); }
+  RelaxedCapture() { driver().exchange_capture_mode.unchecked(&other_); }
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
   ~RelaxedCapture() { driver().exchange_capture_mode.unchecked(&other_); }
