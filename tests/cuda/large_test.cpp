@@ -49,5 +49,18 @@ TEST_F(CudaLarge, ScansReductionsAndScattersReachTheLastElement) {
   EXPECT_EQ(tail<std::uint8_t>(sums, 1)[0], static_cast<std::uint8_t>(1 + rows));
 }
 
+TEST_F(CudaLarge, AFloat64SumOfManyUpdatesTakesThreeWordsAndIsExact) {
+  // The bytes of `ones_` serve as indices and as updates. Data of -0 rules out a common scale.
+  constexpr std::int64_t count = 1 << 26;
+  constexpr std::int32_t index = 0x01010101;
+  const auto as = [&](DType type) {
+    return experimental::wrap_pointer(gpu_, experimental::device_pointer(ones_), type, {count});
+  };
+  const Tensor sums =
+      scatter_elements(TensorView(std::vector<double>(index + 1, -0.0)), as(DType::int32),
+                       as(DType::float64), {.reduction = Reduction::add});
+  EXPECT_EQ(tail<double>(sums, 1)[0], count * tail<double>(as(DType::float64), 1)[0]);
+}
+
 }  // namespace
 }  // namespace upsweep::testing

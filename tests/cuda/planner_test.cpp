@@ -45,6 +45,7 @@ std::vector<Routed> routed_calls() {
   const ops::Settings serial{.order = Order::serial};
   const Shape many{million};
   const Shape more{16 * million};
+  const Shape huge{8192 * million};
   const Shape edges{million, 64};
   return {
       {"tree", Id::cumsum, f32, {{64 * million}}},
@@ -82,6 +83,7 @@ std::vector<Routed> routed_calls() {
       {"atomic", Id::scatter_elements, DType::int32, {{64 * million}, {100}, {100}}, add},
       {"atomic", Id::scatter_elements, f32, {many, many, many}, {.reduction = Reduction::max}},
       {"atomic", Id::scatter_elements, f32, {many, many, many}},
+      {"atomic", Id::scatter_elements, DType::float64, {many, huge, huge}, add},
       {"sorted", Id::scatter_elements, f32, {{8192 * million}, {100}, {100}}, add},
   };
 }

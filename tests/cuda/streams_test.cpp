@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "api/cuda.hpp"
 #include "cuda/application.hpp"
 #include "cuda/gpu.hpp"
 
@@ -142,6 +143,24 @@ class OneBlock final : public std::pmr::memory_resource {
 
   Tensor memory_;
 };
+
+TEST(CudaStreams, ACaptureSurvivesAFlipInPlaceAndTensorsThatAreFreedDuringIt) {
+  const Device gpu = tuned_cuda();
+  Tensor state = filled(gpu, 0, 2);
+  Tensor x = gpu.upload({Floats{1, 2, 3, 4, 5, 6}, {3, 2}});
+  ApplicationStream stream;
+  std::optional<Tensor> exported = filled(gpu, 0, 2);
+  api::share_cuda(*exported, stream.get());
+  gpu.synchronize();
+  stream.capture([&] {
+    const StreamScope scope(gpu, stream.get());
+    scan(state, x, state, x, {.flip_output = true});
+    exported.reset();
+  });
+  stream.replay();
+  stream.wait();
+  EXPECT_EQ(x.to_vector<float>(), (Floats{9, 12, 4, 6, 1, 2}));
+}
 
 TEST(CudaStreams, ScratchComesFromTheCallersAllocatorAndFitsTheStatedSize) {
   const Device gpu = tuned_cuda();

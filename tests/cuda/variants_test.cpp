@@ -197,7 +197,30 @@ TEST_P(CudaVariant, GivesEqualBitsEachTime) {
   }
 }
 
-TEST(CudaBins, UpdatesThatOverflowABinTakeTheAtomicRouteAndKeepEveryUpdate) {
+TEST(CudaScatter, LongRunsOfRowsHaveTheSameBitsAtAnyAlignment) {
+  const Device gpu = tuned_cuda({{"variant", "rows"}});
+  Random random(1);
+  const Trial trial = scatter_trial(random, ops::OperatorId::scatter_nd, DType::float64,
+                                    {{8, 8}, {8000, 1}}, {.reduction = Reduction::mul});
+  EXPECT_TRUE(misaligned_outputs(gpu, trial) == outputs_of(gpu, trial));
+}
+
+TEST(CudaScatter, ASumOfZeroTurnsNegativeZeroPositiveOnlyWhereItLands) {
+  const Device gpu = tuned_cuda({{"variant", "atomic"}, {"range_updates", "1"}});
+  const std::vector<float> data(3, -0.F);
+  std::vector<std::int64_t> indices(100, 0);
+  std::vector<float> updates(100, 0);
+  indices[0] = indices[1] = 1;
+  updates[0] = 1;
+  updates[1] = -1;
+  const auto result = scatter_elements(TensorView(data), TensorView(indices), TensorView(updates),
+                                       {.reduction = Reduction::add, .device = gpu})
+                          .to_vector<float>();
+  for (const int i : {0, 1, 2})
+    EXPECT_TRUE(result[i] == 0 && std::signbit(result[i]) == (i == 2)) << i;
+}
+
+TEST(CudaScatter, UpdatesThatOverflowABinTakeTheAtomicRouteAndKeepEveryUpdate) {
   constexpr std::int64_t size = 4096;
   constexpr std::int64_t count = 5 * size;
   const Device gpu = tuned_cuda({{"variant", "binned"}, {"least_bins", "8"}, {"bin_items", "2"}});

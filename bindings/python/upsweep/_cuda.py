@@ -57,6 +57,7 @@ class Call:
         self.leader = leader
         self.kept: list[object] = []  # Until the call is queued.
         self.written: list[tuple[Any, Any]] = []  # Each output, and the dense array for it.
+        self.copies: dict[object, Any] = {}
         self.index, self.stream = self.locate()
         self.foreign: list[object] = []  # Capsules of arrays whose library is on another stream.
         self.waits = False
@@ -65,7 +66,12 @@ class Call:
         """A Tensor for a CUDA array, and anything else as it is."""
         if value is not self.leader and not is_on_cuda(value):
             return value
-        dense = self.dense(value)
+        dense = value
+        if (view := self.strided_view(value)) is not None:
+            # One copy for each view, so that a call in place is still one.
+            if view not in self.copies:
+                self.copies[view] = self.dense_copy(value)
+            dense = self.copies[view]
         try:
             tensor = self.borrow(dense, to_write)
         except _native.UnsupportedError:
@@ -109,7 +115,11 @@ class Call:
         self.waits = self.waits or to_write
         return _native.borrow_capsule(capsule, to_write)
 
-    def dense(self, value: Any) -> Any:
+    def strided_view(self, value: Any) -> object | None:
+        """What tells an array's elements from others, if it needs `dense_copy`."""
+        return None
+
+    def dense_copy(self, value: Any) -> Any:
         return value
 
     def adopt(self, result: Tensor) -> Any:
@@ -163,8 +173,14 @@ class TorchCall(LibraryCall):
         _torch.check_exportable(value, to_write)
         return _native.borrow_exchanged(self.api, value)
 
-    def dense(self, value: Any) -> Any:
-        return value.contiguous() if _torch.is_torch_tensor(value) else value
+    def strided_view(self, value: Any) -> object | None:
+        if not _torch.is_torch_tensor(value) or value.is_contiguous():
+            return None
+        flags = value.requires_grad, value.is_neg()
+        return value.data_ptr(), value.shape, value.stride(), value.dtype, flags
+
+    def dense_copy(self, value: Any) -> Any:
+        return value.contiguous()
 
     def new_array(self, shape: tuple[int, ...], dtype: str) -> tuple[object, Tensor]:
         array = self.leader.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype))
@@ -182,9 +198,12 @@ class CupyCall(LibraryCall):
             return super().borrow(value, to_write)
         return _native.borrow_capsule(value.__dlpack__(stream=-1), to_write)
 
-    def dense(self, value: Any) -> Any:
+    def strided_view(self, value: Any) -> object | None:
         if not isinstance(value, self.cupy.ndarray) or value.flags.c_contiguous:
-            return value
+            return None
+        return value.data.ptr, value.shape, value.strides, value.dtype
+
+    def dense_copy(self, value: Any) -> Any:
         return value.copy(order="C")
 
     def new_array(self, shape: tuple[int, ...], dtype: str) -> tuple[object, Tensor]:

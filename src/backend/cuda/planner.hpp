@@ -7,6 +7,8 @@
 namespace upsweep::cuda {
 
 Program plan(const ops::ScanProblem& problem, Builder builder);
+/// For `Backend::flip_rows`.
+Program plan_flip(const ops::ScanProblem& problem, Builder builder);
 Program plan(const ops::ReduceProblem& problem, Builder builder);
 Program plan(const ops::ScatterProblem& problem, Builder builder);
 

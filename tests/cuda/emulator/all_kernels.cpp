@@ -4,6 +4,7 @@
 #include "reduce/in_order.cuh"
 #include "reduce/tree.cuh"
 #include "runtime/delay.cuh"
+#include "scan/flip.cuh"
 #include "scan/in_order.cuh"
 #include "scan/tree.cuh"
 #include "scatter/atomic.cuh"

@@ -151,10 +151,16 @@ Result cuCtxPopCurrent_v2(void** /*context*/) {
   return give(&pushed_contexts, pushed_contexts - 1);
 }
 
+/// As on a GPU, the capture is then lost.
+static Result refuse_during(CUstream_st& stream) {
+  stream.capture.reset();
+  return result::first_of_capture;
+}
+
 Result cuCtxSynchronize() {
   return on_stream(nullptr, [](CUstream_st& /*stream*/) {
     for (CUstream_st& stream : state.streams) {
-      if (stream.capture) return result::first_of_capture;
+      if (stream.capture) return refuse_during(stream);
       stream.run_until(stream.end());
     }
     return result::success;
@@ -290,8 +296,9 @@ Result cuStreamBeginCapture_v2(Stream handle, CaptureMode /*mode*/) {
 }
 
 Result cuStreamEndCapture(Stream handle, Graph** graph) {
-  return on_stream(handle,
-                   [&](CUstream_st& stream) { return give(graph, stream.capture.release()); });
+  return on_stream(handle, [&](CUstream_st& stream) {
+    return stream.capture ? give(graph, stream.capture.release()) : result::first_of_capture;
+  });
 }
 
 Result cuGraphInstantiateWithFlags(Graph** instance, const Graph* graph,

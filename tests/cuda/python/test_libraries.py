@@ -62,6 +62,15 @@ def test_torch_types_views_and_outputs(torch, dtype):
         assert torch.equal(strided, result)
 
 
+def test_a_bad_index_leaves_strided_data_in_place_alone(torch):
+    whole = torch.zeros(8, device="cuda")
+    indices, updates = torch.tensor([0, 1, 9], device="cuda"), torch.ones(3, device="cuda")
+    upsweep.scatter_elements(whole[::2], indices, updates, reduction="add", out=whole[::2])
+    with pytest.raises(IndexError, match=r"indices\[2\] is 9"):
+        upsweep.Device.cuda().synchronize()
+    assert not whole.any()
+
+
 def test_torch_is_told_of_a_write_and_gradients_are_refused(torch):
     w = torch.ones(3, device="cuda", requires_grad=True)
     x = torch.tensor([1.0, 2, 3], device="cuda")

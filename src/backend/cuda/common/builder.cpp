@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backend/cuda/common/params.hpp"
+#include "backend/cuda/rules/names.hpp"
 
 namespace upsweep::cuda {
 namespace {
@@ -66,9 +67,9 @@ void Builder::clear(Word to, std::int64_t bytes, const Condition& condition) {
 
 void Builder::copy(Word from, Word to, std::int64_t bytes, const Condition& condition) {
   const std::int64_t size = placement.alignment;
-  const std::string word = size == 16 ? "Vector<u32, 4>" : fmt::format("u{}", 8 * size);
-  launch_strided({"common/memory.cuh", fmt::format("copy<{}>", word)}, ceil_div(bytes, size),
-                 scatter_items, {from, to, bytes, condition.arguments()}, grid_for(condition));
+  launch_strided({"common/memory.cuh", fmt::format("copy<{}>", word_name(size))},
+                 ceil_div(bytes, size), scatter_items, {from, to, bytes, condition.arguments()},
+                 grid_for(condition));
 }
 
 Program Builder::finish(std::string_view variant, std::string_view why) && {

@@ -24,9 +24,9 @@ struct TileTuning {
   std::int64_t slab_bytes = 32 * KiB;
   /// How far ahead a scan's tiles fill the L2 cache.
   std::int64_t prefetch_bytes = 4 * MiB;
-  /// How far ahead of a scan's tiles other blocks total them. It is for so few sequences
-  /// that a tile would wait for its nearest neighbours.
+  /// A scan's *lead*: how far ahead of the blocks that scan tiles other blocks total them.
   std::int64_t lead_bytes = 8 * MiB;
+  /// With more sequences than this, a tile's predecessors are long done, and it needs no lead.
   std::int64_t lead_sequences = 256;
   /// The most that the nodes of a reduction's look-back may take.
   std::int64_t node_bytes = MiB;
@@ -54,14 +54,17 @@ struct ScatterTuning {
   std::int64_t small_updates = 1 << 18;
   /// The updates that each thread of a larger atomic scatter loads at once.
   std::int64_t atomic_items = 8;
-  /// Updates are partitioned from this count on, into at least so many bins, whose tables take at
-  /// most so much shared memory. A thread of the partition holds so many.
+  /// Updates are partitioned into bins from this count on.
   std::int64_t bin_updates = 1 << 21;
+  /// Each bin is one block's work, so there must be enough to fill the GPU.
   std::int64_t least_bins = 256;
+  /// The most that one bin's table takes of shared memory.
   std::int64_t bin_bytes = 96 * KiB;
+  /// The updates that each thread holds while it partitions them.
   std::int64_t bin_items = 16;
-  /// The shared memory for the private tables of one block's threads, and the blocks to aim for.
+  /// The most that the private tables of one block's threads take of shared memory.
   std::int64_t private_bytes = 96 * KiB;
+  /// The blocks with private tables to aim for.
   std::int64_t private_blocks = 256;
   /// Positions take 64 bits from this count on.
   std::int64_t wide_offsets = std::int64_t{1} << 31;

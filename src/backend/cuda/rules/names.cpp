@@ -76,7 +76,9 @@ std::string element_name(DType type) {
   return fmt::format("{}{}", is_signed_integer(type) ? 'i' : 'u', 8 * bytes_of(type));
 }
 
-std::string word_name(std::int64_t bytes) { return fmt::format("u{}", 8 * bytes); }
+std::string word_name(std::int64_t bytes) {
+  return bytes == 16 ? "Vector<u32, 4>" : fmt::format("u{}", 8 * bytes);
+}
 
 std::string term_name(DType type) {
   if (bytes_of(type) >= 4) return element_name(type);

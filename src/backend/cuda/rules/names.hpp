@@ -11,7 +11,7 @@ namespace upsweep::cuda {
 
 /// The type that stores an element. A bool is a byte.
 std::string element_name(DType type);
-/// The unsigned integer of that size.
+/// The unsigned integer of that size, or for 16 bytes, a vector of them.
 std::string word_name(std::int64_t bytes);
 /// The type that arithmetic on an element is done in, and its size.
 std::string term_name(DType type);

@@ -73,7 +73,7 @@ class CudaBackend final : public Backend {
   void synchronize(const CallContext& call) override {
     const ContextScope scope(gpu_);
     waiting_queue(call);
-    driver().synchronize_context();
+    pool_.reclaim();
     reports_.raise();
   }
 
@@ -86,6 +86,20 @@ class CudaBackend final : public Backend {
     using_operands(operands.items, queue,
                    [&] { launcher_.launch(*loaded, operands, queue, call.scratch); });
     return std::string(loaded->program.variant);
+  }
+
+  // A copy of the input would be freed when the call returns, while a graph still needs it.
+  bool can_flip_rows() const override { return true; }
+
+  void flip_rows(const ops::ScanProblem& problem, const Operand& output,
+                 const CallContext& call) override {
+    const ContextScope scope(gpu_);
+    const Queue queue(call.stream);
+    backend::Operands operands;
+    operands[ops::Role::output] = output;
+    const LoadedProgram loaded = launcher_.load_flip(problem, operands);
+    using_operands(operands.items, queue,
+                   [&] { launcher_.launch(loaded, operands, queue, nullptr); });
   }
 
   std::int64_t scratch_bytes(const ops::Problem& problem) override {
@@ -187,7 +201,7 @@ class CudaBackend final : public Backend {
   }
 
   const Gpu gpu_;
-  const Pool pool_{gpu_};
+  Pool pool_{gpu_};
   IndexReports reports_{gpu_};
   Launcher launcher_{gpu_, pool_, reports_};
   std::atomic<bool> guarded_ = false;

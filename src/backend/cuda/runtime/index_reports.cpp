@@ -46,7 +46,9 @@ std::optional<Error> IndexReports::take() {
 
 void IndexReports::raise() {
   if (!any()) return;
-  driver().synchronize_context();
+  // An earlier call on another stream may be about to report too. If the wait fails, as it does
+  // during a capture, the index is still the error to give.
+  driver().synchronize_context.unchecked();
   if (const std::optional<Error> error = take()) throw Error(*error);
 }
 

@@ -71,6 +71,11 @@ std::shared_ptr<const LoadedProgram> Launcher::load(const ops::Problem& problem,
   return programs_.get(key, [&] { return loaded; });
 }
 
+LoadedProgram Launcher::load_flip(const ops::ScanProblem& problem,
+                                  const backend::Operands& operands) {
+  return load(plan_flip(problem, Builder(tuning_, gpu_.multiprocessors, placement_of(operands))));
+}
+
 void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& operands,
                       const Queue& queue, std::pmr::memory_resource* allocator) {
   const Program& program = loaded.program;

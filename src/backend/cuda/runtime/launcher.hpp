@@ -20,13 +20,14 @@ struct LoadedProgram {
 /// Plans problems, remembers their programs, and queues them. Any thread may use it.
 class Launcher {
  public:
-  Launcher(const Gpu& gpu, const Pool& pool, IndexReports& reports)
+  Launcher(const Gpu& gpu, Pool& pool, IndexReports& reports)
       : gpu_(gpu), pool_(pool), reports_(reports), kernels_(gpu), workspaces_(pool) {}
 
   Program plan(const ops::Problem& problem, const Placement& placement) const;
   std::shared_ptr<const LoadedProgram> load(const ops::Problem& problem,
                                             const backend::Operands& operands);
   LoadedProgram load(Program program);
+  LoadedProgram load_flip(const ops::ScanProblem& problem, const backend::Operands& operands);
   void launch(const LoadedProgram& loaded, const backend::Operands& operands, const Queue& queue,
               std::pmr::memory_resource* allocator);
 
@@ -45,7 +46,7 @@ class Launcher {
   };
 
   const Gpu& gpu_;
-  const Pool& pool_;
+  Pool& pool_;
   IndexReports& reports_;
   Tuning tuning_;
   Kernels kernels_;

@@ -23,20 +23,21 @@ Pool::Pool(const Gpu& gpu) : gpu_(gpu) {
   driver().create_pool(&handle_, &properties);
   // By default a pool gives back all idle memory at each synchronization, and mapping it again
   // takes milliseconds. The driver still reclaims what is kept if this process needs it elsewhere.
-  const std::uint64_t kept = gpu.memory_bytes / 8;
+  const std::uint64_t kept = most_idle_bytes();
   driver().set_pool(handle_, PoolAttribute::release_threshold, &kept);
 }
 
-void* Pool::allocate(std::int64_t bytes, const Queue& queue) const {
+void* Pool::allocate(std::int64_t bytes, const Queue& queue) {
   const Driver& cuda = driver();
   const auto size = static_cast<std::size_t>(bytes);
   if (size > gpu_.memory_bytes) fail_memory(gpu_, bytes);
   const RelaxedCapture relaxed;
+  if (retired_bytes_ > most_idle_bytes() && !queue.capturing) reclaim();
   void* address = nullptr;
   Result outcome = cuda.allocate_async.unchecked(&address, size, handle_, queue.stream);
   if (outcome == result::out_of_memory && !queue.capturing) {
     // What other streams have freed is available only once they get there.
-    cuda.synchronize_context();
+    reclaim();
     cuda.trim_pool(handle_, 0);
     outcome = cuda.allocate_async.unchecked(&address, size, handle_, queue.stream);
   }
@@ -45,7 +46,32 @@ void* Pool::allocate(std::int64_t bytes, const Queue& queue) const {
   return address;
 }
 
-Scratch::Scratch(std::int64_t bytes, const Pool& pool, const Queue& queue,
+void Pool::retire(const Retired& memory) {
+  const std::scoped_lock lock(mutex_);
+  retired_.push_back(memory);
+  retired_bytes_ += memory.bytes;
+}
+
+void Pool::reclaim() {
+  // What is retired during the wait may have work that was queued after it began.
+  std::unique_lock lock(mutex_);
+  const std::size_t before = reclaimed_ + retired_.size();
+  lock.unlock();
+  driver().synchronize_context();
+  lock.lock();
+  for (; reclaimed_ < before; ++reclaimed_) {
+    const Retired memory = retired_.front();
+    retired_.pop_front();
+    retired_bytes_ -= memory.bytes;
+    if (memory.is_pooled) {
+      driver().free_async(memory.address, nullptr);
+    } else {
+      driver().free(memory.address);
+    }
+  }
+}
+
+Scratch::Scratch(std::int64_t bytes, Pool& pool, const Queue& queue,
                  std::pmr::memory_resource* allocator)
     : bytes_(static_cast<std::size_t>(bytes)), stream_(queue.stream), allocator_(allocator) {
   if (bytes == 0) return;
@@ -63,7 +89,7 @@ Scratch::~Scratch() {
   }
 }
 
-std::shared_ptr<OwnedBuffer> OwnedBuffer::make(const Gpu& gpu, const Pool& pool, std::int64_t bytes,
+std::shared_ptr<OwnedBuffer> OwnedBuffer::make(const Gpu& gpu, Pool& pool, std::int64_t bytes,
                                                bool guarded, const Queue& queue) {
   const std::int64_t guard = guarded && !queue.capturing ? guard_size : 0;
   const std::int64_t size = std::max<std::int64_t>(bytes + 2 * guard, 1);
@@ -75,8 +101,8 @@ std::shared_ptr<OwnedBuffer> OwnedBuffer::make(const Gpu& gpu, const Pool& pool,
   } else {
     start = pool.allocate(size, queue);
   }
-  auto buffer = std::make_shared<OwnedBuffer>(gpu, static_cast<std::byte*>(start), bytes, guard,
-                                              !queue.capturing);
+  auto buffer = std::make_shared<OwnedBuffer>(gpu, pool, static_cast<std::byte*>(start), bytes,
+                                              guard, !queue.capturing);
   if (guard > 0) driver().fill(start, guard_value, size, queue.stream);
   // The allocation is the first use, and has nothing to wait for.
   if (queue.stream != nullptr && !queue.capturing) {
@@ -87,25 +113,25 @@ std::shared_ptr<OwnedBuffer> OwnedBuffer::make(const Gpu& gpu, const Pool& pool,
   return buffer;
 }
 
-OwnedBuffer::OwnedBuffer(const Gpu& gpu, std::byte* start, std::int64_t bytes,
+OwnedBuffer::OwnedBuffer(const Gpu& gpu, Pool& pool, std::byte* start, std::int64_t bytes,
                          std::int64_t guard_bytes, bool is_pooled)
     : Buffer(bytes, start + guard_bytes),
       gpu_(gpu),
+      pool_(pool),
       start_(start),
       guard_bytes_(guard_bytes),
       is_pooled_(is_pooled) {}
 
 OwnedBuffer::~OwnedBuffer() {
   try {
+    if (shared_ || !is_pooled_) {
+      pool_.retire({start_, bytes(), is_pooled_});
+      return;
+    }
     const ContextScope scope(gpu_);
     const RelaxedCapture relaxed;
-    if (shared_) driver().synchronize_context();
     wait_for_last_use(nullptr);
-    if (is_pooled_) {
-      driver().free_async(start_, nullptr);
-    } else {
-      driver().free(start_);
-    }
+    driver().free_async(start_, nullptr);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the context has taken its memory along.
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <deque>
 #include <memory_resource>
 #include <mutex>
 
@@ -14,18 +16,35 @@ class Pool {
  public:
   explicit Pool(const Gpu& gpu);
 
-  void* allocate(std::int64_t bytes, const Queue& queue) const;
+  void* allocate(std::int64_t bytes, const Queue& queue);
+
+  struct Retired {
+    void* address;
+    std::int64_t bytes;
+    bool is_pooled;
+  };
+  /// Takes memory that is safe to free only once the whole device is idle. Waiting for that at once
+  /// would stall the caller, and break a graph that any stream is capturing.
+  void retire(const Retired& memory);
+  /// Waits for the device, and frees what was retired.
+  void reclaim();
 
  private:
+  /// The idle memory that is worth keeping, to save a wait.
+  std::int64_t most_idle_bytes() const { return static_cast<std::int64_t>(gpu_.memory_bytes / 8); }
+
   const Gpu& gpu_;
   PoolHandle handle_ = nullptr;
+  std::mutex mutex_;
+  std::deque<Retired> retired_;
+  std::size_t reclaimed_ = 0;  ///< How many have left its front.
+  std::atomic<std::int64_t> retired_bytes_ = 0;
 };
 
 /// One call's working memory, from the caller's allocator if there is one.
 class Scratch {
  public:
-  Scratch(std::int64_t bytes, const Pool& pool, const Queue& queue,
-          std::pmr::memory_resource* allocator);
+  Scratch(std::int64_t bytes, Pool& pool, const Queue& queue, std::pmr::memory_resource* allocator);
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();
@@ -52,10 +71,10 @@ class BorrowedBuffer final : public backend::Buffer {
 class OwnedBuffer final : public backend::Buffer {
  public:
   /// With `guarded`, `check_guards` can find writes just outside it.
-  static std::shared_ptr<OwnedBuffer> make(const Gpu& gpu, const Pool& pool, std::int64_t bytes,
+  static std::shared_ptr<OwnedBuffer> make(const Gpu& gpu, Pool& pool, std::int64_t bytes,
                                            bool guarded, const Queue& queue);
-  OwnedBuffer(const Gpu& gpu, std::byte* start, std::int64_t bytes, std::int64_t guard_bytes,
-              bool is_pooled);
+  OwnedBuffer(const Gpu& gpu, Pool& pool, std::byte* start, std::int64_t bytes,
+              std::int64_t guard_bytes, bool is_pooled);
   ~OwnedBuffer() override;
 
   /// Makes the stream's later work wait for the last use.
@@ -70,6 +89,7 @@ class OwnedBuffer final : public backend::Buffer {
   void wait_for_last_use(Stream stream);
 
   const Gpu& gpu_;
+  Pool& pool_;
   std::byte* const start_;
   const std::int64_t guard_bytes_;
   const bool is_pooled_;

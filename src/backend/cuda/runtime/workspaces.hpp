@@ -27,14 +27,14 @@ struct Workspace {
 
 class Workspaces {
  public:
-  explicit Workspaces(const Pool& pool) : pool_(pool) {}
+  explicit Workspaces(Pool& pool) : pool_(pool) {}
 
   /// Null during a capture, since a graph may be launched on any stream; and once there are too
   /// many, since nothing says when a stream is destroyed.
   Workspace* of(const Queue& queue);
 
  private:
-  const Pool& pool_;
+  Pool& pool_;
   std::mutex mutex_;
   /// By the stream's id, which unlike its handle is never used again.
   std::unordered_map<unsigned long long, Workspace> by_stream_;

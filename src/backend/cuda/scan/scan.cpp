@@ -129,9 +129,9 @@ void add_tree_scan(const Scan& scan) {
   const LookBack look_back(tile, rule.total_bytes);
   const std::int64_t blocks = tile.blocks_across() * tiles;
   const std::int64_t sequence_bytes = tile.items * tile.chunks * scan.inputs() * bytes_of(p.type);
-  // With one column, only one warp of a block looks back, and prefetching does as well. A final
-  // state may replace the initial one, which only the blocks that publish totals are known to have
-  // read.
+  // A lead pays where several warps of each block would wait for the tiles just before it. It is
+  // not safe with a state: the last block may overwrite that before another's second block has read
+  // it.
   const bool leads = tiles > 1 && tile.columns > 1 && p.sequences() <= tuning.lead_sequences &&
                      !p.has_state && !is_small(tile.layout, tuning, bytes_of(p.type));
   const std::int64_t lead =
@@ -187,6 +187,16 @@ void add_exclusive_sum(Builder& builder, Word values, DType type, std::int64_t c
                  16,
                  {values, Word(), Word(), values, Word()},
                  condition});
+}
+
+Program plan_flip(const ScanProblem& problem, Builder builder) {
+  const std::int64_t row_bytes = problem.inner * bytes_of(problem.output_type);
+  const std::int64_t size = vector_size(1, builder.placement.alignment, row_bytes);
+  const Layout layout{problem.outer, problem.length, row_bytes / size};
+  builder.launch_strided({"scan/flip.cuh", fmt::format("flip_rows<{}>", word_name(size))},
+                         layout.outer * (layout.length / 2) * layout.inner, 1,
+                         {Role::output, layout.extents()});
+  return std::move(builder).finish("flip", "the rows of a scan in place are reversed afterwards");
 }
 
 Program plan(const ScanProblem& problem, Builder builder) {

@@ -23,9 +23,8 @@ std::int64_t fixed_point_words(DType type, std::int64_t terms) {
 
 bool has_accumulator(const ops::ScatterProblem& p) {
   if (p.rule == ops::Rule::product || needs_loop(p)) return false;
-  // Half a word counts a destination's infinities.
-  return !is_float_sum(p) ||
-         (fixed_point_words(p.type, p.length()) <= 2 && bit_width(p.length()) <= 32);
+  constexpr std::int64_t most_words = 4;
+  return !is_float_sum(p) || fixed_point_words(p.type, p.length()) <= most_words;
 }
 
 std::string float_types(const Scatter& scatter) {

@@ -128,8 +128,8 @@ struct Exponents : BasicAccumulator<T, u32, false> {
   }
 };
 
-/// A second word takes what the first rounds off. Where a destination's updates are all zero, or
-/// not all finite, the first only has to tell which signs occur.
+/// Each further word takes what the one before it rounds off. Where a destination's updates are all
+/// zero, or not all finite, they only have to tell which signs occur.
 template <class T, class Float, int Count>
 class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
   using Scale = CommonScale<Float>;
@@ -148,9 +148,16 @@ class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
     if (common_.exists()) return fixed_point(x, common_.code);
     const u32 code = this->from.exponents[destination];
     Entry entry = fixed_point(x, code);
-    // Two counts in one word: of +inf or NaN, and of -inf or NaN.
+    // Two counts: of +inf or NaN, and of -inf or NaN. Sums of one word are short enough to share
+    // it.
     if (code == Scale::not_finite) {
-      entry = {{u64(!(x < infinity<Float>())) | u64(!(x > -infinity<Float>())) << 32}};
+      const u64 falls = !(x > -infinity<Float>());
+      entry = {{!(x < infinity<Float>())}};
+      if (words_in_use() == 1) {
+        entry[0] |= falls << 32;
+      } else {
+        entry[second] = falls;
+      }
     }
     if (code == Scale::all_zero) entry = {{bit_cast<Bits<Float>>(x) == 0}};
     return entry;
@@ -159,29 +166,38 @@ class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
   T finalize(Entry entry, u64 destination, T data) const {
     const u32 code = common_.exists() ? common_.code : this->from.exponents[destination];
     if (code == Scale::untouched) return data;
-    double sum = double(i64(entry[0]));
-    if constexpr (Count > 1) sum += double(i64(entry[1])) * power_of_two<double>(-precision());
+    double sum = 0;
+#pragma unroll
+    for (int w = Count - 1; w >= 0; --w)
+      sum = double(i64(entry[w])) + sum * power_of_two<double>(-precision());
+    // It may be untouched, and is not -0, so this is right in either case.
     if (common_.exists() && sum == 0) return data;
     sum = scale(sum, -shift_of(code));
     if (code == Scale::all_zero) sum = entry[0] != 0 ? 0.0 : -0.0;
     if (code == Scale::not_finite) {
-      sum = (u32(entry[0]) != 0 ? infinity<double>() : 0.0) -
-            (entry[0] >> 32 != 0 ? infinity<double>() : 0.0);
+      const u64 rises = words_in_use() == 1 ? u32(entry[0]) : entry[0];
+      const u64 falls = words_in_use() == 1 ? entry[0] >> 32 : entry[second];
+      sum = (rises != 0 ? infinity<double>() : 0.0) - (falls != 0 ? infinity<double>() : 0.0);
     }
     return T(Float(double(Float(data)) + sum));
   }
 
  private:
+  static constexpr int second = Count > 1 ? 1 : 0;
+
   int precision() const { return int(this->from.precision); }
   /// The power of two that takes every update of that code to below 2^precision.
   int shift_of(u32 code) const { return precision() + 1 + FloatFormat<Float>::bias - int(code); }
 
   Entry fixed_point(Float x, u32 code) const {
-    const Float scaled = scale(x, shift_of(code));
-    const Float whole = rint(scaled);
-    Entry entry{{u64(i64(whole))}};
-    if (Count > 1 && common_.words > 1 && scaled != whole) {
-      entry[Count - 1] = u64(i64(rint((scaled - whole) * power_of_two<Float>(precision()))));
+    Float rest = scale(x, shift_of(code));
+    Entry entry{};
+#pragma unroll
+    for (int w = 0; w < Count; ++w) {
+      const Float whole = rint(rest);
+      entry[w] = u64(i64(whole));
+      if (w + 1 == common_.words || rest == whole) break;
+      rest = (rest - whole) * power_of_two<Float>(precision());
     }
     return entry;
   }

@@ -51,14 +51,12 @@ class TableRoute {
  private:
   /// As `Table` in atomic.cuh.
   Arguments table(Word words, std::int64_t entry_bytes) const {
-    // Slabs are worked on one after another, so only one must fit. Each window reads all updates
-    // again, so a table that needs many is left to miss the cache.
+    // Each window reads all updates again, so a table that needs many is left to miss the cache.
     constexpr std::int64_t most_windows = 8;
     const ops::ScatterProblem& p = scatter_.problem;
     const std::int64_t destinations = scatter_.destinations;
     const std::int64_t windows = ceil_div(destinations * entry_bytes, scatter_.tuning.window_bytes);
-    const bool has_windows =
-        p.outer() == 1 && windows <= most_windows && 2 * scatter_.count >= destinations;
+    const bool has_windows = windows <= most_windows && 2 * scatter_.count >= destinations;
     // A maximum seldom rises once it has met a few updates, but a later position always wins.
     const bool looks_first =
         p.rule != ops::Rule::last && !is_small_ && scatter_.count > 4 * destinations;
@@ -73,8 +71,10 @@ class TableRoute {
     const Arguments condition = scatter_.condition.arguments();
     builder_.launch_strided(
         {atomic_header, fmt::format("find_exponent_range<{}, {}>", types, vector)},
-        ceil_div(scatter_.count, vector), scatter_items,
-        {Role::updates, scatter_.count, scatter_.exponent_range(), condition}, grid_);
+        std::max(ceil_div(scatter_.count, vector), scatter_.destinations), scatter_items,
+        {Role::updates, scatter_.count, Role::input, scatter_.destinations,
+         scatter_.exponent_range(), condition},
+        grid_);
     builder_.launch_strided({atomic_header, fmt::format("clear_sums<{}>", types)},
                             scatter_.destinations, scatter_items,
                             {sources_, table(sums, 8), condition}, grid_);

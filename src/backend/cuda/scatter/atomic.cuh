@@ -76,10 +76,16 @@ __global__ void __launch_bounds__(scatter_threads, 4)
     }
   };
 
+  // A block's updates are consecutive, so that those it meets first stand for the rest.
+  constexpr u32 tile = scatter_threads * Items;
+  const Offset count = Offset(indexing.layout.count);
+  const Offset share = ((count - 1) / tile / gridDim.x + 1) * tile;
+  const Offset begin = lesser<Offset>(blockIdx.x * share, count);
+  const Offset end = lesser<Offset>(begin + share, count);
   Part latest{Indexing::invalid, {}};
   for (i64 first = 0; first < table.destinations; first += table.window) {
-    grid_stride<Offset, Items>(
-        indexing.layout.count, [&](Offset at) { return indexing.load(sources.updates, at); },
+    block_stride<Items>(
+        begin, end, 1, [&](Offset at) { return indexing.load(sources.updates, at); },
         [&](Offset at, const Update<T, Offset>& update) {
           if (update.destination == Indexing::invalid) return indexing.note_bad(at);
           if (Offset(update.destination - first) >= Offset(table.window)) return;
@@ -136,10 +142,12 @@ __global__ void scatter_finalize(const __grid_constant__ Indexing indexing,
       });
 }
 
-/// Fills `ScatterStatus::exponent_range`, from vectors of `Size` updates.
+/// Fills `ScatterStatus::exponent_range`, from vectors of `Size` updates. With one scale, a sum of
+/// 0 looks like no update, though it turns data of -0 into +0. So such data counts as out of range.
 template <class T, class Float, int Size>
 __global__ void __launch_bounds__(scatter_threads)
-    find_exponent_range(const T* updates, i64 count, u32* range, const Condition condition) {
+    find_exponent_range(const T* updates, i64 count, const T* data, i64 destinations, u32* range,
+                        const Condition condition) {
   wait_for_previous_kernel();
   if (!condition.holds()) return;
   u32 bounds[2] = {};
@@ -156,6 +164,11 @@ __global__ void __launch_bounds__(scatter_threads)
         for (int i = 0; i < Size; ++i) note(vector[i]);
       });
   grid_stride(count % Size, [&](i64 at) { note(updates[count - 1 - at]); });
+  grid_stride<u64>(
+      destinations, [&](u64 at) { return data[at]; },
+      [&](u64, T element) {
+        if (same_bits(Float(element), Float(-0.0))) note(T(infinity<Float>()));
+      });
 
   __shared__ u32 of_block[2];
   if (threadIdx.x < 2) of_block[threadIdx.x] = 0;

@@ -17,7 +17,9 @@ struct Bins {
         slab_updates(scatter.count / slabs),
         slab_size(scatter.destinations / slabs),
         bin_bits(bits),
-        // Whole cache lines where that leaves each bin several granules, and so about as many.
+        // A granule is a run of destinations in one bin. It is up to 128, so that results are
+        // written
+        // in whole cache lines, but a bin has at least eight, so that all are about the same size.
         granule_bits(std::clamp<std::int64_t>(bit_width(slab_size >> bits) - 4, 0, 7)),
         size(ceil_div(slab_size, std::int64_t{1} << (bits + granule_bits)) << granule_bits),
         // Half as much again as evenly spread updates need, and room for chance in small bins.

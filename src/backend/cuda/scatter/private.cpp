@@ -64,8 +64,7 @@ void add_private_scatter(const Scatter& scatter, Builder& builder) {
   const std::int64_t bytes = round_up(tables.slots * pitch * tables.rule.total_bytes, 8 * KiB);
   const std::int64_t strips = ceil_div(p.inner(), tables.columns);
   // The chunks decide a result's bits, so their number does not depend on the GPU.
-  const std::int64_t most_chunks =
-      std::max<std::int64_t>(scatter.tuning.private_blocks / (p.outer() * strips), 1);
+  const std::int64_t most_chunks = ceil_div(scatter.tuning.private_blocks, p.outer() * strips);
   const std::int64_t steps = std::max(ceil_div(p.length(), most_chunks), tables.least_steps());
   const std::int64_t chunks = ceil_div(p.length(), steps);
   const Word totals = builder.scratch(chunks * scatter.destinations * tables.rule.total_bytes);

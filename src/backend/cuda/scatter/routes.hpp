@@ -13,7 +13,8 @@ void add_matching_scatter(const Scatter& scatter, Builder& builder);
 bool accumulates_directly(const ops::ScatterProblem& problem);
 void add_atomic_scatter(const Scatter& scatter, Builder& builder);
 
-// Each of these has the `can` and `suits` of its row in the table of variants.
+// `fits_` says whether a route can solve the scatter, and `suits_` whether it is likely the
+// fastest.
 
 bool fits_private_tables(const Scatter& scatter);
 bool suits_private_tables(const Scatter& scatter);
@@ -27,7 +28,7 @@ bool fits_bins(const Scatter& scatter);
 bool suits_bins(const Scatter& scatter);
 void add_binned_scatter(const Scatter& scatter, Builder& builder);
 
-/// This one also takes rows.
+/// The only route that also takes a scatter whose unit is a row.
 void add_sorted_scatter(const Scatter& scatter, Builder& builder);
 
 /// Whether most of a table of all destinations would stay empty.

@@ -134,14 +134,13 @@ struct Rows {
 
   template <int Batch = leaf_size, class Offset>
   void add_updates(Totals& totals, const Record<Offset>* records, Offset count, i64 column) const {
-    add_by_tree<Rule, Batch>(totals, count, update_loader(records, column));
+    add_by_tree<Rule, Batch, leaf_size>(totals, count, update_loader(records, column));
   }
 
   template <class Offset>
   void add_blocks(Totals& totals, const Totals* first, Offset count, i64 column) const {
-    constexpr int batch = sizeof(Totals) > 32 ? 2 : sizeof(Totals) > 16 ? 4 : leaf_size;
-    add_by_tree<OfTotals<Rule>, batch>(totals, count,
-                                       [&](Offset i) { return first[i * vectors + column]; });
+    add_by_tree<OfTotals<Rule>, (sizeof(Totals) > 16 ? 4 : 8), 4>(
+        totals, count, [&](Offset i) { return first[i * vectors + column]; });
   }
 
   const Elements* updates;
@@ -167,18 +166,18 @@ struct Rows {
     }
   }
 
-  template <class Of, int Batch, class Offset, class Load>
+  /// A tree spans `Leaf` values, whatever the `Batch`: that follows the alignment, which must
+  /// change no bits.
+  template <class Of, int Batch, int Leaf, class Offset, class Load>
   static void add_by_tree(Totals& totals, Offset count, Load load) {
     in_batches<Batch>(count, load, [&](const auto& batch, int valid) {
-      // Leaf by leaf, so that the size of a batch changes no bits.
-      constexpr int leaf = lesser(Batch, leaf_size);
 #pragma unroll
-      for (int first = 0; first < Batch; first += leaf) {
+      for (int first = 0; first < Batch; first += Leaf) {
 #pragma unroll
         for (int c = 0; c < Size; ++c) {
-          typename Of::Term terms[leaf];
+          typename Of::Term terms[Leaf];
 #pragma unroll
-          for (int i = 0; i < leaf; ++i) {
+          for (int i = 0; i < Leaf; ++i) {
             terms[i] = first + i < valid ? typename Of::Term(batch[first + i][c]) : Of::neutral();
           }
           totals[c] = Rule::combine(totals[c], total_of<Of>(terms));
