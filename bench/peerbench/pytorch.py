@@ -34,7 +34,8 @@ class PyTorch(Peer):
     def empty_like(self, x: Any) -> Any:
         # NumPy asks for huge pages, as Upsweep does.
         if self.device == "cpu":
-            return self.torch.from_numpy(np.empty_like(x.numpy()))
+            memory = np.empty(x.shape, f"i{x.element_size()}")
+            return self.torch.from_numpy(memory).view(x.dtype)
         return self.torch.empty_like(x)
 
     def cumulative(self, w: Workload, x: Any) -> Run:
