@@ -27,7 +27,7 @@ struct CpuOptions {
 struct WebGpuOptions {
   /// A position in `Device::adapters()` ("1") or part of a name ("nvidia"). Empty takes the first.
   std::string adapter{};
-  /// False keeps to core WebGPU, with no subgroups.
+  /// False keeps to core WebGPU. The one feature in use is timestamp queries, for benchmarks.
   bool optional_features = true;
   /// True keeps to the limits that every WebGPU device has, whatever this one offers.
   bool default_limits = false;

@@ -12,8 +12,10 @@ add_subdirectory(emulator)
 set(emulated "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulator"
              "UPSWEEP_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
 set(UPSWEEP_EMULATED ${emulated} CACHE INTERNAL "The environment of a test that runs on the emulator")
-# A sanitizer does not reach the kernels, so there the tests of the runtime will do.
-add_test(NAME cuda_emulated COMMAND cuda_test
-         --gtest_filter=-CudaLarge.*$<$<BOOL:${UPSWEEP_SANITIZE}>::CudaVariant.*>)
+set(left_out "CudaLarge.*")
+if(UPSWEEP_SANITIZE) # A sanitizer does not reach the kernels, so the tests of the runtime will do.
+  string(APPEND left_out ":CudaVariant.*")
+endif()
+add_test(NAME cuda_emulated COMMAND cuda_test --gtest_filter=-${left_out})
 add_test(NAME cuda_emulated_core COMMAND core_test --gtest_filter=*/cuda)
 set_tests_properties(cuda_emulated cuda_emulated_core PROPERTIES ENVIRONMENT "${emulated}" COST 500)

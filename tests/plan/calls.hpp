@@ -17,8 +17,7 @@ using Id = ops::OperatorId;
 /// The limits of a large desktop GPU.
 inline const plan::Target large_device{
     .limits = {.binding_bytes = 2 * GiB, .workgroup_bytes = 48 * KiB, .workgroup_threads = 1024},
-    .arithmetic = {true, true, true},
-    .subgroups = true};
+    .arithmetic = {true, true, true}};
 
 struct ShapeCall {
   Id id;

@@ -107,8 +107,7 @@ TEST(Tuning, OnlyALargeCacheIsPrefetchedInto) {
   const auto prefetches = [](std::int64_t cache_bytes) {
     const plan::Plan plan = cumsum_of({20 * million}, 0).plan({.cache_bytes = cache_bytes});
     return std::ranges::any_of(plan.dispatches, [](const plan::Dispatch& dispatch) {
-      return plan::render(dispatch.shader, plan::Dialect::naga).find("p.ahead") !=
-             std::string::npos;
+      return plan::render(dispatch.shader).find("p.ahead") != std::string::npos;
     });
   };
   EXPECT_TRUE(prefetches(50 * MiB));

@@ -29,8 +29,7 @@ plan::Target target_of(const Json& request) {
   plan::Target target{.limits = {.binding_bytes = device.at("bindingBytes"),
                                  .workgroup_bytes = device.at("workgroupBytes"),
                                  .workgroup_threads = device.at("workgroupThreads"),
-                                 .grid_width = device.at("gridWidth")},
-                      .subgroups = device.at("subgroups")};
+                                 .grid_width = device.at("gridWidth")}};
   if (device.contains("probed")) target.arithmetic = plan::read_probe(device.at("probed"));
   const Json tuning = device.value("tuning", Json::object());
   for (const auto& item : tuning.items()) target.set(item.key(), item.value().get<std::string>());
@@ -152,8 +151,7 @@ Json answer(std::string_view call, const Json& request, std::string_view /*bytes
   if (call == "planProbe") return keep(plan::plan_probe(target_of(request)));
   if (call == "planCopy") return keep(plan::plan_copy(request.at("bytes"), target_of(request)));
   if (call == "render") {
-    return plan::render(last_plan.dispatches.at(request.at("dispatch")).shader,
-                        plan::Dialect::tint);
+    return plan::render(last_plan.dispatches.at(request.at("dispatch")).shader);
   }
   const ops::Operator& op = formats::find_operator(text_at(request, "op"));
   if (call == "planCall") return plan_call(op, request);

@@ -22,7 +22,6 @@ export async function showAdapter(): Promise<{ adapter: Adapter; operators: stri
     },
   };
   const facts = {
-    Subgroups: target.subgroups ? 'yes' : 'no',
     'GPU clock': features.has('timestamp-query') ? 'yes' : 'no',
     'Largest buffer': sizeText(target.bindingBytes),
     Workgroup: `${target.workgroupThreads} threads, ${sizeText(target.workgroupBytes)}`,

@@ -20,7 +20,7 @@ const usefulLimits = [
   'maxComputeInvocationsPerWorkgroup',
   'maxComputeWorkgroupSizeX',
 ] as const;
-const usefulFeatures = ['subgroups', 'timestamp-query'] as const;
+const usefulFeatures = ['timestamp-query'] as const;
 
 function unsupported(message: string): never {
   throw new UpsweepError('unsupported', message);

@@ -10,7 +10,6 @@ export interface Target {
   workgroupBytes: number;
   workgroupThreads: number;
   gridWidth: number;
-  subgroups: boolean;
   /** The output of the probe of the device's arithmetic, once it has run. */
   probed?: number;
   /** The keys of `upsweep --tune`. */
@@ -112,6 +111,5 @@ export function targetOf(device: GPUDevice): Target {
       limits.maxComputeWorkgroupSizeX,
     ),
     gridWidth: limits.maxComputeWorkgroupsPerDimension,
-    subgroups: device.features.has('subgroups'),
   };
 }

@@ -140,7 +140,7 @@ export function drawTarget(random: Random): { target: Target; most: number } {
   const tuning = random.chance(0.3) ? random.pick(otherTunings) : {};
   const probed = random.pick([0, 0, 0, 0, 1, 2, 4, 7, 8]);
   return {
-    target: { ...limits, gridWidth: 65535, subgroups: random.chance(0.5), probed, tuning },
+    target: { ...limits, gridWidth: 65535, probed, tuning },
     most: inPieces ? 2 ** 16 : 2 ** 26,
   };
 }

@@ -1,4 +1,4 @@
-// Compiles every variant's shaders with Tint, with subgroups and without. It needs no GPU.
+// Compiles every variant's shaders with Tint. It needs no GPU.
 //
 // Seeded calls are planned, and a shader is compiled if it has something new: a value of a define
 // or a kind of binding for its kernel, or a pair of choices. The check fails unless that reaches
@@ -9,7 +9,7 @@ import { join, relative } from 'node:path';
 import { create } from 'webgpu';
 
 import { UpsweepError } from '../src/error.ts';
-import { loadPlanner, type Plan, type Planner, type Target } from '../src/planner.ts';
+import { loadPlanner, type Plan, type Planner } from '../src/planner.ts';
 import { built, repository } from './paths.ts';
 import { Random, drawCall, drawTarget, rareCalls } from './random_calls.ts';
 
@@ -18,8 +18,8 @@ const mostReports = 10;
 const dumps = join(built, 'tint');
 
 interface Coverage {
-  /** By their WGSL: the call that each came from, and whether its device has subgroups. */
-  shaders: Map<string, { origin: string; subgroups: boolean }>;
+  /** By their WGSL: the call that each came from. */
+  shaders: Map<string, string>;
   variants: Set<string>;
   missedVariants: string[];
 }
@@ -33,7 +33,7 @@ function planSeededCalls(planner: Planner): Coverage {
   const variants = new Set<string>();
   const planned = new Set<string>();
 
-  const take = (plan: Plan, { subgroups }: Target, origin: string): void => {
+  const take = (plan: Plan, origin: string): void => {
     plan.dispatches.forEach(({ kernel, key }, dispatch) => {
       if (keys.has(key)) return;
       keys.add(key);
@@ -47,17 +47,14 @@ function planSeededCalls(planner: Planner): Coverage {
         for (const other of choices.slice(0, i)) traits.add(`${other} ${choice}`);
       }
       if (traits.size === known) return;
-      shaders.set(planner.call('render', { dispatch }), {
-        origin: `${kernel}, for ${origin}`,
-        subgroups,
-      });
+      shaders.set(planner.call('render', { dispatch }), `${kernel}, for ${origin}`);
     });
   };
 
   const small = { ...drawTarget(random).target, bindingBytes: 2 ** 27, tuning: {} };
-  take(planner.call('planProbe', { target: small }), small, 'the probe');
+  take(planner.call('planProbe', { target: small }), 'the probe');
   for (const call of rareCalls) {
-    take(planner.call('planCall', { ...call, target: small }), small, 'a rare call');
+    take(planner.call('planCall', { ...call, target: small }), 'a rare call');
   }
   for (let draw = 0; draw < draws; ++draw) {
     const { target, most } = drawTarget(random);
@@ -69,7 +66,7 @@ function planSeededCalls(planner: Planner): Coverage {
       if (random.chance(0.4)) target.tuning = { ...target.tuning, variant: random.pick(names) };
       const plan = planner.call('planCall', { ...call, target });
       planned.add(`${family} ${plan.variant}`);
-      take(plan, target, JSON.stringify({ ...call, target }));
+      take(plan, JSON.stringify({ ...call, target }));
     } catch (error) {
       // The draws know neither which types an operator takes, nor what a variant can solve.
       const refusal = /but must be of a|float64|cannot solve|binding limit/;
@@ -118,8 +115,8 @@ async function diagnostics(device: GPUDevice, code: string): Promise<string[]> {
 const nonUniformBarrier = `@compute @workgroup_size(2)
   fn main(@builtin(local_invocation_index) thread: u32) { if thread == 0u { workgroupBarrier(); } }`;
 
-async function openDevice(gpu: GPU, requiredFeatures: GPUFeatureName[]): Promise<GPUDevice> {
-  const device = await (await gpu.requestAdapter())?.requestDevice({ requiredFeatures });
+async function openDevice(gpu: GPU): Promise<GPUDevice> {
+  const device = await (await gpu.requestAdapter())?.requestDevice();
   if (!device) throw new Error('Dawn has no null adapter');
   if ((await diagnostics(device, nonUniformBarrier)).length === 0) {
     throw new Error('Tint accepted a barrier that is not uniform, so this check is void');
@@ -128,15 +125,15 @@ async function openDevice(gpu: GPU, requiredFeatures: GPUFeatureName[]): Promise
 }
 
 const gpu = create(['backend=null']);
-const [plain, withSubgroups] = [await openDevice(gpu, []), await openDevice(gpu, ['subgroups'])];
+const device = await openDevice(gpu);
 const { shaders, variants, missedVariants } = planSeededCalls(await loadPlanner());
 const faults = new Map(missedVariants.map((name) => [name, `no call was planned as ${name}`]));
 let faulty = 0;
 rmSync(dumps, { recursive: true, force: true });
 mkdirSync(dumps, { recursive: true });
 
-for (const [code, { origin, subgroups }] of shaders) {
-  const found = await diagnostics(subgroups ? withSubgroups : plain, code);
+for (const [code, origin] of shaders) {
+  const found = await diagnostics(device, code);
   if (found.length === 0) continue;
   ++faulty;
   const kind = found[0].replace(/\d+/g, '');

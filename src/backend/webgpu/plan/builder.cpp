@@ -15,7 +15,7 @@ constexpr std::string_view atomic_word = "atomic<u32>";
 
 DispatchBuilder::DispatchBuilder(Builder& builder, std::string_view kernel, std::int64_t threads)
     : builder_(builder) {
-  include(kernel).with_threads(threads).define("subgroups", false);
+  include(kernel).with_threads(threads);
 }
 
 DispatchBuilder& DispatchBuilder::with_threads(std::int64_t threads) {
@@ -86,8 +86,6 @@ DispatchBuilder& DispatchBuilder::tensor(std::string_view name, const BufferRef&
       bytes < 4 && written && (width == 1 || access == BindingAccess::ragged_write);
   const std::string word =
       words > 1 ? fmt::format("vec{}u", words) : std::string(shares_words ? atomic_word : "u32");
-  if (shares_words && bytes == 2 && width == 1 && builder_.target.subgroups)
-    define("subgroups", true);
   const std::size_t array = bind(std::string(name) + "_words", ref.buffer, word, written);
   dispatch_.shader.tensors.push_back({std::string(name), array, bytes, width, written});
   return param(std::string(name) + "_base", ref.base);

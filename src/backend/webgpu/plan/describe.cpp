@@ -36,8 +36,7 @@ std::string describe(const Plan& plan, bool with_wgsl) {
   std::set<std::string> shown;
   for (const Dispatch& dispatch : plan.dispatches) {
     if (!with_wgsl || !shown.insert(dispatch.shader.key()).second) continue;
-    fmt::format_to(out, "\n// ---- {} ----\n{}", title(dispatch.shader),
-                   render(dispatch.shader, Dialect::naga));
+    fmt::format_to(out, "\n// ---- {} ----\n{}", title(dispatch.shader), render(dispatch.shader));
   }
   return text;
 }

@@ -25,10 +25,8 @@ Arithmetic read_probe(std::uint32_t faults);
 /// The variants of the problem's family.
 std::vector<std::string_view> variant_names(const ops::Problem& problem);
 
-/// Which of the two spellings of WGSL to write: Tint requires `enable subgroups;`, naga refuses it.
-enum class Dialect : std::uint8_t { naga, tint };
-
-std::string render(const Shader& shader, Dialect dialect);
+/// The shader as WGSL.
+std::string render(const Shader& shader);
 
 /// The variant and why, the dispatches and the scratch, as lines of text.
 std::string describe(const Plan& plan, bool with_wgsl);

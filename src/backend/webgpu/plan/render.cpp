@@ -36,9 +36,8 @@ Json tensor_data(const Shader& shader, const Shader::Tensor& tensor) {
       {"written", tensor.written}};
 }
 
-Json template_data(const Shader& shader, Dialect dialect) {
-  Json data = {{"enable_directives", dialect == Dialect::tint},
-               {"params", shader.params},
+Json template_data(const Shader& shader) {
+  Json data = {{"params", shader.params},
                {"tables", Json::array()},
                {"bindings", Json::array()},
                {"tensors", Json::array()}};
@@ -83,7 +82,7 @@ void expand(std::string_view text, const Aliases& aliases, std::string& out) {
 }
 
 /// naga takes an array of an alias and an array of what it names for different types. Firefox
-/// uses naga too, so both dialects do without aliases.
+/// uses naga too, so every shader does without aliases.
 std::string without_aliases(std::string_view text) {
   constexpr std::string_view keyword = "\nalias ";
   Aliases aliases;
@@ -154,10 +153,10 @@ class Templates {
 
 }  // namespace
 
-std::string render(const Shader& shader, Dialect dialect) {
+std::string render(const Shader& shader) {
   static Templates templates;
   try {
-    const Json data = template_data(shader, dialect);
+    const Json data = template_data(shader);
     std::string text = templates.render("common/prelude", data);
     for (const std::string& file : shader.files) text += templates.render(file, data) + "\n";
     return without_aliases(text);

@@ -29,14 +29,14 @@ bool lower_limit(Limits& limits, std::string_view name, std::string_view value) 
   return true;
 }
 
-/// A feature can only be turned off.
-bool withdraw_feature(Target& target, std::string_view name, std::string_view value) {
-  bool* feature = name == "subgroups" ? &target.subgroups : nullptr;
+/// Trust in the device's arithmetic can only be withdrawn.
+bool withdraw_trust(Arithmetic& arithmetic, std::string_view name, std::string_view value) {
   for (const auto& [key, field] : arithmetic_keys) {
-    if (key == name) feature = &(target.arithmetic.*field);
+    if (key != name) continue;
+    if (backend::parse_tuning(name, value, 0) == 0) arithmetic.*field = false;
+    return true;
   }
-  if (feature != nullptr && backend::parse_tuning(name, value, 0) == 0) *feature = false;
-  return feature != nullptr;
+  return false;
 }
 
 /// A range of PCI device numbers, and a size that the cache of each of those GPUs reaches.
@@ -75,7 +75,7 @@ void Target::set(std::string_view key, std::string_view value) {
              !backend::set_tuning(tuning.scan, scan_keys, key, value) &&
              !backend::set_tuning(tuning.reduce, reduce_keys, key, value) &&
              !backend::set_tuning(tuning.scatter, scatter_keys, key, value) &&
-             !lower_limit(limits, key, value) && !withdraw_feature(*this, key, value)) {
+             !lower_limit(limits, key, value) && !withdraw_trust(arithmetic, key, value)) {
     fail_argument("WebGPU has no tuning named '{}'", key);
   }
 }

@@ -44,7 +44,6 @@ struct Tuning {
 struct Target {
   Limits limits{};
   Arithmetic arithmetic{};
-  bool subgroups = false;
   /// The GPU's last-level cache holds at least this much. It is 0 where nothing is known.
   std::int64_t cache_bytes = 0;
   Tuning tuning{};

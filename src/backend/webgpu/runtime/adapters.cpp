@@ -30,9 +30,6 @@ Adapter describe(WGPUAdapter handle) {
                    .software = raw.adapterType == WGPUAdapterType_CPU},
                   raw.adapterType};
   wgpuAdapterInfoFreeMembers(raw);
-  if (wgpuAdapterHasFeature(handle, static_cast<WGPUFeatureName>(subgroups_feature))) {
-    adapter.info.features.emplace_back("subgroups");
-  }
   if (wgpuAdapterHasFeature(handle, WGPUFeatureName_TimestampQuery)) {
     adapter.info.features.emplace_back("timestamp-query");
   }

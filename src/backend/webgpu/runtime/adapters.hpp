@@ -5,8 +5,6 @@
 
 namespace upsweep::webgpu {
 
-inline constexpr auto subgroups_feature = static_cast<int>(WGPUNativeFeature_Subgroup);
-
 struct Adapter {
   Handle<WGPUAdapter> handle;
   AdapterInfo info;

@@ -79,16 +79,9 @@ Context::Context(const WebGpuOptions& options) {
   const Adapter adapter = find_adapter(options.adapter);
   adapter_ = adapter.info;
 
-  std::vector<WGPUFeatureName> features;
-  const auto request = [&](int name) {
-    const auto feature = static_cast<WGPUFeatureName>(name);
-    if (!wgpuAdapterHasFeature(adapter.handle.get(), feature)) return false;
-    features.push_back(feature);
-    return true;
-  };
-  // Only benchmarks use timestamps, and they need them to compare the two kinds of device.
-  has_timestamps_ = request(WGPUFeatureName_TimestampQuery);
-  target_.subgroups = options.optional_features && request(subgroups_feature);
+  const WGPUFeatureName timestamps = WGPUFeatureName_TimestampQuery;
+  has_timestamps_ =
+      options.optional_features && wgpuAdapterHasFeature(adapter.handle.get(), timestamps) != 0;
 
   WGPULimits limits{};
   wgpuAdapterGetLimits(adapter.handle.get(), &limits);
@@ -101,8 +94,8 @@ Context::Context(const WebGpuOptions& options) {
   wgpuAdapterInfoFreeMembers(chip);
 
   WGPUDeviceDescriptor descriptor{};
-  descriptor.requiredFeatureCount = features.size();
-  descriptor.requiredFeatures = features.data();
+  descriptor.requiredFeatureCount = has_timestamps_ ? 1 : 0;
+  descriptor.requiredFeatures = &timestamps;
   descriptor.requiredLimits = &limits;
   descriptor.uncapturedErrorCallbackInfo.userdata1 = this;
   descriptor.uncapturedErrorCallbackInfo.callback = [](const WGPUDevice*, WGPUErrorType type,
@@ -140,8 +133,6 @@ Context::Context(WGPUDevice adopted)
   wgpuDeviceGetLimits(adopted, &limits);
   require_defaults(limits);
   target_.limits = limits_of(limits);
-  target_.subgroups =
-      wgpuDeviceHasFeature(adopted, static_cast<WGPUFeatureName>(subgroups_feature)) != 0;
   has_timestamps_ = wgpuDeviceHasFeature(adopted, WGPUFeatureName_TimestampQuery) != 0;
   offset_alignment_ = limits.minStorageBufferOffsetAlignment;
   wgpuDeviceAddRef(adopted);

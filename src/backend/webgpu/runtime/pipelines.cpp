@@ -67,7 +67,7 @@ Pipeline Pipelines::compile(const plan::Dispatch& dispatch) {
   const Handle<WGPUPipelineLayout> layout(
       wgpuDeviceCreatePipelineLayout(context_.device(), &groups));
 
-  const std::string text = plan::render(shader, plan::Dialect::naga);
+  const std::string text = plan::render(shader);
   WGPUShaderSourceWGSL source{{nullptr, WGPUSType_ShaderSourceWGSL}, view_of(text)};
   const WGPUShaderModuleDescriptor named{&source.chain, view_of(shader.files.front())};
   const Handle<WGPUShaderModule> module(wgpuDeviceCreateShaderModule(context_.device(), &named));

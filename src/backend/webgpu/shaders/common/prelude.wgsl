@@ -1,7 +1,4 @@
 // The parameters and buffers that the planner named for this dispatch, and the entry point.
-## if subgroups and enable_directives
-enable subgroups;
-## endif
 
 struct Params {
 ## for table in tables
@@ -21,19 +18,9 @@ var<storage, {{ b.access }}> {{ b.name }}: array<{{ b.word }}>;
 const THREADS = {{ threads }}u;
 const NONE = 0xffffffffu;
 
-## if subgroups
-var<private> subgroup_lane: u32;
-
-## endif
 // Grids are folded into two dimensions, so the last row may hold workgroups past `p.groups`.
 @compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32,
-## if subgroups
-        @builtin(subgroup_invocation_id) lane: u32) {
-  subgroup_lane = lane;
-## else
-        ) {
-## endif
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
   let group = id.y * p.grid_width + id.x;
   if group < p.groups { kernel(group, thread); }
 }

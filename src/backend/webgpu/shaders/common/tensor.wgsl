@@ -72,23 +72,7 @@ fn {{ b.name }}_load(at: u32) -> array<u32, {{ b.width }}> {
 ## if b.written and b.atomic
 
 // Other threads may own the rest of the word.
-## if subgroups and enable_directives
-@diagnostic(off, subgroup_uniformity)  // The ballot says which threads are here.
-## endif
 fn {{ b.name }}_set(at: u32, value: u32) {
-## if subgroups and b.bits == 16
-  // Often that is the next thread of the subgroup, and one of the two can store both halves.
-  let present = subgroupBallot(true)[subgroup_lane / 32u];
-  let own = 1u << (subgroup_lane % 32u);
-  let next = subgroupShuffleDown(vec2u(at, value), 1u);
-  let previous = subgroupShuffleUp(at, 1u);
-  let even = at % 2u == 0u;
-  let partner = select(own >> 1u, own << 1u, even);
-  if select(previous, next.x, even) == (at ^ 1u) && (present & partner) != 0u {
-    if even { atomicStore(&{{ b.array }}[at / 2u], (value & 0xffffu) | (next.y << 16u)); }
-    return;
-  }
-## endif
   let shift = at % {{ b.per_word }}u * {{ b.bits }}u;
   atomicAnd(&{{ b.array }}[at / {{ b.per_word }}u], ~({{ b.mask }}u << shift));
   atomicOr(&{{ b.array }}[at / {{ b.per_word }}u], (value & {{ b.mask }}u) << shift);
