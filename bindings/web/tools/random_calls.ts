@@ -25,6 +25,13 @@ export const rareCalls: Call[] = [
   scatterOf([2 ** 27], 'none'),
   // Two sorting routes, with more indirect dispatches than one kernel can enable.
   scatterOf([2 ** 22, 64], 'mul'),
+  // Squares that may be subnormal.
+  {
+    op: 'ReduceSumSquare',
+    inputs: [{ dtype: 'float32', shape: [100000] }],
+    settings: {},
+    inPlace: false,
+  },
   // Two steps of an odd number of 16-bit columns, which threads take in pairs.
   {
     op: 'CumSum',

@@ -51,7 +51,7 @@ function planSeededCalls(planner: Planner): Coverage {
     });
   };
 
-  const small = { ...drawTarget(random).target, bindingBytes: 2 ** 27, tuning: {} };
+  const small = { ...drawTarget(random).target, bindingBytes: 2 ** 27, probed: 0, tuning: {} };
   take(planner.call('planProbe', { target: small }), 'the probe');
   for (const call of rareCalls) {
     take(planner.call('planCall', { ...call, target: small }), 'a rare call');
