@@ -33,9 +33,14 @@ dependencies:
   # The Python package and the ONNX Runtime plugin
   - nanobind 2.*
   - onnxruntime-cpp 1.24.* *cpu # For its headers
-  - pytorch 2.6.* cpu_generic* # Tests only
+  # Their tests and examples
+  - pytorch 2.13.* cpu_generic*
   - pip
   - pip:
+      - distributed
+      - expecttest # For PyTorch's own samples of its operators
+      - hypothesis
       - ml_dtypes
       - onnx==1.24.*
       - onnxruntime==1.32.*
+      - torch_geometric

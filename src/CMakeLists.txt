@@ -1,8 +1,8 @@
 add_library(upsweep STATIC
-  core/host_memory.cpp core/shape.cpp core/types.cpp core/view.cpp
-  ops/lower.cpp ops/operators.cpp ops/problem.cpp
-  api/backends.cpp api/call.cpp api/capture.cpp api/cuda.cpp api/device.cpp api/inspect.cpp
-  api/operators.cpp api/tensor.cpp api/webgpu.cpp
+  core/host_memory.cpp core/shape.cpp core/strides.cpp core/types.cpp core/view.cpp
+  ops/contract.cpp ops/layout.cpp ops/lower.cpp ops/operators.cpp ops/problem.cpp ops/schedule.cpp
+  api/backends.cpp api/call.cpp api/capture.cpp api/copy.cpp api/cuda.cpp api/device.cpp
+  api/inspect.cpp api/operators.cpp api/tensor.cpp api/webgpu.cpp
   verify/verify.cpp verify/wide.cpp)
 add_library(upsweep::upsweep ALIAS upsweep)
 target_compile_features(upsweep PUBLIC cxx_std_20)
@@ -15,7 +15,7 @@ set_source_files_properties(api/device.cpp PROPERTIES
 # GCC clears and copies a shape with x86 string instructions, whose start-up is a quarter of a small
 # call's time.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(core/shape.cpp ops/lower.cpp PROPERTIES
+  set_source_files_properties(core/shape.cpp ops/contract.cpp ops/lower.cpp PROPERTIES
     COMPILE_OPTIONS -mstringop-strategy=libcall)
 endif()
 

@@ -86,7 +86,7 @@ const char* reason_scan_is_unsupported(const Node& node, DType type, const Optio
     return "Upsweep lacks the type or rank of a scan input";
   }
   const std::optional<Recurrence> recurrence = find_recurrence(body_of(node));
-  if (!recurrence || !ops::accepts(recurrence->op(), type)) {
+  if (!recurrence || !ops::accepts(recurrence->op(), recurrence->op().rule, type)) {
     return "its body is not h + b or, for floats, h * a + b";
   }
   if (!needs_fusing(node, options)) return nullptr;
@@ -144,7 +144,7 @@ const char* reason_to_leave(const Node& node, const ops::Operator& op, const Opt
   if (std::ranges::count(options.operators, &op) == 0) return "its operator was not chosen";
   if (node.GetSinceVersion() > newest_opset) return "its opset is newer than the plugin";
   const std::optional<DType> type = type_of(node.GetInputs().at(0));
-  if (!type || !ops::accepts(op, *type)) return "Upsweep lacks its type or rank";
+  if (!type || !ops::accepts(op, op.rule, *type)) return "Upsweep lacks its type or rank";
 
   const char* unsupported = scan ? reason_scan_is_unsupported(node, *type, options)
                                  : reason_operator_is_unsupported(node, op);

@@ -32,7 +32,8 @@ ops::Settings settings_of(const ops::Operator& op, const Ort::ConstKernelInfo& n
       .exclusive = flag("exclusive", 0),
       .reverse = flag("reverse", 0),
       .reduction =
-          parse_reduction(attribute("reduction", std::string("none"))).value_or(Reduction::none)};
+          parse_reduction(attribute("reduction", std::string("none"))).value_or(Reduction::none),
+      .select_last_index = flag("select_last_index", 0)};
 }
 
 /// The runtime lets a reduction name an axis twice, and ignores the axes of a scalar.
@@ -64,7 +65,7 @@ const std::vector<const ops::Operator*>& onnx_operators() {
     for (const ops::OperatorId id :
          {cumsum, cumprod, scan, scatter_elements, scatter_nd, reduce_sum, reduce_prod, reduce_min,
           reduce_max, reduce_mean, reduce_l1, reduce_l2, reduce_sum_square, reduce_log_sum,
-          reduce_log_sum_exp}) {
+          reduce_log_sum_exp, argmax, argmin}) {
       operators.push_back(&ops::get_operator(id));
     }
     return operators;
@@ -101,6 +102,7 @@ void OperatorKernel::run(Invocation& invocation) const {
         op = &get_operator(ops::OperatorId::reduce_sum);
       }
       break;
+    case ops::Form::position: break;
     default: {
       const TensorView inputs[] = {x, invocation.input(1), invocation.input(2)};
       return invocation.run(*op, inputs, std::move(settings), output);

@@ -41,7 +41,8 @@ std::vector<const ops::Operator*> parse_operators(const std::string& list) {
     name.erase(name.find_last_not_of(' ') + 1);
     operators.push_back(find_operator(name));
     if (operators.back() == nullptr) {
-      refuse("operator", name, "CumSum, CumProd, Scan, ScatterElements, ScatterND or a reduction");
+      refuse("operator", name,
+             "CumSum, CumProd, Scan, ScatterElements, ScatterND, ArgMax, ArgMin or a reduction");
     }
   }
   return operators;

@@ -4,6 +4,7 @@
 
 #include "invocation.hpp"
 #include "layout.hpp"
+#include "upsweep/tensor.hpp"
 
 namespace upsweep::ort {
 

@@ -15,7 +15,8 @@ namespace upsweep::experimental {
 
 /// A tensor whose elements lie at `address` on a CUDA device, with no copy. They need to be aligned
 /// only to their own size. The memory stays yours, and must outlive the work that uses it.
-Tensor wrap_pointer(const Device& device, void* address, DType dtype, const Shape& shape);
+Tensor wrap_pointer(const Device& device, void* address, DType dtype, const Shape& shape,
+                    Strides strides = {});
 
 /// Where the elements of a tensor on a CUDA device lie.
 void* device_pointer(const Tensor& tensor);

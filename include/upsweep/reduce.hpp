@@ -56,4 +56,22 @@ void reduce_log_sum(const Input& x, const Output& y, const ReduceOptions& option
 Tensor reduce_log_sum_exp(const Input& x, const ReduceOptions& options = {});
 void reduce_log_sum_exp(const Input& x, const Output& y, const ReduceOptions& options = {});
 
+struct PositionOptions {
+  std::int64_t axis = 0;
+  /// Keep the axis, with extent 1.
+  bool keepdims = true;
+  /// Of equal elements, give the last and not the first.
+  bool select_last_index = false;
+  /// By default, where the tensors live; the CPU if all are views.
+  std::optional<Device> device{};
+};
+
+// ONNX ArgMax and ArgMin, which give int64. NaN wins in both, and -0 equals +0, as in NumPy.
+
+Tensor argmax(const Input& x, const PositionOptions& options = {});
+void argmax(const Input& x, const Output& y, const PositionOptions& options = {});
+
+Tensor argmin(const Input& x, const PositionOptions& options = {});
+void argmin(const Input& x, const Output& y, const PositionOptions& options = {});
+
 }  // namespace upsweep

@@ -20,6 +20,8 @@ struct CumulativeOptions {
   std::optional<DType> output_dtype{};
   /// By default, where the tensors live; the CPU if all are views.
   std::optional<Device> device{};
+  /// The scan starts afresh in each segment.
+  Offsets offsets{};
 };
 
 /// ONNX CumSum. `y` may be `x`.
@@ -30,8 +32,26 @@ void cumsum(const Input& x, const Output& y, const CumulativeOptions& options = 
 Tensor cumprod(const Input& x, const CumulativeOptions& options = {});
 void cumprod(const Input& x, const Output& y, const CumulativeOptions& options = {});
 
+/// ONNX LogCumSumExp, for floats. `y` may be `x`.
+Tensor logcumsumexp(const Input& x, const CumulativeOptions& options = {});
+void logcumsumexp(const Input& x, const Output& y, const CumulativeOptions& options = {});
+
+/// Running maxima and minima. `y` may be `x`.
+Tensor cummax(const Input& x, const CumulativeOptions& options = {});
+void cummax(const Input& x, const Output& y, const CumulativeOptions& options = {});
+Tensor cummin(const Input& x, const CumulativeOptions& options = {});
+void cummin(const Input& x, const Output& y, const CumulativeOptions& options = {});
+
+/// The same with their positions. Of equal elements, the one that was met last counts.
+Extrema cummax_with_positions(const Input& x, const CumulativeOptions& options = {});
+void cummax_with_positions(const Input& x, const Output& y, const Output& positions,
+                           const CumulativeOptions& options = {});
+Extrema cummin_with_positions(const Input& x, const CumulativeOptions& options = {});
+void cummin_with_positions(const Input& x, const Output& y, const Output& positions,
+                           const CumulativeOptions& options = {});
+
 struct ScanOptions {
-  /// The axis of steps. The state has the input's shape without it.
+  /// The axis of steps. The state has the input's shape without it, or is broadcast to that.
   std::int64_t axis = 0;
   /// Start from the last step. Each output stays at its own step's position.
   bool reverse = false;
@@ -42,6 +62,8 @@ struct ScanOptions {
   std::optional<DType> output_dtype{};
   /// By default, where the tensors live; the CPU if all are views.
   std::optional<Device> device{};
+  /// Each segment is scanned by itself, and the states have one along `axis` for each.
+  Offsets offsets{};
 };
 
 struct ScanResult {
@@ -55,7 +77,7 @@ ScanResult scan(const Input& initial_state, const Input& scan_input,
 void scan(const Input& initial_state, const Input& scan_input, const Output& final_state,
           const Output& scan_output, const ScanOptions& options = {});
 
-/// The recurrence `state = a * state + b`, for floats; `a` and `b` have one shape.
+/// The recurrence `state = a * state + b`, for floats. `a` is broadcast to `b`'s shape.
 /// `final_state` may be `initial_state`, and `scan_output` may be `b`.
 ScanResult linear_scan(const Input& initial_state, const Input& a, const Input& b,
                        const ScanOptions& options = {});

@@ -4,12 +4,10 @@
 #include <optional>
 
 #include "upsweep/order.hpp"
+#include "upsweep/reduction.hpp"
 #include "upsweep/tensor.hpp"
 
 namespace upsweep {
-
-/// How an update meets its destination. With `none`, the last update to a position wins.
-enum class Reduction : std::uint8_t { none, add, mul, max, min };
 
 struct ScatterElementsOptions {
   std::int64_t axis = 0;
@@ -22,6 +20,7 @@ struct ScatterElementsOptions {
 };
 
 /// ONNX ScatterElements. `output` may be `data`, which a bad index then leaves as it was.
+/// `updates` is broadcast to the shape of `indices`.
 Tensor scatter_elements(const Input& data, const Input& indices, const Input& updates,
                         const ScatterElementsOptions& options = {});
 void scatter_elements(const Input& data, const Input& indices, const Input& updates,

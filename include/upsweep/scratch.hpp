@@ -7,6 +7,7 @@
 #include "upsweep/reduce.hpp"
 #include "upsweep/scan.hpp"
 #include "upsweep/scatter.hpp"
+#include "upsweep/segment.hpp"
 
 /// Names here may still change from one release to the next.
 namespace upsweep::experimental {

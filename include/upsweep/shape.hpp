@@ -7,10 +7,11 @@
 #include <initializer_list>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace upsweep {
 
-/// The extents of a dense, row-major tensor. The default is a scalar: rank 0, one element.
+/// The extents of a tensor. The default is a scalar: rank 0, one element.
 class Shape {
  public:
   static constexpr std::size_t max_rank = 32;
@@ -36,6 +37,10 @@ class Shape {
   std::int64_t count_ = 1;
   std::array<std::int64_t, max_rank> extents_{};
 };
+
+/// For each axis, how many elements lie from one position to the next. None may be negative. No
+/// strides at all stand for those of a dense, row-major tensor.
+using Strides = std::vector<std::int64_t>;
 
 /// "[2, 3]"
 std::string to_string(const Shape& shape);

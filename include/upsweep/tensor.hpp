@@ -4,6 +4,7 @@
 #include <memory>
 #include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "upsweep/device.hpp"
@@ -15,13 +16,20 @@ namespace detail {
 struct TensorState;
 }
 
-/// A dense tensor that lives on a device, and keeps that device alive. Copies share its elements.
+/// A tensor that lives on a device, and keeps that device alive. Copies share its elements.
 class Tensor {
  public:
   DType dtype() const noexcept;
   const Shape& shape() const noexcept;
+  /// Empty for a dense, row-major tensor.
+  const Strides& strides() const noexcept;
   const Device& device() const noexcept;
   std::size_t byte_size() const noexcept;
+
+  /// The same elements, with axis `axes[i]` as axis i. By default, the axes are reversed.
+  Tensor transposed(std::vector<std::int64_t> axes = {}) const;
+  /// The same elements, repeated to fill `shape` by NumPy's rule. It cannot be written to.
+  Tensor broadcast_to(const Shape& shape) const;
 
   /// Waits for the tensor and copies it into host memory of the same type and size. On a GPU, this
   /// is where a bad index in a scatter that led to it is thrown.
@@ -57,13 +65,20 @@ class Tensor {
 class Input {
  public:
   Input(const Tensor& tensor) noexcept
-      : tensor_(&tensor), dtype_(tensor.dtype()), shape_(&tensor.shape()) {}
+      : tensor_(&tensor),
+        dtype_(tensor.dtype()),
+        shape_(&tensor.shape()),
+        strides_(&tensor.strides()) {}
   template <class Void>
   Input(const detail::View<Void>& view) noexcept
-      : data_(view.data()), dtype_(view.dtype()), shape_(&view.shape()) {}
+      : data_(view.data()),
+        dtype_(view.dtype()),
+        shape_(&view.shape()),
+        strides_(&view.strides()) {}
 
   DType dtype() const noexcept { return dtype_; }
   const Shape& shape() const noexcept { return *shape_; }
+  const Strides& strides() const noexcept { return *strides_; }
 
  private:
   friend struct detail::Access;
@@ -72,6 +87,7 @@ class Input {
   const void* data_ = nullptr;
   DType dtype_;
   const Shape* shape_;
+  const Strides* strides_;
 };
 
 /// What an operator writes: a tensor or host memory, of exactly the result's type and shape.
@@ -79,6 +95,17 @@ class Output : public Input {
  public:
   Output(Tensor& tensor) noexcept : Input(tensor) {}
   Output(const MutableTensorView& view) noexcept : Input(view) {}
+};
+
+/// Where the segments of an axis start, and the last one ends: integers that run from 0 to the
+/// axis's length, and never fall. By default there are none, and the axis is one sequence.
+using Offsets = std::variant<std::monostate, Tensor, TensorView>;
+
+/// Minima or maxima, and the position of each along its axis, as int64. That is -1 where there is
+/// no element.
+struct Extrema {
+  Tensor values;
+  Tensor positions;
 };
 
 }  // namespace upsweep

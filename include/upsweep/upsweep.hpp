@@ -8,6 +8,7 @@
 #include "upsweep/scan.hpp"
 #include "upsweep/scatter.hpp"
 #include "upsweep/scratch.hpp"
+#include "upsweep/segment.hpp"
 #include "upsweep/tensor.hpp"
 
 namespace upsweep {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <ranges>
 #include <type_traits>
+#include <utility>
 
 #include "upsweep/dtype.hpp"
 #include "upsweep/shape.hpp"
@@ -12,6 +13,8 @@ namespace upsweep {
 
 namespace detail {
 void check_view(const void* data, DType dtype, const Shape& shape);
+/// Returns none if they are those of a dense tensor.
+Strides checked_strides(const Shape& shape, Strides strides);
 void check_element_count(std::size_t count, const Shape& shape);
 
 template <class Range, class Void>
@@ -25,6 +28,11 @@ class View {
   /// `data` is dense, row-major, and aligned to its element size.
   View(Void* data, DType dtype, const Shape& shape) : data_(data), dtype_(dtype), shape_(shape) {
     check_view(data, dtype, shape);
+  }
+
+  /// The same with `strides`, as for a transposed, sliced or broadcast array.
+  View(Void* data, DType dtype, const Shape& shape, Strides strides) : View(data, dtype, shape) {
+    if (!strides.empty()) strides_ = checked_strides(shape, std::move(strides));
   }
 
   /// Views a vector, array or span, whose size must match `shape`.
@@ -45,11 +53,16 @@ class View {
   template <class Other>
     requires(std::is_const_v<Void> && !std::is_const_v<Other>)
   View(const View<Other>& other)
-      : data_(other.data()), dtype_(other.dtype()), shape_(other.shape()) {}
+      : data_(other.data()),
+        dtype_(other.dtype()),
+        shape_(other.shape()),
+        strides_(other.strides()) {}
 
   Void* data() const noexcept { return data_; }
   DType dtype() const noexcept { return dtype_; }
   const Shape& shape() const noexcept { return shape_; }
+  /// Empty for a dense view.
+  const Strides& strides() const noexcept { return strides_; }
   std::size_t byte_size() const noexcept {
     return static_cast<std::size_t>(shape_.element_count()) * size_of(dtype_);
   }
@@ -58,6 +71,7 @@ class View {
   Void* data_;
   DType dtype_;
   Shape shape_;
+  Strides strides_;
 };
 }  // namespace detail
 

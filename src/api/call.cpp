@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <new>
 
+#include "api/copy.hpp"
 #include "api/state.hpp"
 #include "backend/common/solve.hpp"
 #include "core/fail.hpp"
+#include "core/host_memory.hpp"
+#include "core/strides.hpp"
 
 namespace upsweep::api {
 namespace {
@@ -20,8 +23,10 @@ void each_operand(const Call& call, std::span<const Output> outputs, Visit&& vis
   for (std::size_t i = 0; i < outputs.size(); ++i) visit(call.op.outputs[i], outputs[i]);
 }
 
+/// From its first element to its last.
 std::size_t byte_size(const Input& operand) {
-  return static_cast<std::size_t>(operand.shape().element_count()) * size_of(operand.dtype());
+  return static_cast<std::size_t>(extent_in_memory(operand.shape(), operand.strides())) *
+         size_of(operand.dtype());
 }
 
 backend::Location location_of(const Input& operand) { return Access::operand(operand).location(); }
@@ -36,63 +41,96 @@ bool overlap(const Input& a, const Input& b) {
 
 bool may_replace(const ops::Port& output, const Input& written, const ops::Port& input,
                  const Input& read) {
-  return input.role == (output.role == Role::output ? Role::input : Role::initial_state) &&
+  return output.role != Role::positions &&
+         input.role == (output.role == Role::output ? Role::input : Role::initial_state) &&
          location_of(written) == location_of(read) && written.dtype() == read.dtype() &&
-         byte_size(written) == byte_size(read);
+         written.strides() == read.strides() &&
+         (read.strides().empty() ? byte_size(written) == byte_size(read)
+                                 : written.shape() == read.shape());
 }
 
-void check_outputs(const Call& call, const ops::Lowered& lowered, std::span<const Output> outputs) {
-  const ops::Operator& op = call.op;
+/// Refuses operands that overlap, unless strides excuse it. Returns whether an output then lies
+/// across an input, as when the scan of a matrix's transpose is written to the matrix.
+bool check_overlap(const Call& call, std::span<const Output> outputs) {
+  bool overwrites = false;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const ops::Port& port = op.outputs[i];
+    const ops::Port& port = call.op.outputs[i];
     const Output& output = outputs[i];
-    if (output.dtype() != lowered.output_type || output.shape() != lowered.shape_of(port)) {
-      fail_argument("{}: {} is {} {}, but the result is {} {}", op.name, port.name,
-                    name_of(output.dtype()), to_string(output.shape()),
-                    name_of(lowered.output_type), to_string(lowered.shape_of(port)));
-    }
     each_operand(call, outputs.first(i), [&](const ops::Port& other, const Input& operand) {
-      if (overlap(output, operand) && !may_replace(port, output, other, operand)) {
-        fail_argument("{}: {} overlaps {}; an output may only be the very input that it replaces",
-                      op.name, port.name, other.name);
+      if (!overlap(output, operand) || may_replace(port, output, other, operand)) return;
+      if (other.role < Role::output && !(output.strides().empty() && operand.strides().empty())) {
+        overwrites = true;
+        return;
       }
+      // Outputs with gaps may interleave, as two columns of one matrix do.
+      const bool has_copy = has_gaps(output.shape(), output.strides()) ||
+                            has_gaps(operand.shape(), operand.strides());
+      if (has_copy && location_of(output) != location_of(operand)) return;
+      fail_argument("{}: {} overlaps {}; an output may only be the very input that it replaces",
+                    call.op.name, port.name, other.name);
     });
   }
+  return overwrites;
 }
 
-/// Gives each host operand a buffer on the device for the length of the call.
-std::string solve_with_transfers(backend::Backend& backend, const Call& call,
-                                 const ops::Problem& problem, std::span<const Output> outputs,
+/// Gives each host operand a buffer on the device for the length of the call. One with gaps is
+/// packed on the host, so that what lies between its elements is neither moved nor overwritten.
+std::string solve_with_transfers(backend::Backend& backend, const Call& call, ops::Lowered lowered,
+                                 std::span<const Output> outputs,
                                  const backend::CallContext& context) {
+  struct Transfer {
+    std::shared_ptr<backend::Buffer> buffer;
+    std::optional<ops::CopyProblem> packing;
+    HostMemory packed;
+  };
   const backend::Operands given = operands_of(call, outputs);
   backend::Operands operands = given;
-  ops::ByRole<std::shared_ptr<backend::Buffer>> copies;
+  ops::ByRole<Transfer> transfers;
   each_operand(call, outputs, [&](const ops::Port& port, const Input& operand) {
     if (!Access::on_host(operand)) return;
-    auto& copy = copies[port.role];
-    copy = backend.allocate(static_cast<std::int64_t>(byte_size(operand)), context);
-    if (port.role < Role::output) backend.write(*copy, given[port.role].address, context);
-    operands[port.role] = backend::Operand(*copy);
+    auto& [buffer, packing, packed] = transfers[port.role];
+    const bool is_input = port.role < Role::output;
+    const void* source = given[port.role].address;
+    auto bytes = static_cast<std::int64_t>(byte_size(operand));
+    if (has_gaps(operand.shape(), operand.strides())) {
+      const auto staged = std::ranges::find(lowered.staged, port.role, &ops::StagedOperand::role);
+      packing = std::move(staged->copy);
+      lowered.staged.erase(staged);
+      bytes = ops::operand_sizes(*packing)[is_input ? Role::output : Role::input].bytes();
+      packed = allocate_host(bytes);
+      if (is_input) copy_on_host(*packing, packed.get(), source);
+      source = packed.get();
+    }
+    buffer = backend.allocate(bytes, context);
+    if (is_input) backend.write(*buffer, source, context);
+    operands[port.role] = backend::Operand(*buffer);
   });
-  std::string variant = backend::solve(backend, problem, operands, context);
-  for (const ops::Port& port : call.op.outputs) {
-    if (copies[port.role]) backend.read(given[port.role].address, *copies[port.role], context);
+  std::string variant = backend::solve(backend, lowered, operands, context);
+  for (const ops::Port& port : lowered.outputs) {
+    const auto& [buffer, packing, packed] = transfers[port.role];
+    if (buffer) backend.read(packing ? packed.get() : given[port.role].address, *buffer, context);
+    if (packing) copy_on_host(*packing, given[port.role].address, packed.get());
   }
   return variant;
+}
+
+bool has_host_operand(const Call& call, std::span<const Output> outputs) {
+  return std::ranges::any_of(call.inputs, Access::on_host) ||
+         std::ranges::any_of(outputs, Access::on_host);
 }
 
 backend::CallContext context_of(const Call& call, const Device& device) {
   return call.context != nullptr ? *call.context : Access::state(device).context();
 }
 
-void execute(const Call& call, const ops::Problem& problem, std::span<const Output> outputs,
+void execute(const Call& call, const ops::Lowered& lowered, std::span<const Output> outputs,
              const Device& device, std::string* variant) {
   backend::Backend& backend = Access::backend(device);
   const backend::CallContext context = context_of(call, device);
   try {
-    std::string name = backend.uses_host_memory()
-                           ? backend::solve(backend, problem, operands_of(call, outputs), context)
-                           : solve_with_transfers(backend, call, problem, outputs, context);
+    std::string name = backend.uses_host_memory() || !has_host_operand(call, outputs)
+                           ? backend::solve(backend, lowered, operands_of(call, outputs), context)
+                           : solve_with_transfers(backend, call, lowered, outputs, context);
     if (variant != nullptr) *variant = std::move(name);
   } catch (const std::bad_alloc&) {
     fail(ErrorCode::out_of_memory, "{}: out of host memory for scratch", call.op.name);
@@ -122,9 +160,7 @@ const Device& choose_device(const Call& call, std::span<const Output> outputs) {
                     port.name, home.name(), chosen->name());
     }
   });
-  if (chosen != nullptr) return *chosen;
-  static const Device fallback = Device::cpu();
-  return fallback;
+  return chosen != nullptr ? *chosen : default_cpu();
 }
 
 backend::Operands operands_of(const Call& call, std::span<const Output> outputs) {
@@ -136,24 +172,30 @@ backend::Operands operands_of(const Call& call, std::span<const Output> outputs)
 }
 
 ops::Lowered lower(const Call& call, std::span<const Output> outputs) {
-  std::array<ops::InputSpec, ops::role_count> specs;
-  const std::size_t count = std::min(call.inputs.size(), specs.size());
-  for (std::size_t i = 0; i < count; ++i) {
-    specs[i] = {call.inputs[i].dtype(), &call.inputs[i].shape()};
+  // One more than any operator has, so that too many still come to too many.
+  std::array<ops::OperandSpec, 5> input_specs;
+  std::array<ops::OperandSpec, 3> output_specs;
+  const auto describe = [](const auto& operands, auto& specs) {
+    const std::size_t count = std::min(operands.size(), specs.size());
+    for (std::size_t i = 0; i < count; ++i)
+      specs[i] = {operands[i].dtype(), &operands[i].shape(), operands[i].strides()};
+    return std::span(specs).first(count);
+  };
+  const std::span given_inputs = describe(call.inputs, input_specs);
+  const std::span given_outputs = describe(outputs, output_specs);
+  ops::Lowered lowered = ops::lower(call.op, given_inputs, call.settings, given_outputs);
+  if (!check_overlap(call, outputs)) return lowered;
+  for (std::size_t i = 0; i < given_inputs.size(); ++i) {
+    given_inputs[i].is_overwritten = std::ranges::any_of(
+        outputs, [&](const Output& output) { return overlap(output, call.inputs[i]); });
   }
-  const auto offered = outputs.empty() ? std::nullopt : std::optional(outputs.back().dtype());
-  ops::Lowered lowered = ops::lower(call.op, std::span(specs).first(count), call.settings, offered);
-  check_outputs(call, lowered, outputs);
-  return lowered;
+  return ops::lower(call.op, given_inputs, call.settings, given_outputs);
 }
 
 void run(const Call& call, std::span<const Output> outputs, std::string* variant) {
-  const ops::Operator& op = call.op;
-  if (outputs.size() != op.outputs.size()) {
-    fail_argument("{}: has {} output(s), but got {}", op.name, op.outputs.size(), outputs.size());
-  }
+  if (outputs.empty()) fail_argument("{}: got no output", call.op.name);
   const ops::Lowered lowered = lower(call, outputs);
-  execute(call, lowered.problem, outputs, choose_device(call, outputs), variant);
+  execute(call, lowered, outputs, choose_device(call, outputs), variant);
 }
 
 std::vector<Tensor> run(const Call& call, std::string* variant) {
@@ -161,15 +203,17 @@ std::vector<Tensor> run(const Call& call, std::string* variant) {
   const Device& device = choose_device(call, {});
   const backend::CallContext context = context_of(call, device);
   std::vector<Tensor> results;
-  results.reserve(call.op.outputs.size());
-  for (const ops::Port& port : call.op.outputs) {
+  results.reserve(lowered.outputs.size());
+  for (const ops::Port& port : lowered.outputs) {
+    const DType type = lowered.type_of(port);
     const Shape& shape = lowered.shape_of(port);
-    const std::int64_t bytes = detail::checked_bytes(lowered.output_type, shape);
     results.push_back(Access::tensor(
-        {device, lowered.output_type, shape, Access::backend(device).allocate(bytes, context)}));
+        {device, type, shape,
+         Access::backend(device).allocate(detail::checked_bytes(type, shape), context),
+         lowered.strides_of(port)}));
   }
   const std::vector<Output> outputs(results.begin(), results.end());
-  execute(call, lowered.problem, outputs, device, variant);
+  execute(call, lowered, outputs, device, variant);
   return results;
 }
 

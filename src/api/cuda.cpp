@@ -2,6 +2,8 @@
 
 #include "api/state.hpp"
 #include "core/fail.hpp"
+#include "core/strides.hpp"
+#include "core/types.hpp"
 
 namespace upsweep {
 
@@ -15,11 +17,13 @@ cuda::Backend& api::cuda_backend(const Device& device, std::string_view caller) 
 }
 
 Tensor api::wrap_cuda(const Device& device, void* address, DType dtype, const Shape& shape,
-                      bool check) {
+                      Strides strides, bool check) {
   cuda::Backend& gpu = cuda_backend(device, "wrap_pointer");
   detail::check_view(address, dtype, shape);
+  strides = detail::checked_strides(shape, std::move(strides));
+  const std::int64_t bytes = extent_in_memory(shape, strides) * bytes_of(dtype);
   return Access::tensor(
-      {device, dtype, shape, gpu.wrap(address, detail::checked_bytes(dtype, shape), check)});
+      {device, dtype, shape, gpu.wrap(address, bytes, check), std::move(strides)});
 }
 
 void api::share_cuda(const Tensor& tensor, void* stream) {
@@ -28,8 +32,9 @@ void api::share_cuda(const Tensor& tensor, void* stream) {
 
 namespace experimental {
 
-Tensor wrap_pointer(const Device& device, void* address, DType dtype, const Shape& shape) {
-  return api::wrap_cuda(device, address, dtype, shape, true);
+Tensor wrap_pointer(const Device& device, void* address, DType dtype, const Shape& shape,
+                    Strides strides) {
+  return api::wrap_cuda(device, address, dtype, shape, std::move(strides), true);
 }
 
 void* device_pointer(const Tensor& tensor) {

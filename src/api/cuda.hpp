@@ -11,7 +11,8 @@ namespace upsweep::api {
 cuda::Backend& cuda_backend(const Device& device, std::string_view caller);
 
 /// `wrap_pointer`. Without `check`, the driver is not asked whether the memory is the device's.
-Tensor wrap_cuda(const Device& device, void* address, DType dtype, const Shape& shape, bool check);
+Tensor wrap_cuda(const Device& device, void* address, DType dtype, const Shape& shape,
+                 Strides strides, bool check);
 
 /// Readies a tensor for another library, which will use it on `stream`.
 void share_cuda(const Tensor& tensor, void* stream);

@@ -4,6 +4,7 @@
 
 #include "api/state.hpp"
 #include "backend/common/solve.hpp"
+#include "core/strides.hpp"
 
 namespace upsweep::api {
 namespace {
@@ -32,18 +33,25 @@ bool is_software(const Device& device) { return Access::backend(device).is_softw
 
 bool uses_host_memory(const Device& device) { return Access::backend(device).uses_host_memory(); }
 
-std::string explain(const Device& device, const ops::Problem& problem, bool with_source) {
-  return Access::backend(device).explain(problem, with_source);
+Tensor upload_with_strides(const Device& device, const TensorView& values) {
+  const Shape extent{extent_in_memory(values.shape(), values.strides())};
+  const Tensor flat = device.upload({values.data(), values.dtype(), extent});
+  return Access::tensor(
+      {device, values.dtype(), values.shape(), Access::state(flat).buffer, values.strides()});
 }
 
-std::int64_t scratch_bytes(const Device& device, const ops::Problem& problem) {
-  return backend::scratch_bytes(Access::backend(device), problem);
+std::string explain(const Device& device, const ops::Lowered& call, bool with_source) {
+  return backend::explain(Access::backend(device), call, with_source);
+}
+
+std::int64_t scratch_bytes(const Device& device, const ops::Lowered& call) {
+  return backend::scratch_bytes(Access::backend(device), call);
 }
 
 double time_runs(const Call& call, std::span<const Output> outputs, int repeats) {
   const Device& device = choose_device(call, outputs);
-  const std::optional<double> seconds = Access::backend(device).time(
-      lower(call, outputs).problem, operands_of(call, outputs), repeats);
+  const std::optional<double> seconds = backend::time(Access::backend(device), lower(call, outputs),
+                                                      operands_of(call, outputs), repeats);
   return seconds ? *seconds : wall_seconds(device, repeats, [&] { run(call, outputs); });
 }
 

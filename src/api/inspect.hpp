@@ -27,11 +27,14 @@ bool is_software(const Device& device);
 /// False for a GPU, where host operands are copied in and out.
 bool uses_host_memory(const Device& device);
 
-/// The variant that a problem would get and why, its steps and its scratch, as lines of text.
-std::string explain(const Device& device, const ops::Problem& problem, bool with_source);
+/// Like `Device::upload`, but the tensor keeps the view's strides, and what lies in its gaps.
+Tensor upload_with_strides(const Device& device, const TensorView& values);
+
+/// The variant that a call would get and why, its steps and its scratch, as lines of text.
+std::string explain(const Device& device, const ops::Lowered& call, bool with_source);
 
 /// See `experimental::scratch_bytes`.
-std::int64_t scratch_bytes(const Device& device, const ops::Problem& problem);
+std::int64_t scratch_bytes(const Device& device, const ops::Lowered& call);
 
 /// Seconds for `repeats` runs back to back, with every operand already on the call's device: by
 /// the GPU's own clock there, and by the wall clock on the host.

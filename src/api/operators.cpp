@@ -47,16 +47,57 @@ ops::Settings settings_of(const ScatterNdOptions& o) {
   return {.reduction = o.reduction, .unique_indices = o.unique_indices, .order = o.order};
 }
 
+ops::Settings settings_of(const PositionOptions& o) {
+  return {.axis = o.axis, .keepdims = o.keepdims, .select_last_index = o.select_last_index};
+}
+
+ops::Settings settings_of(const SegmentOptions& o) {
+  return {
+      .axis = o.axis, .reduction = o.reduction, .order = o.order, .output_dtype = o.output_dtype};
+}
+
+/// Empty unless the options have offsets.
 template <class Options>
-std::vector<Tensor> run(Id id, std::initializer_list<Input> inputs, const Options& options) {
-  return api::run({ops::get_operator(id), inputs, settings_of(options), options.device});
+std::optional<Input> offsets_of(const Options& options) {
+  if constexpr (requires { options.offsets; }) {
+    if (const auto* tensor = std::get_if<Tensor>(&options.offsets)) return *tensor;
+    if (const auto* view = std::get_if<TensorView>(&options.offsets)) return *view;
+  }
+  return std::nullopt;
+}
+
+/// Gives `run` the call.
+template <class Options, class Run>
+auto with_call(Id id, std::span<const Input> inputs, const Options& options, bool positions,
+               const Run& run) {
+  std::vector<Input> with_offsets;
+  if (const std::optional<Input> offsets = offsets_of(options)) {
+    with_offsets.assign(inputs.begin(), inputs.end());
+    with_offsets.push_back(*offsets);
+    inputs = with_offsets;
+  }
+  ops::Settings settings = settings_of(options);
+  settings.positions = positions;
+  return run(api::Call{ops::get_operator(id), inputs, settings, options.device});
+}
+
+constexpr bool with_positions = true;
+
+template <class Options>
+std::vector<Tensor> run(Id id, std::initializer_list<Input> inputs, const Options& options,
+                        bool positions = false) {
+  return with_call(id, inputs, options, positions,
+                   [](const api::Call& call) { return api::run(call); });
 }
 
 template <class Options>
 void run(Id id, std::initializer_list<Input> inputs, std::initializer_list<Output> outputs,
-         const Options& options) {
-  api::run({ops::get_operator(id), inputs, settings_of(options), options.device}, outputs);
+         const Options& options, bool positions = false) {
+  with_call(id, inputs, options, positions,
+            [&](const api::Call& call) { api::run(call, outputs); });
 }
+
+Extrema extrema(const std::vector<Tensor>& outputs) { return {outputs[0], outputs[1]}; }
 
 ScanResult scan_result(const std::vector<Tensor>& outputs) { return {outputs[0], outputs[1]}; }
 
@@ -76,6 +117,48 @@ Tensor cumprod(const Input& x, const CumulativeOptions& options) {
 
 void cumprod(const Input& x, const Output& y, const CumulativeOptions& options) {
   run(Id::cumprod, {x}, {y}, options);
+}
+
+Tensor logcumsumexp(const Input& x, const CumulativeOptions& options) {
+  return run(Id::logcumsumexp, {x}, options)[0];
+}
+
+void logcumsumexp(const Input& x, const Output& y, const CumulativeOptions& options) {
+  run(Id::logcumsumexp, {x}, {y}, options);
+}
+
+Tensor cummax(const Input& x, const CumulativeOptions& options) {
+  return run(Id::cummax, {x}, options)[0];
+}
+
+void cummax(const Input& x, const Output& y, const CumulativeOptions& options) {
+  run(Id::cummax, {x}, {y}, options);
+}
+
+Tensor cummin(const Input& x, const CumulativeOptions& options) {
+  return run(Id::cummin, {x}, options)[0];
+}
+
+void cummin(const Input& x, const Output& y, const CumulativeOptions& options) {
+  run(Id::cummin, {x}, {y}, options);
+}
+
+Extrema cummax_with_positions(const Input& x, const CumulativeOptions& options) {
+  return extrema(run(Id::cummax, {x}, options, with_positions));
+}
+
+void cummax_with_positions(const Input& x, const Output& y, const Output& positions,
+                           const CumulativeOptions& options) {
+  run(Id::cummax, {x}, {y, positions}, options, with_positions);
+}
+
+Extrema cummin_with_positions(const Input& x, const CumulativeOptions& options) {
+  return extrema(run(Id::cummin, {x}, options, with_positions));
+}
+
+void cummin_with_positions(const Input& x, const Output& y, const Output& positions,
+                           const CumulativeOptions& options) {
+  run(Id::cummin, {x}, {y, positions}, options, with_positions);
 }
 
 ScanResult scan(const Input& initial_state, const Input& scan_input, const ScanOptions& options) {
@@ -197,6 +280,41 @@ void reduce_log_sum_exp(const Input& x, const Output& y, const ReduceOptions& op
   run(Id::reduce_log_sum_exp, {x}, {y}, options);
 }
 
+Tensor argmax(const Input& x, const PositionOptions& options) {
+  return run(Id::argmax, {x}, options)[0];
+}
+
+void argmax(const Input& x, const Output& y, const PositionOptions& options) {
+  run(Id::argmax, {x}, {y}, options);
+}
+
+Tensor argmin(const Input& x, const PositionOptions& options) {
+  return run(Id::argmin, {x}, options)[0];
+}
+
+void argmin(const Input& x, const Output& y, const PositionOptions& options) {
+  run(Id::argmin, {x}, {y}, options);
+}
+
+Tensor segment_reduce(const Input& x, const Input& offsets, const SegmentOptions& options) {
+  return run(Id::segment_reduce, {x, offsets}, options)[0];
+}
+
+void segment_reduce(const Input& x, const Input& offsets, const Output& y,
+                    const SegmentOptions& options) {
+  run(Id::segment_reduce, {x, offsets}, {y}, options);
+}
+
+Extrema segment_reduce_with_positions(const Input& x, const Input& offsets,
+                                      const SegmentOptions& options) {
+  return extrema(run(Id::segment_reduce, {x, offsets}, options, with_positions));
+}
+
+void segment_reduce_with_positions(const Input& x, const Input& offsets, const Output& y,
+                                   const Output& positions, const SegmentOptions& options) {
+  run(Id::segment_reduce, {x, offsets}, {y, positions}, options, with_positions);
+}
+
 namespace experimental {
 
 template <class Options>
@@ -205,10 +323,12 @@ std::size_t scratch_bytes(const Device& device, std::string_view op,
   const auto found = std::ranges::find(ops::operators(), op, &ops::Operator::name);
   if (found == ops::operators().end())
     fail_argument("'{}' is not the ONNX name of an operator of Upsweep", op);
-  std::vector<ops::InputSpec> specs;
+  std::vector<ops::OperandSpec> specs;
   specs.reserve(inputs.size());
   for (const TensorSpec& input : inputs) specs.push_back({input.dtype, &input.shape});
-  return api::scratch_bytes(device, ops::lower(*found, specs, settings_of(options)).problem);
+  if (const std::optional<Input> offsets = offsets_of(options))
+    specs.push_back({offsets->dtype(), &offsets->shape(), offsets->strides()});
+  return api::scratch_bytes(device, ops::lower(*found, specs, settings_of(options)));
 }
 
 using Specs = std::vector<TensorSpec>;
@@ -222,6 +342,10 @@ template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&
                                    const ScatterElementsOptions&);
 template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
                                    const ScatterNdOptions&);
+template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                   const PositionOptions&);
+template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                   const SegmentOptions&);
 
 }  // namespace experimental
 

@@ -27,6 +27,7 @@ struct TensorState {
   DType dtype;
   Shape shape;
   std::shared_ptr<backend::Buffer> buffer;
+  Strides strides{};
 };
 
 struct Access {
@@ -39,6 +40,8 @@ struct Access {
   static DeviceState& state(const Device& device) { return *device.state_; }
   static backend::Backend& backend(const Device& device) { return *device.state_->backend; }
   static backend::Buffer& buffer(const Tensor& tensor) { return *tensor.state_->buffer; }
+
+  static const TensorState& state(const Tensor& tensor) { return *tensor.state_; }
 
   /// Null for a view.
   static const Tensor* tensor(const Input& input) { return input.tensor_; }

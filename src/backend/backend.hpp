@@ -58,7 +58,7 @@ struct Operand {
   void* address = nullptr;
 };
 
-/// The output may be the very memory of the input (never with `flip_output`: see common/solve.hpp),
+/// The output may be the very memory of the input (never with `flip_output`: see ops/schedule.hpp),
 /// and the final state that of the initial state. Nothing else overlaps an output.
 struct Operands : ops::ByRole<Operand> {
   bool in_place() const {
@@ -77,6 +77,12 @@ struct CallContext {
   const Executor* executor = nullptr;
   /// Gives working memory on the device, for back ends whose memory has addresses.
   std::pmr::memory_resource* scratch = nullptr;
+
+  // For CUDA alone, whose caller cannot check indices itself without waiting for the device.
+  /// A bad index or offset also stops the GPU, so that the caller's own next wait fails.
+  bool stops_at_bad_index = false;
+  /// An index below 0 is bad, and does not count from the end.
+  bool refuses_negative_indices = false;
 };
 
 /// Any thread may call it. Only `read`, `synchronize` and timing wait for the device.
@@ -95,6 +101,10 @@ class Backend {
   virtual bool is_software() const { return false; }
 
   virtual std::shared_ptr<Buffer> allocate(std::int64_t bytes, const CallContext& call) = 0;
+  /// A buffer between the steps of one call. It may be released as soon as they are queued.
+  virtual std::shared_ptr<Buffer> allocate_temporary(std::int64_t bytes, const CallContext& call) {
+    return allocate(bytes, call);
+  }
   virtual void write(Buffer& to, const void* from, const CallContext& call) = 0;
   /// Throws a bad index of any scatter that led to `from`.
   virtual void read(void* to, Buffer& from, const CallContext& call) = 0;
@@ -109,7 +119,7 @@ class Backend {
   /// The most working memory that `run` takes, in place or not.
   virtual std::int64_t scratch_bytes(const ops::Problem& problem) = 0;
 
-  /// A back end that can reverse a scan's output in place saves a copy: see common/solve.hpp.
+  /// A back end that can reverse a scan's output in place saves a copy: see ops/schedule.hpp.
   virtual bool can_flip_rows() const { return false; }
   virtual void flip_rows(const ops::ScanProblem& /*problem*/, const Operand& /*output*/,
                          const CallContext& /*call*/) {}

@@ -46,6 +46,17 @@ decltype(auto) visit_dtype(DType type, F&& f) {
   }
 }
 
+/// An element as its own type, or an integer as a wider signed one. A uint64 beyond the range of
+/// int64 must not pass for a negative index, so it becomes the greatest.
+template <class To, class From>
+constexpr To converted(From value) {
+  if constexpr (std::is_same_v<From, std::uint64_t> && std::is_same_v<To, std::int64_t>) {
+    return value > INT64_MAX ? INT64_MAX : static_cast<To>(value);
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
 /// `value` in the float type `T`, rounded once: by way of float32 it would be rounded twice.
 template <Floating T>
 T round_to(double value);

@@ -11,52 +11,53 @@
 
 namespace upsweep::ops {
 
-/// In the order of the table.
-enum class OperatorId : std::uint8_t {
-  cumsum,
-  cumprod,
-  scan,
-  linear_scan,
+/// Operators of one form have the same ports, settings and shape rules.
+enum class Form : std::uint8_t {
+  cumulative,
+  stateful,
   scatter_elements,
   scatter_nd,
-  reduce_sum,
-  reduce_prod,
-  reduce_min,
-  reduce_max,
-  reduce_mean,
-  reduce_l1,
-  reduce_l2,
-  reduce_sum_square,
-  reduce_log_sum,
-  reduce_log_sum_exp,
+  reduce,
+  position,
+  segment
 };
-
-/// Operators of one form have the same ports, settings and shape rules.
-enum class Form : std::uint8_t { cumulative, stateful, scatter_elements, scatter_nd, reduce };
 
 enum class Accepts : std::uint8_t { floats, numbers, all };
 
 struct Port {
   std::string_view name;
   Role role;
+  /// It comes last, and a call may do without it.
+  bool optional = false;
 };
 
 struct Operator {
   std::string_view name;  ///< As ONNX spells it.
   Form form;
-  Rule rule;  ///< A scatter's comes from its `reduction`.
+  Rule rule;  ///< Unless its `reduction` names one.
   Accepts accepts;
   std::span<const Port> inputs;
   std::span<const Port> outputs;
   /// The names of the fields of `Settings` that it reads.
   std::span<const std::string_view> settings;
+
+  OperatorId id() const;
+  std::size_t required_inputs() const { return inputs.size() - (inputs.back().optional ? 1 : 0); }
+  /// The outputs of a call with these settings.
+  std::span<const Port> outputs_for(const Settings& given) const {
+    return outputs.first(outputs.size() - (outputs.back().optional && !given.positions ? 1 : 0));
+  }
 };
 
 std::span<const Operator> operators();
 const Operator& get_operator(OperatorId id);
-bool accepts(const Operator& op, DType type);
+/// Its own, or the one that its `reduction` names. It refuses a reduction that it does not have.
+Rule rule_of(const Operator& op, const Settings& settings);
+/// The values of `reduction` that it takes, without their other names.
+std::span<const Reduction> reductions_of(const Operator& op);
+bool accepts(const Operator& op, Rule rule, DType type);
 /// Whether `op` can give results of type `output` for inputs of type `input`.
-bool can_give(const Operator& op, DType input, DType output);
-DType default_output_type(const Operator& op, DType input);
+bool can_give(const Operator& op, Rule rule, DType input, DType output);
+DType default_output_type(const Operator& op, Rule rule, DType input);
 
 }  // namespace upsweep::ops

@@ -9,6 +9,8 @@
 #include <variant>
 
 #include "core/extents.hpp"
+#include "core/types.hpp"
+#include "ops/operator_id.hpp"
 #include "ops/order.hpp"
 #include "ops/rules.hpp"
 #include "upsweep/dtype.hpp"
@@ -21,13 +23,14 @@ enum class Role : std::uint8_t {
   input,  ///< x, scan_input, b, data
   initial_state,
   coefficient,
-  indices,
+  indices,  ///< Or offsets.
   updates,
   output,
   final_state,
+  positions,  ///< Of a call alone: the problem that finds them has them as its output.
 };
 
-inline constexpr std::size_t role_count = 7;
+inline constexpr std::size_t role_count = 8;
 
 std::string_view name_of(Role role);
 
@@ -49,6 +52,7 @@ struct HostOperands : ByRole<void*> {
 };
 
 /// A scan along the middle axis of [outer, length, inner]. States are [outer, inner].
+/// Of equal terms, a rule that gives positions takes the one that it met last.
 struct ScanProblem {
   Rule rule = Rule::sum;
   DType type = DType::float32;
@@ -65,6 +69,8 @@ struct ScanProblem {
   bool has_state = false;
   /// The result for input row t goes to row length - 1 - t.
   bool flip_output = false;
+  /// All steps of a sequence have one coefficient, so those are [outer, inner].
+  bool constant_coefficient = false;
 
   std::int64_t sequences() const { return outer * inner; }
   std::int64_t size() const { return sequences() * length; }
@@ -84,6 +90,8 @@ struct ReduceProblem {
   bool first_reduced = false;
   std::int64_t sequences = 1;  ///< The product of the kept extents.
   std::int64_t length = 1;     ///< The product of the reduced extents.
+  /// Of equal terms, a rule that gives positions takes the last and not the first.
+  bool select_last = false;
 
   bool reduced(std::size_t axis) const { return (axis % 2 == 0) == first_reduced; }
   std::int64_t size() const { return sequences * length; }
@@ -94,7 +102,7 @@ struct ReduceProblem {
 /// ScatterElements has an index for each update. ScatterND is [tuples, slice] into [rows, slice]
 /// along axis 0, and has one tuple for each row of updates.
 struct ScatterProblem {
-  Rule rule = Rule::last;  ///< last, sum, product, min or max; for bool, last, min or max.
+  Rule rule = Rule::last;  ///< last, sum, product, min, max or mean; for bool, last, min or max.
   DType type = DType::float32;
   DType index_type = DType::int64;
   bool serial = false;  ///< This and the next are as for a scan.
@@ -106,6 +114,8 @@ struct ScatterProblem {
   bool tuples = false;
   Shape tuple_extents{};  ///< The leading axes of data that a tuple indexes.
   Shape index_shape{};    ///< As the caller gave it.
+  /// For messages. A ScatterElements whose index is broadcast across rows has `tuples` too.
+  OperatorId op = OperatorId::scatter_elements;
 
   std::int64_t outer() const { return extent_product(updates, 0, axis); }
   std::int64_t length() const { return updates[axis]; }
@@ -114,7 +124,53 @@ struct ScatterProblem {
   friend bool operator==(const ScatterProblem&, const ScatterProblem&) = default;
 };
 
-using Problem = std::variant<ScanProblem, ReduceProblem, ScatterProblem>;
+/// A scan or a reduction of each segment of the middle axis of [outer, length, inner], as if it
+/// were alone. Offsets in `Role::indices` say where they lie. States, and a reduction's results,
+/// are [outer, segments, inner]. Positions count from the start of the whole axis.
+struct SegmentProblem {
+  /// The problem if the axis were one segment. A reduction uses its rule, types and extents alone.
+  ScanProblem whole{};
+  bool reduces = false;
+  std::int64_t segments = 0;
+  DType offset_type = DType::int64;
+  /// A segment of up to this length is folded from left to right.
+  std::int64_t in_order_limit = short_sequence_limit;
+  OperatorId op = OperatorId::segment_reduce;  ///< For messages.
+
+  std::int64_t sequences() const { return whole.sequences() * segments; }
+  /// The problem for `count` segments of one `length` that lie back to back.
+  ScanProblem scan_of(std::int64_t count, std::int64_t length) const;
+  ReduceProblem reduction_of(std::int64_t count, std::int64_t length) const;
+  friend bool operator==(const SegmentProblem&, const SegmentProblem&) = default;
+};
+
+/// Moves each element from one set of strides to another. Only integers may change their type, and
+/// a uint64 beyond the range of int64 then becomes its greatest value.
+struct CopyProblem {
+  /// Merges what axes it can, and orders them by their stride in the output.
+  static CopyProblem of(DType type, DType output_type, const Shape& shape, const Strides& from,
+                        const Strides& to);
+
+  DType type = DType::float32;
+  DType output_type = DType::float32;
+  Shape extents{};  ///< Of rank 1 or more.
+  Strides from{};
+  Strides to{};
+
+  friend bool operator==(const CopyProblem&, const CopyProblem&) = default;
+};
+
+using Problem =
+    std::variant<ScanProblem, ReduceProblem, ScatterProblem, SegmentProblem, CopyProblem>;
+
+/// Whether the result of a scan, reduction or scatter depends on how its terms are grouped.
+template <class Family>
+bool rounds(const Family& p) {
+  return is_float(p.type) && traits_of(p.rule).rounds();
+}
+
+/// A copy's is `Rule::last`.
+Rule rule_of(const Problem& problem);
 
 /// For caches of what a back end has planned.
 std::size_t hash_of(const Problem& problem);
@@ -132,12 +188,12 @@ ByRole<OperandSize> operand_sizes(const Problem& problem);
 /// For the cases of a switch that lowering never gives to that kernel, such as a minimum of states.
 [[noreturn]] void fail_rule(Rule rule);
 
-/// The error for the `value` at flat `position` in the indices, on an axis of `extent`.
-Error index_error(bool tuples, const Shape& index_shape, std::int64_t position, std::int64_t value,
-                  std::int64_t extent);
+/// The error for the `value` at flat `position` in the indices or offsets of `op`, which are for an
+/// axis of `extent`.
+Error index_error(OperatorId op, const Shape& index_shape, std::int64_t position,
+                  std::int64_t value, std::int64_t extent, bool allows_negative = true);
 
-/// Throws that error.
-[[noreturn]] void fail_index(const ScatterProblem& problem, std::int64_t position,
-                             std::int64_t value);
+/// Throws that error, for a problem that has indices or offsets.
+[[noreturn]] void fail_index(const Problem& problem, std::int64_t position, std::int64_t value);
 
 }  // namespace upsweep::ops

@@ -24,6 +24,8 @@ enum class Rule : std::uint8_t {
   sum_square,
   log_sum,
   log_sum_exp,
+  argmin,
+  argmax,
 };
 
 enum class Term : std::uint8_t { value, magnitude, square };
@@ -36,6 +38,9 @@ enum class Combine : std::uint8_t {
   min,
   max,
   log_add_exp,  ///< log(exp(a) + exp(b))
+  /// These keep the position of a term, which is their result. NaN wins, and -0 equals +0.
+  argmin,
+  argmax,
 };
 
 enum class Finish : std::uint8_t { none, divide_by_count, square_root, logarithm };
@@ -49,7 +54,15 @@ struct RuleTraits {
 
   /// On floats it rounds, so its result depends on how the terms are grouped.
   constexpr bool rounds() const {
-    return combine != Combine::replace && combine != Combine::min && combine != Combine::max;
+    return combine != Combine::replace && !is_extremum() && !gives_positions();
+  }
+  constexpr bool is_extremum() const { return combine == Combine::min || combine == Combine::max; }
+  constexpr bool gives_positions() const {
+    return combine == Combine::argmin || combine == Combine::argmax;
+  }
+  /// Of the four that choose a term, it chooses the least.
+  constexpr bool seeks_least() const {
+    return combine == Combine::min || combine == Combine::argmin;
   }
   /// It takes a root, a logarithm or an exponential, whose last bits differ between devices.
   constexpr bool is_approximate() const {
@@ -71,6 +84,8 @@ inline constexpr RuleTraits rule_table[] = {
     {Rule::sum_square, "sum_square", Term::square, Combine::add, Finish::none},
     {Rule::log_sum, "log_sum", Term::value, Combine::add, Finish::logarithm},
     {Rule::log_sum_exp, "log_sum_exp", Term::value, Combine::log_add_exp, Finish::none},
+    {Rule::argmin, "argmin", Term::value, Combine::argmin, Finish::none},
+    {Rule::argmax, "argmax", Term::value, Combine::argmax, Finish::none},
 };
 
 constexpr const RuleTraits& traits_of(Rule rule) {

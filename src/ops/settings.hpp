@@ -11,8 +11,9 @@
 #include <variant>
 #include <vector>
 
+#include "upsweep/dtype.hpp"
 #include "upsweep/order.hpp"
-#include "upsweep/scatter.hpp"
+#include "upsweep/reduction.hpp"
 
 namespace upsweep::ops {
 
@@ -27,6 +28,8 @@ struct Settings {
   bool flip_output = false;
   Reduction reduction = Reduction::none;
   bool unique_indices = false;
+  bool select_last_index = false;
+  bool positions = false;
   Order order = Order::parallel;
   std::optional<DType> output_dtype{};
 };
@@ -43,7 +46,7 @@ struct Setting {
 };
 
 inline constexpr Setting setting_table[] = {
-    {"axis", &Settings::axis, "The axis to scan or scatter along (default 0); -1 is the last"},
+    {"axis", &Settings::axis, "The axis to work along (default 0); -1 is the last"},
     {"axes", &Settings::axes, "The axes to reduce (default: all)"},
     {"keepdims", &Settings::keepdims, "Keep each reduced axis, with extent 1 (default 1)"},
     {"noop_with_empty_axes", &Settings::noop_with_empty_axes, "Without axes, reduce no axis"},
@@ -52,9 +55,12 @@ inline constexpr Setting setting_table[] = {
     {"flip_output", &Settings::flip_output,
      "Write the steps of Scan or LinearScan in the opposite order"},
     {"reduction", &Settings::reduction,
-     "How a scatter combines: none (default), add, mul, max or min"},
+     "For a scatter, none (default), add, mul, max, min or mean; for SegmentReduce, sum, prod, "
+     "mean, min, max or logsumexp"},
     {"unique_indices", &Settings::unique_indices,
      "Promise that no two updates share a destination"},
+    {"select_last_index", &Settings::select_last_index, "Of equal elements, give the last"},
+    {"positions", &Settings::positions, "Also give the position of each minimum or maximum"},
     {"order", &Settings::order, "parallel (default), or serial for the bits of a plain loop"},
     {"output_dtype", &Settings::output_dtype,
      "The result's type, such as float32 for 16-bit floats, or int64 for a sum of int32"},
@@ -78,8 +84,8 @@ constexpr std::string_view name_of(T Settings::* field) {
 }
 
 // In the order of each enum.
-inline constexpr std::array<std::string_view, 5> reduction_names = {"none", "add", "mul", "max",
-                                                                    "min"};
+inline constexpr std::array<std::string_view, 9> reduction_names = {
+    "none", "add", "mul", "max", "min", "mean", "sum", "prod", "logsumexp"};
 inline constexpr std::array<std::string_view, 2> order_names = {"parallel", "serial"};
 
 constexpr std::string_view name_of(Reduction reduction) {

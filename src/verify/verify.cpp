@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <vector>
 
+#include "backend/common/segments.hpp"
+#include "backend/reference/host_schedule.hpp"
 #include "backend/reference/reference.hpp"
 #include "backend/reference/walk.hpp"
 #include "core/types.hpp"
@@ -19,10 +22,17 @@ using ops::Role;
 bool promises_equal_bits(const ops::Problem& problem) {
   return std::visit(
       []<class Problem>(const Problem& p) {
-        const ops::RuleTraits& traits = ops::traits_of(p.rule);
-        if (traits.is_approximate()) return false;
-        if (p.in_order || !is_float(p.type) || !traits.rounds()) return true;
-        return traits.combine == ops::Combine::add && !std::is_same_v<Problem, ops::ScatterProblem>;
+        if constexpr (requires { p.in_order; }) {
+          const ops::RuleTraits& traits = ops::traits_of(p.rule);
+          if (traits.is_approximate()) return false;
+          if (p.in_order || !is_float(p.type) || !traits.rounds()) return true;
+          return traits.combine == ops::Combine::add &&
+                 !std::is_same_v<Problem, ops::ScatterProblem>;
+        } else if constexpr (requires { p.whole; }) {
+          return promises_equal_bits(p.whole);
+        } else {
+          return true;
+        }
       },
       problem);
 }
@@ -105,14 +115,53 @@ std::optional<Mismatch> check_untouched(const ops::ScatterProblem& p,
   return std::nullopt;
 }
 
+/// Short segments have promised bits where long ones have only bounds.
+std::optional<Mismatch> check_each(const ops::SegmentProblem& p, const ops::HostOperands& got) {
+  const backend::HostSegments segments(p, got);
+  for (std::int64_t number = 0; p.whole.inner > 0 && number < segments.count(); ++number) {
+    const auto segment = segments.at(number);
+    if (auto mismatch =
+            check(segments.problem_of(1, segment.length), segments.operands_of(segment))) {
+      mismatch->position += segments.start_in(mismatch->role, segment);
+      return mismatch;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::optional<Mismatch> check_call(const ops::Lowered& call, const ops::HostOperands& operands) {
+  const reference::HostSchedule schedule(call, operands);
+  // The temporaries get the inputs as a back end's do, and the outputs by their copies in reverse.
+  for (const ops::Step& step : schedule.steps) {
+    const auto* given = std::get_if<ops::CopyProblem>(&step.problem);
+    if (given == nullptr) continue;
+    ops::CopyProblem copy = *given;
+    ops::HostOperands own = schedule.operands_of(step);
+    if (step.operands[Role::output] < ops::role_count) {
+      std::swap(copy.from, copy.to);
+      std::swap(own[Role::input], own[Role::output]);
+    }
+    reference::run(copy, own);
+  }
+  for (const ops::Step& step : schedule.steps) {
+    if (std::holds_alternative<ops::CopyProblem>(step.problem)) continue;
+    if (auto mismatch = check(step.problem, schedule.operands_of(step))) {
+      if (&step != &schedule.steps[schedule.main]) mismatch->role = Role::positions;
+      return mismatch;
+    }
+  }
+  return std::nullopt;
+}
 
 std::optional<Mismatch> check(const ops::Problem& problem, const ops::HostOperands& operands) {
   if (const auto* scatter = std::get_if<ops::ScatterProblem>(&problem)) {
     if (auto mismatch = check_untouched(*scatter, operands)) return mismatch;
   }
-  return promises_equal_bits(problem) ? check_bits(problem, operands)
-                                      : check_bounds(problem, operands);
+  if (promises_equal_bits(problem)) return check_bits(problem, operands);
+  const auto* ragged = std::get_if<ops::SegmentProblem>(&problem);
+  return ragged != nullptr ? check_each(*ragged, operands) : check_bounds(problem, operands);
 }
 
 }  // namespace upsweep::verify

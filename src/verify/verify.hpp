@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "ops/problem.hpp"
+#include "ops/lower.hpp"
 
 namespace upsweep::verify {
 
@@ -20,6 +20,9 @@ struct Mismatch {
 /// Elements that a scatter does not touch must keep every bit, even of a NaN.
 /// `operands` has the inputs as they were before the run, and the outputs to check.
 std::optional<Mismatch> check(const ops::Problem& problem, const ops::HostOperands& operands);
+
+/// The same for all steps of a call, whose operands lie as it was lowered for.
+std::optional<Mismatch> check_call(const ops::Lowered& call, const ops::HostOperands& operands);
 
 /// Holds float results of a rule that rounds to their error bounds alone, even if bits are
 /// promised.

@@ -8,7 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "backend/reference/rules.hpp"
+#include "backend/common/segments.hpp"
+#include "backend/reference/totals.hpp"
 #include "backend/reference/walk.hpp"
 #include "core/types.hpp"
 
@@ -191,7 +192,7 @@ void run_affine(const ops::ScanProblem& p, const ops::HostOperands& inputs, cons
   }
   walk(p, [&](std::int64_t i, std::int64_t from, std::int64_t to) {
     auto& [sum, last, loop] = sequences[i];
-    const double a = load(Role::coefficient, from);
+    const double a = load(Role::coefficient, reference::coefficient_at(p, i, from));
     const double b = load(Role::input, from);
     if (!loop && !(std::abs(a) <= 1 && is_in_range(b))) loop.emplace(last);
     if (loop) {
@@ -206,9 +207,25 @@ void run_affine(const ops::ScanProblem& p, const ops::HostOperands& inputs, cons
   for (std::int64_t i = 0; i < p.sequences(); ++i) sink(Role::final_state, i, sequences[i].last);
 }
 
+/// Each prefix has the bound of a ReduceLogSumExp.
+void run_log_sum_exp(const ops::ScanProblem& p, const ops::HostOperands& inputs,
+                     const WideSink& sink) {
+  const Precision precision(p.type);
+  const double spread = 272 + 8 * std::log(1 + static_cast<double>(p.length));
+  std::vector<reference::LogSumExpTotal> totals(p.sequences());
+  walk(p, [&](std::int64_t sequence, std::int64_t from, std::int64_t to) {
+    const reference::LogSumExpTotal before = totals[sequence];
+    totals[sequence].fold(p.rule, element_as_double(p.type, inputs[Role::input], from));
+    const auto value = static_cast<double>((p.exclusive ? before : totals[sequence]).value());
+    sink(Role::output, to,
+         within(value, precision.unit * spread + 8 * precision.unit * std::abs(value)));
+  });
+}
+
 template <class Total>
 void run(const ops::ScanProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
   if (p.size() == 0 && !p.has_state) return;
+  if (p.rule == Rule::log_sum_exp) return run_log_sum_exp(p, inputs, sink);
   if (p.rule == Rule::affine) {
     return p.type == DType::float64 ? run_affine<double>(p, inputs, sink)
                                     : run_affine<float>(p, inputs, sink);
@@ -323,16 +340,47 @@ template <class Total>
 void run(const ops::ScatterProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
   const std::int64_t size = p.data.element_count();
   std::vector<Total> totals(size);
+  std::vector<std::int64_t> counts(p.rule == Rule::mean ? size : 0, 1);
   for (std::int64_t at = 0; at < size; ++at) {
     totals[at].add(element_as_double(p.type, inputs[Role::input], at));
   }
   walk(p, inputs[Role::indices], [&](std::int64_t from, std::int64_t to) {
     totals[to].add(element_as_double(p.type, inputs[Role::updates], from));
+    if (!counts.empty()) ++counts[to];
   });
   for (std::int64_t at = 0; at < size; ++at) {
+    if constexpr (std::is_same_v<Total, WideSum>) {
+      if (!counts.empty()) {
+        const ops::ReduceProblem mean{.rule = p.rule,
+                                      .type = p.type,
+                                      .serial = p.serial,
+                                      .in_order = p.in_order,
+                                      .length = counts[at]};
+        sink(Role::output, at, finish(mean, totals[at], {}));
+        continue;
+      }
+    }
     sink(Role::output, at,
          totals[at].result(Precision(p.type), roundings_of(p.in_order, p.length())));
   }
+}
+
+template <class Total>
+void run(const ops::SegmentProblem& p, const ops::HostOperands& inputs, const WideSink& sink) {
+  const backend::HostSegments segments(p, inputs);
+  for (std::int64_t number = 0; p.whole.inner > 0 && number < segments.count(); ++number) {
+    const auto segment = segments.at(number);
+    run_wide(segments.problem_of(1, segment.length), segments.operands_of(segment),
+             [&](Role role, std::int64_t at, const WideResult& result) {
+               sink(role, segments.start_in(role, segment) + at, result);
+             });
+  }
+}
+
+template <class Total>
+void run(const ops::CopyProblem& /*copy*/, const ops::HostOperands& /*inputs*/,
+         const WideSink& /*sink*/) {
+  ops::fail_rule(Rule::last);
 }
 
 }  // namespace
@@ -340,16 +388,18 @@ void run(const ops::ScatterProblem& p, const ops::HostOperands& inputs, const Wi
 void run_wide(const ops::Problem& problem, const ops::HostOperands& inputs, const WideSink& sink) {
   std::visit(
       [&](const auto& family) {
-        switch (ops::traits_of(family.rule).combine) {
+        switch (ops::traits_of(ops::rule_of(problem)).combine) {
           case Combine::add:
           case Combine::affine:
           case Combine::log_add_exp: return run<WideSum>(family, inputs, sink);
           case Combine::multiply: return run<WideProduct>(family, inputs, sink);
           case Combine::replace:
           case Combine::min:
-          case Combine::max: break;
+          case Combine::max:
+          case Combine::argmin:
+          case Combine::argmax: break;
         }
-        ops::fail_rule(family.rule);
+        ops::fail_rule(ops::rule_of(problem));
       },
       problem);
 }

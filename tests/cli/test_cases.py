@@ -214,7 +214,8 @@ def test_the_operator_is_worked_out_or_asked_for(upsweep, case_file):
     assert taken([{"inputs": steps, "outputs": {"scan_output": tensor([2, 3])}}]) == "Scan"
 
     name = case_file([cumsum()])
-    assert "fit CumSum, CumProd; name one with --op" in upsweep("test", name, status=2).stderr
+    asked = upsweep("test", name, status=2).stderr
+    assert "fit CumSum, CumProd, LogCumSumExp, " in asked and "; name one with --op" in asked
     upsweep("test", name, *CPU, "--op", "cumsum")
 
 

@@ -229,7 +229,7 @@ TEST(Api, AnErrorNamesTheOperatorTheValueAndWhatIsAllowed) {
       {[&] { reduce_l2(TensorView(zeros)); }, "ReduceL2: x is int64, but must be of a float type"},
       {[&] { scan(x, x); }, "Scan: initial_state has shape [2, 3], but must have [3]"},
       {[&] { linear_scan(TensorView(Floats(3)), TensorView(six), x); }, "a has shape [6]"},
-      {[&] { scatter_elements(x, x, x); }, "indices is float32, but must be int32 or int64"},
+      {[&] { scatter_elements(x, x, x); }, "indices is float32, but must be of an integer type"},
       {[&] { scatter_elements(x, TensorView(zeros), x); }, "indices has rank 1"},
       {[&] { scatter_elements(x, TensorView(zeros, {1, 6}), TensorView(six, {1, 6})); },
        "only axis 0 may be longer"},

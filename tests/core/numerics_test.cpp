@@ -54,7 +54,7 @@ template <class T>
 std::optional<verify::Mismatch> verify(Id id, std::vector<T> x, std::vector<T> y,
                                        Order order = Order::parallel) {
   const Shape shape{std::ssize(x)};
-  const ops::InputSpec input{dtype_of<T>, &shape};
+  const ops::OperandSpec input{dtype_of<T>, &shape};
   ops::HostOperands operands;
   operands[ops::Role::input] = x.data();
   operands[ops::Role::output] = y.data();
@@ -81,7 +81,7 @@ TEST(Verify, ANormMayNotOverflowOrUnderflowOnTheWay) {
 TEST(Verify, ALinearScanThatAmplifiesIsHeldToThePlainLoop) {
   const Shape scalar;
   const Shape steps{100};
-  const ops::InputSpec inputs[] = {
+  const ops::OperandSpec inputs[] = {
       {DType::float32, &scalar}, {DType::float32, &steps}, {DType::float32, &steps}};
   const ops::Problem problem = ops::lower(ops::get_operator(Id::linear_scan), inputs, {}).problem;
   std::vector<float> state{1600}, a(100, 1.0625F), b(100, -100), output(100, 1600);
@@ -146,7 +146,7 @@ TEST(Verify, TheFirstWrongElementIsNamed) {
 TEST(Verify, AScatterMayNotLoseAnUpdate) {
   const Shape slots{2};
   const Shape count{8192};
-  const ops::InputSpec inputs[] = {
+  const ops::OperandSpec inputs[] = {
       {DType::float32, &slots}, {DType::int32, &count}, {DType::float32, &count}};
   const ops::Problem problem =
       ops::lower(ops::get_operator(Id::scatter_elements), inputs, {.reduction = Reduction::add})

@@ -250,12 +250,8 @@ TEST(Reference, KeepsEveryErrorBound) {
     const Trial trial =
         random_call(random, kind, pick(random, {50, 3000}),
                     pick(random, {Values::plain, Values::full_range, Values::special}));
-    const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
-    const ops::Problem problem =
-        api::lower({*trial.op, inputs, trial.settings, std::nullopt}).problem;
-    const bool rounds =
-        std::visit([](const auto& p) { return ops::traits_of(p.rule).rounds(); }, problem);
-    if (!is_float(kind.type) || !rounds) continue;
+    const ops::Problem problem = trial.lower().problem;
+    if (!is_float(kind.type) || !ops::traits_of(ops::rule_of(problem)).rounds()) continue;
     auto outputs = outputs_of(Device::reference(), trial);
     const auto wrong = verify::check_bounds(problem, host_operands(trial, outputs));
     if (wrong) FAIL() << trial.describe() << ": " << wrong->got << " for " << wrong->expected;

@@ -31,16 +31,16 @@ std::vector<std::int64_t> any_shape(Random& random, std::int64_t rank) {
 class Scratch : public OnEachIsa {
  protected:
   /// Beyond the thread's own, as a share of the inputs' bytes.
-  double share(Id id, const std::vector<ops::InputSpec>& inputs,
+  double share(Id id, const std::vector<ops::OperandSpec>& inputs,
                const ops::Settings& settings) const {
     const ops::Lowered lowered = ops::lower(ops::get_operator(id), inputs, settings);
     std::int64_t bytes = 0;
-    for (const ops::InputSpec& input : inputs)
+    for (const ops::OperandSpec& input : inputs)
       bytes += input.shape->element_count() * bytes_of(input.type);
     // A reduction by trees has a workspace for each run of reduced axes, and one for its results.
     const auto* reduce = std::get_if<ops::ReduceProblem>(&lowered.problem);
     const auto own = reduce != nullptr ? 1 + std::ssize(settings.axes) : 1;
-    return static_cast<double>(api::scratch_bytes(cpu_, lowered.problem) - own * MiB) /
+    return static_cast<double>(api::scratch_bytes(cpu_, lowered) - own * MiB) /
            static_cast<double>(bytes);
   }
 
@@ -54,7 +54,7 @@ TEST_P(Scratch, OfScansAndReductionsIsATwentiethOfTheInput) {
   for (int i = 0; i < 20000; ++i) {
     const Id id = pick(random_, ids);
     const DType type = pick(random_, all_dtypes);
-    if (!ops::accepts(ops::get_operator(id), type)) continue;
+    if (!accepts(id, type)) continue;
     const Shape shape(any_shape(random_, between(random_, 1, 5)));
     const auto rank = static_cast<std::int64_t>(shape.rank());
     ops::Settings settings{.axis = between(random_, 0, rank - 1)};
@@ -74,14 +74,18 @@ TEST_P(Scratch, OfScattersIsTwiceTheInputs) {
     const Shape data(extents);
     const bool tuples = i % 2 == 0;
     const ops::Settings settings{.axis = tuples ? 0 : between(random_, 0, std::ssize(extents) - 1),
-                                 .reduction = static_cast<Reduction>(between(random_, 0, 4))};
+                                 .reduction = any_scatter_reduction(random_)};
+    if (!accepts(Id::scatter_nd, type, settings)) continue;
     extents[settings.axis] = magnitude(random_, 16 * MiB);
     const Shape updates(extents);
     const Shape indices = tuples ? Shape{extents[0], 1} : updates;
-    most = std::max(most,
-                    share(tuples ? Id::scatter_nd : Id::scatter_elements,
-                          {{type, &data}, {DType::int32, &indices}, {type, &updates}}, settings));
-    ASSERT_LE(most, 2) << name_of(type) << to_string(data) << " from " << to_string(updates);
+    const double taken =
+        share(tuples ? Id::scatter_nd : Id::scatter_elements,
+              {{type, &data}, {DType::int32, &indices}, {type, &updates}}, settings);
+    most = std::max(most, taken);
+    // A partition keeps two bytes of position for each update, and a row of bytes has one index.
+    ASSERT_LE(taken, tuples && bytes_of(type) == 1 ? 2.4 : 2)
+        << name_of(type) << to_string(data) << " from " << to_string(updates);
   }
   EXPECT_GT(most, 0);
 }

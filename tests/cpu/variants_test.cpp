@@ -41,10 +41,10 @@ std::vector<std::int64_t> extents(Random& random, std::int64_t rank, std::int64_
   return drawn;
 }
 
-DType type_for(Random& random, Id id) {
+DType type_for(Random& random, Id id, const ops::Settings& settings = {}) {
   for (;;) {
     const DType type = chance(random, 4) ? DType::float32 : pick(random, all_dtypes);
-    if (ops::accepts(ops::get_operator(id), type)) return type;
+    if (accepts(id, type, settings)) return type;
   }
 }
 
@@ -52,16 +52,19 @@ Values values(Random& random) {
   return pick(random, {Values::plain, Values::full_range, Values::special});
 }
 
-ops::Settings common_settings(Random& random, DType type) {
+ops::Settings common_settings(Random& random, Id id, DType type) {
+  const ops::Operator& op = ops::get_operator(id);
   ops::Settings settings{.order = chance(random, 6) ? Order::serial : Order::parallel};
-  if (is_half(type) && chance(random, 3)) settings.output_dtype = DType::float32;
+  settings.positions = op.outputs.back().optional && chance(random, 2);
+  if (ops::can_give(op, op.rule, type, DType::float32) && chance(random, 3))
+    settings.output_dtype = DType::float32;
   return settings;
 }
 
 Trial any_scan(Random& random, std::int64_t elements) {
   const Id id = pick(random, operator_ids({ops::Form::cumulative, ops::Form::stateful}));
   const DType type = type_for(random, id);
-  ops::Settings settings = common_settings(random, type);
+  ops::Settings settings = common_settings(random, id, type);
   std::vector<std::int64_t> shape = extents(random, 3, elements);
   if (chance(random, 3)) {
     shape[2] = between(random, 1, 9);
@@ -78,7 +81,7 @@ Trial any_scan(Random& random, std::int64_t elements) {
 Trial any_reduction(Random& random, std::int64_t elements) {
   const Id id = pick(random, operator_ids({ops::Form::reduce}));
   const DType type = type_for(random, id);
-  ops::Settings settings = common_settings(random, type);
+  ops::Settings settings = common_settings(random, id, type);
   std::vector<std::int64_t> shape =
       extents(random, pick(random, {1, 2, 2, 3, 3, 4, 5, 6}), elements);
   if (chance(random, 4)) std::ranges::sort(shape, std::greater());
@@ -91,7 +94,7 @@ Trial any_reduction(Random& random, std::int64_t elements) {
 
 Trial any_scatter(Random& random, std::int64_t elements) {
   const Id id = chance(random, 4) ? Id::scatter_nd : Id::scatter_elements;
-  ops::Settings settings{.reduction = static_cast<Reduction>(between(random, 0, 4)),
+  ops::Settings settings{.reduction = any_scatter_reduction(random),
                          .order = chance(random, 6) ? Order::serial : Order::parallel};
   const std::int64_t rank = between(random, 1, 4);
   std::vector<std::int64_t> indices = extents(random, rank, elements);
@@ -116,21 +119,8 @@ Trial any_scatter(Random& random, std::int64_t elements) {
     layout.pattern = Indices::unique;
     settings.unique_indices = true;
   }
-  return scatter_trial(random, id, type_for(random, id), layout, settings, values(random));
-}
-
-/// The sign and payload of a NaN are free, so this gives all the same bits.
-auto without_nan_bits(const Trial& trial, std::vector<std::vector<std::byte>> outputs) {
-  const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
-  const DType type = api::lower({*trial.op, inputs, trial.settings, std::nullopt}).output_type;
-  const std::int64_t size = bytes_of(type);
-  for (std::vector<std::byte>& bytes : outputs) {
-    for (std::int64_t at = 0; at < std::ssize(bytes) / size; ++at) {
-      if (std::isnan(element_as_double(type, bytes.data(), at)))
-        std::memset(&bytes[at * size], -1, size);
-    }
-  }
-  return outputs;
+  return scatter_trial(random, id, type_for(random, id, settings), layout, settings,
+                       values(random));
 }
 
 struct Family {
@@ -207,11 +197,11 @@ class Variants : public OnEachIsa {
     Random random(5);
     for (int i = 0; i < 50 * environment_number("UPSWEEP_TRIALS", 3); ++i) {
       const Trial trial = family.draw(random, 10000);
-      const auto expected = without_nan_bits(trial, outputs_of(cpu, trial));
+      const auto expected = without_nan_payloads(trial, outputs_of(cpu, trial));
       for (const std::string_view name : family.variants) {
         api::tune(shrunk, "variant", name);
         if (const auto got = if_supported([&] { return outputs_of(shrunk, trial); })) {
-          ASSERT_TRUE(without_nan_bits(trial, *got) == expected)
+          ASSERT_TRUE(without_nan_payloads(trial, *got) == expected)
               << trial.describe() << " by " << name;
         }
       }
@@ -222,6 +212,21 @@ class Variants : public OnEachIsa {
   const Family reductions{any_reduction, cpu::reduce_variants()};
   const Family scatters{any_scatter, cpu::scatter_variants()};
 };
+
+TEST_P(Variants, PositionsHold) {
+  const Device cpu = device(3);
+  Random random(3);
+  for (std::int64_t left = 200 * environment_number("UPSWEEP_TRIALS", 3); left > 0; --left) {
+    if (left == 100) shrink(cpu);
+    const Id id = pick(random, operator_ids({ops::Form::position}));
+    std::vector<std::int64_t> shape = extents(random, 2, pick(random, {100, 3000, 20000}));
+    std::ranges::replace(shape, 0, 1);
+    const ops::Settings settings{.axis = between(random, 0, 1),
+                                 .select_last_index = chance(random, 2)};
+    ASSERT_TRUE(holds(
+        cpu, fold_trial(random, id, type_for(random, id), Shape(shape), settings, values(random))));
+  }
+}
 
 TEST_P(Variants, ScansHold) { hold(scans); }
 TEST_P(Variants, ReductionsHold) { hold(reductions); }

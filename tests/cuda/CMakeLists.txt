@@ -14,7 +14,7 @@ set(emulated "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/emulator"
 set(UPSWEEP_EMULATED ${emulated} CACHE INTERNAL "The environment of a test that runs on the emulator")
 set(left_out "CudaLarge.*")
 if(UPSWEEP_SANITIZE) # A sanitizer does not reach the kernels, so the tests of the runtime will do.
-  string(APPEND left_out ":CudaVariant.*")
+  string(APPEND left_out ":CudaVariant.*:CudaSegments.*")
 endif()
 add_test(NAME cuda_emulated COMMAND cuda_test --gtest_filter=-${left_out})
 add_test(NAME cuda_emulated_core COMMAND core_test --gtest_filter=*/cuda)

@@ -23,19 +23,18 @@ struct Routed {
   std::string_view variant;
   Id id;
   DType type;
-  /// Of each input. A scatter's second is int64.
+  /// Of each input. Indices and offsets are int64.
   std::vector<Shape> shapes;
   ops::Settings settings{};
 
   cuda::Program program() const {
     const ops::Operator& op = ops::get_operator(id);
-    std::vector<ops::InputSpec> inputs(shapes.size());
+    std::vector<ops::OperandSpec> inputs(shapes.size());
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       inputs[i] = {op.inputs[i].role == ops::Role::indices ? DType::int64 : type, &shapes[i]};
     }
     const cuda::Tuning tuning;
-    return cuda::plan(ops::lower(op, inputs, settings, std::nullopt).problem,
-                      cuda::Builder(tuning, 132, {}));
+    return cuda::plan(ops::lower(op, inputs, settings).problem, cuda::Builder(tuning, 132, {}));
   }
 };
 
@@ -64,6 +63,16 @@ std::vector<Routed> routed_calls() {
       {"columns", Id::reduce_max, f32, {{3, million}}, {.axes = {0}}},
       {"in_order", Id::reduce_sum, f32, {{million, 64}}, {.axes = {1}}},
       {"strided", Id::reduce_sum, f32, {{4, 1000, 4}}, {.axes = {0, 2}}},
+      {"tree", Id::logcumsumexp, f32, {{4096, 4096}}, {.axis = 1}},
+      {"tree", Id::argmax, DType::bfloat16, {{4096, 4096}}, {.axis = 1}},
+      {"windows", Id::segment_reduce, f32, {more, many}, {.reduction = Reduction::sum}},
+      {"windows", Id::cumsum, DType::float16, {more, many}},
+      {"columns", Id::linear_scan, f32, {{99, 64}, edges, edges, {100}}},
+      {"rows",
+       Id::scatter_nd,
+       DType::int32,
+       {{1000, 64}, {million, 1}, edges},
+       {.reduction = Reduction::mean}},
       {"empty", Id::scatter_nd, f32, {{5, 0}, {3, 1}, {3, 0}}},
       {"unique", Id::scatter_elements, f32, {many, many, many}, {.unique_indices = true}},
       {"matching", Id::scatter_elements, f32, {{128, 9}, {8, 9}, {8, 9}}, add},

@@ -248,10 +248,44 @@ TEST(CudaErrors, ABadIndexIsThrownByTheNextCallThoughNoResultIsRead) {
   EXPECT_EQ(cumsum(ones).to_vector<float>(), multiples_of(1));
 }
 
+void scatter_at(std::int64_t index, const backend::CallContext& context) {
+  const Device gpu = tuned_cuda();
+  const Tensor tensors[] = {filled(gpu, 0, 3), gpu.upload({Integers{index}, {1, 1}}),
+                            filled(gpu, 1, 1)};
+  const std::vector<Input> inputs(std::begin(tensors), std::end(tensors));
+  api::run({ops::get_operator(ops::OperatorId::scatter_nd), inputs, {}, gpu, &context});
+  gpu.synchronize();
+}
+
+TEST(CudaErrors, ACallerMayRefuseNegativeIndices) {
+  const backend::CallContext strict{.refuses_negative_indices = true};
+  scatter_at(-1, {});
+  scatter_at(2, strict);
+  EXPECT_REFUSES(index_out_of_range, "is -1, but an axis of extent 3 allows 0 to 2",
+                 scatter_at(-1, strict));
+}
+
+TEST(CudaErrors, ACallerMayHaveABadIndexStopTheGpu) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto goes_on_after = [](std::int64_t index) {
+    try {
+      scatter_at(index, {.stops_at_bad_index = true});
+    } catch (const Error&) {
+      try {
+        scatter_at(0, {});
+      } catch (const Error&) {
+        std::abort();
+      }
+    }
+  };
+  goes_on_after(2);
+  EXPECT_DEATH(goes_on_after(3), "");
+}
+
 TEST(CudaErrors, ABadIndexWithNoCallAfterItIsPrintedAtExit) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT((scatter_out_of_range(tuned_cuda()), std::exit(0)), ::testing::ExitedWithCode(0),
-              "a scatter failed.*indices.1, 0. is 3");
+              "a call failed.*indices.1, 0. is 3");
 }
 
 }  // namespace

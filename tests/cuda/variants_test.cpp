@@ -66,11 +66,11 @@ std::vector<Bytes> misaligned_outputs(const Device& gpu, const Trial& trial) {
   const ops::Lowered lowered = api::lower(call);
   std::vector<Misaligned*> written;
   std::vector<Output> outputs;
-  for (const ops::Port& port : trial.op->outputs) {
+  for (const ops::Port& port : lowered.outputs) {
     const std::optional<std::size_t> replaced = replaced_input(trial, port);
-    written.push_back(
-        replaced ? &memory[*replaced]
-                 : &memory.emplace_back(gpu, lowered.output_type, lowered.shape_of(port), nullptr));
+    written.push_back(replaced ? &memory[*replaced]
+                               : &memory.emplace_back(gpu, lowered.type_of(port),
+                                                      lowered.shape_of(port), nullptr));
     outputs.emplace_back(written.back()->tensor());
   }
   api::run(call, outputs);
@@ -79,27 +79,17 @@ std::vector<Bytes> misaligned_outputs(const Device& gpu, const Trial& trial) {
   return results;
 }
 
-/// The sign and payload of a NaN are free, so this gives them all the same bits.
-std::vector<Bytes> without_nan_payloads(const Trial& trial, std::vector<Bytes> outputs) {
-  const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
-  const DType type = api::lower({*trial.op, inputs, trial.settings, std::nullopt}).output_type;
-  for (Bytes& bytes : outputs) {
-    for (std::int64_t at = 0; at < std::ssize(bytes) / bytes_of(type); ++at) {
-      if (!std::isnan(element_as_double(type, bytes.data(), at))) continue;
-      std::fill_n(bytes.begin() + at * bytes_of(type), bytes_of(type), std::byte{0xff});
-    }
-  }
-  return outputs;
-}
-
 struct Forced {
   std::string_view family;
   std::string_view variant;
 
-  bool takes(ops::Form form) const {
-    switch (form) {
+  bool takes(const CallKind& kind) const {
+    if (kind.has_offsets) return false;  // Segments have no variants; see CudaSegments.
+    switch (ops::get_operator(kind.id).form) {
       case ops::Form::cumulative:
       case ops::Form::stateful: return family == "scan";
+      case ops::Form::segment: break;
+      case ops::Form::position:
       case ops::Form::reduce: return family == "reduce";
       case ops::Form::scatter_elements:
       case ops::Form::scatter_nd: return family == "scatter";
@@ -149,13 +139,12 @@ class CudaVariant : public ::testing::TestWithParam<Forced> {
     const Device gpu = tuned_cuda({{"variant", GetParam().variant}});
     for (;;) {
       const CallKind kind = random_kind(random_, Backend::cuda);
-      if (!GetParam().takes(ops::get_operator(kind.id).form)) continue;
+      if (!GetParam().takes(kind)) continue;
       const std::int64_t elements =
           GetParam().variant == "empty" ? 8 : most_elements >> between(random_, 0, 6);
       Trial trial = random_call(random_, kind, elements, values);
-      const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
       try {
-        api::explain(gpu, api::lower({*trial.op, inputs, trial.settings, gpu}).problem, false);
+        api::explain(gpu, trial.lower(), false);
         return trial;
       } catch (const Error& error) {
         if (error.code() != ErrorCode::unsupported) throw;
@@ -194,6 +183,30 @@ TEST_P(CudaVariant, GivesEqualBitsEachTime) {
   const auto first = outputs_of(gpu, trial);
   for (std::int64_t i = 0; i < repeats; ++i) {
     ASSERT_TRUE(outputs_of(gpu, trial) == first) << trial.describe() << ", run " << i;
+  }
+}
+
+TEST(CudaSegments, KeepEveryPromiseAtAnyAlignmentAndTileSize) {
+  Random random(environment_number("UPSWEEP_SEED", 0));
+  for (std::int64_t left = 2 * environment_number("UPSWEEP_TRIALS", 4); left > 0; --left) {
+    CallKind kind = random_kind(random, Backend::cuda);
+    while (!kind.has_offsets) kind = random_kind(random, Backend::cuda);
+    const Device gpu =
+        tuned_cuda({{"segment_walk_elements", pick<std::string_view>(random, {"64", "2048"})},
+                    {"segment_narrow_bytes", pick<std::string_view>(random, {"0", "64"})},
+                    {"segment_window_bytes", pick<std::string_view>(random, {"256", "16384"})},
+                    {"segment_threads", "32"},
+                    {"segment_thread_bytes", "16"},
+                    {"segment_column_threads", "64"}});
+    for (int i = 0; i < 3; ++i) {
+      const Trial trial =
+          random_call(random, kind, (is_emulated() ? 40'000 : 1'000'000) >> between(random, 0, 6),
+                      pick(random, {Values::plain, Values::full_range, Values::special}));
+      ASSERT_TRUE(holds(gpu, trial));
+      ASSERT_TRUE(without_nan_payloads(trial, misaligned_outputs(gpu, trial)) ==
+                  without_nan_payloads(trial, outputs_of(gpu, trial)))
+          << trial.describe();
+    }
   }
 }
 

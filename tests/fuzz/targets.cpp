@@ -57,13 +57,15 @@ void run_if_small(const formats::Case& c) {
   std::vector<Array> arrays;
   for (std::size_t i = 0; i < c.inputs.size(); ++i) {
     const formats::Fill& fill = c.inputs[i].fill;
+    if (c.inputs[i].in_memory().shape.element_count() > small) return;
     if (fill.kind == formats::Fill::Kind::zipf_rows && fill.max > small) return;
     operands[c.op->inputs[i].role] = arrays.emplace_back(generate(c.inputs[i])).bytes();
   }
-  for (const ops::Port& port : c.op->outputs) {
-    operands[port.role] = arrays.emplace_back(lowered.output_type, lowered.shape_of(port)).bytes();
+  for (const ops::Port& port : lowered.outputs) {
+    operands[port.role] =
+        arrays.emplace_back(lowered.type_of(port), lowered.shape_of(port)).bytes();
   }
-  reference::run(lowered.problem, operands);
+  reference::run_call(lowered, operands);
 }
 
 }  // namespace

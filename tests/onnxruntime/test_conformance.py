@@ -9,13 +9,18 @@ import numpy as np
 import onnx.backend.test.case.node as node_cases
 import pytest
 from models import upsweep_alone
+from onnx.helper import get_attribute_value
 
-MODULES = re.compile(r"cumsum|cumprod|scan|scatterelements|scatternd|reduce\w+")
+import upsweep
+
+MODULES = re.compile(
+    r"logcumsumexp|cumsum|cumprod|scan|scatterelements|scatternd|reduce\w+|argm(ax|in)"
+)
 
 # The runtime loads no later one. The scatters' next version only adds a reduction and a type.
 NEWEST_OPSET = 28
 
-# The cases that do not run on the plugin, and how they fail. docs/onnxruntime.md gives the reasons.
+# The cases that the plugin does not run, and how they fail. docs/onnxruntime.md gives the reasons.
 LEFT = "fallback to CPU EP has been explicitly disabled"
 DECLINED = {
     "test_scan_sum": LEFT,
@@ -44,12 +49,20 @@ def collect():
 
 CASES = collect()
 
+# These need opset 29, so they run through the Python functions.
+FUNCTIONS = {
+    "LogCumSumExp": upsweep.logcumsumexp,
+    "ScatterElements": upsweep.scatter_elements,
+    "ScatterND": upsweep.scatter_nd,
+}
+TOO_NEW = {name for name in CASES if re.search("logcumsumexp|scatter.*(mean|int32_indices)", name)}
+
 
 def test_every_operator_has_cases():
-    assert len({case.model.graph.node[0].op_type for case in CASES.values()}) == 15
+    assert len({case.model.graph.node[0].op_type for case in CASES.values()}) == 18
 
 
-@pytest.mark.parametrize("name", sorted(CASES.keys() - DECLINED.keys()))
+@pytest.mark.parametrize("name", sorted(CASES.keys() - DECLINED.keys() - TOO_NEW))
 def test_taken(name):
     case = CASES[name]
     session = upsweep_alone(case.model)
@@ -58,6 +71,18 @@ def test_taken(name):
         outputs = session.run(None, dict(zip(names, map(np.asarray, inputs), strict=True)))
         for got, wanted in zip(outputs, expected, strict=True):
             np.testing.assert_allclose(got, wanted, case.rtol, case.atol, strict=True)
+
+
+@pytest.mark.parametrize("name", sorted(TOO_NEW))
+def test_opset_29(name):
+    case = CASES[name]
+    (node,) = case.model.graph.node
+    settings = {each.name: get_attribute_value(each) for each in node.attribute}
+    if "reduction" in settings:
+        settings["reduction"] = settings["reduction"].decode()
+    for inputs, (wanted,) in case.data_sets:
+        got = FUNCTIONS[node.op_type](*inputs, **settings)
+        np.testing.assert_allclose(got, wanted, case.rtol, case.atol, strict=True)
 
 
 @pytest.mark.parametrize("name", DECLINED)

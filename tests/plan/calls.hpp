@@ -29,7 +29,7 @@ struct ShapeCall {
 
   ops::Problem problem() const {
     const ops::Operator& op = ops::get_operator(id);
-    std::vector<ops::InputSpec> inputs(shapes.size());
+    std::vector<ops::OperandSpec> inputs(shapes.size());
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       inputs[i] = {op.inputs[i].role == ops::Role::indices ? index_type : type, &shapes[i]};
     }

@@ -39,7 +39,7 @@ ShapeCall draw_kind(Random& random, const std::vector<Id>& ids) {
   while (true) {
     const Id id = pick(random, ids);
     const DType type = pick(random, {DType::float32, DType::float16, pick(random, all_dtypes)});
-    if (type == DType::float64 || !ops::accepts(ops::get_operator(id), type)) continue;
+    if (type == DType::float64 || !accepts(id, type)) continue;
     return {id, type, {}, {.order = random() % 8 == 0 ? Order::serial : Order::parallel}};
   }
 }
@@ -51,7 +51,7 @@ std::int64_t large_count(Random& random, DType type) {
 ShapeCall draw_scan(Random& random) {
   ShapeCall call = draw_kind(random, operator_ids({Form::cumulative, Form::stateful}));
   const Shape x(draw_extents(random, 3, large_count(random, call.type)));
-  call.shapes.assign(ops::get_operator(call.id).inputs.size(), x);
+  call.shapes.assign(ops::get_operator(call.id).required_inputs(), x);
   if (call.shapes.size() > 1) call.shapes[0] = {x[0], x[2]};
   call.settings.axis = 1;
   call.settings.reverse = random() % 2 == 0;
@@ -61,8 +61,9 @@ ShapeCall draw_scan(Random& random) {
 }
 
 ShapeCall draw_reduction(Random& random) {
-  ShapeCall call = random() % 3 == 0 ? draw_kind(random, {Id::reduce_prod})
-                                     : draw_kind(random, operator_ids({Form::reduce}));
+  ShapeCall call = random() % 3 == 0
+                       ? draw_kind(random, {Id::reduce_prod})
+                       : draw_kind(random, operator_ids({Form::reduce, Form::position}));
   const std::int64_t rank = between(random, 1, 5);
   call.shapes = {Shape(draw_extents(random, rank, large_count(random, call.type)))};
   for (std::int64_t d = between(random, 0, 1); d < rank; d += 2) call.settings.axes.push_back(d);
@@ -71,7 +72,8 @@ ShapeCall draw_reduction(Random& random) {
 
 ShapeCall draw_scatter(Random& random) {
   ShapeCall call = draw_kind(random, operator_ids({Form::scatter_elements, Form::scatter_nd}));
-  call.settings.reduction = static_cast<Reduction>(between(random, 0, 4));
+  call.settings.reduction = any_scatter_reduction(random);
+  if (!accepts(call.id, call.type, call.settings)) call.type = DType::uint8;
   call.settings.unique_indices = random() % 8 == 0;
   call.index_type = pick(random, {DType::int32, DType::int64});
   call.in_place = random() % 2 == 0;

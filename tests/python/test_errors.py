@@ -45,7 +45,11 @@ REFUSED = [
     (ValueError, "x is bool", lambda: upsweep.reduce_mean([True])),
     (ValueError, "33", lambda: cumsum(np.ones([1] * 33))),
     (ValueError, "initial_state is float64", lambda: scan(np.zeros(3), X)),
-    (ValueError, "reduction is 'sum'", lambda: scatter_elements(BYTES, [0], [1], reduction="sum")),
+    (
+        ValueError,
+        "reduction is 'plus'",
+        lambda: scatter_elements(BYTES, [0], [1], reduction="plus"),
+    ),
     (ValueError, "updates holds 128", lambda: scatter_elements(BYTES, [0], [128])),
     (TypeError, "updates holds float64", lambda: scatter_elements(BYTES, [0], [0.5])),
     (TypeError, "indices holds float64", lambda: scatter_elements(BYTES, [0.0], [1])),

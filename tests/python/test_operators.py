@@ -105,5 +105,6 @@ def test_functions_describe_themselves(name):
     assert member.__doc__
     if callable(member):
         assert member.__name__ == name
-        assert {"order", "device", "out"} <= set(inspect.signature(member).parameters)
+        shared = {"device", "out"} if name.startswith("arg") else {"order", "device", "out"}
+        assert shared <= set(inspect.signature(member).parameters)
         assert pickle.loads(pickle.dumps(member)) is member

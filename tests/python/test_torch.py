@@ -60,7 +60,7 @@ def test_torch_compile_breaks_its_graph_at_a_call():
         y = torch.from_numpy(upsweep.cumsum(x * 2)) + 1
         upsweep.cumsum(y, out=y)
         total = upsweep.reduce_sum(upsweep.Device.cpu().upload(y))
-        return y + torch.from_dlpack(total)
+        return y + torch.from_dlpack(total) + total.numpy().item() - float(total)
 
     for _ in range(2):
         assert model(torch.ones(3)).tolist() == [3 + 26, 8 + 26, 15 + 26]

@@ -4,7 +4,10 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <numeric>
 
+#include "api/inspect.hpp"
+#include "core/strides.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::testing {
@@ -76,20 +79,25 @@ CallKind random_kind(Random& random, Backend backend) {
   const auto& [form, ids] =
       *std::next(by_form.begin(), between(random, 0, std::ssize(by_form) - 1));
   CallKind kind{pick(random, ids), DType::float32};
+  const ops::Operator& op = ops::get_operator(kind.id);
+  if (!ops::reductions_of(op).empty())
+    kind.settings.reduction = pick(random, ops::reductions_of(op));
+  const ops::Rule rule = ops::rule_of(op, kind.settings);
   do {
     kind.type = one_in(random, 4) ? DType::float32 : pick(random, all_dtypes);
-  } while (!ops::accepts(ops::get_operator(kind.id), kind.type) ||
+  } while (!ops::accepts(op, rule, kind.type) ||
            (backend == Backend::webgpu && kind.type == DType::float64));
   kind.settings.order = one_in(random, 5) ? Order::serial : Order::parallel;
   kind.in_place = one_in(random, 3);
-  if (is_scatter(form)) {
-    kind.settings.reduction =
-        static_cast<Reduction>(between(random, 0, std::ssize(ops::reduction_names) - 1));
-    kind.index_type = pick(random, {DType::int32, DType::int64});
-  } else if (one_in(random, 3)) {
+  kind.index_type = pick(random, {DType::int32, DType::int64});
+  kind.has_offsets = form == ops::Form::segment || (op.inputs.back().optional && one_in(random, 3));
+  kind.settings.positions =
+      op.outputs.back().optional && ops::traits_of(rule).is_extremum() && one_in(random, 2);
+  kind.settings.select_last_index = form == ops::Form::position && one_in(random, 2);
+  if (!is_scatter(form) && one_in(random, 3)) {
     do {
       kind.settings.output_dtype = pick(random, all_dtypes);
-    } while (!ops::can_give(ops::get_operator(kind.id), kind.type, *kind.settings.output_dtype));
+    } while (!ops::can_give(op, rule, kind.type, *kind.settings.output_dtype));
   }
   if (form == ops::Form::cumulative || form == ops::Form::stateful) {
     kind.settings.exclusive = one_in(random, 2);
@@ -100,7 +108,10 @@ CallKind random_kind(Random& random, Backend backend) {
 }
 
 Trial random_call(Random& random, CallKind kind, std::int64_t elements, Values values) {
-  const Extents extents = split(random, elements);
+  const ops::Form form = ops::get_operator(kind.id).form;
+  Extents extents = split(random, elements);
+  // An empty axis has no position to give.
+  if (form == ops::Form::position) std::ranges::replace(extents, 0, 1);
   const std::int64_t rank = std::ssize(extents);
   kind.settings.axis = between(random, -rank, rank - 1);
   kind.settings.keepdims = one_in(random, 2);
@@ -108,10 +119,57 @@ Trial random_call(Random& random, CallKind kind, std::int64_t elements, Values v
   for (std::int64_t axis = 0; axis < rank; ++axis) {
     if (one_in(random, 2)) kind.settings.axes.push_back(one_in(random, 2) ? axis : axis - rank);
   }
-  Trial trial = is_scatter(ops::get_operator(kind.id).form)
-                    ? random_scatter(random, kind, extents, values)
-                    : fold_trial(random, kind.id, kind.type, Shape(extents), kind.settings, values);
+  std::optional<Tensor> offsets;
+  if (kind.has_offsets) {
+    const Extents drawn = random_offsets(random, extents[(kind.settings.axis + rank) % rank]);
+    const std::vector<std::int32_t> narrow(drawn.begin(), drawn.end());
+    offsets = Device::reference().upload(kind.index_type == DType::int32 ? TensorView(narrow)
+                                                                         : TensorView(drawn));
+  }
+  Trial trial = is_scatter(form) ? random_scatter(random, kind, extents, values)
+                                 : fold_trial(random, kind.id, kind.type, Shape(extents),
+                                              kind.settings, values, offsets);
   trial.in_place = kind.in_place;
+  return trial;
+}
+
+std::vector<std::int64_t> random_offsets(Random& random, std::int64_t length) {
+  const std::int64_t usual = any_scale(random, length);
+  const std::int64_t pattern = between(random, 0, 4);
+  const auto next_length = [&]() -> std::int64_t {
+    switch (pattern) {
+      case 0: return usual;
+      case 1: return between(random, 0, 2 * usual);
+      case 2: return one_in(random, 3) ? usual : 0;
+      case 3: return any_scale(random, length);
+      default: return one_in(random, 200) ? length / 2 : between(random, 0, 5);
+    }
+  };
+  Extents offsets{0};
+  while (offsets.back() < length || one_in(random, 4))
+    offsets.push_back(std::min(length, offsets.back() + next_length()));
+  return offsets;
+}
+
+Trial with_other_strides(Random& random, Trial trial) {
+  for (Tensor& input : trial.inputs) {
+    const Shape shape = input.shape();
+    if (one_in(random, 4)) continue;
+    std::vector<std::size_t> order(shape.rank());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, random);
+    Strides strides(shape.rank());
+    std::int64_t reach = 1;
+    const bool has_gaps = one_in(random, 4);
+    for (const std::size_t axis : order) {
+      strides[axis] = reach += has_gaps ? between(random, 0, 1) : 0;
+      reach *= std::max<std::int64_t>(shape[axis], 1);
+    }
+    std::vector<std::uint64_t> memory(reach);
+    const MutableTensorView view(memory.data(), input.dtype(), shape, strides);
+    input.read(view);
+    input = api::upload_with_strides(Device::reference(), view);
+  }
   return trial;
 }
 

@@ -13,6 +13,7 @@ struct CallKind {
   ops::Settings settings{};
   DType index_type = DType::int32;
   bool in_place = false;
+  bool has_offsets = false;
 };
 
 /// Any that the back end supports.
@@ -20,5 +21,11 @@ CallKind random_kind(Random& random, Backend backend);
 
 /// A call whose largest input has about `elements`, or now and then none.
 Trial random_call(Random& random, CallKind kind, std::int64_t elements, Values values);
+
+/// Lengths that are equal, random, mostly zero, drawn from a power law, or short beside a long one.
+std::vector<std::int64_t> random_offsets(Random& random, std::int64_t length);
+
+/// The same call on the same values, with its inputs permuted in memory or spread out with gaps.
+Trial with_other_strides(Random& random, Trial trial);
 
 }  // namespace upsweep::testing

@@ -146,11 +146,6 @@ class Guarded {
   MutableTensorView view_;
 };
 
-ops::Lowered lower(const Trial& trial) {
-  const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
-  return api::lower({*trial.op, inputs, trial.settings, std::nullopt});
-}
-
 }  // namespace
 
 Random::result_type Random::operator()() { return std::mt19937_64::operator()(); }
@@ -175,28 +170,53 @@ std::vector<ops::OperatorId> operator_ids(std::initializer_list<ops::Form> forms
   return ids;
 }
 
+bool accepts(ops::OperatorId id, DType type, const ops::Settings& settings) {
+  const ops::Operator& op = ops::get_operator(id);
+  return ops::accepts(op, ops::rule_of(op, settings), type);
+}
+
+Reduction any_scatter_reduction(Random& random) {
+  return pick(random, ops::reductions_of(ops::get_operator(ops::OperatorId::scatter_nd)));
+}
+
+ops::Lowered Trial::lower() const {
+  std::vector<ops::OperandSpec> specs;
+  specs.reserve(inputs.size());
+  for (const Tensor& input : inputs)
+    specs.push_back({input.dtype(), &input.shape(), input.strides()});
+  return ops::lower_row_major(*op, specs, settings);
+}
+
 std::string Trial::describe() const {
   std::string text(op->name);
   for (const Tensor& input : inputs) {
     text += fmt::format(" {}{}", name_of(input.dtype()), to_string(input.shape()));
+    if (!input.strides().empty()) text += fmt::format(" by {}", input.strides());
   }
   const ops::Settings& s = settings;
   return fmt::format(
       "{} axis={} axes={} exclusive={} reverse={} flip={} reduction={} unique={} serial={} "
-      "output_dtype={} in_place={}",
+      "output_dtype={} positions={} last={} in_place={}",
       text, s.axis, s.axes, s.exclusive, s.reverse, s.flip_output, ops::name_of(s.reduction),
       s.unique_indices, s.order == Order::serial,
-      s.output_dtype ? name_of(*s.output_dtype) : "default", in_place);
+      s.output_dtype ? name_of(*s.output_dtype) : "default", s.positions, s.select_last_index,
+      in_place);
 }
 
 Trial fold_trial(Random& random, ops::OperatorId id, DType type, const Shape& shape,
-                 const ops::Settings& settings, Values values) {
+                 const ops::Settings& settings, Values values,
+                 const std::optional<Tensor>& offsets) {
   Trial trial{&ops::get_operator(id), settings, {}};
-  const Rule rule = trial.op->rule;
+  const Rule rule = ops::rule_of(*trial.op, settings);
   const Rule input_rule = rule == Rule::affine ? Rule::sum : rule;
   if (trial.op->form == ops::Form::stateful) {
     std::vector<std::int64_t> state(shape.begin(), shape.end());
-    state.erase(state.begin() + (settings.axis + std::ssize(state)) % std::ssize(state));
+    const auto axis = state.begin() + (settings.axis + std::ssize(state)) % std::ssize(state);
+    if (offsets) {
+      *axis = offsets->shape()[0] - 1;
+    } else {
+      state.erase(axis);
+    }
     trial.inputs.push_back(random_tensor(random, type, Shape(state), input_rule, values));
   }
   if (rule == Rule::affine) {
@@ -204,6 +224,7 @@ Trial fold_trial(Random& random, ops::OperatorId id, DType type, const Shape& sh
                                          values == Values::special ? values : Values::plain));
   }
   trial.inputs.push_back(random_tensor(random, type, shape, input_rule, values));
+  if (offsets) trial.inputs.push_back(*offsets);
   return trial;
 }
 
@@ -232,8 +253,7 @@ Trial scatter_trial(Random& random, ops::OperatorId id, DType type, const Scatte
     }
     updates.insert(updates.end(), layout.data.begin() + size, layout.data.end());
   }
-  constexpr Rule rules[] = {Rule::last, Rule::sum, Rule::product, Rule::max, Rule::min};
-  const Rule rule = rules[static_cast<int>(settings.reduction)];
+  const Rule rule = ops::rule_of(ops::get_operator(id), settings);
   const Tensor data = random_tensor(random, type, layout.data, rule, values);
   return {
       &ops::get_operator(id),
@@ -243,20 +263,21 @@ Trial scatter_trial(Random& random, ops::OperatorId id, DType type, const Scatte
 }
 
 std::optional<std::size_t> replaced_input(const Trial& trial, const ops::Port& output) {
-  if (!trial.in_place) return std::nullopt;
+  if (!trial.in_place || output.role == Role::positions) return std::nullopt;
   const Role partner = output.role == Role::output ? Role::input : Role::initial_state;
   const auto i =
       std::ranges::find(trial.op->inputs, partner, &ops::Port::role) - trial.op->inputs.begin();
-  const ops::Lowered lowered = lower(trial);
+  const ops::Lowered lowered = trial.lower();
   const Tensor& input = trial.inputs[i];
-  if (input.dtype() != lowered.output_type || input.shape() != lowered.shape_of(output))
+  if (input.dtype() != lowered.output_type || input.shape() != lowered.shape_of(output) ||
+      !input.strides().empty())
     return std::nullopt;
   return i;
 }
 
 std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial& trial,
                                                std::string* variant) {
-  const ops::Lowered lowered = lower(trial);
+  const ops::Lowered lowered = trial.lower();
   const bool resident = !api::uses_host_memory(device);
   std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
   std::vector<Guarded> memory;
@@ -264,8 +285,8 @@ std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial
   std::vector<Output> outputs;
   memory.reserve(2);
   tensors.reserve(2);
-  for (const ops::Port& port : trial.op->outputs) {
-    const auto& view = memory.emplace_back(lowered.output_type, lowered.shape_of(port)).view();
+  for (const ops::Port& port : lowered.outputs) {
+    const auto& view = memory.emplace_back(lowered.type_of(port), lowered.shape_of(port)).view();
     const std::optional<std::size_t> replaced = replaced_input(trial, port);
     if (replaced) trial.inputs[*replaced].read(view);
     // A GPU keeps its own guard regions, after `guard_buffers`.
@@ -280,6 +301,20 @@ std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial
     results.push_back(memory[i].contents());
   }
   return results;
+}
+
+std::vector<std::vector<std::byte>> without_nan_payloads(
+    const Trial& trial, std::vector<std::vector<std::byte>> outputs) {
+  const ops::Lowered lowered = trial.lower();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const DType type = lowered.type_of(lowered.outputs[i]);
+    const std::int64_t size = bytes_of(type);
+    for (std::int64_t at = 0; at < std::ssize(outputs[i]) / size; ++at) {
+      if (std::isnan(element_as_double(type, outputs[i].data(), at)))
+        std::memset(&outputs[i][at * size], -1, size);
+    }
+  }
+  return outputs;
 }
 
 ops::HostOperands host_operands(const Trial& trial, std::vector<std::vector<std::byte>>& outputs) {
@@ -301,7 +336,7 @@ ops::HostOperands host_operands(const Trial& trial, std::vector<std::vector<std:
   auto results = outputs_of(device, trial, &ran);
   if (variant != nullptr) *variant = ran;
 
-  if (const auto wrong = verify::check(lower(trial).problem, host_operands(trial, results))) {
+  if (const auto wrong = verify::check_call(trial.lower(), host_operands(trial, results))) {
     return failure(fmt::format("{} at {} is {}, not {}", ops::name_of(wrong->role), wrong->position,
                                wrong->got, wrong->expected));
   }

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
-#include "ops/operators.hpp"
+#include "ops/lower.hpp"
 #include "upsweep/upsweep.hpp"
 
 namespace upsweep::testing {
@@ -45,6 +45,10 @@ T pick(Random& random, std::initializer_list<T> choices) {
 /// Every operator of these forms, or of any. Tests draw from this, so that none goes untested.
 std::vector<ops::OperatorId> operator_ids(std::initializer_list<ops::Form> forms = {});
 
+bool accepts(ops::OperatorId id, DType type, const ops::Settings& settings = {});
+
+Reduction any_scatter_reduction(Random& random);
+
 enum class Values : std::uint8_t {
   plain,       ///< Suited to the rule, so that results stay finite and every element shows in them.
   full_range,  ///< Floats of any exponent, subnormals included; integers of any size.
@@ -68,11 +72,14 @@ struct Trial {
   const backend::CallContext* context = nullptr;
 
   std::string describe() const;
+  /// For row-major outputs.
+  ops::Lowered lower() const;
 };
 
-/// A scan or reduction of an input of `shape`.
+/// A scan or reduction of an input of `shape`, or with `offsets`, of its segments.
 Trial fold_trial(Random& random, ops::OperatorId id, DType type, const Shape& shape,
-                 const ops::Settings& settings, Values values = Values::plain);
+                 const ops::Settings& settings, Values values = Values::plain,
+                 const std::optional<Tensor>& offsets = std::nullopt);
 
 struct ScatterLayout {
   Shape data;
@@ -95,6 +102,10 @@ std::optional<std::size_t> replaced_input(const Trial& trial, const ops::Port& o
 /// The bytes of each output of one run.
 std::vector<std::vector<std::byte>> outputs_of(const Device& device, const Trial& trial,
                                                std::string* variant = nullptr);
+
+/// The sign and payload of a NaN are free, so this gives them all the same bits.
+std::vector<std::vector<std::byte>> without_nan_payloads(
+    const Trial& trial, std::vector<std::vector<std::byte>> outputs);
 
 /// The trial's inputs, with the result of `outputs_of`.
 ops::HostOperands host_operands(const Trial& trial, std::vector<std::vector<std::byte>>& outputs);

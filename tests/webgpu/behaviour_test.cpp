@@ -72,9 +72,9 @@ TEST(SerialOrder, NeverRunsLongEnoughForAWatchdog) {
   constexpr std::int64_t length = 1 << 24;
   const Shape sequence{length};
   const Shape one{1};
-  const ops::InputSpec values{DType::float32, &sequence};
+  const ops::OperandSpec values{DType::float32, &sequence};
   const ops::Settings serial{.reduction = Reduction::add, .order = Order::serial};
-  const auto dispatches = [&](Id id, const std::vector<ops::InputSpec>& inputs,
+  const auto dispatches = [&](Id id, const std::vector<ops::OperandSpec>& inputs,
                               std::string_view kernel) {
     const plan::Plan plan =
         plan::make_plan(ops::lower(ops::get_operator(id), inputs, serial).problem, false, {});

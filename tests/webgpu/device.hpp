@@ -22,8 +22,7 @@ inline const Device& tuned_gpu(
 
 /// What `upsweep explain` would print for the trial.
 inline std::string plan_of(const Device& gpu, const Trial& trial) {
-  const std::vector<Input> inputs(trial.inputs.begin(), trial.inputs.end());
-  return api::explain(gpu, api::lower({*trial.op, inputs, trial.settings, gpu}).problem, false);
+  return api::explain(gpu, trial.lower(), false);
 }
 
 /// The error that `work` throws. It is a failure if there is none, or if it has another code.

@@ -40,9 +40,9 @@ class Embedding : public ::testing::Test {
     const std::vector<Input> host(trial.inputs.begin(), trial.inputs.end());
     const ops::Lowered lowered = api::lower({*trial.op, host, trial.settings, gpu});
     std::vector<std::size_t> written;
-    for (const ops::Port& port : trial.op->outputs) {
+    for (const ops::Port& port : lowered.outputs) {
       const std::size_t i = replaced_input(trial, port).value_or(tensors.size());
-      if (i == tensors.size()) place(lowered.output_type, lowered.shape_of(port));
+      if (i == tensors.size()) place(lowered.type_of(port), lowered.shape_of(port));
       written.push_back(i);
     }
     const std::vector<Input> inputs(tensors.begin(), tensors.begin() + std::ssize(host));

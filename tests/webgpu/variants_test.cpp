@@ -37,7 +37,7 @@ Kind draw_kind(Random& random, const std::vector<Id>& ids) {
     const DType type = random() % 2 == 0
                            ? pick(random, {DType::float32, DType::float32, DType::float16})
                            : pick(random, all_dtypes);
-    if (type == DType::float64 || !ops::accepts(ops::get_operator(id), type)) continue;
+    if (type == DType::float64 || !accepts(id, type)) continue;
     Kind kind{id, type};
     kind.settings.order = random() % 4 == 0 ? Order::serial : Order::parallel;
     return kind;
@@ -45,7 +45,11 @@ Kind draw_kind(Random& random, const std::vector<Id>& ids) {
 }
 
 void maybe_widen(Random& random, Kind& kind) {
-  if (is_half(kind.type) && random() % 4 == 0) kind.settings.output_dtype = DType::float32;
+  const ops::Operator& op = ops::get_operator(kind.id);
+  kind.settings.positions = op.outputs.back().optional && random() % 2 == 0;
+  kind.settings.select_last_index = random() % 2 == 0;
+  if (ops::can_give(op, op.rule, kind.type, DType::float32) && random() % 4 == 0)
+    kind.settings.output_dtype = DType::float32;
 }
 
 Values draw_values(Random& random) {
@@ -86,8 +90,9 @@ const Family scans{
 const Family reductions{
     "reduce", ops::ReduceProblem{},
     [](Random& random) {
-      Kind kind = random() % 3 == 0 ? draw_kind(random, {Id::reduce_prod})
-                                    : draw_kind(random, operator_ids({Form::reduce}));
+      Kind kind = random() % 3 == 0
+                      ? draw_kind(random, {Id::reduce_prod})
+                      : draw_kind(random, operator_ids({Form::reduce, Form::position}));
       maybe_widen(random, kind);
       return kind;
     },
@@ -138,8 +143,8 @@ const Family scatters{
     "scatter", ops::ScatterProblem{},
     [](Random& random) {
       Kind kind = draw_kind(random, operator_ids({Form::scatter_elements, Form::scatter_nd}));
-      kind.settings.reduction = pick(random, {Reduction::none, Reduction::add, Reduction::add,
-                                              Reduction::mul, Reduction::max, Reduction::min});
+      kind.settings.reduction = random() % 6 == 0 ? Reduction::add : any_scatter_reduction(random);
+      if (!accepts(kind.id, kind.type, kind.settings)) kind.type = DType::uint8;
       return kind;
     },
     draw_scatter};

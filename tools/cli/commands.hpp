@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,8 @@ struct ExplainArguments {
   std::string shape;
   std::string indices_shape;
   std::string indices_dtype = "int64";
+  std::string strides;
+  std::optional<std::int64_t> segments;
   bool wgsl = false;
 };
 

@@ -20,11 +20,15 @@ Shape parse_shape(std::string_view flag, std::string text) {
 
 // These leave a bad axis or tuple size for the operator's own check to name.
 
-Shape state_shape(const Shape& steps, std::int64_t axis) {
+Shape state_shape(const Shape& steps, std::int64_t axis, std::optional<std::int64_t> segments) {
   const auto rank = static_cast<std::int64_t>(steps.rank());
   ShapeBuilder state;
   for (std::int64_t d = 0; d < rank; ++d) {
-    if (d != axis && d - rank != axis) state.push(steps[d]);
+    if (d != axis && d - rank != axis) {
+      state.push(steps[d]);
+    } else if (segments) {
+      state.push(*segments);
+    }
   }
   return state.shape();
 }
@@ -49,9 +53,18 @@ void add_inputs(const ExplainArguments& arguments, formats::Case& c) {
     }
     indices = parse_shape("--indices-shape", arguments.indices_shape);
   }
+  const bool takes_offsets = c.op->inputs.back().name == "offsets";
+  if (arguments.segments && !takes_offsets)
+    fail_argument("{}: has no offsets, so no --segments", c.op->name);
+  if (takes_offsets) indices = {arguments.segments.value_or(1) + 1};
   for (const ops::Port& port : c.op->inputs) {
+    if (port.optional && !arguments.segments) continue;
     formats::TensorSpec& input = c.inputs.emplace_back(formats::TensorSpec{type, shape});
-    if (port.role == Role::initial_state) input.shape = state_shape(shape, c.settings.axis);
+    if (port.role == Role::initial_state)
+      input.shape = state_shape(shape, c.settings.axis, arguments.segments);
+    if (port.role == Role::input && !arguments.strides.empty())
+      input.strides =
+          detail::checked_strides(shape, formats::parse_integers("--strides", arguments.strides));
     if (port.role == Role::indices) input = {formats::find_dtype(arguments.indices_dtype), indices};
     if (port.role == Role::updates) input.shape = tuples ? slices_shape(shape, indices) : indices;
   }
@@ -62,12 +75,13 @@ void add_inputs(const ExplainArguments& arguments, formats::Case& c) {
 Status explain(const ExplainArguments& arguments, const DeviceArguments& where) {
   formats::Case c = case_of(arguments.op);
   add_inputs(arguments, c);
+  c.keeps_layout = true;
   const ops::Lowered lowered = c.lower();
   const Backend backend =
       chosen_backend(where).value_or(UPSWEEP_WEBGPU ? Backend::webgpu : Backend::cpu);
   if (arguments.wgsl && backend != Backend::webgpu) fail_argument("--wgsl needs --backend webgpu");
   const Device device = open_device(backend, where);
-  const std::string explanation = api::explain(device, lowered.problem, arguments.wgsl);
+  const std::string explanation = api::explain(device, lowered, arguments.wgsl);
 
   say(fmt::format("{} on {}", c.op->name, device.name()));
   for (std::size_t i = 0; i < c.inputs.size(); ++i) {

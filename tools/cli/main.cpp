@@ -101,7 +101,9 @@ void add_run(CLI::App& app, Arguments& all) {
   CLI::App& command = *app.add_subcommand("run", "Run an operator on .npy files or literals");
   add_operator(command, all.run.op,
                "The type of literals; by default a file's, or else bool, int64 or float32");
-  command.add_option("INPUT", all.run.inputs, "A .npy file, or a literal such as '[[1,2],[3,4]]'")
+  command
+      .add_option("INPUT", all.run.inputs,
+                  "A .npy file, or a literal such as '[[1,2],[3,4]]'. Any offsets come last")
       ->type_name("")
       ->transform(
           [](const std::string& text) { return text.substr(text.starts_with(" [") ? 1 : 0); });
@@ -153,7 +155,13 @@ void add_explain(CLI::App& app, Arguments& all) {
   add_text(command, "--shape", "A,B", explain.shape, "Of x, scan_input, b or data")->required();
   add_text(command, "--indices-shape", "A,B", explain.indices_shape,
            "Of a scatter's indices; by default, all of data is updated");
-  add_text(command, "--indices-dtype", "T", explain.indices_dtype, "int32 or int64 (default)");
+  add_text(command, "--indices-dtype", "T", explain.indices_dtype,
+           "Of indices or offsets (default int64)");
+  command.add_option("--segments", explain.segments, "How many segments the offsets mark")
+      ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 62).description(""))
+      ->type_name("N");
+  add_text(command, "--strides", "A,B", explain.strides,
+           "Of that input, in elements; by default, row-major");
   command.add_flag("--wgsl", explain.wgsl, "Also print the shaders");
   add_device_flags(command, all.where, "webgpu");
   command.footer("Example: upsweep explain CumSum --shape 4096,16384 --axis 0");

@@ -28,11 +28,11 @@ void expect_count(const ops::Operator& op, std::string_view what, std::span<cons
 
 /// All inputs but indices have one type: that of --dtype, or of a file, or one that suits every
 /// literal.
-DType shared_type(const ops::Operator& op, std::span<const Source> sources,
-                  std::string_view dtype) {
+DType shared_type(const formats::Case& c, std::span<const Source> sources, std::string_view dtype) {
+  const ops::Operator& op = *c.op;
   std::optional<DType> type;
   if (!dtype.empty()) type = formats::find_dtype(dtype);
-  bool decimals = op.accepts == ops::Accepts::floats;
+  bool decimals = !ops::accepts(op, ops::rule_of(op, c.settings), DType::int64);
   bool integers = false;
   bool bools = false;
   for (std::size_t i = 0; i < sources.size(); ++i) {
@@ -54,9 +54,10 @@ DType shared_type(const ops::Operator& op, std::span<const Source> sources,
   return decimals || !bools ? DType::float32 : integers ? DType::int64 : DType::boolean;
 }
 
-Arrays read_inputs(const ops::Operator& op, const RunArguments& arguments) {
+Arrays read_inputs(const formats::Case& c, const RunArguments& arguments) {
+  const ops::Operator& op = *c.op;
   std::vector<Source> sources;
-  for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+  for (std::size_t i = 0; i < arguments.inputs.size(); ++i) {
     const std::string& text = arguments.inputs[i];
     if (formats::is_literal(text)) {
       sources.emplace_back(
@@ -65,7 +66,7 @@ Arrays read_inputs(const ops::Operator& op, const RunArguments& arguments) {
       sources.emplace_back(formats::read_npy(text));
     }
   }
-  const DType type = shared_type(op, sources, arguments.op.dtype);
+  const DType type = shared_type(c, sources, arguments.op.dtype);
   Arrays inputs;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const auto* literal = std::get_if<Literal>(&sources[i]);
@@ -102,11 +103,14 @@ Status run(const RunArguments& arguments, const DeviceArguments& where) {
   formats::Case c = case_of(arguments.op);
   const Backend backend = chosen_backend(where).value_or(Backend::cpu);
   const bool saving = !arguments.outputs.empty();
-  expect_count(*c.op, "input", c.op->inputs, arguments.inputs.size());
-  if (saving) expect_count(*c.op, "-o output", c.op->outputs, arguments.outputs.size());
+  if (arguments.inputs.size() != c.op->inputs.size())
+    expect_count(*c.op, "input", c.op->inputs.first(c.op->required_inputs()),
+                 arguments.inputs.size());
+  if (saving)
+    expect_count(*c.op, "-o output", c.op->outputs_for(c.settings), arguments.outputs.size());
   for (const std::string& path : arguments.outputs) formats::check_writable(path);
 
-  const Arrays inputs = read_inputs(*c.op, arguments);
+  const Arrays inputs = read_inputs(c, arguments);
   for (const Array& input : inputs) c.inputs.push_back({input.dtype(), input.shape()});
   const ops::Lowered lowered = c.lower();
   if (saving && lowered.output_type == DType::bfloat16) {

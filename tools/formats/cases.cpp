@@ -40,7 +40,11 @@ bool keys_within(const Json& source, std::string_view section,
 
 bool fits(const ops::Operator& op, const Json& source) {
   try {
-    return source.at("inputs").members().size() == op.inputs.size() &&
+    const Json inputs = source.at("inputs");
+    const auto is_given = [&](const ops::Port& port) {
+      return port.optional || inputs.find(port.name);
+    };
+    return std::ranges::all_of(op.inputs, is_given) &&
            keys_within(source, "inputs", port_names(op.inputs)) &&
            keys_within(source, "outputs", port_names(op.outputs)) &&
            keys_within(source, "attrs", op.settings) && keys_within(source, "args", op.settings);
@@ -73,6 +77,21 @@ Candidates named_by_folder(std::span<const std::string_view> folders,
     }
   }
   return {};
+}
+
+/// An output that the case states picks the result's type, and so does working in place.
+std::optional<DType> offered_type(const Case& c) {
+  if (c.inputs.empty()) return std::nullopt;
+  const DType input = c.inputs.front().dtype;
+  const std::size_t main =
+      std::ranges::find(c.op->outputs, ops::Role::output, &ops::Port::role) - c.op->outputs.begin();
+  std::optional<DType> offered = c.in_place ? std::optional(input) : std::nullopt;
+  if (main < c.outputs.size()) {
+    if (const std::optional<Expectation>& stated = c.outputs[main]) offered = stated->tensor.dtype;
+  }
+  if (!offered) return std::nullopt;
+  if (!ops::can_give(*c.op, ops::rule_of(*c.op, c.settings), input, *offered)) return std::nullopt;
+  return offered;
 }
 
 }  // namespace
@@ -131,14 +150,13 @@ std::vector<Number> read_numbers(const Json& list) {
 }
 
 ops::Lowered Case::lower() const {
-  std::vector<ops::InputSpec> specs;
+  std::vector<ops::OperandSpec> specs;
   specs.reserve(inputs.size());
-  for (const TensorSpec& input : inputs) specs.push_back({input.dtype, &input.shape});
-  // An output that the case states picks the result's type, and so does working in place.
-  std::optional<DType> offered;
-  if (in_place && !inputs.empty()) offered = inputs.front().dtype;
-  if (!outputs.empty() && outputs.back()) offered = outputs.back()->tensor.dtype;
-  return ops::lower(*op, specs, settings, offered);
+  for (const TensorSpec& input : inputs)
+    specs.push_back({input.dtype, &input.shape, input.strides});
+  ops::Settings chosen = settings;
+  if (!chosen.output_dtype) chosen.output_dtype = offered_type(*this);
+  return keeps_layout ? ops::lower(*op, specs, chosen) : ops::lower_row_major(*op, specs, chosen);
 }
 
 CaseFile parse_cases(std::string_view bytes, std::string_view path, const ReadOptions& options) {

@@ -36,6 +36,8 @@ struct Case {
   std::vector<std::optional<Expectation>> outputs{};  ///< In port order.
   /// A workload whose main output is the input that it replaces.
   bool in_place = false;
+  /// Its outputs lie in memory as its input does, as new ones do. Otherwise they are row-major.
+  bool keeps_layout = false;
   /// The name of the workload that this one's time is compared with, if any.
   std::string baseline{};
 

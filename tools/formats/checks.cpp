@@ -59,13 +59,21 @@ ops::HostOperands operands_of(const Case& c, const Arrays& inputs, const Arrays&
   return operands;
 }
 
+ops::ByRole<ops::OperandSize> sizes_of(const ops::Lowered& call) {
+  auto sizes = ops::operand_sizes(call.problem);
+  if (call.has_positions()) sizes[Role::positions] = {DType::int64, sizes[Role::output].elements};
+  return sizes;
+}
+
 }  // namespace
 
 Arrays empty_outputs(const Case& c) {
   const ops::Lowered lowered = c.lower();
   Arrays outputs;
-  for (const ops::Port& port : c.op->outputs) {
-    outputs.emplace_back(lowered.output_type, lowered.shape_of(port));
+  for (const ops::Port& port : lowered.outputs) {
+    const Shape& shape = lowered.shape_of(port);
+    outputs.push_back(
+        Array(lowered.type_of(port), shape).viewed_as(shape, lowered.strides_of(port)));
   }
   return outputs;
 }
@@ -76,31 +84,42 @@ void poison(const Arrays& arrays) {
   }
 }
 
-double bytes_to_check(const ops::Problem& problem) {
-  const auto sizes = ops::operand_sizes(problem);
-  double bytes = static_cast<double>(sizes[Role::output].bytes());  // The reference's own.
+double bytes_to_check(const ops::Lowered& call) {
+  const ops::Problem& problem = call.problem;
+  const auto sizes = sizes_of(call);
+  // The reference has outputs of its own.
+  auto bytes = static_cast<double>(sizes[Role::output].bytes() + sizes[Role::positions].bytes());
   for (const ops::OperandSize& size : sizes.items) bytes += static_cast<double>(size.bytes());
+  for (const ops::StagedOperand& staged : call.staged) {
+    const auto copy = ops::operand_sizes(staged.copy);
+    bytes += static_cast<double>(std::max(copy[Role::input].bytes(), copy[Role::output].bytes()));
+  }
 
   // The reference keeps a running value for each sequence, and the wide oracle several.
   std::int64_t sequences = sizes[Role::output].elements;
-  if (const auto* scan = std::get_if<ops::ScanProblem>(&problem); scan && scan->size() > 0) {
-    sequences = scan->sequences();
-  }
-  const double each = std::visit(
-      [](const auto& p) {
-        if (!is_float(p.type)) return 16.0;
-        return p.serial || p.rule == ops::Rule::last ? 8.0 : 64.0;
+  bool is_serial = false;
+  std::visit(
+      [&]<class Problem>(const Problem& p) {
+        if constexpr (requires { p.serial; }) is_serial = p.serial;
+        if constexpr (std::is_same_v<Problem, ops::ScanProblem>) {
+          if (p.size() > 0) sequences = p.sequences();
+        } else if constexpr (std::is_same_v<Problem, ops::SegmentProblem>) {
+          sequences = std::min(sequences, p.whole.sequences());
+        }
       },
       problem);
+  const double each = !is_float(sizes[Role::input].type)                      ? 16
+                      : is_serial || ops::rule_of(problem) == ops::Rule::last ? 8
+                                                                              : 64;
   // A tree's terms, and a widened input, are held whole: up to 8 bytes for each element.
   const bool holds_terms = !std::holds_alternative<ops::ScatterProblem>(problem);
   if (holds_terms) bytes += 8 * static_cast<double>(sizes[Role::input].elements);
   return bytes + each * static_cast<double>(sequences);
 }
 
-std::int64_t bytes_moved(const ops::Problem& problem, bool in_place) {
-  auto sizes = ops::operand_sizes(problem);
-  if (in_place && std::holds_alternative<ops::ScatterProblem>(problem)) {
+std::int64_t bytes_moved(const ops::Lowered& call, bool in_place) {
+  auto sizes = sizes_of(call);
+  if (in_place && std::holds_alternative<ops::ScatterProblem>(call.problem)) {
     sizes[Role::input] = {};
     sizes[Role::output].elements =
         std::min(sizes[Role::output].elements, sizes[Role::updates].elements);
@@ -113,25 +132,27 @@ std::int64_t bytes_moved(const ops::Problem& problem, bool in_place) {
 std::string workload_fault(const Case& c, const Arrays& inputs, const Arrays& outputs) {
   const ops::Lowered lowered = c.lower();
   const std::optional<verify::Mismatch> wrong =
-      verify::check(lowered.problem, operands_of(c, inputs, outputs));
+      verify::check_call(lowered, operands_of(c, inputs, outputs));
   if (!wrong) return "";
   const ops::Port& port = *std::ranges::find(c.op->outputs, wrong->role, &ops::Port::role);
-  return fmt::format("{}{} is {}, but the reference gives {}", port.name,
-                     position_text(lowered.shape_of(port), wrong->position), wrong->got,
+  const std::string where = lowered.strides_of(port).empty() && lowered.staged.empty()
+                                ? position_text(lowered.shape_of(port), wrong->position)
+                                : fmt::format(" at element {} in memory", wrong->position);
+  return fmt::format("{}{} is {}, but the reference gives {}", port.name, where, wrong->got,
                      wrong->expected);
 }
 
 Trial::Trial(const Case& c) : case_(c) {
   if (!c.fault.empty()) fail_argument("{}", c.fault);
   const ops::Lowered lowered = c.lower();
-  check_memory(bytes_to_check(lowered.problem), "the case");
+  check_memory(bytes_to_check(lowered), "the case");
   for (std::size_t i = 0; i < c.inputs.size(); ++i) {
     inputs_.push_back(within(c.op->inputs[i].name, [&] { return generate(c.inputs[i]); }));
   }
   for (std::size_t i = 0; i < c.outputs.size(); ++i) {
     const ops::Port& port = c.op->outputs[i];
     stated_.push_back(within(port.name, [&] {
-      return stated_values(c.outputs[i], lowered.output_type, lowered.shape_of(port));
+      return stated_values(c.outputs[i], lowered.type_of(port), lowered.shape_of(port));
     }));
   }
 }
@@ -147,7 +168,7 @@ std::string Trial::fault_in(const Arrays& outputs) {
 const Array& Trial::reference(std::size_t output) {
   if (reference_.empty()) {
     Arrays outputs = empty_outputs(case_);
-    reference::run(case_.lower().problem, operands_of(case_, inputs_, outputs));
+    reference::run_call(case_.lower(), operands_of(case_, inputs_, outputs));
     reference_ = std::move(outputs);
   }
   return reference_[output];

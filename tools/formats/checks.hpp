@@ -18,12 +18,12 @@ Arrays empty_outputs(const Case& c);
 /// Fills with a pattern that no right answer is likely to match.
 void poison(const Arrays& arrays);
 
-/// About the most host memory that running a problem and checking it against the reference takes.
-double bytes_to_check(const ops::Problem& problem);
+/// About the most host memory that running a call and checking it against the reference takes.
+double bytes_to_check(const ops::Lowered& call);
 
 /// Each input read once and each output written once. A scatter in place touches only the
 /// destinations of its updates.
-std::int64_t bytes_moved(const ops::Problem& problem, bool in_place);
+std::int64_t bytes_moved(const ops::Lowered& call, bool in_place);
 
 /// How a workload's `outputs` break the promises of docs/numerics.md, or "".
 std::string workload_fault(const Case& c, const Arrays& inputs, const Arrays& outputs);

@@ -11,6 +11,7 @@
 #include "core/arithmetic.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
+#include "core/strides.hpp"
 #include "core/types.hpp"
 #include "formats/machine.hpp"
 
@@ -172,6 +173,22 @@ void sorted_rows(const Array& array, const Fill& fill) {
   fill_rows(array, [&](std::int64_t row) { return drawn[row]; });
 }
 
+/// Shares the axis among the segments in proportion to `weight(segment)`.
+template <class Weight>
+void fill_offsets(const Array& array, std::int64_t length, Weight weight) {
+  check_range(array.dtype(), 0, length + 1);
+  if (array.size() == 0) return;
+  const Array table(DType::float64, {array.size()});
+  const std::span before(static_cast<double*>(table.view().data()), array.size());
+  before[0] = 0;
+  for (std::int64_t i = 1; i < array.size(); ++i) before[i] = before[i - 1] + weight(i - 1);
+  const double scale = before.back() > 0 ? static_cast<double>(length) / before.back() : 0;
+  tabulate(array, [&](std::int64_t i) {
+    if (i == array.size() - 1) return length;
+    return std::min<std::int64_t>(length, std::llround(before[i] * scale));
+  });
+}
+
 double standard_normal(std::uint64_t seed, std::int64_t i) {
   const double radius = std::sqrt(-2 * std::log1p(-unit_interval(random_bits(seed, 2 * i))));
   return radius * std::cos(2 * std::numbers::pi * unit_interval(random_bits(seed, 2 * i + 1)));
@@ -179,7 +196,12 @@ double standard_normal(std::uint64_t seed, std::int64_t i) {
 
 }  // namespace
 
+TensorSpec TensorSpec::in_memory() const {
+  return {dtype, strides.empty() ? shape : Shape{extent_in_memory(shape, strides)}, fill};
+}
+
 Array generate(const TensorSpec& spec) {
+  if (!spec.strides.empty()) return generate(spec.in_memory()).viewed_as(spec.shape, spec.strides);
   const Fill& fill = spec.fill;
   if (fill.kind == Kind::values && std::ssize(fill.values) != spec.shape.element_count()) {
     fail_argument("shape {} needs {} values, but {} are given", to_string(spec.shape),
@@ -189,6 +211,7 @@ Array generate(const TensorSpec& spec) {
   const auto scaled = [&](auto unit) {
     tabulate(array, [&](std::int64_t i) { return fill.offset + fill.scale * unit(i); });
   };
+  const auto draw = [&](std::int64_t i) { return unit_interval(random_bits(fill.seed, i)); };
   switch (fill.kind) {
     case Kind::values:
     case Kind::cycle: repeat(array, fill.values); break;
@@ -199,9 +222,7 @@ Array generate(const TensorSpec& spec) {
         return fill.offset + fill.scale * std::sin(x * fill.sin_step) * std::cos(x * fill.cos_step);
       });
       break;
-    case Kind::uniform:
-      scaled([&](std::int64_t i) { return unit_interval(random_bits(fill.seed, i)); });
-      break;
+    case Kind::uniform: scaled(draw); break;
     case Kind::normal: scaled([&](std::int64_t i) { return standard_normal(fill.seed, i); }); break;
     case Kind::randint:
       check_range(spec.dtype, fill.min, fill.max);
@@ -226,6 +247,18 @@ Array generate(const TensorSpec& spec) {
       });
       break;
     case Kind::sorted_rows: sorted_rows(array, fill); break;
+    case Kind::uniform_offsets: fill_offsets(array, fill.max, draw); break;
+    case Kind::power_law_offsets:
+      fill_offsets(array, fill.max, [&](std::int64_t i) { return 1 / (1 - draw(i)); });
+      break;
+    case Kind::hot_offsets: {
+      const std::int64_t others = array.size() - 2;
+      const auto hot = static_cast<double>(std::max<std::int64_t>(0, fill.max - others * fill.min));
+      fill_offsets(array, fill.max, [&](std::int64_t i) {
+        return i == others / 2 ? hot : static_cast<double>(fill.min);
+      });
+      break;
+    }
   }
   return array;
 }

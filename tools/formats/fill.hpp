@@ -25,6 +25,10 @@ struct Fill {
     zipf_rows,
     hot_rows,
     sorted_rows,
+    // Offsets from 0 to `max`.
+    uniform_offsets,
+    power_law_offsets,
+    hot_offsets,
   };
 
   Kind kind = Kind::values;
@@ -51,6 +55,11 @@ struct TensorSpec {
   DType dtype = DType::float32;
   Shape shape{};
   Fill fill{};
+  /// If there are any, `fill` describes the memory from the first element to the last, as one axis.
+  Strides strides{};
+
+  /// The dense tensor that holds its memory.
+  TensorSpec in_memory() const;
 };
 
 /// Makes the tensor, on all cores if it is large.

@@ -19,7 +19,7 @@ std::string_view setting_input(const ops::Operator& op) {
 }
 
 void read_inputs(const std::vector<Json>& inputs, Case& c) {
-  const std::size_t ports = c.op->inputs.size();
+  const std::size_t ports = c.op->required_inputs();
   const std::string_view setting = setting_input(*c.op);
   if (inputs.size() < ports || inputs.size() > ports + (setting.empty() ? 0 : 1)) {
     fail_argument("{} takes {} input(s){}{}, but the case has {}", c.op->name, ports,
@@ -58,7 +58,7 @@ void read_member(const Json& group, const Json& source, const ReadOptions& optio
     }
   }
   read_inputs(source.at("inputs").items(), c);
-  c.outputs.resize(c.op->outputs.size());
+  c.outputs.resize(c.op->outputs_for(c.settings).size());
   if (options.purpose == Purpose::test) read_outputs(source.at("outputs").items(), c);
 }
 

@@ -36,9 +36,9 @@ std::optional<Tolerance> read_tolerance(const Json& output, const Json& source) 
   return Tolerance{absolute.value_or(0), relative.value_or(0)};
 }
 
-/// What an input's random indices stay below by default, so that they are valid.
+/// What random indices stay below by default, and where offsets end, so that they are valid.
 std::int64_t index_limit(const Case& c) {
-  const Shape& data = c.inputs.front().shape;
+  const Shape& data = c.inputs.back().shape;
   const auto rank = static_cast<std::int64_t>(data.rank());
   const std::int64_t axis = c.settings.axis;
   if (axis < -rank || axis >= rank) return 1;
@@ -58,12 +58,13 @@ class Reader {
     c.in_place = integer_or(source, "in_place", 0) != 0;
     const Json inputs = ports(source, "inputs", "input", c.op->inputs);
     for (const ops::Port& port : c.op->inputs) {
+      if (port.optional && !inputs.find(port.name)) continue;
       const Json input = within("inputs", [&] { return inputs.at(port.name); });
       c.inputs.push_back(within(port.name, [&] { return read_input(input, port, c); }));
     }
-    c.outputs.resize(c.op->outputs.size());
+    c.outputs.resize(c.op->outputs_for(c.settings).size());
     if (purpose_ == Purpose::bench) return;
-    const Json outputs = ports(source, "outputs", "output", c.op->outputs);
+    const Json outputs = ports(source, "outputs", "output", c.op->outputs_for(c.settings));
     for (std::size_t i = 0; i < c.outputs.size(); ++i) {
       const auto output = outputs.find(c.op->outputs[i].name);
       if (!output) continue;
@@ -98,20 +99,27 @@ class Reader {
 
   static TensorSpec read_type_and_shape(const Json& tensor) {
     tensor.check_spelling({"dtype", "shape", "data", "tolerance", "relTolerance", "dist", "seed",
-                           "scale", "offset", "min", "max", "value"});
+                           "scale", "offset", "min", "max", "value", "strides"});
     if (tensor.find("values")) fail_argument("found 'values'; they go in 'data'");
     return {find_dtype(tensor.at("dtype").as_string()), read_shape(tensor.at("shape"))};
   }
 
   TensorSpec read_input(const Json& tensor, const ops::Port& port, const Case& c) const {
     TensorSpec spec = read_type_and_shape(tensor);
+    if (const auto strides = tensor.find("strides")) {
+      for (const Json& stride : strides->items()) spec.strides.push_back(stride.as_integer());
+      spec.strides = detail::checked_strides(spec.shape, spec.strides);
+    }
     const std::size_t k = c.inputs.size();
     if (const auto data = tensor.find("data")) {
       spec.fill = read_data(*data);
     } else if (purpose_ == Purpose::bench || tensor.find("dist")) {
       const std::int64_t max = spec.dtype == DType::boolean ? 2 : 100;
-      spec.fill = read_distribution(tensor, spec.dtype,
-                                    port.role == ops::Role::indices ? index_limit(c) : max);
+      const Kind usual = port.name == "offsets" ? Kind::uniform_offsets
+                         : is_float(spec.dtype) ? Kind::uniform
+                                                : Kind::randint;
+      spec.fill =
+          read_distribution(tensor, usual, port.role == ops::Role::indices ? index_limit(c) : max);
       spec.fill.axis = spec.fill.kind == Kind::permutation ? c.settings.axis : 0;
       spec.fill.seed = integer_or(tensor, "seed", static_cast<std::int64_t>(k));
     } else {
@@ -165,14 +173,17 @@ class Reader {
             .cos_step = number_or(data, "cosStep", 0)};
   }
 
-  static Fill read_distribution(const Json& tensor, DType type, std::int64_t default_max) {
-    constexpr std::string_view names[] = {"uniform",     "normal",      "randint",  "sign",
-                                          "permutation", "randintRows", "zipfRows", "hotRows",
-                                          "sortedRows",  "constant"};
-    constexpr Kind kinds[] = {
-        Kind::uniform,      Kind::normal,    Kind::randint,  Kind::sign,        Kind::permutation,
-        Kind::randint_rows, Kind::zipf_rows, Kind::hot_rows, Kind::sorted_rows, Kind::cycle};
-    Fill fill{.kind = is_float(type) ? Kind::uniform : Kind::randint,
+  static Fill read_distribution(const Json& tensor, Kind usual, std::int64_t default_max) {
+    constexpr std::string_view names[] = {
+        "uniform",        "normal",          "randint",   "sign",       "permutation",
+        "randintRows",    "zipfRows",        "hotRows",   "sortedRows", "constant",
+        "uniformOffsets", "powerLawOffsets", "hotOffsets"};
+    constexpr Kind kinds[] = {Kind::uniform,    Kind::normal,          Kind::randint,
+                              Kind::sign,       Kind::permutation,     Kind::randint_rows,
+                              Kind::zipf_rows,  Kind::hot_rows,        Kind::sorted_rows,
+                              Kind::cycle,      Kind::uniform_offsets, Kind::power_law_offsets,
+                              Kind::hot_offsets};
+    Fill fill{.kind = usual,
               .offset = number_or(tensor, "offset", 0),
               .scale = number_or(tensor, "scale", 1),
               .min = integer_or(tensor, "min", 0),

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/host_memory.hpp"
 #include "core/parse.hpp"
+#include "core/strides.hpp"
 #include "core/types.hpp"
 #include "formats/machine.hpp"
 
@@ -64,9 +65,13 @@ std::optional<std::int64_t> to_integer(const Number& number) {
 Array::Array(DType dtype, const Shape& shape)
     : memory_(allocate(dtype, shape)), view_(memory_.get(), dtype, shape) {}
 
-Array Array::prefix(const Shape& shape) const {
+std::int64_t Array::extent_bytes() const {
+  return extent_in_memory(shape(), view_.strides()) * bytes_of(dtype());
+}
+
+Array Array::viewed_as(const Shape& shape, const Strides& strides) const {
   Array part = *this;
-  part.view_ = {bytes(), dtype(), shape};
+  part.view_ = {bytes(), dtype(), shape, strides};
   return part;
 }
 

@@ -23,7 +23,7 @@ double to_double(const Number& number);
 /// Empty for a fraction, or a value that does not fit.
 std::optional<std::int64_t> to_integer(const Number& number);
 
-/// A dense tensor in host memory. Copies share its elements.
+/// A tensor in host memory, dense unless it was made by `viewed_as`. Copies share its elements.
 class Array {
  public:
   /// The elements are unspecified. Refuses a size above the machine's memory.
@@ -35,8 +35,11 @@ class Array {
   std::int64_t size() const { return shape().element_count(); }
   std::byte* bytes() const { return memory_.get(); }
 
-  /// The first elements, shared, as an array of a shape that is no larger.
-  Array prefix(const Shape& shape) const;
+  /// The bytes from its first element to its last.
+  std::int64_t extent_bytes() const;
+
+  /// The same memory, shared, as an array that reaches no further.
+  Array viewed_as(const Shape& shape, const Strides& strides = {}) const;
 
   /// Rounds once to a float type. Refuses what an integer type cannot hold exactly.
   void set(std::int64_t index, const Number& value) const;

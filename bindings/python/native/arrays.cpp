@@ -3,6 +3,7 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include "core/strides.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::python {
@@ -45,7 +46,7 @@ std::optional<DType> find_dtype(const PyArray_Descr* descriptor) {
   return std::nullopt;
 }
 
-/// With null `strides` and `data`, it allocates.
+/// With null `data`, it allocates.
 nb::object make_array(DType dtype, const Shape& shape, const npy_intp* strides, void* data,
                       int flags) {
   PyArray_Descr* descriptor = descriptor_of(dtype);
@@ -66,23 +67,35 @@ std::optional<MutableTensorView> borrow(nb::handle object, bool to_write) {
   if (!PyArray_CheckExact(object.ptr())) return std::nullopt;
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
   const std::optional<DType> dtype = find_dtype(PyArray_DESCR(array));
-  if (!dtype || !(to_write ? PyArray_ISCARRAY(array) : PyArray_ISCARRAY_RO(array))) {
+  if (!dtype || !(to_write ? PyArray_ISBEHAVED(array) : PyArray_ISBEHAVED_RO(array))) {
     return std::nullopt;
   }
   const std::span extents(PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array)));
   const Shape shape(extents);
   // NumPy calls an empty array aligned wherever it points.
   void* data = shape.element_count() == 0 ? nullptr : PyArray_DATA(array);
-  return MutableTensorView(data, *dtype, shape);
+  if (PyArray_IS_C_CONTIGUOUS(array)) return MutableTensorView(data, *dtype, shape);
+  Strides strides(PyArray_STRIDES(array), PyArray_STRIDES(array) + shape.rank());
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] > 1 && (strides[axis] < 0 || strides[axis] % bytes_of(*dtype) != 0))
+      return std::nullopt;
+    strides[axis] /= bytes_of(*dtype);
+  }
+  MutableTensorView view(data, *dtype, shape, std::move(strides));
+  if (to_write && (has_gaps(shape, view.strides()) || may_overlap_itself(shape, view.strides())))
+    return std::nullopt;
+  return view;
 }
 
 MutableTensorView view_of(nb::handle array) {
   if (const auto view = borrow(array, false)) return *view;
-  throw nb::type_error("expected a dense array");
+  throw nb::type_error("expected an array that can be borrowed");
 }
 
-nb::object new_array(DType dtype, const Shape& shape) {
-  return make_array(dtype, shape, nullptr, nullptr, 0);
+nb::object new_array(DType dtype, const Shape& shape, const Strides& strides) {
+  Strides in_bytes = strides;
+  for (std::int64_t& stride : in_bytes) stride *= bytes_of(dtype);
+  return make_array(dtype, shape, strides.empty() ? nullptr : in_bytes.data(), nullptr, 0);
 }
 
 nb::object array_over(void* data, DType dtype, const Shape& shape, const std::int64_t* strides,
@@ -93,11 +106,11 @@ nb::object array_over(void* data, DType dtype, const Shape& shape, const std::in
   return array;
 }
 
-nb::object dense_array(nb::handle values, bool for_gpu) {
-  return nb::module_::import_("upsweep._operands").attr("dense_array")(values, for_gpu);
+nb::object plain_array(nb::handle values, bool for_gpu) {
+  return nb::module_::import_("upsweep._operands").attr("plain_array")(values, for_gpu);
 }
 
-nb::tuple shape_tuple(const Shape& shape) {
+nb::tuple shape_tuple(std::span<const std::int64_t> shape) {
   nb::list extents;
   for (const std::int64_t extent : shape) extents.append(extent);
   return nb::tuple(extents);
@@ -109,11 +122,11 @@ nb::object to_numpy_dtype(DType dtype) {
 
 DType from_numpy_dtype(nb::handle dtype) {
   if (nb::isinstance<nb::str>(dtype) && dtype.equal(nb::str("bfloat16"))) return DType::bfloat16;
-  const nb::object descriptor = nb::module_::import_("numpy").attr("dtype")(dtype);
   import_numpy();
-  if (const auto found = find_dtype(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()))) {
-    return *found;
-  }
+  PyArray_Descr* converted = nullptr;
+  if (PyArray_DescrConverter(dtype.ptr(), &converted) == 0) throw nb::python_error();
+  const nb::object descriptor = nb::steal(reinterpret_cast<PyObject*>(converted));
+  if (const auto found = find_dtype(converted)) return *found;
   const nb::str message("{} is not a float of 16 to 64 bits, an integer or bool");
   throw nb::type_error(message.format(descriptor).c_str());
 }

@@ -6,6 +6,7 @@
 #include <nanobind/nanobind.h>
 
 #include <optional>
+#include <span>
 
 #include "upsweep/view.hpp"
 
@@ -16,14 +17,15 @@ namespace nb = nanobind;
 /// Takes over the result of a call to Python's C API, and throws if the call failed.
 nb::object checked(PyObject* result);
 
-/// The memory of a plain, dense, aligned NumPy array in native byte order; nothing for any other.
+/// The memory of a plain, aligned NumPy array in native byte order, with no negative stride;
+/// nothing for any other. One `to_write` must also fill its memory, with its axes in any order.
 std::optional<MutableTensorView> borrow(nb::handle object, bool to_write);
 
 /// The same, for an array that `borrow` is known to take.
 MutableTensorView view_of(nb::handle array);
 
 /// A NumPy array with unspecified contents.
-nb::object new_array(DType dtype, const Shape& shape);
+nb::object new_array(DType dtype, const Shape& shape, const Strides& strides = {});
 
 /// A NumPy array over memory that `owner` keeps alive. `strides` are in bytes.
 nb::object array_over(void* data, DType dtype, const Shape& shape, const std::int64_t* strides,
@@ -31,9 +33,10 @@ nb::object array_over(void* data, DType dtype, const Shape& shape, const std::in
 
 /// An array that `view_of` takes, from any input that an operator takes. With `for_gpu`, Python's
 /// floats become float32.
-nb::object dense_array(nb::handle values, bool for_gpu = false);
+nb::object plain_array(nb::handle values, bool for_gpu = false);
 
-nb::tuple shape_tuple(const Shape& shape);
+/// Of extents or strides.
+nb::tuple shape_tuple(std::span<const std::int64_t> shape);
 
 nb::object to_numpy_dtype(DType dtype);
 /// Takes all that `numpy.dtype` does.

@@ -79,19 +79,27 @@ nb::tuple new_outputs(const api::Call& call, const Device& device, bool resident
                       nb::handle new_result) {
   const ops::Lowered lowered = api::lower(call);
   const auto make = [&](const ops::Port& port) -> nb::object {
-    if (!new_result.is_none()) {
-      return new_result(shape_tuple(lowered.shape_of(port)), name_of(lowered.output_type));
-    }
-    if (!resident) return new_array(lowered.output_type, lowered.shape_of(port));
+    const DType type = lowered.type_of(port);
+    const Shape& shape = lowered.shape_of(port);
+    const Strides& strides = lowered.strides_of(port);
+    if (!new_result.is_none())
+      return new_result(shape_tuple(shape), name_of(type), shape_tuple(strides));
+    if (!resident) return new_array(type, shape, strides);
     return nb::cast([&]() -> PyTensor {
       const WithoutGil unlocked;
-      return device.empty(lowered.output_type, lowered.shape_of(port));
+      return device.empty(type, shape);
     }());
   };
   // In order, since a caller's `new_result` pairs its arrays with the results by their turn.
   nb::list outputs;
-  for (const ops::Port& port : call.op.outputs) outputs.append(make(port));
+  for (const ops::Port& port : lowered.outputs) outputs.append(make(port));
   return nb::tuple(outputs);
+}
+
+nb::list names_of(std::span<const ops::Port> ports) {
+  nb::list names;
+  for (const ops::Port& port : ports) names.append(port.name);
+  return names;
 }
 
 }  // namespace
@@ -111,16 +119,16 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
     return true;
   };
 
+  const ops::Settings parsed = parse_settings(settings);
   nb::tuple results;
   const bool makes_outputs = outputs.is_none() || PyMethod_Check(outputs.ptr());
   if (!makes_outputs) {
     results = nb::isinstance<nb::tuple>(outputs) ? nb::borrow<nb::tuple>(outputs)
                                                  : nb::make_tuple(outputs);
-    if (results.size() != op.outputs.size()) return nb::not_implemented();
+    if (results.size() != op.outputs_for(parsed).size()) return nb::not_implemented();
   }
   if (!add_all(inputs, false) || !add_all(results, true)) return nb::not_implemented();
 
-  const ops::Settings parsed = parse_settings(settings);
   const Device& chosen = choose_device(device, operands.home());
   check_usable(chosen);
   const std::optional<Device> where = chosen;
@@ -136,15 +144,20 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
   return results.size() == 1 ? nb::object(results[0]) : nb::object(results);
 }
 
-nb::list port_names(std::string_view name, bool outputs) {
-  const ops::Operator& op = find_operator(name);
-  nb::list names;
-  for (const ops::Port& port : outputs ? op.outputs : op.inputs) names.append(port.name);
-  return names;
+nb::object torch_kernel(std::string_view name, const nb::tuple& inputs, nb::handle out,
+                        const nb::dict& settings, bool allows_negative_indices) {
+  return call_as_kernel(find_operator(name), inputs, out, settings, allows_negative_indices);
 }
 
-bool takes_integers(std::string_view name) {
-  return ops::accepts(find_operator(name), DType::int64);
+nb::list input_names(std::string_view name) { return names_of(find_operator(name).inputs); }
+
+nb::list output_names(std::string_view name, const nb::dict& settings) {
+  return names_of(find_operator(name).outputs_for(parse_settings(settings)));
+}
+
+bool takes_integers(std::string_view name, const nb::dict& settings) {
+  const ops::Operator& op = find_operator(name);
+  return ops::accepts(op, ops::rule_of(op, parse_settings(settings)), DType::int64);
 }
 
 }  // namespace upsweep::python

@@ -51,28 +51,15 @@ Device cuda_device(int index) {
   return Device::cuda({index});
 }
 
-bool is_dense(const nb::dlpack::dltensor& array) {
-  if (array.strides == nullptr) return true;
-  bool dense = true;
-  std::int64_t elements = 1;
-  for (int axis = array.ndim; axis-- > 0; elements *= array.shape[axis]) {
-    dense = dense && (array.strides[axis] == elements || array.shape[axis] == 1);
-  }
-  return dense || elements == 0;
-}
-
 Tensor wrap_cuda_array(const nb::dlpack::dltensor& array) {
   const int kind = array.device.device_type;
   if (kind != nb::device::cuda::value && kind != nb::device::cuda_managed::value) {
     throw nb::value_error("what it exports is not in CUDA memory");
   }
-  if (!is_dense(array))
-    throw nb::value_error("it is on a GPU and not contiguous; pass a contiguous copy");
   // The producer has said that the memory is that GPU's, so the driver is not asked.
   return api::wrap_cuda(cuda_device(array.device.device_id),
                         static_cast<std::byte*>(array.data) + array.byte_offset,
-                        from_dlpack_type(array.dtype),
-                        Shape(std::span(array.shape, static_cast<std::size_t>(array.ndim))), false);
+                        from_dlpack_type(array.dtype), shape_of(array), strides_of(array), false);
 }
 
 nb::object export_cuda(const PyTensor& tensor, nb::handle owner, nb::handle stream,

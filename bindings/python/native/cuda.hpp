@@ -16,9 +16,7 @@ void bind_cuda(nanobind::module_& module);
 /// The GPU at that position, for this process.
 Device cuda_device(int index);
 
-bool is_dense(const nanobind::dlpack::dltensor& array);
-
-/// Refuses an array that is not dense, or not in CUDA memory.
+/// Refuses an array that has a negative stride, or is not in CUDA memory.
 Tensor wrap_cuda_array(const nanobind::dlpack::dltensor& array);
 
 /// Scratch from a function that needs the GIL, and keeps what it gives alive through the call.

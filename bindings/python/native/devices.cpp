@@ -20,7 +20,7 @@ using namespace nb::literals;
 
 PyTensor upload(const PyDevice& device, nb::handle values) {
   check_usable(device);
-  const nb::object array = dense_array(values, !api::uses_host_memory(device));
+  const nb::object array = plain_array(values, !api::uses_host_memory(device));
   const TensorView view = view_of(array);
   const WithoutGil unlocked;
   return device.upload(view);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "arrays.hpp"
+#include "core/strides.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::python {
@@ -46,6 +47,16 @@ DType from_dlpack_type(nb::dlpack::dtype type) {
     if (dlpack_type(known) == type) return known;
   }
   throw nb::type_error("its elements are not of a float, integer or bool type");
+}
+
+Shape shape_of(const nb::dlpack::dltensor& array) {
+  return Shape(std::span(array.shape, static_cast<std::size_t>(array.ndim)));
+}
+
+Strides strides_of(const nb::dlpack::dltensor& array) {
+  if (array.strides == nullptr) return {};
+  const std::span strides(array.strides, static_cast<std::size_t>(array.ndim));
+  return is_dense(shape_of(array), strides) ? Strides() : Strides(strides.begin(), strides.end());
 }
 
 nb::object from_dlpack(nb::handle capsule, bool to_write) {

@@ -28,6 +28,9 @@ inline constexpr std::uint64_t copied_flag = 1U << 1;
 VersionedHeader* checked_header(nb::handle capsule, bool to_write);
 
 DType from_dlpack_type(nb::dlpack::dtype type);
+Shape shape_of(const nb::dlpack::dltensor& array);
+/// None for a dense, row-major array.
+Strides strides_of(const nb::dlpack::dltensor& array);
 
 /// A NumPy array over a capsule's memory. With `to_write`, refuses a capsule that holds a copy.
 nb::object from_dlpack(nb::handle capsule, bool to_write);

@@ -8,6 +8,7 @@
 #include "cuda.hpp"
 #include "devices.hpp"
 #include "dlpack.hpp"
+#include "torch.hpp"
 #include "upsweep/upsweep.hpp"
 
 namespace upsweep::python {
@@ -50,8 +51,16 @@ void bind(nb::module_& module) {
   module.attr("version") = version();
   module.def("call", call, "name"_a, "inputs"_a, "outputs"_a.none(), "device"_a.none(),
              "settings"_a);
-  module.def("port_names", port_names, "name"_a, "outputs"_a);
-  module.def("takes_integers", takes_integers, "name"_a);
+  module.def("use_torch_threads", use_torch_threads, "parallel_for"_a);
+  module.def("torch_kernel", torch_kernel, "name"_a, "inputs"_a, "out"_a.none(), "settings"_a,
+             "allows_negative_indices"_a = false);
+  module.def("input_names", input_names, "name"_a);
+  module.def("output_names", output_names, "name"_a, "settings"_a);
+  module.def("takes_integers", takes_integers, "name"_a, "settings"_a);
+  module.def(
+      "can_borrow",
+      [](nb::handle array, bool to_write) { return borrow(array, to_write).has_value(); },
+      "array"_a, "to_write"_a);
   module.def("from_dlpack", from_dlpack, "capsule"_a, "to_write"_a);
   module.def(
       "known_dtype", [](nb::handle dtype) { return to_numpy_dtype(from_numpy_dtype(dtype)); },

@@ -52,7 +52,7 @@ nb::object compare(const PyTensor& tensor, nb::handle other, int operation) {
   if (other.is_none()) return nb::not_implemented();
   // NumPy would leave the comparison to a PyTorch tensor, which answers False.
   const nb::object right =
-      nb::hasattr(other, "__dlpack__") ? dense_array(other) : nb::borrow(other);
+      nb::hasattr(other, "__dlpack__") ? plain_array(other) : nb::borrow(other);
   return checked(PyObject_RichCompare(to_numpy(tensor).ptr(), right.ptr(), operation));
 }
 

@@ -4,6 +4,7 @@
 
 #include "api/call.hpp"
 #include "arrays.hpp"
+#include "core/fail.hpp"
 #include "core/types.hpp"
 #include "cuda.hpp"
 #include "exchange.hpp"
@@ -32,53 +33,106 @@ struct Torch {
   nb::object requires_grad = tensor_type.attr("requires_grad").attr("__get__");
   nb::object is_neg = tensor_type.attr("is_neg");
   nb::object new_empty = tensor_type.attr("new_empty");
+  nb::object new_empty_strided = tensor_type.attr("new_empty_strided");
   nb::object has_tangent = nb::module_::import_("upsweep._torch").attr("has_tangent");
   nb::object mark_written = nb::module_::import_("upsweep._torch").attr("mark_written");
 };
 
 const Torch* known_torch = nullptr;  // Guarded by the GIL, and never freed.
 
-class TorchOperands {
+/// Runs a call's tasks on PyTorch's own threads, which would otherwise spin beside ours.
+backend::Executor torch_threads;
+
+/// One call, on tensors that are all on the CPU or all on one GPU.
+class TorchCall {
  public:
-  explicit TorchOperands(const Torch& torch) : torch_(torch) { tensors.reserve(ops::role_count); }
+  TorchCall(const ops::Operator& op, const nb::tuple& inputs, const nb::dict& settings)
+      : op_(op), given_(inputs), settings_(parse_settings(settings)) {
+    inputs_.reserve(inputs.size());
+    for (const nb::handle input : inputs) inputs_.push_back(borrow(input));
+  }
 
-  bool add(nb::handle object, bool to_write) {
-    if (!object.type().is(torch_.tensor_type) || !torch_.is_cuda(object).is(Py_True) ||
-        torch_.requires_grad(object).is(Py_True) || torch_.is_neg(object).is(Py_True) ||
-        (to_write && torch_.has_tangent(object).is(Py_True))) {
-      return false;
+  /// `out` is None, a tensor or a tuple of them. Returns the output, or a tuple of them.
+  nb::object run(nb::handle out, bool keeps_layout, backend::CallContext context) {
+    nb::list scratch;
+    CallbackAllocator allocator([&](std::size_t bytes) {
+      const nb::object array = new_array(DType::uint8, {static_cast<std::int64_t>(bytes)}, {});
+      scratch.append(array);
+      return torch_.api.view(array).data;
+    });
+    if (gpu_) {
+      context.stream = torch_.api.cuda_stream(*gpu_);
+      context.scratch = &allocator;
+    } else {
+      context.executor = &torch_threads;
     }
-    const nb::dlpack::dltensor array = torch_.api.view(object);
-    if (!is_dense(array)) return false;
-    if (tensors.empty()) index = array.device.device_id;
-    tensors.push_back(wrap_cuda_array(array));
-    return true;
-  }
+    const std::optional<Device> where;
+    const api::Call call{op_, inputs_, settings_, where, &context};
 
-  /// `inputs` are the first operands.
-  nb::object add_new(const nb::tuple& inputs, DType type, const Shape& shape) {
-    nb::object array = new_array(inputs, type, shape);
-    tensors.push_back(wrap_cuda_array(torch_.api.view(array)));
-    return array;
+    nb::list results;
+    if (out.is_none()) {
+      const ops::Lowered lowered = api::lower(call);
+      for (const ops::Port& port : lowered.outputs) {
+        results.append(new_array(lowered.type_of(port), lowered.shape_of(port),
+                                 keeps_layout ? lowered.strides_of(port) : Strides()));
+      }
+    } else {
+      results = nb::list(nb::isinstance<nb::tuple>(out) ? nb::borrow(out) : nb::make_tuple(out));
+    }
+    std::vector<Output> outputs;
+    outputs.reserve(results.size());
+    for (const nb::handle result : results) outputs.push_back(borrow(result));
+    {
+      const WithoutGil unlocked;
+      api::run(call, outputs);
+    }
+    return results.size() == 1 ? nb::object(results[0]) : nb::object(nb::tuple(results));
   }
-
-  std::vector<Tensor> tensors;
-  int index = 0;
 
  private:
-  /// Each argument that PyTorch need not parse saves about half a microsecond.
-  nb::object new_array(const nb::tuple& inputs, DType type, const Shape& shape) const {
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (tensors[i].dtype() == type && tensors[i].shape() == shape)
-        return torch_.empty_like(inputs[i]);
-    }
-    if (tensors[0].dtype() == type) return torch_.new_empty(inputs[0], shape_tuple(shape));
-    return torch_.new_empty(inputs[0], shape_tuple(shape),
-                            nb::arg("dtype") = torch_.dtypes[static_cast<std::size_t>(type)]);
+  Output borrow(nb::handle object) {
+    const nb::dlpack::dltensor array = torch_.api.view(object);
+    const bool on_host = array.device.device_type == nb::device::cpu::value;
+    if (count_ == 0 && !on_host) gpu_ = array.device.device_id;
+    if (on_host == gpu_.has_value()) throw nb::value_error("the tensors are on different devices");
+    auto& held = held_.at(count_++);
+    if (!on_host) return held.emplace<Tensor>(wrap_cuda_array(array));
+    return held.emplace<MutableTensorView>(static_cast<std::byte*>(array.data) + array.byte_offset,
+                                           from_dlpack_type(array.dtype), shape_of(array),
+                                           strides_of(array));
   }
 
-  const Torch& torch_;
+  /// Each argument that PyTorch need not parse saves about half a microsecond.
+  nb::object new_array(DType type, const Shape& shape, const Strides& strides) const {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const Input& like = inputs_[i];
+      if (like.dtype() == type && like.shape() == shape && like.strides() == strides)
+        return torch_.empty_like(given_[i]);
+    }
+    const nb::handle dtype = torch_.dtypes[static_cast<std::size_t>(type)];
+    if (!strides.empty()) {
+      return torch_.new_empty_strided(given_[0], shape_tuple(shape), shape_tuple(strides),
+                                      nb::arg("dtype") = dtype);
+    }
+    if (inputs_[0].dtype() == type) return torch_.new_empty(given_[0], shape_tuple(shape));
+    return torch_.new_empty(given_[0], shape_tuple(shape), nb::arg("dtype") = dtype);
+  }
+
+  const Torch& torch_ = *known_torch;
+  const ops::Operator& op_;
+  const nb::tuple& given_;
+  const ops::Settings settings_;
+  std::array<std::variant<std::monostate, Tensor, MutableTensorView>, ops::role_count> held_;
+  std::size_t count_ = 0;
+  std::vector<Input> inputs_;
+  std::optional<int> gpu_;
 };
+
+bool is_plain_cuda_tensor(nb::handle object) {
+  const Torch& torch = *known_torch;
+  return object.type().is(torch.tensor_type) && torch.is_cuda(object).is(Py_True) &&
+         torch.requires_grad(object).is(Py_False) && torch.is_neg(object).is(Py_False);
+}
 
 }  // namespace
 
@@ -86,52 +140,45 @@ void use_torch(nb::handle torch) {
   if (known_torch == nullptr) known_torch = new Torch(torch);
 }
 
+void use_torch_threads(std::uintptr_t parallel_for) {
+  using Work = std::function<void()>;
+  using Chunk = void (*)(std::int64_t begin, std::int64_t end, void* work);
+  using ParallelFor =
+      std::int32_t (*)(std::int64_t begin, std::int64_t end, std::int64_t grain, Chunk, void* work);
+  const auto run =
+      reinterpret_cast<ParallelFor>(parallel_for);  // NOLINT(performance-no-int-to-ptr)
+  torch_threads = [run](int most, const Work& work) {
+    const Chunk once = [](std::int64_t, std::int64_t, void* f) { (*static_cast<Work*>(f))(); };
+    if (run(0, most, 1, once, const_cast<Work*>(&work)) != 0)
+      fail(ErrorCode::internal, "PyTorch could not run its threads");
+  };
+}
+
 nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::handle out,
                          const nb::dict& settings) {
-  if (known_torch == nullptr || known_torch->api.view_object == nullptr ||
-      inputs.size() != op.inputs.size())
-    return {};
-  TorchOperands operands(*known_torch);
+  if (known_torch == nullptr || known_torch->api.view_object == nullptr) return {};
   for (const nb::handle input : inputs) {
-    if (!operands.add(input, false)) return {};
+    if (!is_plain_cuda_tensor(input)) return {};
   }
-  const std::vector<Input> borrowed(operands.tensors.begin(), operands.tensors.end());
+  if (out.is_none()) return TorchCall(op, inputs, settings).run(out, true, {});
 
-  nb::object scratch;
-  CallbackAllocator allocator([&](std::size_t bytes) {
-    scratch = operands.add_new(inputs, DType::uint8, {static_cast<std::int64_t>(bytes)});
-    return experimental::device_pointer(operands.tensors.back());
-  });
-  const backend::CallContext context{.stream = known_torch->api.cuda_stream(operands.index),
-                                     .scratch = &allocator};
-  const ops::Settings parsed = parse_settings(settings);
-  const std::optional<Device> where;
-  const api::Call call{op, borrowed, parsed, where, &context};
+  const nb::tuple written =
+      nb::isinstance<nb::tuple>(out) ? nb::borrow<nb::tuple>(out) : nb::make_tuple(out);
+  if (written.size() > op.outputs.size()) return {};
+  for (const nb::handle tensor : written) {
+    if (!is_plain_cuda_tensor(tensor) || known_torch->has_tangent(tensor).is(Py_True)) return {};
+  }
+  TorchCall(op, inputs, settings).run(out, true, {});
+  for (const nb::handle tensor : written) known_torch->mark_written(tensor);
+  return nb::borrow(out);
+}
 
-  nb::list results;
-  if (out.is_none()) {
-    const ops::Lowered lowered = api::lower(call);
-    for (const ops::Port& port : op.outputs) {
-      results.append(operands.add_new(inputs, lowered.output_type, lowered.shape_of(port)));
-    }
-  } else {
-    results = nb::list(nb::isinstance<nb::tuple>(out) ? nb::borrow(out) : nb::make_tuple(out));
-    if (results.size() != op.outputs.size()) return {};
-    for (const nb::handle result : results) {
-      if (!operands.add(result, true)) return {};
-    }
-  }
-  const std::vector<Output> outputs(operands.tensors.begin() + std::ssize(borrowed),
-                                    operands.tensors.end());
-  {
-    const WithoutGil unlocked;
-    api::run(call, outputs);
-  }
-  if (!out.is_none()) {
-    for (const nb::handle result : results) known_torch->mark_written(result);
-    return nb::borrow(out);
-  }
-  return results.size() == 1 ? nb::object(results[0]) : nb::object(nb::tuple(results));
+nb::object call_as_kernel(const ops::Operator& op, const nb::tuple& inputs, nb::handle out,
+                          const nb::dict& settings, bool allows_negative_indices) {
+  if (known_torch == nullptr || !torch_threads) throw nb::value_error("import upsweep.torch first");
+  return TorchCall(op, inputs, settings)
+      .run(out, false,
+           {.stops_at_bad_index = true, .refuses_negative_indices = !allows_negative_indices});
 }
 
 }  // namespace upsweep::python

@@ -4,8 +4,11 @@ Inputs are NumPy arrays, DLPack producers such as PyTorch tensors, lists, or `Te
 `Device.upload`. With a CUDA array of PyTorch, CuPy or JAX, results are that library's arrays.
 Otherwise they are `Tensor`s if any input is one, and else NumPy arrays.
 
-Every operator takes these:
+Keywords that operators share:
 
+offsets
+    Integers from 0 to the length of the axis, which never fall. Segment i of the axis runs from
+    `offsets[i]` to before `offsets[i + 1]`.
 order
     "parallel" gives the same bits on every run on one device. "serial" gives the bits of a plain
     left-to-right loop, on every device.
@@ -21,6 +24,8 @@ from . import ort
 from ._native import AdapterInfo, Device, Tensor, UnsupportedError
 from ._native import version as __version__
 from ._reduce import (
+    argmax,
+    argmin,
     reduce_l1,
     reduce_l2,
     reduce_log_sum,
@@ -31,8 +36,9 @@ from ._reduce import (
     reduce_prod,
     reduce_sum,
     reduce_sum_square,
+    segment_reduce,
 )
-from ._scan import cumprod, cumsum, linear_scan, scan
+from ._scan import cummax, cummin, cumprod, cumsum, linear_scan, logcumsumexp, scan
 from ._scatter import scatter_elements, scatter_nd
 
 __all__ = [
@@ -41,9 +47,14 @@ __all__ = [
     "Tensor",
     "UnsupportedError",
     "__version__",
+    "argmax",
+    "argmin",
+    "cummax",
+    "cummin",
     "cumprod",
     "cumsum",
     "linear_scan",
+    "logcumsumexp",
     "ort",
     "reduce_l1",
     "reduce_l2",
@@ -58,4 +69,5 @@ __all__ = [
     "scan",
     "scatter_elements",
     "scatter_nd",
+    "segment_reduce",
 ]

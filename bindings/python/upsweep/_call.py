@@ -34,8 +34,22 @@ def run(
 call = untraced(run)
 
 
+def with_offsets(inputs: tuple[object, ...], offsets: object) -> tuple[object, ...]:
+    return inputs if offsets is None else (*inputs, offsets)
+
+
 def publish(function: Callable[..., Any], name: str, doc: str) -> Any:
     """Names a function that a factory made, so that help() and pickle know it."""
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
     return function
+
+
+# When torch.compile resumes at a native method, it forgets the object that it was bound to.
+for owner, method in (
+    (_native.Device, "upload"),
+    (_native.Device, "empty"),
+    (_native.Device, "synchronize"),
+    (_native.Tensor, "numpy"),
+):
+    setattr(owner, method, untraced(getattr(owner, method)))

@@ -17,6 +17,8 @@ from ._native import Tensor
 if TYPE_CHECKING:
     from ._types import DeviceLike
 
+Extents = tuple[int, ...]
+
 CUDA_DEVICES = (2, 13)  # DLPack's CUDA memory, and its managed memory.
 DEFAULT_STREAM = 1  # As the array API standard names it.
 
@@ -85,6 +87,10 @@ class Call:
             self.written.append((value, dense))
         return tensor
 
+    def number(self, name: str, value: object, like: Tensor) -> object:
+        """A Python number as an operand. One that stays on the host makes the call wait."""
+        return value
+
     def finish(self) -> None:
         if self.waits:
             _native.Device.cuda(self.index).synchronize()
@@ -116,7 +122,7 @@ class Call:
         return _native.borrow_capsule(capsule, to_write)
 
     def strided_view(self, value: Any) -> object | None:
-        """What tells an array's elements from others, if it needs `dense_copy`."""
+        """What tells an array's elements from others, if a negative stride calls for a copy."""
         return None
 
     def dense_copy(self, value: Any) -> Any:
@@ -139,11 +145,22 @@ class LibraryCall(Call, abc.ABC):
         self.results: list[object] = []
 
     @abc.abstractmethod
-    def new_array(self, shape: tuple[int, ...], dtype: str) -> tuple[object, Tensor]:
-        """An array of the library, and a Tensor over it."""
+    def new_array(self, shape: Extents, dtype: str, strides: Extents = ()) -> tuple[Any, Tensor]:
+        """An array of the library, and a Tensor over it. No strides stand for row-major ones."""
 
-    def new_result(self, shape: tuple[int, ...], dtype: str) -> Tensor:
-        array, tensor = self.new_array(shape, dtype)
+    def number(self, name: str, value: object, like: Tensor) -> object:
+        from ._literals import cast_number  # Not at the top: importing NumPy starts threads.
+
+        array, tensor = self.new_array((), like.dtype.name)
+        self.fill(array, cast_number(name, value, like.dtype))
+        self.kept.append(array)
+        return tensor
+
+    @abc.abstractmethod
+    def fill(self, array: Any, value: float) -> None: ...
+
+    def new_result(self, shape: Extents, dtype: str, strides: Extents) -> Tensor:
+        array, tensor = self.new_array(shape, dtype, strides)
         self.results.append(array)
         return tensor
 
@@ -173,18 +190,16 @@ class TorchCall(LibraryCall):
         _torch.check_exportable(value, to_write)
         return _native.borrow_exchanged(self.api, value)
 
-    def strided_view(self, value: Any) -> object | None:
-        if not _torch.is_torch_tensor(value) or value.is_contiguous():
-            return None
-        flags = value.requires_grad, value.is_neg()
-        return value.data_ptr(), value.shape, value.stride(), value.dtype, flags
-
-    def dense_copy(self, value: Any) -> Any:
-        return value.contiguous()
-
-    def new_array(self, shape: tuple[int, ...], dtype: str) -> tuple[object, Tensor]:
-        array = self.leader.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype))
+    def new_array(self, shape: Extents, dtype: str, strides: Extents = ()) -> tuple[Any, Tensor]:
+        dtype = getattr(sys.modules["torch"], dtype)
+        if strides:
+            array = self.leader.new_empty_strided(shape, strides, dtype=dtype)
+        else:
+            array = self.leader.new_empty(shape, dtype=dtype)
         return array, _native.borrow_exchanged(self.api, array)
+
+    def fill(self, array: Any, value: float) -> None:
+        array.fill_(value)
 
 
 class CupyCall(LibraryCall):
@@ -199,17 +214,24 @@ class CupyCall(LibraryCall):
         return _native.borrow_capsule(value.__dlpack__(stream=-1), to_write)
 
     def strided_view(self, value: Any) -> object | None:
-        if not isinstance(value, self.cupy.ndarray) or value.flags.c_contiguous:
+        if not isinstance(value, self.cupy.ndarray) or min(value.strides, default=0) >= 0:
             return None
         return value.data.ptr, value.shape, value.strides, value.dtype
 
     def dense_copy(self, value: Any) -> Any:
         return value.copy(order="C")
 
-    def new_array(self, shape: tuple[int, ...], dtype: str) -> tuple[object, Tensor]:
+    def new_array(self, shape: Extents, dtype: str, strides: Extents = ()) -> tuple[Any, Tensor]:
         with self.leader.device:
             array = self.cupy.empty(shape, _native.known_dtype(dtype))
+        if strides:
+            in_bytes = tuple(stride * array.itemsize for stride in strides)
+            array = self.cupy.ndarray(shape, array.dtype, array.data, in_bytes)
         return array, self.borrow(array, True)
+
+    def fill(self, array: Any, value: float) -> None:
+        with self.leader.device:
+            array.fill(value)
 
 
 def call_led_by(leader: Any) -> Call:
@@ -218,6 +240,17 @@ def call_led_by(leader: Any) -> Call:
     if isinstance(leader, getattr(sys.modules.get("cupy"), "ndarray", ())):
         return CupyCall(leader)
     return Call(leader)
+
+
+def with_numbers(call: Call, names: list[str], inputs: tuple[object, ...]) -> tuple[object, ...]:
+    """Gives the numbers among the inputs the type of the values that they go with."""
+    named = dict(zip(names, inputs, strict=False))
+    values = {name: each for name, each in named.items() if name not in ("indices", "offsets")}
+    like = next((each for each in values.values() if isinstance(each, Tensor)), None)
+    for name, value in values.items():
+        if like is not None and type(value) in (bool, int, float):
+            named[name] = call.number(name, value, like)
+    return tuple(named.values())
 
 
 def call_on_cuda(
@@ -232,6 +265,8 @@ def call_on_cuda(
     """`run` takes the last five arguments, with Tensors in place of the CUDA arrays."""
     call = call_led_by(leader)
     tensors = tuple([call.operand(value, False) for value in inputs])
+    if any(type(value) in (bool, int, float) for value in inputs):
+        tensors = with_numbers(call, _native.input_names(name), tensors)
     if out is None:
         outputs: object = call.new_result
     elif isinstance(out, tuple):

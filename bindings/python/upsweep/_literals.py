@@ -65,3 +65,9 @@ def cast_literal(name: str, literal: Any, array: Array, dtype: np.dtype[Any]) ->
             if not limits.min <= value <= limits.max:
                 raise ValueError(f"{name} holds {value}, which does not fit {dtype}")
     return exact.astype(dtype)
+
+
+def cast_number(name: str, number: object, dtype: np.dtype[Any]) -> float:
+    """The number as `dtype` holds it."""
+    value: float = cast_literal(name, number, np.asarray(number), dtype).item()
+    return value

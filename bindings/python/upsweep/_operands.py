@@ -1,4 +1,4 @@
-"""Turns all that a caller may pass into what the library borrows: dense arrays, and tensors."""
+"""Turns all that a caller may pass into what the library borrows: plain arrays, and tensors."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from ._native import Tensor, UnsupportedError
 if TYPE_CHECKING:
     from ._types import Array, DeviceLike
 
+INDEX_PORTS = ("indices", "offsets")
 HOST_DEVICES = (1, 3, 11)  # DLPack's CPU, and the pinned host memory of CUDA and of ROCm.
 
 
@@ -55,17 +56,17 @@ def as_array(name: str, value: object, to_write: bool = False) -> Array:
     return array
 
 
-def dense(array: Array) -> Array:
-    """Copies it only if it is strided, unaligned or byte-swapped."""
+def plain(array: Array, to_write: bool = False) -> Array:
+    """The array itself if the library can borrow it, and otherwise a copy."""
     if not array.dtype.isnative:
         array = array.byteswap().view(array.dtype.newbyteorder())
-    return array if array.flags.c_contiguous and array.flags.aligned else array.copy(order="C")
+    return array if _native.can_borrow(array, to_write) else array.copy(order="C")
 
 
 @_torch.untraced
-def dense_array(values: object, for_gpu: bool) -> Array:
+def plain_array(values: object, for_gpu: bool) -> Array:
     """For `Device.upload`, which cannot know whether float64 arithmetic will be asked of a GPU."""
-    array = dense(as_array("values", values))
+    array = plain(as_array("values", values))
     if not is_literal(values):
         return array
     dtype = natural_type([(values, array)], floats_only=False)
@@ -74,41 +75,42 @@ def dense_array(values: object, for_gpu: bool) -> Array:
 
 
 class Inputs:
-    """A call's inputs. All but the indices have one type, which literals are converted to."""
+    """A call's inputs. All but indices and offsets have one type, which literals take too."""
 
     def __init__(self, op: str, given: Sequence[object]) -> None:
         self.op = op
-        self.names = _native.port_names(op, outputs=False)
+        self.names = _native.input_names(op)[: len(given)]
         self.typed: dict[str, Array | Tensor] = {}
         self.literals: dict[str, tuple[object, Array]] = {}
         for name, value in zip(self.names, given, strict=True):
             if isinstance(value, Tensor):
                 self.typed[name] = value
             elif not is_literal(value):
-                self.typed[name] = dense(as_array(name, value))
-            elif name == "indices":
-                self.typed[name] = self.literal_indices(value)
+                self.typed[name] = plain(as_array(name, value))
+            elif name in INDEX_PORTS:
+                self.typed[name] = self.literal_indices(name, value)
             else:
-                self.literals[name] = value, dense(as_array(name, value))
+                self.literals[name] = value, plain(as_array(name, value))
 
     @staticmethod
-    def literal_indices(value: object) -> Array:
-        array = dense(as_array("indices", value))
+    def literal_indices(name: str, value: object) -> Array:
+        array = plain(as_array(name, value))
         if array.dtype.kind == "b":
-            raise TypeError("indices holds bool values, but must hold integers")
-        return cast_literal("indices", value, array, np.dtype(np.int64))
+            raise TypeError(f"{name} holds bool values, but must hold integers")
+        return cast_literal(name, value, array, np.dtype(np.int64))
 
     def stated_type(
         self, outs: Sequence[Array | Tensor], output_dtype: Any
     ) -> np.dtype[Any] | None:
         """The type of the first input, or else output, that has one."""
-        typed = [operand for name, operand in self.typed.items() if name != "indices"] + [*outs]
+        typed = [each for name, each in self.typed.items() if name not in INDEX_PORTS] + [*outs]
         if typed:
             return typed[0].dtype
         return None if output_dtype is None else _native.known_dtype(output_dtype)
 
-    def natural_type(self) -> np.dtype[Any]:
-        return natural_type([*self.literals.values()], not _native.takes_integers(self.op))
+    def natural_type(self, settings: Mapping[str, object]) -> np.dtype[Any]:
+        floats_only = not _native.takes_integers(self.op, settings)
+        return natural_type([*self.literals.values()], floats_only)
 
     def converted(self, dtype: np.dtype[Any]) -> tuple[Array | Tensor, ...]:
         return tuple(
@@ -130,10 +132,11 @@ def run(
         outputs = outs or new_result
         return _native.call(inputs.op, inputs.converted(dtype), outputs, device, settings)
 
-    stated = inputs.stated_type(outs, settings.get("output_dtype"))
+    gives_positions = "select_last_index" in settings  # Their type says nothing of the input's.
+    stated = inputs.stated_type(() if gives_positions else outs, settings.get("output_dtype"))
     if stated is not None:
         return run_as(stated)
-    natural = inputs.natural_type()
+    natural = inputs.natural_type(settings)
     try:
         return run_as(natural)
     except UnsupportedError:
@@ -165,14 +168,13 @@ def as_destination(value: object) -> Array | Tensor:
     return array
 
 
-def as_destinations(op: str, outs: Sequence[object]) -> list[Array | Tensor]:
-    names = _native.port_names(op, outputs=True)
+def as_destinations(names: Sequence[str], outs: Sequence[object]) -> list[Array | Tensor]:
     if len(outs) != len(names):
         wanted = "one array" if len(names) == 1 else f"a tuple ({', '.join(names)})"
         raise TypeError(f"out must be {wanted}")
     destinations = [as_destination(each) for each in outs]
     arrays = [each for each in destinations if not isinstance(each, Tensor)]
-    # The library checks overlap too, but sees only the dense copies of strided arrays.
+    # The library checks overlap too, but sees only copies of arrays with gaps.
     if len(arrays) == 2 and np.shares_memory(arrays[0], arrays[1]):
         raise ValueError(f"{' and '.join(names)} overlap in out")
     return destinations
@@ -190,8 +192,10 @@ def convert_and_call(
         return run(inputs, (), device, settings, out)
 
     outs = out if isinstance(out, tuple) else (out,)
-    destinations = as_destinations(op, outs)
-    written = tuple(each if isinstance(each, Tensor) else dense(each) for each in destinations)
+    destinations = as_destinations(_native.output_names(op, settings), outs)
+    written = tuple(
+        each if isinstance(each, Tensor) else plain(each, to_write=True) for each in destinations
+    )
     watched = [each for each in outs if _torch.is_torch_tensor(each)]
     try:
         run(inputs, written, device, settings)

@@ -1,15 +1,31 @@
-"""The ten reductions."""
+"""The reductions: of whole axes, to a position, and of segments."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 from ._call import call, publish
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
+    from typing_extensions import Unpack
 
-    from ._types import Axes, DeviceLike, Operand, Order, Reduce, Writable
+    from ._native import Tensor
+    from ._types import (
+        Array,
+        Axes,
+        DeviceLike,
+        Host,
+        Operand,
+        Order,
+        Out,
+        OutPair,
+        Position,
+        Reduce,
+        SegmentOptions,
+        SegmentReduction,
+        Writable,
+    )
 
 
 DOC = """ONNX {op}: {result} of `x` over `axes`.
@@ -57,3 +73,120 @@ reduce_l2 = reduction("reduce_l2", "ReduceL2", "the Euclidean norm")
 reduce_sum_square = reduction("reduce_sum_square", "ReduceSumSquare", "the sum of the squares")
 reduce_log_sum = reduction("reduce_log_sum", "ReduceLogSum", "the logarithm of the sum")
 reduce_log_sum_exp = reduction("reduce_log_sum_exp", "ReduceLogSumExp", "log(sum(exp(...)))")
+
+
+POSITION_DOC = """ONNX {op}: where the {which} element of `x` lies along `axis`, as int64.
+
+Of equal elements it gives the first, or with `select_last_index` the last. A NaN wins, as in NumPy.
+`keepdims` is true by default, as in ONNX. For `device` and `out`, see `help(upsweep)`.
+"""
+
+
+def position(name: str, op: str, which: str) -> Position:
+    def function(
+        x: Operand,
+        axis: SupportsIndex = 0,
+        *,
+        keepdims: bool = True,
+        select_last_index: bool = False,
+        device: DeviceLike = None,
+        out: Writable | None = None,
+    ) -> Any:
+        settings = {"axis": axis, "keepdims": keepdims, "select_last_index": select_last_index}
+        return call(op, (x,), out, device, settings)
+
+    published: Position = publish(function, name, POSITION_DOC.format(op=op, which=which))
+    return published
+
+
+argmax = position("argmax", "ArgMax", "greatest")
+argmin = position("argmin", "ArgMin", "least")
+
+
+@overload
+def segment_reduce(
+    x: Host,
+    offsets: Host,
+    reduction: SegmentReduction,
+    *,
+    positions: Literal[False] = False,
+    out: None = None,
+    **options: Unpack[SegmentOptions],
+) -> Array: ...
+@overload
+def segment_reduce(
+    x: Host,
+    offsets: Host,
+    reduction: SegmentReduction,
+    *,
+    positions: Literal[True],
+    out: None = None,
+    **options: Unpack[SegmentOptions],
+) -> tuple[Array, Array]: ...
+@overload
+def segment_reduce(
+    x: Operand,
+    offsets: Operand,
+    reduction: SegmentReduction,
+    *,
+    positions: Literal[False] = False,
+    out: None = None,
+    **options: Unpack[SegmentOptions],
+) -> Tensor: ...
+@overload
+def segment_reduce(
+    x: Operand,
+    offsets: Operand,
+    reduction: SegmentReduction,
+    *,
+    positions: Literal[True],
+    out: None = None,
+    **options: Unpack[SegmentOptions],
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def segment_reduce(
+    x: Operand,
+    offsets: Operand,
+    reduction: SegmentReduction,
+    *,
+    positions: Literal[False] = False,
+    out: Out,
+    **options: Unpack[SegmentOptions],
+) -> Out: ...
+@overload
+def segment_reduce(
+    x: Operand,
+    offsets: Operand,
+    reduction: SegmentReduction,
+    *,
+    positions: Literal[True],
+    out: OutPair,
+    **options: Unpack[SegmentOptions],
+) -> OutPair: ...
+def segment_reduce(
+    x: Operand,
+    offsets: Operand,
+    reduction: SegmentReduction,
+    *,
+    axis: SupportsIndex = 0,
+    positions: bool = False,
+    order: Order = "parallel",
+    output_dtype: DTypeLike | None = None,
+    device: DeviceLike = None,
+    out: Writable | tuple[Writable, Writable] | None = None,
+) -> Any:
+    """Reduces each segment of `x` along `axis`, as if it were alone.
+
+    `reduction` is "sum", "prod", "mean", "min", "max" or "logsumexp". With `positions`, a minimum
+    or maximum returns `(values, positions)`. Those count from the start of the axis, give the first
+    of equal elements, and are -1 for an empty segment. `output_dtype` is as for `reduce_sum`.
+    For `offsets`, `order`, `device` and `out`, see `help(upsweep)`.
+    """
+    settings = {
+        "axis": axis,
+        "reduction": reduction,
+        "positions": positions,
+        "order": order,
+        "output_dtype": output_dtype,
+    }
+    return call("SegmentReduce", (x, offsets), out, device, settings)

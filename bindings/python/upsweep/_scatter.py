@@ -67,7 +67,8 @@ def scatter_elements(
 
     The update at position p goes to p with its `axis` coordinate replaced by `indices[p]`. An index
     outside -n to n - 1 raises IndexError. `reduction` is "none" (the last update wins), "add",
-    "mul", "max" or "min". `unique_indices` promises that no two updates share a destination, which
+    "mul", "max", "min" or "mean" (of the element and its updates). `updates` may broadcast to the
+    shape of `indices`. `unique_indices` promises that no two updates share a destination, which
     can be faster. `out` may be `data`. For `order`, `device` and `out`, see `help(upsweep)`.
     """
     settings = {

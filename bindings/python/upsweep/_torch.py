@@ -15,14 +15,14 @@ def untraced(function: Callable[..., Result]) -> Callable[..., Result]:
     disabled: Callable[..., Result] | None = None
 
     @functools.wraps(function)
-    def wrapper(*arguments: object) -> Result:
+    def wrapper(*arguments: object, **keywords: object) -> Result:
         nonlocal disabled
         if disabled is None:
             # Importing the compiler takes seconds, and nothing is traced until a program has.
             if not hasattr(sys.modules.get("torch._dynamo"), "disable"):
-                return function(*arguments)
+                return function(*arguments, **keywords)
             disabled = sys.modules["torch._dynamo"].disable(function)
-        return disabled(*arguments)
+        return disabled(*arguments, **keywords)
 
     return wrapper
 

@@ -23,19 +23,24 @@ Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | Array | None
 BackendName: TypeAlias = Literal["cpu", "webgpu", "reference", "cuda"]
 DeviceLike: TypeAlias = BackendName | Device | None
 Order: TypeAlias = Literal["parallel", "serial"]
-Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min"]
+Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min", "mean"]
+SegmentReduction: TypeAlias = Literal["sum", "prod", "mean", "min", "max", "logsumexp"]
 
 class Options(TypedDict, total=False):
     order: Order
     device: DeviceLike
 
-class CumulativeOptions(Options, total=False):
+class RunningOptions(Options, total=False):
+    offsets: Operand | None
     exclusive: bool
     reverse: bool
+
+class CumulativeOptions(RunningOptions, total=False):
     output_dtype: DTypeLike | None
 
 class ScanOptions(Options, total=False):
     axis: SupportsIndex
+    offsets: Operand | None
     reverse: bool
     flip_output: bool
     output_dtype: DTypeLike | None
@@ -50,6 +55,15 @@ class ScatterElementsOptions(ScatterNdOptions, total=False):
 class ReduceOptions(Options, total=False):
     keepdims: bool
     noop_with_empty_axes: bool
+    output_dtype: DTypeLike | None
+
+class PositionOptions(TypedDict, total=False):
+    keepdims: bool
+    select_last_index: bool
+    device: DeviceLike
+
+class SegmentOptions(Options, total=False):
+    axis: SupportsIndex
     output_dtype: DTypeLike | None
 
 class Cumulative(Protocol):
@@ -88,4 +102,90 @@ class Reduce(Protocol):
     @overload
     def __call__(
         self, x: Operand, axes: Axes = None, *, out: Out, **options: Unpack[ReduceOptions]
+    ) -> Out: ...
+
+class CumulativeExtremum(Protocol):
+    @overload
+    def __call__(
+        self,
+        x: Host,
+        axis: SupportsIndex = 0,
+        *,
+        positions: Literal[False] = False,
+        out: None = None,
+        **options: Unpack[RunningOptions],
+    ) -> Array: ...
+    @overload
+    def __call__(
+        self,
+        x: Host,
+        axis: SupportsIndex = 0,
+        *,
+        positions: Literal[True],
+        out: None = None,
+        **options: Unpack[RunningOptions],
+    ) -> tuple[Array, Array]: ...
+    @overload
+    def __call__(
+        self,
+        x: Tensor,
+        axis: SupportsIndex = 0,
+        *,
+        positions: Literal[False] = False,
+        out: None = None,
+        **options: Unpack[RunningOptions],
+    ) -> Tensor: ...
+    @overload
+    def __call__(
+        self,
+        x: Tensor,
+        axis: SupportsIndex = 0,
+        *,
+        positions: Literal[True],
+        out: None = None,
+        **options: Unpack[RunningOptions],
+    ) -> tuple[Tensor, Tensor]: ...
+    @overload
+    def __call__(
+        self,
+        x: Operand,
+        axis: SupportsIndex = 0,
+        *,
+        positions: Literal[False] = False,
+        out: Out,
+        **options: Unpack[RunningOptions],
+    ) -> Out: ...
+    @overload
+    def __call__(
+        self,
+        x: Operand,
+        axis: SupportsIndex = 0,
+        *,
+        positions: Literal[True],
+        out: OutPair,
+        **options: Unpack[RunningOptions],
+    ) -> OutPair: ...
+
+class Position(Protocol):
+    @overload
+    def __call__(
+        self,
+        x: Host,
+        axis: SupportsIndex = 0,
+        *,
+        out: None = None,
+        **options: Unpack[PositionOptions],
+    ) -> Array: ...
+    @overload
+    def __call__(
+        self,
+        x: Tensor,
+        axis: SupportsIndex = 0,
+        *,
+        out: None = None,
+        **options: Unpack[PositionOptions],
+    ) -> Tensor: ...
+    @overload
+    def __call__(
+        self, x: Operand, axis: SupportsIndex = 0, *, out: Out, **options: Unpack[PositionOptions]
     ) -> Out: ...

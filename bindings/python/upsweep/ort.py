@@ -42,6 +42,8 @@ OPERATORS = (
     "ReduceSumSquare",
     "ReduceLogSum",
     "ReduceLogSumExp",
+    "ArgMax",
+    "ArgMin",
 )
 
 # Under this name, the plugin takes no node in a session whose options lack `order`.

@@ -35,6 +35,7 @@ list(REMOVE_ITEM lowering ${src}/core/host_memory.cpp)
 file(GLOB_RECURSE planning CONFIGURE_DEPENDS ${src}/backend/webgpu/plan/*.cpp)
 file(GLOB reference CONFIGURE_DEPENDS ${src}/backend/reference/*.cpp ${src}/verify/*.cpp)
 list(REMOVE_ITEM reference ${src}/backend/reference/backend.cpp)
+list(APPEND reference ${src}/backend/common/segments.cpp)
 set(names number.cpp settings.cpp text.cpp)
 set(readers cases.cpp checks.cpp fill.cpp grouped_cases.cpp json.cpp json_text.cpp named_cases.cpp)
 list(TRANSFORM names PREPEND ${formats}/)
@@ -45,7 +46,7 @@ target_precompile_headers(common PRIVATE <algorithm> <filesystem> <functional> <
                           <variant> <vector> <fmt/ranges.h> from_chars.hpp)
 
 # What the npm package carries.
-add_executable(planner planner.cpp ${planning} ${embedded})
+add_executable(planner planner.cpp call_plan.cpp ${planning} ${embedded})
 # What only the page does. It runs the reference on whole workloads, so its loops are optimised.
 add_executable(checker checker.cpp ${readers} ${reference})
 set_source_files_properties(${reference} ${formats}/fill.cpp ${src}/core/types.cpp

@@ -71,7 +71,7 @@ Json options_json(const formats::Case& c) {
 Json arrays_json(const Arrays& arrays) {
   Json json = Json::array();
   for (const formats::Array& array : arrays) {
-    json.push_back(tensor_json(array.dtype(), array.shape()));
+    json.push_back(tensor_json(array.dtype(), array.shape(), array.view().strides()));
     json.back()["address"] = reinterpret_cast<std::uintptr_t>(array.bytes());
   }
   return json;
@@ -83,7 +83,7 @@ Json prepare(const formats::Case& c) {
   return {{"op", c.op->name},
           {"options", options_json(c)},
           {"inPlace", c.in_place},
-          {"bytesMoved", formats::bytes_moved(c.lower().problem, c.in_place)},
+          {"bytesMoved", formats::bytes_moved(c.lower(), c.in_place)},
           {"inputs", arrays_json(prepared->trial.inputs())},
           {"outputs", arrays_json(prepared->outputs)}};
 }

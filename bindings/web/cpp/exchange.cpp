@@ -6,6 +6,7 @@
 #include <new>
 #include <string>
 
+#include "core/strides.hpp"
 #include "core/types.hpp"
 #include "upsweep/error.hpp"
 
@@ -38,10 +39,12 @@ Json reply_to(std::string_view text) {
 
 }  // namespace
 
-Json tensor_json(DType dtype, const Shape& shape) {
-  return {{"dtype", name_of(dtype)},
-          {"shape", std::vector(shape.begin(), shape.end())},
-          {"bytes", shape.element_count() * bytes_of(dtype)}};
+Json tensor_json(DType dtype, const Shape& shape, const Strides& strides) {
+  Json json = {{"dtype", name_of(dtype)},
+               {"shape", std::vector(shape.begin(), shape.end())},
+               {"bytes", extent_in_memory(shape, strides) * bytes_of(dtype)}};
+  if (!strides.empty()) json["strides"] = strides;
+  return json;
 }
 
 extern "C" EMSCRIPTEN_KEEPALIVE char* reserve(std::size_t bytes) {

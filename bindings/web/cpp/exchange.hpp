@@ -16,6 +16,6 @@ using Json = nlohmann::json;
 /// Each module defines this. What it throws reaches JavaScript as an `UpsweepError`.
 Json answer(std::string_view call, const Json& request, std::string_view bytes);
 
-Json tensor_json(DType dtype, const Shape& shape);
+Json tensor_json(DType dtype, const Shape& shape, const Strides& strides = {});
 
 }  // namespace upsweep::web

@@ -5,9 +5,12 @@
 
 #include <bit>
 
+#include "call_plan.hpp"
 #include "core/fail.hpp"
+#include "core/strides.hpp"
 #include "core/types.hpp"
 #include "exchange.hpp"
+#include "formats/number.hpp"
 #include "formats/settings.hpp"
 #include "formats/text.hpp"
 #include "ops/lower.hpp"
@@ -22,6 +25,10 @@ std::string text_at(const Json& object, const char* key) { return object.at(key)
 
 Shape shape_of(const Json& tensor) {
   return Shape(tensor.at("shape").get<std::vector<std::int64_t>>());
+}
+
+Strides strides_of(const Json& tensor, const Shape& shape) {
+  return detail::checked_strides(shape, tensor.value("strides", Strides()));
 }
 
 plan::Target target_of(const Json& request) {
@@ -43,12 +50,14 @@ ops::Lowered lower(const ops::Operator& op, const Json& request) {
   }
   const Json& inputs = request.at("inputs");
   std::vector<Shape> shapes(inputs.size());
-  std::vector<ops::InputSpec> specs(inputs.size());
+  std::vector<Strides> strides(inputs.size());
+  std::vector<ops::OperandSpec> specs(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     shapes[i] = shape_of(inputs[i]);
-    specs[i] = {formats::find_dtype(text_at(inputs[i], "dtype")), &shapes[i]};
+    strides[i] = strides_of(inputs[i], shapes[i]);
+    specs[i] = {formats::find_dtype(text_at(inputs[i], "dtype")), &shapes[i], strides[i]};
   }
-  return ops::lower(op, specs, settings);
+  return ops::lower_row_major(op, specs, settings);
 }
 
 Json buffer_json(const plan::Buffer& buffer) {
@@ -91,49 +100,69 @@ Json keep(plan::Plan made) {
 Json plan_call(const ops::Operator& op, const Json& request) {
   const ops::Lowered lowered = lower(op, request);
   Json json = keep(formats::within(op.name, [&] {
-    // An empty input can ask for any output, and a plan grows with its tensors.
-    const std::int64_t bytes = ops::operand_sizes(lowered.problem)[ops::Role::output].bytes();
-    if (bytes > 256 * GiB) fail(ErrorCode::out_of_memory, "no GPU has room for {} bytes", bytes);
-    return plan::make_plan(lowered.problem, request.value("inPlace", false), target_of(request));
+    // An empty or broadcast input can ask for any size, and a plan grows with its tensors.
+    for (const ops::OperandSize& size : ops::operand_sizes(lowered.problem).items) {
+      if (size.bytes() > 256 * GiB)
+        fail(ErrorCode::out_of_memory, "no GPU has room for {} bytes", size.bytes());
+    }
+    return plan_of_call(lowered, request.value("inPlace", false), target_of(request));
   }));
-  for (const ops::Port& port : op.outputs) {
-    json["outputs"].push_back(tensor_json(lowered.output_type, lowered.shape_of(port)));
+  for (const ops::Port& port : lowered.outputs) {
+    json["outputs"].push_back(tensor_json(lowered.type_of(port), lowered.shape_of(port)));
   }
   return json;
 }
 
-/// Throws the error that the status of a failed scatter stands for.
+/// Throws the error that the status of a call with a bad index or offset stands for.
 [[noreturn]] void raise_status(const ops::Operator& op, const Json& request) {
   using Words = std::array<std::uint32_t, sizeof(plan::Status) / 4>;
   const auto status = std::bit_cast<plan::Status>(request.at("status").get<Words>());
-  const auto problem = std::get<ops::ScatterProblem>(lower(op, request).problem);
-  const std::int64_t chunk = target_of(request).chunk_bytes() / bytes_of(problem.index_type);
+  const ops::Problem problem = lower(op, request).problem;
+  const DType index_type = ops::operand_sizes(problem)[ops::Role::indices].type;
+  const std::int64_t chunk = target_of(request).chunk_bytes() / bytes_of(index_type);
   ops::fail_index(problem, status.chunk * chunk + status.position, status.value);
 }
 
 Json check_tensor(const Json& request) {
   const Shape shape = shape_of(request);
-  const std::int64_t count = request.value("count", shape.element_count());
-  if (count != shape.element_count()) {
-    fail_argument("shape {} needs {} elements, but {} were given", to_string(shape),
-                  shape.element_count(), count);
+  const Strides strides = strides_of(request, shape);
+  const std::int64_t needed = extent_in_memory(shape, strides);
+  const std::int64_t count = request.value("count", needed);
+  if (request.contains("strides") ? count < needed : count != needed) {
+    fail_argument("shape {} {}needs {} elements, but {} were given", to_string(shape),
+                  strides.empty() ? "" : "with those strides ", needed, count);
   }
-  return tensor_json(formats::find_dtype(text_at(request, "dtype")), shape);
+  return tensor_json(formats::find_dtype(text_at(request, "dtype")), shape, strides);
+}
+
+/// The bytes of a number as an element of that type.
+Json encode_number(const Json& request) {
+  const formats::Array element(formats::find_dtype(text_at(request, "dtype")), {});
+  const std::string text = text_at(request, "number");
+  const std::optional<formats::Number> number = formats::parse_number(text);
+  if (!number) fail_argument("{} is beyond the range of every type", text);
+  element.set(0, *number);
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(element.bytes());
+  return std::vector(bytes, bytes + size_of(element.dtype()));
 }
 
 Json ports_json(std::span<const ops::Port> ports) {
   Json json = Json::array();
-  for (const ops::Port& port : ports) json.push_back({{"name", port.name}, {"role", port.role}});
+  for (const ops::Port& port : ports)
+    json.push_back({{"name", port.name}, {"role", port.role}, {"optional", port.optional}});
   return json;
 }
 
 Json tables() {
   Json json = {{"granule", plan::buffer_granule},
-               {"reductions", ops::reduction_names},
                {"inputRole", ops::Role::input},
                {"outputRole", ops::Role::output}};
   for (const ops::Operator& op : ops::operators()) {
+    std::vector<std::string_view> reductions;
+    for (const Reduction reduction : ops::reductions_of(op))
+      reductions.push_back(ops::name_of(reduction));
     json["operators"][op.name] = {
+        {"reductions", reductions},
         {"inputs", ports_json(op.inputs)},
         {"outputs", ports_json(op.outputs)},
         {"settings", std::vector(op.settings.begin(), op.settings.end())}};
@@ -147,6 +176,7 @@ Json tables() {
 Json answer(std::string_view call, const Json& request, std::string_view /*bytes*/) {
   if (call == "tables") return tables();
   if (call == "checkTensor") return check_tensor(request);
+  if (call == "encodeNumber") return encode_number(request);
   if (call == "chunkBytes") return target_of(request).chunk_bytes();
   if (call == "planProbe") return keep(plan::plan_probe(target_of(request)));
   if (call == "planCopy") return keep(plan::plan_copy(request.at("bytes"), target_of(request)));

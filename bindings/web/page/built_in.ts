@@ -36,6 +36,10 @@ export function builtInWorkloads(bytes: number): SourceFile[] {
     const inputs = { data: terms(data), indices, updates: terms(shape) };
     return { name, op: 'ScatterElements', attrs: { reduction }, inputs };
   };
+  const ragged = (name: string, op: string, dist: string, attrs: object): object => {
+    const offsets = { dtype: 'int32', shape: [n / 64 + 1], dist, seed: 3 };
+    return { name, op, attrs, inputs: { x: terms([n]), offsets } };
+  };
   const steps = [n / 1024, 1024];
   const cases = [
     unary('One long sequence', 'CumSum', terms([n]), { axis: 0 }),
@@ -53,12 +57,29 @@ export function builtInWorkloads(bytes: number): SourceFile[] {
         b: terms(steps),
       },
     },
+    {
+      name: 'Recurrence with one factor',
+      op: 'LinearScan',
+      inputs: { initial_state: terms([]), a: factors([]), b: terms(steps) },
+    },
+    unary('Running log-sum-exp', 'LogCumSumExp', terms([side, side]), { axis: 1 }),
+    unary('Running maximum', 'CumMax', terms([side, side]), { axis: 1 }),
+    ragged('Packed sequences', 'CumSum', 'powerLawOffsets', {}),
+    ragged('Sums of segments', 'SegmentReduce', 'uniformOffsets', { reduction: 'sum' }),
+    unary('Position of the maximum', 'ArgMax', terms([side, side]), { axis: 1 }),
+    unary(
+      'Sums of a transpose',
+      'ReduceSum',
+      { ...terms([side, side]), strides: [1, side] },
+      { axes: [1] },
+    ),
     unary('Sum of all', 'ReduceSum', terms([n]), {}),
     unary('Product of rows', 'ReduceProd', factors([side, side]), { axes: [1] }),
     unary('Product of columns', 'ReduceProd', factors([side, side]), { axes: [0] }),
     unary('Maximum of two axes', 'ReduceMax', terms([64, n / 4096, 64]), { axes: [0, 2] }),
     scatter('Histogram', 'add', [256], [n], 'randint'),
     scatter('Embedding gradient', 'add', [n / 1024, 256], [n / 256, 256], 'zipfRows'),
+    scatter('Mean of rows', 'mean', [n / 1024, 256], [n / 256, 256], 'randintRows'),
     scatter('Permutation', 'none', [n / 4], [n / 4], 'permutation'),
   ];
   return [{ name: 'built-in', bytes: new Blob([JSON.stringify({ cases })]) }];

@@ -2,7 +2,7 @@
 
 import location from '@wasm/checker.wasm?url';
 
-import { usualKind, viewAs, type HostTensor } from '../src/host_tensor.ts';
+import { usualKind, viewAs, type StridedTensor } from '../src/host_tensor.ts';
 import type { SizedSpec } from '../src/planner.ts';
 import { WasmModule } from '../src/wasm.ts';
 
@@ -47,7 +47,7 @@ export async function loadChecker(): Promise<Checker> {
 /** A view with no copy, so it is valid only until the checker's next call. */
 export function tensorAt(
   checker: Checker,
-  { dtype, shape, address, bytes }: ModuleTensor,
-): HostTensor {
-  return { dtype, shape, data: viewAs(usualKind(dtype), checker.view(address, bytes)) };
+  { dtype, shape, strides, address, bytes }: ModuleTensor,
+): StridedTensor {
+  return { dtype, shape, strides, data: viewAs(usualKind(dtype), checker.view(address, bytes)) };
 }

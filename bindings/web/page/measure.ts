@@ -32,6 +32,7 @@ export async function measureWorkload(
   const { op, inputs, outputs, inPlace } = workload;
   const { inputRole, outputRole } = runner.tables;
   const ports = runner.tables.operators[op];
+  const written = ports.outputs.slice(0, outputs.length);
   const { dtype, shape } = inputs.reduce((a, b) => (b.bytes >= a.bytes ? b : a));
   result.call = `${op} ${dtype} [${shape.join(', ')}]`;
   result.bytes = workload.bytesMoved;
@@ -42,17 +43,17 @@ export async function measureWorkload(
   const bytesAt = (tensor: ModuleTensor): Uint8Array => checker.view(tensor.address, tensor.bytes);
   const operands: Operands = [];
   try {
-    for (const [i, { role }] of ports.inputs.entries()) {
+    for (const [i, { role }] of ports.inputs.slice(0, inputs.length).entries()) {
       operands[role] = await runner.upload(bytesAt(inputs[i]));
     }
     // The outputs start as garbage, since a reused buffer may hold the right answer already.
-    for (const [i, { role }] of ports.outputs.entries()) {
+    for (const [i, { role }] of written.entries()) {
       const replaces = inPlace && role === outputRole;
       operands[role] = replaces ? operands[inputRole] : await runner.upload(bytesAt(outputs[i]));
     }
     const status = await runner.run(program, operands);
     if (status) await runner.checkOf(call, status).raiseIfFailed(runner.transfers);
-    for (const [i, { role }] of ports.outputs.entries()) {
+    for (const [i, { role }] of written.entries()) {
       await runner.read(bytesAt(outputs[i]), operands[role]);
     }
     result.error = checker.call('workloadFault', {}) || null;

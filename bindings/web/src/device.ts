@@ -1,8 +1,8 @@
 import { Usage } from './context.ts';
 import { messageOf, refuse, UpsweepError } from './error.ts';
 import { Resident, type GpuTensor } from './gpu_tensor.ts';
-import { bytesOf, checkShape, inspect, usualKind } from './host_tensor.ts';
-import type { DType, HostTensor, TypedArray } from './host_tensor.ts';
+import { bytesOf, checkLayout, inspect, usualKind } from './host_tensor.ts';
+import type { DType, Layout, StridedTensor, TypedArray } from './host_tensor.ts';
 import { Runner } from './runner.ts';
 
 export interface DeviceOptions {
@@ -84,22 +84,23 @@ export class Device {
     return new Device(await Runner.start(gpuDevice));
   }
 
-  /** Copies a tensor to the GPU. */
-  async upload<Data extends TypedArray>(tensor: HostTensor<Data>): Promise<GpuTensor<Data>> {
+  /** Copies a tensor to the GPU, where it keeps any strides. */
+  async upload<Data extends TypedArray>(tensor: StridedTensor<Data>): Promise<GpuTensor<Data>> {
     const found = inspect(tensor);
     const spec = this.runner.planner.call('checkTensor', found);
-    return new Resident(this, spec, found.kind, await this.runner.upload(bytesOf(tensor.data)));
+    const storage = await this.runner.upload(bytesOf(tensor.data).subarray(0, spec.bytes));
+    return new Resident(this, spec, found.kind, storage);
   }
 
   /**
    * Views the start of a buffer of yours as a tensor, with no copy. It needs STORAGE and COPY_SRC
    * usage, and room for the elements rounded up to 16 bytes. Upsweep never writes or destroys it.
    */
-  wrap(buffer: GPUBuffer, tensor: { dtype: DType; shape: readonly number[] }): GpuTensor {
+  wrap(buffer: GPUBuffer, tensor: Layout & { dtype: DType }): GpuTensor {
     const { runner } = this;
-    const { dtype, shape } = Object(tensor) as Partial<typeof tensor>;
+    const { dtype, ...layout } = Object(tensor) as Partial<typeof tensor>;
     if (typeof dtype !== 'string') refuse('wrap takes a GPUBuffer and {dtype, shape}');
-    const spec = runner.planner.call('checkTensor', { dtype, shape: checkShape(shape) });
+    const spec = runner.planner.call('checkTensor', { dtype, ...checkLayout(layout) });
     const needed = Usage.storage | Usage.copySource;
     if (((Object(buffer) as GPUBuffer).usage & needed) !== needed) {
       refuse('wrap takes a GPUBuffer with STORAGE and COPY_SRC usage');
@@ -114,8 +115,8 @@ export class Device {
   }
 
   /**
-   * Waits for all the work given so far. Throws the earliest bad index of a scatter that no `read`
-   * has reported, even if that scatter's result is gone.
+   * Waits for all the work given so far. Throws the earliest bad index or offset that no `read`
+   * has reported, even if that call's result is gone.
    */
   synchronize(): Promise<void> {
     return this.runner.synchronize();

@@ -45,6 +45,12 @@ export interface HostTensor<Data extends TypedArray = TypedArray> {
   readonly dtype?: DType;
 }
 
+/** A tensor in host memory that may be transposed, sliced or broadcast. */
+export interface StridedTensor<Data extends TypedArray = TypedArray> extends HostTensor<Data> {
+  /** How many elements lie between neighbours along each axis. None may be negative. */
+  readonly strides?: readonly number[];
+}
+
 /** The types that each kind of array can hold, its own first. A type's usual array comes first. */
 const holds = {
   Float32Array: ['float32'],
@@ -73,21 +79,32 @@ function kindOf(value: unknown): ArrayKind {
   return Object.prototype.toString.call(value).slice('[object '.length, -1);
 }
 
-export function checkShape(shape: unknown): readonly number[] {
-  if (!Array.isArray(shape)) refuse(`shape is ${kindOf(shape)}, but must be an array of numbers`);
-  for (const extent of shape) {
-    if (!Number.isSafeInteger(extent)) {
-      const given = typeof extent === 'number' ? String(extent) : `a ${kindOf(extent)}`;
-      refuse(`shape has ${given}, but its extents must be whole numbers`);
+function checkIntegers(name: string, items: string, list: unknown): readonly number[] {
+  if (!Array.isArray(list)) refuse(`${name} is ${kindOf(list)}, but must be an array of numbers`);
+  for (const item of list) {
+    if (!Number.isSafeInteger(item)) {
+      const given = typeof item === 'number' ? String(item) : `a ${kindOf(item)}`;
+      refuse(`${name} has ${given}, but its ${items} must be whole numbers`);
     }
   }
-  return shape as number[];
+  return list as number[];
+}
+
+export interface Layout {
+  shape: readonly number[];
+  strides?: readonly number[];
+}
+
+export function checkLayout({ shape, strides }: Partial<Layout>): Layout {
+  return {
+    shape: checkIntegers('shape', 'extents', shape),
+    strides: strides === undefined ? undefined : checkIntegers('strides', 'items', strides),
+  };
 }
 
 /** Checks what the types cannot promise of a caller in JavaScript. The planner checks the rest. */
-export function inspect(tensor: HostTensor): {
+export function inspect(tensor: StridedTensor): Layout & {
   dtype: DType;
-  shape: readonly number[];
   count: number;
   kind: ArrayKind;
 } {
@@ -100,7 +117,7 @@ export function inspect(tensor: HostTensor): {
   const dtype = tensor.dtype ?? types[0];
   if (!types.includes(dtype))
     refuse(`dtype is ${dtype}, but a ${kind} holds ${types.join(' or ')}`);
-  return { dtype, shape: checkShape(tensor.shape), count: tensor.data.length, kind };
+  return { dtype, ...checkLayout(tensor), count: tensor.data.length, kind };
 }
 
 export function bytesOf(data: TypedArray): Uint8Array {

@@ -1,14 +1,18 @@
 // The public operators. Their rules, kernels and errors are those of the C++ library.
 
-import { run, type Tensor } from './call.ts';
+import { run, type Operand, type Tensor } from './call.ts';
 import type { GpuTensor } from './gpu_tensor.ts';
 import type { DType, HostTensor, TypedArray } from './host_tensor.ts';
 import type {
+  CumulativeExtremumOptions,
   CumulativeOptions,
+  PositionOptions,
   ReduceOptions,
   ScanOptions,
   ScatterElementsOptions,
   ScatterNdOptions,
+  SegmentOptions,
+  SegmentReduction,
 } from './options.ts';
 
 type DataOf<T> =
@@ -55,7 +59,7 @@ type Placed<Data extends TypedArray, Inputs> = Inputs extends [infer First, ...i
   : Required<HostTensor<Data>>;
 
 /** A GpuTensor if any input is one, and otherwise a HostTensor. Its array is like the first's. */
-type Result<Inputs extends Tensor[], Output = never> = Placed<
+type Result<Inputs extends Operand[], Output = never> = Placed<
   OutputData<DataOf<Inputs[0]>, Output>,
   Inputs
 >;
@@ -67,11 +71,30 @@ export interface ScanResult<T> {
   scanOutput: T;
 }
 
-async function single<T>(op: string, inputs: Tensor[], options?: object): Promise<T> {
+/** Minima or maxima, and where each lies along the axis. */
+export interface Extrema<Values, Positions> {
+  values: Values;
+  positions: Positions;
+}
+
+type WithPositions<Values, Inputs, Positions extends boolean> = Positions extends true
+  ? Extrema<Values, Placed<OutputArrays['int64'], Inputs>>
+  : Values;
+
+async function extrema<T>(op: string, inputs: Operand[], options?: object): Promise<T> {
+  const { outputs } = await run(op, inputs, options);
+  return (outputs.length > 1 ? { values: outputs[0], positions: outputs[1] } : outputs[0]) as T;
+}
+
+async function single<T>(op: string, inputs: Operand[], options?: object): Promise<T> {
   return (await run(op, inputs, options)).outputs[0] as T;
 }
 
-async function stateful<T>(op: string, inputs: Tensor[], options?: object): Promise<ScanResult<T>> {
+async function stateful<T>(
+  op: string,
+  inputs: Operand[],
+  options?: object,
+): Promise<ScanResult<T>> {
   const [finalState, scanOutput] = (await run(op, inputs, options)).outputs as T[];
   return { finalState, scanOutput };
 }
@@ -80,6 +103,16 @@ type Cumulative = <X extends Tensor, Output extends DType = never>(
   x: X,
   options?: CumulativeOptions<Output>,
 ) => Promise<WideningResult<X, Output>>;
+
+type CumulativeExtremum = <X extends Tensor, Positions extends boolean = false>(
+  x: X,
+  options?: CumulativeExtremumOptions<Positions>,
+) => Promise<WithPositions<Result<[X]>, [X], Positions>>;
+
+type Position = <X extends Tensor>(
+  x: X,
+  options?: PositionOptions,
+) => Promise<Result<[X], 'int64'>>;
 
 type WideningReduce = <X extends Tensor, Output extends DType = never>(
   x: X,
@@ -91,7 +124,7 @@ type Reduce = <X extends Tensor, Output extends DType = never>(
   options?: ReduceOptions<Output>,
 ) => Promise<Result<[X], Output>>;
 
-type Scatter<Options> = <Data extends Tensor, Indices extends Tensor, Updates extends Tensor>(
+type Scatter<Options> = <Data extends Tensor, Indices extends Tensor, Updates extends Operand>(
   data: Data,
   indices: Indices,
   updates: Updates,
@@ -104,8 +137,17 @@ export const cumsum: Cumulative = (x, options) => single('CumSum', [x], options)
 /** ONNX CumProd. */
 export const cumprod: Cumulative = (x, options) => single('CumProd', [x], options);
 
+/** ONNX LogCumSumExp, for floats. */
+export const logcumsumexp: Cumulative = (x, options) => single('LogCumSumExp', [x], options);
+
+/** The running maximum. A NaN wins, and of equal elements, the one met last gives the position. */
+export const cummax: CumulativeExtremum = (x, options) => extrema('CumMax', [x], options);
+
+/** The running minimum; see `cummax`. */
+export const cummin: CumulativeExtremum = (x, options) => extrema('CumMin', [x], options);
+
 /** ONNX Scan whose body is `state += step`. */
-export function scan<State extends Tensor, X extends Tensor, Output extends DType = never>(
+export function scan<State extends Operand, X extends Tensor, Output extends DType = never>(
   initialState: State,
   scanInput: X,
   options?: ScanOptions<Output>,
@@ -113,10 +155,10 @@ export function scan<State extends Tensor, X extends Tensor, Output extends DTyp
   return stateful('Scan', [initialState, scanInput], options);
 }
 
-/** The recurrence `state = a * state + b`, for floats; `a` and `b` have one shape. */
+/** The recurrence `state = a * state + b`, for floats; `a` broadcasts to the shape of `b`. */
 export function linearScan<
-  State extends Tensor,
-  A extends Tensor,
+  State extends Operand,
+  A extends Operand,
   B extends Tensor,
   Output extends DType = never,
 >(
@@ -149,3 +191,34 @@ export const reduceSumSquare: WideningReduce = (x, options) =>
   single('ReduceSumSquare', [x], options);
 export const reduceLogSum: Reduce = (x, options) => single('ReduceLogSum', [x], options);
 export const reduceLogSumExp: Reduce = (x, options) => single('ReduceLogSumExp', [x], options);
+
+/** ONNX ArgMax. A NaN wins. */
+export const argmax: Position = (x, options) => single('ArgMax', [x], options);
+
+/** ONNX ArgMin. A NaN wins. */
+export const argmin: Position = (x, options) => single('ArgMin', [x], options);
+
+/** Reduces each segment of the axis, from `offsets[i]` to before `offsets[i + 1]`. */
+export function segmentReduce<
+  X extends Tensor,
+  Offsets extends Tensor,
+  Reduction extends SegmentReduction,
+  Output extends DType = never,
+  Positions extends boolean = false,
+>(
+  x: X,
+  offsets: Offsets,
+  reduction: Reduction,
+  options?: SegmentOptions<Output, Positions>,
+): Promise<
+  WithPositions<
+    Placed<
+      OutputData<Reduction extends 'sum' | 'prod' ? Widened<X> : DataOf<X>, Output>,
+      [X, Offsets]
+    >,
+    [X, Offsets],
+    Positions
+  >
+> {
+  return extrema('SegmentReduce', [x, offsets], { ...options, reduction });
+}

@@ -1,5 +1,6 @@
 // The operators' settings, with ONNX's names and defaults.
 
+import type { Tensor } from './call.ts';
 import type { Device } from './device.ts';
 import type { DType } from './host_tensor.ts';
 
@@ -11,7 +12,9 @@ import type { DType } from './host_tensor.ts';
 export type Order = 'parallel' | 'serial';
 
 /** How an update meets its destination. With "none", the last update to a position wins. */
-export type Reduction = 'none' | 'add' | 'mul' | 'max' | 'min';
+export type Reduction = 'none' | 'add' | 'mul' | 'max' | 'min' | 'mean';
+
+export type SegmentReduction = 'sum' | 'prod' | 'mean' | 'min' | 'max' | 'logsumexp';
 
 interface CommonOptions {
   /** By default, "parallel". */
@@ -28,7 +31,15 @@ interface AccumulateOptions<Output extends DType> extends CommonOptions {
   outputDtype?: Output;
 }
 
-export interface CumulativeOptions<Output extends DType = DType> extends AccumulateOptions<Output> {
+interface RaggedOptions {
+  /**
+   * Integers from 0 to the length of the axis, which never fall. The scan starts again at each.
+   * Any states lie along the axis, one for each segment.
+   */
+  offsets?: Tensor;
+}
+
+interface RunningOptions extends RaggedOptions {
   /** By default, 0. */
   axis?: number;
   /** Leave each element out of its own result. */
@@ -37,7 +48,19 @@ export interface CumulativeOptions<Output extends DType = DType> extends Accumul
   reverse?: boolean;
 }
 
-export interface ScanOptions<Output extends DType = DType> extends AccumulateOptions<Output> {
+export interface CumulativeOptions<Output extends DType = DType>
+  extends RunningOptions, AccumulateOptions<Output> {}
+
+interface PositionsOption<Positions extends boolean> {
+  /** Give `{values, positions}`: where along the axis each minimum or maximum lies, or -1. */
+  positions?: Positions;
+}
+
+export interface CumulativeExtremumOptions<Positions extends boolean = boolean>
+  extends RunningOptions, CommonOptions, PositionsOption<Positions> {}
+
+export interface ScanOptions<Output extends DType = DType>
+  extends RaggedOptions, AccumulateOptions<Output> {
   /** The axis of steps; by default, 0. The state has the input's shape without it. */
   axis?: number;
   /** Start from the last step. Each output stays at its own step's position. */
@@ -53,6 +76,21 @@ export interface ReduceOptions<Output extends DType = DType> extends AccumulateO
   keepdims?: boolean;
   /** With no axes, reduce each element on its own: `reduceSumSquare` still squares. */
   noopWithEmptyAxes?: boolean;
+}
+
+export interface PositionOptions extends Pick<CommonOptions, 'device'> {
+  /** By default, 0. */
+  axis?: number;
+  /** Keep the axis, with extent 1. By default, true. */
+  keepdims?: boolean;
+  /** Of equal elements, give the last and not the first. */
+  selectLastIndex?: boolean;
+}
+
+export interface SegmentOptions<Output extends DType = DType, Positions extends boolean = boolean>
+  extends AccumulateOptions<Output>, PositionsOption<Positions> {
+  /** By default, 0. */
+  axis?: number;
 }
 
 export interface ScatterNdOptions extends CommonOptions {

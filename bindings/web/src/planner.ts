@@ -19,6 +19,7 @@ export interface Target {
 export interface TensorSpec {
   dtype: DType;
   shape: readonly number[];
+  strides?: readonly number[];
 }
 
 export interface SizedSpec extends TensorSpec {
@@ -62,20 +63,24 @@ export interface Plan {
 export interface Port {
   name: string;
   role: number;
+  optional: boolean;
 }
 
 export interface Tables {
   granule: number;
   inputRole: number;
   outputRole: number;
-  operators: Record<string, { inputs: Port[]; outputs: Port[]; settings: string[] }>;
-  reductions: string[];
+  operators: Record<
+    string,
+    { inputs: Port[]; outputs: Port[]; settings: string[]; reductions: string[] }
+  >;
   dtypes: DType[];
 }
 
 interface PlannerCalls {
   tables: { request: object; reply: Tables };
   checkTensor: { request: TensorSpec & { count?: number }; reply: SizedSpec };
+  encodeNumber: { request: { dtype: DType; number: string }; reply: number[] };
   chunkBytes: { request: { target: Target }; reply: number };
   planProbe: { request: { target: Target }; reply: Plan };
   planCopy: { request: { target: Target; bytes: number }; reply: Plan };

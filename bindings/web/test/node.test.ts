@@ -47,7 +47,7 @@ async function plainDevice(): Promise<GPUDevice> {
 const x = floats([1, 2, 3, 4, 5, 6], [2, 3]);
 
 test("it has a function for each of the library's operators, and types for their settings", async () => {
-  const { operators, reductions } = (await loadPlanner()).call('tables', {});
+  const { operators } = (await loadPlanner()).call('tables', {});
   const types = readFileSync(join(project, 'node_modules/upsweep/dist/options.d.ts'), 'utf8');
   const functions = Object.keys(up).map((name) => name.toLowerCase());
   for (const [op, { settings }] of Object.entries(operators)) {
@@ -55,7 +55,9 @@ test("it has a function for each of the library's operators, and types for their
     for (const name of settings)
       assert.match(types, new RegExp(` ${name.replaceAll('_', '')}\\?:`, 'i'));
   }
-  assert.ok(types.includes(`Reduction = '${reductions.join("' | '")}';`));
+  for (const { reductions } of [operators.ScatterND, operators.SegmentReduce]) {
+    assert.ok(types.includes(`Reduction = '${reductions.join("' | '")}';`));
+  }
 });
 
 test('scans', async () => {
@@ -70,6 +72,53 @@ test('scans', async () => {
   const steps = await up.linearScan(floats([1], []), floats([2, 3]), floats([5, 7]), { device });
   holds(steps.finalState, floats([28], []));
   holds(steps.scanOutput, floats([7, 28]));
+});
+
+test('segments, extrema and their positions', async () => {
+  const values = floats([3, 1, 3, 2, 5]);
+  const offsets = ints([0, 3, 3, 5]);
+  const positions = (list: number[]) => ({
+    data: BigInt64Array.from(list, BigInt),
+    shape: [list.length],
+  });
+  holds(await up.segmentReduce(values, offsets, 'sum', { device }), floats([7, 0, 7]));
+  const greatest = await up.segmentReduce(values, offsets, 'max', { device, positions: true });
+  holds(greatest.positions, positions([0, -1, 4]));
+  holds(await up.cumsum(values, { device, offsets }), floats([3, 4, 7, 2, 7]));
+  holds(await up.cummin(values, { device, offsets }), floats([3, 1, 1, 2, 2]));
+  holds(
+    (await up.cummax(values, { device, positions: true })).positions,
+    positions([0, 0, 2, 2, 4]),
+  );
+  holds(await up.argmin(values, { device }), positions([1]));
+  holds(await up.argmax(floats([3, 3]), { device, selectLastIndex: true }), positions([1]));
+  holds(await up.logcumsumexp(floats([-Infinity, 2]), { device }), floats([-Infinity, 2]));
+  await refused(
+    up.cumsum(values, { device, offsets: ints([0, 4, 2, 5]) }),
+    'index_out_of_range',
+    /offsets\[2\] is 2/,
+  );
+});
+
+test('strides, broadcasting and numbers', async () => {
+  const transposed = { ...x, shape: [3, 2], strides: [1, 3] };
+  const sums = floats([1, 4, 3, 9, 6, 15], [3, 2]);
+  holds(await up.cumsum(transposed, { device }), sums);
+  holds(await (await up.cumsum(await device.upload(transposed))).read(), sums);
+  holds(
+    (await up.linearScan(0, 0.5, floats([1, 1, 1]), { device })).scanOutput,
+    floats([1, 1.5, 1.75]),
+  );
+  holds(
+    await up.scatterElements(ints([0, 0]), ints([1, 1]), 1, { device, reduction: 'add' }),
+    ints([0, 2]),
+  );
+  await refused(up.scan(0.5, ints([1]), { device }), 'invalid_argument', /initial_state.*0\.5/);
+  await refused(
+    up.cumsum({ ...x, strides: [4, 1] }, { device }),
+    'invalid_argument',
+    /needs 7 elements/,
+  );
 });
 
 test('scatters', async () => {

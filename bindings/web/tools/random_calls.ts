@@ -91,8 +91,9 @@ function drawShapes(
     settings.axes = axes.join();
     return [Math.max(...axes) > 2 ? [outer, 3, inner, x[1], 2] : x];
   }
+  const { reductions } = tables.operators[op];
   if (op.startsWith('Scatter')) {
-    settings.reduction = random.chance(0.2) ? 'add' : random.pick(tables.reductions);
+    settings.reduction = random.chance(0.2) ? 'add' : random.pick(reductions);
     flag('unique_indices', 0.1);
     const slots = random.extent(most / outer / inner);
     if (op === 'ScatterND') {
@@ -104,32 +105,69 @@ function drawShapes(
     return [[outer + spare, slots, inner + spare], x, x];
   }
   settings.axis = '1';
-  flag('reverse', 0.5);
-  if (op.startsWith('Cum')) {
-    flag('exclusive', 0.5);
+  if (op.startsWith('Arg')) {
+    flag('select_last_index', 0.5);
     return [x];
   }
+  const segments = random.extent(x[1]);
+  if (op === 'SegmentReduce') {
+    settings.reduction = random.pick(reductions);
+    if (['min', 'max'].includes(settings.reduction)) flag('positions', 0.5);
+    return [x, [segments + 1]];
+  }
+  const offsets = random.chance(0.25) ? [[segments + 1]] : [];
+  flag('reverse', 0.5);
+  if (op.includes('Cum')) {
+    flag('exclusive', 0.5);
+    if (/Max|Min/.test(op)) flag('positions', 0.5);
+    return [x, ...offsets];
+  }
   flag('flip_output', 0.3);
-  return op === 'Scan' ? [[outer, inner], x] : [[outer, inner], x, x];
+  const state = offsets.length > 0 ? [outer, segments, inner] : [outer, inner];
+  const a = op === 'Scan' ? [] : [random.chance(0.3) ? [inner] : x];
+  return [state, ...a, x, ...offsets];
 }
 
 /** The planner may refuse it, for a type that the operator does not take. */
 export function drawCall(random: Random, tables: Tables, most: number): Call {
-  const family = random.pick([/Cum|Scan/, /Reduce/, /Scatter/]);
+  const family = random.pick([
+    /Cum|Scan/,
+    /Cum|Scan/,
+    /^Reduce|Arg/,
+    /Scatter/,
+    /Scatter/,
+    /Segment/,
+  ]);
   const op = random.pick(Object.keys(tables.operators).filter((name) => family.test(name)));
   const dtype = random.pick<DType>(random.chance(0.25) ? ['float32', 'float16'] : tables.dtypes);
-  const settings: Call['settings'] = { order: random.chance(0.15) ? 'serial' : 'parallel' };
-  if (dtype.endsWith('float16') && !op.startsWith('Scatter') && random.chance(0.25)) {
+  const settings: Call['settings'] = {};
+  if (!op.startsWith('Arg') && random.chance(0.15)) settings.order = 'serial';
+  if (
+    dtype.endsWith('float16') &&
+    tables.operators[op].settings.includes('output_dtype') &&
+    random.chance(0.25)
+  ) {
     settings.output_dtype = 'float32';
   }
-  const widens = /Cum|Sum$|Prod|L1|Square/.test(op) && /int(8|16|32)|bool/.test(dtype);
+  const widens = /Sum$|Prod|L1|Square/.test(op) && /int(8|16|32)|bool/.test(dtype);
   if (widens) settings.output_dtype = random.pick([dtype === 'bool' ? 'uint8' : dtype, 'int64']);
   const inputs = drawShapes(random, tables, op, most, settings).map((shape, i) => {
-    const isIndices = tables.operators[op].inputs[i].name === 'indices';
-    return { dtype: isIndices ? random.pick<DType>(['int32', 'int64']) : dtype, shape };
+    const isIndex = ['indices', 'offsets'].includes(tables.operators[op].inputs[i].name);
+    const types: DType[] = [
+      'int32',
+      'int64',
+      random.pick<DType>(['int8', 'uint16', 'uint32', 'uint64']),
+    ];
+    const strides = random.chance(0.03) ? shape.map(() => random.pick([0, 1, 3])) : undefined;
+    return {
+      dtype: isIndex ? types[random.chance(0.1) ? 2 : random.pick([0, 1])] : dtype,
+      shape,
+      strides,
+    };
   });
   const mayBeInPlace =
-    !op.startsWith('Reduce') &&
+    !/Reduce|Arg/.test(op) &&
+    inputs.every(({ strides }) => strides === undefined) &&
     (!('output_dtype' in settings) || settings.output_dtype === dtype) &&
     settings.flip_output !== 'true';
   return { op, inputs, settings, inPlace: mayBeInPlace && random.chance(0.3) };

@@ -61,15 +61,18 @@ function planSeededCalls(planner: Planner): Coverage {
     const call = drawCall(random, tables, most);
     try {
       const names = planner.call('variants', call);
-      const family = /Reduce|Scatter/.exec(call.op)?.[0] ?? 'Scan';
+      const family = /Reduce|Scatter/.exec(call.op.replace('Arg', 'Reduce'))?.[0] ?? 'Scan';
       for (const name of names) variants.add(`${family} ${name}`);
-      if (random.chance(0.4)) target.tuning = { ...target.tuning, variant: random.pick(names) };
+      if (names.length > 0 && random.chance(0.4)) {
+        target.tuning = { ...target.tuning, variant: random.pick(names) };
+      }
       const plan = planner.call('planCall', { ...call, target });
       planned.add(`${family} ${plan.variant}`);
       take(plan, JSON.stringify({ ...call, target }));
     } catch (error) {
       // The draws know neither which types an operator takes, nor what a variant can solve.
-      const refusal = /but must be of a|float64|cannot solve|binding limit/;
+      const refusal =
+        /but must be of a|is empty|one WebGPU buffer|float64|cannot solve|binding limit/;
       if (!(error instanceof UpsweepError && refusal.test(error.message))) throw error;
     }
   }

@@ -1,1 +1,1 @@
-target_sources(upsweep PRIVATE host_backend.cpp solve.cpp)
+target_sources(upsweep PRIVATE host_backend.cpp segments.cpp solve.cpp)

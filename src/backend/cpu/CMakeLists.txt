@@ -2,13 +2,13 @@ find_package(hwy REQUIRED)
 find_package(Threads REQUIRED)
 
 target_sources(upsweep PRIVATE
-  simd/index.cpp simd/move.cpp simd/packing.cpp simd/reduce_float.cpp simd/reduce_integer.cpp
-  simd/scan.cpp
-  backend.cpp isa.cpp pool.cpp scratch.cpp staging.cpp
+  simd/index.cpp simd/keys.cpp simd/move.cpp simd/packing.cpp simd/reduce_float.cpp
+  simd/reduce_integer.cpp simd/scan.cpp
+  backend.cpp copy.cpp isa.cpp pool.cpp positions.cpp scratch.cpp staging.cpp
   reduce/call.cpp reduce/in_order.cpp reduce/reduce.cpp reduce/tree.cpp reduce/tree_plan.cpp
   scan/flip.cpp scan/plan.cpp scan/scan.cpp
   scatter/call.cpp scatter/partitioned.cpp scatter/rows.cpp scatter/rules.cpp scatter/scatter.cpp
-  scatter/tables.cpp)
+  scatter/tables.cpp segment/batch.cpp segment/segment.cpp)
 target_link_libraries(upsweep PRIVATE hwy::hwy Threads::Threads)
 
 # Honours `#pragma omp simd`, and needs no OpenMP runtime.

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the three families share: tuning numbers and threads.
+// What the families share: tuning numbers and threads.
 
 #include <algorithm>
 #include <functional>

@@ -20,6 +20,25 @@ Source::Source(const simd::MoveKernels& move, const void* data, ops::OperandSize
       copy_(move.copy),
       readable_end_(shared || widen_ != nullptr ? 0 : size.elements - simd::most_lanes) {}
 
+void Source::copy_repeated(std::int64_t at, std::int64_t count, std::byte* to) const {
+  const std::int64_t width = repeated_width_;
+  std::int64_t slab = at / repeated_slab_;
+  std::int64_t skipped = at - slab * repeated_slab_;
+  for (; count > 0; ++slab, skipped = 0) {
+    const std::int64_t own = std::min(count, repeated_slab_ - skipped);
+    // One row's worth, from wherever in the row it starts. What is done is then doubled.
+    const std::int64_t column = skipped == 0 ? 0 : skipped % width;
+    const std::int64_t row = std::min(own, width);
+    const std::int64_t head = std::min(row, width - column);
+    convert(to, address(slab * width + column), head);
+    if (head < row) convert(to + head * lane_bytes_, address(slab * width), row - head);
+    for (std::int64_t done = row; done < own; done *= 2)
+      copy_(to + done * lane_bytes_, to, std::min(done, own - done) * lane_bytes_);
+    to += own * lane_bytes_;
+    count -= own;
+  }
+}
+
 Sink::Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bool streams)
     : data_(static_cast<std::byte*>(data)),
       bytes_(bytes_of(type)),

@@ -36,6 +36,18 @@ class Source {
   Source(const simd::MoveKernels& move, const void* data, ops::OperandSize size, DType as,
          bool shared);
 
+  /// Has every element pass through this, on its way to a buffer.
+  void convert_by(simd::Convert conversion) {
+    widen_ = conversion;
+    readable_end_ = 0;
+  }
+
+  /// Has each row of `width` in memory stand for a slab of so many `rows`. It must be `shared`.
+  void repeat_rows(std::int64_t rows, std::int64_t width) {
+    repeated_slab_ = rows * width;
+    repeated_width_ = width;
+  }
+
   /// Whether a kernel can read the region where it lies, overrun included.
   bool readable_in_place(const Region& region) const {
     const std::int64_t end = region.at + (region.count - 1) * region.pitch + region.width;
@@ -58,8 +70,8 @@ class Source {
 
   void copy(std::int64_t at, std::int64_t count, std::byte* to) const {
     if (count == 0) return;  // An empty input may have no address.
-    if (widen_ != nullptr) return widen_(to, address(at), count);
-    copy_(to, address(at), count * bytes_);
+    if (repeated_slab_ != 0) return copy_repeated(at, count, to);
+    convert(to, address(at), count);
   }
 
   std::int64_t lane_bytes() const { return lane_bytes_; }
@@ -67,6 +79,7 @@ class Source {
   /// Has a kernel fetch the region of the same form that lies `distance` elements on.
   simd::Lookahead lookahead(const Region& region, std::int64_t distance,
                             bool descends = false) const {
+    if (repeated_slab_ != 0) return {reinterpret_cast<std::uintptr_t>(data_)};
     const auto start = reinterpret_cast<std::uintptr_t>(data_) + (region.at + distance) * bytes_;
     if (!region.contiguous()) return {start, bytes_, region.pitch * bytes_};
     // Hardware prefetches too, in the direction that it sees.
@@ -76,6 +89,10 @@ class Source {
 
  private:
   const std::byte* address(std::int64_t at) const { return data_ + at * bytes_; }
+  void convert(std::byte* to, const std::byte* from, std::int64_t count) const {
+    widen_ != nullptr ? widen_(to, from, count) : copy_(to, from, count * bytes_);
+  }
+  void copy_repeated(std::int64_t at, std::int64_t count, std::byte* to) const;
 
   const std::byte* data_;
   std::int64_t bytes_;
@@ -83,12 +100,16 @@ class Source {
   simd::Convert widen_;
   simd::Convert copy_;
   std::int64_t readable_end_;
+  std::int64_t repeated_slab_ = 0;
+  std::int64_t repeated_width_ = 0;
 };
 
 /// An output, from the type that a kernel writes.
 class Sink {
  public:
   Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bool streams);
+
+  void convert_by(simd::Convert convert) { narrow_ = convert; }
 
   /// Through the cache.
   void write(std::int64_t at, std::int64_t count, const std::byte* lanes) const {

@@ -11,6 +11,8 @@ Program plan(const ops::ScanProblem& problem, Builder builder);
 Program plan_flip(const ops::ScanProblem& problem, Builder builder);
 Program plan(const ops::ReduceProblem& problem, Builder builder);
 Program plan(const ops::ScatterProblem& problem, Builder builder);
+Program plan(const ops::SegmentProblem& problem, Builder builder);
+Program plan(const ops::CopyProblem& problem, Builder builder);
 
 inline Program plan(const ops::Problem& problem, const Builder& builder) {
   return std::visit([&](const auto& family) { return plan(family, builder); }, problem);

@@ -1,1 +1,2 @@
-target_sources(upsweep PRIVATE backend.cpp reduce.cpp reference.cpp scan.cpp scatter.cpp)
+target_sources(upsweep PRIVATE
+  backend.cpp copy.cpp reduce.cpp reference.cpp scan.cpp scatter.cpp segment.cpp)

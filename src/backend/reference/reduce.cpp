@@ -2,9 +2,11 @@
 #include <vector>
 
 #include "backend/reference/reference.hpp"
+#include "backend/reference/scaled_sum.hpp"
 #include "backend/reference/sklansky.hpp"
 #include "backend/reference/totals.hpp"
 #include "backend/reference/walk.hpp"
+#include "core/int128.hpp"
 
 namespace upsweep::reference {
 namespace {
@@ -86,8 +88,7 @@ std::vector<W> finish_sums(const ops::ReduceProblem& p, const Term& term, const 
     }
     if (scaled_sums.empty()) {
       scaled_sums = sum<W>(p, [&](std::int64_t from, std::int64_t sequence) {
-        const W value = term(from, sequence);
-        return std::abs(value) < ops::least_scaled_term ? 0 : value * ops::overflow_scale;
+        return scaled_term(term(from, sequence));
       });
     }
     results[i] = scaled(scaled_sums[i]);
@@ -99,12 +100,7 @@ template <class W, class Term>
 std::vector<W> mean(const ops::ReduceProblem& p, const Term& term) {
   const auto count = static_cast<W>(p.length);
   const auto plain = [&](W total) { return total / count; };
-  return finish_sums<W>(p, term, plain, [&](W total) {
-    // Only rounding can take the mean of finite values past the greatest one.
-    constexpr W most = std::numeric_limits<W>::max();
-    const W result = plain(total) / ops::overflow_scale;
-    return std::isfinite(total) ? std::clamp(result, -most, most) : result;
-  });
+  return finish_sums<W>(p, term, plain, [&](W total) { return mean_of_scaled(total, count); });
 }
 
 template <class W, class Term>
@@ -154,6 +150,8 @@ std::vector<W> float_results(const ops::ReduceProblem& p, const W* x) {
     case Combine::min:
     case Combine::max: return fold_in_order<W>(p, p.rule, term);
     case Combine::affine:
+    case Combine::argmin:
+    case Combine::argmax:
     case Combine::replace: break;
   }
   ops::fail_rule(p.rule);
@@ -173,7 +171,7 @@ void reduce_floats(const ops::ReduceProblem& p, const ops::HostOperands& operand
     store<T>(p.output_type, operands[Role::output], sequence, results[sequence]);
 }
 
-__extension__ using Exact = __int128;
+using Exact = Int128;
 
 /// Beyond 2^65 only the sign matters, since the result will be clamped to 64 bits or fewer.
 Exact saturating_product(Exact a, Exact b) {
@@ -200,6 +198,8 @@ Exact exact_combine(Rule rule, Exact total, Exact term) {
     case Combine::max: return std::max(total, term);
     case Combine::affine:
     case Combine::replace:
+    case Combine::argmin:
+    case Combine::argmax:
     case Combine::log_add_exp: break;
   }
   ops::fail_rule(rule);
@@ -231,11 +231,24 @@ void reduce_integers(const ops::ReduceProblem& p, const ops::HostOperands& opera
   }
 }
 
+template <class T>
+void reduce_positions(const ops::ReduceProblem& p, const ops::HostOperands& operands) {
+  std::vector bests(p.sequences, BestPosition<Widened<T>>(p.rule, p.select_last));
+  std::vector<std::int64_t> seen(p.sequences, 0);
+  walk(p, [&](std::int64_t from, std::int64_t sequence) {
+    bests[sequence].see(Widened<T>(operands.as<T>(Role::input)[from]), seen[sequence]++);
+  });
+  std::ranges::transform(bests, operands.as<std::int64_t>(Role::output),
+                         &BestPosition<Widened<T>>::position);
+}
+
 }  // namespace
 
 void run_family(const ops::ReduceProblem& problem, const ops::HostOperands& operands) {
   if (problem.sequences == 0) return;
   visit_dtype(problem.type, [&]<class T>(T) {
+    if (ops::traits_of(problem.rule).gives_positions())
+      return reduce_positions<T>(problem, operands);
     if constexpr (Floating<T>) {
       reduce_floats<T>(problem, operands);
     } else {

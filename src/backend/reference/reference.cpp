@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "backend/reference/host_schedule.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::reference {
@@ -31,7 +32,8 @@ std::vector<std::byte> widened(DType from, const void* elements, std::int64_t co
 /// Integers with a wider output give what they would if they were converted to that type first.
 template <class Problem>
 void run_widened(Problem p, ops::HostOperands operands) {
-  if (is_float(p.type) || p.type == p.output_type) return run_family(p, operands);
+  if (is_float(p.type) || p.type == p.output_type || ops::traits_of(p.rule).gives_positions())
+    return run_family(p, operands);
   std::vector<std::byte> input = widened(p.type, operands[Role::input], p.size(), p.output_type);
   operands[Role::input] = input.data();
   p.type = p.output_type;
@@ -43,13 +45,19 @@ void run_widened(Problem p, ops::HostOperands operands) {
 void run(const ops::Problem& problem, const ops::HostOperands& operands) {
   std::visit(
       [&]<class Problem>(const Problem& p) {
-        if constexpr (std::is_same_v<Problem, ops::ScatterProblem>) {
-          run_family(p, operands);
-        } else {
+        if constexpr (std::is_same_v<Problem, ops::ScanProblem> ||
+                      std::is_same_v<Problem, ops::ReduceProblem>) {
           run_widened(p, operands);
+        } else {
+          run_family(p, operands);
         }
       },
       problem);
+}
+
+void run_call(const ops::Lowered& call, const ops::HostOperands& operands) {
+  const HostSchedule schedule(call, operands);
+  for (const ops::Step& step : schedule.steps) run(step.problem, schedule.operands_of(step));
 }
 
 }  // namespace upsweep::reference

@@ -35,6 +35,8 @@ T combine(ops::Rule rule, T total, T term) {
     case ops::Combine::replace: return term;
     case ops::Combine::min: return extremum(true, total, term);
     case ops::Combine::max: return extremum(false, total, term);
+    case ops::Combine::argmin:
+    case ops::Combine::argmax: break;
   }
   ops::fail_rule(rule);
 }
@@ -49,7 +51,9 @@ T identity(ops::Rule rule) {
     case ops::Combine::log_add_exp:
     case ops::Combine::replace: return T(-T{0});
     case ops::Combine::multiply: return T{1};
+    case ops::Combine::argmin:
     case ops::Combine::min: return Limits::has_infinity ? Limits::infinity() : Limits::max();
+    case ops::Combine::argmax:
     case ops::Combine::max: return Limits::has_infinity ? T(-Limits::infinity()) : Limits::lowest();
   }
   ops::fail_rule(rule);

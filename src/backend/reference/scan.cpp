@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "backend/reference/reference.hpp"
@@ -17,7 +18,9 @@ void scan_in_order(const ops::ScanProblem& p, const ops::HostOperands& operands,
   using W = Widened<T>;
   const auto load = [&](Role role, std::int64_t at) { return W(operands.as<T>(role)[at]); };
 
-  std::vector totals(p.sequences(), make(identity<W>(p.rule)));
+  // A bool is stored as a byte, but its greatest value is 1.
+  const W nothing = p.type == DType::boolean && p.rule == Rule::min ? W{1} : identity<W>(p.rule);
+  std::vector totals(p.sequences(), make(nothing));
   std::vector<std::uint8_t> started(p.sequences(), 0);
   for (std::int64_t sequence = 0; p.has_state && sequence < p.sequences(); ++sequence) {
     totals[sequence] = make(load(Role::initial_state, sequence));
@@ -25,10 +28,12 @@ void scan_in_order(const ops::ScanProblem& p, const ops::HostOperands& operands,
 
   walk(p, [&](std::int64_t sequence, std::int64_t from, std::int64_t to) {
     auto& total = totals[sequence];
-    const W before = started[sequence] != 0 ? W(total.value()) : empty_total<W>(p.rule);
-    if (p.rule == Rule::affine) total.fold(Rule::product, load(Role::coefficient, from));
+    // An empty sum is +0.
+    W before = p.exclusive ? W(total.value()) : W{0};
+    if (std::exchange(started[sequence], 1) == 0) before += W{0};
+    if (p.rule == Rule::affine)
+      total.fold(Rule::product, load(Role::coefficient, coefficient_at(p, sequence, from)));
     total.fold(p.rule, load(Role::input, from));
-    started[sequence] = 1;
     store<T>(p.output_type, operands[Role::output], to, p.exclusive ? before : W(total.value()));
   });
 
@@ -68,11 +73,23 @@ void scan_by_tree(const ops::ScanProblem& p, const ops::HostOperands& operands) 
   });
 }
 
+template <class T>
+void scan_positions(const ops::ScanProblem& p, const ops::HostOperands& operands) {
+  std::vector bests(p.sequences(), BestPosition<Widened<T>>(p.rule, true));
+  walk(p, [&](std::int64_t sequence, std::int64_t from, std::int64_t to) {
+    auto& best = bests[sequence];
+    const std::int64_t before = best.position();
+    best.see(Widened<T>(operands.as<T>(Role::input)[from]), from / p.inner % p.length);
+    operands.as<std::int64_t>(Role::output)[to] = p.exclusive ? before : best.position();
+  });
+}
+
 }  // namespace
 
 void run_family(const ops::ScanProblem& p, const ops::HostOperands& operands) {
   if (p.sequences() == 0 || (p.length == 0 && !p.has_state)) return;
   visit_dtype(p.type, [&]<class T>(T) {
+    if (ops::traits_of(p.rule).gives_positions()) return scan_positions<T>(p, operands);
     if constexpr (Floating<T>) {
       if (ops::traits_of(p.rule).combine == ops::Combine::add && !p.in_order)
         return scan_by_tree<T>(p, operands);

@@ -54,6 +54,53 @@ class ScaledProduct {
   std::int64_t exponent_ = 0;
 };
 
+/// The logarithm of a sum of exponentials, as the greatest term and the sum relative to it. It has
+/// error bounds and no defined bits, and a wider type keeps those bounds.
+class LogSumExpTotal {
+ public:
+  void fold(ops::Rule /*rule*/, double term) {
+    const double greatest = extremum(false, greatest_, term);
+    // The difference of two like infinities would be NaN.
+    const auto weight = [&](double x) {
+      return x == greatest ? 1 : std::exp(static_cast<long double>(x) - greatest);
+    };
+    sum_ = sum_ * weight(greatest_) + weight(term);
+    greatest_ = greatest;
+  }
+  long double value() const { return greatest_ + std::log(sum_); }
+
+ private:
+  double greatest_ = -std::numeric_limits<double>::infinity();
+  long double sum_ = 0;
+};
+
+/// The position of the least or the greatest term so far, or -1 before the first.
+template <class T>
+class BestPosition {
+ public:
+  BestPosition(ops::Rule rule, bool later_wins)
+      : least_(ops::traits_of(rule).seeks_least()), later_wins_(later_wins) {}
+
+  void see(T term, std::int64_t at) {
+    if (position_ < 0 || (later_wins_ ? !beats(best_, term) : beats(term, best_))) {
+      best_ = term;
+      position_ = at;
+    }
+  }
+  std::int64_t position() const { return position_; }
+
+ private:
+  bool beats(T a, T b) const {
+    if (std::isnan(a) || std::isnan(b)) return !std::isnan(b);
+    return least_ ? a < b : a > b;
+  }
+
+  bool least_;
+  bool later_wins_;
+  T best_{};
+  std::int64_t position_ = -1;
+};
+
 /// Calls `fold(make)`, where `make(start)` gives the kind of total that the problem needs for
 /// elements of type `T`. Long products and long scatter sums have error bounds and no defined bits,
 /// and a wider type keeps those bounds.
@@ -66,6 +113,7 @@ void with_totals(const Problem& p, Fold&& fold) {
       if (p.in_order) return fold([](T start) { return ScaledProduct<T>(start); });
       return fold([](T start) { return ScaledProduct<Wider>(start); });
     }
+    if (combine == ops::Combine::log_add_exp) return fold([](T) { return LogSumExpTotal(); });
     if constexpr (std::is_same_v<Problem, ops::ScatterProblem>) {
       if (combine == ops::Combine::add && !p.in_order)
         return fold([](T start) { return PlainTotal<Wider>(start); });

@@ -2,7 +2,6 @@
 
 // Which element meets which, and in what order. The serial and the wide reference both follow it.
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -27,12 +26,16 @@ void walk(const ops::ScanProblem& p, Visit&& visit) {
   }
 }
 
-using Strides = std::array<std::int64_t, Shape::max_rank>;
+/// Where the coefficient of the step at flat position `from` lies.
+inline std::int64_t coefficient_at(const ops::ScanProblem& p, std::int64_t sequence,
+                                   std::int64_t from) {
+  return p.constant_coefficient ? sequence : from;
+}
 
 /// Calls `visit(flat, offset)` in row-major order, where `offset` is coordinates times `strides`.
 template <class Visit>
 void walk_strided(const Shape& shape, const Strides& strides, Visit&& visit) {
-  Strides at{};
+  Strides at(shape.rank());
   std::int64_t offset = 0;
   for (std::int64_t flat = 0; flat < shape.element_count(); ++flat) {
     visit(flat, offset);
@@ -48,7 +51,7 @@ void walk_strided(const Shape& shape, const Strides& strides, Visit&& visit) {
 /// Calls `visit(from, sequence)` for each element of the input, in row-major order.
 template <class Visit>
 void walk(const ops::ReduceProblem& p, Visit&& visit) {
-  Strides strides{};
+  Strides strides(p.extents.rank());
   std::int64_t stride = 1;
   for (std::size_t d = p.extents.rank(); d-- > 0;) {
     if (p.reduced(d)) continue;
@@ -58,12 +61,15 @@ void walk(const ops::ReduceProblem& p, Visit&& visit) {
   walk_strided(p.extents, strides, visit);
 }
 
+inline std::int64_t index_at(DType type, const void* indices, std::int64_t position) {
+  return type == DType::int32 ? static_cast<const std::int32_t*>(indices)[position]
+                              : static_cast<const std::int64_t*>(indices)[position];
+}
+
 /// The index at `position`, counted from the start of an axis of `extent`.
 inline std::int64_t checked_index(const ops::ScatterProblem& p, const void* indices,
                                   std::int64_t position, std::int64_t extent) {
-  const std::int64_t index = p.index_type == DType::int32
-                                 ? static_cast<const std::int32_t*>(indices)[position]
-                                 : static_cast<const std::int64_t*>(indices)[position];
+  const std::int64_t index = index_at(p.index_type, indices, position);
   if (index < -extent || index >= extent) ops::fail_index(p, position, index);
   return index < 0 ? index + extent : index;
 }
@@ -83,7 +89,7 @@ void walk(const ops::ScatterProblem& p, const void* indices, Visit&& visit) {
     }
     return;
   }
-  Strides strides{};
+  Strides strides(p.data.rank());
   for (std::size_t d = 0; d < p.data.rank(); ++d) {
     strides[d] = extent_product(p.data, d + 1, p.data.rank());
   }

@@ -1,6 +1,7 @@
 // Every kernel's source as host code, for the compiler's warnings and for clang-tidy.
 
 #include "common/memory.cuh"
+#include "copy/copy.cuh"
 #include "reduce/in_order.cuh"
 #include "reduce/tree.cuh"
 #include "runtime/delay.cuh"
@@ -12,3 +13,5 @@
 #include "scatter/direct.cuh"
 #include "scatter/private.cuh"
 #include "scatter/sorted.cuh"
+#include "segment/tiles.cuh"
+#include "segment/walk.cuh"

@@ -27,7 +27,7 @@ class Checker {
     Pending& added = pending_.emplace_back(Pending{std::move(row)});
     if (!outputs.empty()) {
       const formats::Case& c = *added.row.workload;
-      bytes_ += added.bytes = bytes_to_check(c.lower().problem);
+      bytes_ += added.bytes = bytes_to_check(c.lower());
       added.fault = std::async(std::launch::async, [&c, inputs, kept = std::move(outputs)] {
         return workload_fault(c, inputs, kept);
       });
@@ -133,7 +133,8 @@ Status bench(const BenchArguments& arguments, const DeviceArguments& where) {
     formats::check_writable(arguments.json);
     if (formats::is_standard_output(arguments.json)) reserve_standard_output();
   }
-  const CaseSet set = load_workloads(arguments);
+  CaseSet set = load_workloads(arguments);
+  for (formats::Case& c : set.cases) c.keeps_layout = true;
   if (set.cases.empty()) {
     if (!set.incomplete) note_no_cases(arguments.cases);
     return Status::bad_input;

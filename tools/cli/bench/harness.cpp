@@ -54,12 +54,13 @@ void Harness::load(const Arrays& inputs) {
   uploads_.resize(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const bool same = i < inputs_.size() && inputs_[i].bytes() == inputs[i].bytes() &&
-                      inputs_[i].shape() == inputs[i].shape();
+                      inputs_[i].shape() == inputs[i].shape() &&
+                      inputs_[i].view().strides() == inputs[i].view().strides();
     if (!same) uploads_[i].reset();
   }
   inputs_ = inputs;
   for (std::size_t i = 0; on_gpu() && i < inputs.size(); ++i) {
-    if (!uploads_[i]) uploads_[i] = device().upload(inputs[i].view());
+    if (!uploads_[i]) uploads_[i] = api::upload_with_strides(device(), inputs[i].view());
   }
 }
 
@@ -67,32 +68,30 @@ Arrays Harness::measure(std::size_t tuning, bool keep, Row& row) {
   const formats::Case& c = *row.workload;
   const std::optional<Device> runner = tuned(tuning);
   const ops::Lowered lowered = c.lower();
-  row.bytes = bytes_moved(lowered.problem, c.in_place);
+  row.bytes = bytes_moved(lowered, c.in_place);
 
   std::vector<Input> inputs = operands_of<Input>(inputs_);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (const std::optional<Tensor>& upload = uploads_[i]) inputs[i] = *upload;
   }
   // A reused buffer may still hold the right answer, which would hide a kernel that wrote nothing.
-  Arrays kept = keep ? empty_outputs(c) : Arrays();
+  const Arrays kept = empty_outputs(c);
   poison(kept);
   std::vector<Tensor> results;
-  for (const ops::Port& port : c.op->outputs) {
-    if (c.in_place && port.role == Role::output) {
-      results.push_back(runner->upload(inputs_[main_input(*c.op)].view()));
-      inputs[main_input(*c.op)] = results.back();  // The last output, so this stays valid.
-    } else {
-      results.push_back(keep ? runner->upload(kept[results.size()].view())
-                             : runner->empty(lowered.output_type, lowered.shape_of(port)));
-    }
+  results.reserve(kept.size());  // An input may point to one.
+  for (const ops::Port& port : lowered.outputs) {
+    const bool replaces = c.in_place && port.role == Role::output;
+    const formats::Array& first = replaces ? inputs_[main_input(*c.op)] : kept[results.size()];
+    results.push_back(api::upload_with_strides(*runner, first.view()));
+    if (replaces) inputs[main_input(*c.op)] = results.back();
   }
   const std::vector<Output> outputs(results.begin(), results.end());
   const api::Call call{*c.op, inputs, c.settings, runner};
 
   api::run(call, outputs, &row.variant);
-  for (std::size_t i = 0; i < kept.size(); ++i) results[i].read(kept[i].view());
+  for (std::size_t i = 0; keep && i < kept.size(); ++i) results[i].read(kept[i].view());
   row.seconds = median_seconds([&](int n) { return api::time_runs(call, outputs, n); });
-  return kept;
+  return keep ? kept : Arrays();
 }
 
 }  // namespace upsweep::cli

@@ -9,7 +9,7 @@ namespace {
 
 void check_runnable(const formats::Case& workload) {
   if (!workload.fault.empty()) fail_argument("{}", workload.fault);
-  formats::check_memory(bytes_to_check(workload.lower().problem), "the workload");
+  formats::check_memory(bytes_to_check(workload.lower()), "the workload");
 }
 
 }  // namespace
@@ -21,7 +21,8 @@ InputPool::InputPool(std::span<const formats::Case> workloads) {
     } catch (const Error&) {
       continue;  // `take` reports it. Until then, it must not enlarge what others share.
     }
-    for (const formats::TensorSpec& spec : workload.inputs) {
+    for (const formats::TensorSpec& input : workload.inputs) {
+      const formats::TensorSpec spec = input.in_memory();
       Entry& entry = entry_for(spec);
       if (spec.shape.element_count() > entry.largest.shape.element_count()) entry.largest = spec;
       ++entry.uses;
@@ -44,13 +45,13 @@ Arrays InputPool::take(const formats::Case& workload) {
   check_runnable(workload);
   Arrays inputs;
   for (const formats::TensorSpec& spec : workload.inputs) {
-    Entry& entry = entry_for(spec);
+    Entry& entry = entry_for(spec.in_memory());
     const formats::Array values = entry.values
                                       ? *entry.values
                                       : formats::within(workload.op->inputs[inputs.size()].name,
                                                         [&] { return generate(entry.largest); });
     entry.values = --entry.uses > 0 ? std::optional(values) : std::nullopt;
-    inputs.push_back(values.prefix(spec.shape));
+    inputs.push_back(values.viewed_as(spec.shape, spec.strides));
   }
   return inputs;
 }

@@ -1,6 +1,7 @@
 // Compiled, never run: what the package's types must accept, infer and refuse.
 
-import { cumsum, Device, reduceSum, scan, scatterElements, UpsweepError } from 'upsweep';
+import { argmax, cummax, cumsum, Device, linearScan, reduceSum, scan } from 'upsweep';
+import { scatterElements, segmentReduce, UpsweepError } from 'upsweep';
 import type { GpuTensor, HostTensor } from 'upsweep';
 
 const floats = { data: new Float32Array(2), shape: [2] };
@@ -17,6 +18,11 @@ const resident = await device.upload(floats);
 (await cumsum(resident)) satisfies GpuTensor<Float32Array>;
 (await scatterElements(floats, indices, resident)) satisfies GpuTensor<Float32Array>;
 (await (await scan(resident, floats)).scanOutput.read()).data satisfies Float32Array;
+(await linearScan(0, 0.9, resident)).scanOutput satisfies GpuTensor<Float32Array>;
+(await cummax(floats, { offsets: indices })).data satisfies Float32Array;
+(await cummax(floats, { positions: true })).positions.data satisfies BigInt64Array;
+(await argmax({ ...floats, strides: [0] })).data satisfies BigInt64Array;
+(await segmentReduce(resident, indices, 'sum')) satisfies GpuTensor<Float32Array>;
 device.gpuDevice satisfies GPUDevice;
 new UpsweepError('internal', '').code satisfies string;
 

@@ -1,6 +1,7 @@
 // The variants of a reduction, which say how slabs lie in vectors. They change no bit.
 
 #include "backend/cpu/families.hpp"
+#include "backend/cpu/positions.hpp"
 #include "backend/cpu/reduce/call.hpp"
 
 namespace upsweep::cpu {
@@ -37,12 +38,16 @@ const ReduceVariant& choose_variant(const ReduceSlabs& slabs, std::string_view f
 std::vector<std::string_view> reduce_variants() { return names_in(variants); }
 
 Summary summarize(const Context& context, const ops::ReduceProblem& problem) {
+  if (ops::traits_of(problem.rule).gives_positions())
+    return PositionSearch::of(problem).summarize(context);
   const ReduceSetup setup(context, problem);
   return (setup.by_tree ? summarize_by_tree : summarize_in_order)(context, setup);
 }
 
 std::string_view run(const Context& context, const ops::ReduceProblem& problem,
                      const ops::HostOperands& operands) {
+  if (ops::traits_of(problem.rule).gives_positions())
+    return PositionSearch::of(problem).run(context, operands);
   const ReduceSetup setup(context, problem);
   const ReduceCall call(context, setup, operands);
   return (setup.by_tree ? reduce_by_tree : reduce_in_order)(context, call);

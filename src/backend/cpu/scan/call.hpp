@@ -13,8 +13,10 @@ struct ScanCall {
       : plan(chosen),
         move(simd::move_kernels(context.isa)),
         in_place(operands[Role::input] == operands[Role::output]),
-        coefficient_apart(reinterpret_cast<std::uintptr_t>(operands[Role::coefficient]) -
-                          reinterpret_cast<std::uintptr_t>(operands[Role::input])),
+        coefficient_apart(plan.p.constant_coefficient
+                              ? 0
+                              : reinterpret_cast<std::uintptr_t>(operands[Role::coefficient]) -
+                                    reinterpret_cast<std::uintptr_t>(operands[Role::input])),
         x(source(operands[Role::input])),
         coefficient(source(operands[Role::coefficient])),
         initial_state(move, operands[Role::initial_state], {plan.p.type, 0}, plan.kernels.lane,
@@ -23,13 +25,22 @@ struct ScanCall {
           !in_place && plan.p.size() * bytes_of(plan.p.output_type) >= context.tuning.stream_bytes),
         final_state(move, operands[Role::final_state], plan.p.output_type, plan.kernels.element,
                     false) {
+    if (const ops::RuleTraits& rule = ops::traits_of(plan.p.rule); rule.is_extremum()) {
+      const simd::KeyKernels& keys =
+          simd::key_kernels(context.isa, plan.p.type, rule.seeks_least());
+      x.convert_by(keys.encode);
+      y.convert_by(keys.decode);
+    }
+    if (plan.p.constant_coefficient) coefficient.repeat_rows(plan.p.length, plan.p.inner);
     if (plan.variant.method.packed) {
       packing = &simd::packing_for(plan.kernels, plan.p.inner, plan.p.reverse);
     }
   }
 
+  /// Kernels read both inputs with one pitch, and a constant coefficient is always in a buffer.
   Source source(const void* data) const {
-    return {move, data, {plan.p.type, plan.p.size()}, plan.kernels.element, in_place};
+    const bool is_buffered = in_place || plan.p.constant_coefficient;
+    return {move, data, {plan.p.type, plan.p.size()}, plan.kernels.element, is_buffered};
   }
 
   const ScanPlan& plan;

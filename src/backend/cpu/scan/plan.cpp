@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/cpu/families.hpp"
+#include "backend/cpu/positions.hpp"
 #include "backend/cpu/staging.hpp"
 #include "core/types.hpp"
 
@@ -28,11 +29,13 @@ constexpr std::int64_t least_block_rows = 64;
 /// A block has this many times the bytes that the chain keeps for it, which is so under 5%.
 constexpr std::int64_t least_block_ratio = 32;
 
-bool regroups(const ScanLayout& l) { return !l.p.in_order || !is_float(l.p.type); }
+bool regroups(const ScanLayout& l) { return !l.p.in_order || !ops::rounds(l.p); }
 
 bool transposes(const ScanLayout& l) {
   const bool walks = l.p.length <= ops::short_sequence_limit || !regroups(l);
-  return l.slab() <= short_slab || (walks && l.p.inner < narrow_row);
+  // Within a vector, each step of a tree would take an exponential in every lane.
+  const bool costly = l.p.rule == ops::Rule::log_sum_exp;
+  return l.slab() <= short_slab || ((walks || costly) && l.p.inner < narrow_row);
 }
 
 bool packs(const ScanLayout& l) {
@@ -92,7 +95,7 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
 
   // Each row of each input is a stream, and they may all meet in one set of the L1 cache. Fewer
   // rows would load and store the carries too often, or leave a tree's registers idle.
-  const bool may_use_tree = is_float(p.type) ? !p.in_order : worth_chaining;
+  const bool may_use_tree = ops::rounds(p) ? !p.in_order : worth_chaining;
   const std::int64_t least_rows = may_use_tree ? simd::block_vectors : 4;
   const std::int64_t room = 8 * Workspace::buffer_elements / bytes_of(kernels.element);
   const std::int64_t spare_rows = p.exclusive ? 1 : 0;
@@ -119,7 +122,7 @@ void ScanLayout::cut_strips(std::int64_t most) {
 ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
     : ScanLayout(context, problem),
       variant(choose(variants, *this, context.tuning.variant)),
-      by_tree(is_float(p.type) ? !p.in_order : variant.method.packed || variant.method.chained) {
+      by_tree(ops::rounds(p) ? !p.in_order : variant.method.packed || variant.method.chained) {
   const std::int64_t fit = tile / std::max<std::int64_t>(slab(), 1);
   if (variant.method.transposed) {
     // Four vectors of slabs hide each other's latency, where the buffers have room for them.
@@ -128,6 +131,7 @@ ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
     strip = p.inner;
     strips = 1;
     tile_rows = slab() <= short_slab ? p.length : short_slab / p.inner;
+    if (by_tree && tile_rows < p.length) tile_rows = bit_floor(tile_rows);  // Tiles are subtrees.
   } else if (!variant.method.chained) {
     if (traffic() >= context.tuning.wake_bytes) share_columns(context.pool.threads());
     if (strips == 1) tile_slabs = std::max<std::int64_t>(1, fit);
@@ -143,6 +147,8 @@ void ScanPlan::share_columns(std::int64_t threads) {
 }
 
 Summary summarize(const Context& context, const ops::ScanProblem& problem) {
+  if (ops::traits_of(problem.rule).gives_positions())
+    return PositionSearch::of(problem).summarize(context);
   const ScanPlan plan(context, problem);
   Summary summary{plan.variant.name, plan.variant.why, ceil_div(plan.jobs(), plan.jobs_a_task)};
   if (plan.variant.method.chained) {

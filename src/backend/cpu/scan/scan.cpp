@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/cpu/families.hpp"
+#include "backend/cpu/positions.hpp"
 #include "backend/cpu/scan/call.hpp"
 #include "backend/cpu/scan/chain.hpp"
 #include "backend/cpu/scan/tiny.hpp"
@@ -377,6 +378,8 @@ class Scanner {
 
 std::string_view run(const Context& context, const ops::ScanProblem& problem,
                      const ops::HostOperands& operands) {
+  if (ops::traits_of(problem.rule).gives_positions())
+    return PositionSearch::of(problem).run(context, operands);
   if (scan_if_tiny(context, problem, operands)) return "columns";
   const ScanPlan plan(context, problem);
   const ScanCall call(context, plan, operands);

@@ -14,7 +14,8 @@ inline bool scan_if_tiny(const Context& context, const ops::ScanProblem& p,
                          const ops::HostOperands& operands) {
   constexpr std::int64_t most = ops::short_sequence_limit;
   if (!p.in_order || p.outer != 1 || p.size() == 0 || p.size() > most || p.has_state ||
-      p.exclusive || p.flip_output || !context.tuning.variant.empty()) {
+      p.exclusive || p.flip_output || ops::traits_of(p.rule).is_extremum() ||
+      !context.tuning.variant.empty()) {
     return false;
   }
   const simd::ScanKernels& kernels = simd::scan_kernels(context.isa, p);

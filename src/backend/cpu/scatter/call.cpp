@@ -50,7 +50,7 @@ void keep_nans(std::byte* to, const std::byte* data, const std::byte* results, s
 
 Arithmetic arithmetic_for(const ops::ScatterProblem& p) {
   if (p.in_order) return p.serial ? Arithmetic::plain : Arithmetic::unbounded;
-  return p.unique ? Arithmetic::plain : Arithmetic::wide;
+  return p.unique && p.rule != ops::Rule::mean ? Arithmetic::plain : Arithmetic::wide;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "backend/cpu/prefetch.hpp"
+#include "core/int128.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::cpu {
@@ -88,6 +89,9 @@ struct CompensatedSum {
   }
 };
 
+template <class T>
+using WideSum = std::conditional_t<sizeof(T) == 4, Sum<float, double>, CompensatedSum>;
+
 /// A product in `Wide`, whose exponent is set apart before it could overflow or underflow.
 template <class T, class Wide>
 struct ScaledProduct {
@@ -126,6 +130,54 @@ struct ScaledProduct {
     const Wide significand = std::frexp(cell.significand, &shift);
     return {significand, cell.exponent + shift};
   }
+};
+
+/// A mean of floats by the rule `Total`. If it is `guarded`, a sum of scaled terms is kept beside
+/// the plain one, as ops/order.hpp defines, and takes its place where that is not finite.
+template <class Total, bool guarded, class T = typename Total::Value>
+struct FloatMean {
+  using Value = T;
+  struct Cell {
+    typename Total::Cell sum;
+    typename Total::Cell scaled;
+    std::int64_t count;
+  };
+  static constexpr Cell identity{Total::identity, Total::identity, 0};
+
+  static Cell load(T value) {
+    const T scaled = std::abs(value) < ops::least_scaled_term ? 0 : value * ops::overflow_scale;
+    return {Total::load(value), Total::load(guarded ? scaled : 0), 1};
+  }
+  static T store(Cell cell) {
+    const auto count = static_cast<T>(cell.count);
+    const T sum = Total::store(cell.sum);
+    if (!guarded || std::isfinite(sum)) return sum / count;
+    // Only rounding can take the mean of finite values past the greatest one.
+    constexpr T most = std::numeric_limits<T>::max();
+    const T scaled = Total::store(cell.scaled);
+    const T mean = scaled / count / ops::overflow_scale;
+    return std::isfinite(scaled) ? std::clamp(mean, -most, most) : mean;
+  }
+  static Cell combine(Cell a, Cell b) {
+    return {Total::combine(a.sum, b.sum), Total::combine(a.scaled, b.scaled), a.count + b.count};
+  }
+};
+
+/// The exact mean, rounded toward negative infinity, as ONNX defines.
+template <class T>
+struct IntegerMean {
+  using Value = T;
+  struct Cell {
+    Int128 sum;
+    std::int64_t count;
+  };
+  static constexpr Cell identity{0, 0};
+
+  static Cell load(T value) { return {value, 1}; }
+  static T store(Cell cell) {
+    return static_cast<T>(cell.count == 1 ? cell.sum : floor_div(cell.sum, cell.count));
+  }
+  static Cell combine(Cell a, Cell b) { return {a.sum + b.sum, a.count + b.count}; }
 };
 
 template <class To, class From, To (*f)(To, From)>
@@ -225,8 +277,18 @@ const ScatterKernels& sums([[maybe_unused]] Arithmetic arithmetic) {
   if constexpr (std::is_integral_v<T>) {
     return Kernels<Sum<std::make_unsigned_t<T>>>::table;
   } else {
-    using WideSum = std::conditional_t<sizeof(T) == 4, Sum<float, double>, CompensatedSum>;
-    return arithmetic == Arithmetic::wide ? Kernels<WideSum>::table : Kernels<Sum<T>>::table;
+    return arithmetic == Arithmetic::wide ? Kernels<WideSum<T>>::table : Kernels<Sum<T>>::table;
+  }
+}
+
+template <class T>
+const ScatterKernels& means([[maybe_unused]] Arithmetic arithmetic) {
+  if constexpr (std::is_integral_v<T>) {
+    return Kernels<IntegerMean<T>>::table;
+  } else {
+    if (arithmetic == Arithmetic::plain) return Kernels<FloatMean<Sum<T>, false>>::table;
+    return arithmetic == Arithmetic::wide ? Kernels<FloatMean<WideSum<T>, true>>::table
+                                          : Kernels<FloatMean<Sum<T>, true>>::table;
   }
 }
 
@@ -247,11 +309,14 @@ const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, Arithmetic ari
   return visit_dtype(type, [&]<class T>(T) -> const ScatterKernels& {
     using Value = Widened<T>;
     switch (ops::traits_of(rule).combine) {
-      case ops::Combine::add: return sums<Value>(arithmetic);
+      case ops::Combine::add:
+        return rule == ops::Rule::mean ? means<Value>(arithmetic) : sums<Value>(arithmetic);
       case ops::Combine::multiply: return products<Value>(arithmetic);
       case ops::Combine::replace: return Kernels<Last<BitsOf<T>>>::table;
       case ops::Combine::min: return Kernels<Extreme<Value, false>>::table;
       case ops::Combine::max: return Kernels<Extreme<Value, true>>::table;
+      case ops::Combine::argmin:
+      case ops::Combine::argmax:
       case ops::Combine::affine:
       case ops::Combine::log_add_exp: break;
     }

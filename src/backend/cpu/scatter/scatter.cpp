@@ -49,8 +49,7 @@ constexpr Variant<Layout, const ScatterMethod*> variants[] = {
     {"private_tables", "many updates meet in little data: each task fills a table of its own",
      &by_private_tables,
      [](const Layout& l) {
-       const bool exact = !is_float(l.p.type) || !ops::traits_of(l.p.rule).rounds();
-       return l.p.rule != ops::Rule::last && (exact || !l.p.in_order);
+       return l.p.rule != ops::Rule::last && (!ops::rounds(l.p) || !l.p.in_order);
      },
      [](const Layout& l) {
        return l.fits_table(l.elements / 4) && l.updates >= crowded * l.elements;

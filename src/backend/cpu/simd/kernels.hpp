@@ -188,6 +188,44 @@ struct MoveKernels {
   }
 };
 
+/// For each sequence, its greatest key so far and the position of that, which is -1 at first.
+struct Bests {
+  std::byte* keys;
+  std::int64_t* positions;
+};
+
+/// Keys of whole or partial slabs [rows, width], back to back in the order of memory.
+struct KeyTile {
+  const std::byte* keys;
+  std::int64_t slabs;
+  std::int64_t rows;
+  std::int64_t width;
+  std::int64_t position;  ///< Of each slab's first row.
+  /// A slab's rows are taken from the last. Only a scan does that.
+  bool reverse = false;
+  /// Of equal keys, the one that is taken later wins.
+  bool later_wins = true;
+};
+
+/// Minima and maxima of every type, as the greatest of signed integer keys. NaN has the greatest.
+/// All of these read and write exactly.
+struct KeyKernels {
+  DType key;
+  Convert encode;
+  Convert decode;
+  /// For positions, where -0 equals +0.
+  Convert encode_for_positions;
+  void (*clear)(Bests, std::int64_t count);
+  void (*fold)(Bests, const KeyTile&);
+  /// The same on elements where they lie, for those of four bytes or more. The first takes slabs of
+  /// one column and at least `most_lanes` rows. The second takes one slab of `block_vectors` rows.
+  void (*fold_runs)(Bests, const KeyTile&);
+  void (*fold_rows)(Bests, const KeyTile&, std::int64_t pitch);
+  /// Also writes each row's positions, or if `exclusive` those before it, with rows `pitch` apart.
+  void (*scan)(Bests, const KeyTile&, std::int64_t* output, std::int64_t pitch, bool exclusive);
+  void (*merge)(Bests, Bests later, std::int64_t count, bool later_wins);
+};
+
 /// Destination `i` is `base + pattern[i] + stride * index[i]`.
 struct Addressing {
   std::int64_t extent;
@@ -228,6 +266,7 @@ const ReduceKernels& float_reduce_kernels(Isa isa, const ops::ReduceProblem& pro
 /// `input` is int32, int64 or uint64.
 const ReduceKernels& integer_reduce_kernels(Isa isa, const ops::ReduceProblem& problem,
                                             DType input);
+const KeyKernels& key_kernels(Isa isa, DType type, bool seeks_least);
 const IndexKernels& index_kernels(Isa isa, DType index_type);
 
 }  // namespace upsweep::cpu::simd

@@ -5,11 +5,8 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/reduce_float.cpp"
 #include <hwy/foreach_target.h>
-// Must follow the above.
-#include <hwy/contrib/math/math-inl.h>
 
-#include <numbers>
-
+#include "backend/cpu/simd/exponentials-inl.hpp"
 #include "backend/cpu/simd/reduce-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -31,55 +28,6 @@ struct Square {
     const auto v = load_as<Lane>(x);
     return hn::Mul(v, v);
   }
-};
-
-/// Highway's, extended to zero, infinity, NaN and below zero.
-template <class V>
-HWY_NOINLINE V logarithm(V v) {
-  const hn::DFromV<V> d;
-  const auto at_edge = hn::IfThenElse(hn::Eq(v, hn::Zero(d)), hn::Neg(hn::Inf(d)), hn::NaN(d));
-  const auto finite = hn::IfThenElse(hn::Gt(v, hn::Zero(d)), hn::Log(d, v), at_edge);
-  return hn::IfThenElse(hn::Eq(v, hn::Inf(d)), v, finite);
-}
-
-/// exp(x), for x that is at most 0, or NaN.
-HWY_NOINLINE Vector<double> exponential(Vector<double> x) {
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(Tag<double>(), x));
-}
-
-/// The same, within 5 ulp where it is not tiny, in a third of the steps of Highway's.
-HWY_INLINE Vector<float> exponential(Vector<float> x) {
-  x = greater_or_second(splat(-83.25F), x);  // There the power of two below has the bits of zero.
-  const auto magic = splat(0x1p23F + 120);   // Leaves the biased exponent, less 7, in the low bits.
-  const auto whole = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), magic);
-  const auto rest = hn::NegMulAdd(hn::Sub(whole, magic), splat(std::numbers::ln2_v<float>), x);
-  // A minimax fit of 2^7 exp on ±ln(2)/2. That scale saves the first multiplication.
-  auto series = hn::Add(rest, splat(5.36424494F));
-  HWY_UNROLL(4)
-  for (const float coefficient : {21.3433437F, 63.9987831F, 127.999725F, 128.0F}) {
-    series = hn::MulAdd(series, rest, splat(coefficient));
-  }
-  return hn::Mul(series, bits_as<float>(hn::ShiftLeft<23>(bits_as<std::uint32_t>(whole))));
-}
-
-/// The online softmax: a node is Σ exp(x - m), and the greatest term m.
-template <class T>
-struct SumOfExponentials : Commutative<SumOfExponentials<T>, Pack<T, 2>> {
-  using Node = Pack<T, 2>;
-  using V = Vector<T>;
-
-  static HWY_INLINE Node identity() { return {splat(T{0}), hn::Neg(hn::Inf(Tag<T>()))}; }
-  static HWY_INLINE Node lift(V v) { return {splat(T{1}), v}; }
-  static HWY_INLINE Node combine(Node a, Node b) {
-    const auto rises = hn::Lt(a.at[1], b.at[1]);
-    const Node greater = select(rises, b, a);
-    const Node lesser = select(rises, a, b);
-    // The difference of two like infinities would be NaN.
-    const V gap =
-        hn::IfThenZeroElse(hn::Eq(a.at[1], b.at[1]), hn::Sub(lesser.at[1], greater.at[1]));
-    return {hn::MulAdd(exponential(gap), lesser.at[0], greater.at[0]), greater.at[1]};
-  }
-  static HWY_INLINE V value(Node node) { return hn::Add(logarithm(node.at[0]), node.at[1]); }
 };
 
 /// The terms of the second sum of a mean or a logarithm, as ops/order.hpp defines them.
@@ -206,6 +154,8 @@ const ReduceKernels& find_for(const ops::ReduceProblem& p) {
     case ops::Combine::log_add_exp:
       if constexpr (sizeof(E) == sizeof(T)) return kernels<E, SumOfExponentials<T>>;
       break;
+    case ops::Combine::argmin:
+    case ops::Combine::argmax:
     case ops::Combine::affine:
     case ops::Combine::replace: break;
   }

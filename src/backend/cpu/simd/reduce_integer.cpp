@@ -168,6 +168,8 @@ const ReduceKernels& find_for(Rule rule) {
     case ops::Combine::multiply: return reduce_kernels<Product, AsItIs, T, OwnResult>;
     case ops::Combine::min: return reduce_kernels<Plain<Least<T>>, AsItIs, T, ClampedResult>;
     case ops::Combine::max: return reduce_kernels<Plain<Least<T>>, Mirrored, T, ClampedResult>;
+    case ops::Combine::argmin:
+    case ops::Combine::argmax:
     case ops::Combine::affine:
     case ops::Combine::replace:
     case ops::Combine::log_add_exp: break;

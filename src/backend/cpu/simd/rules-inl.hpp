@@ -34,6 +34,15 @@ struct Multiply {
   static HWY_INLINE Vector<T> apply(Vector<T> a, Vector<T> b) { return hn::Mul(a, b); }
 };
 
+/// For keys: see `KeyKernels`.
+template <class T>
+struct Greatest {
+  using Lane = T;
+  static constexpr T identity = std::numeric_limits<T>::min();
+  static constexpr bool exact = true;
+  static HWY_INLINE Vector<T> apply(Vector<T> a, Vector<T> b) { return hn::Max(a, b); }
+};
+
 /// For a rule whose state is a node, and whose `combine` gives the same bits either way round.
 template <class Rule, class Total>
 struct Commutative {

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/scan.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backend/cpu/simd/exponentials-inl.hpp"
 #include "backend/cpu/simd/fold-inl.hpp"
 #include "backend/cpu/simd/scan_tree-inl.hpp"
 #include "backend/cpu/simd/scan_walk-inl.hpp"
@@ -93,10 +94,14 @@ const ScanKernels& find_for(const ops::ScanProblem& p) {
         return p.in_order ? walks<Affine<T, false>> : trees<Affine<T, true>>;
       }
       break;
-    case ops::Combine::replace:
     case ops::Combine::min:
-    case ops::Combine::max:
-    case ops::Combine::log_add_exp: break;
+    case ops::Combine::max: return kernels<Plain<Greatest<hwy::MakeSigned<T>>>>;
+    case ops::Combine::log_add_exp:
+      if constexpr (std::is_floating_point_v<T>) return kernels<SumOfExponentials<T>>;
+      break;
+    case ops::Combine::replace:
+    case ops::Combine::argmin:
+    case ops::Combine::argmax: break;
   }
   ops::fail_rule(p.rule);
 }

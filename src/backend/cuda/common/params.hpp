@@ -66,6 +66,7 @@ inline constexpr int scan_reverse = 1;
 inline constexpr int scan_flip_output = 2;
 inline constexpr int scan_exclusive = 4;
 inline constexpr int scan_has_state = 8;
+inline constexpr int scan_constant_coefficient = 16;
 
 /// The axes of one kind, kept or reduced, of a reduction over several runs of axes.
 struct StridedAxes {
@@ -90,7 +91,7 @@ struct ScatterStatus {
 
 /// What the message about a bad index needs to know of its call.
 struct IndexShape {
-  i64 tuples;
+  i64 op;  ///< An `ops::OperatorId`.
   i64 rank;
   i64 extents[max_rank];
 };
@@ -107,6 +108,10 @@ struct IndexReport {
 
 inline constexpr int index_report_count = 64;
 
+// A call's number has these flags in its high bits. `CallContext` says what they mean.
+inline constexpr u64 stop_flag = u64{1} << 63;
+inline constexpr u64 no_negatives_flag = u64{1} << 62;
+
 /// A run of equal keys is totalled in blocks of this many, those totals likewise, and so on.
 inline constexpr int run_radix_bits = 5;
 inline constexpr int run_radix = 1 << run_radix_bits;
@@ -122,6 +127,35 @@ inline constexpr int atomic_cache_size = 1024;
 inline constexpr int bin_threads = 512;
 inline constexpr int bin_blocks = 2;
 inline constexpr int most_bin_bits = 11;
+
+// Segments
+
+/// What the kernels of one call tell each other. It starts as zeros.
+struct SegmentStatus {
+  u64 bad_position;  ///< As in `ScatterStatus`.
+  /// The long segments in the high half, and their tiles in the low. One atomic reserves both.
+  u64 long_counts;
+  u64 tickets;  ///< That blocks have taken, each for one tile.
+};
+
+struct LongSegment {
+  i64 number;
+  i64 first_tile;
+};
+
+struct SegmentTile {
+  i64 segment;
+  i64 start;
+  i64 length;
+  i64 index;  ///< Of the tile, in its segment.
+};
+
+/// The threads of a block that walks short segments.
+inline constexpr int segment_threads = 128;
+/// The tree of a segment that one thread walks has fewer levels than this.
+inline constexpr int segment_levels = 10;
+/// A stage is permuted within blocks of this many bytes.
+inline constexpr int segment_stage_granule = 128;
 
 // The sort
 

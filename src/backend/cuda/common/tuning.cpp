@@ -54,6 +54,16 @@ constexpr TuningKey<ScatterTuning> scatter_keys[] = {
     {"private_bytes", &ScatterTuning::private_bytes, 1, 96 * KiB},
     {"private_blocks", &ScatterTuning::private_blocks},
 };
+constexpr TuningKey<SegmentTuning> segment_keys[] = {
+    {"segment_walk_elements", &SegmentTuning::walk_elements, 64, 2048},
+    {"segment_narrow_bytes", &SegmentTuning::narrow_bytes, 0, 64},
+    {"segment_window_bytes", &SegmentTuning::window_bytes, 64, 32 * KiB},
+};
+constexpr TuningKey<TileTuning> segment_tile_keys[] = {
+    {"segment_threads", &TileTuning::threads, 32, 512},
+    {"segment_thread_bytes", &TileTuning::thread_bytes, 16, 128},
+    {"segment_column_threads", &TileTuning::column_threads, 32, 512},
+};
 constexpr TuningKey<Tuning> launch_keys[] = {{"overlap", &Tuning::overlap, 0, 1}};
 
 std::string checked_variant(std::string_view name) {
@@ -78,12 +88,15 @@ void Tuning::set(std::string_view key, std::string_view value) {
   } else if (!set_tuning(scan, scan_keys, key, value) &&
              !set_tuning(reduce, reduce_keys, key, value) &&
              !set_tuning(scatter, scatter_keys, key, value) &&
+             !set_tuning(segment, segment_keys, key, value) &&
+             !set_tuning(segment.tiles, segment_tile_keys, key, value) &&
              !set_tuning(*this, launch_keys, key, value)) {
     const auto names = [](const auto& keys) {
       return fmt::to_string(fmt::join(backend::names_in(keys), ", "));
     };
-    fail_argument("CUDA has no tuning key '{}'; it has reset, variant, {}, {}, {}, {}", key,
-                  names(scan_keys), names(reduce_keys), names(scatter_keys), names(launch_keys));
+    fail_argument("CUDA has no tuning key '{}'; it has reset, variant, {}, {}, {}, {}, {}, {}", key,
+                  names(scan_keys), names(reduce_keys), names(scatter_keys), names(segment_keys),
+                  names(segment_tile_keys), names(launch_keys));
   }
 }
 

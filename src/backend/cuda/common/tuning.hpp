@@ -73,11 +73,22 @@ struct ScatterTuning {
   std::int64_t wave_blocks = 4;
 };
 
+struct SegmentTuning {
+  /// A thread walks a segment of up to this many elements, or of up to 64 rows.
+  std::int64_t walk_elements = 1024;
+  /// Narrower rows pass through shared memory, in windows of about `window_bytes`.
+  std::int64_t narrow_bytes = 32;
+  std::int64_t window_bytes = 16 * KiB;
+  /// Smaller than the dense kernels', so that the shortest long segment fills half a tile.
+  TileTuning tiles{.threads = 128, .thread_bytes = 64, .column_threads = 256};
+};
+
 struct Tuning {
   std::string variant;
   TileTuning scan;
   TileTuning reduce{.direct_bytes = 16};
   ScatterTuning scatter;
+  SegmentTuning segment;
   /// Whether a kernel may be launched while the one before it is still running.
   std::int64_t overlap = 1;
 

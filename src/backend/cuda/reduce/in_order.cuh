@@ -28,7 +28,9 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
       const int steps_left = tile.steps_left - chunk * Tile::items;
 #pragma unroll
       for (int i = 0; i < Tile::items; ++i) {
-        if (i < steps_left) total = Rule::step(total, typename Rule::Term(elements[i]));
+        if (i < steps_left)
+          total = Rule::step(
+              total, term_at<Rule>(elements[i], tile.first_step() + chunk * Tile::items + i));
       }
     }
     if (tile.is_last()) break;
@@ -55,7 +57,7 @@ __global__ void __launch_bounds__(loop_threads)
     auto total = Rule::identity();
 #pragma unroll 4
     for (u32 step = 0; step < length; ++step) {
-      total = Rule::step(total, typename Rule::Term(stage[start + int(step * inner)]));
+      total = Rule::step(total, term_at<Rule>(stage[start + int(step * inner)], step));
     }
     output[stage.first_slab * inner + sequence] = Rule::template finish<Out>(total, length);
   }
@@ -92,7 +94,7 @@ __global__ void __launch_bounds__(loop_threads,
 #pragma unroll
       for (int k = 0; k < Groups * Size; ++k) {
         auto& total = totals[k / Size][k % Size];
-        total = Rule::step(total, typename Rule::Term(x[i][k / Size][k % Size]));
+        total = Rule::step(total, term_at<Rule>(x[i][k / Size][k % Size], first + i));
       }
     }
   }
@@ -132,7 +134,7 @@ __global__ void reduce_strided(const In* input, Out* output,
     const In* first = input + strided_offset(reduced, last, row);
 #pragma unroll 8
     for (i64 step = 0; step < steps; ++step) {
-      total = Rule::step(total, typename Rule::Term(first[step * stride]));
+      total = Rule::step(total, term_at<Rule>(first[step * stride], row * steps + step));
     }
   }
   output[sequence] = Rule::template finish<Out>(total, reduced.count);

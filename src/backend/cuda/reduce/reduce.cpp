@@ -10,15 +10,6 @@ namespace {
 using ops::ReduceProblem;
 using ops::Role;
 
-bool is_exact(const ReduceProblem& p) {
-  return !is_float(p.type) || !ops::traits_of(p.rule).rounds();
-}
-
-/// Results are clamped to their type, so a bool is not just a byte here.
-std::string result_name(const ReduceProblem& p) {
-  return p.output_type == DType::boolean ? "bool" : element_name(p.output_type);
-}
-
 /// Each run of reduced axes, as what is left once those before it are reduced. The innermost comes
 /// first, or where the order changes no result, the longest, which leaves the fewest totals.
 std::vector<Layout> reduced_runs(const ReduceProblem& p) {
@@ -26,7 +17,7 @@ std::vector<Layout> reduced_runs(const ReduceProblem& p) {
   for (std::size_t axis = p.extents.rank(); axis-- > 0;) {
     if (p.reduced(axis)) axes.push_back(axis);
   }
-  if (is_exact(p)) {
+  if (!ops::rounds(p)) {
     std::ranges::stable_sort(axes, std::greater(),
                              [&](std::size_t axis) { return p.extents[axis]; });
   }
@@ -41,6 +32,11 @@ std::vector<Layout> reduced_runs(const ReduceProblem& p) {
   return runs;
 }
 
+/// A position takes registers beside its element.
+std::int64_t item_bytes(const ReduceProblem& p, std::int64_t element_bytes) {
+  return std::max<std::int64_t>(element_bytes, ops::traits_of(p.rule).gives_positions() ? 8 : 1);
+}
+
 void add_tree_passes(const ReduceProblem& p, Builder& builder) {
   const RuleName rule = rule_name(p, Grouping::tree);
   const TileTuning& tuning = builder.tuning.reduce;
@@ -51,7 +47,8 @@ void add_tree_passes(const ReduceProblem& p, Builder& builder) {
     Layout layout = run;
     do {
       const std::int64_t bytes = is_first ? bytes_of(p.type) : rule.total_bytes;
-      Tile tile = Tile::for_tree(layout, tuning, bytes, Tile::items_for(layout, tuning, bytes));
+      Tile tile = Tile::for_tree(layout, tuning, bytes,
+                                 Tile::items_for(layout, tuning, item_bytes(p, bytes)));
       const Access input =
           is_first ? tile.access(element_name(p.type), bytes, builder.placement.alignment, tuning)
                    : tile.access(rule.type + "::Total", bytes, 16, tuning);
@@ -67,10 +64,10 @@ void add_tree_passes(const ReduceProblem& p, Builder& builder) {
       const Word to =
           is_last ? Word(Role::output)
                   : builder.scratch(layout.outer * layout.length * layout.inner * rule.total_bytes);
-      const std::string name =
-          fmt::format("reduce_tree<{}, {}, {}, {}, {}>",
-                      is_first ? rule.text() : fmt::format("OfTotals<{}>", rule.type), tile.name(),
-                      input.name(), is_last ? result_name(p) : "Unfinished", look_back.levels);
+      const std::string name = fmt::format(
+          "reduce_tree<{}, {}, {}, {}, {}>",
+          is_first ? rule.text() : fmt::format("OfTotals<{}>", rule.type), tile.name(),
+          input.name(), is_last ? result_name(p.output_type) : "Unfinished", look_back.levels);
       builder.launch({"reduce/tree.cuh", name, tile.stage_bytes(input)},
                      tile.blocks_across() * tile.tiles(), tile.threads(),
                      {from, to, tile.extents(tile.tiles()), p.length, look_back.reserve(builder)});
@@ -87,14 +84,14 @@ void add_loop_reduction(const ReduceProblem& p, Builder& builder) {
   const Access input = tile.by_rows(element_name(p.type), bytes, builder.placement.alignment);
   const std::string name =
       fmt::format("reduce_in_order<{}, {}, {}, {}>", rule_name(p, Grouping::loop).text(),
-                  tile.name(), input.name(), result_name(p));
+                  tile.name(), input.name(), result_name(p.output_type));
   builder.launch({"reduce/in_order.cuh", name, tile.stage_bytes(input)}, tile.blocks_across(),
                  tile.threads(), {Role::input, Role::output, tile.extents(1)});
 }
 
 std::string loop_parameters(const ReduceProblem& p) {
   return fmt::format("{}, {}, {}", rule_name(p, Grouping::loop).text(), element_name(p.type),
-                     result_name(p));
+                     result_name(p.output_type));
 }
 
 void add_slab_reduction(const ReduceProblem& p, Builder& builder) {
@@ -146,7 +143,7 @@ struct Reduce {
            (ops::traits_of(problem.rule).combine != ops::Combine::log_add_exp ||
             problem.length <= ops::short_sequence_limit);
   }
-  bool may_loop() const { return must_loop() || is_exact(problem); }
+  bool may_loop() const { return must_loop() || !ops::rounds(problem); }
   bool may_loop_one_run() const { return may_loop() && runs.size() == 1; }
 
   const ReduceProblem& problem;

@@ -11,18 +11,17 @@
 /// As the `Out` of a pass that is not the last.
 struct Unfinished;
 
-/// `count` is the number of terms in each of the whole reduction's sequences.
-template <class Rule, class Tile, class Input, class Out, int Levels>
-__global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
-    reduce_tree(typename Input::Element* input, void* output, const Extents extents, i64 count,
-                const Nodes<typename Rule::Total> nodes) {
+/// Called by the whole block. `count` is the number of terms in each of the whole reduction's
+/// sequences, and `origin` the position of their first.
+template <class Rule, class Input, class Out, int Levels, class Tile>
+__forceinline__ void reduce_tile(const Tile& tile, typename Input::Element* input, void* output,
+                                 i64 count, i64 origin, const Nodes<typename Rule::Total>& nodes) {
   using Term = typename Rule::Term;
   using Total = typename Rule::Total;
   constexpr int items = Tile::items;
   constexpr int lanes = lesser(Tile::chunks, warp_size);
   constexpr int warps = Tile::chunks / lanes;
-  wait_for_previous_kernel();
-  const Tile tile(extents);
+  const Extents& extents = tile.extents;
   const Stage<Tile, Input> stage(tile, input, dynamic_shared_memory());
   int sequence = Tile::own_sequence();
   int chunk = Tile::own_chunk();
@@ -39,7 +38,8 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     Term terms[items];
     stage.read(sequence, chunk, elements);
 #pragma unroll
-    for (int i = 0; i < items; ++i) terms[i] = Term(elements[i]);
+    for (int i = 0; i < items; ++i)
+      terms[i] = term_at<Rule>(elements[i], origin + tile.first_step() + chunk * items + i);
     if (steps_left < items) {
 #pragma unroll
       for (int i = 1; i < items; ++i) terms[i] = i < steps_left ? terms[i] : Rule::neutral();
@@ -87,4 +87,12 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
   } else {
     static_cast<Out*>(output)[offset] = Rule::template finish<Out>(total, count);
   }
+}
+
+template <class Rule, class Tile, class Input, class Out, int Levels>
+__global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
+    reduce_tree(typename Input::Element* input, void* output, const Extents extents, i64 count,
+                const Nodes<typename Rule::Total> nodes) {
+  wait_for_previous_kernel();
+  reduce_tile<Rule, Input, Out, Levels>(Tile(extents), input, output, count, 0, nodes);
 }

@@ -67,6 +67,16 @@ struct ExactSum : BasicRule {
   }
 };
 
+/// A scatter's mean, which ONNX rounds toward negative infinity.
+template <class Integer>
+struct FlooredMean : ExactSum<Integer, TermOf::value, Finish::divide_by_count> {
+  template <class Out>
+  static Out finish(i128 total, i64 count) {
+    return FlooredMean::ExactSum::template finish<Out>(total < 0 ? total - (count - 1) : total,
+                                                       count);
+  }
+};
+
 template <class Integer>
 struct ExactProduct : BasicRule {
   using Term = Integer;

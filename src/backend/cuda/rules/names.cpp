@@ -42,9 +42,10 @@ RuleName float_sum(const ops::RuleTraits& traits, DType type, bool serial) {
   ops::fail_rule(traits.rule);
 }
 
-/// Integers wrap at the width of `output`.
+/// Integers wrap at the width of `output`. `last_wins` is for equal terms, where positions are
+/// given.
 template <class Problem>
-RuleName common_rule(const Problem& p, DType output, Grouping grouping) {
+RuleName common_rule(const Problem& p, DType output, Grouping grouping, bool last_wins = false) {
   const ops::RuleTraits& traits = ops::traits_of(p.rule);
   const bool loop = grouping == Grouping::loop;
   const auto over_words = [&](std::string_view rule) -> RuleName {
@@ -64,6 +65,11 @@ RuleName common_rule(const Problem& p, DType output, Grouping grouping) {
     case Combine::min: return over_terms("Minimum", p.type, 1);
     case Combine::max: return over_terms("Maximum", p.type, 1);
     case Combine::log_add_exp: return over_terms("LogSumExp", p.type, 2);
+    case Combine::argmin:
+    case Combine::argmax:
+      return {fmt::format("BestPosition<{}, {}, {}>", term_name(p.type), traits.seeks_least(),
+                          last_wins),
+              16};
   }
   ops::fail_rule(p.rule);
 }
@@ -75,6 +81,8 @@ std::string element_name(DType type) {
   if (is_float(type)) return type == DType::float32 ? "float" : "double";
   return fmt::format("{}{}", is_signed_integer(type) ? 'i' : 'u', 8 * bytes_of(type));
 }
+
+std::string result_name(DType type) { return type == DType::boolean ? "bool" : element_name(type); }
 
 std::string word_name(std::int64_t bytes) {
   return bytes == 16 ? "Vector<u32, 4>" : fmt::format("u{}", 8 * bytes);
@@ -90,7 +98,7 @@ std::int64_t term_bytes(DType type) { return std::max<std::int64_t>(bytes_of(typ
 std::string RuleName::text() const { return fmt::format("Sized<{}, {}>", type, total_bytes); }
 
 RuleName rule_name(const ops::ScanProblem& p, Grouping grouping) {
-  return common_rule(p, p.output_type, grouping);
+  return common_rule(p, p.output_type, grouping, !p.reverse);
 }
 
 RuleName rule_name(const ops::ReduceProblem& p, Grouping grouping) {
@@ -101,10 +109,12 @@ RuleName rule_name(const ops::ReduceProblem& p, Grouping grouping) {
   if (!is_float(p.type) && traits.combine == Combine::multiply) {
     return {over_terms("ExactProduct", p.type, 1).type, 16};
   }
-  return common_rule(p, p.output_type, grouping);
+  return common_rule(p, p.output_type, grouping, p.select_last);
 }
 
 RuleName rule_name(const ops::ScatterProblem& p, Grouping grouping) {
+  if (p.rule == ops::Rule::mean && !is_float(p.type))
+    return {over_terms("FlooredMean", p.type, 1).type, 16};
   return common_rule(p, p.type, grouping);
 }
 

@@ -11,6 +11,8 @@ namespace upsweep::cuda {
 
 /// The type that stores an element. A bool is a byte.
 std::string element_name(DType type);
+/// The same for results that are clamped to their type, where a bool is not just a byte.
+std::string result_name(DType type);
 /// The unsigned integer of that size, or for 16 bytes, a vector of them.
 std::string word_name(std::int64_t bytes);
 /// The type that arithmetic on an element is done in, and its size.
@@ -35,7 +37,7 @@ RuleName rule_name(const ops::ScatterProblem& problem, Grouping grouping);
 /// Whether the problem's bits are those of the plain loop, and a tree would give others.
 template <class Problem>
 bool needs_loop(const Problem& p) {
-  return p.in_order && is_float(p.type) && ops::traits_of(p.rule).rounds();
+  return p.in_order && ops::rounds(p);
 }
 
 }  // namespace upsweep::cuda

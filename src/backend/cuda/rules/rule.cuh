@@ -25,7 +25,18 @@ struct BasicRule {
   static constexpr bool commutes = true;
   /// A step of LinearScan has two operands.
   static constexpr bool has_coefficient = false;
+  /// Its terms come from `lift(element, position)`.
+  static constexpr bool takes_positions = false;
 };
+
+template <class Rule, class Element>
+typename Rule::Term term_at(Element element, i64 position) {
+  if constexpr (Rule::takes_positions) {
+    return Rule::lift(element, position);
+  } else {
+    return typename Rule::Term(element);
+  }
+}
 
 /// The planner sizes scratch for totals, so it names each rule through this check.
 template <class Rule, int TotalBytes>
@@ -77,6 +88,7 @@ template <class Rule>
 struct OfTotals : Rule {
   using Total = typename Rule::Total;
   using Term = Total;
+  static constexpr bool takes_positions = false;
 
   static Term neutral() { return Rule::identity(); }
   static Total leaf(const Term (&totals)[leaf_size]) {

@@ -56,6 +56,41 @@ using Minimum = Extremum<Value, true>;
 template <class Value>
 using Maximum = Extremum<Value, false>;
 
+/// The position of the least or the greatest term. Of equal ones, that is the `Last` along the
+/// axis, or else the first.
+template <class Value, bool Least, bool Last>
+struct BestPosition : BasicRule {
+  static constexpr bool takes_positions = true;
+  /// The greatest key wins, and then the greatest rank. A rank of 0 stands for no term.
+  struct Total {
+    u64 key;
+    u64 rank;
+  };
+  using Term = Total;
+
+  template <class Element>
+  static Term lift(Element element, i64 position) {
+    // Adding 0 turns -0 into +0.
+    return {Extremum<Value, Least>::key_of(Value(element) + Value(0)),
+            Last ? u64(position) + 1 : ~u64(position)};
+  }
+  static Term neutral() { return {0, 0}; }
+  static Total identity() { return {0, 0}; }
+  static Total step(Total total, Term x) { return combine(total, x); }
+  static Total combine(Total a, Total b) {
+    const bool b_wins = (b.key > a.key) | ((b.key == a.key) & (b.rank > a.rank));
+    return {greater(a.key, b.key), b_wins ? b.rank : a.rank};
+  }
+  static Total leaf(const Term (&x)[leaf_size]) {
+    return pairwise_total<BestPosition, leaf_size>([&](int i) { return x[i]; });
+  }
+
+  template <class Out>
+  static Out finish(Total total, i64) {
+    return Out(Last || total.rank == 0 ? total.rank - 1 : ~total.rank);
+  }
+};
+
 /// The later term replaces the earlier. Elements of any type come as unsigned integers, so that
 /// they keep their bits.
 template <class Word>

@@ -37,6 +37,24 @@ Queue waiting_queue(const CallContext& call) {
   return queue;
 }
 
+/// Scratch, which unlike a tensor's memory can be taken and given back within a graph.
+class TemporaryBuffer final : public Buffer {
+ public:
+  TemporaryBuffer(const Gpu& gpu, std::unique_ptr<Scratch> scratch, std::int64_t bytes)
+      : Buffer(bytes, scratch->address()), gpu_(gpu), scratch_(std::move(scratch)) {}
+  ~TemporaryBuffer() override {
+    try {
+      const ContextScope scope(gpu_);
+      scratch_.reset();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the context took its memory along.
+    }
+  }
+
+ private:
+  const Gpu& gpu_;
+  std::unique_ptr<Scratch> scratch_;
+};
+
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(int index) : gpu_(index) {}
@@ -48,6 +66,12 @@ class CudaBackend final : public Backend {
   std::shared_ptr<Buffer> allocate(std::int64_t bytes, const CallContext& call) override {
     const ContextScope scope(gpu_);
     return OwnedBuffer::make(gpu_, pool_, bytes, guarded_, Queue(call.stream));
+  }
+
+  std::shared_ptr<Buffer> allocate_temporary(std::int64_t bytes, const CallContext& call) override {
+    const ContextScope scope(gpu_);
+    auto scratch = std::make_unique<Scratch>(bytes, pool_, Queue(call.stream), call.scratch);
+    return std::make_shared<TemporaryBuffer>(gpu_, std::move(scratch), bytes);
   }
 
   void write(Buffer& to, const void* from, const CallContext& call) override {
@@ -84,11 +108,10 @@ class CudaBackend final : public Backend {
     if (!queue.capturing) reports_.raise();
     const std::shared_ptr<const LoadedProgram> loaded = launcher_.load(problem, operands);
     using_operands(operands.items, queue,
-                   [&] { launcher_.launch(*loaded, operands, queue, call.scratch); });
+                   [&] { launcher_.launch(*loaded, operands, queue, call); });
     return std::string(loaded->program.variant);
   }
 
-  // A copy of the input would be freed when the call returns, while a graph still needs it.
   bool can_flip_rows() const override { return true; }
 
   void flip_rows(const ops::ScanProblem& problem, const Operand& output,
@@ -98,8 +121,7 @@ class CudaBackend final : public Backend {
     backend::Operands operands;
     operands[ops::Role::output] = output;
     const LoadedProgram loaded = launcher_.load_flip(problem, operands);
-    using_operands(operands.items, queue,
-                   [&] { launcher_.launch(loaded, operands, queue, nullptr); });
+    using_operands(operands.items, queue, [&] { launcher_.launch(loaded, operands, queue); });
   }
 
   std::int64_t scratch_bytes(const ops::Problem& problem) override {
@@ -126,7 +148,7 @@ class CudaBackend final : public Backend {
     const ContextScope scope(gpu_);
     const std::shared_ptr<const LoadedProgram> loaded = launcher_.load(problem, operands);
     return device_seconds(repeats, std::ssize(loaded->functions),
-                          [&] { launcher_.launch(*loaded, operands, Queue(nullptr), nullptr); });
+                          [&] { launcher_.launch(*loaded, operands, Queue(nullptr)); });
   }
 
   std::optional<double> time_copy(Buffer& to, Buffer& from, int repeats) override {
@@ -190,7 +212,7 @@ class CudaBackend final : public Backend {
         {{"runtime/delay.cuh", "delay"}, 1, 1, (repeats * launches + 2) * nanoseconds_to_queue});
     const Event start = make_event(EventFlags::timed);
     const Event end = make_event(EventFlags::timed);
-    launcher_.launch(launcher_.load(std::move(delay)), {}, Queue(nullptr), nullptr);
+    launcher_.launch(launcher_.load(std::move(delay)), {}, Queue(nullptr));
     driver().record_event(start.get(), nullptr);
     for (int i = 0; i < repeats; ++i) work();
     driver().record_event(end.get(), nullptr);
@@ -226,7 +248,7 @@ void print_unreported() {
   for (const auto& [index, gpu] : gpus.by_index) {
     try {
       if (const std::optional<std::string> message = gpu->reports().unreported()) {
-        std::fprintf(stderr, "upsweep: a scatter failed, and its result is wrong: %s\n",
+        std::fprintf(stderr, "upsweep: a call failed, and its result is wrong: %s\n",
                      message->c_str());
       }
     } catch (const Error&) {

@@ -12,6 +12,8 @@ namespace {
 /// The device writes it while the host runs.
 std::atomic_ref<u64> call_of(IndexReport& report) { return std::atomic_ref(report.call); }
 
+u64 number_of(const IndexReport& report) { return report.call & ~(stop_flag | no_negatives_flag); }
+
 }  // namespace
 
 IndexReports::IndexReports(const Gpu& gpu) : gpu_(gpu) {
@@ -34,14 +36,14 @@ std::optional<Error> IndexReports::take() {
   std::optional<IndexReport> first;
   for (IndexReport& report : std::span(reports_, index_report_count)) {
     if (call_of(report) == 0) continue;
-    if (!first || report.call < first->call) first = report;
+    if (!first || number_of(report) < number_of(*first)) first = report;
     call_of(report) = 0;
   }
   if (!first) return std::nullopt;
   const IndexShape& shape = first->shape;
   const std::vector<std::int64_t> extents(shape.extents, shape.extents + shape.rank);
-  return ops::index_error(shape.tuples != 0, Shape(extents), first->position, first->value,
-                          first->extent);
+  return ops::index_error(static_cast<ops::OperatorId>(shape.op), Shape(extents), first->position,
+                          first->value, first->extent, (first->call & no_negatives_flag) == 0);
 }
 
 void IndexReports::raise() {
@@ -55,7 +57,7 @@ void IndexReports::raise() {
 std::optional<std::string> IndexReports::unreported() {
   if (calls_ == 0) return std::nullopt;
   const ContextScope scope(gpu_);
-  driver().synchronize_context();
+  driver().synchronize_context.unchecked();  // It fails if a bad index has stopped the GPU.
   const std::optional<Error> error = take();
   return error ? std::optional<std::string>(error->what()) : std::nullopt;
 }

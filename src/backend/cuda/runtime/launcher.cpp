@@ -77,7 +77,7 @@ LoadedProgram Launcher::load_flip(const ops::ScanProblem& problem,
 }
 
 void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& operands,
-                      const Queue& queue, std::pmr::memory_resource* allocator) {
+                      const Queue& queue, const backend::CallContext& call) {
   const Program& program = loaded.program;
   Workspace* workspace =
       program.node_bytes + program.scratch_bytes > 0 ? workspaces_.of(queue) : nullptr;
@@ -86,7 +86,7 @@ void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& oper
       workspace != nullptr && program.scratch_bytes <= Workspace::scratch_bytes;
   const std::int64_t node_bytes = keeps_nodes ? 0 : program.node_bytes;
   const Scratch more(node_bytes + (keeps_scratch ? 0 : program.scratch_bytes), pool_, queue,
-                     allocator);
+                     call.scratch);
   std::unique_lock<std::mutex> turn;
   if (workspace != nullptr) turn = std::unique_lock(workspace->mutex);
 
@@ -102,7 +102,8 @@ void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& oper
   if (node_bytes > 0) driver().fill(more.address(), 0, node_bytes, queue.stream);
   if (operands[Role::indices].buffer != nullptr) {
     bases.set(Base::reports, reports_.address());
-    bases.set(Base::call, reports_.next_call());
+    bases.set(Base::call, reports_.next_call() | (call.stops_at_bad_index ? stop_flag : 0) |
+                              (call.refuses_negative_indices ? no_negatives_flag : 0));
   }
 
   // Early drivers cannot capture such launches, and a graph's launches cost little anyway.

@@ -29,7 +29,7 @@ class Launcher {
   LoadedProgram load(Program program);
   LoadedProgram load_flip(const ops::ScanProblem& problem, const backend::Operands& operands);
   void launch(const LoadedProgram& loaded, const backend::Operands& operands, const Queue& queue,
-              std::pmr::memory_resource* allocator);
+              const backend::CallContext& call = {});
 
   // No call may be running during these two.
   void tune(std::string_view key, std::string_view value);

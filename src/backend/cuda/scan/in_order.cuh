@@ -7,18 +7,22 @@
 #include "scan/operands.cuh"
 
 template <class Rule, class Operands>
-class ScanLoop {
+class ScanLoop : public Terms<Rule, Operands> {
   using Total = typename Rule::Total;
   using Out = typename Operands::Out;
 
  public:
   void start(const Operands& operands, i64 sequence) {
+    Terms<Rule, Operands>::start(operands, sequence);
     if constexpr (Operands::has_state) {
       state_ = Total(operands.initial_state[sequence]);
     } else {
       state_ = Rule::identity();
     }
   }
+
+  /// Goes on from a state that was reached in another way.
+  void resume(Total state) { state_ = state; }
 
   /// Takes a step, and returns its result.
   Out step(typename Rule::Term term, bool is_first) {
@@ -90,7 +94,7 @@ __global__ void __launch_bounds__(loop_threads)
   const SlabStage<typename Operands::Out> output(extents, group, operands.output,
                                                  memory + output_start);
   input.load();
-  if constexpr (Rule::has_coefficient) coefficient.load();
+  if constexpr (reads_coefficients<Rule, Operands>) coefficient.load();
   wait_for_copies();
   __syncthreads();
 
@@ -101,18 +105,19 @@ __global__ void __launch_bounds__(loop_threads)
     const auto at = [&](bool backwards, int step) {
       return start + (backwards ? length - 1 - step : step) * int(inner);
     };
-    const auto term_at = [&](int step) {
-      const int from = at(Operands::reads_backwards, step);
-      return term_of<Rule>(input[from], [&] { return coefficient[from]; });
-    };
     ScanLoop<Rule, Operands> loop;
     loop.start(operands, input.first_slab * inner + sequence);
+    const auto term_of = [&](int step) {
+      const int from = at(Operands::reads_backwards, step);
+      return loop.term(
+          input[from], [&] { return coefficient[from]; }, operands.position_of(step, length));
+    };
     int step = 0;
     // Results may replace inputs, so the compiler would not move a load above a store by itself.
     for (; step + batch <= length; step += batch) {
       typename Rule::Term terms[batch];
 #pragma unroll
-      for (int i = 0; i < batch; ++i) terms[i] = term_at(step + i);
+      for (int i = 0; i < batch; ++i) terms[i] = term_of(step + i);
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
         output[at(Operands::writes_backwards, step + i)] = loop.step(terms[i], step + i == 0);
@@ -120,7 +125,7 @@ __global__ void __launch_bounds__(loop_threads)
     }
 #pragma unroll 1
     for (; step < length; ++step) {
-      output[at(Operands::writes_backwards, step)] = loop.step(term_at(step), step == 0);
+      output[at(Operands::writes_backwards, step)] = loop.step(term_of(step), step == 0);
     }
     loop.end(operands, input.first_slab * inner + sequence);
   }
@@ -134,7 +139,8 @@ __global__ void __launch_bounds__(loop_threads, 4)
     scan_columns(const Operands operands, const Extents extents) {
   using Ins = Vector<typename Operands::In, Size>;
   using Outs = Vector<typename Operands::Out, Size>;
-  constexpr int batch = Rule::has_coefficient && sizeof(Ins) > 8 ? 4 : lesser(16 / Groups, 8);
+  constexpr int batch =
+      reads_coefficients<Rule, Operands> && sizeof(Ins) > 8 ? 4 : lesser(16 / Groups, 8);
   wait_for_previous_kernel();
   const ThreadColumns<Size, Groups> columns(extents);
   const i64 length = extents.length;
@@ -157,7 +163,7 @@ __global__ void __launch_bounds__(loop_threads, 4)
       columns.for_each([&](int g, i64, i64 start) {
         const i64 from = start + row(Operands::reads_backwards, first + i);
         x[i][g] = *reinterpret_cast<const Ins*>(operands.input + from);
-        if (Rule::has_coefficient)
+        if (reads_coefficients<Rule, Operands>)
           a[i][g] = *reinterpret_cast<const Ins*>(operands.coefficient + from);
       });
     }
@@ -169,8 +175,9 @@ __global__ void __launch_bounds__(loop_threads, 4)
         Outs results;
 #pragma unroll
         for (int c = 0; c < Size; ++c) {
-          results[c] = loops[g][c].step(term_of<Rule>(x[i][g][c], [&] { return a[i][g][c]; }),
-                                        first + i == 0);
+          const auto term = loops[g][c].term(
+              x[i][g][c], [&] { return a[i][g][c]; }, operands.position_of(first + i, length));
+          results[c] = loops[g][c].step(term, first + i == 0);
         }
         const i64 to = start + row(Operands::writes_backwards, first + i);
         *reinterpret_cast<Outs*>(operands.output + to) = results;

@@ -4,7 +4,7 @@
 #include "backend/cuda/common/look_back.hpp"
 #include "backend/cuda/common/loop.hpp"
 #include "backend/cuda/planner.hpp"
-#include "backend/cuda/rules/names.hpp"
+#include "backend/cuda/scan/operands.hpp"
 
 namespace upsweep::cuda {
 namespace {
@@ -19,22 +19,9 @@ struct Scan {
     if (problem.length == 1) return {problem.sequences(), 1, 1};
     return {problem.outer, problem.length, problem.inner};
   }
-  /// What one step counts as in shared memory. A scan that widens stages its input apart, which
-  /// matters only if that is half as wide as the output.
-  std::int64_t step_bytes() const {
-    const std::int64_t in = bytes_of(problem.type);
-    const std::int64_t out = bytes_of(problem.output_type);
-    return inputs() * (problem.type != problem.output_type && 2 * in >= out ? in + out : out);
-  }
-  /// As `ScanOperands` in operands.cuh.
-  std::string operands_name() const {
-    const ScanProblem& p = problem;
-    const int flags = (p.reverse ? scan_reverse : 0) + (p.flip_output ? scan_flip_output : 0) +
-                      (p.exclusive ? scan_exclusive : 0) + (p.has_state ? scan_has_state : 0);
-    return fmt::format("ScanOperands<{}, {}, {}>", element_name(p.type),
-                       element_name(p.output_type), flags);
-  }
-  std::int64_t inputs() const { return problem.rule == Rule::affine ? 2 : 1; }
+  std::int64_t step_bytes() const { return scan_step_bytes(problem); }
+  std::string operands_name() const { return scan_operands_name(problem); }
+  std::int64_t inputs() const { return scan_inputs(problem); }
   /// Whether whole slabs in shared memory can take their results in place.
   bool shares_slabs() const {
     return problem.type == problem.output_type && alignment == 16 && !problem.flip_output;
@@ -46,31 +33,16 @@ struct Scan {
   ScanProblem problem;
   Builder& builder;
   std::int64_t alignment;
-  Arguments operands{Role::input, Role::coefficient, Role::initial_state, Role::output,
-                     Role::final_state};
+  Arguments operands = scan_operands();
   Condition condition{};
-};
-
-/// The template parameters that follow the rule, and the size of `ScanStages` in operands.cuh.
-struct Stages {
-  template <class AccessOf>
-  Stages(const Scan& scan, const Tile& tile, const AccessOf& access_of) {
-    const Access in = access_of(scan.problem.type);
-    const Access out = access_of(scan.problem.output_type);
-    names = fmt::format("{}, {}, {}, {}", tile.name(), scan.operands_name(), in.name(), out.name());
-    bytes = scan.inputs() * tile.stage_bytes(in) + (in == out ? 0 : tile.stage_bytes(out));
-  }
-
-  std::string names;
-  std::int64_t bytes;
 };
 
 void add_loop_scan(const Scan& scan) {
   Builder& builder = scan.builder;
   const Tile tile = Tile::for_loop(scan.layout(), builder.tuning.scan, scan.step_bytes(),
                                    builder.multiprocessors);
-  const Stages stages(scan, tile, [&](DType type) {
-    return tile.by_rows(element_name(type), bytes_of(type), scan.alignment);
+  const ScanStages stages(scan.problem, tile, [&](std::string element, std::int64_t bytes) {
+    return tile.by_rows(std::move(element), bytes, scan.alignment);
   });
   const std::string rule = rule_name(scan.problem, Grouping::loop).text();
   builder.launch(
@@ -107,21 +79,14 @@ void add_column_scan(const Scan& scan) {
                       {scan.operands, scan.layout().extents()});
 }
 
-std::int64_t tree_items(const Scan& scan, const TileTuning& tuning) {
-  const ScanProblem& p = scan.problem;
-  // These rules run their plain loop through each chunk, so its size is part of their bits.
-  if (is_float(p.type) && p.rule != Rule::sum) return p.type == DType::float64 ? 8 : 16;
-  return Tile::items_for(scan.layout(), tuning, scan.step_bytes());
-}
-
 void add_tree_scan(const Scan& scan) {
   Builder& builder = scan.builder;
   const ScanProblem& p = scan.problem;
   const TileTuning& tuning = builder.tuning.scan;
-  const Tile tile =
-      Tile::for_tree(scan.layout(), tuning, bytes_of(p.output_type), tree_items(scan, tuning));
-  const Stages stages(scan, tile, [&](DType type) {
-    return tile.access(element_name(type), bytes_of(type), scan.alignment, tuning);
+  const Tile tile = Tile::for_tree(scan.layout(), tuning, bytes_of(p.output_type),
+                                   scan_items(p, scan.layout(), tuning));
+  const ScanStages stages(p, tile, [&](std::string element, std::int64_t bytes) {
+    return tile.access(std::move(element), bytes, scan.alignment, tuning);
   });
   const RuleName rule = rule_name(p, Grouping::tree);
 
@@ -158,7 +123,7 @@ void add_tree_scan(const Scan& scan) {
   }
 }
 
-bool may_loop(const Scan& scan) { return scan.problem.in_order || !is_float(scan.problem.type); }
+bool may_loop(const Scan& scan) { return scan.problem.in_order || !ops::rounds(scan.problem); }
 
 constexpr backend::Variant<Scan, void (*)(const Scan&)> scan_table[] = {
     {"slabs", "a block holds short sequences whole, and a thread walks through each", add_slab_scan,
@@ -185,7 +150,7 @@ void add_exclusive_sum(Builder& builder, Word values, DType type, std::int64_t c
   add_tree_scan({{.type = type, .output_type = type, .length = count, .exclusive = true},
                  builder,
                  16,
-                 {values, Word(), Word(), values, Word()},
+                 {values, Word(), Word(), values, Word(), Word()},
                  condition});
 }
 

@@ -2,60 +2,10 @@
 
 // A single-pass scan over a binary tree, with decoupled look-back. A thread holds one chunk, and
 // reads and writes each element once.
-//
-// A float sum adds each of the totals to its chunk's left to each item, the smallest block first:
-// that is Sklansky's scan. Other rules fold them into one carry, and run their plain loop from
-// there.
 
 #include "common/grid.cuh"
+#include "scan/chunk.cuh"
 #include "scan/left_totals.cuh"
-#include "scan/operands.cuh"
-
-/// Sklansky's scan. `prefixes[i]` becomes the sum up to item i, or if `Exclusive`, before it.
-template <bool Exclusive, class Float, int Items, class Left>
-void sklansky_scan(const Float (&terms)[Items], const Left& left, Float (&prefixes)[Items]) {
-  Float sums[Items];
-#pragma unroll
-  for (int i = 0; i < Items; ++i) sums[i] = terms[i];
-#pragma unroll
-  for (int size = 1; size < Items; size *= 2) {
-#pragma unroll
-    for (int i = 0; i < Items; ++i) {
-      if (i & size) sums[i] += sums[(i & -size) - 1];
-    }
-  }
-#pragma unroll
-  for (int i = 0; i < Items; ++i) prefixes[i] = i < Exclusive ? Float(-0.0) : sums[i - Exclusive];
-  left.for_each([&](Float total) {
-#pragma unroll
-    for (Float& prefix : prefixes) prefix += total;
-  });
-}
-
-/// Takes a float product through one chunk.
-template <bool Exclusive, class Float, int Items>
-void product_scan(const Float (&terms)[Items], typename ShortProduct<Float>::Total carry,
-                  Float (&results)[Items]) {
-  // Splitting off exponents changes no rounding, so it is needed only if a product strays far.
-  Float product = carry.mantissa;
-  Float least = 1;
-  Float most = 1;
-#pragma unroll
-  for (int i = 0; i < Items; ++i) {
-    const Float before = product;
-    product *= terms[i];
-    least = fmin(least, fabs(product));
-    most = fmax(most, fabs(product));
-    results[i] = scale(Exclusive ? before : product, int(carry.exponent));
-  }
-  if ((least > Float(0x1p-60) || carry.mantissa == 0) && most < Float(0x1p60)) return;
-#pragma unroll
-  for (int i = 0; i < Items; ++i) {
-    const auto before = carry;
-    carry = ShortProduct<Float>::step(carry, terms[i]);
-    results[i] = ShortProduct<Float>::template finish<Float>(Exclusive ? before : carry, 1);
-  }
-}
 
 /// Where `scan_resume` takes up a LinearScan. It starts as zeros, which mean nowhere.
 template <class Float>
@@ -63,41 +13,6 @@ struct ResumePoint {
   i64 steps_left;
   Float state;
 };
-
-/// Takes a LinearScan through one chunk, and returns how many steps it did before the sequence's
-/// first step out of range, or -1 if that lies in an earlier chunk. Later results are their own
-/// `b`, so that a scan in place still has it. `state` is the initial state, and becomes the last
-/// one.
-template <class Float, int Items, class Left>
-int affine_scan(const AffineMap<Float> (&terms)[Items], const Left& left, AffineMap<Float> own,
-                bool is_first, Float& state, Float (&results)[Items]) {
-  using Rule = Affine<Float>;
-  const AffineMap<Float> before = left.fold();
-  // The chunk ends on the very state that the next one starts from, which may resume there.
-  const Float last = Rule::apply(left.fold(own), state);
-  bool in_range = Rule::in_range(state) && !is_nan(before.a);
-  int done = in_range || is_first ? 0 : -1;
-  if (!is_first) state = Rule::apply(before, state);
-#pragma unroll
-  for (int i = 0; i < Items; ++i) {
-    in_range = in_range && Rule::in_range(terms[i]);
-    if (in_range) {
-      state = i == Items - 1 ? last : Rule::Loop::step(state, terms[i]);
-      ++done;
-    }
-    results[i] = in_range ? state : terms[i].b;
-  }
-  return done;
-}
-
-/// `values[index]`, by selects: an index that is not a constant would move the array to memory.
-template <class T, int Count>
-T pick(const T (&values)[Count], int index) {
-  T value = values[0];
-#pragma unroll
-  for (int i = 1; i < Count; ++i) value = i == index ? values[i] : value;
-  return value;
-}
 
 /// Brings into the L2 cache what the tile `ahead` further along will read. A tile must wait for the
 /// slowest load of those before it, and loads from the cache are never slow.
@@ -132,19 +47,15 @@ inline Assignment assignment_of(u32 lead) {
                                  : Assignment{pair + lead, Task::total};
 }
 
-template <class Rule, class Tile, class Operands, class Input, class Output, int Levels>
-__global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
-    scan_tree(const Operands operands, const Extents extents,
-              const Nodes<typename Rule::Total> nodes, i64 tiles_ahead, i64 lead,
-              void* resume_points, const Condition condition) {
+/// Called by the whole block.
+template <class Rule, class Input, class Output, int Levels, class Tile, class Operands>
+__forceinline__ void scan_tile(const Operands& operands, const Tile& tile,
+                               const Nodes<typename Rule::Total>& nodes, Task task, i64 tiles_ahead,
+                               void* resume_points) {
   using Term = typename Rule::Term;
   using Total = typename Rule::Total;
   using Out = typename Operands::Out;
   constexpr int items = Tile::items;
-  wait_for_previous_kernel();
-  if (!condition.holds()) return;
-  const auto [number, task] = assignment_of(Levels > 0 ? u32(lead) : 0);
-  const Tile tile(extents, number);
   const ScanStages<Rule, Tile, Operands, Input, Output> stages(tile, operands);
   const int sequence = Tile::own_sequence();
   const int chunk = Tile::own_chunk();
@@ -157,7 +68,7 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
   stages.start_load();
   if constexpr (Levels > 0) {
     prefetch_tile<Tile, Operands>(tile, tiles_ahead, operands.input);
-    if (Rule::has_coefficient)
+    if (reads_coefficients<Rule, Operands>)
       prefetch_tile<Tile, Operands>(tile, tiles_ahead, operands.coefficient);
   }
   if (Operands::has_state && chunk == 0 && tile.holds(sequence)) {
@@ -176,47 +87,16 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
   if constexpr (Levels > 0 && decltype(stages)::keeps_input) stages.read(sequence, chunk, terms);
 
   Out results[items];
-  bool has_final_state = Operands::has_state && tile.is_last();
-  if constexpr (is_same<Rule, FloatSum<Term>>) {
-    Term prefixes[items];
-    sklansky_scan<Operands::exclusive>(terms, left, prefixes);
-    if (Operands::exclusive && is_first) prefixes[0] = 0;
-#pragma unroll
-    for (int i = 0; i < items; ++i) {
-      if constexpr (Operands::has_state) prefixes[i] += Term(initial_states[sequence]);
-      results[i] = Out(prefixes[i]);
-    }
-  } else if constexpr (Rule::has_coefficient) {
-    using Float = decltype(Term::a);
-    Float state = Float(initial_states[sequence]);
-    Float states[items];
-    const int done = affine_scan(terms, left, own, is_first, state, states);
-    has_final_state = has_final_state && done >= steps_left;
-    if (done >= 0 && done < lesser(steps_left, items)) {
-      const i64 step = tile.first_step() + chunk * items + done;
-      static_cast<ResumePoint<Float>*>(resume_points)[tile.offset_of(sequence)] = {
-          extents.length - step, state};
-    }
-#pragma unroll
-    for (int i = 0; i < items; ++i) results[i] = Out(states[i]);
-  } else if constexpr (is_float<Term>) {
-#pragma unroll
-    for (int i = 0; i < items; ++i) terms[i] = i < steps_left ? terms[i] : 1;
-    Term products[items];
-    product_scan<Operands::exclusive>(terms, Rule::shortened(left.fold()), products);
-#pragma unroll
-    for (int i = 0; i < items; ++i) results[i] = Out(products[i]);
-  } else {
-    Total state = left.fold();
-    if constexpr (Operands::has_state) state = Rule::step(state, Term(initial_states[sequence]));
-#pragma unroll
-    for (int i = 0; i < items; ++i) {
-      const Total before = state;
-      state = Rule::step(state, terms[i]);
-      results[i] = Out(Operands::exclusive ? before : state);
-    }
-  }
+  const bool in_range = scan_chunk<Rule, Operands>(
+      terms, left, own, is_first, steps_left, [&] { return initial_states[sequence]; },
+      [&](int done, auto state) {
+        const i64 step = tile.first_step() + chunk * items + done;
+        static_cast<ResumePoint<decltype(state)>*>(resume_points)[tile.offset_of(sequence)] = {
+            tile.extents.length - step, state};
+      },
+      results);
 
+  const bool has_final_state = Operands::has_state && tile.is_last() && in_range;
   if (has_final_state && steps_left > 0 && steps_left <= items) {
     operands.final_state[tile.offset_of(sequence)] = pick(results, steps_left - 1);
   }
@@ -224,17 +104,26 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
   stages.store();
 }
 
-/// Finishes the LinearScans that left the range, by the plain loop, with a thread for each
-/// sequence. `scan_tree` has put each remaining step's `b` in the place of its result.
+template <class Rule, class Tile, class Operands, class Input, class Output, int Levels>
+__global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
+    scan_tree(const Operands operands, const Extents extents,
+              const Nodes<typename Rule::Total> nodes, i64 tiles_ahead, i64 lead,
+              void* resume_points, const Condition condition) {
+  wait_for_previous_kernel();
+  if (!condition.holds()) return;
+  const auto [number, task] = assignment_of(Levels > 0 ? u32(lead) : 0);
+  scan_tile<Rule, Input, Output, Levels>(operands, Tile(extents, number), nodes, task, tiles_ahead,
+                                         resume_points);
+}
+
+/// Finishes a LinearScan that left the range, by the plain loop. `scan_tile` has put each remaining
+/// step's `b` in the place of its result.
 template <class Float, class Operands>
-__global__ void scan_resume(const Operands operands, const Extents extents,
-                            const ResumePoint<Float>* points) {
+__forceinline__ void resume(const Operands& operands, const Extents& extents, i64 sequence,
+                            ResumePoint<Float> point) {
   using Out = typename Operands::Out;
   constexpr int batch = 16;
-  wait_for_previous_kernel();
-  const i64 sequence = i64(blockIdx.x) * blockDim.x + threadIdx.x;
-  if (sequence >= extents.outer * extents.inner) return;
-  auto [steps_left, state] = points[sequence];
+  auto [steps_left, state] = point;
   if (steps_left == 0) return;
 
   const i64 length = extents.length;
@@ -247,7 +136,9 @@ __global__ void scan_resume(const Operands operands, const Extents extents,
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
       const i64 step = lesser(first + i, length - 1);
-      terms[i] = {Float(operands.coefficient[offset(Operands::reads_backwards, step)]),
+      terms[i] = {Float(operands.coefficient[Operands::constant_coefficient
+                                                 ? sequence
+                                                 : offset(Operands::reads_backwards, step)]),
                   Float(operands.output[offset(Operands::writes_backwards, step)])};
     }
 #pragma unroll
@@ -258,4 +149,14 @@ __global__ void scan_resume(const Operands operands, const Extents extents,
     }
   }
   operands.final_state[sequence] = Out(state);
+}
+
+/// With a thread for each sequence.
+template <class Float, class Operands>
+__global__ void scan_resume(const Operands operands, const Extents extents,
+                            const ResumePoint<Float>* points) {
+  wait_for_previous_kernel();
+  const i64 sequence = i64(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (sequence < extents.outer * extents.inner)
+    resume(operands, extents, sequence, points[sequence]);
 }

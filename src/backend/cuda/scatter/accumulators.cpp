@@ -22,7 +22,7 @@ std::int64_t fixed_point_words(DType type, std::int64_t terms) {
 }  // namespace
 
 bool has_accumulator(const ops::ScatterProblem& p) {
-  if (p.rule == ops::Rule::product || needs_loop(p)) return false;
+  if (p.rule == ops::Rule::product || p.rule == ops::Rule::mean || needs_loop(p)) return false;
   constexpr std::int64_t most_words = 4;
   return !is_float_sum(p) || fixed_point_words(p.type, p.length()) <= most_words;
 }
@@ -56,6 +56,8 @@ Accumulator::Accumulator(const Scatter& scatter, std::int64_t most_terms, std::i
       bytes = 8;
       return;
     case Combine::multiply:
+    case Combine::argmin:
+    case Combine::argmax:
     case Combine::affine:
     case Combine::log_add_exp: break;
   }

@@ -48,7 +48,7 @@ Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Un
     layout.add(extent_product(of.data, axis + 1, rank));
   }
   layout.add(padded(of.tuple_extents, std::max<std::size_t>(tuple_size, 1)));
-  const Arguments index_shape{std::int64_t{of.tuples},
+  const Arguments index_shape{static_cast<std::int64_t>(of.op),
                               static_cast<std::int64_t>(of.index_shape.rank()),
                               padded(of.index_shape, max_rank)};
   arguments = {Role::indices, unit_indices,     status, Base::reports,

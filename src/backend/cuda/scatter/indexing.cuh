@@ -4,7 +4,7 @@
 // of a scatter notes the first bad one in the status, and the last reports it to the host. A
 // scatter in place then leaves its data as it was.
 
-#include "common/grid.cuh"
+#include "common/index_report.cuh"
 #include "common/warp.cuh"
 #include "rules/rules.cuh"
 
@@ -115,22 +115,9 @@ struct Indexing {
   /// `failed`, for the last kernel, which also tells the host.
   bool report_failure() const {
     if (!failed()) return false;
-    // A report that is still there has not been thrown yet, so this failure would be noticed too.
-    volatile IndexReport& report = reports[call % index_report_count];
-    if (is_first_thread() && report.call == 0) {
-      const i64 position = i64(~status->bad_position);
-      report.position = position;
-      report.value = indices[position];
-      report.extent = extent_at(position);
-      report.shape.tuples = shape.tuples;
-      report.shape.rank = shape.rank;
-#pragma unroll 1
-      for (int axis = 0; axis < shape.rank; ++axis) {
-        report.shape.extents[axis] = shape.extents[axis];
-      }
-      __threadfence_system();
-      report.call = call;
-    }
+    reporter.report(
+        status->bad_position, shape, [&](i64 at) { return indices[at]; },
+        [&](i64 at) { return extent_at(at); });
     return true;
   }
 
@@ -144,17 +131,17 @@ struct Indexing {
   /// One for each position: `indices`, or the first of each of their rows.
   const Index* unit_indices;
   ScatterStatus* status;
-  IndexReport* reports;
-  u64 call;
+  Reporter reporter;
   Condition condition;
   ScatterLayout<Rank, TupleSize> layout;
   IndexShape shape;
 
  private:
-  static Offset normalized(Index index, i64 extent) {
+  Offset normalized(Index index, i64 extent) const {
     // Offsets of 32 bits are for extents below 2^31.
     using Signed = Conditional<sizeof(Index) == 4 && sizeof(Offset) == 4, i32, i64>;
-    const auto from_start = Bits<Signed>(index < 0 ? index + Signed(extent) : Signed(index));
+    const auto from_start =
+        Bits<Signed>(index < 0 ? index + Signed(reporter.wrap(extent)) : Signed(index));
     return from_start < Bits<Signed>(extent) ? Offset(from_start) : invalid;
   }
 

@@ -41,7 +41,8 @@ struct PrivateTables {
 bool fits_private_tables(const Scatter& scatter) {
   const ops::ScatterProblem& p = scatter.problem;
   // A long chain of additions needs totals that are wider than its terms.
-  if (p.rule == ops::Rule::last || needs_loop(p) || (is_float_sum(p) && p.type == DType::float64)) {
+  if (p.rule == ops::Rule::last || p.rule == ops::Rule::mean || needs_loop(p) ||
+      (is_float_sum(p) && p.type == DType::float64)) {
     return false;
   }
   return scatter.destinations == p.outer() * p.data[p.axis] * p.inner() &&

@@ -231,6 +231,7 @@ typename Rows::Elements fold_run(const Runs<Offset>& runs, const Rows& rows, Run
   if constexpr (How == Fold::last) {
     return rows.updates[records[run.end - 1].position * rows.vectors + column];
   } else {
+    const i64 terms = i64(run.end - run.begin) + 1;
     typename Rows::Totals totals;
     if constexpr (How == Fold::in_order) {
 #pragma unroll
@@ -252,7 +253,7 @@ typename Rows::Elements fold_run(const Runs<Offset>& runs, const Rows& rows, Run
     }
 #pragma unroll
     for (int c = 0; c < Rows::size; ++c) {
-      elements[c] = Rule::template finish<typename Rows::T>(totals[c], 1);
+      elements[c] = Rule::template finish<typename Rows::T>(totals[c], terms);
     }
     return elements;
   }

@@ -110,7 +110,7 @@ class NativeBackend final : public Backend {
     Program& program = launcher_.program_for(problem, operands, target_);
     std::shared_ptr<IndexCheck> check;
     if (program.plan().has_status) {
-      check = check_log_.prepare(std::get<ops::ScatterProblem>(problem), target_.chunk_bytes(),
+      check = check_log_.prepare(problem, target_.chunk_bytes(),
                                  encoder ? encoder->recorded.shared_from_this() : nullptr);
     }
     launcher_.launch(program, operands, encoder, check ? check->slot() : Slice{});

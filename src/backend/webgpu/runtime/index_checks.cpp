@@ -73,11 +73,11 @@ void IndexChecks::raise(Transfers& transfers) {
   if (links_.empty()) return;
   IndexCheck& check = *links_.front().check;
   if (check.pending)
-    fail_argument("a scatter was recorded, but its encoder has not been submitted");
+    fail_argument("a call with indices was recorded, but its encoder has not been submitted");
   report(check);
 }
 
-std::shared_ptr<IndexCheck> IndexCheckLog::prepare(const ops::ScatterProblem& problem,
+std::shared_ptr<IndexCheck> IndexCheckLog::prepare(const ops::Problem& problem,
                                                    std::int64_t chunk_bytes,
                                                    const std::shared_ptr<const void>& recording) {
   if (!slots_ || used_bytes_ == slot_count * slot_bytes) {
@@ -92,7 +92,8 @@ std::shared_ptr<IndexCheck> IndexCheckLog::prepare(const ops::ScatterProblem& pr
     used_bytes_ = 0;
   }
   auto check = std::make_shared<IndexCheck>(IndexCheck{
-      problem, chunk_bytes / bytes_of(problem.index_type), slots_, used_bytes_, recording});
+      problem, chunk_bytes / bytes_of(ops::operand_sizes(problem)[ops::Role::indices].type), slots_,
+      used_bytes_, recording});
   used_bytes_ += slot_bytes;
   if (recording)
     transfers_.upload(std::array{check->slot()}, reinterpret_cast<const std::byte*>(&not_run));

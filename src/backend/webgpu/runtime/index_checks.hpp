@@ -1,7 +1,8 @@
 #pragma once
 
-// A scatter checks its indices on the device, and leaves a status there. Reading that would make
-// the call wait, so it is put off until a result is read or the device is synchronized.
+// A scatter checks its indices on the device, as a call on segments does its offsets, and leaves a
+// status there. Reading that would make the call wait, so it is put off until a result is read or
+// the device is synchronized.
 
 #include <cstdint>
 #include <memory>
@@ -14,7 +15,7 @@ namespace upsweep::webgpu {
 
 /// One scatter's status.
 struct IndexCheck {
-  ops::ScatterProblem problem;
+  ops::Problem problem;
   std::int64_t chunk_elements;
   std::shared_ptr<const Buffer> pending;  ///< Holds the status; null once it has been read.
   std::int64_t offset;
@@ -63,7 +64,7 @@ class IndexCheckLog {
   IndexCheckLog(BufferPool& pool, Transfers& transfers) : pool_(pool), transfers_(transfers) {}
 
   /// A check with a free slot. When the slots run out, this waits once for the device.
-  std::shared_ptr<IndexCheck> prepare(const ops::ScatterProblem& problem, std::int64_t chunk_bytes,
+  std::shared_ptr<IndexCheck> prepare(const ops::Problem& problem, std::int64_t chunk_bytes,
                                       const std::shared_ptr<const void>& recording);
   /// Call it once the scatter is queued.
   void add(std::shared_ptr<IndexCheck> check) { checks_.push_back(std::move(check)); }

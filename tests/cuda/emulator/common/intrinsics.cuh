@@ -11,6 +11,7 @@ using namespace upsweep::cuda;
 static const emulator::Runtime* runtime;
 
 // NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names.
+#define __forceinline__ inline
 #define __global__
 #define __grid_constant__
 #define __launch_bounds__(...)
@@ -25,6 +26,7 @@ inline void __syncthreads() { runtime->synchronize_block(false); }
 inline int __syncthreads_or(bool vote) { return runtime->synchronize_block(vote); }
 inline void __syncwarp() { runtime->exchange(0); }
 inline void __threadfence_system() {}
+inline void __trap() { __builtin_abort(); }
 
 inline u32 __shfl_xor_sync(u32, u32 value, int distance) {
   const u32 lane = threadIdx.x % warp_size;

@@ -21,7 +21,6 @@ struct Range {
 Range overlap(const Range& a, const Range& b);
 
 using Box = std::vector<Range>;
-using Strides = std::vector<std::int64_t>;
 /// One flag for each axis.
 using Axes = std::vector<bool>;
 

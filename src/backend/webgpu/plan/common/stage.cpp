@@ -40,6 +40,10 @@ std::int64_t short_threads(const Builder& builder) {
   return builder.threads(builder.tuning.common.short_threads);
 }
 
+void bind_constants(DispatchBuilder& dispatch, const BufferRef& first, std::int64_t sequences) {
+  dispatch.tensor("constants", first, 1, BindingAccess::read).param("last_channel", sequences - 1);
+}
+
 std::vector<std::string> SharedOperands::inputs() const {
   if (coefficient) return {"input", "coefficient"};
   return {"input"};

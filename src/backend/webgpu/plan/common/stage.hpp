@@ -11,6 +11,9 @@
 
 namespace upsweep::plan {
 
+/// For shaders/common/item.wgsl: one coefficient for each of so many sequences.
+void bind_constants(DispatchBuilder& dispatch, const BufferRef& first, std::int64_t sequences);
+
 struct SharedOperands {
   BufferRef input;
   std::optional<BufferRef> coefficient{};

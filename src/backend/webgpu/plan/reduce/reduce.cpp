@@ -123,6 +123,8 @@ T identity_of(const ops::RuleTraits& rule, bool is_bool) {
     case ops::Combine::max:
     case ops::Combine::log_add_exp:
       return Limits::has_infinity ? T(-Limits::infinity()) : Limits::lowest();
+    case ops::Combine::argmin:
+    case ops::Combine::argmax: return T(-1);
     case ops::Combine::affine:
     case ops::Combine::replace: break;
   }
@@ -139,16 +141,6 @@ T empty_result(const ops::RuleTraits& rule, bool is_bool) {
     case ops::Finish::logarithm: return T(-std::numeric_limits<T>::infinity());
   }
   ops::fail_rule(rule.rule);
-}
-
-/// Eight bytes of an output whose sequences are empty.
-std::uint64_t empty_pattern(const ops::ReduceProblem& p) {
-  return visit_dtype(p.output_type, [&]<class T>(T) {
-    const auto value = empty_result<Widened<T>>(ops::traits_of(p.rule), p.type == DType::boolean);
-    std::array<T, 8 / sizeof(T)> pattern;
-    pattern.fill(T(value));
-    return std::bit_cast<std::uint64_t>(pattern);
-  });
 }
 
 /// The box's axes without those of extent 1. Kept ones are merged where they are contiguous, but
@@ -172,8 +164,17 @@ std::vector<ReduceAxis> axes_of(const Box& box, const Strides& strides, const Ax
 
 }  // namespace
 
+std::uint64_t empty_pattern(const ops::ReduceProblem& p) {
+  return visit_dtype(p.output_type, [&]<class T>(T) {
+    const auto value = empty_result<Widened<T>>(ops::traits_of(p.rule), p.type == DType::boolean);
+    std::array<T, 8 / sizeof(T)> pattern;
+    pattern.fill(T(value));
+    return std::bit_cast<std::uint64_t>(pattern);
+  });
+}
+
 void plan_family(Builder& builder, const ops::ReduceProblem& p) {
-  const Accumulator accumulator = accumulator_for(p);
+  Accumulator accumulator = accumulator_for(p);
   if (p.size() == 0) return fill_output(builder, empty_pattern(p));
 
   const Box whole =
@@ -208,6 +209,7 @@ void plan_family(Builder& builder, const ops::ReduceProblem& p) {
       carry.out = stack ? CarryRef{CarryRef::Kind::carries, stack->pushed}
                         : carries_of(builder, accumulator, piece);
     }
+    accumulator.first_position = piece.step;
     const ReduceJob job{builder,
                         accumulator,
                         builder.at(Role::input, input.position(piece.box)),

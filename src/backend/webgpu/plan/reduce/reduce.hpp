@@ -26,6 +26,9 @@ struct ReduceJob {
   bool contiguous() const { return is_contiguous(axes); }
 };
 
+/// Eight bytes of an output whose sequences are empty.
+std::uint64_t empty_pattern(const ops::ReduceProblem& p);
+
 void emit_walk(const ReduceJob& job);
 
 bool fits_contiguous_tiles(const ReduceJob& job);

@@ -47,6 +47,8 @@ std::string combine_name(const ops::RuleTraits& rule) {
     case Combine::min: return "min";
     case Combine::max: return "max";
     case Combine::log_add_exp: return "log_add_exp";
+    case Combine::argmin: return "argmin";
+    case Combine::argmax: return "argmax";
   }
   ops::fail_rule(rule.rule);
 }
@@ -98,6 +100,8 @@ Accumulator float_accumulator(Accumulator a, std::int64_t length) {
     case Combine::min:
     case Combine::max: return sized(a, "rules/extremum", 1);
     case Combine::replace: return sized(a, "rules/wrapping", element_words(a.type));
+    case Combine::argmin:
+    case Combine::argmax: break;
   }
   ops::fail_rule(a.rule.rule);
 }
@@ -121,9 +125,19 @@ Accumulator integer_accumulator(Accumulator a, std::optional<std::int64_t> clamp
     case Combine::max: return sized(a, "rules/extremum", words);
     case Combine::replace: return sized(a, "rules/wrapping", words);
     case Combine::affine:
+    case Combine::argmin:
+    case Combine::argmax:
     case Combine::log_add_exp: break;
   }
   ops::fail_rule(a.rule.rule);
+}
+
+/// For the rules that hold a position or a count in one word.
+void check_countable(std::int64_t length) {
+  if (length >= UINT32_MAX) {
+    fail(ErrorCode::unsupported, "on WebGPU, this takes an axis of under {} elements, not {}",
+         UINT32_MAX, length);
+  }
 }
 
 Accumulator rule_accumulator(ops::Rule rule, DType type, DType output_type, Grouping grouping,
@@ -137,6 +151,10 @@ Accumulator rule_accumulator(ops::Rule rule, DType type, DType output_type, Grou
                       .count = reduced_length.value_or(0)};
   if (type == DType::float64 && !a.replaces()) {
     fail(ErrorCode::unsupported, "WebGPU has no float64 arithmetic: use the CPU, or float32");
+  }
+  if (a.rule.gives_positions()) {
+    check_countable(length);
+    return sized(a, "rules/position", 2 * element_words(type));
   }
   Accumulator made =
       is_float(type) ? float_accumulator(a, length) : integer_accumulator(a, reduced_length);
@@ -160,21 +178,35 @@ Grouping grouping_of(const Problem& p) {
 }  // namespace
 
 Accumulator accumulator_for(const ops::ScanProblem& p) {
-  return rule_accumulator(p.rule, p.type, p.output_type, grouping_of(p), p.length);
+  Accumulator made = rule_accumulator(p.rule, p.type, p.output_type, grouping_of(p), p.length);
+  made.first_position = p.reverse ? p.length - 1 : 0;
+  made.descends = p.reverse;
+  made.highest_wins = !p.reverse;
+  return made;
 }
 
 Accumulator accumulator_for(const ops::ReduceProblem& p) {
-  return rule_accumulator(p.rule, p.type, p.output_type, grouping_of(p), p.length, true);
+  Accumulator made =
+      rule_accumulator(p.rule, p.type, p.output_type, grouping_of(p), p.length, true);
+  made.highest_wins = p.select_last;
+  return made;
 }
 
 Accumulator accumulator_for(const ops::ScatterProblem& p) {
   const Grouping unless_serial = p.in_order ? Grouping::in_order : Grouping::free;
-  return rule_accumulator(p.rule, p.type, p.type, p.serial ? Grouping::serial : unless_serial);
+  Accumulator made =
+      rule_accumulator(p.rule, p.type, p.type, p.serial ? Grouping::serial : unless_serial);
+  if (p.rule != ops::Rule::mean) return made;
+  check_countable(p.length());
+  made.rounds = made.own_count = true;
+  return sized(made, "rules/counted_mean", 4);
 }
 
 Accumulator moving_accumulator(DType type, DType output_type) {
   return rule_accumulator(ops::Rule::last, type, output_type, Grouping::serial);
 }
+
+std::string Accumulator::acc_type() const { return vector_type(acc_words); }
 
 void Accumulator::apply(DispatchBuilder& dispatch, std::int64_t width, const Target& target) const {
   // Replacement only moves bits, so it leaves them as they are stored.
@@ -200,8 +232,11 @@ void Accumulator::apply(DispatchBuilder& dispatch, std::int64_t width, const Tar
       .define("keeps_scaled_sum", sums_floats() && acc_words == 2)
       .define("splits_exponent", splits_exponent)
       .define("has_advance", has_advance)
+      .define("gives_positions", rule.gives_positions())
+      .define("counts_items", counts_items())
+      .define("own_count", own_count)
       .define("compensated", carry_words > acc_words)
-      .define("acc", vector_type(acc_words))
+      .define("acc", acc_type())
       .define("acc_words", acc_words)
       .define("carry", vector_type(carry_words))
       .define("width", width)
@@ -210,7 +245,12 @@ void Accumulator::apply(DispatchBuilder& dispatch, std::int64_t width, const Tar
       .define("keeps_specials", target.arithmetic.keeps_specials)
       .define("fuses", target.arithmetic.fuses)
       .define("converts_halves", target.arithmetic.converts_halves);
-  if (rule.finish == Finish::divide_by_count) {
+  if (rule.gives_positions()) {
+    dispatch.param("first_position", first_position)
+        .param("position_stride", descends ? -1 : 1)
+        .define("highest_wins", highest_wins);
+  }
+  if (rule.finish == Finish::divide_by_count && !own_count) {
     const auto divisor = static_cast<float>(count);
     dispatch.wide_param("count", count)
         .param("divisor", std::bit_cast<std::uint32_t>(divisor))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "backend/webgpu/plan/builder.hpp"
@@ -36,12 +37,22 @@ struct Accumulator {
   std::int64_t acc_words = 1;
   /// The words of a running total. They are more than `acc_words` where it is compensated.
   std::int64_t carry_words = 1;
-  /// What a mean divides by.
+  /// What a mean divides by. With `own_count`, each thread finds that out.
   std::int64_t count = 0;
+  bool own_count = false;
+  /// For a rule that gives positions: that of a dispatch's first step, whether later steps have
+  /// lower ones, and whether the highest wins among equal items.
+  std::int64_t first_position = 0;
+  bool descends = false;
+  bool highest_wins = false;
 
   std::int64_t acc_bytes() const { return 4 * acc_words; }
+  /// The WGSL type of a partial result.
+  std::string acc_type() const;
   /// Its partial result holds a float sum, whose additions must be made in the one order.
   bool sums_floats() const { return file == "rules/float_sum"; }
+  /// Its partial result counts its items, so that none can be added as padding.
+  bool counts_items() const { return file == "rules/counted_mean"; }
   /// Only the last item counts.
   bool replaces() const { return rule.combine == ops::Combine::replace; }
 

@@ -59,7 +59,8 @@ constexpr Variant<ScanJob> scan_methods[] = {
     {"short_rows", "sequences are folded in order, and whole slabs fit in workgroup memory",
      emit_short,
      [](const ScanJob& job) {
-       return in_order(job) && job.contiguous() && short_sequences(job).fit(job.builder);
+       return in_order(job) && !job.accumulator.rule.gives_positions() && job.contiguous() &&
+              short_sequences(job).fit(job.builder);
      },
      suits_stage},
     {"in_order", "the order is serial or the sequences are short, so a thread walks each sequence",
@@ -94,7 +95,7 @@ void emit_final_state(Builder& builder, const ops::ScanProblem& p) {
   }
 }
 
-void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Accumulator& accumulator) {
+void emit_pieces(Builder& builder, const ops::ScanProblem& p, Accumulator accumulator) {
   const Box whole = whole_box({p.outer, p.length, p.inner});
   const Layout input = layout_of(builder, Role::input, dense_strides(whole));
   Layout output = layout_of(builder, Role::output, input.strides);
@@ -120,9 +121,16 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Accumulator&
     const std::int64_t flipped = p.flip_output ? (box[1].extent - 1) * p.inner : 0;
     SharedOperands operands{.input = builder.at(Role::input, input.position(box)),
                             .output = builder.at(Role::output, output.position(box) - flipped),
-                            .value_bytes = accumulator.value_bytes};
-    if (accumulator.rule.combine == ops::Combine::affine)
+                            .value_bytes = accumulator.rule.gives_positions()
+                                               ? accumulator.acc_bytes()
+                                               : accumulator.value_bytes};
+    std::optional<BufferRef> constants;
+    if (p.constant_coefficient) {
+      constants = builder.at(Role::coefficient, state.position(box));
+    } else if (p.rule == ops::Rule::affine) {
       operands.coefficient = builder.at(Role::coefficient, input.position(box));
+    }
+    accumulator.first_position = p.reverse ? p.length - 1 - piece.step : piece.step;
 
     CarryInOut carry;
     if (!piece.first && !is_tree) {
@@ -138,6 +146,7 @@ void emit_pieces(Builder& builder, const ops::ScanProblem& p, const Accumulator&
                       .piece = piece,
                       .operands = operands,
                       .carry = carry,
+                      .constants = constants,
                       .stack = carry_stack_of(builder, accumulator, folding, piece),
                       .outer = box[0].extent,
                       .length = box[1].extent,
@@ -167,6 +176,7 @@ DispatchBuilder ScanJob::dispatch(std::string_view kernel, std::int64_t threads,
                                   std::int64_t width) const {
   DispatchBuilder made = builder.dispatch(kernel, threads);
   accumulator.apply(made, width, builder.target);
+  if (constants) bind_constants(made, *constants, piece.sequences);
   made.define("exclusive", problem.exclusive).param("inner", inner);
   return made;
 }

@@ -26,6 +26,8 @@ struct ScanJob {
   SharedOperands operands;
   /// A tree's pieces all start from the initial state, and carry the rest in `stack`.
   CarryInOut carry;
+  /// A coefficient that is constant along each sequence.
+  std::optional<BufferRef> constants;
   std::optional<CarryStack> stack;
   std::int64_t outer;
   std::int64_t length;

@@ -60,6 +60,7 @@ void emit_resume(const ScanJob& job) {
   for (std::int64_t step = 0; step < job.length; step += steps) {
     DispatchBuilder dispatch = job.builder.dispatch("scan/resume", 64);
     plain_loop.apply(dispatch, 1, job.builder.target);
+    if (job.constants) bind_constants(dispatch, *job.constants, job.piece.sequences);
     job.bind(dispatch, Strided{}, items);
     bind_resumes(dispatch, job);
     dispatch.param("inner", job.inner)

@@ -83,7 +83,9 @@ constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
     {"direct",
      "no two updates can meet, so each is applied on its own",
      {emit_matches},
-     [](const ScatterJob& job) { return job.problem.unique || job.problem.length() == 1; },
+     [](const ScatterJob& job) {
+       return (job.problem.unique || job.problem.length() == 1) && !job.accumulator.counts_items();
+     },
      has_few_buffers},
     {"slabs",
      "slabs are many, so each workgroup accumulates a part of data in its own memory",
@@ -93,7 +95,9 @@ constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
     {"match",
      "sequences are short, so each update searches its sequence for others with its index",
      {emit_matches},
-     [](const ScatterJob& job) { return job.problem.length() <= few_updates; },
+     [](const ScatterJob& job) {
+       return job.problem.length() <= few_updates && !job.accumulator.counts_items();
+     },
      is_cheap_to_match},
     {"bins",
      "data is many times the cache, so updates are binned by window for the table",

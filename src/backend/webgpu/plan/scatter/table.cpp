@@ -25,6 +25,8 @@ std::vector<std::string> quantities_for(const ScatterJob& job) {
     case Combine::min:
     case Combine::max: return {"keys"};
     case Combine::multiply:
+    case Combine::argmin:
+    case Combine::argmax:
     case Combine::affine:
     case Combine::log_add_exp: break;
   }
@@ -119,12 +121,15 @@ void Table::finalize(const CarryInOut& carry, const Range& destinations,
 }
 
 bool can_accumulate(const ScatterJob& job) {
+  if (job.accumulator.counts_items()) return false;
   switch (job.accumulator.rule.combine) {
     case Combine::replace: return true;
     case Combine::add:
     case Combine::min:
     case Combine::max: return bytes_of(job.problem.type) <= 4 && !job.accumulator.exact;
     case Combine::multiply:
+    case Combine::argmin:
+    case Combine::argmax:
     case Combine::affine:
     case Combine::log_add_exp: return false;
   }

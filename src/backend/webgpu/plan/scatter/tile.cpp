@@ -70,8 +70,7 @@ bool needs_carries(const ScatterJob& job, std::int64_t most_updates) {
       (job.accumulator.exact && job.accumulator.carry_words == 1 && !is_half(p.type)))
     return false;
   // A float32 sum rounds once more for each part, and its error bound allows twice this many.
-  const std::int64_t most_parts =
-      job.accumulator.rule.combine == ops::Combine::add && !is_half(p.type) ? 16 : 0;
+  const std::int64_t most_parts = p.rule == ops::Rule::sum && !is_half(p.type) ? 16 : 0;
   const Layout updates = update_layout(job);
   std::map<std::int64_t, std::int64_t> parts_by_slab;
   return std::ranges::any_of(

@@ -64,6 +64,7 @@ fn {{ name }}_elements(first: u32) -> Elements {
 }
 ## endfor
 
-fn load_contiguous(first: u32) -> Items {
-  return items_of({% for name in inputs %}{{ name }}_elements(first), {% endfor %});
+fn load_contiguous(first: u32, channel: u32, step: u32) -> Items {
+  return items_of(channel, step,
+                  {% for name in inputs %}{{ name }}_elements(first), {% endfor %});
 }

@@ -54,11 +54,15 @@ fn stage_fetched(fetched: Fetched, thread: u32) {
 ## endfor
 }
 
-fn staged_item(at: u32) -> Item {
-## if combine == "affine"
+## if length(inputs) == 1
+## include "common/item"
+
+## endif
+fn staged_item(at: u32, channel: u32, step: u32) -> Item {
+## if length(inputs) == 2
   return Item(coefficient_stage[stage_slot(at)], input_stage[stage_slot(at)]);
 ## else
-  return input_stage[stage_slot(at)];
+  return item_of(input_stage[stage_slot(at)], channel, step);
 ## endif
 }
 

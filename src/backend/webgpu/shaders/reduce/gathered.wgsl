@@ -2,6 +2,7 @@
 // words. A thread folds the WIDTH sequences of one vector of the output, and reads their elements
 // one by one.
 ## include "common/carries"
+## include "reduce/step"
 
 fn kernel(group: u32, thread: u32) {
   let sequence = (group * THREADS + thread) * WIDTH;
@@ -26,8 +27,7 @@ fn kernel(group: u32, thread: u32) {
 ## endfor
 ## for k in range(loads)
 ## for v in range(width)
-    accs[{{ v }}] = advance(accs[{{ v }}], select(neutral(), decode(stored{{ k }}[{{ v }}]),
-                                                  step + {{ k }}u < p.length));
+    accs[{{ v }}] = advance_within(accs[{{ v }}], stored{{ k }}[{{ v }}], step + {{ k }}u);
 ## endfor
 ## endfor
   }

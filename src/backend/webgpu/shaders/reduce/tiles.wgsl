@@ -46,13 +46,13 @@ fn locate(thread_row: u32) -> ThreadItems {
 ## if contiguous
 ## include "common/contiguous"
 
-fn totals_at(first: u32, steps: u32) -> Accs {
-  return thread_totals(padded(load_contiguous(first), steps));
+fn totals_at(first: u32, step: u32, steps: u32) -> Accs {
+  return thread_totals(padded(load_contiguous(first, 0u, step), steps));
 }
 ## else
 // `p.items` lists each item's (offset, step along that outermost run). The step is NONE where the
 // item is padding in a run further in.
-fn totals_at(first: u32, steps: u32) -> Accs {
+fn totals_at(first: u32, step: u32, steps: u32) -> Accs {
 ## for k in range(items)
   let present{{ k }} = p.items[{{ k }}].y < steps;
   let stored{{ k }} = input_load(select(first, first + p.items[{{ k }}].x, present{{ k }}));
@@ -71,7 +71,7 @@ fn totals_at(first: u32, steps: u32) -> Accs {
   return thread_totals(Items(
 ## for k in range(items)
 ## for v in range(width)
-    select(neutral(), decode(stored{{ k }}[{{ v }}]), present{{ k }}),
+    select(neutral(), item_of(decode(stored{{ k }}[{{ v }}]), 0u, step + {{ k }}u), present{{ k }}),
 ## endfor
 ## endfor
   ));
@@ -92,7 +92,7 @@ fn kernel(group: u32, thread: u32) {
     var totals = identities();
     if coords.across < vectors && own.steps > 0u {
       let first = p.input_base + kept_offset(first_vector + coords.across) + own.offset;
-      totals = totals_at(first, own.steps);
+      totals = totals_at(first, (tile * p.thread_rows + coords.row) * ITEMS, own.steps);
     }
     set_totals(coords, totals);
   }

@@ -5,6 +5,7 @@
 // reduced axes, which are in `p.repeated`. `p.kept` has the kept axes before the walked one, and
 // those after it are `p.vectors` vectors of columns.
 ## include "common/carries"
+## include "reduce/step"
 ## include "reduce/axes"
 
 const LOADS = {{ loads }}u;
@@ -22,8 +23,7 @@ fn walk(before: Accs, start: u32) -> Accs {
     let first = at * VECTOR - start;
 ## for k in range(loads)
 ## for e in range(along)
-    acc = advance(acc, select(neutral(), decode(stored{{ k }}[{{ e }}]),
-                              first + {{ k * along + e }}u < p.length));
+    acc = advance_within(acc, stored{{ k }}[{{ e }}], first + {{ k * along + e }}u);
 ## endfor
 ## endfor
   }
@@ -38,8 +38,7 @@ fn walk(before: Accs, start: u32) -> Accs {
 ## endfor
 ## for k in range(loads)
 ## for v in range(width)
-    accs[{{ v }}] = advance(accs[{{ v }}], select(neutral(), decode(stored{{ k }}[{{ v }}]),
-                                                  step + {{ k }}u < p.length));
+    accs[{{ v }}] = advance_within(accs[{{ v }}], stored{{ k }}[{{ v }}], step + {{ k }}u);
 ## endfor
 ## endfor
   }

@@ -7,13 +7,18 @@
 
 alias Acc = {{ acc }};
 
-## if combine != "affine"
+## if combine != "affine" and not gives_positions
 alias Item = Bits;
 
 // A state, or a scatter's data, as the start of a fold.
 fn seed(value: Bits) -> Acc { return lift(value); }
 ## endif
 
+## if own_count and not counts_items
+// What a mean divides by. The kernel sets it before `finish`.
+var<private> item_count: u32;
+
+## endif
 ## if not has_advance
 fn advance(acc: Acc, item: Item) -> Acc { return combine(acc, lift(item)); }
 ## endif

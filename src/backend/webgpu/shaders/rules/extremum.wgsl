@@ -1,26 +1,28 @@
-// Min and max, as the greatest of unsigned keys. The order puts -0 below +0, and NaN above all.
-
-const FLIP = {% if combine == "min" %}NONE{% else %}0u{% endif %};
+// Min and max, as the greatest of keys.
+## include "rules/keys"
 
 fn identity() -> Acc { return Acc(); }
+fn lift(item: Item) -> Acc { return key_of(item); }
 
+// The identity may lie beyond the keys of the type, so it finishes as the neutral element.
 ## if float
 fn neutral() -> Item { return INFINITY | (SIGN & ~FLIP); }
 
-fn lift(item: Item) -> Acc {
-  return select(item ^ (sign_word(item) | SIGN) ^ FLIP, NONE, is_nan(item));
-}
-
 fn finish(acc: Acc) -> Result {
-  let key = acc ^ FLIP;
+  let key = max(acc, lift(neutral())) ^ FLIP;
   return select(key ^ (~sign_word(key) | SIGN), NAN, acc == NONE);
 }
+## else if bits < 32
+## if type == "bool"
+const GREATEST = 1u;
 ## else
-const TOP = FLIP{% if signed %} ^ SIGN{% endif %};
-const TO_KEY = {% if value_bits == 64 %}vec2u(FLIP, TOP){% else %}TOP{% endif %};
+const GREATEST = NONE >> (32u - {{ bits }}u + u32({{ signed }}));
+## endif
 
+fn neutral() -> Item { return select(select(0u, ~GREATEST, {{ signed }}), GREATEST, FLIP != 0u); }
+fn finish(acc: Acc) -> Result { return max(acc, lift(neutral())) ^ TO_KEY; }
+## else
 fn neutral() -> Item { return TO_KEY; }
-fn lift(item: Item) -> Acc { return item ^ TO_KEY; }
 fn finish(acc: Acc) -> Result { return acc ^ TO_KEY; }
 ## endif
 

@@ -13,12 +13,8 @@ fn term_of(item: Item) -> u32 {
 }
 
 ## if keeps_scaled_sum
-// A mean or a logarithm may fit where its sum does not. So an Acc is the sum, and the same sum of
-// the terms times 2^-64. There, terms below 2^-39 count as 0, so that it meets no subnormal.
-fn scaled_term(item: Item) -> u32 {
-  let scaled = select(item, item - (64u << 23u), is_finite(item));
-  return select(scaled, 0u, is_below(item, -39));
-}
+// An Acc is the sum, and the scaled sum.
+## include "rules/scaled_sum"
 
 fn from_sum(sum: u32) -> Acc { return Acc(sum, select(sum - (64u << 23u), sum, sum * 2u == 0u)); }
 
@@ -53,23 +49,17 @@ fn absorb(carry: Carry, acc: Acc) -> Carry {
 }
 ## endif
 
+## if finish == "divide_by_count"
+## include "rules/division"
+
+## endif
 fn finish_sum(sum: u32) -> u32 {
 ## if finish == "none"
   return sum;
+## else if finish == "divide_by_count" and own_count
+  return divided_by_count(sum, item_count);
 ## else if finish == "divide_by_count"
-## if fuses and rounds_to_even
-  // Markstein's division: with the reciprocal correctly rounded, the first correction comes within
-  // an ulp, and the second rounds right.
-  if is_within(sum, -40, 127) {
-    var quotient = opaque(as_float(sum) * as_float(p.reciprocal));
-    for (var corrections = 0u; corrections < 2u; corrections++) {
-      let remainder = opaque(fma(-quotient, as_float(p.divisor), as_float(sum)));
-      quotient = opaque(fma(remainder, as_float(p.reciprocal), quotient));
-    }
-    return as_bits(quotient);
-  }
-## endif
-  return soft_divide(sum, p.divisor);
+  return divided(sum, p.divisor, as_float(p.reciprocal), true);
 ## else if finish == "square_root"
   if !is_finite(sum) || sum * 2u == 0u { return sum; }
   let subnormal = exponent_of(sum) == 0u;
@@ -89,7 +79,7 @@ fn finish(acc: Acc) -> Result {
   let result = finish_sum(select(acc.y, acc.x, is_finite(acc.x)));
   if is_finite(acc.x) || !is_finite(result) { return result; }
 ## if finish == "divide_by_count"
-  return min(soft_multiply(result & ~SIGN, power_of_two(64)), INFINITY - 1u) | (result & SIGN);
+  return unscaled_mean(result);
 ## else if finish == "logarithm"
   return as_bits(opaque(as_float(result)) + 64.0 * log(2.0));
 ## endif

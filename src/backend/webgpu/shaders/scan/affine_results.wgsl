@@ -25,7 +25,7 @@ fn results_of(own: ThreadTile, items: Items, befores: array<Acc, SIZE>) -> Resul
       // After a float32 output, scan/resume takes the state from there.
       if starts_sequence || {{ output_bits < 32 }} { resumes[record + 1u] = state; }
     }
-    if exists && !stopped && own.step + own.steps == p.length { resumes[record] = NONE; }
+    if exists && !stopped && own.step + own.steps == own.length { resumes[record] = NONE; }
   }
 ## endfor
   return results;

@@ -12,7 +12,9 @@ fn first_input(own: ThreadTile) -> u32 {
   return p.input_base + select(0u, lowest_position(own, {{ input_reversed }}), own.steps > 0u);
 }
 
-fn load_items(own: ThreadTile) -> Items { return load_contiguous(first_input(own)); }
+fn load_items(own: ThreadTile) -> Items {
+  return load_contiguous(first_input(own), own.channel, own.step);
+}
 
 ## if prefetches
 const PREFETCHES = {{ prefetches_a_thread }}u;

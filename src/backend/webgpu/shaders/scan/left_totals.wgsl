@@ -8,11 +8,14 @@
 struct Position {
   // Counts the thread rows from the start of the piece.
   row: u32,
-  // The thread's first sequence, counted in its tile.
+  // The thread's first sequence, counted in its tile. For a segment, its first cell.
   sequence: u32,
 }
 
 fn left_block(at: Position, bit: u32) -> Accs {
+## if exists("segments")
+  return Accs(cells[at.sequence + (((at.row >> bit) << bit) - 1u) * p.inner]);
+## else
 ## if looks_back
   let in_tile = (((at.row & (p.thread_rows - 1u)) >> bit) << bit) - 1u;
   let row = select(p.thread_rows + bit - p.row_bits, in_tile, bit < p.row_bits);
@@ -21,6 +24,7 @@ fn left_block(at: Position, bit: u32) -> Accs {
 ## endif
   let first = cell_index(row, at.sequence);
   return Accs({% for v in range(width) %}cells[first + {{ v }}u], {% endfor %});
+## endif
 }
 
 ## if has_stack

@@ -10,11 +10,13 @@ const SIZE = ITEMS;
 ## include "scan/strided"
 
 fn kernel(group: u32, thread: u32) {
-  let sequence = group * THREADS + thread;
-  if sequence >= p.vectors { return; }
-  let record = 2u * (p.first_resume + sequence);
-  let first_step = min(resumes[record], p.end);
-  var own = thread_tile_at(sequence, first_step);
+  if group * THREADS + thread >= p.vectors { return; }
+  var own = thread_tile_at(group * THREADS + thread, 0u);
+  if own.length == 0u { return; }
+  let end = min(p.end, own.length);
+  let record = 2u * (p.first_resume + own.sequence);
+  let first_step = min(resumes[record], end);
+  own.step = first_step;
   var acc = seed(resumes[record + 1u]);
 ## if output_bits == 32
   // The tiles reach a step's output and the next step's state by different groupings. Where the
@@ -22,8 +24,8 @@ fn kernel(group: u32, thread: u32) {
   if first_step > 0u { acc = seed(output_get(first_output(own) - p.output_stride)); }
 ## endif
 
-  for (; own.step < p.end; own.step += ITEMS) {
-    own.steps = p.end - own.step;
+  for (; own.step < end; own.step += ITEMS) {
+    own.steps = end - own.step;
     let items = load_items(own);
     var results: Results;
 ## for k in range(items)
@@ -34,8 +36,8 @@ fn kernel(group: u32, thread: u32) {
   }
 
   // The next dispatch goes on from `p.end`, and the next piece from its step 0.
-  if first_step < p.end { resumes[record] = select(p.end, 0u, p.end == p.length); }
-  if first_step < p.end || {{ output_bits == 32 }} {
+  if first_step < end { resumes[record] = select(end, 0u, end == own.length); }
+  if first_step < end || {{ output_bits == 32 }} {
     resumes[record + 1u] = finish(acc);
   }
 }

@@ -10,7 +10,7 @@ fn fold_sequence(sequence: u32, top: u32) {
   var step = 0u;
   for (; step + 4u <= p.length; step += 4u) {
 ## for k in range(4)
-    let item{{ k }} = staged_item(at + {{ k }}u * stride);
+    let item{{ k }} = staged_item(at + {{ k }}u * stride, sequence, step + {{ k }}u);
 ## endfor
 ## for k in range(4)
     stage_result(at + {{ k }}u * stride, scan_step(&acc, item{{ k }}, {{ k == 0 }} && step == 0u));
@@ -19,7 +19,8 @@ fn fold_sequence(sequence: u32, top: u32) {
   }
 ## for k in range(3)
   if step + {{ k }}u < p.length {
-    stage_result(at, scan_step(&acc, staged_item(at), {{ k == 0 }} && step == 0u));
+    let item = staged_item(at, sequence, step + {{ k }}u);
+    stage_result(at, scan_step(&acc, item, {{ k == 0 }} && step == 0u));
     at += stride;
   }
 ## endfor

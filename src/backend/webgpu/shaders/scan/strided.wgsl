@@ -7,13 +7,14 @@ fn first_input(own: ThreadTile) -> u32 {
 }
 
 fn first_output(own: ThreadTile) -> u32 {
-  return p.output_base + own.offset + own.step * p.output_stride;
+  return p.output_base + own.output_offset + own.step * p.output_stride;
 }
 
 fn load_items(own: ThreadTile) -> Items {
   let first = first_input(own);
   let last_step = max(own.steps, 1u) - 1u;
-  return items_of({% for name in inputs %}{{ name }}_elements(first, last_step), {% endfor %});
+  return items_of(own.channel, own.origin + own.step,
+                  {% for name in inputs %}{{ name }}_elements(first, last_step), {% endfor %});
 }
 
 ## if pairs

@@ -16,8 +16,16 @@ fn items_at(pair: u32, vector: u32) -> array<Item, WIDTH> {
 
 // Folds the first `count` of four items.
 fn fold_items(carry: Carry, count: u32, a: Item, b: Item, c: Item, d: Item) -> Carry {
+## if counts_items
+  var acc = advance(carry, a);
+## for name in ["b", "c", "d"]
+  acc = combine(acc, select(identity(), lift({{ name }}), count > {{ loop.index1 }}u));
+## endfor
+  return acc;
+## else
   return close(carry, advance4(open(carry), a, select(neutral(), b, count > 1u),
                                select(neutral(), c, count > 2u), select(neutral(), d, count > 3u)));
+## endif
 }
 
 // Folds 1 to BATCH pairs from `first`.

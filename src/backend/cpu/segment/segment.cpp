@@ -1,0 +1,99 @@
+// Segments by the dense kernels, so each has the bits that it would have alone. Tasks take equal
+// shares of the rows and segments together (a merge path), and so are even for any mix of lengths.
+// A segment that is too long for one task has all the threads afterwards.
+
+#include <mutex>
+#include <ranges>
+
+#include "backend/cpu/families.hpp"
+#include "backend/cpu/segment/batch.hpp"
+
+namespace upsweep::cpu {
+namespace {
+
+using Segment = backend::HostSegments::Segment;
+
+constexpr std::string_view segment_variant = "segments";
+
+struct SegmentPlan {
+  SegmentPlan(const Context& context, const ops::SegmentProblem& p)
+      : row_bytes(std::max<std::int64_t>(p.whole.inner, 1) * bytes_of(p.whole.type)),
+        work(p.whole.inner == 0 ? 0 : p.whole.outer * (p.whole.length + p.segments)),
+        share(std::max(context.per_task(row_bytes), std::min(16 * context.per_task(row_bytes),
+                                                             work / (4 * context.pool.threads())))),
+        longest(std::max(share, work / (4 * context.pool.threads()))) {}
+
+  std::int64_t row_bytes;
+  std::int64_t work;  ///< Rows and segments.
+  std::int64_t share;
+  std::int64_t longest;  ///< The rows of a segment that a task takes.
+};
+
+void solve_alone(const Context& context, const backend::HostSegments& segments,
+                 const Segment& segment) {
+  std::visit([&](const auto& p) { run(context, p, segments.operands_of(segment)); },
+             segments.problem_of(1, segment.length));
+  segments.shift_positions(segment);
+}
+
+}  // namespace
+
+Summary summarize(const Context& context, const ops::SegmentProblem& problem) {
+  const SegmentPlan plan(context, problem);
+  Summary summary = problem.reduces
+                        ? summarize(context, problem.reduction_of(1, problem.whole.length))
+                        : summarize(context, problem.scan_of(1, problem.whole.length));
+  return {segment_variant,
+          "short segments are batched by length, and each batch or long segment is a dense problem",
+          ceil_div(plan.work, plan.share),
+          summary.scratch_bytes,
+          {},
+          summary.workspaces + 1};
+}
+
+std::string_view run(const Context& context, const ops::SegmentProblem& problem,
+                     const ops::HostOperands& operands) {
+  const backend::HostSegments segments(problem, operands);
+  const SegmentPlan plan(context, problem);
+  Tuning tuning = context.tuning;
+  tuning.variant.clear();
+  const Context on_all_threads{context.isa, tuning, context.pool, context.call};
+  Tuning unshared = tuning;
+  unshared.wake_bytes = 1024 * GiB;
+  const Context on_one_thread{context.isa, unshared, context.pool, {}};
+
+  const auto first_from = [&](std::int64_t cost) {
+    const auto numbers = std::views::iota(std::int64_t{0}, segments.count());
+    const auto is_before = [&](std::int64_t number) {
+      return segments.at(number).row + number < cost;
+    };
+    return std::ranges::partition_point(numbers, is_before) - numbers.begin();
+  };
+  std::mutex mutex;
+  std::vector<Segment> long_ones;
+  context.share(ceil_div(plan.work, plan.share), plan.work * plan.row_bytes, [&](TaskQueue& queue) {
+    std::optional<SegmentBatch> batch;
+    for (std::int64_t task = queue.take(); task < queue.count(); task = queue.take()) {
+      const auto last = static_cast<std::int64_t>(first_from((task + 1) * plan.share));
+      for (auto number = static_cast<std::int64_t>(first_from(task * plan.share)); number < last;
+           ++number) {
+        const Segment segment = segments.at(number);
+        if (std::max<std::int64_t>(segment.length, 1) * problem.whole.inner <=
+            SegmentBatch::most_elements) {
+          if (!batch) batch.emplace(on_one_thread, problem, segments);
+          batch->add(segment);
+        } else if (segment.length <= plan.longest) {
+          solve_alone(on_one_thread, segments, segment);
+        } else {
+          const std::scoped_lock lock(mutex);
+          long_ones.push_back(segment);
+        }
+      }
+    }
+    if (batch) batch->flush();
+  });
+  for (const Segment& segment : long_ones) solve_alone(on_all_threads, segments, segment);
+  return segment_variant;
+}
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,136 @@
+#pragma once
+
+// The offsets of segments. The first kernel checks them and the second reports a bad one, after
+// which no kernel writes anything. The two also find what the others need to share out the work.
+
+#include "common/index_report.cuh"
+
+/// The first parameter of every kernel here. The tensor is [outer, length, inner].
+struct Segments {
+  i64 offset(i64 at) const {
+    return is_wide != 0 ? static_cast<const i64*>(offsets)[at]
+                        : static_cast<const i32*>(offsets)[at];
+  }
+  bool failed() const { return status->bad_position != 0; }
+  i64 long_tiles() const { return u32(status->long_counts); }
+
+  const void* offsets;
+  i64 is_wide;
+  i64 count;
+  i64 outer;
+  i64 length;
+  i64 inner;
+  SegmentStatus* status;
+};
+
+/// One segment of one slab, from one of its columns on.
+struct Part {
+  Part(const Segments& all, i64 slab, i64 segment, i64 first_row, i64 rows, i64 column = 0)
+      : start(first_row),
+        length(rows),
+        element((slab * all.length + first_row) * all.inner + column),
+        sequence((slab * all.count + segment) * all.inner + column),
+        channel(slab * all.inner + column) {}
+
+  static Part of(const Segments& all, i64 slab, i64 segment, i64 column) {
+    const i64 start = all.offset(segment);
+    return {all, slab, segment, start, all.offset(segment + 1) - start, column};
+  }
+
+  /// For its place in [outer, segments, inner].
+  static Part of(const Segments& all, i64 sequence) {
+    const i64 row = sequence / all.inner;
+    const i64 slab = all.outer == 1 ? 0 : row / all.count;
+    return of(all, slab, row - slab * all.count, sequence - row * all.inner);
+  }
+
+  template <class Operands>
+  Operands in(const Operands& whole) const {
+    return whole.from(element, sequence, channel, start);
+  }
+
+  i64 start;
+  i64 length;
+  i64 element;   ///< Its place in [outer, length, inner],
+  i64 sequence;  ///< in [outer, segments, inner],
+  i64 channel;   ///< and in [outer, inner].
+};
+
+/// The first number from 0 to `count` that `reaches`, by binary search.
+template <class Reaches>
+i64 first_that(i64 count, Reaches reaches) {
+  i64 low = 0;
+  while (low < count) {
+    const i64 middle = (low + count) / 2;
+    if (reaches(middle)) {
+      count = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+/// Segments of over `longest` rows, which are cut into tiles of `tile_steps`.
+struct LongSegments {
+  LongSegment* list;
+  i64 capacity;
+  SegmentTile* tiles;
+  i64 longest;
+  i64 tile_steps;
+};
+
+/// Rows and segments both cost time, so a window is a range of their sum: a merge path. It holds
+/// the segments that start in it.
+struct Windows {
+  i64* first_segments;  ///< And after them, the number of segments.
+  i64 count;
+  i64 size;
+};
+
+/// Lists the long segments in any order, which changes no result.
+template <int Threads>
+__global__ void __launch_bounds__(Threads)
+    check_offsets(const Segments segments, const LongSegments long_ones, const Windows windows) {
+  wait_for_previous_kernel();
+  grid_stride(segments.count + 1, [&](i64 at) {
+    const i64 value = segments.offset(at);
+    const i64 before = at > 0 ? segments.offset(at - 1) : 0;
+    const i64 least = at == segments.count ? segments.length : before;
+    if (value < least || value > (at > 0 ? segments.length : 0)) {
+      atomicMax(&segments.status->bad_position, ~u64(at));
+    } else if (before >= 0 && value - before > long_ones.longest) {
+      const u64 tiles = (value - before + long_ones.tile_steps - 1) / long_ones.tile_steps;
+      const u64 place = atomicAdd(&segments.status->long_counts, u64{1} << 32 | tiles);
+      // Only bad offsets can make more.
+      if (i64(place >> 32) < long_ones.capacity) long_ones.list[place >> 32] = {at - 1, u32(place)};
+    }
+  });
+  if (windows.count == 0) return;
+  grid_stride(windows.count + 1, [&](i64 window) {
+    windows.first_segments[window] = first_that(segments.count, [&](i64 segment) {
+      return segments.offset(segment) >= window * windows.size - segment;
+    });
+  });
+}
+
+template <int Threads>
+__global__ void __launch_bounds__(Threads)
+    list_tiles(const Segments segments, const LongSegments long_ones, const Reporter reporter,
+               const __grid_constant__ IndexShape shape) {
+  wait_for_previous_kernel();
+  if (segments.failed()) {
+    reporter.report(
+        segments.status->bad_position, shape, [&](i64 at) { return segments.offset(at); },
+        [&](i64) { return segments.length; });
+    return;
+  }
+  grid_stride(segments.long_tiles(), [&](i64 tile) {
+    const i64 after = first_that(i64(segments.status->long_counts >> 32),
+                                 [&](i64 i) { return long_ones.list[i].first_tile > tile; });
+    const auto [segment, first_tile] = long_ones.list[after - 1];
+    const i64 start = segments.offset(segment);
+    long_ones.tiles[tile] = {segment, start, segments.offset(segment + 1) - start,
+                             tile - first_tile};
+  });
+}

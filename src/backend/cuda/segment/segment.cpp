@@ -1,0 +1,195 @@
+#include "backend/cuda/common/look_back.hpp"
+#include "backend/cuda/planner.hpp"
+#include "backend/cuda/scan/operands.hpp"
+
+namespace upsweep::cuda {
+namespace {
+
+using ops::Role;
+
+constexpr std::string_view walk_header = "segment/walk.cuh";
+constexpr std::string_view tiles_header = "segment/tiles.cuh";
+
+class SegmentPlanner {
+ public:
+  SegmentPlanner(const ops::SegmentProblem& problem, Builder& builder)
+      : p_(problem),
+        whole_(problem.whole),
+        builder_(builder),
+        tuning_(builder.tuning.segment),
+        in_order_limit_(ops::rounds(whole_) ? std::min(p_.in_order_limit, whole_.length) : 0),
+        longest_short_(std::max(ops::short_sequence_limit,
+                                tuning_.walk_elements / std::max<std::int64_t>(whole_.inner, 1))),
+        longest_walk_(std::max(longest_short_, in_order_limit_)),
+        is_narrow_(whole_.inner * bytes_of(whole_.type) < tuning_.narrow_bytes),
+        segments_{Role::indices,
+                  std::int64_t{p_.offset_type == DType::int64},
+                  p_.segments,
+                  whole_.outer,
+                  whole_.length,
+                  whole_.inner,
+                  builder.cleared_scratch(sizeof(SegmentStatus))} {
+    // A serial LogSumExp has only an error bound, which its tree keeps far better.
+    if (whole_.rule == ops::Rule::log_sum_exp) {
+      in_order_limit_ = ops::short_sequence_limit;
+      longest_walk_ = longest_short_;
+    }
+  }
+
+  std::string_view add_launches() {
+    const Tile tile = long_tile();
+    const std::int64_t steps = tile.items * tile.chunks;
+    const std::int64_t most_long =
+        p_.sequences() == 0 ? 0 : std::min(p_.segments, whole_.length / (longest_walk_ + 1));
+    const std::int64_t most_tiles = most_long == 0 ? 0 : whole_.length / steps + most_long;
+    const Word tiles = builder_.scratch(most_tiles * std::int64_t{sizeof(SegmentTile)});
+    const Arguments long_ones{builder_.scratch(most_long * std::int64_t{sizeof(LongSegment)}),
+                              most_long, tiles, most_long == 0 ? whole_.length : longest_walk_,
+                              steps};
+    const std::int64_t windows =
+        is_narrow_ && p_.sequences() > 0 ? ceil_div(whole_.length + p_.segments, window_size()) : 0;
+    const Arguments window_table{builder_.scratch(8 * (windows + 1)), windows, window_size()};
+
+    const auto kernel = [](std::string_view name) -> Kernel {
+      return {"segment/offsets.cuh", fmt::format("{}<{}>", name, scatter_threads)};
+    };
+    builder_.launch_strided(kernel("check_offsets"), std::max(p_.segments, windows) + 1, 1,
+                            {segments_, long_ones, window_table});
+    Arguments shape{static_cast<std::int64_t>(p_.op), 1, p_.segments + 1};
+    shape.words.resize(2 + max_rank);
+    builder_.launch_strided(kernel("list_tiles"), most_tiles + 1, 1,
+                            {segments_, long_ones, Base::reports, Base::call, shape},
+                            Grid::one_wave);
+    if (p_.sequences() == 0) return "empty";
+
+    if (is_narrow_) add_windows(window_table, windows);
+    if (!is_narrow_ || longest_walk_ > longest_short_) {
+      builder_.launch({walk_header, fmt::format("walk_segments<{}>", walk_name())},
+                      ceil_div(p_.sequences(), segment_threads), segment_threads,
+                      {segments_, is_narrow_ ? longest_short_ + 1 : 0, longest_walk_,
+                       in_order_limit_, scan_operands()});
+    }
+    if (most_long > 0) add_tiles(tile, tiles, most_tiles);
+    return is_narrow_ ? "windows" : "columns";
+  }
+
+ private:
+  RuleName rule(Grouping grouping) const {
+    return p_.reduces ? rule_name(p_.reduction_of(1, whole_.length), grouping)
+                      : rule_name(whole_, grouping);
+  }
+
+  std::string walk_name() const {
+    const bool has_tree =
+        ops::rounds(whole_) && std::min(longest_short_, whole_.length) > in_order_limit_;
+    const std::string operands =
+        p_.reduces ? fmt::format("ScanOperands<{}, {}, 0>", element_name(whole_.type),
+                                 result_name(whole_.output_type))
+                   : scan_operands_name(whole_);
+    // The size of a chunk is part of some rules' bits: see `scan_items`.
+    return fmt::format("{}<{}, {}, {}, {}>", p_.reduces ? "ReduceWalk" : "ScanWalk",
+                       rule(Grouping::loop).text(),
+                       has_tree ? rule(Grouping::tree).text() : "NoTree", operands,
+                       bytes_of(whole_.type) == 8 ? 8 : 16);
+  }
+
+  /// Results replace their inputs in shared memory if they lie alike.
+  bool has_output_stage() const {
+    const Placement& placement = builder_.placement;
+    return !p_.reduces && (whole_.type != whole_.output_type || whole_.flip_output ||
+                           (placement.alignment < 16 && !placement.in_place));
+  }
+
+  std::int64_t window_size() const {
+    const std::int64_t step_bytes = scan_inputs(whole_) * bytes_of(whole_.type) +
+                                    (has_output_stage() ? bytes_of(whole_.output_type) : 0);
+    return std::max(ops::short_sequence_limit,
+                    tuning_.window_bytes / (std::max<std::int64_t>(whole_.inner, 1) * step_bytes));
+  }
+
+  void add_windows(const Arguments& table, std::int64_t windows) const {
+    const auto room = [&](DType type) {
+      return round_up((window_size() + longest_short_) * whole_.inner * bytes_of(type) + 16,
+                      segment_stage_granule);
+    };
+    const std::int64_t input_bytes = scan_inputs(whole_) * room(whole_.type);
+    const std::int64_t bytes = input_bytes + (has_output_stage() ? room(whole_.output_type) : 0);
+    builder_.launch(
+        {walk_header, fmt::format("walk_windows<{}>", walk_name()), round_up(bytes, 2 * KiB)},
+        whole_.outer * windows, segment_threads,
+        {segments_, 0, longest_short_, in_order_limit_, scan_operands(), table, room(whole_.type),
+         has_output_stage() ? input_bytes : 0});
+  }
+
+  /// Of one slab, for a long sequence whose length is odd, since a segment's may be.
+  Tile long_tile() const {
+    const Layout layout{1, GiB + 1, std::max<std::int64_t>(whole_.inner, 1)};
+    const std::int64_t bytes = bytes_of(p_.reduces ? whole_.type : whole_.output_type);
+    return Tile::for_tree(layout, tuning_.tiles, bytes,
+                          p_.reduces ? Tile::items_for(layout, tuning_.tiles, bytes)
+                                     : scan_items(whole_, layout, tuning_.tiles));
+  }
+
+  void add_tiles(Tile tile, Word tiles, std::int64_t most_tiles) const {
+    const auto access_of = [tile, this](std::string element, std::int64_t bytes) {
+      return tile.access(std::move(element), bytes, builder_.placement.alignment, tuning_.tiles);
+    };
+    const RuleName tree = rule(Grouping::tree);
+    tile.layout = {whole_.outer, whole_.length, whole_.inner};
+    LookBack look_back(tile, tree.total_bytes);
+    look_back.nodes = 2 * most_tiles;
+    look_back.bytes = whole_.sequences() * look_back.nodes * 2 * tree.total_bytes;
+    const Arguments common{segments_, tiles, look_back.reserve(builder_)};
+    const std::int64_t blocks =
+        std::min(most_tiles * tile.blocks_across(),
+                 builder_.multiprocessors *
+                     std::max<std::int64_t>(tile.resident_threads / tile.threads(), 2));
+    if (p_.reduces) {
+      const Access input = access_of(element_name(whole_.type), bytes_of(whole_.type));
+      const std::string name =
+          fmt::format("reduce_long_segments<{}, {}, {}, {}, {}>", tree.text(), tile.name(),
+                      input.name(), result_name(whole_.output_type), look_back.levels);
+      return builder_.launch({tiles_header, name, tile.stage_bytes(input)}, blocks, tile.threads(),
+                             {common, Role::input, Role::output});
+    }
+
+    const ScanStages stages(whole_, tile, access_of);
+    const std::int64_t tile_bytes =
+        tile.items * tile.chunks * whole_.sequences() * scan_inputs(whole_) * bytes_of(whole_.type);
+    const bool may_resume = whole_.rule == ops::Rule::affine;
+    const Word points = may_resume ? builder_.cleared_scratch(16 * p_.sequences()) : Word();
+    builder_.launch(
+        {tiles_header,
+         fmt::format("scan_long_segments<{}, {}, {}>", tree.text(), stages.names, look_back.levels),
+         stages.bytes},
+        blocks, tile.threads(),
+        {common, scan_operands(), tuning_.tiles.prefetch_bytes / tile_bytes, points});
+    if (!may_resume) return;
+    builder_.launch_strided(
+        {tiles_header, fmt::format("resume_segments<{}, {}>", term_name(whole_.type),
+                                   scan_operands_name(whole_))},
+        p_.sequences(), 1, {segments_, scan_operands(), points}, Grid::one_wave);
+  }
+
+  const ops::SegmentProblem& p_;
+  const ops::ScanProblem& whole_;
+  Builder& builder_;
+  const SegmentTuning& tuning_;
+  /// Up to here, a segment must go in order.
+  std::int64_t in_order_limit_;
+  /// Up to here, a thread walks it, since a tile would be mostly empty.
+  std::int64_t longest_short_;
+  std::int64_t longest_walk_;
+  bool is_narrow_;
+  Arguments segments_;
+};
+
+}  // namespace
+
+Program plan(const ops::SegmentProblem& problem, Builder builder) {
+  const std::string_view variant = SegmentPlanner(problem, builder).add_launches();
+  return std::move(builder).finish(
+      variant, "a thread walks through each short segment, and long ones are cut into tiles");
+}
+
+}  // namespace upsweep::cuda

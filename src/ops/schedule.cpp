@@ -1,0 +1,92 @@
+#include "ops/schedule.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace upsweep::ops {
+namespace {
+
+class Scheduler {
+ public:
+  explicit Scheduler(const Lowered& lowered) : lowered_(lowered) {
+    std::iota(slots_.items.begin(), slots_.items.end(), Slot{0});
+  }
+
+  Schedule run(InPlace in_place, bool flips_in_place) && {
+    for (const auto& [role, copy] : lowered_.staged) {
+      if (role < Role::output) copy_in(role, copy);
+    }
+    for (const auto& [role, copy] : lowered_.staged) {
+      // What was in place stays so, and a bad index then leaves the values that are copied back.
+      if (role == Role::output && in_place.output) {
+        slots_[role] = slots_[Role::input];
+      } else if (role == Role::final_state && in_place.state) {
+        slots_[role] = slots_[Role::initial_state];
+      } else if (role >= Role::output) {
+        slots_[role] = temporary(operand_sizes(copy)[Role::input]);
+      }
+    }
+    const Problem& problem = lowered_.problem;
+    if (in_place.output && overtakes_input(problem) &&
+        !(flips_in_place && std::holds_alternative<ScanProblem>(problem))) {
+      const auto [type, elements] = operand_sizes(problem)[Role::input];
+      copy_in(Role::input, {type, type, {elements}, {1}, {1}});
+    }
+    // The positions come first, since the values may replace the input.
+    if (lowered_.has_positions()) {
+      made_.steps.push_back({for_positions(problem), slots_});
+      made_.steps.back().operands[Role::output] = slots_[Role::positions];
+    }
+    made_.main = made_.steps.size();
+    made_.steps.push_back({problem, slots_});
+    for (const auto& [role, copy] : lowered_.staged) {
+      if (role >= Role::output) add_copy(copy, slots_[role], slot_of(role));
+    }
+    return std::move(made_);
+  }
+
+ private:
+  Slot temporary(const OperandSize& size) {
+    made_.temporaries.push_back(size.bytes());
+    return role_count + made_.temporaries.size() - 1;
+  }
+
+  void add_copy(const CopyProblem& copy, Slot from, Slot to) {
+    Step& step = made_.steps.emplace_back(Step{copy, {}});
+    step.operands[Role::input] = from;
+    step.operands[Role::output] = to;
+  }
+
+  void copy_in(Role role, const CopyProblem& copy) {
+    const Slot to = temporary(operand_sizes(copy)[Role::output]);
+    add_copy(copy, std::exchange(slots_[role], to), to);
+  }
+
+  const Lowered& lowered_;
+  ByRole<Slot> slots_;
+  Schedule made_;
+};
+
+}  // namespace
+
+Schedule schedule(const Lowered& lowered, InPlace in_place, bool flips_in_place) {
+  return Scheduler(lowered).run(in_place, flips_in_place);
+}
+
+bool overtakes_input(const Problem& problem) {
+  const auto* ragged = std::get_if<SegmentProblem>(&problem);
+  const ScanProblem* scan = ragged != nullptr ? &ragged->whole : std::get_if<ScanProblem>(&problem);
+  return scan != nullptr && scan->size() > 0 &&
+         (scan->flip_output || (ragged != nullptr && ragged->reduces));
+}
+
+Problem for_positions(Problem problem) {
+  auto* ragged = std::get_if<SegmentProblem>(&problem);
+  ScanProblem& scan = ragged != nullptr ? ragged->whole : std::get<ScanProblem>(problem);
+  scan.rule = traits_of(scan.rule).seeks_least() ? Rule::argmin : Rule::argmax;
+  scan.output_type = DType::int64;
+  return problem;
+}
+
+}  // namespace upsweep::ops

@@ -1,0 +1,54 @@
+#pragma once
+
+// The problems that one call comes to, in order: copies of the inputs that do not lie as kernels
+// need them, a pass for any positions, the call's own problem, and copies to such outputs.
+
+#include <cstdint>
+#include <vector>
+
+#include "ops/lower.hpp"
+
+namespace upsweep::ops {
+
+/// One of the call's operands, by its `Role`, or from `role_count` on, a temporary.
+using Slot = std::size_t;
+
+constexpr Slot slot_of(Role role) { return static_cast<Slot>(role); }
+
+struct Step {
+  Problem problem;
+  ByRole<Slot> operands;
+
+  /// Whether its problem takes that operand, if the call has it. A copy has only an input and an
+  /// output.
+  bool has(Role role) const {
+    return role == Role::input || role == Role::output ||
+           (role != Role::positions && !std::holds_alternative<CopyProblem>(problem));
+  }
+};
+
+struct Schedule {
+  /// The bytes of each.
+  std::vector<std::int64_t> temporaries;
+  std::vector<Step> steps;
+  /// The step of the call's own problem.
+  std::size_t main = 0;
+};
+
+/// Which outputs are the very inputs that they replace.
+struct InPlace {
+  bool output = false;
+  bool state = false;
+};
+
+/// `flips_in_place` says that the back end can flip a dense scan's output where it lies.
+Schedule schedule(const Lowered& lowered, InPlace in_place, bool flips_in_place);
+
+/// Whether in place it would overwrite rows that it has yet to read, and so must read a copy. That
+/// is a scan that flips its output, or a reduction of segments.
+bool overtakes_input(const Problem& problem);
+
+/// The same scan or reduction of minima or maxima, giving their positions.
+Problem for_positions(Problem problem);
+
+}  // namespace upsweep::ops
