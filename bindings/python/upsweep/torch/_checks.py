@@ -1,0 +1,108 @@
+"""Which calls Upsweep takes. PyTorch gets the others, and so raises its own errors for bad ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor
+
+HALVES = (torch.float16, torch.bfloat16)
+FLOATS = frozenset((*HALVES, torch.float32, torch.float64))
+INTEGERS = frozenset((torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64))
+NUMBERS = FLOATS | INTEGERS
+ALL_TYPES = NUMBERS | {torch.bool}
+INDEX_TYPES = (torch.int32, torch.int64)
+MOST_AXES = 32
+
+
+def takes(x: Tensor, types: frozenset[torch.dtype] = ALL_TYPES) -> bool:
+    return (
+        isinstance(x, Tensor)
+        and x.dtype in types
+        and (x.is_cuda or x.is_cpu or x.is_meta)
+        and x.layout is torch.strided
+        and x.dim() <= MOST_AXES
+    )
+
+
+def has_dim(x: Tensor, dim: int) -> bool:
+    """A scalar counts as one element along one axis."""
+    rank = x.dim() or 1
+    return type(dim) is int and -rank <= dim < rank
+
+
+def go_together(x: Tensor, index: Tensor, src: Tensor) -> bool:
+    return (
+        takes(x)
+        and takes(src)
+        and takes(index)
+        and src.dtype is x.dtype
+        and index.dtype in INDEX_TYPES
+        and x.device == index.device == src.device
+    )
+
+
+def takes_index_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> bool:
+    if not (go_together(x, index, src) and has_dim(x, dim) and index.dim() <= 1):
+        return False
+    wanted = list(x.shape or (1,))
+    wanted[dim] = index.numel()
+    return x.dim() == src.dim() and list(src.shape or (1,)) == wanted
+
+
+def takes_scatter(x: Tensor, dim: int, index: Tensor, src: Tensor) -> bool:
+    if not (go_together(x, index, src) and has_dim(x, dim)):
+        return False
+    extents, reach, given = x.shape or (1,), index.shape or (1,), src.shape or (1,)
+    return len(extents) == len(reach) == len(given) and all(
+        n <= given[d] and (n <= extents[d] or d == dim % len(extents)) for d, n in enumerate(reach)
+    )
+
+
+def widens_to(given: torch.dtype, wanted: torch.dtype) -> bool:
+    """Whether the kernels can read the one type and give the other, so that no cast is needed."""
+    if wanted is torch.int64:
+        return given not in FLOATS
+    return given is wanted or (wanted is torch.float32 and given in HALVES)
+
+
+def refuse(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> NoReturn:
+    """Raises PyTorch's error for a bad call of its `function`, and otherwise says what we lack."""
+    function(*arguments, **keywords)
+    x = arguments[0]
+    raise NotImplementedError(
+        f"upsweep.torch.{function.__name__} takes dense tensors of floats, integers or bool, on "
+        f"the CPU or CUDA, but got {keywords.get('dtype') or x.dtype}, {x.layout}, on {x.device}"
+    )
+
+
+def deliver(result: Tensor, out: Tensor | None) -> Tensor:
+    """Treats `out` as PyTorch's functions do."""
+    if out is None:
+        return result
+    if torch.is_grad_enabled() and (result.requires_grad or out.requires_grad):
+        raise RuntimeError(
+            "functions with out=... arguments don't support automatic differentiation, but one of "
+            "the arguments requires grad"
+        )
+    if out.dtype is not result.dtype or out.device != result.device:
+        raise RuntimeError(
+            f"Expected out tensor to have dtype {result.dtype} on {result.device}, but got "
+            f"{out.dtype} on {out.device} instead"
+        )
+    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+
+
+def result_type(
+    x: Tensor, dtype: torch.dtype | None, out: Tensor | None, widens_under_autocast: bool
+) -> torch.dtype:
+    """That of PyTorch's sums and products."""
+    if dtype is not None:
+        return dtype
+    if out is not None:
+        return out.dtype
+    if x.dtype in HALVES and widens_under_autocast and torch.is_autocast_enabled(x.device.type):
+        return torch.float32
+    return x.dtype if x.dtype.is_floating_point or x.dtype.is_complex else torch.int64

@@ -1,0 +1,237 @@
+"""Backward passes. Each is made of our operators, so it repeats, and has a gradient of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from . import _ops as ops
+from ._autograd import Outline, backward_of
+from ._checks import HALVES
+from ._segments import along, previous, spread, states_like, with_previous
+
+
+def widened(x: Tensor) -> Tensor:
+    return x.float() if x.dtype in HALVES else x
+
+
+def adjoint(
+    a: Tensor, grad: Tensor, last: Tensor, dim: int, offsets: Tensor | None, reverse: bool
+) -> tuple[Tensor, Tensor]:
+    """The gradients of b and of the initial state, for the scan h[t] = a[t] h[t-1] + b[t].
+
+    That of b is r[t] = grad[t] + a[t+1] r[t+1], which would need `a` shifted by a step. But
+    u = a r follows u[t] = a[t] u[t+1] + a[t] grad[t], and so is a scan of `a` as it lies.
+    """
+    u, first = ops.linear_scan(a, a * grad, last, dim, offsets, not reverse)
+    return with_previous(torch.add, grad, u, last, dim, offsets, not reverse), first
+
+
+@backward_of(ops.linear_scan, saves="a initial offsets y")
+def linear_scan_backward(
+    grad: Tensor,
+    grad_final: Tensor,
+    *,
+    a: Tensor,
+    initial: Tensor,
+    y: Tensor,
+    dim: int,
+    offsets: Tensor | None,
+    reverse: bool,
+    needs: Sequence[bool],
+    **_: object,
+) -> Sequence[Tensor | None]:
+    grad_b, grad_initial = adjoint(a, grad, grad_final, dim, offsets, reverse)
+    if not needs[0]:
+        return None, grad_b, grad_initial
+    grad_a = with_previous(torch.mul, grad_b, y, initial, dim, offsets, reverse)
+    repeated = [d for d in range(y.dim()) if a.shape[d] != y.shape[d]]
+    return ops.sum(grad_a, repeated, a.dtype) if repeated else grad_a, grad_b, grad_initial
+
+
+@backward_of(ops.cumsum, saves="offsets")
+def cumsum_backward(
+    grad: Tensor, *, x: Outline, dim: int, offsets: Tensor | None, reverse: bool, **_: object
+) -> Sequence[Tensor]:
+    return (ops.cumsum(grad, dim, offsets, not reverse, grad.dtype).to(x.dtype),)
+
+
+@backward_of(ops.cumprod, saves="x offsets y")
+def cumprod_backward(
+    grad: Tensor,
+    *,
+    x: Tensor,
+    y: Tensor,
+    dim: int,
+    offsets: Tensor | None,
+    reverse: bool,
+    **_: object,
+) -> Sequence[Tensor]:
+    """A running product is a recurrence with no b. That needs no division, so zeros are no case."""
+    a = widened(x)
+    r, _first = adjoint(a, widened(grad), states_like(a, dim, offsets, 0), dim, offsets, reverse)
+    ones = states_like(a, dim, offsets, 1)
+    return (with_previous(torch.mul, r, widened(y), ones, dim, offsets, reverse).to(x.dtype),)
+
+
+@backward_of(ops.logcumsumexp, saves="x offsets y")
+def logcumsumexp_backward(
+    grad: Tensor,
+    *,
+    x: Tensor,
+    y: Tensor,
+    dim: int,
+    offsets: Tensor | None,
+    reverse: bool,
+    **_: object,
+) -> Sequence[Tensor]:
+    """Each step keeps a share exp(y[t-1] - y[t]) of the total, and gives the rest to x[t]."""
+    wide = widened(x)
+    if y.dtype is not wide.dtype:  # Rounded to 16 bits, it would be too coarse for an exponent.
+        y = ops.logcumsumexp(wide, dim, offsets, reverse, wide.dtype)
+    before = previous(y, states_like(y, dim, offsets, -torch.inf), dim, offsets, reverse)
+    total = y.masked_fill(y == -torch.inf, 0)  # Where all terms so far are 0, so are their shares.
+    kept = (before - total).clamp(max=0).exp()
+    r, _first = adjoint(kept, widened(grad), states_like(y, dim, offsets, 0), dim, offsets, reverse)
+    return ((r * (wide - total).exp()).to(x.dtype),)
+
+
+@backward_of(ops.cummax, ops.cummin, saves="positions")
+def cummax_backward(
+    grad: Tensor, _grad_positions: Tensor, *, positions: Tensor, dim: int, **_: object
+) -> Sequence[Tensor]:
+    return (ops.scatter_add(grad.new_zeros(grad.shape), dim, positions, grad),)
+
+
+@backward_of(ops.sum)
+def sum_backward(grad: Tensor, *, x: Outline, **_: object) -> Sequence[Tensor]:
+    return (grad.to(x.dtype).expand(x.shape),)
+
+
+@backward_of(ops.mean)
+def mean_backward(grad: Tensor, *, x: Outline, dims: list[int], **_: object) -> Sequence[Tensor]:
+    count = 1
+    for d in dims:
+        count *= x.shape[d]
+    return ((grad / count).to(x.dtype).expand(x.shape),)
+
+
+def product_of_others(x: Tensor, dim: int, offsets: Tensor | None) -> Tensor:
+    x = widened(x)
+    ones = states_like(x, dim, offsets, 1)
+    before, after = (
+        previous(ops.cumprod(x, dim, offsets, reverse, x.dtype), ones, dim, offsets, reverse)
+        for reverse in (False, True)
+    )
+    return before * after
+
+
+@backward_of(ops.prod, saves="x")
+def prod_backward(grad: Tensor, *, x: Tensor, dims: list[int], **_: object) -> Sequence[Tensor]:
+    (dim,) = dims
+    return ((grad * product_of_others(x, dim, None)).to(x.dtype),)
+
+
+def is_chosen(x: Tensor, extremum: Tensor) -> Tensor:
+    return (x == extremum) | x.isnan()
+
+
+@backward_of(ops.segment_reduce, saves="x offsets y")
+def segment_reduce_backward(
+    grad: Tensor, *, x: Tensor, y: Tensor, dim: int, offsets: Tensor, reduce: str, **_: object
+) -> Sequence[Tensor]:
+    if reduce == "sum":
+        return (spread(grad, x, dim, offsets),)
+    if reduce == "mean":
+        lengths = along(offsets.diff().clamp(min=1), dim, x)
+        return (spread((widened(grad) / lengths).to(x.dtype), x, dim, offsets),)
+    if reduce == "prod":
+        return ((spread(grad, x, dim, offsets) * product_of_others(x, dim, offsets)).to(x.dtype),)
+    # Equal extrema share the gradient evenly.
+    chosen = is_chosen(x, spread(y, x, dim, offsets))
+    counts = ops.segment_reduce(chosen.int(), dim, offsets, "sum").clamp(min=1)
+    return (spread((widened(grad) / counts).to(x.dtype), x, dim, offsets).where(chosen, 0),)
+
+
+@backward_of(ops.index_add, saves="index")
+def index_add_backward(
+    grad: Tensor, *, dim: int, index: Tensor, needs: Sequence[bool], **_: object
+) -> Sequence[Tensor | None]:
+    return grad, None, None, ops.index_select(grad, dim, index) if needs[3] else None
+
+
+@backward_of(ops.index_select, saves="index")
+def index_select_backward(
+    grad: Tensor, *, x: Outline, dim: int, index: Tensor, **_: object
+) -> Sequence[Tensor]:
+    return (ops.index_add(grad.new_zeros(x.shape), dim, index, grad),)
+
+
+@backward_of(ops.gather, saves="index")
+def gather_backward(
+    grad: Tensor, *, x: Outline, dim: int, index: Tensor, **_: object
+) -> Sequence[Tensor]:
+    return (ops.scatter_add(grad.new_zeros(x.shape), dim, index, grad),)
+
+
+@backward_of(ops.scatter_add, saves="index")
+def scatter_add_backward(
+    grad: Tensor, *, dim: int, index: Tensor, needs: Sequence[bool], **_: object
+) -> Sequence[Tensor | None]:
+    return grad, None, None, ops.gather(grad, dim, index) if needs[3] else None
+
+
+@backward_of(ops.scatter_reduce, saves="x index src y")
+def scatter_reduce_backward(
+    grad: Tensor,
+    *,
+    x: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    y: Tensor,
+    reduce: str,
+    **_: object,
+) -> Sequence[Tensor | None]:
+    def total(own: Tensor, others: Tensor) -> Tensor:
+        return ops.scatter_add(own, dim, index, others)
+
+    def gathered(values: Tensor) -> Tensor:
+        return ops.gather(values, dim, index)
+
+    dtype = x.dtype
+    grad = widened(grad)
+    if reduce == "mean":
+        ones = torch.ones((), dtype=torch.int32, device=x.device)
+        share = grad / total(ones.expand(x.shape), ones.expand(src.shape))
+        grads = share, gathered(share)
+    elif reduce == "prod":
+        # A destination's factors are taken apart into zeros and the rest. The sum of its zeros is
+        # 0 too, but it carries their gradients, which makes second gradients right.
+        x, src = widened(x), widened(src)
+        x_zero, src_zero = x == 0, src == 0
+        x_rest, src_rest = x.masked_fill(x_zero, 1), src.masked_fill(src_zero, 1)
+        scaled = grad * ops.scatter_reduce(x_rest, dim, index, src_rest, "prod")
+        count = total(x_zero.int(), src_zero.int())
+        zeros = total(x.where(x_zero, 0), src.where(src_zero, 0))
+        grads = (
+            factor_gradient(x, x_rest, scaled, count, zeros),
+            factor_gradient(src, src_rest, gathered(scaled), gathered(count), gathered(zeros)),
+        )
+    else:  # Equal extrema share the gradient evenly.
+        x_chosen, src_chosen = is_chosen(x, y), is_chosen(src, gathered(y))
+        share = grad / total(x_chosen.int(), src_chosen.int())
+        grads = share.where(x_chosen, 0), gathered(share).where(src_chosen, 0)
+    return grads[0].to(dtype), None, None, grads[1].to(dtype)
+
+
+def factor_gradient(
+    x: Tensor, rest: Tensor, scaled: Tensor, count: Tensor, zeros: Tensor
+) -> Tensor:
+    """`scaled` is the gradient times all factors but the zeros, of which there are `count`."""
+    is_zero = x == 0
+    other_count = count - is_zero.int()
+    other_zeros = (zeros - x.where(is_zero, 0)).where(other_count == 1, 0)
+    return scaled / rest * (other_zeros + (other_count == 0))

@@ -1,0 +1,91 @@
+"""Calls of the library on plain tensors, below autograd. Results are contiguous.
+
+Arguments have passed the tests of _checks.py: tensors have an axis, and `dim` is not negative.
+Where there is an `out`, it may be the first argument.
+"""
+
+from __future__ import annotations
+
+import ctypes
+
+import torch
+from torch import Tensor
+
+from .. import _native
+
+if torch.__version__ < "2.10":
+    raise ImportError(f"upsweep.torch needs PyTorch 2.10 or later, not {torch.__version__}")
+
+_native.use_torch(torch)
+_native.use_torch_threads(
+    ctypes.cast(ctypes.CDLL(torch._C.__file__).torch_parallel_for, ctypes.c_void_p).value or 0
+)
+run = _native.torch_kernel
+
+SCATTER_REDUCTIONS = {"sum": "add", "prod": "mul", "mean": "mean", "amax": "max", "amin": "min"}
+
+
+def scan(
+    op: str, x: Tensor, dim: int, offsets: Tensor | None, reverse: bool, out: Tensor
+) -> Tensor:
+    """The type of `out` is that of the result."""
+    run(op, (x,) if offsets is None else (x, offsets), out, {"axis": dim, "reverse": reverse})
+    return out
+
+
+def extrema(
+    op: str, x: Tensor, dim: int, offsets: Tensor | None, out: tuple[Tensor, Tensor] | None = None
+) -> tuple[Tensor, Tensor]:
+    inputs = (x,) if offsets is None else (x, offsets)
+    results: tuple[Tensor, Tensor] = run(op, inputs, out, {"axis": dim, "positions": True})
+    return results
+
+
+def linear_scan(
+    a: Tensor, b: Tensor, initial: Tensor, dim: int, offsets: Tensor | None, reverse: bool
+) -> tuple[Tensor, Tensor]:
+    """The states keep `dim`, even with no offsets."""
+    settings = {"axis": dim, "reverse": reverse}
+    if offsets is None:
+        final, states = run("LinearScan", (initial.squeeze(dim), a, b), None, settings)
+        return states, final.unsqueeze_(dim)
+    final, states = run("LinearScan", (initial, a, b, offsets), None, settings)
+    return states, final
+
+
+def unexpanded(index: Tensor) -> Tensor:
+    """Without the repeats that `expand` has made."""
+    strides = index.stride()
+    if 0 not in strides:
+        return index
+    return index[tuple(slice(None) if stride else slice(1) for stride in strides)]
+
+
+def refuse_negative(index: Tensor) -> None:
+    """ONNX counts such an index from the end. On CUDA, the kernel refuses it."""
+    if index.is_cpu and index.numel() and (least := unexpanded(index).min().item()) < 0:
+        raise IndexError(f"index {least} is negative")
+
+
+def scatter(
+    x: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, out: Tensor | None = None
+) -> Tensor:
+    """`src` has the shape of `index`."""
+    refuse_negative(index)
+    settings = {"axis": dim, "reduction": SCATTER_REDUCTIONS[reduce]}
+    result: Tensor = run("ScatterElements", (x, index, src), out, settings)
+    return result
+
+
+def index_add(x: Tensor, dim: int, index: Tensor, src: Tensor, out: Tensor | None = None) -> Tensor:
+    if dim > 0:
+        along_dim = index.view(-1, *[1] * (x.dim() - dim - 1))
+        return scatter(x, dim, along_dim.expand(src.shape), src, "sum", out)
+    refuse_negative(index)
+    result: Tensor = run("ScatterND", (x, index.unsqueeze(1), src), out, {"reduction": "add"})
+    return result
+
+
+def accumulate_at(x: Tensor, tuples: Tensor, values: Tensor) -> None:
+    """In place. The last axis of `tuples` indexes the first axes of `x`, and may be negative."""
+    run("ScatterND", (x, tuples, values), x, {"reduction": "add"}, True)

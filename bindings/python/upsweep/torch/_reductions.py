@@ -1,0 +1,170 @@
+"""sum, mean, prod and segment_reduce."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import _ops as ops
+from ._checks import (
+    ALL_TYPES,
+    FLOATS,
+    INDEX_TYPES,
+    deliver,
+    has_dim,
+    refuse,
+    result_type,
+    takes,
+    widens_to,
+)
+from ._gradients import widened
+from ._segments import joined_lists, without_margins
+
+Dims = int | Sequence[int] | None
+
+
+def listed(x: Tensor, dim: Dims) -> list[int] | None:
+    """None if a dimension is bad, or is named twice."""
+    rank = x.dim() or 1
+    if type(dim) is int:
+        return [dim % rank] if has_dim(x, dim) else None
+    dims: list[Any] = [] if dim is None else list(dim) if isinstance(dim, list | tuple) else [dim]
+    if not all(has_dim(x, d) for d in dims):
+        return None
+    found = sorted({d % rank for d in dims})
+    return (found or list(range(rank))) if len(found) == len(dims) else None
+
+
+def reduced(op: Any, x: Tensor, dims: list[int], keepdim: bool, dtype: torch.dtype) -> Tensor:
+    if not widens_to(x.dtype, dtype):
+        x = x.to(dtype)
+    if x.dim() == 0:
+        return op(x.view(1), dims, dtype).view(())
+    result = ops.call(op, x, dims, dtype)
+    return result if keepdim else result.squeeze(dims)
+
+
+def sum(
+    input: Tensor,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """As `torch.sum`. A row's bits do not depend on its batch, its strides or its device."""
+    dims = listed(input, dim) if takes(input) else None
+    if dims is None or (wanted := result_type(input, dtype, out, input.is_cuda)) not in ALL_TYPES:
+        refuse(torch.sum, input, dim, keepdim, dtype=dtype)
+    if wanted not in FLOATS:
+        # PyTorch's integers wrap, where ONNX's are clamped. Its own result repeats, being exact.
+        return deliver(torch.sum(input, dim, keepdim, dtype=wanted), out)
+    return deliver(reduced(ops.sum, input, dims, keepdim, wanted), out)
+
+
+def mean(
+    input: Tensor,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """As `torch.mean`."""
+    dims = listed(input, dim) if takes(input) else None
+    if dims is None or (dtype or input.dtype) not in FLOATS:
+        refuse(torch.mean, input, dim, keepdim, dtype=dtype)
+    wanted = result_type(input, dtype, out, False)
+    return deliver(reduced(ops.mean, input, dims, keepdim, wanted), out)
+
+
+def prod(
+    input: Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """As `torch.prod`. It overflows only if its result does."""
+    given = () if dim is None else (dim, keepdim)
+    is_valid = takes(input) and (dim is None or has_dim(input, dim))
+    if not is_valid or (wanted := result_type(input, dtype, out, True)) not in ALL_TYPES:
+        refuse(torch.prod, input, *given, dtype=dtype)
+    if wanted not in FLOATS:  # As in `sum`.
+        return deliver(torch.prod(input, *given, dtype=wanted), out)
+    if dim is None:
+        return deliver(reduced(ops.prod, input.flatten(), [0], False, wanted), out)
+    return deliver(reduced(ops.prod, input, [dim % (input.dim() or 1)], keepdim, wanted), out)
+
+
+def offsets_of(lengths: Tensor) -> Tensor:
+    padded = torch.nn.functional.pad(lengths, (1, 0))
+    return ops.cumsum(padded, lengths.dim() - 1, None, False, torch.int64)
+
+
+def reduce_lists(x: Tensor, offsets: Tensor, reduce: str) -> Tensor:
+    """Along the last dimension of `offsets`, which need not cover that of `x`."""
+    rows, joined = joined_lists(x, offsets)
+    return without_margins(ops.segment_reduce(rows, 0, joined, reduce), x, offsets)
+
+
+def with_initial(result: Tensor, reduce: str, initial: float, lengths: Tensor) -> Tensor:
+    if reduce == "sum":
+        return result + initial
+    if reduce == "prod":
+        return result * initial
+    if reduce == "mean":  # PyTorch adds it to the sum, but does not count it.
+        share = initial / lengths.clamp(min=1).to(widened(result).dtype)
+        return (result.where(lengths > 0, 0) + share).to(result.dtype)
+    return result.clamp(min=initial) if reduce == "max" else result.clamp(max=initial)
+
+
+SEGMENT_REDUCTIONS = {name: name for name in ("sum", "prod", "mean", "max", "min")} | {
+    "amax": "max",
+    "amin": "min",
+}
+
+
+def segment_reduce(
+    data: Tensor,
+    reduce: str,
+    *,
+    lengths: Tensor | None = None,
+    indices: Tensor | None = None,
+    offsets: Tensor | None = None,
+    axis: int = 0,
+    unsafe: bool = False,
+    initial: float | None = None,
+) -> Tensor:
+    """As `torch.segment_reduce`, at one speed for any mix of lengths.
+
+    Lengths and offsets are checked on the device, so the call does not wait for it.
+    """
+    given: Any = lengths if offsets is None else offsets
+    if not (
+        takes(data, FLOATS)
+        and takes(given, frozenset(INDEX_TYPES))
+        and indices is None
+        and reduce in SEGMENT_REDUCTIONS
+        and has_dim(data, axis)
+        and data.dim() > 0
+        and given.device == data.device
+        and given.shape[:-1] == data.shape[: axis % data.dim()]
+        and given.dim() > 0
+    ):
+        keywords = {"lengths": lengths, "indices": indices, "offsets": offsets, "axis": axis}
+        refuse(torch.segment_reduce, data, reduce, **keywords)
+    reduce = SEGMENT_REDUCTIONS[reduce]
+    bounds = offsets_of(given) if offsets is None else offsets
+    if offsets is None and not unsafe:
+        covers = (given >= 0).all() & (bounds[..., -1] == data.shape[axis]).all()
+        torch._assert_async(covers, "lengths must not be negative, and must sum to data.size(axis)")
+    result = reduce_lists(data, bounds, reduce)
+    if initial is None:
+        return result
+    counts = bounds.diff().view(*result.shape[: bounds.dim()], *[1] * (data.dim() - bounds.dim()))
+    return with_initial(result, reduce, initial, counts)

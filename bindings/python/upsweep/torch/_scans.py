@@ -1,0 +1,185 @@
+"""The scans. With `offsets`, each starts again at every segment of `dim`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import _ops as ops
+from ._checks import FLOATS, NUMBERS, deliver, has_dim, refuse, result_type, takes, widens_to
+
+
+def check_offsets(x: Tensor, offsets: Tensor) -> None:
+    """Their values are checked by the kernel, where they lie."""
+    if not isinstance(offsets, Tensor):
+        raise TypeError(f"offsets must be a Tensor, not {type(offsets).__name__}")
+    if offsets.dtype not in (torch.int32, torch.int64) or offsets.dim() != 1 or not offsets.numel():
+        raise RuntimeError(
+            "offsets must be int32 or int64, with one dimension that is not empty, but got "
+            f"{offsets.dtype} of shape {list(offsets.shape)}"
+        )
+    if offsets.device != x.device:
+        raise RuntimeError(f"offsets is on {offsets.device}, but the input is on {x.device}")
+
+
+def scanned(op: Any, x: Tensor, dim: int, offsets: Tensor | None, dtype: torch.dtype) -> Tensor:
+    if offsets is not None:
+        check_offsets(x, offsets)
+    if not widens_to(x.dtype, dtype):
+        x = x.to(dtype)
+    if x.dim() == 0:
+        return op(x.view(1), 0, offsets, False, dtype).view(())
+    return ops.call(op, x, dim % x.dim(), offsets, False, dtype)
+
+
+def accumulate(
+    op: Any,
+    theirs: Callable[..., Tensor],
+    x: Tensor,
+    dim: int,
+    dtype: torch.dtype | None,
+    out: Tensor | None,
+    offsets: Tensor | None,
+) -> Tensor:
+    wanted = result_type(x, dtype, out, x.is_cuda) if takes(x) else None
+    if wanted not in NUMBERS or not has_dim(x, dim):
+        refuse(theirs, x, dim, dtype=dtype)
+    return deliver(scanned(op, x, dim, offsets, wanted), out)
+
+
+def cumsum(
+    input: Tensor,
+    dim: int,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+    offsets: Tensor | None = None,
+) -> Tensor:
+    """As `torch.cumsum`. Segment i runs from `offsets[i]` to before `offsets[i + 1]`."""
+    return accumulate(ops.cumsum, torch.cumsum, input, dim, dtype, out, offsets)
+
+
+def cumprod(
+    input: Tensor,
+    dim: int,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+    offsets: Tensor | None = None,
+) -> Tensor:
+    """As `torch.cumprod`, with `offsets` as for `cumsum`."""
+    return accumulate(ops.cumprod, torch.cumprod, input, dim, dtype, out, offsets)
+
+
+def logcumsumexp(
+    input: Tensor, dim: int, *, out: Tensor | None = None, offsets: Tensor | None = None
+) -> Tensor:
+    """As `torch.logcumsumexp`, with `offsets` as for `cumsum`."""
+    if not (takes(input, FLOATS) and has_dim(input, dim)):
+        refuse(torch.logcumsumexp, input, dim)
+    return deliver(scanned(ops.logcumsumexp, input, dim, offsets, input.dtype), out)
+
+
+def extrema(
+    op: Any,
+    theirs: Callable[..., Any],
+    x: Tensor,
+    dim: int,
+    out: tuple[Tensor, Tensor] | None,
+    offsets: Tensor | None,
+) -> tuple[Tensor, Tensor]:
+    if not (takes(x) and has_dim(x, dim)):
+        refuse(theirs, x, dim)
+    if offsets is not None:
+        check_offsets(x, offsets)
+    if x.dim() == 0:
+        values, indices = (each.view(()) for each in op(x.view(1), 0, offsets))
+    else:
+        values, indices = ops.call(op, x, dim % x.dim(), offsets)
+    return (values, indices) if out is None else (deliver(values, out[0]), deliver(indices, out[1]))
+
+
+def cummax(
+    input: Tensor,
+    dim: int,
+    *,
+    out: tuple[Tensor, Tensor] | None = None,
+    offsets: Tensor | None = None,
+) -> torch.return_types.cummax:
+    """As `torch.cummax`. With `offsets`, indices still count from the start of `dim`."""
+    return torch.return_types.cummax(extrema(ops.cummax, torch.cummax, input, dim, out, offsets))
+
+
+def cummin(
+    input: Tensor,
+    dim: int,
+    *,
+    out: tuple[Tensor, Tensor] | None = None,
+    offsets: Tensor | None = None,
+) -> torch.return_types.cummin:
+    """As `torch.cummin`. With `offsets`, indices still count from the start of `dim`."""
+    return torch.return_types.cummin(extrema(ops.cummin, torch.cummin, input, dim, out, offsets))
+
+
+def broadcastable(name: str, value: Tensor | float, like: Tensor, shape: list[int]) -> Tensor:
+    """With the type of `like`, and as many dimensions as `shape`, which it must broadcast to."""
+    if not isinstance(value, Tensor):
+        value = like.new_full([1] * len(shape), value)
+    if value.dtype is like.dtype and list(value.shape) == shape and value.device == like.device:
+        return value
+    extents = [1] * (len(shape) - value.dim()) + list(value.shape)
+    if len(extents) > len(shape) or any(
+        n != 1 and n != m for n, m in zip(extents, shape, strict=True)
+    ):
+        raise RuntimeError(f"{name} of shape {list(value.shape)} does not broadcast to {shape}")
+    if value.dim() > 0 and value.device != like.device:
+        raise RuntimeError(f"{name} is on {value.device}, but b is on {like.device}")
+    return value.to(like.device, like.dtype).view(extents)
+
+
+def linear_scan(
+    a: Tensor | float,
+    b: Tensor,
+    dim: int,
+    *,
+    initial: Tensor | float = 0,
+    offsets: Tensor | None = None,
+    reverse: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """The recurrence `h[t] = a[t] * h[t - 1] + b[t]` along `dim`. Returns `(h, final)`.
+
+    `a` broadcasts to the shape of `b`, and their types are promoted. `final` has that shape without
+    `dim`, or with `offsets`, with one state along `dim` for each segment. `initial` broadcasts to
+    the shape of `final`. `reverse` starts from the last step.
+    """
+    if not isinstance(b, Tensor) or not takes(b, NUMBERS):
+        raise TypeError("b must be a dense Tensor of real numbers, on the CPU or CUDA")
+    if isinstance(a, Tensor) and (a.dim() > 0 or b.dtype not in FLOATS):
+        dtype = torch.promote_types(a.dtype, b.dtype)
+    else:
+        dtype = b.dtype
+    if dtype not in FLOATS:
+        raise RuntimeError(f"linear_scan needs floats, but a and b promote to {dtype}")
+    if b.dim() == 0 or not has_dim(b, dim):
+        raise IndexError(f"Dimension out of range: b has {b.dim()} dimensions, but got {dim}")
+    b, dim, shape = b.to(dtype), dim % b.dim(), list(b.shape)
+    a = broadcastable("a", a, b, shape)
+    if offsets is None:
+        del shape[dim]
+    else:
+        check_offsets(b, offsets)
+        shape[dim] = offsets.shape[0] - 1
+    start = broadcastable("initial", initial, b, shape).expand(shape)
+    states, final = ops.call(
+        ops.linear_scan,
+        a,
+        b,
+        start.unsqueeze(dim) if offsets is None else start,
+        dim,
+        offsets,
+        reverse,
+    )
+    return states, final.squeeze(dim) if offsets is None else final

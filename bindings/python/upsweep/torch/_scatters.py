@@ -1,0 +1,160 @@
+"""index_add, scatter_add and scatter_reduce."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import _ops as ops
+from ._checks import FLOATS, HALVES, deliver, refuse, takes, takes_index_add, takes_scatter
+from ._kernels import SCATTER_REDUCTIONS
+
+
+def with_axis(x: Tensor) -> Tensor:
+    return x if x.dim() else x.view(1)
+
+
+def shaped_like(result: Tensor, x: Tensor) -> Tensor:
+    return result if x.dim() else result.view(())
+
+
+def scaled(source: Tensor, alpha: float) -> Tensor:
+    if alpha == 1:
+        return source
+    if source.dtype is torch.bool:
+        return source & bool(alpha)
+    return source * (alpha if source.dtype in FLOATS else int(alpha))
+
+
+def index_add(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    source: Tensor,
+    *,
+    alpha: float = 1,
+    out: Tensor | None = None,
+) -> Tensor:
+    """As `torch.index_add`. Floats of 16 bits are summed in float32, and rounded once."""
+    if not takes_index_add(input, dim, index, source):
+        refuse(torch.index_add, input, dim, index, source, alpha=alpha)
+    x = with_axis(input)
+    result = ops.call(
+        ops.index_add, x, dim % x.dim(), with_axis(index), with_axis(scaled(source, alpha))
+    )
+    return deliver(shaped_like(result, input), out)
+
+
+def fitted(x: Tensor, dim: int, index: Tensor, src: Tensor) -> tuple[Tensor, int, Tensor, Tensor]:
+    """A scatter's arguments, as the kernels take them."""
+    x, index, src = with_axis(x), with_axis(index), with_axis(src)
+    if src.shape != index.shape:
+        src = src[tuple(slice(n) for n in index.shape)]
+    return x, dim % x.dim(), index, src
+
+
+def scatter_with(
+    compute: Callable[..., Tensor],
+    theirs: Callable[..., Tensor],
+    arguments: tuple[Tensor, int, Tensor, Tensor],
+    *more: Any,
+) -> Tensor:
+    x, _, index, _ = arguments
+    if takes_scatter(*arguments):
+        return shaped_like(compute(*fitted(*arguments)), x)
+    if not takes(x) or not isinstance(index, Tensor) or index.numel() > 0:
+        refuse(theirs, *arguments, *more)
+    return theirs(*arguments, *more)  # An empty index may have any shape, and changes nothing.
+
+
+def add_into(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    return ops.call(ops.scatter_add, x, dim, index, src)
+
+
+def scatter_add(
+    input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None
+) -> Tensor:
+    """As `torch.scatter_add`. Floats of 16 bits are summed in float32, and rounded once."""
+    if (
+        takes(input, FLOATS)
+        and takes(src, FLOATS)
+        and input.is_cuda
+        and torch.is_autocast_enabled()
+    ):
+        dtype = torch.promote_types(input.dtype, src.dtype)
+        input, src = input.to(dtype), src.to(dtype)
+    result = scatter_with(add_into, torch.scatter_add, (input, dim, index, src))
+    return deliver(result, out)
+
+
+def identity_of(reduce: str, dtype: torch.dtype) -> Any:
+    if reduce == "prod":
+        return 1
+    if reduce not in ("amax", "amin"):
+        return 0
+    if dtype is torch.bool:
+        return reduce == "amin"
+    if dtype in FLOATS:
+        return torch.inf if reduce == "amin" else -torch.inf
+    return torch.iinfo(dtype).max if reduce == "amin" else torch.iinfo(dtype).min
+
+
+def count_updates(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    """How many updates each element of `x` gets. It broadcasts where `index` is expanded."""
+    shape = list(x.shape)
+    for d, stride in enumerate(index.stride()):
+        if stride == 0 and d != dim and index.shape[d] == shape[d] and shape[d] > 0:
+            index, shape[d] = index.narrow(d, 0, 1), 1
+    ones = index.new_ones(()).expand(index.shape)
+    return ops.scatter_add(index.new_zeros(shape), dim, index, ones)
+
+
+def divided(sums: Tensor, counts: Tensor) -> Tensor:
+    """A mean, of the type of `sums`. Integers round down."""
+    if sums.dtype in HALVES:
+        return (sums.float() / counts).to(sums.dtype)
+    return sums / counts if sums.dtype in FLOATS else (sums // counts).to(sums.dtype)
+
+
+def reduce_into(
+    x: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool
+) -> Tensor:
+    if not include_self:
+        counts = count_updates(x, dim, index)
+        x = x.masked_fill(counts > 0, identity_of(reduce, x.dtype))
+        if reduce == "mean":
+            # In float32, since the sum may overflow a type that holds the mean.
+            wide = torch.float32 if x.dtype in HALVES else x.dtype
+            sums = ops.scatter_add(x.to(wide), dim, index, src.to(wide))
+            return divided(sums, counts.clamp(min=1)).to(x.dtype)
+    if reduce == "sum":
+        return add_into(x, dim, index, src)
+    return ops.call(ops.scatter_reduce, x, dim, index, src, reduce)
+
+
+def has_reduction(x: Tensor, reduce: str) -> bool:
+    return reduce in SCATTER_REDUCTIONS and not (reduce == "mean" and x.dtype is torch.bool)
+
+
+def scatter_reduce(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str,
+    *,
+    include_self: bool = True,
+    out: Tensor | None = None,
+) -> Tensor:
+    """As `torch.scatter_reduce`: `reduce` is "sum", "prod", "mean", "amax" or "amin"."""
+    if not (takes(input) and has_reduction(input, reduce)):
+        refuse(torch.scatter_reduce, input, dim, index, src, reduce)
+
+    def compute(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+        return reduce_into(x, dim, index, src, reduce, include_self)
+
+    result = scatter_with(compute, torch.scatter_reduce, (input, dim, index, src), reduce)
+    return deliver(result, out)

@@ -1,0 +1,164 @@
+"""Errors, threads, autocast, and what enable() takes."""
+
+import subprocess
+import sys
+import threading
+import warnings
+
+import pytest
+import torch
+
+import upsweep
+import upsweep.torch as ut
+
+
+def run_python(script):
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("bad", [-1, 3])
+def test_a_bad_index_on_the_cpu_raises_as_pytorch_does(bad):
+    x, index = torch.zeros(3), torch.tensor([0, bad])
+    for name, more in ("index_add", ()), ("scatter_add", ()), ("scatter_reduce", ("amax",)):
+        arguments = (x, 0, index, torch.ones(2), *more)
+        with pytest.raises((IndexError, RuntimeError)) as theirs:
+            getattr(torch, name)(*arguments)
+        with pytest.raises(theirs.type) as ours:
+            getattr(ut, name)(*arguments)
+        with ut.enabled(), pytest.raises(theirs.type) as replaced:
+            getattr(torch, name)(*arguments)
+        assert str(ours.value) == str(replaced.value) == str(theirs.value)
+
+
+if torch.cuda.is_available():
+
+    @pytest.mark.parametrize("bad", [-1, 3])
+    def test_a_bad_index_on_cuda_fails_the_next_wait(bad):
+        result = run_python(
+            "import torch, upsweep.torch as ut\n"
+            f"x, index = torch.zeros(3).cuda(), torch.tensor([{bad}]).cuda()\n"
+            "ut.index_add(x, 0, index, x[:1]).cpu()"
+        )
+        assert result.returncode != 0 and f"is {bad}, but" in result.stderr
+
+    def test_cuda_graphs():
+        x = torch.ones(5000, device="cuda")
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            y = ut.linear_scan(1, ut.cumsum(x, 0), 0)[1]
+        x.fill_(2)
+        graph.replay()
+        assert y.item() == 5000 * 5001
+
+
+def test_what_upsweep_lacks_is_refused_by_name():
+    with pytest.raises(NotImplementedError, match="cumsum takes dense .* torch.complex64"):
+        ut.cumsum(torch.ones(2, dtype=torch.complex64), 0)
+    with pytest.raises(IndexError, match=r"offsets\[1\] is 5"):
+        ut.cumsum(torch.ones(2), 0, offsets=torch.tensor([0, 5]))
+    with pytest.raises(RuntimeError, match=r"a of shape \[3\] does not broadcast to \[2\]"):
+        ut.linear_scan(torch.ones(3), torch.ones(2), 0)
+    with pytest.raises(RuntimeError, match="must sum to"):
+        ut.segment_reduce(torch.ones(3), "sum", lengths=torch.tensor([1, 1]))
+
+
+def test_lazy_negation_and_out(device):
+    x = torch.arange(3.0, device=device)
+    assert ut.cumsum(x._neg_view(), 0).tolist() == [0, -1, -3]
+    out = torch.empty(0, dtype=torch.float64, device=device)
+    assert ut.cumsum(x, 0, out=out) is out and out.tolist() == [0, 1, 3]
+
+
+def test_linear_scan_is_the_loop_in_each_segment(device):
+    b = torch.ones(5, 1, device=device)
+    offsets = torch.tensor([0, 2, 2, 5], device=device)
+    h, final = ut.linear_scan(
+        0.5, b, 0, initial=torch.tensor([[4], [7], [0]]).to(b), offsets=offsets
+    )
+    assert h.flatten().tolist() == [3, 2.5, 1, 1.5, 1.75]
+    assert final.flatten().tolist() == [2.5, 7, 1.75]
+
+
+def test_autocast_gives_pytorchs_types(device):
+    x = torch.ones(4, dtype=torch.bfloat16, device=device)
+    with torch.autocast(device, torch.bfloat16):
+        for name in ("cumsum", "cumprod", "logcumsumexp", "sum", "mean", "prod"):
+            assert getattr(ut, name)(x, 0).dtype == getattr(torch, name)(x, 0).dtype, name
+        assert ut.linear_scan(x.float(), x, 0)[0].dtype == torch.float32
+
+
+def test_it_runs_on_pytorchs_threads_and_starts_none():
+    result = run_python(
+        """
+import os, torch, upsweep.torch as ut
+for threads in 1, 2:
+    torch.set_num_threads(threads)
+    x = torch.ones(1 << 22).cos()
+    before = len(os.listdir("/proc/self/task"))
+    ut.sum(ut.cumsum(x, 0))
+    print(len(os.listdir("/proc/self/task")) - before)
+"""
+    )
+    assert result.stdout.split() == ["0", "0"], result.stderr
+
+
+def test_importing_upsweep_does_not_import_torch():
+    assert run_python("import sys, upsweep; print('torch' in sys.modules)").stdout == "False\n"
+
+
+def test_enable_reaches_methods_threads_and_backward_passes(device):
+    table = torch.zeros(2, 1, dtype=torch.bfloat16, device=device, requires_grad=True)
+    index = torch.zeros(1000, dtype=torch.long, device=device)
+    with warnings.catch_warnings(action="error"), ut.enabled():
+        # Summed step by step in bfloat16, each of these gradients would stop at 256.
+        for picked in table[index], table.index_select(0, index), table.gather(0, index[:, None]):
+            assert torch.autograd.grad(picked.sum(), table)[0][0] == 1000
+        thread = threading.Thread(target=lambda: index.clone().cumsum_(0))
+        thread.start()
+        thread.join()
+        torch.ones(2, dtype=torch.complex64, device=device).cumsum(0)
+        usage = ut.usage()
+    assert usage == {
+        "cumsum": (1, 1),
+        "index_add": (1, 0),
+        "index_put": (1, 0),
+        "scatter_add": (1, 0),
+    }
+    index.cumsum(0)
+    assert ut.usage() == usage
+
+
+def test_enable_gives_upsweeps_bits_and_disable_gives_pytorchs_back():
+    x = torch.rand(100_000)
+    theirs = x.cumsum(0)
+    ut.enable()
+    with ut.enabled():
+        pass
+    ours = x.cumsum(0)
+    ut.disable()
+    assert ours.equal(torch.from_numpy(upsweep.cumsum(x))) and not ours.equal(theirs)
+    assert x.cumsum(0).equal(theirs)
+
+
+def test_forms_in_place_keep_pytorchs_guards(enabled, device):
+    x = torch.ones(3, device=device)
+    loss = (torch.ones(3, device=device, requires_grad=True) * x).sum()
+    x.cumsum_(0)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    index = torch.zeros(3, dtype=torch.long, device=device)
+    with pytest.raises(RuntimeError, match="single memory location"):
+        x.index_add_(0, index, x)
+    with pytest.raises(RuntimeError, match="single memory location"):
+        x[:1].expand(3).scatter_add_(0, index, x.clone())
+
+
+@pytest.mark.parametrize("dims", [(0,), (1,), (1, 2), (0, 2), (0, 1, 2)])
+def test_index_put_follows_numpys_rule_for_the_place_of_the_indices(dims, device):
+    x = torch.zeros(3, 4, 5, device=device)
+    indices = [torch.randint(-3, 3, (2, 6), device=device) if d in dims else None for d in range(3)]
+    values = torch.randint_like(torch.ops.aten.index(x, indices), 9)
+    expected = torch.ops.aten.index_put(x, indices, values, True)
+    with ut.enabled():
+        assert torch.ops.aten.index_put(x, indices, values, True).equal(expected)
+        assert ut.usage() == {"index_put": (1, 0)}
