@@ -1,4 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
+# The first macOS whose C++ runtime has memory resources.
+set(CMAKE_OSX_DEPLOYMENT_TARGET 14.0 CACHE STRING "The oldest macOS to run on")
 project(upsweep VERSION 0.1.0 LANGUAGES CXX)
 
 option(UPSWEEP_WEBGPU "Build the WebGPU back end, on wgpu-native" ON)
@@ -23,6 +25,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Serial order promises the bits of an unfused loop.
@@ -39,6 +43,7 @@ if(UPSWEEP_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+include(${PROJECT_SOURCE_DIR}/cmake/Platform.cmake)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Dependencies.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Unity.cmake)

@@ -1,21 +1,20 @@
-"""Usage: fetch_dependencies.py PREFIX PACKAGE...
+"""Usage: fetch_dependencies.py PREFIX PLATFORM PACKAGE...
 
-Unpacks conda-forge's builds of the packages into PREFIX, at the versions in environment.yml. Their
-own dependencies are left out: they need only the C and C++ runtimes, which the compiler brings.
+Unpacks conda-forge's builds of the packages into PREFIX, at the versions in dependencies.txt.
+PLATFORM is conda's name for one, or "current". The packages' own dependencies are left out.
 """
 
 import asyncio
 import importlib
 import importlib.util
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
-CLIENT = "py-rattler==0.30.*"  # As in pyproject.toml.
-ENVIRONMENT = Path(__file__).resolve().parent.parent / "environment.yml"
+CLIENT = "py-rattler==0.30.0"  # As in pyproject.toml.
+PINS = Path(__file__).resolve().with_name("dependencies.txt").read_text().splitlines()
 
 
 def conda_client(folder: Path) -> Any:
@@ -29,25 +28,28 @@ def conda_client(folder: Path) -> Any:
 
 
 def requirement(package: str) -> str:
-    line = re.search(rf"^  - ({re.escape(package)}( [^#\n]*)?)(#|$)", ENVIRONMENT.read_text(), re.M)
-    if line is None:
-        sys.exit(f"{ENVIRONMENT} does not list {package}")
-    return line[1].strip()
+    return next(line.replace(" ", " ==", 1) for line in PINS if line.startswith(f"{package} "))
 
 
-async def fetch(prefix: Path, packages: list[str]) -> None:
+async def fetch(prefix: Path, subdir: str, packages: list[str]) -> None:
     rattler = conda_client(prefix.with_name("conda-client"))
-    gateway, platform = rattler.Gateway(), rattler.Subdir.current()
+    gateway = rattler.Gateway()
+    platform = rattler.Subdir.current() if subdir == "current" else rattler.Subdir(subdir)
     chosen = []
     for spec in map(requirement, packages):
         found = await gateway.query(["conda-forge"], [platform, "noarch"], [spec], recursive=False)
-        builds = [build for subdir in found for build in subdir]
+        builds = [build for each in found for build in each]
         if not builds:
             sys.exit(f"conda-forge has no {spec} for {platform}")
         chosen.append(max(builds, key=lambda build: (build.version, build.build_number)))
     # Said to be empty, the prefix keeps what an earlier configuration fetched.
     await rattler.install(
-        chosen, prefix, installed_packages=[], execute_link_scripts=False, show_progress=False
+        chosen,
+        prefix,
+        platform=platform,
+        installed_packages=[],
+        execute_link_scripts=False,
+        show_progress=False,
     )
 
     for path in (prefix / "conda-meta").glob("*.json"):
@@ -61,4 +63,4 @@ async def fetch(prefix: Path, packages: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(fetch(Path(sys.argv[1]), sys.argv[2:]))
+    asyncio.run(fetch(Path(sys.argv[1]), sys.argv[2], sys.argv[3:]))

@@ -14,7 +14,6 @@ set_tests_properties(example_cuda_memory PROPERTIES ENVIRONMENT "${UPSWEEP_EMULA
 if(UPSWEEP_WEBGPU)
   upsweep_add_example(gpu_chain "largest running totals: 500 1000 1500 2000")
 
-  find_package(WgpuNative REQUIRED)
   upsweep_add_example(embedding "offsets: 0 3 3 7 8 8 17 19")
   target_link_libraries(example_embedding PRIVATE WgpuNative::WgpuNative)
 endif()

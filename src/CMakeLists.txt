@@ -1,5 +1,6 @@
 add_library(upsweep STATIC
   core/host_memory.cpp core/shape.cpp core/strides.cpp core/types.cpp core/view.cpp
+  core/platform/cgroups.cpp core/platform/${upsweep_system}.cpp
   ops/contract.cpp ops/layout.cpp ops/lower.cpp ops/operators.cpp ops/problem.cpp ops/schedule.cpp
   api/backends.cpp api/call.cpp api/capture.cpp api/copy.cpp api/cuda.cpp api/device.cpp
   api/inspect.cpp api/operators.cpp api/tensor.cpp api/webgpu.cpp
@@ -8,7 +9,10 @@ add_library(upsweep::upsweep ALIAS upsweep)
 target_compile_features(upsweep PUBLIC cxx_std_20)
 target_include_directories(upsweep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(upsweep PRIVATE fmt::fmt)
+target_link_libraries(upsweep PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+if(WIN32 AND (UPSWEEP_INSTALL OR UPSWEEP_ONNXRUNTIME OR UPSWEEP_PYTHON))
+  target_compile_definitions(upsweep PRIVATE UPSWEEP_EXPORTING)
+endif()
 set_source_files_properties(api/device.cpp PROPERTIES
   COMPILE_DEFINITIONS UPSWEEP_VERSION="${PROJECT_VERSION}")
 

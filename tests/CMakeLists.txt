@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # Tests spend their time in the library and in drawing inputs, so optimising the rest would only
 # slow the build.
 add_compile_options(-O0)
@@ -18,7 +16,9 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(cpu)
-add_subdirectory(cuda)
+if(LINUX) # The emulator stands in for Linux's driver.
+  add_subdirectory(cuda)
+endif()
 add_subdirectory(plan)
 add_subdirectory(soak)
 if(UPSWEEP_WEBGPU)

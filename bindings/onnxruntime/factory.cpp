@@ -8,6 +8,7 @@
 #include "graph.hpp"
 #include "plugin.hpp"
 #include "provider.hpp"
+#include "upsweep/export.hpp"
 #include "upsweep/upsweep.hpp"
 
 namespace upsweep::ort {
@@ -91,9 +92,10 @@ OrtEpFactory* new_factory(std::string_view registration) {
 }  // namespace
 }  // namespace upsweep::ort
 
-extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
-    const char* registration, const OrtApiBase* base, const OrtLogger*, OrtEpFactory** factories,
-    std::size_t room, std::size_t* count) {
+extern "C" UPSWEEP_API OrtStatus* CreateEpFactories(const char* registration,
+                                                    const OrtApiBase* base, const OrtLogger*,
+                                                    OrtEpFactory** factories, std::size_t room,
+                                                    std::size_t* count) {
   const std::string_view version = base->GetVersionString();
   std::from_chars(version.data() + version.find('.') + 1, version.data() + version.size(),
                   upsweep::ort::runtime_minor_version);
@@ -108,7 +110,7 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
   });
 }
 
-extern "C" [[gnu::visibility("default")]] OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
+extern "C" UPSWEEP_API OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
   delete static_cast<upsweep::ort::Factory*>(factory);
   return nullptr;
 }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "api/call.hpp"
+#include "core/platform/platform.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::ort {
@@ -53,7 +54,7 @@ MutableTensorView Invocation::output(std::optional<std::size_t> port, DType dtyp
                                      const Shape& shape) {
   if (!port) return temporary(dtype, shape);
   void* data = context_.GetOutput(*port, shape.begin(), shape.rank()).GetTensorMutableRawData();
-  prefer_huge_pages(data, shape.element_count() * bytes_of(dtype));
+  platform::prefer_huge_pages(data, shape.element_count() * bytes_of(dtype));
   return {data, dtype, shape};
 }
 

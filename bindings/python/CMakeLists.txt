@@ -1,4 +1,5 @@
-find_package(Python 3.10 COMPONENTS Interpreter Development.Module NumPy QUIET)
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module NumPy
+  OPTIONAL_COMPONENTS Development.SABIModule QUIET)
 if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -13,13 +14,18 @@ if(NOT nanobind_FOUND OR Python_NumPy_VERSION VERSION_LESS 2)
   return()
 endif()
 
-nanobind_add_module(upsweep_python NB_SUPPRESS_WARNINGS NOMINSIZE
+# From Python 3.12, one module serves every later version.
+nanobind_add_module(upsweep_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   native/arrays.cpp native/call.cpp native/cuda.cpp native/devices.cpp native/dlpack.cpp
   native/drivers.cpp native/module.cpp native/settings.cpp native/tensors.cpp
   native/torch.cpp)
 upsweep_link_binding(upsweep_python)
 target_link_libraries(upsweep_python PRIVATE Python::NumPy)
-target_compile_options(nanobind-static PRIVATE -w)
+foreach(runtime nanobind-static nanobind-static-abi3)
+  if(TARGET ${runtime})
+    target_compile_options(${runtime} PRIVATE -w)
+  endif()
+endforeach()
 # As for the library's own shapes, in src/CMakeLists.txt.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(upsweep_python PRIVATE -mstringop-strategy=libcall)
@@ -32,7 +38,7 @@ file(MAKE_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS upsweep/*.py upsweep/*.pyi upsweep/py.typed upsweep/torch)
 foreach(source IN LISTS sources ITEMS ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
   cmake_path(GET source FILENAME name)
-  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC RESULT ignored) # Windows may refuse.
 endforeach()
 if(UPSWEEP_ONNXRUNTIME)
   add_dependencies(upsweep_python upsweep_onnxruntime)

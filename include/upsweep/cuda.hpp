@@ -5,6 +5,7 @@
 #include <memory>
 #include <memory_resource>
 
+#include "upsweep/export.hpp"
 #include "upsweep/tensor.hpp"
 
 /// What cudaStream_t and CUstream point to, as CUDA's headers declare it.
@@ -15,11 +16,11 @@ namespace upsweep::experimental {
 
 /// A tensor whose elements lie at `address` on a CUDA device, with no copy. They need to be aligned
 /// only to their own size. The memory stays yours, and must outlive the work that uses it.
-Tensor wrap_pointer(const Device& device, void* address, DType dtype, const Shape& shape,
-                    Strides strides = {});
+UPSWEEP_API Tensor wrap_pointer(const Device& device, void* address, DType dtype,
+                                const Shape& shape, Strides strides = {});
 
 /// Where the elements of a tensor on a CUDA device lie.
-void* device_pointer(const Tensor& tensor);
+UPSWEEP_API void* device_pointer(const Tensor& tensor);
 
 /// While it lives, this thread's calls on a CUDA device go to `stream` instead of the default
 /// stream. Scopes may nest.
@@ -27,10 +28,11 @@ class StreamScope {
  public:
   /// `allocator`, if given, provides the calls' scratch in device memory. It is given back as soon
   /// as a call is queued, so it must not be used again but by later work on that stream.
-  StreamScope(Device device, CUstream_st* stream, std::pmr::memory_resource* allocator = nullptr);
+  UPSWEEP_API StreamScope(Device device, CUstream_st* stream,
+                          std::pmr::memory_resource* allocator = nullptr);
   StreamScope(const StreamScope&) = delete;
   StreamScope& operator=(const StreamScope&) = delete;
-  ~StreamScope();
+  UPSWEEP_API ~StreamScope();
 
  private:
   Device device_;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "upsweep/export.hpp"
 #include "upsweep/view.hpp"
 
 namespace upsweep {
@@ -52,26 +53,26 @@ struct AdapterInfo {
 /// Where tensors live and operators run. Copies share one device, which any thread may use.
 class Device {
  public:
-  static Device cpu(const CpuOptions& options = {});
+  UPSWEEP_API static Device cpu(const CpuOptions& options = {});
   /// Opens an adapter. Throws `unsupported` where there is none.
-  static Device webgpu(const WebGpuOptions& options = {});
+  UPSWEEP_API static Device webgpu(const WebGpuOptions& options = {});
   /// An NVIDIA GPU. Throws `unsupported`, and says what is missing, where it cannot be used.
-  static Device cuda(const CudaOptions& options = {});
+  UPSWEEP_API static Device cuda(const CudaOptions& options = {});
   /// Slow, plain code that defines each operator, in both orders.
-  static Device reference();
+  UPSWEEP_API static Device reference();
   /// The WebGPU adapters of this machine, the preferred one first.
-  static std::vector<AdapterInfo> adapters();
+  UPSWEEP_API static std::vector<AdapterInfo> adapters();
 
-  Backend backend() const noexcept;
-  std::string name() const;
+  UPSWEEP_API Backend backend() const noexcept;
+  UPSWEEP_API std::string name() const;
 
   /// A tensor on this device with a copy of `values`.
-  Tensor upload(const TensorView& values) const;
+  UPSWEEP_API Tensor upload(const TensorView& values) const;
   /// A tensor on this device with unspecified contents.
-  Tensor empty(DType dtype, const Shape& shape) const;
+  UPSWEEP_API Tensor empty(DType dtype, const Shape& shape) const;
   /// Waits for all work given so far, and throws the first bad index that nothing has reported.
   /// Reading a tensor waits as needed.
-  void synchronize() const;
+  UPSWEEP_API void synchronize() const;
 
   friend bool operator==(const Device&, const Device&) = default;
 

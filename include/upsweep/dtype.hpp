@@ -6,6 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "upsweep/export.hpp"
+
 namespace upsweep {
 
 enum class DType : std::uint8_t {
@@ -42,13 +44,13 @@ constexpr std::size_t size_of(DType type) noexcept {
 }
 
 /// NumPy's name for the type: "float32", "bool".
-std::string_view name_of(DType type) noexcept;
+UPSWEEP_API std::string_view name_of(DType type) noexcept;
 
 /// An IEEE binary16 value, for storage. Conversion rounds to nearest, ties to even.
 struct Float16 {
   Float16() = default;
-  explicit Float16(float value) noexcept;
-  explicit operator float() const noexcept;
+  UPSWEEP_API explicit Float16(float value) noexcept;
+  UPSWEEP_API explicit operator float() const noexcept;
 
   std::uint16_t bits;
 };
@@ -56,8 +58,8 @@ struct Float16 {
 /// The upper half of a float32, for storage. Conversion rounds to nearest, ties to even.
 struct BFloat16 {
   BFloat16() = default;
-  explicit BFloat16(float value) noexcept;
-  explicit operator float() const noexcept;
+  UPSWEEP_API explicit BFloat16(float value) noexcept;
+  UPSWEEP_API explicit operator float() const noexcept;
 
   std::uint16_t bits;
 };

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "upsweep/export.hpp"
+
 namespace upsweep {
 
 enum class ErrorCode : std::uint8_t {
@@ -16,7 +18,7 @@ enum class ErrorCode : std::uint8_t {
 };
 
 /// Every failure of the library. The message names the bad value and what is allowed.
-class Error : public std::runtime_error {
+class UPSWEEP_TYPE Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
 

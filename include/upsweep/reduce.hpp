@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "upsweep/export.hpp"
 #include "upsweep/order.hpp"
 #include "upsweep/tensor.hpp"
 
@@ -26,35 +27,37 @@ struct ReduceOptions {
 
 // The ONNX reductions. An integer result is exact, then clamped once to its type.
 
-Tensor reduce_sum(const Input& x, const ReduceOptions& options = {});
-void reduce_sum(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_sum(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_sum(const Input& x, const Output& y, const ReduceOptions& options = {});
 
-Tensor reduce_prod(const Input& x, const ReduceOptions& options = {});
-void reduce_prod(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_prod(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_prod(const Input& x, const Output& y, const ReduceOptions& options = {});
 
-Tensor reduce_min(const Input& x, const ReduceOptions& options = {});
-void reduce_min(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_min(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_min(const Input& x, const Output& y, const ReduceOptions& options = {});
 
-Tensor reduce_max(const Input& x, const ReduceOptions& options = {});
-void reduce_max(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_max(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_max(const Input& x, const Output& y, const ReduceOptions& options = {});
 
-Tensor reduce_mean(const Input& x, const ReduceOptions& options = {});
-void reduce_mean(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_mean(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_mean(const Input& x, const Output& y, const ReduceOptions& options = {});
 
-Tensor reduce_l1(const Input& x, const ReduceOptions& options = {});
-void reduce_l1(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_l1(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_l1(const Input& x, const Output& y, const ReduceOptions& options = {});
 
-Tensor reduce_l2(const Input& x, const ReduceOptions& options = {});
-void reduce_l2(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_l2(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_l2(const Input& x, const Output& y, const ReduceOptions& options = {});
 
-Tensor reduce_sum_square(const Input& x, const ReduceOptions& options = {});
-void reduce_sum_square(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_sum_square(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_sum_square(const Input& x, const Output& y,
+                                   const ReduceOptions& options = {});
 
-Tensor reduce_log_sum(const Input& x, const ReduceOptions& options = {});
-void reduce_log_sum(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_log_sum(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_log_sum(const Input& x, const Output& y, const ReduceOptions& options = {});
 
-Tensor reduce_log_sum_exp(const Input& x, const ReduceOptions& options = {});
-void reduce_log_sum_exp(const Input& x, const Output& y, const ReduceOptions& options = {});
+UPSWEEP_API Tensor reduce_log_sum_exp(const Input& x, const ReduceOptions& options = {});
+UPSWEEP_API void reduce_log_sum_exp(const Input& x, const Output& y,
+                                    const ReduceOptions& options = {});
 
 struct PositionOptions {
   std::int64_t axis = 0;
@@ -68,10 +71,10 @@ struct PositionOptions {
 
 // ONNX ArgMax and ArgMin, which give int64. NaN wins in both, and -0 equals +0, as in NumPy.
 
-Tensor argmax(const Input& x, const PositionOptions& options = {});
-void argmax(const Input& x, const Output& y, const PositionOptions& options = {});
+UPSWEEP_API Tensor argmax(const Input& x, const PositionOptions& options = {});
+UPSWEEP_API void argmax(const Input& x, const Output& y, const PositionOptions& options = {});
 
-Tensor argmin(const Input& x, const PositionOptions& options = {});
-void argmin(const Input& x, const Output& y, const PositionOptions& options = {});
+UPSWEEP_API Tensor argmin(const Input& x, const PositionOptions& options = {});
+UPSWEEP_API void argmin(const Input& x, const Output& y, const PositionOptions& options = {});
 
 }  // namespace upsweep

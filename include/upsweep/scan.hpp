@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "upsweep/export.hpp"
 #include "upsweep/order.hpp"
 #include "upsweep/tensor.hpp"
 
@@ -25,30 +26,31 @@ struct CumulativeOptions {
 };
 
 /// ONNX CumSum. `y` may be `x`.
-Tensor cumsum(const Input& x, const CumulativeOptions& options = {});
-void cumsum(const Input& x, const Output& y, const CumulativeOptions& options = {});
+UPSWEEP_API Tensor cumsum(const Input& x, const CumulativeOptions& options = {});
+UPSWEEP_API void cumsum(const Input& x, const Output& y, const CumulativeOptions& options = {});
 
 /// ONNX CumProd. `y` may be `x`.
-Tensor cumprod(const Input& x, const CumulativeOptions& options = {});
-void cumprod(const Input& x, const Output& y, const CumulativeOptions& options = {});
+UPSWEEP_API Tensor cumprod(const Input& x, const CumulativeOptions& options = {});
+UPSWEEP_API void cumprod(const Input& x, const Output& y, const CumulativeOptions& options = {});
 
 /// ONNX LogCumSumExp, for floats. `y` may be `x`.
-Tensor logcumsumexp(const Input& x, const CumulativeOptions& options = {});
-void logcumsumexp(const Input& x, const Output& y, const CumulativeOptions& options = {});
+UPSWEEP_API Tensor logcumsumexp(const Input& x, const CumulativeOptions& options = {});
+UPSWEEP_API void logcumsumexp(const Input& x, const Output& y,
+                              const CumulativeOptions& options = {});
 
 /// Running maxima and minima. `y` may be `x`.
-Tensor cummax(const Input& x, const CumulativeOptions& options = {});
-void cummax(const Input& x, const Output& y, const CumulativeOptions& options = {});
-Tensor cummin(const Input& x, const CumulativeOptions& options = {});
-void cummin(const Input& x, const Output& y, const CumulativeOptions& options = {});
+UPSWEEP_API Tensor cummax(const Input& x, const CumulativeOptions& options = {});
+UPSWEEP_API void cummax(const Input& x, const Output& y, const CumulativeOptions& options = {});
+UPSWEEP_API Tensor cummin(const Input& x, const CumulativeOptions& options = {});
+UPSWEEP_API void cummin(const Input& x, const Output& y, const CumulativeOptions& options = {});
 
 /// The same with their positions. Of equal elements, the one that was met last counts.
-Extrema cummax_with_positions(const Input& x, const CumulativeOptions& options = {});
-void cummax_with_positions(const Input& x, const Output& y, const Output& positions,
-                           const CumulativeOptions& options = {});
-Extrema cummin_with_positions(const Input& x, const CumulativeOptions& options = {});
-void cummin_with_positions(const Input& x, const Output& y, const Output& positions,
-                           const CumulativeOptions& options = {});
+UPSWEEP_API Extrema cummax_with_positions(const Input& x, const CumulativeOptions& options = {});
+UPSWEEP_API void cummax_with_positions(const Input& x, const Output& y, const Output& positions,
+                                       const CumulativeOptions& options = {});
+UPSWEEP_API Extrema cummin_with_positions(const Input& x, const CumulativeOptions& options = {});
+UPSWEEP_API void cummin_with_positions(const Input& x, const Output& y, const Output& positions,
+                                       const CumulativeOptions& options = {});
 
 struct ScanOptions {
   /// The axis of steps. The state has the input's shape without it, or is broadcast to that.
@@ -72,17 +74,18 @@ struct ScanResult {
 };
 
 /// ONNX Scan whose body is `state += step`. Each output may be the input of its shape.
-ScanResult scan(const Input& initial_state, const Input& scan_input,
-                const ScanOptions& options = {});
-void scan(const Input& initial_state, const Input& scan_input, const Output& final_state,
-          const Output& scan_output, const ScanOptions& options = {});
+UPSWEEP_API ScanResult scan(const Input& initial_state, const Input& scan_input,
+                            const ScanOptions& options = {});
+UPSWEEP_API void scan(const Input& initial_state, const Input& scan_input,
+                      const Output& final_state, const Output& scan_output,
+                      const ScanOptions& options = {});
 
 /// The recurrence `state = a * state + b`, for floats. `a` is broadcast to `b`'s shape.
 /// `final_state` may be `initial_state`, and `scan_output` may be `b`.
-ScanResult linear_scan(const Input& initial_state, const Input& a, const Input& b,
-                       const ScanOptions& options = {});
-void linear_scan(const Input& initial_state, const Input& a, const Input& b,
-                 const Output& final_state, const Output& scan_output,
-                 const ScanOptions& options = {});
+UPSWEEP_API ScanResult linear_scan(const Input& initial_state, const Input& a, const Input& b,
+                                   const ScanOptions& options = {});
+UPSWEEP_API void linear_scan(const Input& initial_state, const Input& a, const Input& b,
+                             const Output& final_state, const Output& scan_output,
+                             const ScanOptions& options = {});
 
 }  // namespace upsweep

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "upsweep/export.hpp"
 #include "upsweep/order.hpp"
 #include "upsweep/reduction.hpp"
 #include "upsweep/tensor.hpp"
@@ -21,10 +22,10 @@ struct ScatterElementsOptions {
 
 /// ONNX ScatterElements. `output` may be `data`, which a bad index then leaves as it was.
 /// `updates` is broadcast to the shape of `indices`.
-Tensor scatter_elements(const Input& data, const Input& indices, const Input& updates,
-                        const ScatterElementsOptions& options = {});
-void scatter_elements(const Input& data, const Input& indices, const Input& updates,
-                      const Output& output, const ScatterElementsOptions& options = {});
+UPSWEEP_API Tensor scatter_elements(const Input& data, const Input& indices, const Input& updates,
+                                    const ScatterElementsOptions& options = {});
+UPSWEEP_API void scatter_elements(const Input& data, const Input& indices, const Input& updates,
+                                  const Output& output, const ScatterElementsOptions& options = {});
 
 struct ScatterNdOptions {
   Reduction reduction = Reduction::none;
@@ -36,9 +37,9 @@ struct ScatterNdOptions {
 };
 
 /// ONNX ScatterND. `output` may be `data`, which a bad index then leaves as it was.
-Tensor scatter_nd(const Input& data, const Input& indices, const Input& updates,
-                  const ScatterNdOptions& options = {});
-void scatter_nd(const Input& data, const Input& indices, const Input& updates, const Output& output,
-                const ScatterNdOptions& options = {});
+UPSWEEP_API Tensor scatter_nd(const Input& data, const Input& indices, const Input& updates,
+                              const ScatterNdOptions& options = {});
+UPSWEEP_API void scatter_nd(const Input& data, const Input& indices, const Input& updates,
+                            const Output& output, const ScatterNdOptions& options = {});
 
 }  // namespace upsweep

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "upsweep/export.hpp"
 #include "upsweep/order.hpp"
 #include "upsweep/reduction.hpp"
 #include "upsweep/tensor.hpp"
@@ -22,14 +23,16 @@ struct SegmentOptions {
 
 /// Reduces each segment of the axis, from `offsets[i]` to before `offsets[i + 1]`, to the bits that
 /// it would have alone. The result has one element along the axis for each.
-Tensor segment_reduce(const Input& x, const Input& offsets, const SegmentOptions& options = {});
-void segment_reduce(const Input& x, const Input& offsets, const Output& y,
-                    const SegmentOptions& options = {});
+UPSWEEP_API Tensor segment_reduce(const Input& x, const Input& offsets,
+                                  const SegmentOptions& options = {});
+UPSWEEP_API void segment_reduce(const Input& x, const Input& offsets, const Output& y,
+                                const SegmentOptions& options = {});
 
 /// The same for min or max, with positions. Of equal elements, the first counts.
-Extrema segment_reduce_with_positions(const Input& x, const Input& offsets,
-                                      const SegmentOptions& options);
-void segment_reduce_with_positions(const Input& x, const Input& offsets, const Output& y,
-                                   const Output& positions, const SegmentOptions& options);
+UPSWEEP_API Extrema segment_reduce_with_positions(const Input& x, const Input& offsets,
+                                                  const SegmentOptions& options);
+UPSWEEP_API void segment_reduce_with_positions(const Input& x, const Input& offsets,
+                                               const Output& y, const Output& positions,
+                                               const SegmentOptions& options);
 
 }  // namespace upsweep

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "upsweep/export.hpp"
+
 namespace upsweep {
 
 /// The extents of a tensor. The default is a scalar: rank 0, one element.
@@ -18,7 +20,7 @@ class Shape {
 
   Shape() noexcept = default;
   /// Refuses a negative extent, a rank above `max_rank`, and a size that overflows.
-  explicit Shape(std::span<const std::int64_t> extents);
+  UPSWEEP_API explicit Shape(std::span<const std::int64_t> extents);
   Shape(std::initializer_list<std::int64_t> extents)
       : Shape(std::span<const std::int64_t>(extents.begin(), extents.size())) {}
 
@@ -43,6 +45,6 @@ class Shape {
 using Strides = std::vector<std::int64_t>;
 
 /// "[2, 3]"
-std::string to_string(const Shape& shape);
+UPSWEEP_API std::string to_string(const Shape& shape);
 
 }  // namespace upsweep

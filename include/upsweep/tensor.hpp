@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "upsweep/device.hpp"
+#include "upsweep/export.hpp"
 #include "upsweep/view.hpp"
 
 namespace upsweep {
@@ -19,25 +20,25 @@ struct TensorState;
 /// A tensor that lives on a device, and keeps that device alive. Copies share its elements.
 class Tensor {
  public:
-  DType dtype() const noexcept;
-  const Shape& shape() const noexcept;
+  UPSWEEP_API DType dtype() const noexcept;
+  UPSWEEP_API const Shape& shape() const noexcept;
   /// Empty for a dense, row-major tensor.
-  const Strides& strides() const noexcept;
-  const Device& device() const noexcept;
-  std::size_t byte_size() const noexcept;
+  UPSWEEP_API const Strides& strides() const noexcept;
+  UPSWEEP_API const Device& device() const noexcept;
+  UPSWEEP_API std::size_t byte_size() const noexcept;
 
   /// The same elements, with axis `axes[i]` as axis i. By default, the axes are reversed.
-  Tensor transposed(std::vector<std::int64_t> axes = {}) const;
+  UPSWEEP_API Tensor transposed(std::vector<std::int64_t> axes = {}) const;
   /// The same elements, repeated to fill `shape` by NumPy's rule. It cannot be written to.
-  Tensor broadcast_to(const Shape& shape) const;
+  UPSWEEP_API Tensor broadcast_to(const Shape& shape) const;
 
   /// Waits for the tensor and copies it into host memory of the same type and size. On a GPU, this
   /// is where a bad index in a scatter that led to it is thrown.
-  void read(const MutableTensorView& destination) const;
+  UPSWEEP_API void read(const MutableTensorView& destination) const;
   /// Replaces the elements with host values of the same type and size.
-  void write(const TensorView& values);
+  UPSWEEP_API void write(const TensorView& values);
   /// The elements themselves, with no copy. Throws for a tensor on a GPU.
-  TensorView view() const;
+  UPSWEEP_API TensorView view() const;
 
   /// `read` into a new vector. `T` is the tensor's own type.
   template <Element T>

@@ -4,6 +4,7 @@
 
 #include "upsweep/device.hpp"
 #include "upsweep/error.hpp"
+#include "upsweep/export.hpp"
 #include "upsweep/reduce.hpp"
 #include "upsweep/scan.hpp"
 #include "upsweep/scatter.hpp"
@@ -14,6 +15,6 @@
 namespace upsweep {
 
 /// The library's version, as "major.minor.patch".
-std::string_view version() noexcept;
+UPSWEEP_API std::string_view version() noexcept;
 
 }  // namespace upsweep

@@ -7,15 +7,16 @@
 #include <utility>
 
 #include "upsweep/dtype.hpp"
+#include "upsweep/export.hpp"
 #include "upsweep/shape.hpp"
 
 namespace upsweep {
 
 namespace detail {
-void check_view(const void* data, DType dtype, const Shape& shape);
+UPSWEEP_API void check_view(const void* data, DType dtype, const Shape& shape);
 /// Returns none if they are those of a dense tensor.
-Strides checked_strides(const Shape& shape, Strides strides);
-void check_element_count(std::size_t count, const Shape& shape);
+UPSWEEP_API Strides checked_strides(const Shape& shape, Strides strides);
+UPSWEEP_API void check_element_count(std::size_t count, const Shape& shape);
 
 template <class Range, class Void>
 concept ViewableAs = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&

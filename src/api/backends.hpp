@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "upsweep/device.hpp"
+#include "upsweep/export.hpp"
 
 namespace upsweep::api {
 
@@ -18,8 +19,8 @@ struct BackendEntry {
 };
 
 /// In the order of `Backend`.
-std::span<const BackendEntry> backends();
-std::vector<std::string_view> backend_names();
-std::string_view name_of(Backend kind);
+UPSWEEP_API std::span<const BackendEntry> backends();
+UPSWEEP_API std::vector<std::string_view> backend_names();
+UPSWEEP_API std::string_view name_of(Backend kind);
 
 }  // namespace upsweep::api

@@ -10,6 +10,7 @@
 
 #include "backend/backend.hpp"
 #include "ops/lower.hpp"
+#include "upsweep/export.hpp"
 #include "upsweep/tensor.hpp"
 
 namespace upsweep::api {
@@ -25,13 +26,14 @@ struct Call {
 };
 
 /// Validates the call, and the outputs that it is to run into, if any are given.
-ops::Lowered lower(const Call& call, std::span<const Output> outputs = {});
+UPSWEEP_API ops::Lowered lower(const Call& call, std::span<const Output> outputs = {});
 
 /// Runs into `outputs`, in port order. `variant`, if given, gets the name of the kernel that ran.
-void run(const Call& call, std::span<const Output> outputs, std::string* variant = nullptr);
+UPSWEEP_API void run(const Call& call, std::span<const Output> outputs,
+                     std::string* variant = nullptr);
 
 /// Runs into new tensors.
-std::vector<Tensor> run(const Call& call, std::string* variant = nullptr);
+UPSWEEP_API std::vector<Tensor> run(const Call& call, std::string* variant = nullptr);
 
 /// Refuses tensors that live on another GPU than the one that the call runs on.
 const Device& choose_device(const Call& call, std::span<const Output> outputs);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "api/call.hpp"
+#include "upsweep/export.hpp"
 
 namespace upsweep::api {
 
@@ -25,7 +26,7 @@ void forget_kernels(const Device& device);
 bool is_software(const Device& device);
 
 /// False for a GPU, where host operands are copied in and out.
-bool uses_host_memory(const Device& device);
+UPSWEEP_API bool uses_host_memory(const Device& device);
 
 /// Like `Device::upload`, but the tensor keeps the view's strides, and what lies in its gaps.
 Tensor upload_with_strides(const Device& device, const TensorView& values);

@@ -332,20 +332,20 @@ std::size_t scratch_bytes(const Device& device, std::string_view op,
 }
 
 using Specs = std::vector<TensorSpec>;
-template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
-                                   const CumulativeOptions&);
-template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
-                                   const ScanOptions&);
-template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
-                                   const ReduceOptions&);
-template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
-                                   const ScatterElementsOptions&);
-template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
-                                   const ScatterNdOptions&);
-template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
-                                   const PositionOptions&);
-template std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
-                                   const SegmentOptions&);
+template UPSWEEP_API std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                               const CumulativeOptions&);
+template UPSWEEP_API std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                               const ScanOptions&);
+template UPSWEEP_API std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                               const ReduceOptions&);
+template UPSWEEP_API std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                               const ScatterElementsOptions&);
+template UPSWEEP_API std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                               const ScatterNdOptions&);
+template UPSWEEP_API std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                               const PositionOptions&);
+template UPSWEEP_API std::size_t scratch_bytes(const Device&, std::string_view, const Specs&,
+                                               const SegmentOptions&);
 
 }  // namespace experimental
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "upsweep/export.hpp"
 #include "upsweep/shape.hpp"
 
 namespace upsweep {
@@ -11,17 +12,17 @@ namespace upsweep {
 Strides full_strides(const Shape& shape, std::span<const std::int64_t> strides = {});
 
 /// Whether these full strides reach the elements in row-major order, with no gap and no repeat.
-bool is_dense(const Shape& shape, std::span<const std::int64_t> strides);
+UPSWEEP_API bool is_dense(const Shape& shape, std::span<const std::int64_t> strides);
 
 /// The elements of memory from a tensor's first to its last.
 std::int64_t extent_in_memory(const Shape& shape, std::span<const std::int64_t> strides);
 
 /// Whether some elements of memory between the first and the last are not the tensor's.
-bool has_gaps(const Shape& shape, std::span<const std::int64_t> strides);
+UPSWEEP_API bool has_gaps(const Shape& shape, std::span<const std::int64_t> strides);
 
 /// Whether an axis's stride falls within the reach of the smaller ones, as it must for two
 /// positions to share an element.
-bool may_overlap_itself(const Shape& shape, std::span<const std::int64_t> strides);
+UPSWEEP_API bool may_overlap_itself(const Shape& shape, std::span<const std::int64_t> strides);
 
 /// Whether NumPy's rule can repeat a tensor of shape `from` to fill `to`.
 bool broadcasts(const Shape& from, const Shape& to);

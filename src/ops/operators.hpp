@@ -8,6 +8,7 @@
 
 #include "ops/problem.hpp"
 #include "ops/settings.hpp"
+#include "upsweep/export.hpp"
 
 namespace upsweep::ops {
 
@@ -49,13 +50,13 @@ struct Operator {
   }
 };
 
-std::span<const Operator> operators();
-const Operator& get_operator(OperatorId id);
+UPSWEEP_API std::span<const Operator> operators();
+UPSWEEP_API const Operator& get_operator(OperatorId id);
 /// Its own, or the one that its `reduction` names. It refuses a reduction that it does not have.
-Rule rule_of(const Operator& op, const Settings& settings);
+UPSWEEP_API Rule rule_of(const Operator& op, const Settings& settings);
 /// The values of `reduction` that it takes, without their other names.
 std::span<const Reduction> reductions_of(const Operator& op);
-bool accepts(const Operator& op, Rule rule, DType type);
+UPSWEEP_API bool accepts(const Operator& op, Rule rule, DType type);
 /// Whether `op` can give results of type `output` for inputs of type `input`.
 bool can_give(const Operator& op, Rule rule, DType input, DType output);
 DType default_output_type(const Operator& op, Rule rule, DType input);

@@ -1,5 +1,7 @@
-upsweep_add_test(cpu numerics_test.cpp process_test.cpp scatter_test.cpp scratch_test.cpp
-  variants_test.cpp)
+upsweep_add_test(cpu numerics_test.cpp scatter_test.cpp scratch_test.cpp variants_test.cpp)
+if(LINUX) # It reads /proc.
+  target_sources(cpu_test PRIVATE process_test.cpp)
+endif()
 
 # The other tests are about arithmetic, and would take ThreadSanitizer minutes.
 if(UPSWEEP_SANITIZE STREQUAL "thread")

@@ -12,6 +12,7 @@
 
 #include "backend/cpu/pool.hpp"
 #include "core/arithmetic.hpp"
+#include "core/platform/cgroups.hpp"
 #include "cpu/devices.hpp"
 
 namespace upsweep::testing {
@@ -90,7 +91,8 @@ TEST(Process, RunsOnTheCallersExecutorAndStartsNoThread) {
 TEST(Process, TheThreadCountFollowsTheAffinity) {
   cpu_set_t all;
   ASSERT_EQ(sched_getaffinity(0, sizeof all, &all), 0);
-  EXPECT_EQ(cpu::Pool(0).threads(), CPU_COUNT(&all));
+  const int cores = CPU_COUNT(&all);
+  EXPECT_EQ(cpu::Pool(0).threads(), std::min(cores, platform::Cgroups().core_quota().value_or(cores)));
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);

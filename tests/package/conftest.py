@@ -57,7 +57,7 @@ def check_self_contained(run):
     def check(folder):
         files = [path for path in folder.rglob("*") if path.is_file()]
         binaries = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
-        assert len(binaries) >= 6
+        assert len(binaries) >= 4
         for binary in binaries:
             header = run(ENVIRONMENT / "bin/readelf", "--dynamic", binary)
             for paths in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", header):

@@ -41,6 +41,10 @@ def test_find_package(prefix, run, tmp_path, check_example, check_self_contained
     check_example(tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     assert "[1 3]" in run(prefix / "bin/upsweep", "run", "CumSum", "[1,2]")
 
+    # An instance of a template is hidden unless it is marked too.
+    exported = run(TOOLS / "nm", "--dynamic", "--demangle", *prefix.glob("lib*/libupsweep.so"))
+    assert "scratch_bytes<upsweep::ScanOptions>" in exported and "upsweep::cpu::" not in exported
+
     (plugin,) = prefix.glob("lib*/libupsweep_onnxruntime.so")
     script = f"""import onnxruntime as ort
 ort.register_execution_provider_library("upsweep", {str(plugin)!r})
@@ -70,4 +74,4 @@ def test_as_part_of_a_project(root, check_example, way):
 def test_a_project_with_no_libraries_fetches_them(run, root, tmp_path):
     """It only configures. The wheel's test compiles with fetched libraries."""
     run("cmake", "-S", root / "examples/cmake", "-B", tmp_path, f"-DUPSWEEP_FOLDER={root}")
-    assert (tmp_path / "upsweep/dependencies/lib/libwgpu_native.so").exists()
+    assert (tmp_path / "upsweep/dependencies/native/lib/libwgpu_native.so").exists()

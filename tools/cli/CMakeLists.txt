@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 add_executable(upsweep_cli
   bench/bench.cpp bench/clock_warmer.cpp bench/harness.cpp bench/input_pool.cpp bench/report.cpp
   bench/stopwatch.cpp bench/sweep.cpp calls.cpp case_set.cpp console.cpp devices.cpp explain.cpp

@@ -1,12 +1,11 @@
 #include "cli/console.hpp"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 
 #include "core/fail.hpp"
+#include "core/platform/platform.hpp"
 #include "formats/text.hpp"
 
 namespace upsweep::cli {
@@ -40,7 +39,7 @@ void note(std::string_view line) {
 }
 
 void progress(std::string_view line) {
-  static const bool terminal = isatty(STDERR_FILENO) != 0;
+  static const bool terminal = platform::is_terminal(stderr);
   if (!terminal) return;
   clear_progress();
   constexpr std::size_t width = 76;  // A line that wraps could not be replaced.

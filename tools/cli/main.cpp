@@ -205,6 +205,7 @@ void refuse_extras(const CLI::App& app) {
 
 Status dispatch(int argc, char** argv) {
   CLI::App app("ONNX scan, scatter and reduce operators on any GPU or CPU.", "upsweep");
+  app.allow_windows_style_options(false);  // A path may start with a slash there too.
   app.ignore_case()->option_defaults()->ignore_case();
   app.set_version_flag("--version", "upsweep " + std::string(version()));
   Arguments all;
@@ -259,7 +260,9 @@ Status guarded_dispatch(int argc, char** argv) {
 }  // namespace upsweep::cli
 
 int main(int argc, char** argv) {
+#ifdef SIGXFSZ
   // A limit on file size is then an error to clean up after, like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+#endif
   return static_cast<int>(upsweep::cli::guarded_dispatch(argc, argv));
 }

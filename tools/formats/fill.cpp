@@ -11,6 +11,7 @@
 #include "core/arithmetic.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
+#include "core/platform/int128.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
 #include "formats/machine.hpp"
@@ -25,7 +26,7 @@ constexpr std::int64_t block_size = 2048;
 /// Calls `work(first, count)` for each block of `size` elements.
 void for_each_block(std::int64_t size,
                     const std::function<void(std::int64_t, std::int64_t)>& work) {
-  const std::int64_t threads = std::clamp<std::int64_t>(size / MiB, 1, core_count());
+  const std::int64_t threads = std::clamp<std::int64_t>(size / MiB, 1, platform::usable_cores());
   const std::int64_t per_thread = ceil_div(size, threads);
   const auto run = [&](std::int64_t thread) {
     const std::int64_t end = std::min(size, (thread + 1) * per_thread);
@@ -74,10 +75,9 @@ void check_range(DType type, std::int64_t min, std::int64_t max) {
 }
 
 std::int64_t random_integer(const Fill& fill, std::int64_t counter) {
-  __extension__ using Wide = unsigned __int128;
   const auto min = static_cast<std::uint64_t>(fill.min);
   const std::uint64_t range = static_cast<std::uint64_t>(fill.max) - min;
-  return static_cast<std::int64_t>(min + (Wide{random_bits(fill.seed, counter)} * range >> 64));
+  return static_cast<std::int64_t>(min + (Uint128{random_bits(fill.seed, counter)} * range >> 64));
 }
 
 void repeat(const Array& array, const std::vector<Number>& values) {

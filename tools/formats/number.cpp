@@ -1,5 +1,7 @@
 #include "formats/number.hpp"
 
+#include <fast_float/fast_float.h>
+
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -13,6 +15,14 @@
 
 namespace upsweep::formats {
 namespace {
+
+/// As `parse_as`. The C++ runtimes of macOS and WebAssembly have no `from_chars` for floats.
+std::optional<double> parse_double(std::string_view text) {
+  double value = 0;
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] = fast_float::from_chars(std::to_address(text.begin()), last, value);
+  return error == std::errc() && end == last ? std::optional(value) : std::nullopt;
+}
 
 HostMemory allocate(DType dtype, const Shape& shape) {
   const std::int64_t bytes = shape.element_count() * bytes_of(dtype);
@@ -44,7 +54,7 @@ std::optional<Number> parse_number(std::string_view text) {
     return *value == 0 && text.starts_with('-') ? Number(-0.0) : Number(*value);
   }
   if (const auto value = parse_as<std::uint64_t>(text)) return *value;
-  if (const auto value = parse_as<double>(text)) return *value;
+  if (const auto value = parse_double(text)) return *value;
   return std::nullopt;
 }
 
@@ -91,7 +101,7 @@ std::string shortest_scientific(DType type, double value) {
     std::string text = fmt::format("{:.{}e}", value, digits);
     const double read_back = visit_dtype(type, [&]<class T>(T) -> double {
       if constexpr (Floating<T>)
-        return Widened<T>(round_to<T>(parse_as<double>(text).value_or(HUGE_VAL)));
+        return Widened<T>(round_to<T>(parse_double(text).value_or(HUGE_VAL)));
       return value;
     });
     if (read_back == value || digits == std::numeric_limits<double>::max_digits10) return text;

@@ -42,7 +42,8 @@ std::optional<DType> find_dtype(const PyArray_Descr* descriptor) {
   if (descriptor->type_num < NPY_NTYPES_LEGACY) {
     return find_dtype(descriptor->kind, static_cast<std::size_t>(PyDataType_ELSIZE(descriptor)));
   }
-  if (std::string_view(descriptor->typeobj->tp_name).ends_with("bfloat16")) return DType::bfloat16;
+  const nb::str name = nb::type_name(reinterpret_cast<PyObject*>(descriptor->typeobj));
+  if (std::string_view(name.c_str()).ends_with("bfloat16")) return DType::bfloat16;
   return std::nullopt;
 }
 
@@ -50,7 +51,7 @@ std::optional<DType> find_dtype(const PyArray_Descr* descriptor) {
 nb::object make_array(DType dtype, const Shape& shape, const npy_intp* strides, void* data,
                       int flags) {
   PyArray_Descr* descriptor = descriptor_of(dtype);
-  Py_INCREF(descriptor);
+  Py_INCREF(reinterpret_cast<PyObject*>(descriptor));
   return checked(PyArray_NewFromDescr(&PyArray_Type, descriptor, static_cast<int>(shape.rank()),
                                       shape.begin(), strides, data, flags, nullptr));
 }

@@ -96,6 +96,12 @@ nb::tuple new_outputs(const api::Call& call, const Device& device, bool resident
   return nb::tuple(outputs);
 }
 
+bool is_method(nb::handle object) {
+  static const nb::handle type =
+      nb::object(nb::module_::import_("types").attr("MethodType")).release();
+  return object.type().is(type);
+}
+
 nb::list names_of(std::span<const ops::Port> ports) {
   nb::list names;
   for (const ops::Port& port : ports) names.append(port.name);
@@ -121,7 +127,7 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
 
   const ops::Settings parsed = parse_settings(settings);
   nb::tuple results;
-  const bool makes_outputs = outputs.is_none() || PyMethod_Check(outputs.ptr());
+  const bool makes_outputs = outputs.is_none() || is_method(outputs);
   if (!makes_outputs) {
     results = nb::isinstance<nb::tuple>(outputs) ? nb::borrow<nb::tuple>(outputs)
                                                  : nb::make_tuple(outputs);

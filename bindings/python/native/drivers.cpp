@@ -1,16 +1,12 @@
 #include "drivers.hpp"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <cstdio>
-#include <cstdlib>
 #include <mutex>
 #include <string>
 
 #include "api/backends.hpp"
 #include "api/inspect.hpp"
+#include "core/platform/platform.hpp"
 #include "gil.hpp"
 #include "upsweep/error.hpp"
 
@@ -18,7 +14,7 @@ namespace upsweep::python {
 namespace {
 
 struct Driver {
-  std::atomic<pid_t> owner{0};  ///< The process that first used it.
+  std::atomic<std::int64_t> owner{0};  ///< The process that first used it.
   std::atomic<const Device*> default_device{nullptr};
   std::mutex opening;
 };
@@ -28,26 +24,16 @@ Driver& driver_of(Backend kind) {
   return drivers[static_cast<std::size_t>(kind)];
 }
 
-/// A driver's exit handlers join its threads, which a forked child lacks. Handlers run newest
-/// first, so one that the child adds can end it before them, once Python has shut down.
-void skip_parents_exit_handlers() {
-  on_exit(
-      [](int status, void* /*argument*/) {
-        std::fflush(nullptr);
-        _exit(status);
-      },
-      nullptr);
-}
-
 }  // namespace
 
 void claim_driver(Backend kind) {
-  pid_t owner = 0;
-  if (driver_of(kind).owner.compare_exchange_strong(owner, getpid())) {
-    pthread_atfork(nullptr, nullptr, skip_parents_exit_handlers);
+  std::int64_t owner = 0;
+  if (driver_of(kind).owner.compare_exchange_strong(owner, platform::process_id())) {
+    // A driver's exit handlers join its threads, which a forked child lacks.
+    platform::call_after_fork(platform::skip_inherited_exit_handlers);
     return;
   }
-  if (owner == getpid()) return;
+  if (owner == platform::process_id()) return;
   throw Error(ErrorCode::unsupported,
               std::string(api::name_of(kind)) +
                   " cannot be used in a process that was forked after its parent used it: use the "
@@ -60,8 +46,8 @@ void check_usable(const Device& device) {
 
 bool is_inherited(const Device& device) {
   if (api::uses_host_memory(device)) return false;
-  const pid_t owner = driver_of(device.backend()).owner;
-  return owner != 0 && owner != getpid();
+  const std::int64_t owner = driver_of(device.backend()).owner;
+  return owner != 0 && owner != platform::process_id();
 }
 
 const Device& default_device(Backend kind) {

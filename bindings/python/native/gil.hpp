@@ -1,7 +1,9 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
+
+#include <chrono>
+#include <thread>
 
 namespace upsweep::python {
 
@@ -18,7 +20,7 @@ class WithoutGil {
     } catch (...) {
       // Before 3.14, an exiting interpreter ends a daemon thread here by unwinding it, which would
       // abort the process. Later versions park the thread, as this does.
-      for (;;) pause();
+      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
     }
   }
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -10,9 +11,11 @@ from . import _native
 
 
 def main() -> NoReturn:
-    program = Path(_native.__file__).parent / "bin" / "upsweep"
+    package = Path(_native.__file__).parent
+    if sys.platform == "win32":  # It cannot replace a process.
+        sys.exit(subprocess.call([package / "upsweep.exe", *sys.argv[1:]]))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would too.
-    os.execv(program, ["upsweep", *sys.argv[1:]])
+    os.execv(package / "bin" / "upsweep", ["upsweep", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

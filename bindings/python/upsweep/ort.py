@@ -69,7 +69,10 @@ class Node:
 
 def library_path() -> str:
     """The plugin's file, for registering it with ONNX Runtime from another language."""
-    return os.path.join(os.path.dirname(_native.__file__), "lib", "libupsweep_onnxruntime.so")
+    package = os.path.dirname(_native.__file__)
+    if os.name == "nt":
+        return os.path.join(package, "libupsweep_onnxruntime.dll")
+    return os.path.join(package, "lib", "libupsweep_onnxruntime.so")
 
 
 def _our_devices(devices: Iterable[onnxruntime.OrtEpDevice]) -> list[onnxruntime.OrtEpDevice]:

@@ -41,9 +41,9 @@ set(readers cases.cpp checks.cpp fill.cpp grouped_cases.cpp json.cpp json_text.c
 list(TRANSFORM names PREPEND ${formats}/)
 list(TRANSFORM readers PREPEND ${formats}/)
 
-add_library(common OBJECT exchange.cpp fmt.cpp platform.cpp ${lowering} ${names})
+add_library(common OBJECT exchange.cpp ${root}cmake/fmt.cpp platform.cpp ${lowering} ${names})
 target_precompile_headers(common PRIVATE <algorithm> <filesystem> <functional> <map> <optional>
-                          <variant> <vector> <fmt/ranges.h> from_chars.hpp)
+                          <variant> <vector> <fmt/ranges.h>)
 
 # What the npm package carries.
 add_executable(planner planner.cpp call_plan.cpp ${planning} ${embedded})

@@ -1,4 +1,5 @@
-// What a WebAssembly module has in place of core/host_memory.cpp and formats/machine.cpp.
+// What a WebAssembly module has in place of core/host_memory.cpp, core/platform and
+// formats/machine.cpp.
 
 #include <unwind.h>
 
@@ -18,22 +19,24 @@ extern "C" void __throw_exception_with_stack_trace(_Unwind_Exception* exception)
 namespace upsweep {
 
 /// Addresses have 32 bits, and the case files need room too.
-double memory_limit() { return 3.5 * GiB; }
+double platform::memory_limit() { return 3.5 * GiB; }
 
 HostMemory allocate_host(std::int64_t bytes) {
   formats::check_memory(static_cast<double>(bytes), "a tensor");
   const auto size = static_cast<std::size_t>(round_up(std::max<std::int64_t>(bytes, 1), 64));
-  HostMemory memory(static_cast<std::byte*>(std::aligned_alloc(64, size)));
+  constexpr std::align_val_t alignment{64};
+  HostMemory memory(static_cast<std::byte*>(::operator new(size, alignment, std::nothrow)),
+                    {alignment});
   if (!memory) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes of host memory", bytes);
   return memory;
 }
 
-int formats::core_count() { return 1; }
+int platform::usable_cores() { return 1; }
 
 void formats::check_memory(double bytes, std::string_view what) {
-  if (bytes <= memory_limit()) return;
+  if (bytes <= platform::memory_limit()) return;
   fail(ErrorCode::out_of_memory, "{} needs {:.1f} GiB of memory, above a page's {:.1f} GiB", what,
-       bytes / GiB, memory_limit() / GiB);
+       bytes / GiB, platform::memory_limit() / GiB);
 }
 
 }  // namespace upsweep

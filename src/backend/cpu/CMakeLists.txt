@@ -1,6 +1,3 @@
-find_package(hwy REQUIRED)
-find_package(Threads REQUIRED)
-
 target_sources(upsweep PRIVATE
   simd/index.cpp simd/keys.cpp simd/move.cpp simd/packing.cpp simd/reduce_float.cpp
   simd/reduce_integer.cpp simd/scan.cpp
@@ -9,7 +6,7 @@ target_sources(upsweep PRIVATE
   scan/flip.cpp scan/plan.cpp scan/scan.cpp
   scatter/call.cpp scatter/partitioned.cpp scatter/rows.cpp scatter/rules.cpp scatter/scatter.cpp
   scatter/tables.cpp segment/batch.cpp segment/segment.cpp)
-target_link_libraries(upsweep PRIVATE hwy::hwy Threads::Threads)
+target_link_libraries(upsweep PRIVATE hwy::hwy)
 
 # Honours `#pragma omp simd`, and needs no OpenMP runtime.
 target_compile_options(upsweep PRIVATE -fopenmp-simd)

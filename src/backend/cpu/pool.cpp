@@ -9,13 +9,7 @@
 
 #include "backend/cpu/float_mode.hpp"
 #include "backend/cpu/spin.hpp"
-
-#if __has_include(<pthread.h>)
-#include <pthread.h>
-#endif
-#if defined(__linux__)
-#include <sched.h>
-#endif
+#include "core/platform/platform.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -30,18 +24,8 @@ constexpr int most_wakes = 4;
 std::atomic<std::uint32_t> generation{1};
 
 void count_forks() {
-#if __has_include(<pthread.h>)
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { ++generation; });
-#endif
-}
-
-int usable_cores() {
-#if defined(__linux__)
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  static std::once_flag registered;
+  std::call_once(registered, platform::call_after_fork, +[] { ++generation; });
 }
 
 }  // namespace
@@ -138,7 +122,9 @@ class Pool::Workers {
   std::uint32_t born_in_ = generation;
 };
 
-Pool::Pool(int threads) : threads_(threads > 0 ? threads : usable_cores()) { count_forks(); }
+Pool::Pool(int threads) : threads_(threads > 0 ? threads : platform::usable_cores()) {
+  count_forks();
+}
 
 Pool::~Pool() { Workers::abandon_if_forked(workers_); }
 

@@ -29,7 +29,7 @@ class TaskQueue {
 /// the caller starts at once, and does not wait for a worker that comes too late to help.
 class Pool {
  public:
-  /// `threads` of 0 follows the process's affinity.
+  /// `threads` of 0 is one for each core that the process may use.
   explicit Pool(int threads);
   ~Pool();
 

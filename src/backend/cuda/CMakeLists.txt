@@ -17,6 +17,4 @@ set_target_properties(cuda_backend PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GR
 target_include_directories(cuda_backend PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(cuda_backend PRIVATE fmt::fmt)
 
-find_package(Threads REQUIRED)
 target_sources(upsweep PRIVATE $<TARGET_OBJECTS:cuda_backend>)
-target_link_libraries(upsweep PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -6,7 +6,7 @@
 #include "backend/reference/scaled_sum.hpp"
 #include "backend/reference/totals.hpp"
 #include "backend/reference/walk.hpp"
-#include "core/int128.hpp"
+#include "core/platform/int128.hpp"
 
 namespace upsweep::reference {
 namespace {

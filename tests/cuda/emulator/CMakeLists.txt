@@ -1,5 +1,6 @@
 # Stand-ins for NVIDIA's two libraries. With their folder on LD_LIBRARY_PATH, any program that uses
 # Upsweep runs the CUDA kernels' own source on the host.
+set(CMAKE_CXX_VISIBILITY_PRESET default)
 add_library(emulated_driver SHARED driver.cpp grid.cpp)
 add_library(emulated_nvrtc SHARED nvrtc.cpp)
 set_target_properties(emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)

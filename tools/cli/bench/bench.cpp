@@ -9,7 +9,7 @@
 #include "cli/console.hpp"
 #include "cli/devices.hpp"
 #include "core/fail.hpp"
-#include "formats/machine.hpp"
+#include "core/platform/platform.hpp"
 #include "formats/output_file.hpp"
 
 namespace upsweep::cli {
@@ -20,7 +20,7 @@ namespace {
 class Checker {
  public:
   Checker(Report& report, bool overlap)
-      : report_(report), most_pending_(overlap ? std::max(formats::core_count() - 2, 1) : 0) {}
+      : report_(report), most_pending_(overlap ? std::max(platform::usable_cores() - 2, 1) : 0) {}
 
   /// With no `outputs`, there is nothing to check.
   void add(Row row, const Arrays& inputs, Arrays outputs) {
@@ -33,7 +33,7 @@ class Checker {
       });
     }
     while (!pending_.empty() &&
-           (pending_.size() > most_pending_ || bytes_ > formats::memory_limit() / 3 || ready())) {
+           (pending_.size() > most_pending_ || bytes_ > platform::memory_limit() / 3 || ready())) {
       report_first();
     }
   }

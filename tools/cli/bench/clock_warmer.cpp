@@ -9,8 +9,8 @@ namespace upsweep::cli {
 ClockWarmer::ClockWarmer(const Device& device) {
   const Tensor from = device.empty(DType::uint8, {64 * MiB});
   Tensor to = device.empty(from.dtype(), from.shape());
-  thread_ = std::jthread([this, from, to](const std::stop_token& stop) mutable {
-    while (!stop.stop_requested()) {
+  thread_ = std::thread([this, from, to]() mutable {
+    while (!stopping_) {
       while (wanted_) std::this_thread::yield();
       const std::scoped_lock lock(turn_);
       try {
@@ -20,6 +20,11 @@ ClockWarmer::ClockWarmer(const Device& device) {
       }
     }
   });
+}
+
+ClockWarmer::~ClockWarmer() {
+  stopping_ = true;
+  thread_.join();
 }
 
 }  // namespace upsweep::cli

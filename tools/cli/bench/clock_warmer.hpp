@@ -14,6 +14,7 @@ class ClockWarmer {
  public:
   /// `device` is a second handle on the card, for the warmer alone.
   explicit ClockWarmer(const Device& device);
+  ~ClockWarmer();
 
   /// Runs `measure` with the card to itself.
   template <class Measure>
@@ -27,7 +28,8 @@ class ClockWarmer {
  private:
   std::atomic<bool> wanted_ = false;
   std::mutex turn_;
-  std::jthread thread_;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_;
 };
 
 }  // namespace upsweep::cli

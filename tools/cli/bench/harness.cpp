@@ -4,7 +4,7 @@
 
 #include "cli/devices.hpp"
 #include "core/arithmetic.hpp"
-#include "formats/machine.hpp"
+#include "core/platform/platform.hpp"
 
 namespace upsweep::cli {
 namespace {
@@ -21,7 +21,7 @@ Harness::Harness(Backend backend, const DeviceArguments& where) : tunings_(where
   if (tunings_.empty()) tunings_.emplace_back();
   // The default CPU device is shared, so each tuning asks for one of its own by a thread count.
   DeviceArguments unshared = where;
-  if (tunings_.size() > 1 && where.threads == 0) unshared.threads = formats::core_count();
+  if (tunings_.size() > 1 && where.threads == 0) unshared.threads = platform::usable_cores();
   for (const std::string& tuning : tunings_) {
     if (devices_.empty() || !on_gpu()) devices_.push_back(open_untuned(backend, unshared));
     apply_tuning(devices_.back(), tuning);  // Also finds a bad key before any work is done.

@@ -7,6 +7,7 @@ Where there is an `out`, it may be the first argument.
 from __future__ import annotations
 
 import ctypes
+import os
 
 import torch
 from torch import Tensor
@@ -17,9 +18,9 @@ if torch.__version__ < "2.10":
     raise ImportError(f"upsweep.torch needs PyTorch 2.10 or later, not {torch.__version__}")
 
 _native.use_torch(torch)
-_native.use_torch_threads(
-    ctypes.cast(ctypes.CDLL(torch._C.__file__).torch_parallel_for, ctypes.c_void_p).value or 0
-)
+# Elsewhere, looking in a library also looks in those that it has loaded.
+torch_library = ctypes.CDLL("torch_cpu.dll" if os.name == "nt" else torch._C.__file__)
+_native.use_torch_threads(ctypes.cast(torch_library.torch_parallel_for, ctypes.c_void_p).value or 0)
 run = _native.torch_kernel
 
 SCATTER_REDUCTIONS = {"sum": "add", "prod": "mul", "mean": "mean", "amax": "max", "amin": "min"}

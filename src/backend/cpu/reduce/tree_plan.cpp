@@ -103,7 +103,8 @@ Summary summarize_by_tree(const Context& context, const ReduceSetup& setup) {
   summary.workspaces = 1 + std::ssize(plan.first.stages);
   if (plan.has_second()) {
     summary.scratch_bytes = planes_in_scratch(setup.kernels) * plan.plane_bytes();
-    summary.workspaces = std::max(summary.workspaces, 1 + std::ssize(plan.second.stages));
+    summary.workspaces =
+        std::max<std::int64_t>(summary.workspaces, 1 + std::ssize(plan.second.stages));
   }
   return summary;
 }

@@ -9,7 +9,7 @@
 #include <limits>
 
 #include "backend/cpu/prefetch.hpp"
-#include "core/int128.hpp"
+#include "core/platform/int128.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::cpu {

@@ -1,6 +1,7 @@
 // The reductions of integers: each gives the exact result, clamped once.
 
 #include "backend/cpu/simd/targets.hpp"
+#include "core/platform/int128.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/reduce_integer.cpp"
@@ -69,13 +70,13 @@ struct LongSum : Commutative<LongSum<T>, Pack<T, 2>> {
   }
 
   static HWY_NOINLINE V mean(Node sum, std::int64_t length) {
-    __extension__ using Exact = __int128;
     T low[lanes_of<T>];
     T high[lanes_of<T>];
     hn::StoreU(sum.at[0], Tag<T>(), low);
     hn::StoreU(sum.at[1], Tag<T>(), high);
     for (int i = 0; i < lanes_of<T>; ++i) {
-      const Exact total = Exact{static_cast<Signed>(high[i])} << 64 | static_cast<Unsigned>(low[i]);
+      const Int128 total =
+          Int128{static_cast<Signed>(high[i])} << 64 | static_cast<Unsigned>(low[i]);
       low[i] = total == low[i] ? low[i] / static_cast<T>(length) : static_cast<T>(total / length);
     }
     return hn::LoadU(Tag<T>(), low);

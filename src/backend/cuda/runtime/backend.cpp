@@ -1,12 +1,11 @@
 #include "backend/cuda/backend.hpp"
 
-#include <unistd.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 
 #include "backend/cuda/runtime/launcher.hpp"
+#include "core/platform/platform.hpp"
 
 namespace upsweep::cuda {
 namespace {
@@ -232,7 +231,7 @@ class CudaBackend final : public Backend {
 struct OpenGpus {
   std::mutex mutex;
   std::map<int, std::shared_ptr<CudaBackend>> by_index;
-  const pid_t owner = getpid();
+  const std::int64_t owner = platform::process_id();
 };
 
 OpenGpus& open_gpus() {
@@ -243,7 +242,8 @@ OpenGpus& open_gpus() {
 /// The last chance for a bad index whose result was read by other means, with no call after it.
 void print_unreported() {
   OpenGpus& gpus = open_gpus();
-  if (gpus.owner != getpid()) return;  // A forked child cannot use its parent's driver.
+  if (gpus.owner != platform::process_id())
+    return;  // A forked child cannot use its parent's driver.
   const std::scoped_lock lock(gpus.mutex);
   for (const auto& [index, gpu] : gpus.by_index) {
     try {

@@ -37,12 +37,12 @@ constexpr std::array fixed_options = {"--std=c++20", "--fmad=false", "--device-i
 Library nvrtc_library(int cuda_version) {
   constexpr int oldest = 12;
   for (int version = cuda_version; version >= oldest; --version) {
-    if (Library library(fmt::format("libnvrtc.so.{}", version)); library) return library;
+    if (Library library(platform::nvrtc_name(version)); library) return library;
   }
   fail(ErrorCode::unsupported,
-       "CUDA needs NVRTC, but libnvrtc.so.{} was not found. Install this package with its extra "
-       "[{}], or put the CUDA toolkit's libraries on LD_LIBRARY_PATH",
-       cuda_version, cuda_version == oldest ? "cuda12" : "cuda");
+       "CUDA needs NVRTC, but {} was not found. Install this package with its extra "
+       "[{}], or put the CUDA toolkit's libraries on the loader's path",
+       platform::nvrtc_name(cuda_version), cuda_version == oldest ? "cuda12" : "cuda");
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <random>
 #include <sstream>
 
+#include "core/platform/platform.hpp"
+
 namespace upsweep::cuda {
 namespace {
 
@@ -16,22 +18,13 @@ std::string hash_text(std::string_view bytes) {
   return fmt::format("{:016x}", std::hash<std::string_view>{}(bytes));
 }
 
-/// Empty if it is not set.
-fs::path path_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace
 
 fs::path DiskCache::folder_for(const Compiler& compiler) {
-  const std::pair<const char*, const char*> places[] = {
-      {"UPSWEEP_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "upsweep"}, {"HOME", ".cache/upsweep"}};
-  for (const auto& [variable, below] : places) {
-    const fs::path root = path_variable(variable);
-    if (!root.empty()) return root / below / compiler.identity();
-  }
-  return {};
+  const char* chosen = std::getenv("UPSWEEP_CACHE_DIR");
+  if (chosen != nullptr && *chosen != '\0') return fs::path(chosen) / compiler.identity();
+  const fs::path shared = platform::cache_folder();
+  return shared.empty() ? shared : shared / "upsweep" / compiler.identity();
 }
 
 fs::path DiskCache::file_of(const std::string& kernel) const { return folder_ / hash_text(kernel); }

@@ -7,10 +7,11 @@ namespace upsweep::cuda {
 namespace {
 
 Library driver_library() {
-  Library library("libcuda.so.1");
+  Library library(platform::cuda_driver_name());
   if (!library) {
     fail(ErrorCode::unsupported,
-         "CUDA needs an NVIDIA GPU and its driver, but the driver's libcuda.so.1 was not found");
+         "CUDA needs an NVIDIA GPU and its driver, but the driver's {} was not found",
+         platform::cuda_driver_name());
   }
   return library;
 }

@@ -3,11 +3,10 @@
 // NVIDIA's libraries are loaded when they are first needed, so that one build runs with or without
 // them. Their functions are declared here too, so that building needs no toolkit.
 
-#include <dlfcn.h>
-
 #include <string>
 
 #include "core/fail.hpp"
+#include "core/platform/platform.hpp"
 
 namespace upsweep::cuda {
 
@@ -15,12 +14,12 @@ namespace upsweep::cuda {
 class Library {
  public:
   explicit Library(std::string name)
-      : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
+      : name_(std::move(name)), handle_(platform::open_library(name_)) {}
 
   explicit operator bool() const { return handle_ != nullptr; }
 
   void* find(const char* symbol) const {
-    void* address = dlsym(handle_, symbol);
+    void* address = platform::find_symbol(handle_, symbol);
     if (address == nullptr)
       fail(ErrorCode::unsupported, "{} is too old: it lacks {}", name_, symbol);
     return address;

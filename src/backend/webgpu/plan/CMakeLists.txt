@@ -1,5 +1,3 @@
-find_package(inja REQUIRED)
-
 cmake_path(SET shader_root NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../shaders)
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS ${shader_root}/*.wgsl)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/sources.cpp)

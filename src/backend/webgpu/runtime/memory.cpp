@@ -4,7 +4,7 @@
 
 #include "backend/webgpu/runtime/borrowed.hpp"
 #include "core/fail.hpp"
-#include "core/host_memory.hpp"
+#include "core/platform/platform.hpp"
 
 namespace upsweep::webgpu {
 namespace {
@@ -19,7 +19,8 @@ std::shared_ptr<Storage> Memory::allocate(std::int64_t bytes, std::int64_t chunk
   context_.check();
   // A software driver grants each chunk, however many, and the process dies on using them.
   const AdapterInfo& adapter = context_.adapter();
-  const auto most = adapter.software ? static_cast<std::int64_t>(memory_limit()) : 1024 * GiB;
+  const auto most =
+      adapter.software ? static_cast<std::int64_t>(platform::memory_limit()) : 1024 * GiB;
   if (bytes > most) {
     fail(ErrorCode::out_of_memory, "a tensor of {} bytes is above the limit of {} on {}", bytes,
          most, adapter.name);

@@ -1,5 +1,3 @@
-#include "formats/output_file.hpp"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -16,6 +14,7 @@
 #include "core/fail.hpp"
 #include "core/parse.hpp"
 #include "formats/interrupts.hpp"
+#include "formats/output_file.hpp"
 
 namespace upsweep::formats {
 namespace {
@@ -65,6 +64,10 @@ Destination resolve(const fs::path& given) {
     const fs::path folder = fs::canonical(path.parent_path(), error);
     if (error) refuse(ErrorCode::invalid_argument, given, error.value());
     path = folder / path.filename();
+    if (folder == "/dev/fd") {  // On macOS. Linux's is a link into /proc.
+      if (const std::optional<int> number = parse_as<int>(path.filename().native()))
+        return {.kind = Destination::Kind::descriptor, .descriptor = *number};
+    }
     if (folder.filename() == "fd" && folder.native().starts_with("/proc/")) {
       const fs::path own = fs::canonical("/proc/self", error);
       const std::optional<int> number = parse_as<int>(path.filename().native());

@@ -1,4 +1,4 @@
-// fmt's library, compiled once: its package has only a native one.
+// fmt's library, for a build that has only its headers.
 
 #include <fmt/format-inl.h>
 
