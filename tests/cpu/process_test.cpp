@@ -42,10 +42,11 @@ TEST(Process, ServesManyCallingThreads) {
 #if defined(__linux__) && !defined(__SANITIZE_THREAD__)
 /// The state of each other thread: R if it runs or could, S if it sleeps.
 std::string other_threads() {
+  const auto own = std::filesystem::read_symlink("/proc/thread-self").filename();
   std::string states;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     std::string line;
-    if (task.path().filename() == std::to_string(gettid())) continue;
+    if (task.path().filename() == own) continue;
     if (std::getline(std::ifstream(task.path() / "stat"), line))
       states += line[line.rfind(')') + 2];
   }
@@ -92,7 +93,8 @@ TEST(Process, TheThreadCountFollowsTheAffinity) {
   cpu_set_t all;
   ASSERT_EQ(sched_getaffinity(0, sizeof all, &all), 0);
   const int cores = CPU_COUNT(&all);
-  EXPECT_EQ(cpu::Pool(0).threads(), std::min(cores, platform::Cgroups().core_quota().value_or(cores)));
+  EXPECT_EQ(cpu::Pool(0).threads(),
+            std::min(cores, platform::Cgroups().core_quota().value_or(cores)));
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
