@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <thread>
 
@@ -21,6 +22,9 @@ int usable_cores() {
 #endif
   return std::min(cores, Cgroups().core_quota().value_or(cores));
 }
+
+/// A yield would cost more on a busy machine, where it gives away the rest of a time slice.
+void sleep_briefly() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
 
 double memory_limit() {
   static const double limit = [] {

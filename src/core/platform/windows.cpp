@@ -16,6 +16,9 @@ int usable_cores() {
   return static_cast<int>(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS));
 }
 
+/// A real sleep would last until the next tick of the timer, which is up to 16 ms away.
+void sleep_briefly() { SwitchToThread(); }
+
 double memory_limit() {
   MEMORYSTATUSEX status{};
   status.dwLength = sizeof status;
