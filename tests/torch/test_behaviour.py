@@ -41,14 +41,32 @@ if torch.cuda.is_available():
         )
         assert result.returncode != 0 and f"is {bad}, but" in result.stderr
 
-    def test_cuda_graphs():
+    def test_enable_passes_on_the_bad_index_of_an_earlier_call(enabled):
+        x = torch.zeros(3, device="cuda")
+        upsweep.scatter_elements(x, torch.tensor([3], device="cuda"), x[:1])
+        torch.cuda.synchronize()
+        with pytest.raises(IndexError, match="is 3, but"):
+            x.cumsum(0)
+
+    @pytest.mark.parametrize("a", [1, torch.tensor(1.0)])
+    def test_cuda_graphs(a):
         x = torch.ones(5000, device="cuda")
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
-            y = ut.linear_scan(1, ut.cumsum(x, 0), 0)[1]
+            y = ut.linear_scan(a, ut.cumsum(x, 0), 0)[1]
         x.fill_(2)
         graph.replay()
         assert y.item() == 5000 * 5001
+
+
+def test_enable_says_why_it_cannot_use_a_device(enabled, monkeypatch):
+    def refuse(*arguments):
+        raise upsweep.UnsupportedError("CUDA needs NVRTC")
+
+    monkeypatch.setattr("upsweep.torch._kernels.run", refuse)
+    with pytest.warns(UserWarning, match="leaves cumsum to PyTorch: CUDA needs NVRTC"):
+        assert torch.ones(3).cumsum(0).tolist() == [1, 2, 3]
+    assert ut.usage() == {"cumsum": (0, 1)}
 
 
 def test_what_upsweep_lacks_is_refused_by_name():

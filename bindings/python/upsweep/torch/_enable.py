@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from .._native import UnsupportedError
 from . import _kernels as kernels
 from ._checks import (
     FLOATS,
@@ -181,7 +182,13 @@ def replacement(name: str, ours: Callable[..., Any], overload: str, device: str)
     def kernel(keys: Any, *arguments: Any, **keywords: Any) -> Any:
         try:
             result = ours(*arguments, **{"out": arguments[0] if in_place else None, **keywords})
-        except (IndexError, ValueError):
+        except UnsupportedError as error:
+            # The model still works, but its owner expects results that repeat.
+            warnings.warn(f"Upsweep leaves {name} to PyTorch: {error}", stacklevel=2)
+            result = NotImplemented
+        except (IndexError, ValueError) as error:
+            if isinstance(error, IndexError) and device == "CUDA":
+                raise  # It is an earlier call's, so PyTorch would not find it again.
             # An index is bad, or operands overlap. PyTorch has its own words for both.
             result = NotImplemented
         is_taken = result is not NotImplemented

@@ -137,6 +137,9 @@ def broadcastable(name: str, value: Tensor | float, like: Tensor, shape: list[in
         raise RuntimeError(f"{name} of shape {list(value.shape)} does not broadcast to {shape}")
     if value.dim() > 0 and value.device != like.device:
         raise RuntimeError(f"{name} is on {value.device}, but b is on {like.device}")
+    if value.is_cpu and like.is_cuda:
+        # PyTorch hands this scalar to a kernel as an argument. A copy would wait for the device.
+        return like.new_ones(extents) * value
     return value.to(like.device, like.dtype).view(extents)
 
 
