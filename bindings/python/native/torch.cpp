@@ -4,7 +4,6 @@
 
 #include "api/call.hpp"
 #include "arrays.hpp"
-#include "core/fail.hpp"
 #include "core/types.hpp"
 #include "cuda.hpp"
 #include "exchange.hpp"
@@ -150,7 +149,7 @@ void use_torch_threads(std::uintptr_t parallel_for) {
   torch_threads = [run](int most, const Work& work) {
     const Chunk once = [](std::int64_t, std::int64_t, void* f) { (*static_cast<Work*>(f))(); };
     if (run(0, most, 1, once, const_cast<Work*>(&work)) != 0)
-      fail(ErrorCode::internal, "PyTorch could not run its threads");
+      throw Error(ErrorCode::internal, "PyTorch could not run its threads");
   };
 }
 

@@ -15,8 +15,7 @@ namespace upsweep::platform {
 /// The cores that this process may run on, or its container's quota of CPU time if that is less.
 int usable_cores();
 
-/// Gives up the core for some tens of microseconds, so that a thread which has lost its own can
-/// run.
+/// Gives the core to other threads for some tens of microseconds.
 void sleep_briefly();
 
 /// Bytes of physical memory, or the container's limit if that is lower.
