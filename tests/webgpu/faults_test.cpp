@@ -254,7 +254,12 @@ class LongUse : public ::testing::TestWithParam<Backend> {};
 // Under AddressSanitizer, which has a heap of its own, leaks are LeakSanitizer's to find.
 TEST_P(LongUse, GrowsNeitherHostNorDeviceMemory) {
   const auto heap = [] {
-    return static_cast<std::int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd);
+#if __GLIBC_PREREQ(2, 33)
+    const auto info = mallinfo2();
+#else
+    const auto info = mallinfo();
+#endif
+    return static_cast<std::int64_t>(info.uordblks) + static_cast<std::int64_t>(info.hblkhd);
   };
   const Device device = GetParam() == Backend::cpu ? Device::cpu() : Device::webgpu();
   const std::int64_t steps = environment_number("UPSWEEP_CALLS", 30'000) / 5;
