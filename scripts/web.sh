@@ -119,7 +119,8 @@ web_lint() {
       -idirafter"$web_prefix/include"
   }
   # Most of the time goes to the headers, so the files that both modules share ride along with one.
-  tidy cpp/planner.cpp -include cpp/exchange.cpp -include cpp/platform.cpp -include cpp/fmt.cpp || status=1
+  tidy cpp/planner.cpp -include cpp/exchange.cpp -include cpp/platform.cpp \
+    -include "$root/cmake/fmt.cpp" || status=1
   tidy cpp/checker.cpp || status=1
   return "$status"
 }
