@@ -8,10 +8,14 @@
 
 namespace upsweep {
 
+std::align_val_t host_alignment(std::int64_t bytes) {
+  return static_cast<std::align_val_t>(bytes >= 2 * platform::huge_page ? platform::huge_page : 64);
+}
+
 HostMemory allocate_host(std::int64_t bytes) {
-  const std::int64_t unit = bytes >= 2 * platform::huge_page ? platform::huge_page : 64;
-  const std::int64_t size = round_up(std::max<std::int64_t>(bytes, 1), unit);
-  const auto alignment = static_cast<std::align_val_t>(unit);
+  const std::align_val_t alignment = host_alignment(bytes);
+  const std::int64_t size =
+      round_up(std::max<std::int64_t>(bytes, 1), static_cast<std::int64_t>(alignment));
   void* memory = ::operator new(static_cast<std::size_t>(size), alignment, std::nothrow);
   if (memory == nullptr)
     fail(ErrorCode::out_of_memory, "cannot allocate {} bytes of host memory", bytes);

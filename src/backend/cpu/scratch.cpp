@@ -21,8 +21,8 @@ class HostResource final : public std::pmr::memory_resource {
   void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
     return allocate_host(static_cast<std::int64_t>(bytes)).release();
   }
-  void do_deallocate(void* memory, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
-    FreeHostMemory()(static_cast<std::byte*>(memory));
+  void do_deallocate(void* memory, std::size_t bytes, std::size_t /*alignment*/) override {
+    ::operator delete(memory, host_alignment(static_cast<std::int64_t>(bytes)));
   }
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 };
