@@ -38,6 +38,9 @@ add_compile_options($<$<CONFIG:>:-O2>)
 if(UPSWEEP_SANITIZE)
   add_compile_options(-fsanitize=${UPSWEEP_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${UPSWEEP_SANITIZE})
+  # Clang's AddressSanitizer leaves the stack aligned to 32 bytes, and the code then crashes where it
+  # passes an AVX-512 vector there.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-mllvm=-asan-realign-stack=64>)
 endif()
 if(UPSWEEP_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
