@@ -1,4 +1,4 @@
-// What a scatter does to the elements that no update touches: nothing.
+// Scatters whose indices matter: those that leave elements untouched, and those that crowd a few.
 
 #include <cstring>
 #include <set>
@@ -91,6 +91,56 @@ TEST_P(Scatters, LeaveUntouchedElementsBitForBit) {
     }
   }
   EXPECT_EQ(ran.size(), cpu::scatter_variants().size());
+}
+
+/// Stretches of one hot row, of rising rows and of any rows, in random turns.
+std::vector<std::int32_t> stretches(Random& random, std::int64_t count, std::int64_t rows) {
+  std::vector<std::int32_t> indices;
+  while (std::ssize(indices) < count) {
+    const std::int64_t kind = between(random, 0, 3);
+    const std::int64_t start = between(random, 0, rows - 1);
+    for (std::int64_t i = 0, length = between(random, 1, 2500); i < length; ++i) {
+      const std::int64_t row = kind == 0   ? between(random, 0, rows - 1)
+                               : kind == 1 ? (start + i / 16) % rows
+                                           : rows / 2;
+      indices.push_back(static_cast<std::int32_t>(row));
+    }
+  }
+  indices.resize(count);
+  return indices;
+}
+
+// A hot row or bucket is shared between tasks, and a partition leaves such stretches where they
+// lie.
+TEST_P(Scatters, HoldWhereStretchesOfIndicesCrowdOneRow) {
+  constexpr std::int64_t rows = 1500;
+  constexpr std::int64_t count = 30000;
+  const std::array devices = {device(1), device(3)};
+  for (const Device& cpu : devices) {
+    shrink(cpu);
+    api::tune(cpu, "wake_bytes", "1");
+  }
+  Random random(23);
+  for (const auto& [type, width, reduction] : {std::tuple{DType::float32, 1, Reduction::add},
+                                               {DType::float32, 3, Reduction::none},
+                                               {DType::float32, 5, Reduction::max},
+                                               {DType::float32, 9, Reduction::add},
+                                               {DType::float16, 3, Reduction::add},
+                                               {DType::float64, 1, Reduction::mean},
+                                               {DType::int8, 2, Reduction::none},
+                                               {DType::int16, 2, Reduction::add}}) {
+    Trial trial =
+        scatter_trial(random, ops::OperatorId::scatter_nd, type,
+                      {{rows, width}, {count, 1}, Indices::uniform}, {.reduction = reduction});
+    const std::vector<std::int32_t> indices = stretches(random, count, rows);
+    trial.inputs[1] = Device::reference().upload({indices, {count, 1}});
+    trial.in_place = between(random, 0, 1) == 1;
+    for (const std::string_view variant : {"rows", "partitioned"}) {
+      for (const Device& cpu : devices) api::tune(cpu, "variant", variant);
+      EXPECT_TRUE(holds(devices[0], trial)) << " by " << variant;
+      EXPECT_EQ(outputs_of(devices[0], trial), outputs_of(devices[1], trial)) << variant;
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Scatters, ::testing::ValuesIn(cpu::available_isas()), isa_label);

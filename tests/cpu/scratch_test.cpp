@@ -83,9 +83,7 @@ TEST_P(Scratch, OfScattersIsTwiceTheInputs) {
         share(tuples ? Id::scatter_nd : Id::scatter_elements,
               {{type, &data}, {DType::int32, &indices}, {type, &updates}}, settings);
     most = std::max(most, taken);
-    // A partition keeps two bytes of position for each update, and a row of bytes has one index.
-    ASSERT_LE(taken, tuples && bytes_of(type) == 1 ? 2.4 : 2)
-        << name_of(type) << to_string(data) << " from " << to_string(updates);
+    ASSERT_LE(taken, 2) << name_of(type) << to_string(data) << " from " << to_string(updates);
   }
   EXPECT_GT(most, 0);
 }

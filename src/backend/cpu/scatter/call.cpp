@@ -10,6 +10,9 @@ namespace {
 using ops::Role;
 
 constexpr std::int64_t conversion_run = 1024;
+/// Rows are prefetched this far ahead, but no more than `most_lead` rows.
+constexpr std::int64_t lead_bytes = 4 * KiB;
+constexpr std::int64_t most_lead = 32;
 
 bool within(std::int64_t index, std::int64_t extent) { return index >= -extent && index < extent; }
 
@@ -56,9 +59,13 @@ Arithmetic arithmetic_for(const ops::ScatterProblem& p) {
 }  // namespace
 
 ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& problem)
+    : ScatterLayout(context, problem, arithmetic_for(problem)) {}
+
+ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& problem,
+                             Arithmetic arithmetic)
     : p(problem),
       tuning(context.tuning),
-      kernels(scatter_kernels(p.rule, p.type, arithmetic_for(p))),
+      kernels(simd::scatter_kernels(context.isa, p.rule, p.type, arithmetic)),
       element_bytes(bytes_of(p.type)),
       elements(p.data.element_count()),
       updates(p.size()),
@@ -72,9 +79,10 @@ ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& 
 }
 
 ScatterCall::ScatterCall(const Context& shared, const ScatterLayout& layout,
-                         const ops::HostOperands& operands)
+                         const ops::HostOperands& given)
     : ScatterLayout(layout),
       context(shared),
+      operands(given),
       move(simd::move_kernels(context.isa)),
       index_kernels(simd::index_kernels(context.isa, p.index_type)),
       data(operands.as<std::byte>(Role::input)),
@@ -155,35 +163,80 @@ std::int64_t ScatterCall::locate_tuples(std::int64_t* destinations, std::int64_t
   return count;
 }
 
-std::int64_t ScatterCall::locate_row(std::int64_t row) const {
-  const auto checked = [&](std::int64_t position, std::int64_t extent) {
-    const std::int64_t index = index_at(position);
-    if (!within(index, extent)) fail_first_bad_index();
-    return index + (index >> 63 & extent);
-  };
-  if (!p.tuples) return (outer > 1 ? row / length * slots : 0) + checked(row * inner, slots);
-  std::int64_t position = row * static_cast<std::int64_t>(p.tuple_extents.rank());
-  std::int64_t flat = 0;
-  for (const std::int64_t extent : p.tuple_extents) {
-    flat = flat * extent + checked(position++, extent);
+void ScatterCall::locate_rows(std::int64_t* destinations, std::int64_t first,
+                              std::int64_t count) const {
+  if (p.tuples) {
+    const auto rank = static_cast<std::int64_t>(p.tuple_extents.rank());
+    const simd::TupleAddressing rows{p.tuple_extents.begin(), rank, 1, 0};
+    if (index_kernels.locate_tuples(destinations, indices_at(first * rank), count, rows)) return;
+    fail_first_bad_index();
   }
-  return flat;
+  for (std::int64_t row = first; row < first + count; ++row) {
+    const std::int64_t index = index_at(row * inner);
+    if (!within(index, slots)) fail_first_bad_index();
+    *destinations++ = (outer > 1 ? row / length * slots : 0) + index + (index >> 63 & slots);
+  }
+}
+
+void ScatterCall::locate_moves(simd::RowMove* moves, std::int64_t first, std::int64_t count) const {
+  std::array<std::int64_t, batch + simd::most_lanes> destinations;
+  locate_rows(destinations.data(), first, count);
+#pragma omp simd
+  for (std::int64_t i = 0; i < count; ++i) {
+    moves[i] = {static_cast<std::uint32_t>(destinations[i]), static_cast<std::uint32_t>(first + i)};
+  }
+}
+
+simd::Rows ScatterCall::strip(std::int64_t column, const simd::RowMove* last,
+                              const Workspace& workspace) const {
+  const std::int64_t width = std::min(strip_columns, inner - column);
+  return {.updates = updates_at(column),
+          .output = output + column * element_bytes,
+          .pitch = inner * element_bytes,
+          .width = width,
+          .element_bytes = element_bytes,
+          .lead = std::min(ceil_div(lead_bytes, width * element_bytes), most_lead),
+          .last = last,
+          .widen = widen_,
+          .buffer = workspace.buffer(1),
+          .cells = output + column * element_bytes,
+          .cell_pitch = inner * element_bytes};
+}
+
+void ScatterCall::apply_rows(std::byte* cells, std::int64_t pitch,
+                             std::span<const simd::RowMove> moves,
+                             const Workspace& workspace) const {
+  for (std::int64_t column = 0; column < inner; column += strip_columns) {
+    simd::Rows rows = strip(column, &moves.back(), workspace);
+    rows.cells = cells + column * kernels.cell_bytes;
+    rows.cell_pitch = pitch;
+    kernels.apply_rows(rows, moves.data(), std::ssize(moves));
+  }
+}
+
+simd::Prefetch ScatterCall::lookahead(std::int64_t position) const {
+  const auto address = [](const void* at) { return reinterpret_cast<std::uintptr_t>(at); };
+  simd::Prefetch ahead{.starts = {0, address(updates_at(position))},
+                       .element_bytes = {bytes_of(p.index_type), element_bytes}};
+  if (p.tuples) {
+    const auto rank = static_cast<std::int64_t>(p.tuple_extents.rank());
+    position = position / inner * rank;
+    ahead.element_bytes[0] =
+        std::max<std::int64_t>(1, ceil_div(rank * ahead.element_bytes[0], inner));
+  }
+  ahead.starts[0] = address(indices_at(position));
+  return ahead;
 }
 
 void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t count,
                         std::int64_t first, std::int64_t last, const Workspace& workspace) const {
   auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   const bool far = !fits_table(count) || (direct() && data == output);
-  const std::int64_t slice = p.tuples ? inner : 1;
-  const auto rank = static_cast<std::int64_t>(p.tuples ? p.tuple_extents.rank() : 1);
-  const std::int64_t index_bytes = std::max<std::int64_t>(1, rank * bytes_of(p.index_type) / slice);
   while (first < last) {
     const std::int64_t n = locate(destinations, first, last, origin);
-    kernels.apply(cells, destinations, as_values(updates_at(first), n, workspace), n,
-                  {far,
-                   {reinterpret_cast<std::uintptr_t>(indices_at((first + n) / slice * rank)),
-                    reinterpret_cast<std::uintptr_t>(updates_at(first + n))},
-                   {index_bytes, element_bytes}});
+    simd::Prefetch ahead = lookahead(first + n);
+    ahead.cells = far;
+    kernels.apply(cells, destinations, as_values(updates_at(first), n, workspace), n, ahead);
     first += n;
   }
 }
@@ -257,7 +310,10 @@ void ScatterCall::check_indices() const {
   const std::int64_t size = bytes_of(p.index_type);
   context.split(count, context.per_task(size), count * size, [&](auto first, auto last) {
     if (p.tuples && p.tuple_extents.rank() != 1) {
-      for (std::int64_t row = first; row < last; ++row) locate_row(row);
+      std::array<std::int64_t, batch + simd::most_lanes> unused;
+      for (auto row = first; row < last; row += batch) {
+        locate_rows(unused.data(), row, std::min(batch, last - row));
+      }
     } else if (!index_kernels.in_range(indices_at(first), last - first, slots)) {
       fail_first_bad_index();
     }

@@ -4,12 +4,17 @@
 
 #include <array>
 
-#include "backend/cpu/scatter/rules.hpp"
+#include "backend/cpu/simd/scatter.hpp"
 #include "backend/cpu/staging.hpp"
 
 namespace upsweep::cpu {
 
+using simd::Arithmetic;
+using simd::ScatterKernels;
+
 struct ScatterLayout {
+  ScatterLayout(const Context& context, const ops::ScatterProblem& problem, Arithmetic arithmetic);
+  /// With the arithmetic that the problem's order asks for.
   ScatterLayout(const Context& context, const ops::ScatterProblem& problem);
 
   /// The cells are the output's own elements, so they need no table.
@@ -19,6 +24,14 @@ struct ScatterLayout {
   }
   /// There are so few updates that a pass over the data would cost far more than they do.
   bool sparse() const { return updates * 32 < elements; }
+  /// ScatterND's slices are too short for vectors, and fit a partition's entries.
+  bool narrow_slices() const { return p.tuples && inner * element_bytes <= (inner < 8 ? 30 : 14); }
+  /// Rows are few enough for the 32 bits of a move.
+  bool numbers_rows() const {
+    return std::max(elements, updates) >> 32 < std::max<std::int64_t>(inner, 1);
+  }
+  /// A destination's updates may be combined in groups, and the groups merged.
+  bool regroups() const { return p.rule != ops::Rule::last && (!ops::rounds(p) || !p.in_order); }
   /// The bytes of an update and its index.
   std::int64_t update_bytes() const { return element_bytes + bytes_of(p.index_type); }
 
@@ -39,9 +52,10 @@ class ScatterCall : public ScatterLayout {
  public:
   /// The most updates in one batch.
   static constexpr std::int64_t batch = 512;
+  /// The columns of a row that move together, whose cells stay in the L1 cache.
+  static constexpr std::int64_t strip_columns = 1024;
 
-  ScatterCall(const Context& shared, const ScatterLayout& layout,
-              const ops::HostOperands& operands);
+  ScatterCall(const Context& shared, const ScatterLayout& layout, const ops::HostOperands& given);
 
   const void* indices_at(std::int64_t position) const {
     return indices_ + position * bytes_of(p.index_type);
@@ -54,11 +68,22 @@ class ScatterCall : public ScatterLayout {
   /// Returns how many that is.
   std::int64_t locate(std::int64_t* destinations, std::int64_t first, std::int64_t last,
                       std::int64_t origin) const;
-  /// The row of data that the updates' `row`th goes to, where one index serves all of a row.
-  std::int64_t locate_row(std::int64_t row) const;
+  /// The rows of data that a batch of rows of updates go to, where one index serves all of a row.
+  void locate_rows(std::int64_t* destinations, std::int64_t first, std::int64_t count) const;
+  /// The same, as moves. It needs `numbers_rows`.
+  void locate_moves(simd::RowMove* moves, std::int64_t first, std::int64_t count) const;
+  /// Has a kernel fetch the indices and updates from `position` on.
+  simd::Prefetch lookahead(std::int64_t position) const;
   /// Applies updates, in order, to `count` cells that stand for the data from `origin` on.
   void apply(std::byte* cells, std::int64_t origin, std::int64_t count, std::int64_t first,
              std::int64_t last, const Workspace& workspace) const;
+
+  /// Up to `strip_columns` of the rows from `column`, with the output itself for cells.
+  simd::Rows strip(std::int64_t column, const simd::RowMove* last,
+                   const Workspace& workspace) const;
+  /// Applies moves, in order, to whole rows of cells, which lie `pitch` bytes apart.
+  void apply_rows(std::byte* cells, std::int64_t pitch, std::span<const simd::RowMove> moves,
+                  const Workspace& workspace) const;
 
   /// Up to a buffer of elements, as the values that the kernels take.
   const std::byte* as_values(const std::byte* from, std::int64_t count,
@@ -87,6 +112,7 @@ class ScatterCall : public ScatterLayout {
   [[noreturn]] void fail_first_bad_index() const;
 
   const Context& context;
+  const ops::HostOperands& operands;
   const simd::MoveKernels& move;
   const simd::IndexKernels& index_kernels;
   const std::byte* data;

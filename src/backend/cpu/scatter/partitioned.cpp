@@ -1,33 +1,72 @@
 // Radix partitioning, which solves any scatter. A bucket is a range of the data whose cells fit the
-// cache. First each task sorts one chunk of the updates by bucket, with a stable counting sort into
-// scratch. Then each task takes one bucket, and applies its part of every chunk in order.
+// cache. First each task deals one chunk of the updates out to the buckets, in one pass: it appends
+// each to its bucket's page in scratch, and starts a new page when that is full. Then each task
+// takes one bucket, and applies its pages of every chunk in order.
 
-#include <numeric>
+#include <deque>
+#include <tuple>
 
-#include "backend/cpu/scatter/call.hpp"
+#include "backend/cpu/scatter/entry.hpp"
+#include "backend/cpu/scatter/private_tables.hpp"
 
 namespace upsweep::cpu {
 namespace {
 
-/// A destination within its bucket.
-using Local = std::uint16_t;
+/// Some items of one bucket, which follow each other in a page or else among the updates.
+struct Run {
+  std::int64_t start = 0;
+  std::int64_t count = 0;
+  Run* next = nullptr;  ///< Of the same bucket.
+  bool in_page = false;
+};
+
+/// The runs of one bucket in one chunk.
+struct RunList {
+  void append(Run& run) { last = (last == nullptr ? first : last->next) = &run; }
+
+  Run* first = nullptr;
+  Run* last = nullptr;
+  std::int64_t items = 0;
+};
 
 struct Geometry {
   explicit Geometry(const ScatterLayout& l) {
+    width = l.narrow_slices() ? l.inner : 1;
+    item_bytes = width * l.element_bytes;
+    entry_bytes = bit_ceil(item_bytes + std::int64_t{sizeof(Local)});
+    items = l.updates / width;
     // Half of the table's room, since the updates stream through the same cache.
-    const std::int64_t cells = l.tuning.table_bytes / 2 / l.kernels.cell_bytes;
-    shift = std::clamp(static_cast<int>(bit_width(cells)) - 1, 0, 8 * int{sizeof(Local)});
-    buckets = ceil_div(l.elements, std::int64_t{1} << shift);
-    // A bucket's part of a chunk is mostly overhead if it has fewer updates.
-    constexpr std::int64_t least_part = 128;
-    chunk = std::max(l.tuning.task_bytes / 4, least_part * buckets);
-    chunks = ceil_div(l.updates, chunk);
+    const std::int64_t fit = l.tuning.table_bytes / 2 / (width * l.kernels.cell_bytes);
+    shift = std::clamp(static_cast<int>(bit_width(fit)) - 1, 0, 8 * int{sizeof(Local)});
+    buckets = ceil_div(l.elements, width << shift);
+    // Each bucket leaves half a page of a chunk empty, so a chunk is several pages for each.
+    constexpr std::int64_t pages_a_bucket = 8;
+    page = std::clamp<std::int64_t>(items / (2 * pages_a_bucket * buckets), 4, most_page / width);
+    chunk = std::max(l.tuning.task_bytes / item_bytes, pages_a_bucket * page * buckets);
+    chunks = ceil_div(items, chunk);
+    chunk = ceil_div(items, chunks);
+    // Clearing and merging a private table is cheap beside this many.
+    const std::int64_t least_part = 8 * PrivateTables::bytes(l, width << shift, 1) / item_bytes;
+    part = std::max(least_part, ceil_div(items, most_private_tables));
   }
 
+  /// A run of updates may end a page early, but then saves the room of a whole one.
+  std::int64_t pages_a_chunk() const { return chunk / page + std::min(buckets, chunk); }
+  std::int64_t runs_a_chunk() const { return pages_a_chunk() + chunk / page; }
+
+  /// No longer than a batch, and odd so that the buckets' pages meet in few cache sets.
+  static constexpr std::int64_t most_page = 499;
+
+  std::int64_t width;
+  std::int64_t item_bytes;
+  std::int64_t entry_bytes;
+  std::int64_t items;
   int shift;
   std::int64_t buckets;
+  std::int64_t page;
   std::int64_t chunk;
   std::int64_t chunks;
+  std::int64_t part;  ///< A bucket with twice this many items is hot, and is shared out.
 };
 
 class Partition : Geometry {
@@ -35,121 +74,234 @@ class Partition : Geometry {
   explicit Partition(const ScatterCall& call)
       : Geometry(call),
         call_(call),
-        locals_(call.context.scratch(), call.updates * std::int64_t{sizeof(Local)}),
-        values_(call.context.scratch(), call.updates * call.element_bytes),
-        starts_(chunks * (buckets + 1), &call.context.scratch()) {}
+        pages_(call.context.scratch(), chunks * pages_a_chunk() * page * entry_bytes),
+        runs_(call.context.scratch(), chunks * runs_a_chunk() * std::int64_t{sizeof(Run)}),
+        lists_(chunks * buckets, &call.context.scratch()),
+        cursors_(chunks * buckets, &call.context.scratch()) {}
 
   void run() {
     const std::int64_t bytes = 4 * call_.updates * call_.update_bytes();
     call_.context.split(chunks, 1, bytes,
-                        [&](std::int64_t number, std::int64_t) { sort_chunk(number); });
-    call_.context.split(buckets, 1, bytes + 2 * call_.elements * call_.element_bytes,
-                        [&](std::int64_t bucket, std::int64_t) { apply_bucket(bucket); });
+                        [&](std::int64_t number, std::int64_t) { Dealer(*this, number).run(); });
+
+    std::deque<PrivateTables> hot;
+    std::pmr::vector<Task> tasks(&call_.context.scratch());
+    tasks.reserve(buckets + most_private_tables);
+    for (std::int64_t bucket = 0; bucket < buckets; ++bucket) add_tasks(bucket, tasks, hot);
+    call_.context.split(std::ssize(tasks), 1, bytes + 2 * call_.elements * call_.element_bytes,
+                        [&](std::int64_t number, std::int64_t) { apply(tasks[number]); });
+    call_.context.split(std::ssize(tasks), 1, hot.empty() ? 0 : bytes,
+                        [&](std::int64_t number, std::int64_t) {
+                          const Task& task = tasks[number];
+                          if (task.tables != nullptr && task.table == 0)
+                            task.tables->close(0, size_of_bucket(task.bucket));
+                        });
   }
 
  private:
-  std::int64_t* starts_of(std::int64_t number) { return &starts_[number * (buckets + 1)]; }
-  std::int64_t size_of_chunk(std::int64_t number) const {
-    return std::min(chunk, call_.updates - number * chunk);
-  }
+  /// One bucket's runs in some of the chunks.
+  struct Task {
+    std::int64_t bucket;
+    std::int64_t first;
+    std::int64_t last;
+    const PrivateTables* tables = nullptr;
+    std::int64_t table = 0;
+  };
 
-  template <class Visit>
-  void each_batch(std::int64_t number, const Workspace& workspace, Visit visit) const {
-    auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
-    const std::int64_t last = number * chunk + size_of_chunk(number);
-    for (std::int64_t first = number * chunk; first < last;) {
-      const std::int64_t count = call_.locate(destinations, first, last, 0);
-      visit(destinations, first, count);
-      first += count;
+  /// Deals out one chunk.
+  class Dealer {
+   public:
+    Dealer(Partition& partition, std::int64_t number)
+        : p_(partition),
+          first_(number * p_.chunk),
+          lists_(&p_.lists_[number * p_.buckets]),
+          cursors_(&p_.cursors_[number * p_.buckets]),
+          next_run_(reinterpret_cast<Run*>(p_.runs_.get()) + number * p_.runs_a_chunk()),
+          next_page_(number * p_.pages_a_chunk() * p_.page) {}
+
+    void run() {
+      const std::int64_t last = std::min(first_ + p_.chunk, p_.items);
+      for (std::int64_t first = first_, count = 0; first < last; first += count) {
+        count = locate(first, last);
+        if (count >= p_.page && has_one_bucket(count)) {
+          leave_in_place(at_[0] >> p_.shift, first, count);
+        } else {
+          visit_entry(p_.item_bytes, [&]<class E>(E) { deal<E>(first, count); });
+        }
+      }
+      for (std::int64_t bucket = 0; bucket < p_.buckets; ++bucket) end_page(bucket);
     }
-  }
 
-  void sort_chunk(std::int64_t number) {
-    const Workspace workspace;
-    std::int64_t* starts = starts_of(number);
-    const int bits = shift;
-    each_batch(number, workspace, [&](const std::int64_t* at, std::int64_t, std::int64_t count) {
+   private:
+    /// A cursor is a page's next slot, above this many bits that count its free ones. So one
+    /// addition moves both.
+    static constexpr int free_bits = 16;
+    static constexpr std::int64_t free_mask = (std::int64_t{1} << free_bits) - 1;
+
+    std::int64_t locate(std::int64_t first, std::int64_t last) const {
+      if (p_.width == 1) return p_.call_.locate(at_, first, last, 0);
+      const std::int64_t count = std::min(ScatterCall::batch, last - first);
+      p_.call_.locate_rows(at_, first, count);
+      return count;
+    }
+
+    bool has_one_bucket(std::int64_t count) const {
+      const std::int64_t* at = at_;
+      if ((at[0] ^ at[count - 1]) >> p_.shift != 0) return false;
       std::int64_t spread = 0;
-      if ((at[0] ^ at[count - 1]) >> bits == 0) {
 #pragma omp simd reduction(| : spread)
-        for (std::int64_t i = 0; i < count; ++i) spread |= at[i] ^ at[0];
-        if (spread >> bits == 0) return void(starts[at[0] >> bits] += count);
+      for (std::int64_t i = 0; i < count; ++i) spread |= at[i] ^ at[0];
+      return spread >> p_.shift == 0;
+    }
+
+    void add_run(std::int64_t bucket, const Run& run) {
+      lists_[bucket].append(*std::construct_at(next_run_++, run));
+      lists_[bucket].items += run.count;
+    }
+
+    /// Sorted or colliding indices fill whole batches for one bucket, which need no copy.
+    void leave_in_place(std::int64_t bucket, std::int64_t first, std::int64_t count) {
+      end_page(bucket);
+      Run* last = lists_[bucket].last;
+      if (last == nullptr || last->in_page || last->start + last->count != first) {
+        return add_run(bucket, {first, count});
       }
-#pragma GCC unroll 4
-      for (std::int64_t i = 0; i < count; ++i) ++starts[at[i] >> bits];
-    });
-    // Sorted or colliding indices often fill a chunk for one bucket, which then reads it in place.
-    const bool whole = std::count(starts, starts + buckets, size_of_chunk(number)) > 0;
-    std::exclusive_scan(starts, starts + buckets + 1, starts, number * chunk);
-    if (whole) return;
+      last->count += count;
+      lists_[bucket].items += count;
+    }
 
-    // Placing moves each counter to the end of its part, which is the start of the next.
-    visit_dtype(call_.p.type, [&]<class T>(T) {
-      place<hwy::UnsignedFromSize<sizeof(T)>>(number, starts, workspace);
-    });
-    std::shift_right(starts, starts + buckets + 1, 1);
-    starts[0] = number * chunk;
+    [[gnu::noinline]] std::int64_t start_page(std::int64_t bucket) {
+      add_run(bucket, {next_page_, p_.page, nullptr, true});
+      return std::exchange(next_page_, next_page_ + p_.page) << free_bits | p_.page;
+    }
+
+    void end_page(std::int64_t bucket) {
+      const std::int64_t free = std::exchange(cursors_[bucket], 0) & free_mask;
+      if (free == 0) return;
+      lists_[bucket].last->count -= free;
+      lists_[bucket].items -= free;
+    }
+
+    template <class E>
+    [[gnu::noinline]] void deal(std::int64_t first, std::int64_t count) {
+      const auto [at, cursors, bits] = std::tuple(at_, cursors_, p_.shift);
+      const auto [entries, item_bytes] = std::pair(p_.pages_.get(), E::item_bytes(p_.item_bytes));
+      const std::byte* from = p_.call_.updates_at(first * p_.width);
+      const simd::Prefetch ahead = p_.call_.lookahead((first + count) * p_.width);
+      if ((p_.items - first - count) * item_bytes <
+          E::copied) {  // A load would pass the updates' end.
+        from = static_cast<std::byte*>(std::memcpy(workspace_.buffer(2), from, count * item_bytes));
+      }
+      const std::int64_t index_bytes = ahead.element_bytes[0] * p_.width;
+      const std::int64_t mask = (std::int64_t{1} << bits) - 1;
+      const auto one = [&](std::int64_t i) __attribute__((always_inline)) {
+        const std::int64_t to = at[i];
+        const std::int64_t bucket = to >> bits;
+        std::int64_t cursor = cursors[bucket];
+        if ((cursor & free_mask) == 0) [[unlikely]]
+          cursor = start_page(bucket);
+        cursors[bucket] = cursor + free_mask;
+        std::byte* entry = entries + (cursor >> free_bits) * E::pitch;
+        // Hardware does not follow so many streams of stores.
+        prefetch_address(reinterpret_cast<std::uintptr_t>(entry) + 128);
+        E::write(entry, from + i * item_bytes, static_cast<Local>(to & mask));
+      };
+      std::int64_t i = 0;
+      for (; i + 4 <= count; i += 4) {
+        prefetch_address(ahead.starts[0] + i * index_bytes);
+        prefetch_address(ahead.starts[1] + i * item_bytes);
+#pragma GCC unroll 4
+        for (int j = 0; j < 4; ++j) one(i + j);
+      }
+      for (; i < count; ++i) one(i);
+    }
+
+    Partition& p_;
+    std::int64_t first_;
+    RunList* lists_;
+    std::int64_t* cursors_;
+    Run* next_run_;
+    std::int64_t next_page_;
+    Workspace workspace_;
+    std::int64_t* at_ = reinterpret_cast<std::int64_t*>(workspace_.buffer(0));
+  };
+
+  const RunList& list(std::int64_t number, std::int64_t bucket) const {
+    return lists_[number * buckets + bucket];
+  }
+  std::int64_t origin_of(std::int64_t bucket) const { return (bucket << shift) * width; }
+  std::int64_t size_of_bucket(std::int64_t bucket) const {
+    return std::min(width << shift, call_.elements - origin_of(bucket));
   }
 
-  template <class T>
-  void place(std::int64_t number, std::int64_t* next, const Workspace& workspace) {
-    auto* places = reinterpret_cast<std::int64_t*>(workspace.buffer(1));
-    each_batch(number, workspace,
-               [&](const std::int64_t* at, std::int64_t first, std::int64_t count) {
-                 const int bits = shift;
-                 const std::int64_t mask = (std::int64_t{1} << bits) - 1;
-                 auto* locals = reinterpret_cast<Local*>(locals_.get());
-                 auto* values = reinterpret_cast<T*>(values_.get());
-                 const auto* updates = reinterpret_cast<const T*>(call_.updates_at(first));
-      // In one loop, each counter's load would wait for the address of the last scattered store.
-#pragma GCC unroll 4
-                 for (std::int64_t i = 0; i < count; ++i) places[i] = next[at[i] >> bits]++;
-#pragma GCC unroll 4
-                 for (std::int64_t i = 0; i < count; ++i) {
-                   const std::int64_t to = places[i];
-                   locals[to] = static_cast<Local>(at[i] & mask);
-                   values[to] = updates[i];
-                 }
-               });
+  void add_tasks(std::int64_t bucket, std::pmr::vector<Task>& tasks,
+                 std::deque<PrivateTables>& hot) const {
+    const std::int64_t before = std::ssize(tasks);
+    tasks.push_back({bucket, 0, chunks});
+    if (!call_.regroups()) return;
+    std::int64_t left = 0;
+    for (std::int64_t number = 0; number < chunks; ++number) left += list(number, bucket).items;
+    for (std::int64_t number = 0, taken = 0; left >= part; ++number) {
+      if (taken >= part) {
+        tasks.back().last = number;
+        tasks.push_back({bucket, number, chunks, nullptr, std::ssize(tasks) - before});
+        taken = 0;
+      }
+      taken += list(number, bucket).items;
+      left -= list(number, bucket).items;
+    }
+    if (std::ssize(tasks) == before + 1) return;
+    hot.emplace_back(call_, origin_of(bucket), size_of_bucket(bucket), std::ssize(tasks) - before);
+    for (Task& task : std::span(tasks).subspan(before)) task.tables = &hot.back();
   }
 
-  void apply_bucket(std::int64_t bucket) {
+  void apply(const Task& task) const {
     const Workspace workspace;
-    const std::int64_t origin = bucket << shift;
-    const std::int64_t size = std::min(std::int64_t{1} << shift, call_.elements - origin);
-    std::byte* cells = call_.open(origin, size, workspace);
-    auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
-    const auto* locals = reinterpret_cast<const Local*>(locals_.get());
-    for (std::int64_t number = 0; number < chunks; ++number) {
-      if (number + 2 < chunks) {
-        const std::int64_t* later = starts_of(number + 2) + bucket;
-        const std::int64_t count = std::min(later[1] - later[0], ScatterCall::batch);
-        prefetch(locals + later[0], count * std::int64_t{sizeof(Local)});
-        prefetch(values_.get() + later[0] * call_.element_bytes, count * call_.element_bytes);
-        if (number + 4 < chunks) hwy::Prefetch(starts_of(number + 4) + bucket);
-      }
-      const std::int64_t first = starts_of(number)[bucket];
-      const std::int64_t last = starts_of(number)[bucket + 1];
-      if (last - first == size_of_chunk(number)) {
-        call_.apply(cells, origin, size, first, last, workspace);
-        continue;
-      }
-      for (std::int64_t at = first; at < last; at += ScatterCall::batch) {
-        const std::int64_t count = std::min(ScatterCall::batch, last - at);
-#pragma omp simd
-        for (std::int64_t i = 0; i < count; ++i) destinations[i] = locals[at + i];
-        const std::byte* values = values_.get() + at * call_.element_bytes;
-        call_.kernels.apply(cells, destinations, call_.as_values(values, count, workspace), count,
-                            {});
+    const std::int64_t origin = origin_of(task.bucket);
+    const std::int64_t size = size_of_bucket(task.bucket);
+    std::byte* cells = task.tables != nullptr ? task.tables->open(task.table, workspace)
+                                              : call_.open(origin, size, workspace);
+    std::int64_t number = task.first;
+    const auto after = [&](const Run* run) {
+      run = run != nullptr ? run->next : nullptr;
+      while (run == nullptr && number < task.last) run = list(number++, task.bucket).first;
+      return run;
+    };
+    for (const Run *run = after(nullptr), *next = nullptr; run != nullptr; run = next) {
+      next = after(run);
+      if (next != nullptr && next->next != nullptr) hwy::Prefetch(next->next);
+      if (run->in_page) {
+        apply_page(cells, *run, next != nullptr && next->in_page ? *next : *run, workspace);
+      } else {
+        call_.apply(cells, origin, size, run->start * width, (run->start + run->count) * width,
+                    workspace);
       }
     }
-    call_.close(origin, size, workspace);
+    if (task.tables == nullptr) call_.close(origin, size, workspace);
+  }
+
+  void apply_page(std::byte* cells, const Run& run, const Run& next,
+                  const Workspace& workspace) const {
+    auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
+    auto* starts = width > 1 ? reinterpret_cast<std::int64_t*>(workspace.buffer(2)) : destinations;
+    std::byte* values = workspace.buffer(3);
+    const std::int64_t count = run.count;
+    visit_entry(item_bytes, [&]<class E>(E) {
+      E::read(pages_.get() + run.start * E::pitch, count, values, item_bytes, starts,
+              static_cast<Local>(width));
+    });
+    if (width > 1) call_.index_kernels.spread(destinations, starts, count, width);
+    const auto later = reinterpret_cast<std::uintptr_t>(pages_.get() + next.start * entry_bytes);
+    call_.kernels.apply(
+        cells, destinations, call_.as_values(values, count * width, workspace), count * width,
+        {.starts = {later, later}, .element_bytes = {ceil_div(entry_bytes, width), 0}});
   }
 
   const ScatterCall& call_;
-  Scratch locals_;
-  Scratch values_;
-  std::pmr::vector<std::int64_t> starts_;  // For each chunk, where each bucket's part begins.
+  Scratch pages_;
+  Scratch runs_;
+  std::pmr::vector<RunList> lists_;
+  std::pmr::vector<std::int64_t> cursors_;
 };
 
 bool run_partition(const ScatterCall& call) {
@@ -159,8 +311,11 @@ bool run_partition(const ScatterCall& call) {
 
 ScatterMethod::Cost partition_cost(const ScatterLayout& l) {
   const Geometry g(l);
-  return {g.chunks + g.buckets, l.updates * (std::int64_t{sizeof(Local)} + l.element_bytes) +
-                                    8 * g.chunks * (g.buckets + 1)};
+  const std::int64_t tables = l.regroups() && g.items >= 2 * g.part ? g.items / g.part : 0;
+  return {g.chunks + g.buckets, g.chunks * g.pages_a_chunk() * g.page * g.entry_bytes +
+                                    g.chunks * (g.runs_a_chunk() * std::int64_t{sizeof(Run)} +
+                                                g.buckets * std::int64_t{sizeof(RunList) + 8}) +
+                                    PrivateTables::bytes(l, g.width << g.shift, tables)};
 }
 
 }  // namespace

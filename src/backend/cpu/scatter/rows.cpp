@@ -2,27 +2,30 @@
 // An LSD radix sort orders the row numbers by destination. Then each task takes some rows of the
 // data, and combines each one's updates into it in order.
 
+#include <limits>
+#include <tuple>
 #include <utility>
 
-#include "backend/cpu/scatter/call.hpp"
+#include "backend/cpu/scatter/private_tables.hpp"
 
 namespace upsweep::cpu {
 namespace {
 
-struct Move {
-  std::int64_t to;
-  std::int64_t from;
-};
+using simd::RowMove;
+using Moves = std::span<const RowMove>;
 
-/// The columns of a task, whose cells stay in the L1 cache.
-constexpr std::int64_t task_columns = 1024;
-/// Rows this wide are prefetched line by line: all at once, that would stall the arithmetic.
-constexpr std::int64_t wide_row_bytes = KiB;
+constexpr std::int64_t task_columns = ScatterCall::strip_columns;
 
 std::int64_t row_count(const ScatterLayout& l) { return l.outer * l.length; }
 
 std::int64_t moves_a_task(const ScatterLayout& l) {
   return ceil_div(l.tuning.task_bytes, std::min(l.inner, task_columns) * l.element_bytes);
+}
+
+/// A destination with at least twice this many moves is hot, and is shared out in such parts.
+std::int64_t moves_a_table(const ScatterLayout& l) {
+  return std::max({moves_a_task(l), ceil_div(row_count(l), most_private_tables),
+                   8 * PrivateTables::bytes(l, l.inner, 1) / (l.inner * l.element_bytes)});
 }
 
 bool repeats_across(const ScatterCall& call, std::int64_t row) {
@@ -31,131 +34,197 @@ bool repeats_across(const ScatterCall& call, std::int64_t row) {
 }
 
 /// False if some row has several indices.
-bool find_moves(const ScatterCall& call, Move* moves) {
+bool find_moves(const ScatterCall& call, RowMove* moves) {
   const std::int64_t rows = row_count(call);
-  const std::int64_t row_bytes = call.p.tuples ? 64 : call.inner * bytes_of(call.p.index_type);
+  const std::int64_t row_bytes = (call.p.tuples ? 2 : call.inner) * bytes_of(call.p.index_type);
   std::atomic<bool> repeats = true;
-  call.context.split(rows, call.context.per_task(row_bytes), rows * row_bytes,
-                     [&](std::int64_t first, std::int64_t last) {
-                       if (!repeats) return;
-                       for (std::int64_t row = first; row < last; ++row) {
-                         if (!repeats_across(call, row)) return void(repeats = false);
-                         moves[row] = {call.locate_row(row), row};
-                       }
-                     });
+  const auto task = [&](std::int64_t first, std::int64_t last) {
+    for (; first < last && repeats; first += ScatterCall::batch) {
+      const std::int64_t count = std::min(ScatterCall::batch, last - first);
+      for (std::int64_t i = 0; !call.p.tuples && i < count; ++i) {
+        if (!repeats_across(call, first + i)) return void(repeats = false);
+      }
+      call.locate_moves(moves + first, first, count);
+    }
+  };
+  call.context.split(rows, call.context.per_task(row_bytes), rows * row_bytes, task);
   return repeats;
 }
 
 /// A stable radix sort by destination. Returns whichever of the two arrays holds the result.
-Move* sort_moves(const ScatterCall& call, Move* moves, Move* spare) {
+RowMove* sort_moves(const ScatterCall& call, RowMove* moves, RowMove* spare) {
   const std::int64_t count = row_count(call);
-  const auto before = [](Move a, Move b) { return a.to != b.to ? a.to < b.to : a.from < b.from; };
-  if (constexpr std::int64_t few = 64; count <= few) std::sort(moves, moves + count, before);
-  if (std::is_sorted(moves, moves + count, before)) return moves;
+  if (constexpr std::int64_t few = 64; count <= few) {
+    std::ranges::sort(moves, moves + count, {},
+                      [](RowMove move) { return std::pair(move.to, move.from); });
+  }
+  if (std::ranges::is_sorted(moves, moves + count, {}, &RowMove::to)) return moves;
 
-  // A wider digit would write to more places at once than the L1 cache has lines.
-  constexpr int most_bits = 9;
+  const std::int64_t chunk = 4 * call.context.per_task(sizeof(RowMove));
+  const std::int64_t chunks = ceil_div(count, chunk);
+  // Unless all the moves stay in cache, a wider digit would write to too many places at once.
+  const std::int64_t most_bits = chunks == 1 ? std::min<std::int64_t>(bit_width(count), 12) : 10;
   const auto key_bits = static_cast<int>(bit_width(call.elements / call.inner - 1));
   const auto bits = static_cast<int>(ceil_div(key_bits, ceil_div(key_bits, most_bits)));
   const std::int64_t digits = std::int64_t{1} << bits;
-  const std::int64_t chunk = 4 * call.context.per_task(sizeof(Move));
-  const std::int64_t chunks = ceil_div(count, chunk);
   std::pmr::vector<std::int64_t> places(chunks * digits, &call.context.scratch());
   for (int shift = 0; shift < key_bits; shift += bits) {
     const auto pass = [&](auto visit) {
       call.context.split(count, chunk, count * 32, [&](std::int64_t first, std::int64_t last) {
-        std::int64_t* own = &places[first / chunk * digits];
-        for (std::int64_t i = first; i < last; ++i) {
-          visit(own[moves[i].to >> shift & (digits - 1)], moves[i]);
+        // As copies, so that the loop's stores cannot be taken to change them.
+        const auto [own, mask, low] =
+            std::tuple(&places[first / chunk * digits], digits - 1, shift);
+#pragma GCC unroll 4
+        for (const RowMove move : Moves(moves + first, moves + last)) {
+          visit(own[move.to >> low & mask], move);
         }
       });
     };
     std::ranges::fill(places, 0);
-    pass([](std::int64_t& seen, Move) { ++seen; });
+    pass([](std::int64_t& seen, RowMove) { ++seen; });
     std::int64_t total = 0;
     for (std::int64_t digit = 0; digit < digits; ++digit) {
       for (std::int64_t at = digit; at < chunks * digits; at += digits) {
         total += std::exchange(places[at], total);
       }
     }
-    pass([spare](std::int64_t& place, Move move) { spare[place++] = move; });
+    pass([spare](std::int64_t& place, RowMove move) { spare[place++] = move; });
     std::swap(moves, spare);
   }
   return moves;
 }
 
-/// Takes each row of data whose first move lies from `first` to before `last`.
-void apply_moves(const ScatterCall& call, std::span<const Move> moves, std::int64_t first,
-                 std::int64_t last, std::int64_t column) {
-  const Workspace workspace;
-  const std::int64_t count = std::ssize(moves);
-  const std::int64_t width = std::min(task_columns, call.inner - column);
-  const std::int64_t bytes = width * call.element_bytes;
-  const bool wide = bytes >= wide_row_bytes;
-  const std::int64_t ahead = ceil_div(wide ? 4 * KiB : 2 * KiB, bytes);
-  const auto update = [&](Move move) { return call.updates_at(move.from * call.inner + column); };
-  const auto row = [&](Move move) {
-    return call.output + (move.to * call.inner + column) * call.element_bytes;
-  };
-  const auto fetch = [&](std::int64_t at) -> Prefetch {
-    const Move move = moves[at];
-    if (wide) {
-      return {.starts = {reinterpret_cast<std::uintptr_t>(row(move)),
-                         reinterpret_cast<std::uintptr_t>(update(move))},
-              .element_bytes = {call.element_bytes, call.element_bytes}};
-    }
-    prefetch(update(move), bytes);
-    if (move.to != moves[at - 1].to) prefetch(row(move), bytes);
-    return {};
-  };
-  const bool replaces = call.p.rule == ops::Rule::last;
-  // The plain loop keeps a sum's bound for a few terms, and needs no cells.
-  const ScatterKernels& plain = scatter_kernels(call.p.rule, call.p.type, Arithmetic::plain);
-  const bool plain_for_few =
-      call.p.rule == ops::Rule::sum && plain.cell_bytes == call.element_bytes;
-
-  std::int64_t at = first;
-  while (at > 0 && at < last && moves[at].to == moves[at - 1].to) ++at;
-  while (at < last) {
-    const Move head = moves[at];
-    const std::int64_t crowding = at + ops::short_sequence_limit - 1;
-    const bool direct =
-        call.direct() || (plain_for_few && (crowding >= count || moves[crowding].to != head.to));
-    const ScatterKernels& kernels = direct && !call.direct() ? plain : call.kernels;
-    std::byte* cells = direct ? row(head) : workspace.table();
-    if (!direct) call.load(cells, row(head), width, workspace);
-    for (; at < count && moves[at].to == head.to; ++at) {
-      if (replaces && at + 1 < count && moves[at + 1].to == head.to) continue;
-      const Prefetch later = at + ahead < count ? fetch(at + ahead) : Prefetch{};
-      kernels.apply_row(cells, call.as_values(update(moves[at]), width, workspace), width, later);
-    }
-    if (!direct) call.store(row(head), cells, width, workspace);
+/// Drops the moves that a later one would replace, and returns how many are left.
+std::int64_t keep_last_moves(RowMove* moves, std::int64_t count) {
+  std::int64_t kept = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const bool is_last = i + 1 == count || moves[i + 1].to != moves[i].to;
+    moves[kept] = moves[i];
+    kept += is_last ? 1 : 0;
   }
+  return kept;
+}
+
+/// Applies sorted moves.
+class Gather {
+ public:
+  Gather(const ScatterCall& call, Moves moves)
+      : call_(call),
+        moves_(moves),
+        count_(std::ssize(moves)),
+        plain_(call.context,
+               call.p.rule == ops::Rule::sum
+                   ? ScatterLayout(call.context, call.p, Arithmetic::plain)
+                   : static_cast<const ScatterLayout&>(call),
+               call.operands) {}
+
+  void run() {
+    const std::int64_t part = moves_a_table(call_);
+    if (call_.regroups()) hot_length_ = 2 * part;
+    const std::int64_t step = moves_a_task(call_);
+    const std::int64_t strips = ceil_div(call_.inner, task_columns);
+    call_.context.split(
+        ceil_div(count_, step) * strips, 1, traffic(count_), [&](std::int64_t task, std::int64_t) {
+          const std::int64_t first = task / strips * step;
+          apply(first, std::min(count_, first + step), task % strips * task_columns);
+        });
+    for (std::int64_t at = 0; call_.regroups() && at + part < count_; at += part) {
+      if (!repeats(at, part + 1)) continue;
+      const Moves own = std::ranges::equal_range(moves_, moves_[at].to, {}, &RowMove::to);
+      if (std::ssize(own) >= hot_length_) apply_hot(own, part);
+      at = own.data() + own.size() - moves_.data() - part;
+    }
+  }
+
+ private:
+  std::int64_t traffic(std::int64_t moves) const {
+    return moves * call_.inner * call_.element_bytes;
+  }
+
+  /// Whether the `length` moves from `at` have one destination.
+  bool repeats(std::int64_t at, std::int64_t length) const {
+    return length <= count_ - at && moves_[at + length - 1].to == moves_[at].to;
+  }
+
+  /// Where the next destination's moves begin.
+  std::int64_t end_of(std::int64_t at) const {
+    const std::uint32_t to = moves_[at].to;
+    if (repeats(at, ops::short_sequence_limit)) {
+      return std::ranges::upper_bound(moves_.subspan(at), to, {}, &RowMove::to) - moves_.begin();
+    }
+    while (at < count_ && moves_[at].to == to) ++at;
+    return at;
+  }
+
+  /// Takes each row of data whose first move lies from `first` to before `last`, unless it is hot.
+  void apply(std::int64_t first, std::int64_t last, std::int64_t column) const {
+    const Workspace workspace;
+    const simd::Rows rows = call_.strip(column, &moves_.back(), workspace);
+    simd::Rows in_table = rows;
+    in_table.cells = workspace.table();
+    in_table.cell_pitch = 0;
+    const std::int64_t crowd = call_.direct() ? hot_length_ : ops::short_sequence_limit;
+    std::int64_t at = first == 0 ? 0 : end_of(first - 1);
+    while (at < last) {
+      if (plain_.direct() && !repeats(at, crowd)) {
+        // One call takes many destinations, so no branch depends on how many moves each has.
+        std::int64_t end = at;
+        while (end < last && !repeats(end, crowd)) ++end;
+        if (end == last) end = end_of(last - 1);
+        plain_.kernels.apply_rows(rows, &moves_[at], end - at);
+        at = end;
+        continue;
+      }
+      const std::int64_t count = end_of(at) - at;
+      if (count < hot_length_) {
+        const ScatterCall& call = count < crowd ? plain_ : call_;
+        std::byte* row = rows.output + moves_[at].to * rows.pitch;
+        call.load(in_table.cells, row, rows.width, workspace);
+        call.kernels.apply_rows(in_table, &moves_[at], count);
+        call.store(row, in_table.cells, rows.width, workspace);
+      }
+      at += count;
+    }
+  }
+
+  void apply_hot(Moves own, std::int64_t part) const {
+    const std::int64_t count = std::ssize(own);
+    const PrivateTables tables(call_, own[0].to * call_.inner, call_.inner, ceil_div(count, part));
+    call_.context.split(count, part, traffic(count), [&](std::int64_t first, std::int64_t last) {
+      const Workspace workspace;
+      call_.apply_rows(tables.open(first / part, workspace), 0, own.subspan(first, last - first),
+                       workspace);
+    });
+    tables.close(0, call_.inner);
+  }
+
+  const ScatterCall& call_;
+  Moves moves_;
+  std::int64_t count_;
+  /// For a destination with few moves, where the plain loop keeps a sum's bound.
+  ScatterCall plain_;
+  std::int64_t hot_length_ = std::numeric_limits<std::int64_t>::max();
+};
+
+ScatterMethod::Cost rows_cost(const ScatterLayout& l) {
+  const std::int64_t tables = ceil_div(row_count(l), moves_a_table(l));
+  return {ceil_div(row_count(l), moves_a_task(l)) * ceil_div(l.inner, task_columns),
+          2 * row_count(l) * std::int64_t{sizeof(RowMove)} +
+              (l.regroups() && tables > 1 ? PrivateTables::bytes(l, l.inner, tables) : 0)};
 }
 
 bool run_rows(const ScatterCall& call) {
-  const std::int64_t count = row_count(call);
+  std::int64_t count = row_count(call);
   if (!repeats_across(call, 0) || !repeats_across(call, count / 2)) return false;
-  const Scratch scratch(call.context.scratch(), 2 * count * std::int64_t{sizeof(Move)});
-  auto* moves = reinterpret_cast<Move*>(scratch.get());
+  const Scratch scratch(call.context.scratch(), 2 * count * std::int64_t{sizeof(RowMove)});
+  auto* moves = reinterpret_cast<RowMove*>(scratch.get());
   if (!find_moves(call, moves)) return false;
-  const std::span<const Move> sorted(sort_moves(call, moves, moves + count), count);
+  moves = sort_moves(call, moves, moves + count);
+  if (call.p.rule == ops::Rule::last) count = keep_last_moves(moves, count);
 
   call.copy_data();
-  const std::int64_t step = moves_a_task(call);
-  const std::int64_t strips = ceil_div(call.inner, task_columns);
-  call.context.split(ceil_div(count, step) * strips, 1, 2 * call.updates * call.element_bytes,
-                     [&](std::int64_t task, std::int64_t) {
-                       const std::int64_t first = task / strips * step;
-                       apply_moves(call, sorted, first, std::min(count, first + step),
-                                   task % strips * task_columns);
-                     });
+  Gather(call, Moves(moves, count)).run();
   return true;
-}
-
-ScatterMethod::Cost rows_cost(const ScatterLayout& l) {
-  return {ceil_div(row_count(l), moves_a_task(l)) * ceil_div(l.inner, task_columns),
-          2 * row_count(l) * std::int64_t{sizeof(Move)}};
 }
 
 }  // namespace

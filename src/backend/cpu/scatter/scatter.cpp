@@ -1,4 +1,4 @@
-// Chooses a scatter's variant. All but `private_tables` apply each destination's updates in order.
+// Chooses a scatter's variant.
 
 #include "backend/cpu/families.hpp"
 #include "backend/cpu/scatter/call.hpp"
@@ -15,10 +15,16 @@ constexpr std::int64_t least_strip = 16;
 constexpr std::int64_t enough_tasks = 8;
 /// Clearing and merging a private table is cheap beside this many updates for each of its cells.
 constexpr std::int64_t crowded = 16;
+/// Longer slices repay their sort even then, since most destinations' cells stay in the L1 cache.
+constexpr std::int64_t widest_table_row = 32;
 
 using Layout = ScatterLayout;
 
 bool small(const Layout& l) { return l.updates * l.update_bytes() < 2 * l.tuning.wake_bytes; }
+
+bool crowds_little_data(const Layout& l) {
+  return l.fits_table(l.elements / 4) && l.updates >= crowded * l.elements;
+}
 
 std::int64_t slab_size(const Layout& l) {
   return l.elements / std::max<std::int64_t>(slab_count(l), 1);
@@ -26,8 +32,10 @@ std::int64_t slab_size(const Layout& l) {
 
 constexpr Variant<Layout, const ScatterMethod*> variants[] = {
     {"rows", "if one index serves all of each row, the rows are sorted and moved whole", &by_rows,
-     [](const Layout& l) { return l.regular; },
+     [](const Layout& l) { return l.regular && l.numbers_rows(); },
      [](const Layout& l) {
+       const bool to_tables = l.regroups() && crowds_little_data(l) && l.inner <= widest_table_row;
+       if (l.p.tuples) return !l.narrow_slices() && !to_tables;
        return l.inner >= least_row && l.inner * l.element_bytes >= least_row_bytes;
      }},
     {"slabs", "updates stay within their slab of data, so each thread takes whole slabs", &by_slabs,
@@ -47,13 +55,7 @@ constexpr Variant<Layout, const ScatterMethod*> variants[] = {
               l.outer * ceil_div(l.inner, width) >= enough_tasks;
      }},
     {"private_tables", "many updates meet in little data: each task fills a table of its own",
-     &by_private_tables,
-     [](const Layout& l) {
-       return l.p.rule != ops::Rule::last && (!ops::rounds(l.p) || !l.p.in_order);
-     },
-     [](const Layout& l) {
-       return l.fits_table(l.elements / 4) && l.updates >= crowded * l.elements;
-     }},
+     &by_private_tables, [](const Layout& l) { return l.regroups(); }, crowds_little_data},
     {"touched_cells", "few updates, or little data: one thread applies them as they come",
      &by_touched_cells, always,
      [](const Layout& l) {

@@ -1,5 +1,5 @@
 // The variants that apply updates in the order given, with no sort, to cells that one task owns: a
-// slab or a strip of the data, a privatized histogram, or a hash table of the touched elements.
+// slab or a strip of the data, or a hash table of the touched elements.
 
 #include <bit>
 #include <numeric>
@@ -56,7 +56,7 @@ bool add_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& w
   if (call.data != call.output) {
     call.move.copy(call.output + offset, call.data + offset, s.cells * call.element_bytes);
   }
-  scatter_kernels(call.p.rule, call.p.type, Arithmetic::plain)
+  simd::scatter_kernels(call.context.isa, call.p.rule, call.p.type, Arithmetic::plain)
       .apply(call.output + offset, destinations, call.updates_at(s.first), count, {});
   return true;
 }
@@ -175,46 +175,6 @@ Cost strips_cost(const ScatterLayout& l) {
   return {l.outer * ceil_div(l.inner, strip_width(l)), 0};
 }
 
-std::int64_t updates_a_table(const ScatterLayout& l) {
-  constexpr std::int64_t most_tables = 64;
-  return std::max(
-      {l.tuning.task_bytes / l.update_bytes(), 8 * l.elements, ceil_div(l.updates, most_tables)});
-}
-
-/// A gap keeps one thread's prefetches off another's cells.
-std::int64_t table_pitch(const ScatterLayout& l) {
-  return round_up(l.elements * l.kernels.cell_bytes + 256, 64);
-}
-
-Cost private_cost(const ScatterLayout& l) {
-  const std::int64_t tables = ceil_div(l.updates, updates_a_table(l));
-  return {tables, tables * table_pitch(l)};
-}
-
-bool run_private(const ScatterCall& call) {
-  const Cost cost = private_cost(call);
-  const Scratch scratch(call.context.scratch(), cost.scratch_bytes);
-  const std::int64_t step = updates_a_table(call);
-  call.context.split(call.updates, step, traffic(call), [&](std::int64_t first, std::int64_t last) {
-    const Workspace workspace;
-    std::byte* cells = scratch.get() + first / step * table_pitch(call);
-    if (first == 0) {
-      call.load(cells, call.data, call.elements, workspace);
-    } else {
-      call.kernels.clear(cells, call.elements);
-    }
-    call.apply(cells, 0, call.elements, first, last, workspace);
-  });
-  call.context.split(call.elements, 4 * KiB, cost.scratch_bytes, [&](auto first, auto last) {
-    std::byte* cells = scratch.get() + first * call.kernels.cell_bytes;
-    for (std::int64_t table = 1; table < cost.tasks; ++table) {
-      call.kernels.merge(cells, cells + table * table_pitch(call), last - first);
-    }
-    call.write_back(first, cells, last - first, Workspace());
-  });
-  return true;
-}
-
 /// Gives each destination a cell when it is first touched, by open addressing.
 class TouchedCells {
  public:
@@ -293,7 +253,9 @@ bool run_touched(const ScatterCall& call) {
   fill_touched(call, touched, cells.get());
 
   call.copy_data();
-  const auto put = scatter_kernels(ops::Rule::last, call.p.type, Arithmetic::plain).apply;
+  const auto put =
+      simd::scatter_kernels(call.context.isa, ops::Rule::last, call.p.type, Arithmetic::plain)
+          .apply;
   call.context.split(std::ssize(touched.destinations), Workspace::buffer_elements,
                      64 * std::ssize(touched.destinations), [&](auto first, auto last) {
                        const Workspace own;
@@ -327,7 +289,6 @@ std::int64_t strip_width(const ScatterLayout& l) {
 
 const ScatterMethod by_slabs{run_slabs, slabs_cost};
 const ScatterMethod by_strips{run_strips, strips_cost};
-const ScatterMethod by_private_tables{run_private, private_cost};
 const ScatterMethod by_touched_cells{run_touched, touched_cost};
 
 }  // namespace upsweep::cpu

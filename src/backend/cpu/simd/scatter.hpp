@@ -8,17 +8,37 @@
 #include <cstdint>
 #include <optional>
 
-#include "ops/problem.hpp"
+#include "backend/cpu/simd/kernels.hpp"
 
-namespace upsweep::cpu {
+namespace upsweep::cpu::simd {
 
 /// What a kernel should fetch while it works.
 struct Prefetch {
   bool cells = false;  ///< They are not in cache.
-  /// The next batch's indices and updates, or a later row's data and updates; and the bytes of
-  /// each.
+  /// The next batch's indices and updates, and the bytes of each.
   std::array<std::uintptr_t, 2> starts{};
   std::array<std::int64_t, 2> element_bytes{};
+};
+
+/// A row of updates, and the row of data that it goes to.
+struct RowMove {
+  std::uint32_t to;
+  std::uint32_t from;
+};
+
+/// A strip of `width` columns of the rows that move. Pitches are in bytes.
+struct Rows {
+  const std::byte* updates;
+  std::byte* output;  ///< Its rows are prefetched too.
+  std::int64_t pitch;
+  std::int64_t width;
+  std::int64_t element_bytes;
+  std::int64_t lead;    ///< The move that lies this far on is prefetched,
+  const RowMove* last;  ///< or else this one.
+  Convert widen;        ///< Turns a row of updates into values in `buffer`, unless it is null.
+  std::byte* buffer;
+  std::byte* cells;
+  std::int64_t cell_pitch;  ///< 0 where all the moves have one destination.
 };
 
 /// Each reads and writes exactly `count` items.
@@ -31,10 +51,10 @@ struct ScatterKernels {
   std::optional<DType> cell;  ///< If a cell is just a float.
   Run load;                   ///< Values to cells.
   Run store;                  ///< Cells to values.
-  void (*apply_row)(std::byte* cells, const std::byte* values, std::int64_t count, const Prefetch&);
-  Run merge;  ///< Cells into cells.
+  Run merge;                  ///< Cells into cells.
   void (*clear)(std::byte* cells, std::int64_t count);
-  /// In order.
+  // These two go in order.
+  void (*apply_rows)(const Rows&, const RowMove* moves, std::int64_t count);
   void (*apply)(std::byte* cells, const std::int64_t* at, const std::byte* values,
                 std::int64_t count, const Prefetch&);
 };
@@ -45,6 +65,6 @@ enum class Arithmetic : std::uint8_t {
   wide,       ///< It keeps the error bounds at any length.
 };
 
-const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, Arithmetic arithmetic);
+const ScatterKernels& scatter_kernels(Isa isa, ops::Rule rule, DType type, Arithmetic arithmetic);
 
-}  // namespace upsweep::cpu
+}  // namespace upsweep::cpu::simd

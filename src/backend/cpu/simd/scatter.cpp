@@ -1,7 +1,7 @@
 // A scatter's inner loops: read a cell, combine an update into it, and write it back. They are
-// plain C++, because scattered memory accesses bound them, and wider vectors do not help those.
+// plain C++, and the compiler vectorizes those that go along a row.
 
-#include "backend/cpu/scatter/rules.hpp"
+#include "backend/cpu/simd/scatter.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -9,10 +9,17 @@
 #include <limits>
 
 #include "backend/cpu/prefetch.hpp"
+#include "backend/cpu/simd/targets.hpp"
 #include "core/platform/int128.hpp"
 #include "core/types.hpp"
 
-namespace upsweep::cpu {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/scatter.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace upsweep::cpu::simd::HWY_NAMESPACE {
 namespace {
 
 template <class T>
@@ -203,24 +210,33 @@ struct Kernels {
     std::fill_n(reinterpret_cast<Cell*>(cells), count, R::identity);
   }
 
-  static void apply_row(std::byte* cells, const std::byte* values, std::int64_t count,
-                        const Prefetch& given) {
-    if (given.element_bytes[0] == 0) return each<Cell, T, step>(cells, values, count);
+  static void apply_rows(const Rows& given, const RowMove* moves, std::int64_t count) {
     constexpr std::int64_t line = 64 / sizeof(T);
-    const Prefetch ahead = given;
-    const auto fetch = [&](std::int64_t i) {
-      prefetch_address(ahead.starts[0] + i * ahead.element_bytes[0]);
-      prefetch_address(ahead.starts[1] + i * ahead.element_bytes[1]);
-    };
-    fetch(count - 1);
-    std::int64_t i = 0;
-    for (; i + line <= count; i += line) {
-      fetch(i);
-      each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), line);
+    const Rows rows = given;
+    const std::int64_t bytes = rows.width * rows.element_bytes;
+    for (const RowMove* move = moves; move < moves + count; ++move) {
+      std::byte* cells = rows.cells + move->to * rows.cell_pitch;
+      const std::byte* values = rows.updates + move->from * rows.pitch;
+      if (rows.widen != nullptr) {
+        rows.widen(rows.buffer, values, rows.width);
+        values = rows.buffer;
+      }
+      // Line by line, since a whole row at once would stall the arithmetic.
+      const RowMove later = move[std::min<std::int64_t>(rows.lead, rows.last - move)];
+      const auto fetch = [&](std::int64_t offset) HWY_ATTR {
+        hwy::Prefetch(rows.updates + later.from * rows.pitch + offset);
+        hwy::Prefetch(rows.output + later.to * rows.pitch + offset);
+      };
+      fetch(bytes - 1);
+      std::int64_t i = 0;
+      for (; i + line <= rows.width; i += line) {
+        fetch(i * rows.element_bytes);
+        each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), line);
+      }
+      if (i == rows.width) continue;
+      fetch(i * rows.element_bytes);
+      each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), rows.width - i);
     }
-    if (i == count) return;
-    fetch(i);
-    each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), count - i);
   }
 
   static void apply(std::byte* memory, const std::int64_t* at, const std::byte* updates,
@@ -266,9 +282,9 @@ struct Kernels {
                                         cell_type(),
                                         each<Cell, T, load>,
                                         each<T, Cell, store>,
-                                        apply_row,
                                         each<Cell, Cell, R::combine>,
                                         clear,
+                                        apply_rows,
                                         apply};
 };
 
@@ -303,9 +319,7 @@ const ScatterKernels& products([[maybe_unused]] Arithmetic arithmetic) {
   }
 }
 
-}  // namespace
-
-const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, Arithmetic arithmetic) {
+const ScatterKernels& find(ops::Rule rule, DType type, Arithmetic arithmetic) {
   return visit_dtype(type, [&]<class T>(T) -> const ScatterKernels& {
     using Value = Widened<T>;
     switch (ops::traits_of(rule).combine) {
@@ -324,4 +338,17 @@ const ScatterKernels& scatter_kernels(ops::Rule rule, DType type, Arithmetic ari
   });
 }
 
-}  // namespace upsweep::cpu
+}  // namespace
+}  // namespace upsweep::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace upsweep::cpu::simd {
+
+#define UPSWEEP_DISPATCHED find(rule, type, arithmetic)
+const ScatterKernels& scatter_kernels(Isa isa, ops::Rule rule, DType type, Arithmetic arithmetic) {
+  UPSWEEP_DISPATCH();
+}
+
+}  // namespace upsweep::cpu::simd
+#endif

@@ -1,0 +1,78 @@
+#pragma once
+
+// How a partition stores an update and its destination.
+
+#include <hwy/base.h>
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace upsweep::cpu {
+
+/// A destination within its bucket.
+using Local = std::uint16_t;
+
+/// An entry of a page has an item at its start and a `Local` at its end, in a power of two of
+/// `bytes`. An item is what has one index: an element, or a narrow slice. Its `size` is 0 where
+/// that is known only at run time, and then all the bytes are copied.
+template <std::int64_t bytes, std::int64_t size>
+struct Entry {
+  static constexpr std::int64_t pitch = bytes;
+  static constexpr std::int64_t copied = size > 0 ? size : bytes;
+
+  static std::int64_t item_bytes(std::int64_t given) { return size > 0 ? size : given; }
+
+  static void write(std::byte* entry, const std::byte* item, Local local) {
+    if constexpr (size > 0 && bytes <= 8) {  // One store is faster than two.
+      hwy::UnsignedFromSize<size> value;
+      std::memcpy(&value, item, size);
+      using Word = hwy::UnsignedFromSize<bytes>;
+      const Word word = Word{local} << 8 * (bytes - sizeof(Local)) | value;
+      std::memcpy(entry, &word, bytes);
+    } else {
+      std::memcpy(entry, item, copied);
+      std::memcpy(entry + bytes - sizeof(Local), &local, sizeof(Local));
+    }
+  }
+
+  /// Takes entries apart, into items that lie back to back and the locals times `stride`.
+  static void read(const std::byte* entries, std::int64_t count, std::byte* items,
+                   std::int64_t item_size, std::int64_t* starts, Local stride) {
+    if constexpr (size > 0 && bytes <= 8) {
+      const auto* words = reinterpret_cast<const hwy::UnsignedFromSize<bytes>*>(entries);
+      auto* values = reinterpret_cast<hwy::UnsignedFromSize<size>*>(items);
+#pragma omp simd
+      for (std::int64_t i = 0; i < count; ++i) {
+        starts[i] = static_cast<std::uint32_t>(words[i] >> 8 * (bytes - sizeof(Local)));
+        values[i] = static_cast<hwy::UnsignedFromSize<size>>(words[i]);
+      }
+      for (std::int64_t i = 0; stride > 1 && i < count; ++i) starts[i] *= stride;
+    } else {
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < count; ++i, entries += bytes) {
+        Local local = 0;
+        std::memcpy(&local, entries + bytes - sizeof(Local), sizeof(Local));
+        starts[i] = std::int64_t{local} * stride;
+        std::memcpy(items + i * item_bytes(item_size), entries, copied);
+      }
+    }
+  }
+};
+
+template <class F>
+void visit_entry(std::int64_t item_bytes, const F& f) {
+  static_assert(std::endian::native == std::endian::little);
+  switch (item_bytes) {
+    case 1: return f(Entry<4, 1>());
+    case 2: return f(Entry<4, 2>());
+    case 4: return f(Entry<8, 4>());
+    case 8: return f(Entry<16, 8>());
+    default: break;
+  }
+  if (item_bytes <= 6) return f(Entry<8, 0>());
+  return item_bytes <= 14 ? f(Entry<16, 0>()) : f(Entry<32, 0>());
+}
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,87 @@
+// Private tables, and the variant that has them for all of the data: a privatized histogram.
+
+#include "backend/cpu/scatter/private_tables.hpp"
+
+namespace upsweep::cpu {
+namespace {
+
+/// ScatterND's slices are long enough to be applied in vectors.
+bool moves_rows(const ScatterLayout& l) { return l.p.tuples && l.inner >= 8 && l.numbers_rows(); }
+
+std::int64_t updates_a_table(const ScatterLayout& l) {
+  // So many that a table takes little time beside them, and at most half their memory.
+  const std::int64_t a_cell = std::max<std::int64_t>(8, 2 * l.kernels.cell_bytes / l.element_bytes);
+  return round_up(std::max({l.tuning.task_bytes / l.update_bytes(), a_cell * l.elements,
+                            ceil_div(l.updates, most_private_tables)}),
+                  moves_rows(l) ? l.inner : 1);
+}
+
+void fill_table(const ScatterCall& call, std::byte* cells, std::int64_t first, std::int64_t last,
+                const Workspace& workspace) {
+  if (!moves_rows(call)) return call.apply(cells, 0, call.elements, first, last, workspace);
+  std::array<simd::RowMove, ScatterCall::batch> batch;
+  for (std::int64_t row = first / call.inner; row < last / call.inner; row += ScatterCall::batch) {
+    const std::span moves(batch.data(), std::min(ScatterCall::batch, last / call.inner - row));
+    call.locate_moves(moves.data(), row, std::ssize(moves));
+    call.apply_rows(cells, call.inner * call.kernels.cell_bytes, moves, workspace);
+  }
+}
+
+ScatterMethod::Cost private_cost(const ScatterLayout& l) {
+  const std::int64_t tables = ceil_div(l.updates, updates_a_table(l));
+  return {tables, PrivateTables::bytes(l, l.elements, tables)};
+}
+
+bool run_private(const ScatterCall& call) {
+  const ScatterMethod::Cost cost = private_cost(call);
+  const PrivateTables tables(call, 0, call.elements, cost.tasks);
+  const std::int64_t step = updates_a_table(call);
+  call.context.split(call.updates, step, call.updates * call.update_bytes(),
+                     [&](std::int64_t first, std::int64_t last) {
+                       const Workspace workspace;
+                       fill_table(call, tables.open(first / step, workspace), first, last,
+                                  workspace);
+                     });
+  call.context.split(call.elements, 4 * KiB, cost.scratch_bytes,
+                     [&](std::int64_t first, std::int64_t last) { tables.close(first, last); });
+  return true;
+}
+
+}  // namespace
+
+/// A gap after each table keeps one thread's prefetches off another's cells.
+std::int64_t PrivateTables::bytes(const ScatterLayout& layout, std::int64_t cells,
+                                  std::int64_t tables) {
+  return tables * round_up(cells * layout.kernels.cell_bytes + 256, 64);
+}
+
+PrivateTables::PrivateTables(const ScatterCall& call, std::int64_t origin, std::int64_t cells,
+                             std::int64_t tables)
+    : call_(call),
+      origin_(origin),
+      cells_(cells),
+      tables_(tables),
+      pitch_(bytes(call, cells, 1)),
+      memory_(call.context.scratch(), tables * pitch_) {}
+
+std::byte* PrivateTables::open(std::int64_t table, const Workspace& workspace) const {
+  std::byte* cells = memory_.get() + table * pitch_;
+  if (table == 0) {
+    call_.load(cells, call_.data + origin_ * call_.element_bytes, cells_, workspace);
+  } else {
+    call_.kernels.clear(cells, cells_);
+  }
+  return cells;
+}
+
+void PrivateTables::close(std::int64_t first, std::int64_t last) const {
+  std::byte* cells = memory_.get() + first * call_.kernels.cell_bytes;
+  for (std::int64_t table = 1; table < tables_; ++table) {
+    call_.kernels.merge(cells, cells + table * pitch_, last - first);
+  }
+  call_.write_back(origin_ + first, cells, last - first, Workspace());
+}
+
+const ScatterMethod by_private_tables{run_private, private_cost};
+
+}  // namespace upsweep::cpu
