@@ -23,7 +23,8 @@ namespace upsweep::cpu {
 struct Tuning {
   /// The work of one task: half of a small L2 cache, so that a second pass over it stays there.
   std::int64_t task_bytes = 128 * KiB;
-  /// A call that moves less than this ends before a sleeping thread would have woken.
+  /// A call that moves less than this gains nothing from other threads. Under four times this, it
+  /// gains only from those that are awake.
   std::int64_t wake_bytes = 512 * KiB;
   /// An output this large would not stay in cache, so it goes to memory without being read first.
   std::int64_t stream_bytes = 16 * MiB;
@@ -52,7 +53,7 @@ struct Context {
   void share(std::int64_t tasks, std::int64_t bytes, const Work& work) const {
     TaskQueue queue(tasks);
     if (tasks <= 1 || bytes < tuning.wake_bytes) return work(queue);
-    pool.run(tasks, [&] { work(queue); }, call.executor);
+    pool.run(tasks, bytes < 4 * tuning.wake_bytes, [&] { work(queue); }, call.executor);
   }
 
   /// Calls `work(first, last)` for ranges of `step` that cover 0 to `count`.

@@ -51,15 +51,16 @@ class Pool::Workers {
     }
   }
 
-  void run(int helpers, const std::function<void()>& work) noexcept {
+  void run(int helpers, bool brief, const std::function<void()>& work) noexcept {
     start(helpers);
     work_ = &work;
     finished_ = 0;
     tickets_ = helpers;
-    wake();
+    if (!brief || std::chrono::steady_clock::now() < last_end_ + spin_time) wake();
     work();
     const int joined = helpers - tickets_.exchange(0);
     spin_until([&] { return finished_ == joined; });
+    last_end_ = std::chrono::steady_clock::now();
   }
 
  private:
@@ -113,6 +114,7 @@ class Pool::Workers {
   }
 
   const std::function<void()>* work_ = nullptr;
+  std::chrono::steady_clock::time_point last_end_;
   std::atomic<int> tickets_{0};
   std::atomic<int> finished_{0};
   std::atomic<int> sleepers_{0};
@@ -129,7 +131,7 @@ Pool::Pool(int threads) : threads_(threads > 0 ? threads : platform::usable_core
 
 Pool::~Pool() { Workers::abandon_if_forked(workers_); }
 
-void Pool::run(std::int64_t most, const std::function<void()>& work,
+void Pool::run(std::int64_t most, bool brief, const std::function<void()>& work,
                const backend::Executor* executor) {
   const auto threads = static_cast<int>(std::min<std::int64_t>(most, threads_));
   if (threads <= 1) return work();
@@ -149,7 +151,7 @@ void Pool::run(std::int64_t most, const std::function<void()>& work,
   } else if (const std::uint32_t now = generation; held_in_.exchange(now) != now) {
     Workers::abandon_if_forked(workers_);
     if (!workers_) workers_.reset(new (std::nothrow) Workers);
-    workers_ ? workers_->run(threads - 1, guarded) : guarded();
+    workers_ ? workers_->run(threads - 1, brief, guarded) : guarded();
     held_in_ = 0;
   } else {
     guarded();

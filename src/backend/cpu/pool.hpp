@@ -37,9 +37,10 @@ class Pool {
 
   /// Calls `work` on this thread and on others that arrive in time, on `most` in all at most. While
   /// the pool serves another caller, none arrives. With an `executor`, the work runs on its threads
-  /// instead, and the pool starts none.
-  void run(std::int64_t most, const std::function<void()>& work,
-           const backend::Executor* executor = nullptr);
+  /// instead, and the pool starts none. `brief` work would not repay the waking of a thread, unless
+  /// more follows. So it wakes one only if it comes straight after other work, as in a loop.
+  void run(std::int64_t most, bool brief, const std::function<void()>& work,
+           const backend::Executor* executor);
 
  private:
   class Workers;
