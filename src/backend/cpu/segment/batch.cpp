@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backend/cpu/families.hpp"
+#include "backend/cpu/prefetch.hpp"
 #include "backend/reference/rules.hpp"
 
 namespace upsweep::cpu {
@@ -12,8 +13,10 @@ namespace {
 using ops::Role;
 using ops::Rule;
 
-/// Of all the buffers together, which should stay in the L2 cache.
-constexpr std::int64_t batch_bytes = 512 * KiB;
+/// The input of the segments that wait. They are taken out of order, so it should fit the L2 cache.
+constexpr std::int64_t batch_bytes = 256 * KiB;
+/// Of all the buffers together: enough that setting a dense problem up costs little beside it.
+constexpr std::int64_t buffer_bytes = 128 * KiB;
 constexpr std::int64_t pad_bytes = 8;
 
 /// Eight bytes of elements that leave a total of that rule as it is.
@@ -25,11 +28,6 @@ std::uint64_t neutral_word(Rule rule, DType type) {
     elements.fill(T(is_true ? 1 : reference::identity<Widened<T>>(rule)));
     return std::bit_cast<std::uint64_t>(elements);
   });
-}
-
-void pad(std::byte* to, std::int64_t bytes, std::uint64_t word) {
-  for (; bytes >= pad_bytes; bytes -= pad_bytes, to += pad_bytes) std::memcpy(to, &word, pad_bytes);
-  for (; bytes > 0; --bytes, word >>= 8) *to++ = static_cast<std::byte>(word);
 }
 
 }  // namespace
@@ -51,123 +49,131 @@ SegmentBatch::SegmentBatch(const Context& context, const ops::SegmentProblem& pr
 
   // Any operand may need a row for each padded row, since a segment counts as at least one.
   const auto sizes = ops::operand_sizes(p_.scan_of(1, 1));
-  std::int64_t row_bytes = 0;
-  for (const ops::OperandSize& size : sizes.items) row_bytes += size.bytes();
-  most_rows_ = batch_bytes / std::max<std::int64_t>(row_bytes, 1);
+  std::int64_t all_bytes = 0;
+  for (const ops::OperandSize& size : sizes.items) all_bytes += size.bytes();
+  const std::int64_t longest =
+      padded_length(most_elements / std::max<std::int64_t>(whole.inner, 1));
+  buffer_rows_ = std::max(longest, buffer_bytes / std::max<std::int64_t>(all_bytes, 1));
+  most_rows_ = batch_bytes / std::max<std::int64_t>(row_bytes(Role::input), 1);
   std::byte* next = workspace_.buffer(0);
   for (std::size_t role = 0; role < ops::role_count; ++role) {
     if (sizes.items[role].elements > 0) buffers_.items[role] = next;
-    next += round_up(most_rows_ * sizes.items[role].bytes(), 64) + 64;
+    next += round_up(buffer_rows_ * sizes.items[role].bytes(), 64) + 64;
   }
-  classes_.resize(padded_length(most_elements / std::max<std::int64_t>(whole.inner, 1)) + 1);
+  classes_.resize(longest + 1);
 }
 
-/// Four classes to an octave. Each limit of the order is a power of two, so no class straddles one.
-std::int64_t SegmentBatch::padded_length(std::int64_t length) const {
-  if (p_.whole.rule == Rule::mean) return length;
-  const std::int64_t granule = std::max<std::int64_t>(bit_floor(length) / 4, 1);
-  return (length + granule - 1) & -granule;
+std::int64_t SegmentBatch::row_bytes(Role role) const {
+  return p_.whole.inner * bytes_of(role < Role::output ? p_.whole.type : p_.whole.output_type);
 }
 
-std::byte* SegmentBatch::place(Role role, std::int64_t row) const {
-  const DType type = role < Role::output ? p_.whole.type : p_.whole.output_type;
-  return buffers_[role] == nullptr ? nullptr
-                                   : buffers_[role] + row * p_.whole.inner * bytes_of(type);
-}
-
-void SegmentBatch::add(const Segment& segment) {
-  const std::int64_t padded = padded_length(segment.length);
-  const std::int64_t rows = std::max<std::int64_t>(padded, 1);
-  if (rows_ + rows > most_rows_) flush();
-  rows_ += rows;
-  if (classes_[padded].count++ == 0) lengths_.push_back(padded);
-  members_.push_back({segment, padded});
-}
-
+// Class by class, each copy has about the length of the last, so its branches are predicted.
 void SegmentBatch::flush() {
-  Class next;
-  for (const std::int64_t length : lengths_) {
-    Class& own = classes_[length];
-    own.row = std::exchange(next.row, next.row + own.count * length);
-    own.number = std::exchange(next.number, next.number + own.count);
+  if (lengths_.empty()) return;
+  for (const Role role : {Role::input, Role::coefficient, Role::output}) {
+    if (buffers_[role] != nullptr)
+      ahead_[role] = reinterpret_cast<std::uintptr_t>(segments_.address(role, *last_));
   }
-  for (Member& member : members_) {
-    Class& own = classes_[member.padded];
-    member.row = std::exchange(own.row, own.row + member.padded);
-    member.number = own.number++;
-    copy_in(member);
+  for (const std::int64_t padded : lengths_) {
+    const std::size_t most = buffer_rows_ / std::max<std::int64_t>(padded, 1);
+    for (Members left = classes_[padded]; !left.empty();) {
+      const std::size_t count = std::min(most, left.size());
+      solve(left.first(count), padded);
+      left = left.subspan(count);
+    }
+    classes_[padded].clear();
   }
-  for (const std::int64_t length : lengths_) solve(length, std::exchange(classes_[length], {}));
-  for (const Member& member : members_) copy_out(member);
   lengths_.clear();
-  members_.clear();
   rows_ = 0;
 }
 
-void SegmentBatch::copy_in(const Member& member) const {
+void SegmentBatch::solve(Members members, std::int64_t padded) {
   const ops::ScanProblem& whole = p_.whole;
-  const std::int64_t row_bytes = whole.inner * bytes_of(whole.type);
-  const std::int64_t bytes = member.segment.length * row_bytes;
-  const std::int64_t spare = member.padded * row_bytes - bytes;
-  const auto copy_rows = [&](Role role) {
-    if (bytes == 0) return;
-    std::byte* to = place(role, member.row);
-    // The padding comes last in the order of the scan.
-    pad(to + (whole.reverse ? 0 : bytes), spare, neutrals_[role]);
-    std::memcpy(to + (whole.reverse ? spare : 0), segments_.address(role, member.segment), bytes);
-  };
-  const auto copy_row = [&](Role role) {
-    std::memcpy(place(role, member.number), segments_.address(role, member.segment), row_bytes);
-  };
-  copy_rows(Role::input);
-  if (whole.has_state) copy_row(Role::initial_state);
-  if (whole.rule == Rule::affine)
-    whole.constant_coefficient ? copy_row(Role::coefficient) : copy_rows(Role::coefficient);
-}
-
-/// `members` has moved on to their end.
-void SegmentBatch::solve(std::int64_t length, const Class& members) const {
-  const std::int64_t row = members.row - members.count * length;
-  const std::int64_t number = members.number - members.count;
+  copy_rows_in(Role::input, members, padded);
+  if (whole.has_state) copy_row_in(Role::initial_state, members);
+  if (whole.rule == Rule::affine) {
+    whole.constant_coefficient ? copy_row_in(Role::coefficient, members)
+                               : copy_rows_in(Role::coefficient, members, padded);
+  }
   ops::HostOperands operands;
-  operands[Role::input] = place(Role::input, row);
-  operands[Role::coefficient] =
-      place(Role::coefficient, p_.whole.constant_coefficient ? number : row);
-  operands[Role::initial_state] = place(Role::initial_state, number);
-  operands[Role::output] = place(Role::output, p_.reduces ? number : row);
-  operands[Role::final_state] = place(Role::final_state, number);
+  std::ranges::copy(buffers_.items, std::begin(operands.items));
   if (p_.reduces) {
-    run(context_, p_.reduction_of(members.count, length), operands);
+    run(context_, p_.reduction_of(std::ssize(members), padded), operands);
   } else {
-    run(context_, p_.scan_of(members.count, length), operands);
+    run(context_, p_.scan_of(std::ssize(members), padded), operands);
+  }
+  copy_out(members, padded);
+}
+
+/// Memory is slow out of order, so each copy fetches as many `bytes` of the next batch, in order.
+void SegmentBatch::fetch(Role role, std::int64_t bytes, std::int64_t padded_bytes) {
+  const std::uintptr_t start = std::exchange(ahead_[role], ahead_[role] + bytes);
+  for (std::int64_t at = 0; at < padded_bytes; at += 64) prefetch_address(start + at);
+}
+
+void SegmentBatch::copy_rows_in(Role role, Members members, std::int64_t padded) {
+  if (padded == 0) return;
+  const std::int64_t row = row_bytes(role);
+  const std::int64_t pitch = padded * row;
+  std::byte* to = buffers_[role];
+  auto* words = reinterpret_cast<std::uint64_t*>(to);
+  const std::uint64_t neutral = neutrals_[role];
+  const std::int64_t count = ceil_div(std::ssize(members) * pitch, pad_bytes);
+#pragma omp simd
+  for (std::int64_t i = 0; i < count; ++i) words[i] = neutral;
+  for (const Segment& segment : members) {
+    const std::byte* from = segments_.address(role, segment);
+    const std::int64_t bytes = segment.length * row;
+    fetch(role, bytes, pitch);
+    // The padding comes last in the order of the scan.
+    copy_(to + (p_.whole.reverse ? pitch - bytes : 0), from, bytes);
+    to += pitch;
   }
 }
 
-void SegmentBatch::copy_out(const Member& member) const {
+void SegmentBatch::copy_row_in(Role role, Members members) const {
+  const std::int64_t row = row_bytes(role);
+  for (std::int64_t i = 0; i < std::ssize(members); ++i) {
+    std::memcpy(buffers_[role] + i * row, segments_.address(role, members[i]), row);
+  }
+}
+
+void SegmentBatch::copy_out(Members members, std::int64_t padded) {
   const ops::ScanProblem& whole = p_.whole;
-  const Segment& segment = member.segment;
-  if (divides_) return divide(member);
-  const std::int64_t row_bytes = whole.inner * bytes_of(whole.output_type);
+  const std::int64_t row = row_bytes(Role::output);
+  const std::int64_t pitch = (p_.reduces ? 1 : padded) * row;
   const bool descends = whole.reverse != whole.flip_output;
-  const std::int64_t skipped = descends ? member.padded - segment.length : 0;
-  const std::int64_t rows = p_.reduces ? 1 : segment.length;
-  const std::byte* results = place(Role::output, p_.reduces ? member.number : member.row + skipped);
-  if (rows > 0) std::memcpy(segments_.address(Role::output, segment), results, rows * row_bytes);
-  if (whole.has_state) {
-    // The steps of the padding could regroup a recurrence, so the state is taken before them.
-    const std::byte* state = rows == 0 ? place(Role::final_state, member.number)
-                                       : results + (descends ? 0 : rows - 1) * row_bytes;
-    std::memcpy(segments_.address(Role::final_state, segment), state, row_bytes);
+  const bool has_positions = ops::traits_of(whole.rule).gives_positions();
+  for (std::int64_t i = 0; i < std::ssize(members); ++i) {
+    const Segment& segment = members[i];
+    if (divides_) {
+      divide(segment, i, padded);
+      continue;
+    }
+    const std::int64_t skipped = descends ? padded - segment.length : 0;
+    const std::int64_t rows = p_.reduces ? 1 : segment.length;
+    const std::byte* results =
+        buffers_[Role::output] + i * pitch + (p_.reduces ? 0 : skipped * row);
+    std::byte* to = segments_.address(Role::output, segment);
+    if (!p_.reduces) fetch(Role::output, rows * row, pitch);
+    if (rows > 0) copy_(to, results, rows * row);
+    if (whole.has_state) {
+      // The steps of the padding could regroup a recurrence, so the state is taken before them.
+      const std::byte* state = rows == 0 ? buffers_[Role::final_state] + i * row
+                                         : results + (descends ? 0 : rows - 1) * row;
+      std::memcpy(segments_.address(Role::final_state, segment), state, row);
+    }
+    if (has_positions) segments_.shift_positions(segment, skipped);
   }
-  segments_.shift_positions(segment, skipped);
 }
 
-void SegmentBatch::divide(const Member& member) const {
-  const Segment& segment = member.segment;
+/// The segment is the `number`th in the buffers.
+void SegmentBatch::divide(const Segment& segment, std::int64_t number, std::int64_t padded) const {
   const bool overflows = visit_dtype(output_type_, [&]<class T>(T) {
     bool any = false;
     if constexpr (Floating<T>) {
-      const auto* sums = reinterpret_cast<const Widened<T>*>(place(Role::output, member.number));
+      const auto* sums = reinterpret_cast<const Widened<T>*>(buffers_[Role::output] +
+                                                             number * row_bytes(Role::output));
       auto* means = reinterpret_cast<T*>(segments_.address(Role::output, segment));
       for (std::int64_t i = 0; i < p_.whole.inner; ++i) {
         any |= !std::isfinite(sums[i]);
@@ -179,7 +185,7 @@ void SegmentBatch::divide(const Member& member) const {
   if (!overflows) return;
   // The mean's own kernels know what to do where a sum is out of range.
   ops::HostOperands operands = segments_.operands_of(segment);
-  operands[Role::input] = place(Role::input, member.row);
+  operands[Role::input] = buffers_[Role::input] + number * padded * row_bytes(Role::input);
   run(context_, std::get<ops::ReduceProblem>(segments_.problem_of(1, segment.length)), operands);
 }
 

@@ -4,6 +4,7 @@
 // and one segment fills few lanes. So segments are copied to a buffer by classes of length, padded
 // with elements that change no bit, and each class is one dense problem.
 
+#include <span>
 #include <vector>
 
 #include "backend/common/segments.hpp"
@@ -20,31 +21,31 @@ class SegmentBatch {
   SegmentBatch(const Context& context, const ops::SegmentProblem& problem,
                const backend::HostSegments& segments);
 
-  void add(const Segment& segment);
+  void add(const Segment& segment) {
+    const std::int64_t padded = padded_length(segment.length);
+    if (classes_[padded].empty()) lengths_.push_back(padded);
+    last_ = &classes_[padded].emplace_back(segment);
+    rows_ += segment.length + 1;
+    if (rows_ >= most_rows_) flush();
+  }
   /// Solves all that were added.
   void flush();
 
  private:
-  /// Those of one padded length.
-  struct Class {
-    std::int64_t count = 0;
-    /// In the buffers: where its next segment goes, in rows, and that one's number.
-    std::int64_t row = 0;
-    std::int64_t number = 0;
-  };
-  struct Member {
-    Segment segment;
-    std::int64_t padded;
-    std::int64_t row = 0;
-    std::int64_t number = 0;
-  };
+  using Members = std::span<const Segment>;
 
-  std::int64_t padded_length(std::int64_t length) const;
-  std::byte* place(ops::Role role, std::int64_t row) const;
-  void copy_in(const Member& member) const;
-  void solve(std::int64_t length, const Class& members) const;
-  void copy_out(const Member& member) const;
-  void divide(const Member& member) const;
+  /// Two classes to an octave. Each limit of the order is a power of two, so none straddles one.
+  std::int64_t padded_length(std::int64_t length) const {
+    const std::int64_t granule = std::max<std::int64_t>(bit_floor(length | 1) / 2, 1);
+    return p_.whole.rule == ops::Rule::mean ? length : (length + granule - 1) & -granule;
+  }
+  std::int64_t row_bytes(ops::Role role) const;
+  void solve(Members members, std::int64_t padded);
+  void copy_rows_in(ops::Role role, Members members, std::int64_t padded);
+  void fetch(ops::Role role, std::int64_t bytes, std::int64_t padded_bytes);
+  void copy_row_in(ops::Role role, Members members) const;
+  void copy_out(Members members, std::int64_t padded);
+  void divide(const Segment& segment, std::int64_t number, std::int64_t padded) const;
 
   const Context& context_;
   const backend::HostSegments& segments_;
@@ -55,11 +56,14 @@ class SegmentBatch {
   const Workspace workspace_{0};
   ops::ByRole<std::byte*> buffers_;
   ops::ByRole<std::uint64_t> neutrals_;
+  std::int64_t buffer_rows_;
   std::int64_t most_rows_;
   std::int64_t rows_ = 0;
-  std::vector<Class> classes_;
-  std::vector<std::int64_t> lengths_;  ///< Of the classes that have members.
-  std::vector<Member> members_;
+  const Segment* last_ = nullptr;      ///< The one that was added last.
+  ops::ByRole<std::uintptr_t> ahead_;  ///< What is prefetched next.
+  simd::Convert copy_ = simd::move_kernels(context_.isa).copy;
+  std::vector<std::vector<Segment>> classes_;  ///< By padded length.
+  std::vector<std::int64_t> lengths_;          ///< Of the classes that have members.
 };
 
 }  // namespace upsweep::cpu
