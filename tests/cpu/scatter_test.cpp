@@ -127,6 +127,7 @@ TEST_P(Scatters, HoldWhereStretchesOfIndicesCrowdOneRow) {
                                                {DType::float32, 9, Reduction::add},
                                                {DType::float16, 3, Reduction::add},
                                                {DType::float64, 1, Reduction::mean},
+                                               {DType::bfloat16, 9, Reduction::mean},
                                                {DType::int8, 2, Reduction::none},
                                                {DType::int16, 2, Reduction::add}}) {
     Trial trial =
@@ -139,6 +140,26 @@ TEST_P(Scatters, HoldWhereStretchesOfIndicesCrowdOneRow) {
       for (const Device& cpu : devices) api::tune(cpu, "variant", variant);
       EXPECT_TRUE(holds(devices[0], trial)) << " by " << variant;
       EXPECT_EQ(outputs_of(devices[0], trial), outputs_of(devices[1], trial)) << variant;
+    }
+  }
+}
+
+// Wide rows make tasks of few moves, so the counts at which a row changes its route lie close.
+TEST_P(Scatters, ApplyEachWideRowOnceAtAnyCount) {
+  constexpr std::int64_t width = 40;
+  const Device cpu = device(2);
+  api::tune(cpu, "task_bytes", "256");
+  api::tune(cpu, "variant", "rows");
+  Random random(29);
+  for (std::int32_t crowd = 20; crowd < 200; crowd += 9) {
+    std::vector<std::int32_t> indices(crowd + 70, 1);
+    std::fill_n(indices.begin(), 70, 2 * (crowd % 2));
+    const Shape shape{crowd + 70, 1};
+    for (const Reduction reduction : {Reduction::add, Reduction::mean}) {
+      Trial trial = scatter_trial(random, ops::OperatorId::scatter_nd, DType::float64,
+                                  {{3, width}, shape, Indices::uniform}, {.reduction = reduction});
+      trial.inputs[1] = Device::reference().upload({indices, shape});
+      EXPECT_TRUE(holds(cpu, trial));
     }
   }
 }

@@ -51,6 +51,21 @@ void keep_nans(std::byte* to, const std::byte* data, const std::byte* results, s
   for (std::int64_t i = 0; i < count; ++i) y[i] = nan_sign(x[i], infinity) < 0 ? x[i] : r[i];
 }
 
+/// Is false if some value was not finite.
+template <class T>
+bool divide(std::byte* values, std::int64_t count, std::int64_t terms) {
+  auto* x = reinterpret_cast<T*>(values);
+  const auto divisor = static_cast<T>(terms);
+  const SignedBitsOf<T> greatest = infinity_bits<T>() - 1;
+  SignedBitsOf<T> signs = 0;
+#pragma omp simd reduction(| : signs)
+  for (std::int64_t i = 0; i < count; ++i) {
+    signs |= nan_sign(std::bit_cast<SignedBitsOf<T>>(x[i]), greatest);
+    x[i] /= divisor;
+  }
+  return signs >= 0;
+}
+
 Arithmetic arithmetic_for(const ops::ScatterProblem& p) {
   if (p.in_order) return p.serial ? Arithmetic::plain : Arithmetic::unbounded;
   return p.unique && p.rule != ops::Rule::mean ? Arithmetic::plain : Arithmetic::wide;
@@ -59,13 +74,13 @@ Arithmetic arithmetic_for(const ops::ScatterProblem& p) {
 }  // namespace
 
 ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& problem)
-    : ScatterLayout(context, problem, arithmetic_for(problem)) {}
+    : ScatterLayout(context, problem, problem.rule, arithmetic_for(problem)) {}
 
 ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& problem,
-                             Arithmetic arithmetic)
+                             ops::Rule rule, Arithmetic arithmetic)
     : p(problem),
       tuning(context.tuning),
-      kernels(simd::scatter_kernels(context.isa, p.rule, p.type, arithmetic)),
+      kernels(simd::scatter_kernels(context.isa, rule, p.type, arithmetic)),
       element_bytes(bytes_of(p.type)),
       elements(p.data.element_count()),
       updates(p.size()),
@@ -260,6 +275,16 @@ void ScatterCall::store(std::byte* to, const std::byte* cells, std::int64_t coun
     kernels.store(workspace.buffer(1), cells + at * kernels.cell_bytes, n);
     narrow_(to + at * element_bytes, workspace.buffer(1), n);
   }
+}
+
+bool ScatterCall::store_means(std::byte* to, const std::byte* cells, std::int64_t count,
+                              std::int64_t terms, const Workspace& workspace) const {
+  std::byte* values = workspace.buffer(1);
+  kernels.store(values, cells, count);
+  if (!(kernels.value == DType::float32 ? divide<float> : divide<double>)(values, count, terms))
+    return false;
+  narrow_ != nullptr ? narrow_(to, values, count) : move.copy(to, values, count * element_bytes);
+  return true;
 }
 
 // Only a NaN can change on its way to a cell and back, and any update leaves a NaN a NaN. So

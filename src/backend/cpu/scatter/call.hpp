@@ -13,8 +13,9 @@ using simd::Arithmetic;
 using simd::ScatterKernels;
 
 struct ScatterLayout {
-  ScatterLayout(const Context& context, const ops::ScatterProblem& problem, Arithmetic arithmetic);
-  /// With the arithmetic that the problem's order asks for.
+  ScatterLayout(const Context& context, const ops::ScatterProblem& problem, ops::Rule rule,
+                Arithmetic arithmetic);
+  /// With its own rule, in the arithmetic that its order asks for.
   ScatterLayout(const Context& context, const ops::ScatterProblem& problem);
 
   /// The cells are the output's own elements, so they need no table.
@@ -96,6 +97,10 @@ class ScatterCall : public ScatterLayout {
             const Workspace& workspace) const;
   void store(std::byte* to, const std::byte* cells, std::int64_t count,
              const Workspace& workspace) const;
+  /// Stores up to a buffer of float sums, over `terms`. False, with nothing written, if one is not
+  /// finite.
+  bool store_means(std::byte* to, const std::byte* cells, std::int64_t count, std::int64_t terms,
+                   const Workspace& workspace) const;
   /// Stores the cells of `count` elements of data from `at`, some of which no update has touched.
   /// Those keep their bits.
   void write_back(std::int64_t at, const std::byte* cells, std::int64_t count,

@@ -24,7 +24,8 @@ std::int64_t moves_a_task(const ScatterLayout& l) {
 
 /// A destination with at least twice this many moves is hot, and is shared out in such parts.
 std::int64_t moves_a_table(const ScatterLayout& l) {
-  return std::max({moves_a_task(l), ceil_div(row_count(l), most_private_tables),
+  return std::max({ops::short_sequence_limit, moves_a_task(l),
+                   ceil_div(row_count(l), most_private_tables),
                    8 * PrivateTables::bytes(l, l.inner, 1) / (l.inner * l.element_bytes)});
 }
 
@@ -112,11 +113,9 @@ class Gather {
       : call_(call),
         moves_(moves),
         count_(std::ssize(moves)),
-        plain_(call.context,
-               call.p.rule == ops::Rule::sum
-                   ? ScatterLayout(call.context, call.p, Arithmetic::plain)
-                   : static_cast<const ScatterLayout&>(call),
-               call.operands) {}
+        divides_(call.p.rule == ops::Rule::mean && is_float(call.p.type)),
+        few_(as_sum(Arithmetic::plain)),
+        many_(as_sum(call.p.in_order ? Arithmetic::plain : Arithmetic::wide)) {}
 
   void run() {
     const std::int64_t part = moves_a_table(call_);
@@ -137,6 +136,12 @@ class Gather {
   }
 
  private:
+  /// The call as it is, unless it adds.
+  ScatterCall as_sum(Arithmetic arithmetic) const {
+    if (!divides_ && call_.p.rule != ops::Rule::sum) return call_;
+    return {call_.context, {call_.context, call_.p, ops::Rule::sum, arithmetic}, call_.operands};
+  }
+
   std::int64_t traffic(std::int64_t moves) const {
     return moves * call_.inner * call_.element_bytes;
   }
@@ -166,22 +171,30 @@ class Gather {
     const std::int64_t crowd = call_.direct() ? hot_length_ : ops::short_sequence_limit;
     std::int64_t at = first == 0 ? 0 : end_of(first - 1);
     while (at < last) {
-      if (plain_.direct() && !repeats(at, crowd)) {
+      if (few_.direct() && !divides_ && !repeats(at, crowd)) {
         // One call takes many destinations, so no branch depends on how many moves each has.
         std::int64_t end = at;
         while (end < last && !repeats(end, crowd)) ++end;
         if (end == last) end = end_of(last - 1);
-        plain_.kernels.apply_rows(rows, &moves_[at], end - at);
+        few_.kernels.apply_rows(rows, &moves_[at], end - at);
         at = end;
         continue;
       }
       const std::int64_t count = end_of(at) - at;
       if (count < hot_length_) {
-        const ScatterCall& call = count < crowd ? plain_ : call_;
+        const ScatterCall& call = count < crowd ? few_ : many_;
         std::byte* row = rows.output + moves_[at].to * rows.pitch;
-        call.load(in_table.cells, row, rows.width, workspace);
-        call.kernels.apply_rows(in_table, &moves_[at], count);
-        call.store(row, in_table.cells, rows.width, workspace);
+        const auto fold = [&](const ScatterCall& by) {
+          by.load(in_table.cells, row, rows.width, workspace);
+          by.kernels.apply_rows(in_table, &moves_[at], count);
+        };
+        fold(call);
+        if (!divides_) {
+          call.store(row, in_table.cells, rows.width, workspace);
+        } else if (!call.store_means(row, in_table.cells, rows.width, count + 1, workspace)) {
+          fold(call_);  // The mean's own kernels know what to do where a sum is out of range.
+          call_.store(row, in_table.cells, rows.width, workspace);
+        }
       }
       at += count;
     }
@@ -201,8 +214,12 @@ class Gather {
   const ScatterCall& call_;
   Moves moves_;
   std::int64_t count_;
-  /// For a destination with few moves, where the plain loop keeps a sum's bound.
-  ScatterCall plain_;
+  /// All of a row has one count, so a mean of floats is a sum that is then divided.
+  bool divides_;
+  /// For a destination with few moves, where the plain loop keeps a sum's bound, and for the
+  /// others.
+  ScatterCall few_;
+  ScatterCall many_;
   std::int64_t hot_length_ = std::numeric_limits<std::int64_t>::max();
 };
 

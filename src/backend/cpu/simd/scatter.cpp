@@ -235,7 +235,13 @@ struct Kernels {
       }
       if (i == rows.width) continue;
       fetch(i * rows.element_bytes);
-      each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), rows.width - i);
+      // The compiler leaves the end of a loop to scalars, so most of it is taken in short vectors.
+      for (; i + line / 4 <= rows.width; i += line / 4) {
+        each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), line / 4);
+      }
+      for (; i < rows.width; ++i) {
+        each<Cell, T, step>(cells + i * sizeof(Cell), values + i * sizeof(T), 1);
+      }
     }
   }
 
