@@ -75,8 +75,24 @@ def test_a_sweep_follows_its_seed(upsweep):
         return [int(extent) for extent in re.search(r"_(\d+)x(\d+)x(\d+)", row["name"]).groups()]
 
     first = layout(1)
-    assert 128 <= math.prod(first) * 4 / 2**20 <= 512
+    assert 0.5 <= math.prod(first) * 4 / 2**20 <= 512
     assert first == layout(1) != layout(2)
+
+
+@pytest.mark.parametrize(
+    ("sweep", "start"),
+    [
+        ("scan --count 1 --seed 5", "linearscan_"),
+        ("scan --count 1 --seed 15", "cumprod_"),
+        # The layouts follow 48 patterns for each of a scatter's six reductions.
+        ("scatter --count 289 --seed 5 --filter layout_", "layout_"),
+    ],
+)
+def test_a_sweep_checks_its_results(upsweep, sweep, start):
+    upsweep("bench", "--sweep", *sweep.split(), "--backend", "cpu", "--json", "out.json")
+    (row,) = json.loads(Path("out.json").read_text())
+    assert row["name"].startswith(start)
+    assert row["checked"]
 
 
 def test_every_shipped_workload_is_valid_at_a_small_size(upsweep, case_file):

@@ -10,8 +10,8 @@
 
 namespace upsweep::cli {
 
-/// "scan" and "reduce" give `count` layouts of 128 MiB to 512 MiB. "scatter" gives up to `count`
-/// index patterns, from no collisions to all on one slot, each group led by uniform indices.
+/// `count` layouts of 1 MiB to 512 MiB. For "scatter", the first are index patterns instead, from
+/// no collisions to all on one slot, each group led by uniform indices.
 std::vector<formats::Case> sweep(std::string_view family, int count, std::uint64_t seed);
 
 }  // namespace upsweep::cli
