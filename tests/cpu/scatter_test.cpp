@@ -159,6 +159,7 @@ TEST_P(Scatters, ApplyEachWideRowOnceAtAnyCount) {
       Trial trial = scatter_trial(random, ops::OperatorId::scatter_nd, DType::float64,
                                   {{3, width}, shape, Indices::uniform}, {.reduction = reduction});
       trial.inputs[1] = Device::reference().upload({indices, shape});
+      trial.in_place = true;  // Else a second pass would start from the data again.
       EXPECT_TRUE(holds(cpu, trial));
     }
   }
