@@ -46,7 +46,7 @@ struct BenchArguments {
   CaseArguments cases;
   std::string json;
   std::string sweep;
-  int count = 300;
+  int count = 400;
   std::int64_t seed = 1;
   bool no_check = false;
 };

@@ -132,11 +132,10 @@ void add_bench(CLI::App& app, Arguments& all) {
   add_case_flags(command, bench.cases);
   add_text(command, "--json", "OUT", bench.json,
            "Also save the results as JSON; - is standard output");
-  CLI::Option* sweep =
-      add_text(command, "--sweep", "FAMILY", bench.sweep,
-               "In place of files, seeded scan or reduce layouts, or scatter index patterns");
+  CLI::Option* sweep = add_text(command, "--sweep", "FAMILY", bench.sweep,
+                                "In place of files, seeded workloads of scan, reduce or scatter");
   constexpr int most_workloads = 100000;
-  command.add_option("--count", bench.count, "The most workloads in the sweep (default 300)")
+  command.add_option("--count", bench.count, "The most workloads in the sweep (default 400)")
       ->check(CLI::Range(1, most_workloads).description(""))
       ->type_name("N")
       ->needs(sweep);

@@ -163,7 +163,7 @@ std::int64_t ScatterCall::locate(std::int64_t* destinations, std::int64_t first,
 std::int64_t ScatterCall::locate_tuples(std::int64_t* destinations, std::int64_t first,
                                         std::int64_t last, std::int64_t origin) const {
   const std::int64_t skipped = first % inner;
-  // What is left of a slice is a batch of its own, so that the next starts with a whole one.
+  // What is left of a slice is a batch of its own, so that the next starts with a whole slice.
   const std::int64_t whole = skipped > 0 ? inner - skipped : std::max(inner, batch / inner * inner);
   const std::int64_t count = std::min({whole, batch, last - first});
   const std::int64_t slices = ceil_div(count, inner);

@@ -25,7 +25,8 @@ struct ScatterLayout {
   }
   /// There are so few updates that a pass over the data would cost far more than they do.
   bool sparse() const { return updates * 32 < elements; }
-  /// ScatterND's slices are too short for vectors, and fit a partition's entries.
+  /// ScatterND's slices are too short for vectors, and fit a partition's entries of 32 or 16 bytes
+  /// beside a destination of two.
   bool narrow_slices() const { return p.tuples && inner * element_bytes <= (inner < 8 ? 30 : 14); }
   /// Rows are few enough for the 32 bits of a move.
   bool numbers_rows() const {
@@ -97,8 +98,8 @@ class ScatterCall : public ScatterLayout {
             const Workspace& workspace) const;
   void store(std::byte* to, const std::byte* cells, std::int64_t count,
              const Workspace& workspace) const;
-  /// Stores up to a buffer of float sums, over `terms`. False, with nothing written, if one is not
-  /// finite.
+  /// Stores up to a buffer of float sums, divided by `terms`. False, with nothing written, if one
+  /// is not finite.
   bool store_means(std::byte* to, const std::byte* cells, std::int64_t count, std::int64_t terms,
                    const Workspace& workspace) const;
   /// Stores the cells of `count` elements of data from `at`, some of which no update has touched.
@@ -164,6 +165,9 @@ extern const ScatterMethod by_strips;
 extern const ScatterMethod by_private_tables;
 extern const ScatterMethod by_touched_cells;
 extern const ScatterMethod by_partition;
+
+/// With fewer tasks than this, a variant leaves threads idle.
+inline constexpr std::int64_t enough_scatter_tasks = 8;
 
 /// Slabs lie along the first axis, unless that is the scatter's: then there is one.
 inline std::int64_t slab_count(const ScatterLayout& l) { return l.p.axis > 0 ? l.p.data[0] : 1; }

@@ -12,9 +12,10 @@
 namespace upsweep::cpu {
 namespace {
 
-/// Some items of one bucket, which follow each other in a page or else among the updates.
+/// Neighbouring items of one bucket, copied to a page or left among the caller's updates.
 struct Run {
-  std::int64_t start = 0;
+  std::int64_t start =
+      0;  ///< The number of its first entry in the pages, or else of its first item.
   std::int64_t count = 0;
   Run* next = nullptr;  ///< Of the same bucket.
   bool in_page = false;
@@ -39,34 +40,45 @@ struct Geometry {
     const std::int64_t fit = l.tuning.table_bytes / 2 / (width * l.kernels.cell_bytes);
     shift = std::clamp(static_cast<int>(bit_width(fit)) - 1, 0, 8 * int{sizeof(Local)});
     buckets = ceil_div(l.elements, width << shift);
-    // Each bucket leaves half a page of a chunk empty, so a chunk is several pages for each.
+    // A bucket's last page in a chunk is half empty on average, so it should have several.
     constexpr std::int64_t pages_a_bucket = 8;
     page = std::clamp<std::int64_t>(items / (2 * pages_a_bucket * buckets), 4, most_page / width);
     chunk = std::max(l.tuning.task_bytes / item_bytes, pages_a_bucket * page * buckets);
     chunks = ceil_div(items, chunk);
     chunk = ceil_div(items, chunks);
-    // Clearing and merging a private table is cheap beside this many.
+    // Clearing and merging a private table is cheap beside this many items.
     const std::int64_t least_part = 8 * PrivateTables::bytes(l, width << shift, 1) / item_bytes;
     part = std::max(least_part, ceil_div(items, most_private_tables));
   }
 
-  /// A run of updates may end a page early, but then saves the room of a whole one.
+  /// Each bucket may end with a page that is partly filled. Any other page ends early only before a
+  /// run that is left in place, which has at least a page of items and takes no page itself.
   std::int64_t pages_a_chunk() const { return chunk / page + std::min(buckets, chunk); }
+  /// One for each page, and those that are left in place.
   std::int64_t runs_a_chunk() const { return pages_a_chunk() + chunk / page; }
 
   /// No longer than a batch, and odd so that the buckets' pages meet in few cache sets.
   static constexpr std::int64_t most_page = 499;
 
-  std::int64_t width;
+  std::int64_t width;  ///< The elements of an item.
   std::int64_t item_bytes;
   std::int64_t entry_bytes;
   std::int64_t items;
-  int shift;
+  int shift;  ///< A bucket has 2^shift destinations.
   std::int64_t buckets;
-  std::int64_t page;
+  std::int64_t page;  ///< In items, as is the next.
   std::int64_t chunk;
   std::int64_t chunks;
   std::int64_t part;  ///< A bucket with twice this many items is hot, and is shared out.
+};
+
+/// One bucket's runs in some of the chunks.
+struct BucketTask {
+  std::int64_t bucket;
+  std::int64_t first;
+  std::int64_t last;
+  const PrivateTables* tables = nullptr;
+  std::int64_t table = 0;
 };
 
 class Partition : Geometry {
@@ -85,29 +97,20 @@ class Partition : Geometry {
                         [&](std::int64_t number, std::int64_t) { Dealer(*this, number).run(); });
 
     std::deque<PrivateTables> hot;
-    std::pmr::vector<Task> tasks(&call_.context.scratch());
+    std::pmr::vector<BucketTask> tasks(&call_.context.scratch());
     tasks.reserve(buckets + most_private_tables);
     for (std::int64_t bucket = 0; bucket < buckets; ++bucket) add_tasks(bucket, tasks, hot);
     call_.context.split(std::ssize(tasks), 1, bytes + 2 * call_.elements * call_.element_bytes,
                         [&](std::int64_t number, std::int64_t) { apply(tasks[number]); });
     call_.context.split(std::ssize(tasks), 1, hot.empty() ? 0 : bytes,
                         [&](std::int64_t number, std::int64_t) {
-                          const Task& task = tasks[number];
+                          const BucketTask& task = tasks[number];
                           if (task.tables != nullptr && task.table == 0)
                             task.tables->close(0, size_of_bucket(task.bucket));
                         });
   }
 
  private:
-  /// One bucket's runs in some of the chunks.
-  struct Task {
-    std::int64_t bucket;
-    std::int64_t first;
-    std::int64_t last;
-    const PrivateTables* tables = nullptr;
-    std::int64_t table = 0;
-  };
-
   /// Deals out one chunk.
   class Dealer {
    public:
@@ -133,8 +136,8 @@ class Partition : Geometry {
     }
 
    private:
-    /// A cursor is a page's next slot, above this many bits that count its free ones. So one
-    /// addition moves both.
+    /// A bucket's cursor is `next entry << free_bits | free entries in its page`. So adding
+    /// `free_mask` moves the first up by one, and the second down.
     static constexpr int free_bits = 16;
     static constexpr std::int64_t free_mask = (std::int64_t{1} << free_bits) - 1;
 
@@ -188,8 +191,8 @@ class Partition : Geometry {
       const auto [entries, item_bytes] = std::pair(p_.pages_.get(), E::item_bytes(p_.item_bytes));
       const std::byte* from = p_.call_.updates_at(first * p_.width);
       const simd::Prefetch ahead = p_.call_.lookahead((first + count) * p_.width);
-      if ((p_.items - first - count) * item_bytes <
-          E::copied) {  // A load would pass the updates' end.
+      // The last items are read from a copy, since their loads could pass the end of the updates.
+      if ((p_.items - first - count) * item_bytes < E::copied) {
         from = static_cast<std::byte*>(std::memcpy(workspace_.buffer(2), from, count * item_bytes));
       }
       const std::int64_t index_bytes = ahead.element_bytes[0] * p_.width;
@@ -234,7 +237,7 @@ class Partition : Geometry {
     return std::min(width << shift, call_.elements - origin_of(bucket));
   }
 
-  void add_tasks(std::int64_t bucket, std::pmr::vector<Task>& tasks,
+  void add_tasks(std::int64_t bucket, std::pmr::vector<BucketTask>& tasks,
                  std::deque<PrivateTables>& hot) const {
     const std::int64_t before = std::ssize(tasks);
     tasks.push_back({bucket, 0, chunks});
@@ -252,10 +255,10 @@ class Partition : Geometry {
     }
     if (std::ssize(tasks) == before + 1) return;
     hot.emplace_back(call_, origin_of(bucket), size_of_bucket(bucket), std::ssize(tasks) - before);
-    for (Task& task : std::span(tasks).subspan(before)) task.tables = &hot.back();
+    for (BucketTask& task : std::span(tasks).subspan(before)) task.tables = &hot.back();
   }
 
-  void apply(const Task& task) const {
+  void apply(const BucketTask& task) const {
     const Workspace workspace;
     const std::int64_t origin = origin_of(task.bucket);
     const std::int64_t size = size_of_bucket(task.bucket);
@@ -312,10 +315,12 @@ bool run_partition(const ScatterCall& call) {
 ScatterMethod::Cost partition_cost(const ScatterLayout& l) {
   const Geometry g(l);
   const std::int64_t tables = l.regroups() && g.items >= 2 * g.part ? g.items / g.part : 0;
-  return {g.chunks + g.buckets, g.chunks * g.pages_a_chunk() * g.page * g.entry_bytes +
-                                    g.chunks * (g.runs_a_chunk() * std::int64_t{sizeof(Run)} +
-                                                g.buckets * std::int64_t{sizeof(RunList) + 8}) +
-                                    PrivateTables::bytes(l, g.width << g.shift, tables)};
+  return {g.chunks + g.buckets,
+          g.chunks * g.pages_a_chunk() * g.page * g.entry_bytes +
+              g.chunks * (g.runs_a_chunk() * std::int64_t{sizeof(Run)} +
+                          g.buckets * std::int64_t{sizeof(RunList) + 8}) +
+              (g.buckets + most_private_tables) * std::int64_t{sizeof(BucketTask)} +
+              PrivateTables::bytes(l, g.width << g.shift, tables)};
 }
 
 }  // namespace

@@ -9,9 +9,12 @@ namespace {
 bool moves_rows(const ScatterLayout& l) { return l.p.tuples && l.inner >= 8 && l.numbers_rows(); }
 
 std::int64_t updates_a_table(const ScatterLayout& l) {
-  // So many that a table takes little time beside them, and at most half their memory.
-  const std::int64_t a_cell = std::max<std::int64_t>(8, 2 * l.kernels.cell_bytes / l.element_bytes);
-  return round_up(std::max({l.tuning.task_bytes / l.update_bytes(), a_cell * l.elements,
+  // Eight for each cell make a table's cost small, but fewer still beat having too few tasks. The
+  // tables take at most half the updates' memory.
+  const std::int64_t for_cells =
+      std::max(std::min(8 * l.elements, l.updates / enough_scatter_tasks),
+               2 * l.elements * l.kernels.cell_bytes / l.element_bytes);
+  return round_up(std::max({l.tuning.task_bytes / l.update_bytes(), for_cells,
                             ceil_div(l.updates, most_private_tables)}),
                   moves_rows(l) ? l.inner : 1);
 }

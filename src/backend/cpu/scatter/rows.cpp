@@ -127,6 +127,7 @@ class Gather {
           const std::int64_t first = task / strips * step;
           apply(first, std::min(count_, first + step), task % strips * task_columns);
         });
+    // A hot row has two parts or more, so it covers the whole stretch between two of these probes.
     for (std::int64_t at = 0; call_.regroups() && at + part < count_; at += part) {
       if (!repeats(at, part + 1)) continue;
       const Moves own = std::ranges::equal_range(moves_, moves_[at].to, {}, &RowMove::to);
@@ -136,7 +137,7 @@ class Gather {
   }
 
  private:
-  /// The call as it is, unless it adds.
+  /// The call with the kernels of a sum in that arithmetic, if it is a sum or a mean of floats.
   ScatterCall as_sum(Arithmetic arithmetic) const {
     if (!divides_ && call_.p.rule != ops::Rule::sum) return call_;
     return {call_.context, {call_.context, call_.p, ops::Rule::sum, arithmetic}, call_.operands};
@@ -168,6 +169,7 @@ class Gather {
     simd::Rows in_table = rows;
     in_table.cells = workspace.table();
     in_table.cell_pitch = 0;
+    // A destination with this many moves is not for `few_`.
     const std::int64_t crowd = call_.direct() ? hot_length_ : ops::short_sequence_limit;
     std::int64_t at = first == 0 ? 0 : end_of(first - 1);
     while (at < last) {

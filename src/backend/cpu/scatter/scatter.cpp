@@ -11,11 +11,12 @@ constexpr std::int64_t least_row_bytes = 16;
 constexpr std::int64_t least_row = 8;
 /// Rows of a narrower strip use too little of the cache lines that they fetch.
 constexpr std::int64_t least_strip = 16;
-/// With fewer tasks than this, a partition is faster: its extra pass lets more threads work.
-constexpr std::int64_t enough_tasks = 8;
-/// Clearing and merging a private table is cheap beside this many updates for each of its cells.
-constexpr std::int64_t crowded = 16;
-/// Longer slices repay their sort even then, since most destinations' cells stay in the L1 cache.
+/// Private tables beat a partition from this many updates for each cell, up to this many times the
+/// room of a task's table, which the L3 cache holds.
+constexpr std::int64_t crowded = 4;
+constexpr std::int64_t largest_private_table = 8;
+/// They beat the sort of rows only with more updates, and only for slices up to this long.
+constexpr std::int64_t crowded_by_rows = 16;
 constexpr std::int64_t widest_table_row = 32;
 
 using Layout = ScatterLayout;
@@ -23,7 +24,8 @@ using Layout = ScatterLayout;
 bool small(const Layout& l) { return l.updates * l.update_bytes() < 2 * l.tuning.wake_bytes; }
 
 bool crowds_little_data(const Layout& l) {
-  return l.fits_table(l.elements / 4) && l.updates >= crowded * l.elements;
+  return l.fits_table(l.elements / largest_private_table) && l.updates >= crowded * l.elements &&
+         l.updates * l.element_bytes >= l.elements * l.kernels.cell_bytes;
 }
 
 std::int64_t slab_size(const Layout& l) {
@@ -34,7 +36,9 @@ constexpr Variant<Layout, const ScatterMethod*> variants[] = {
     {"rows", "if one index serves all of each row, the rows are sorted and moved whole", &by_rows,
      [](const Layout& l) { return l.regular && l.numbers_rows(); },
      [](const Layout& l) {
-       const bool to_tables = l.regroups() && crowds_little_data(l) && l.inner <= widest_table_row;
+       const bool to_tables = l.regroups() && crowds_little_data(l) &&
+                              l.updates >= crowded_by_rows * l.elements &&
+                              l.inner <= widest_table_row;
        if (l.p.tuples) return !l.narrow_slices() && !to_tables;
        return l.inner >= least_row && l.inner * l.element_bytes >= least_row_bytes;
      }},
@@ -42,7 +46,8 @@ constexpr Variant<Layout, const ScatterMethod*> variants[] = {
      [](const Layout& l) { return l.direct() || l.fits_table(slab_size(l)); },
      [](const Layout& l) {
        const bool cached = l.fits_table(slab_size(l) / 4);
-       return (l.direct() || !l.sparse()) && cached && (slab_count(l) >= enough_tasks || small(l));
+       return (l.direct() || !l.sparse()) && cached &&
+              (slab_count(l) >= enough_scatter_tasks || small(l));
      }},
     {"strips", "updates stay within their column, so each thread takes a strip of columns",
      &by_strips,
@@ -52,7 +57,7 @@ constexpr Variant<Layout, const ScatterMethod*> variants[] = {
      [](const Layout& l) {
        const std::int64_t width = strip_width(l);
        return (l.direct() || !l.sparse()) && width >= least_strip &&
-              l.outer * ceil_div(l.inner, width) >= enough_tasks;
+              l.outer * ceil_div(l.inner, width) >= enough_scatter_tasks;
      }},
     {"private_tables", "many updates meet in little data: each task fills a table of its own",
      &by_private_tables, [](const Layout& l) { return l.regroups(); }, crowds_little_data},

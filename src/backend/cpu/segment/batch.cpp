@@ -105,7 +105,9 @@ void SegmentBatch::solve(Members members, std::int64_t padded) {
   copy_out(members, padded);
 }
 
-/// Memory is slow out of order, so each copy fetches as many `bytes` of the next batch, in order.
+/// Memory is slow out of order, so each copy of `bytes` moves a cursor that far through the next
+/// batch. It fetches `padded_bytes` from there, which is one number for a class, so the loop is
+/// predicted.
 void SegmentBatch::fetch(Role role, std::int64_t bytes, std::int64_t padded_bytes) {
   const std::uintptr_t start = std::exchange(ahead_[role], ahead_[role] + bytes);
   for (std::int64_t at = 0; at < padded_bytes; at += 64) prefetch_address(start + at);

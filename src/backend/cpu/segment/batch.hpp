@@ -34,7 +34,8 @@ class SegmentBatch {
  private:
   using Members = std::span<const Segment>;
 
-  /// Two classes to an octave. Each limit of the order is a power of two, so none straddles one.
+  /// Two classes to an octave. The lengths at which the order of sums changes are powers of two, so
+  /// no class straddles one.
   std::int64_t padded_length(std::int64_t length) const {
     const std::int64_t granule = std::max<std::int64_t>(bit_floor(length | 1) / 2, 1);
     return p_.whole.rule == ops::Rule::mean ? length : (length + granule - 1) & -granule;
