@@ -198,6 +198,18 @@ void add_collisions(const Shape& shape, DType type, std::uint64_t seed, std::vec
   }
 }
 
+/// The first `count` of them.
+std::vector<Case> collisions(int count, std::uint64_t seed) {
+  std::vector<Case> cases;
+  for (const DType type : {DType::float32, DType::int32, DType::float16}) {
+    for (const std::int64_t width : {1, 64}) {
+      add_collisions({16 * MiB / width, width}, type, seed, cases);
+    }
+  }
+  cases.resize(std::min<std::size_t>(cases.size(), count));
+  return cases;
+}
+
 }  // namespace
 
 std::vector<Case> sweep(std::string_view family, int count, std::uint64_t seed) {
@@ -207,13 +219,7 @@ std::vector<Case> sweep(std::string_view family, int count, std::uint64_t seed) 
     return family == "scatter" ? scatter_case(type, random, seed)
                                : fold_case(family == "scan", type, random, seed);
   };
-  std::vector<Case> cases;
-  for (const DType type : {DType::float32, DType::int32, DType::float16}) {
-    for (const std::int64_t width : {1, 64}) {
-      if (family == "scatter") add_collisions({16 * MiB / width, width}, type, seed, cases);
-    }
-  }
-  cases.resize(std::min<std::size_t>(cases.size(), count));
+  std::vector<Case> cases = family == "scatter" ? collisions(count, seed) : std::vector<Case>();
   add_layouts(count - std::ssize(cases), seed, draw, cases);
   return cases;
 }

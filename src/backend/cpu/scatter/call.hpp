@@ -12,6 +12,9 @@ namespace upsweep::cpu {
 using simd::Arithmetic;
 using simd::ScatterKernels;
 
+/// A row of fewer elements is too short to be applied in vectors.
+inline constexpr std::int64_t least_row = 8;
+
 struct ScatterLayout {
   ScatterLayout(const Context& context, const ops::ScatterProblem& problem, ops::Rule rule,
                 Arithmetic arithmetic);
@@ -27,7 +30,9 @@ struct ScatterLayout {
   bool sparse() const { return updates * 32 < elements; }
   /// ScatterND's slices are too short for vectors, and fit a partition's entries of 32 or 16 bytes
   /// beside a destination of two.
-  bool narrow_slices() const { return p.tuples && inner * element_bytes <= (inner < 8 ? 30 : 14); }
+  bool narrow_slices() const {
+    return p.tuples && inner * element_bytes <= (inner < least_row ? 30 : 14);
+  }
   /// Rows are few enough for the 32 bits of a move.
   bool numbers_rows() const {
     return std::max(elements, updates) >> 32 < std::max<std::int64_t>(inner, 1);

@@ -14,8 +14,8 @@ namespace {
 
 /// Neighbouring items of one bucket, copied to a page or left among the caller's updates.
 struct Run {
-  std::int64_t start =
-      0;  ///< The number of its first entry in the pages, or else of its first item.
+  /// The number of its first entry in the pages, or else of its first item.
+  std::int64_t start = 0;
   std::int64_t count = 0;
   Run* next = nullptr;  ///< Of the same bucket.
   bool in_page = false;

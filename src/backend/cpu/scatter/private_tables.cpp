@@ -6,7 +6,9 @@ namespace upsweep::cpu {
 namespace {
 
 /// ScatterND's slices are long enough to be applied in vectors.
-bool moves_rows(const ScatterLayout& l) { return l.p.tuples && l.inner >= 8 && l.numbers_rows(); }
+bool moves_rows(const ScatterLayout& l) {
+  return l.p.tuples && l.inner >= least_row && l.numbers_rows();
+}
 
 std::int64_t updates_a_table(const ScatterLayout& l) {
   // Eight for each cell make a table's cost small, but fewer still beat having too few tasks. The

@@ -14,12 +14,11 @@ namespace {
 using simd::RowMove;
 using Moves = std::span<const RowMove>;
 
-constexpr std::int64_t task_columns = ScatterCall::strip_columns;
-
 std::int64_t row_count(const ScatterLayout& l) { return l.outer * l.length; }
 
 std::int64_t moves_a_task(const ScatterLayout& l) {
-  return ceil_div(l.tuning.task_bytes, std::min(l.inner, task_columns) * l.element_bytes);
+  return ceil_div(l.tuning.task_bytes,
+                  std::min(l.inner, ScatterCall::strip_columns) * l.element_bytes);
 }
 
 /// A destination with at least twice this many moves is hot, and is shared out in such parts.
@@ -117,22 +116,20 @@ class Gather {
         few_(as_sum(Arithmetic::plain)),
         many_(as_sum(call.p.in_order ? Arithmetic::plain : Arithmetic::wide)) {}
 
-  void run() {
-    const std::int64_t part = moves_a_table(call_);
-    if (call_.regroups()) hot_length_ = 2 * part;
+  void run() const {
     const std::int64_t step = moves_a_task(call_);
-    const std::int64_t strips = ceil_div(call_.inner, task_columns);
+    const std::int64_t strips = ceil_div(call_.inner, ScatterCall::strip_columns);
     call_.context.split(
         ceil_div(count_, step) * strips, 1, traffic(count_), [&](std::int64_t task, std::int64_t) {
           const std::int64_t first = task / strips * step;
-          apply(first, std::min(count_, first + step), task % strips * task_columns);
+          apply(first, std::min(count_, first + step), task % strips * ScatterCall::strip_columns);
         });
     // A hot row has two parts or more, so it covers the whole stretch between two of these probes.
-    for (std::int64_t at = 0; call_.regroups() && at + part < count_; at += part) {
-      if (!repeats(at, part + 1)) continue;
+    for (std::int64_t at = 0; call_.regroups() && at + part_ < count_; at += part_) {
+      if (!repeats(at, part_ + 1)) continue;
       const Moves own = std::ranges::equal_range(moves_, moves_[at].to, {}, &RowMove::to);
-      if (std::ssize(own) >= hot_length_) apply_hot(own, part);
-      at = own.data() + own.size() - moves_.data() - part;
+      if (std::ssize(own) >= hot_length_) apply_hot(own);
+      at = own.data() + own.size() - moves_.data() - part_;
     }
   }
 
@@ -202,12 +199,12 @@ class Gather {
     }
   }
 
-  void apply_hot(Moves own, std::int64_t part) const {
+  void apply_hot(Moves own) const {
     const std::int64_t count = std::ssize(own);
-    const PrivateTables tables(call_, own[0].to * call_.inner, call_.inner, ceil_div(count, part));
-    call_.context.split(count, part, traffic(count), [&](std::int64_t first, std::int64_t last) {
+    const PrivateTables tables(call_, own[0].to * call_.inner, call_.inner, ceil_div(count, part_));
+    call_.context.split(count, part_, traffic(count), [&](std::int64_t first, std::int64_t last) {
       const Workspace workspace;
-      call_.apply_rows(tables.open(first / part, workspace), 0, own.subspan(first, last - first),
+      call_.apply_rows(tables.open(first / part_, workspace), 0, own.subspan(first, last - first),
                        workspace);
     });
     tables.close(0, call_.inner);
@@ -222,12 +219,14 @@ class Gather {
   /// others.
   ScatterCall few_;
   ScatterCall many_;
-  std::int64_t hot_length_ = std::numeric_limits<std::int64_t>::max();
+  std::int64_t part_ = moves_a_table(call_);
+  std::int64_t hot_length_ =
+      call_.regroups() ? 2 * part_ : std::numeric_limits<std::int64_t>::max();
 };
 
 ScatterMethod::Cost rows_cost(const ScatterLayout& l) {
   const std::int64_t tables = ceil_div(row_count(l), moves_a_table(l));
-  return {ceil_div(row_count(l), moves_a_task(l)) * ceil_div(l.inner, task_columns),
+  return {ceil_div(row_count(l), moves_a_task(l)) * ceil_div(l.inner, ScatterCall::strip_columns),
           2 * row_count(l) * std::int64_t{sizeof(RowMove)} +
               (l.regroups() && tables > 1 ? PrivateTables::bytes(l, l.inner, tables) : 0)};
 }

@@ -8,7 +8,6 @@ namespace {
 
 /// Sorting a row's number costs more than it saves if the row is shorter than this.
 constexpr std::int64_t least_row_bytes = 16;
-constexpr std::int64_t least_row = 8;
 /// Rows of a narrower strip use too little of the cache lines that they fetch.
 constexpr std::int64_t least_strip = 16;
 /// Private tables beat a partition from this many updates for each cell, up to this many times the
