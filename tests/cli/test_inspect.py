@@ -75,7 +75,8 @@ def test_a_sweep_follows_its_seed(upsweep):
         return [int(extent) for extent in re.search(r"_(\d+)x(\d+)x(\d+)", row["name"]).groups()]
 
     first = layout(1)
-    assert 0.5 <= math.prod(first) * 4 / 2**20 <= 512
+    assert 128 <= math.prod(first) * 4 / 2**20 <= 512
+    assert 1 <= math.prod(layout(5)) * 4 / 2**20 <= 32
     assert first == layout(1) != layout(2)
 
 
