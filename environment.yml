@@ -13,6 +13,7 @@ dependencies:
   - ccache
   - clang-tools 22.*
   - clang 22.* # clang-tidy's built-in headers
+  - lld 22.* # Linux: links the sanitized and the Windows builds, many times sooner than GNU's linker
   # Libraries. A build outside this environment fetches the versions in cmake/dependencies.txt.
   - wgpu-native 27.*
   - webgpu-headers 0.0.0.2024.11.12.*

@@ -77,7 +77,8 @@ cross_arm() {
 cross_macos() {
   local build=$cross_build/macos tool
   mkdir -p "$build"
-  for tool in "c++ -target aarch64-macos.14.0" ar ranlib; do
+  # CMake's own trial programs need these flags too, or zig builds more runtimes for them.
+  for tool in "c++ -target aarch64-macos.14.0 -g0 -fno-sanitize=undefined" ar ranlib; do
     printf '#!/bin/sh\nexec "%s" %s "$@"\n' "$zig_folder/ziglang/zig" "$tool" >"$build/zig-${tool%% *}"
     chmod +x "$build/zig-${tool%% *}"
   done
@@ -86,7 +87,7 @@ cross_macos() {
     -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR=arm64 -DCMAKE_CXX_COMPILER="$build/zig-c++" \
     -DCMAKE_AR="$build/zig-ar" -DCMAKE_RANLIB="$build/zig-ranlib" -DCMAKE_INSTALL_NAME_TOOL=false \
     -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY -DUPSWEEP_TESTS=OFF \
-    -DCMAKE_CXX_FLAGS_RELEASE="-g0 -fno-sanitize=undefined" "${unoptimised[@]}"
+    -DCMAKE_CXX_FLAGS_RELEASE= "${unoptimised[@]}"
 }
 
 # The file goes by way of a temporary one, and must have the bytes that standard output gets.
@@ -103,6 +104,7 @@ cross_windows() {
     -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=AMD64 -DUPSWEEP_TESTS=OFF \
     -DCMAKE_CXX_COMPILER="$prefix/bin/clang++-22" -DCMAKE_CXX_COMPILER_TARGET=x86_64-w64-mingw32 \
     -DCMAKE_CXX_FLAGS="--no-default-config --sysroot=/usr -femulated-tls" \
+    -DCMAKE_{EXE,MODULE,SHARED}_LINKER_FLAGS=-fuse-ld=lld \
     -DCMAKE_CXX_FLAGS_RELEASE= "${unoptimised[@]}" || return
   local -x WINEPREFIX=$cross_build/wine WINEDEBUG=-all WINEPATH
   WINEPATH=$(dirname "$(x86_64-w64-mingw32-g++-posix -print-libgcc-file-name)")\;/usr/x86_64-w64-mingw32/lib

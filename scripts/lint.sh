@@ -11,7 +11,7 @@ lint() {
   mypy || status=1
   # clang does not know this flag of GCC's.
   sed -i 's/ -mstringop-strategy=[a-z]*//' build/lint/compile_commands.json
-  # Each file of the build, which for most is a folder's worth. Those of others are left out.
+  # Each file of the build, which for most is a group of sources. Those of others are left out.
   sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build/lint/compile_commands.json |
     grep -v -e /site-packages/ -e '/sources\.cpp$' | tr '\n' '\0' |
     xargs -0 -n 1 -P "$jobs" clang-tidy -p build/lint --config-file=.clang-tidy --quiet \

@@ -32,9 +32,9 @@ if(NOT UPSWEEP_SANITIZE STREQUAL "thread")
   set_property(SOURCE ${hot} ${kernels} DIRECTORY ${folders} APPEND PROPERTY COMPILE_OPTIONS
                -Xclang -O1 -fno-unroll-loops -mllvm=-fast-isel -mllvm=-optimize-regalloc=false)
   # Unoptimised kernels copy each vector through memory at every step, and each copy is checked.
-  # Ending that takes little compile time, as long as nothing is inlined.
+  # Ending that takes little compile time, as long as nothing is inlined. Loops then stay scalar.
   set_property(SOURCE ${kernels} DIRECTORY ${folders} APPEND PROPERTY COMPILE_OPTIONS
-               -fno-inline-functions)
+               -fno-inline-functions -Wno-pass-failed)
 endif()
 
 # No test runs this benchmark.

@@ -7,7 +7,7 @@ upsweep_add_test(webgpu_behaviour behaviour_test.cpp bad_index_test.cpp large_te
                  scatter_routes_test.cpp)
 
 # The stall test patches the shaders, so it takes them under another name and defines the usual one.
-set(embedded ${PROJECT_BINARY_DIR}/src/backend/webgpu/plan/sources.cpp)
+set(embedded ${CMAKE_BINARY_DIR}/upsweep-library/backend/webgpu/plan/sources.cpp)
 set_source_files_properties(${embedded} PROPERTIES GENERATED TRUE
                             COMPILE_DEFINITIONS shader_sources=shipped_shader_sources)
 upsweep_add_test(webgpu_stalls stalls_test.cpp ${embedded})

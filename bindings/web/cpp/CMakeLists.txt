@@ -54,7 +54,7 @@ set_source_files_properties(${reference} ${formats}/fill.cpp ${src}/core/types.c
 
 include(${root}cmake/Unity.cmake)
 foreach(module planner checker)
-  upsweep_compile_by_folder(${module})
+  upsweep_compile_together(${module})
   target_link_libraries(${module} PRIVATE common)
   target_precompile_headers(${module} REUSE_FROM common)
 endforeach()

@@ -8,12 +8,12 @@ namespace upsweep::cpu {
 namespace {
 
 /// Below this, a slab costs less to transpose than to give a kernel call of its own.
-constexpr std::int64_t short_slab = 128;
+constexpr std::int64_t short_reduced_slab = 128;
 /// In order, a narrow slab has no other way to fill a vector, so longer ones are transposed.
 constexpr std::int64_t narrow_slab = Workspace::buffer_elements / simd::most_lanes;
-constexpr std::int64_t narrow_row = 8;
+constexpr std::int64_t narrow_reduced_row = 8;
 
-constexpr ReduceVariant variants[] = {
+constexpr ReduceVariant reduce_table[] = {
     {"transposed",
      "many short sequences: neighbouring slabs are transposed, so that each gets a vector lane",
      ReduceMethod::transposed, can_transpose, [](const ReduceSlabs& s) { return s.count > 1; }},
@@ -27,15 +27,15 @@ constexpr ReduceVariant variants[] = {
 }  // namespace
 
 bool can_transpose(const ReduceSlabs& slabs) {
-  const bool narrow = !slabs.setup->by_tree && slabs.inner < narrow_row;
-  return slabs.setup->p.length > 1 && slabs.size() <= (narrow ? narrow_slab : short_slab);
+  const bool narrow = !slabs.setup->by_tree && slabs.inner < narrow_reduced_row;
+  return slabs.setup->p.length > 1 && slabs.size() <= (narrow ? narrow_slab : short_reduced_slab);
 }
 
 const ReduceVariant& choose_variant(const ReduceSlabs& slabs, std::string_view forced) {
-  return choose(variants, slabs, forced);
+  return choose(reduce_table, slabs, forced);
 }
 
-std::vector<std::string_view> reduce_variants() { return names_in(variants); }
+std::vector<std::string_view> reduce_variants() { return names_in(reduce_table); }
 
 Summary summarize(const Context& context, const ops::ReduceProblem& problem) {
   if (ops::traits_of(problem.rule).gives_positions())

@@ -46,7 +46,7 @@ bool few_and_long(const ScanLayout& l) {
   return l.worth_chaining && l.jobs() < enough_jobs && l.p.length > 4 * l.block_rows;
 }
 
-constexpr Variant<ScanLayout, ScanMethod> variants[] = {
+constexpr Variant<ScanLayout, ScanMethod> scan_table[] = {
     {"transposed",
      "many short sequences: neighbouring slabs are transposed, so that each gets a vector lane",
      {.transposed = true},
@@ -121,7 +121,7 @@ void ScanLayout::cut_strips(std::int64_t most) {
 
 ScanPlan::ScanPlan(const Context& context, const ops::ScanProblem& problem)
     : ScanLayout(context, problem),
-      variant(choose(variants, *this, context.tuning.variant)),
+      variant(choose(scan_table, *this, context.tuning.variant)),
       by_tree(ops::rounds(p) ? !p.in_order : variant.method.packed || variant.method.chained) {
   const std::int64_t fit = tile / std::max<std::int64_t>(slab(), 1);
   if (variant.method.transposed) {
@@ -158,6 +158,6 @@ Summary summarize(const Context& context, const ops::ScanProblem& problem) {
   return summary;
 }
 
-std::vector<std::string_view> scan_variants() { return names_in(variants); }
+std::vector<std::string_view> scan_variants() { return names_in(scan_table); }
 
 }  // namespace upsweep::cpu

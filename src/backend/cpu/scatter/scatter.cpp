@@ -31,7 +31,7 @@ std::int64_t slab_size(const Layout& l) {
   return l.elements / std::max<std::int64_t>(slab_count(l), 1);
 }
 
-constexpr Variant<Layout, const ScatterMethod*> variants[] = {
+constexpr Variant<Layout, const ScatterMethod*> scatter_table[] = {
     {"rows", "if one index serves all of each row, the rows are sorted and moved whole", &by_rows,
      [](const Layout& l) { return l.regular && l.numbers_rows(); },
      [](const Layout& l) {
@@ -75,7 +75,7 @@ std::string_view run(const Context& context, const ops::ScatterProblem& problem,
                      const ops::HostOperands& operands) {
   const Layout layout(context, problem);
   const ScatterCall call(context, layout, operands);
-  std::span<const Variant<Layout, const ScatterMethod*>> left = variants;
+  std::span<const Variant<Layout, const ScatterMethod*>> left = scatter_table;
   if (layout.updates == 0 || layout.elements == 0) {
     call.check_indices();
     call.copy_data();
@@ -90,7 +90,7 @@ std::string_view run(const Context& context, const ops::ScatterProblem& problem,
 
 Summary summarize(const Context& context, const ops::ScatterProblem& problem) {
   const Layout layout(context, problem);
-  std::span<const Variant<Layout, const ScatterMethod*>> table = variants;
+  std::span<const Variant<Layout, const ScatterMethod*>> table = scatter_table;
   const auto* variant = &choose(table, layout, context.tuning.variant);
   Summary summary;
   if (variant->method == &by_rows && !problem.tuples && context.tuning.variant.empty()) {
@@ -107,6 +107,6 @@ Summary summarize(const Context& context, const ops::ScatterProblem& problem) {
   return summary;
 }
 
-std::vector<std::string_view> scatter_variants() { return names_in(variants); }
+std::vector<std::string_view> scatter_variants() { return names_in(scatter_table); }
 
 }  // namespace upsweep::cpu
