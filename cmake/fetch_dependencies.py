@@ -7,6 +7,7 @@ PLATFORM is conda's name for one, or "current". The packages' own dependencies a
 import asyncio
 import importlib
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
@@ -64,3 +65,5 @@ async def fetch(prefix: Path, subdir: str, packages: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(fetch(Path(sys.argv[1]), sys.argv[2], sys.argv[3:]))
+    # The client's threads may outlive its calls, and one crashes if it finds Python shut down.
+    os._exit(0)
