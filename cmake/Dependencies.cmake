@@ -48,6 +48,9 @@ endfunction()
 # conda keeps a Windows package's files under Library/.
 list(APPEND CMAKE_PREFIX_PATH ${upsweep_fetched}/native ${upsweep_fetched}/native/Library)
 
+# Another package asks for this later. Unless it is set now, the flags change, and all is built again,
+# the second time that a folder is configured.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 upsweep_look_for(fmt::fmt FIND fmt 12 HEADERS fmt)
 upsweep_look_for(hwy::hwy FIND hwy 1.4 HEADERS libhwy)
