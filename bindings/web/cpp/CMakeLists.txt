@@ -53,6 +53,8 @@ set_source_files_properties(${reference} ${formats}/fill.cpp ${src}/core/types.c
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 include(${root}cmake/Unity.cmake)
+# The readers know their JSON tree by name alone, which nlohmann's whole header does not allow.
+set_source_files_properties(checker.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 foreach(module planner checker)
   upsweep_compile_together(${module})
   target_link_libraries(${module} PRIVATE common)

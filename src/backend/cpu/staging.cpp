@@ -3,10 +3,10 @@
 namespace upsweep::cpu {
 namespace {
 
-constexpr std::int64_t line = 64;
+constexpr std::int64_t cache_line = 64;
 
 std::int64_t bytes_to_line(const std::byte* at) {
-  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % line);
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % cache_line);
 }
 
 }  // namespace
@@ -84,7 +84,7 @@ simd::PendingStores Writer::trim(std::byte* to, std::byte* from, std::int64_t by
   release();
 
   const std::int64_t head = std::min(bytes_to_line(to), bytes);
-  const std::int64_t tail = (bytes - head) % line;
+  const std::int64_t tail = (bytes - head) % cache_line;
   const auto put_edge = [&](std::int64_t offset, std::int64_t size, bool holds) {
     if (size == 0) return;
     std::memcpy(holds ? held_.data() : to + offset, from + offset, size);
@@ -122,7 +122,7 @@ void copy_on_threads(const Context& context, void* to, const void* from, std::in
     const std::int64_t size = last - first;
     if (bytes < context.tuning.stream_bytes) return move.copy(y, x, size);
     const std::int64_t head = std::min(size, bytes_to_line(y));
-    const std::int64_t lines = (size - head) / line * line;
+    const std::int64_t lines = (size - head) / cache_line * cache_line;
     std::memcpy(y, x, head);
     move.stream({y + head, x + head, lines});
     std::memcpy(y + head + lines, x + head + lines, size - head - lines);

@@ -34,11 +34,11 @@ std::atomic<Lookup> loader_instance_lookup;
 std::atomic<Lookup> loader_device_lookup;
 
 /// The loader's own entry for each wrapped function, which serves every device.
-std::array<std::atomic<void*>, 7> entries;
+std::array<std::atomic<void*>, 7> entry_points;
 
 template <std::size_t Entry, Hidden Kind, class... Args>
 int forward(Args... args) {
-  const int result = reinterpret_cast<int (*)(Args...)>(entries[Entry].load())(args...);
+  const int result = reinterpret_cast<int (*)(Args...)>(entry_points[Entry].load())(args...);
   if (result >= success || hidden == nullptr) return result;
   *hidden = Kind;
   return success;
@@ -61,9 +61,9 @@ struct Wrapper {
   void* function;
 };
 
-const std::array<Wrapper, entries.size()>& wrappers() {
+const std::array<Wrapper, entry_points.size()>& wrappers() {
   using Count = std::uint32_t;
-  static const std::array<Wrapper, entries.size()> all{
+  static const std::array<Wrapper, entry_points.size()> all{
       {{"vkQueueSubmit", &forward<0, Hidden::submission, Word, Count, Word, Word>},
        {"vkWaitSemaphores", &forward<1, Hidden::wait, Word, Word, Word>},
        {"vkWaitSemaphoresKHR", &forward<2, Hidden::wait, Word, Word, Word>},
@@ -76,8 +76,8 @@ const std::array<Wrapper, entries.size()>& wrappers() {
 
 void* device_lookup(Word device, const char* name) {
   void* found = loader_device_lookup.load()(device, name);
-  for (std::size_t i = 0; found != nullptr && i < entries.size(); ++i) {
-    if (std::string_view(name) == wrappers()[i].name && entries[i] != nullptr)
+  for (std::size_t i = 0; found != nullptr && i < entry_points.size(); ++i) {
+    if (std::string_view(name) == wrappers()[i].name && entry_points[i] != nullptr)
       return wrappers()[i].function;
   }
   return found;
@@ -88,8 +88,8 @@ void* instance_lookup(Word instance, const char* name) {
   void* found = lookup(instance, name);
   if (found == nullptr || std::string_view(name) != "vkGetDeviceProcAddr") return found;
   loader_device_lookup = reinterpret_cast<Lookup>(found);
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (void* entry = lookup(instance, wrappers()[i].name)) entries[i] = entry;
+  for (std::size_t i = 0; i < entry_points.size(); ++i) {
+    if (void* entry = lookup(instance, wrappers()[i].name)) entry_points[i] = entry;
   }
   return reinterpret_cast<void*>(device_lookup);
 }
