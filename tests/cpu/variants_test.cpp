@@ -10,6 +10,7 @@
 #include "backend/cpu/families.hpp"
 #include "core/types.hpp"
 #include "cpu/devices.hpp"
+#include "support/random_calls.hpp"
 
 namespace upsweep::testing {
 namespace {
@@ -226,6 +227,28 @@ TEST_P(Variants, PositionsHold) {
     ASSERT_TRUE(holds(
         cpu, fold_trial(random, id, type_for(random, id), Shape(shape), settings, values(random))));
   }
+}
+
+TEST_P(Variants, SegmentsHold) {
+  const Device cpu = device(3);
+  Random random(environment_number("UPSWEEP_SEED", 4));
+  for (std::int64_t left = 100 * environment_number("UPSWEEP_TRIALS", 3); left > 0; --left) {
+    if (left == 50) shrink(cpu);
+    api::tune(cpu, "stream_bytes", left % 2 == 0 ? "4096" : "16777216");
+    CallKind kind = random_kind(random, Backend::cpu);
+    while (!kind.has_offsets) kind = random_kind(random, Backend::cpu);
+    ASSERT_TRUE(
+        holds(cpu, random_call(random, kind, pick(random, {100, 3000, 30000}), values(random))));
+  }
+}
+
+// Random values seldom overflow a sum, and never in just one column of one segment.
+TEST_P(Variants, AMeanOfSegmentsOverflowsOnlyIfItsResultDoes) {
+  const std::vector<float> x{1, 2, 3, 4, 5, 3e38F, 7, 3e38F, 8, 9};
+  const std::vector<std::int64_t> offsets{0, 2, 4, 5};
+  const Tensor rows = device().upload(TensorView(x.data(), DType::float32, {5, 2}));
+  const Tensor means = segment_reduce(rows, TensorView(offsets), {.reduction = Reduction::mean});
+  EXPECT_EQ(means.to_vector<float>(), (std::vector<float>{2, 3, 6, 3e38F, 8, 9}));
 }
 
 TEST_P(Variants, ScansHold) { hold(scans); }

@@ -45,6 +45,7 @@ class HostSegments {
     const DType type = role < ops::Role::output ? p_.whole.type : p_.whole.output_type;
     return operands_.as<std::byte>(role) + start_in(role, segment) * bytes_of(type);
   }
+  const ops::HostOperands& operands() const { return operands_; }
   ops::HostOperands operands_of(const Segment& segment) const;
   /// Makes the positions in a segment's output count from the start of the whole axis. They were
   /// found with so many rows of `padding` before the segment.

@@ -1,6 +1,5 @@
 #include "backend/cpu/segment/batch.hpp"
 
-#include <cmath>
 #include <cstring>
 
 #include "backend/cpu/families.hpp"
@@ -34,16 +33,8 @@ std::uint64_t neutral_word(Rule rule, DType type) {
 
 SegmentBatch::SegmentBatch(const Context& context, const ops::SegmentProblem& problem,
                            const backend::HostSegments& segments)
-    : context_(context),
-      segments_(segments),
-      p_(problem),
-      divides_(problem.whole.rule == Rule::mean && is_float(problem.whole.type)),
-      output_type_(problem.whole.output_type) {
-  ops::ScanProblem& whole = p_.whole;
-  if (divides_) {
-    whole.rule = Rule::sum;
-    if (is_half(whole.type)) whole.output_type = DType::float32;
-  }
+    : context_(context), segments_(segments), p_(problem) {
+  const ops::ScanProblem& whole = p_.whole;
   neutrals_[Role::input] = neutral_word(whole.rule, whole.type);
   neutrals_[Role::coefficient] = neutral_word(Rule::product, whole.type);
 
@@ -52,7 +43,7 @@ SegmentBatch::SegmentBatch(const Context& context, const ops::SegmentProblem& pr
   std::int64_t all_bytes = 0;
   for (const ops::OperandSize& size : sizes.items) all_bytes += size.bytes();
   const std::int64_t longest =
-      padded_length(most_elements / std::max<std::int64_t>(whole.inner, 1));
+      padded_length(short_segment_elements / std::max<std::int64_t>(whole.inner, 1));
   buffer_rows_ = std::max(longest, buffer_bytes / std::max<std::int64_t>(all_bytes, 1));
   most_rows_ = batch_bytes / std::max<std::int64_t>(row_bytes(Role::input), 1);
   std::byte* next = workspace_.buffer(0);
@@ -148,10 +139,6 @@ void SegmentBatch::copy_out(Members members, std::int64_t padded) {
   const bool has_positions = ops::traits_of(whole.rule).gives_positions();
   for (std::int64_t i = 0; i < std::ssize(members); ++i) {
     const Segment& segment = members[i];
-    if (divides_) {
-      divide(segment, i, padded);
-      continue;
-    }
     const std::int64_t skipped = descends ? padded - segment.length : 0;
     const std::int64_t rows = p_.reduces ? 1 : segment.length;
     const std::byte* results =
@@ -167,28 +154,6 @@ void SegmentBatch::copy_out(Members members, std::int64_t padded) {
     }
     if (has_positions) segments_.shift_positions(segment, skipped);
   }
-}
-
-/// The segment is the `number`th in the buffers.
-void SegmentBatch::divide(const Segment& segment, std::int64_t number, std::int64_t padded) const {
-  const bool overflows = visit_dtype(output_type_, [&]<class T>(T) {
-    bool any = false;
-    if constexpr (Floating<T>) {
-      const auto* sums = reinterpret_cast<const Widened<T>*>(buffers_[Role::output] +
-                                                             number * row_bytes(Role::output));
-      auto* means = reinterpret_cast<T*>(segments_.address(Role::output, segment));
-      for (std::int64_t i = 0; i < p_.whole.inner; ++i) {
-        any |= !std::isfinite(sums[i]);
-        means[i] = T(sums[i] / static_cast<Widened<T>>(segment.length));
-      }
-    }
-    return any;
-  });
-  if (!overflows) return;
-  // The mean's own kernels know what to do where a sum is out of range.
-  ops::HostOperands operands = segments_.operands_of(segment);
-  operands[Role::input] = buffers_[Role::input] + number * padded * row_bytes(Role::input);
-  run(context_, std::get<ops::ReduceProblem>(segments_.problem_of(1, segment.length)), operands);
 }
 
 }  // namespace upsweep::cpu

@@ -1,14 +1,13 @@
 #pragma once
 
-// Short segments, many at a time. A call of the dense kernels costs more than a short segment does,
-// and one segment fills few lanes. So segments are copied to a buffer by classes of length, padded
-// with elements that change no bit, and each class is one dense problem.
+// Short segments, many at a time, for the rules that do not suit tiles. One segment fills few
+// lanes. So segments are copied to a buffer by classes of length, padded with elements that change
+// no bit, and each class is one dense problem.
 
 #include <span>
 #include <vector>
 
-#include "backend/common/segments.hpp"
-#include "backend/cpu/context.hpp"
+#include "backend/cpu/segment/tile.hpp"
 
 namespace upsweep::cpu {
 
@@ -16,8 +15,7 @@ class SegmentBatch {
  public:
   using Segment = backend::HostSegments::Segment;
 
-  /// The most elements of a segment that it takes. Its tasks run on the caller's thread.
-  static constexpr std::int64_t most_elements = 2048;
+  /// Its tasks run on the caller's thread.
   SegmentBatch(const Context& context, const ops::SegmentProblem& problem,
                const backend::HostSegments& segments);
 
@@ -46,14 +44,10 @@ class SegmentBatch {
   void fetch(ops::Role role, std::int64_t bytes, std::int64_t padded_bytes);
   void copy_row_in(ops::Role role, Members members) const;
   void copy_out(Members members, std::int64_t padded);
-  void divide(const Segment& segment, std::int64_t number, std::int64_t padded) const;
 
   const Context& context_;
   const backend::HostSegments& segments_;
-  /// As it is solved: a mean of floats is a sum here, since each segment has its own count.
-  ops::SegmentProblem p_;
-  bool divides_;
-  DType output_type_;
+  const ops::SegmentProblem& p_;
   const Workspace workspace_{0};
   ops::ByRole<std::byte*> buffers_;
   ops::ByRole<std::uint64_t> neutrals_;

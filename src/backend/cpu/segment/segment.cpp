@@ -5,8 +5,10 @@
 #include <mutex>
 #include <ranges>
 
-#include "backend/cpu/families.hpp"
+#include "backend/cpu/segment/alone.hpp"
 #include "backend/cpu/segment/batch.hpp"
+#include "backend/cpu/segment/reducer.hpp"
+#include "backend/cpu/segment/scanner.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -29,36 +31,13 @@ struct SegmentPlan {
   std::int64_t longest;  ///< The rows of a segment that a task takes.
 };
 
-void solve_alone(const Context& context, const backend::HostSegments& segments,
-                 const Segment& segment) {
-  std::visit([&](const auto& p) { run(context, p, segments.operands_of(segment)); },
-             segments.problem_of(1, segment.length));
-  segments.shift_positions(segment);
-}
-
-}  // namespace
-
-Summary summarize(const Context& context, const ops::SegmentProblem& problem) {
+/// Shares the segments between the threads, each of which has a `Short` for the short ones. Returns
+/// those that are too long for one task.
+template <class Short>
+std::vector<Segment> share_out(const Context& context, const ops::SegmentProblem& problem,
+                               const backend::HostSegments& segments) {
   const SegmentPlan plan(context, problem);
-  Summary summary = problem.reduces
-                        ? summarize(context, problem.reduction_of(1, problem.whole.length))
-                        : summarize(context, problem.scan_of(1, problem.whole.length));
-  return {segment_variant,
-          "short segments are batched by length, and each batch or long segment is a dense problem",
-          ceil_div(plan.work, plan.share),
-          summary.scratch_bytes,
-          {},
-          summary.workspaces + 1};
-}
-
-std::string_view run(const Context& context, const ops::SegmentProblem& problem,
-                     const ops::HostOperands& operands) {
-  const backend::HostSegments segments(problem, operands);
-  const SegmentPlan plan(context, problem);
-  Tuning tuning = context.tuning;
-  tuning.variant.clear();
-  const Context on_all_threads{context.isa, tuning, context.pool, context.call};
-  Tuning unshared = tuning;
+  Tuning unshared = context.tuning;
   unshared.wake_bytes = 1024 * GiB;
   const Context on_one_thread{context.isa, unshared, context.pool, {}};
 
@@ -72,16 +51,16 @@ std::string_view run(const Context& context, const ops::SegmentProblem& problem,
   std::mutex mutex;
   std::vector<Segment> long_ones;
   context.share(ceil_div(plan.work, plan.share), plan.work * plan.row_bytes, [&](TaskQueue& queue) {
-    std::optional<SegmentBatch> batch;
+    std::optional<Short> short_ones;
     for (std::int64_t task = queue.take(); task < queue.count(); task = queue.take()) {
       const auto last = static_cast<std::int64_t>(first_from((task + 1) * plan.share));
       for (auto number = static_cast<std::int64_t>(first_from(task * plan.share)); number < last;
            ++number) {
         const Segment segment = segments.at(number);
         if (std::max<std::int64_t>(segment.length, 1) * problem.whole.inner <=
-            SegmentBatch::most_elements) {
-          if (!batch) batch.emplace(on_one_thread, problem, segments);
-          batch->add(segment);
+            short_segment_elements) {
+          if (!short_ones) short_ones.emplace(on_one_thread, problem, segments);
+          short_ones->add(segment);
         } else if (segment.length <= plan.longest) {
           solve_alone(on_one_thread, segments, segment);
         } else {
@@ -90,9 +69,40 @@ std::string_view run(const Context& context, const ops::SegmentProblem& problem,
         }
       }
     }
-    if (batch) batch->flush();
+    if (short_ones) short_ones->flush();
   });
-  for (const Segment& segment : long_ones) solve_alone(on_all_threads, segments, segment);
+  return long_ones;
+}
+
+}  // namespace
+
+Summary summarize(const Context& context, const ops::SegmentProblem& problem) {
+  const SegmentPlan plan(context, problem);
+  Summary summary = problem.reduces
+                        ? summarize(context, problem.reduction_of(1, problem.whole.length))
+                        : summarize(context, problem.scan_of(1, problem.whole.length));
+  return {
+      segment_variant,
+      suits_tiles(problem)
+          ? "short segments share tiles where they lie, and each long one is a dense problem"
+          : "short segments are batched by length, and each batch or long one is a dense problem",
+      ceil_div(plan.work, plan.share),
+      summary.scratch_bytes,
+      {},
+      summary.workspaces + 1};
+}
+
+std::string_view run(const Context& context, const ops::SegmentProblem& problem,
+                     const ops::HostOperands& operands) {
+  const backend::HostSegments segments(problem, operands);
+  Tuning tuning = context.tuning;
+  tuning.variant.clear();
+  const Context on_all_threads{context.isa, tuning, context.pool, context.call};
+  const auto share = !suits_tiles(problem) ? share_out<SegmentBatch>
+                     : problem.reduces     ? share_out<SegmentTiles<SegmentReducer>>
+                                           : share_out<SegmentTiles<SegmentScanner>>;
+  for (const Segment& segment : share(on_all_threads, problem, segments))
+    solve_alone(on_all_threads, segments, segment);
   return segment_variant;
 }
 

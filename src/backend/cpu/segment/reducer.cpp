@@ -1,0 +1,94 @@
+#include "backend/cpu/segment/reducer.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "backend/cpu/segment/alone.hpp"
+
+namespace upsweep::cpu {
+namespace {
+
+ops::ReduceProblem without_division(const ops::SegmentProblem& p) {
+  ops::ReduceProblem reduction = p.reduction_of(p.whole.outer, p.whole.length);
+  if (reduction.rule == ops::Rule::mean) reduction.rule = ops::Rule::sum;
+  return reduction;
+}
+
+}  // namespace
+
+SegmentReducer::SegmentReducer(const Context& context, const ops::SegmentProblem& problem,
+                               const backend::HostSegments& segments)
+    : context_(context),
+      p_(problem.whole),
+      segments_(segments),
+      setup_(context, without_division(problem)),
+      call_(context, setup_, segments.operands()),
+      choice_(problem, setup_.kernels, workspace_.buffer(buffers)) {}
+
+void SegmentReducer::solve(const SegmentTile& tile) {
+  visit_scalar_sum(p_, setup_.input, [&]<class Scalar>(Scalar) { fold<Scalar>(tile); });
+  if (p_.rule == ops::Rule::mean)
+    return setup_.kernels.lane == DType::float32 ? write_means<float>(tile)
+                                                 : write_means<double>(tile);
+  const std::int64_t count = std::ssize(tile.lengths) * p_.inner;
+  setup_.kernels.finish(results_, totals_, {}, count, call_.ending);
+  call_.y.write(tile.first.number * p_.inner, count, results_);
+}
+
+template <class Scalar>
+void SegmentReducer::fold(const SegmentTile& tile) const {
+  const simd::ReduceKernels& kernels = setup_.kernels;
+  const auto tree = choice_.packing != nullptr ? kernels.elements.packed : kernels.elements.columns;
+  const std::int64_t total_bytes = p_.inner * bytes_of(kernels.lane);
+  const bool sums_floats = ops::rounds(p_);
+  simd::FoldTile own{{.x = call_.x.read(tile.elements, x_).data,
+                      .x_pitch = p_.inner,
+                      .width = p_.inner,
+                      .ahead = call_.x.lookahead(tile.elements, short_segment_elements / 2),
+                      .carries = totals_,
+                      .levels = choice_.levels.data(),
+                      .packing = choice_.packing},
+                     true};
+  for (const std::int64_t length : tile.lengths) {
+    const bool by_tree = length > choice_.longest_walk;
+    own.rows = length;
+    own.ahead.pitch = choice_.lookahead_pitch(by_tree);
+    if (by_tree) {
+      tree(own);
+    } else if constexpr (Floating<Scalar>) {
+      fetch_for_plain_loop(own.ahead);
+      const auto* x = reinterpret_cast<const Scalar*>(own.x);
+      *reinterpret_cast<Scalar*>(own.carries.data) = std::accumulate(x, x + length, -Scalar{0});
+    } else {
+      kernels.walk(own);
+    }
+    // A sum starts from -0, but that of nothing is +0.
+    if (length == 0 && sums_floats) std::memset(own.carries.data, 0, total_bytes);
+    own.x += length * p_.inner * call_.x.lane_bytes();
+    own.ahead.start += length * p_.inner * own.ahead.element_bytes;
+    own.carries.data += total_bytes;
+  }
+}
+
+template <class T>
+void SegmentReducer::write_means(const SegmentTile& tile) const {
+  const auto* sums = reinterpret_cast<const T*>(totals_.data);
+  auto* means = reinterpret_cast<T*>(results_);
+  const std::int64_t width = p_.inner;
+  const std::int64_t count = std::ssize(tile.lengths) * width;
+  for (std::int64_t at = 0; const std::int64_t length : tile.lengths) {
+#pragma omp simd
+    for (std::int64_t i = at; i < at + width; ++i) means[i] = sums[i] / static_cast<T>(length);
+    at += width;
+  }
+  call_.y.write(tile.first.number * width, count, results_);
+  // The mean's own kernels know what to do where a sum is out of range.
+  for (std::int64_t at = 0; at < count; ++at) {
+    if (std::isfinite(sums[at])) continue;
+    solve_alone(context_, segments_, segments_.at(tile.first.number + at / width));
+    at = round_up(at + 1, width) - 1;
+  }
+}
+
+}  // namespace upsweep::cpu

@@ -1,0 +1,112 @@
+#pragma once
+
+// Short segments where they lie. Neighbours share a tile, and so the cost of reading and writing
+// it, and each is one call of a dense kernel. That leaves lanes idle where rows are narrow, so it
+// is for the rules whose steps are cheap. The others are batched.
+
+#include <span>
+#include <vector>
+
+#include "backend/common/segments.hpp"
+#include "backend/cpu/levels.hpp"
+#include "backend/cpu/staging.hpp"
+
+namespace upsweep::cpu {
+
+/// The most elements of a short segment.
+inline constexpr std::int64_t short_segment_elements = 2048;
+
+/// Segments that lie back to back.
+struct SegmentTile {
+  backend::HostSegments::Segment first;
+  std::span<const std::int64_t> lengths;
+  Region elements;
+};
+
+/// Calls `work(T{})` with the type of a rule's lanes if it adds floats one at a step, and otherwise
+/// with `std::byte`. A plain loop does that in fewer instructions than a vector kernel's walk, so
+/// the CPU overlaps the additions of several segments.
+template <class Work>
+void visit_scalar_sum(const ops::ScanProblem& p, DType elements, const Work& work) {
+  const bool is_scalar_sum = p.inner == 1 && ops::rounds(p);
+  if (is_scalar_sum && elements == DType::float32) return work(float{});
+  if (is_scalar_sum && elements == DType::float64) return work(double{});
+  work(std::byte{});
+}
+
+/// As much as most short segments take up. A loop of a fixed length is never mispredicted.
+inline void fetch_for_plain_loop(const simd::Lookahead& ahead) {
+  for (std::uintptr_t offset = 0; offset < 192; offset += 64)
+    prefetch_address(ahead.start + offset);
+}
+
+/// Which of a rule's kernels a segment takes, and what that needs.
+struct SegmentKernelChoice {
+  /// The levels of its trees go in `memory`.
+  SegmentKernelChoice(const ops::SegmentProblem& p, const simd::Lanes& lanes, std::byte* memory)
+      : longest_walk(ops::rounds(p.whole) ? p.in_order_limit : ops::short_sequence_limit),
+        packing(2 * p.whole.inner <= lanes.lanes
+                    ? &simd::packing_for(lanes, p.whole.inner, p.whole.reverse)
+                    : nullptr),
+        row_bytes_(p.whole.inner < lanes.lanes ? p.whole.inner * bytes_of(p.whole.type) : 0) {
+    levels.place(memory, lanes, 2 * short_segment_elements,
+                 std::min(p.whole.inner, short_segment_elements / ops::short_sequence_limit));
+  }
+
+  /// A kernel that takes one narrow row at a step must be told so, or it fetches a vector's worth.
+  std::int64_t lookahead_pitch(bool by_tree) const {
+    return by_tree && packing != nullptr ? 0 : row_bytes_;
+  }
+
+  std::int64_t longest_walk;
+  const simd::Packing* packing;
+  Levels levels;
+
+ private:
+  std::int64_t row_bytes_;
+};
+
+inline bool suits_tiles(const ops::SegmentProblem& p) {
+  const ops::RuleTraits& rule = ops::traits_of(p.whole.rule);
+  const bool is_integer_mean = p.whole.rule == ops::Rule::mean && !is_float(p.whole.type);
+  return (rule.combine == ops::Combine::add || rule.is_extremum()) && !rule.gives_positions() &&
+         !is_integer_mean && !p.whole.has_state && !p.whole.flip_output;
+}
+
+/// Gathers one thread's short segments into tiles, for a `Solver` that has `solve(SegmentTile)`.
+template <class Solver>
+class SegmentTiles {
+ public:
+  using Segment = backend::HostSegments::Segment;
+
+  SegmentTiles(const Context& context, const ops::SegmentProblem& problem,
+               const backend::HostSegments& segments)
+      : solver_(context, problem, segments),
+        width_(problem.whole.inner),
+        most_rows_(ceil_div(short_segment_elements, width_)) {}
+
+  void add(const Segment& segment) {
+    if (segment.number != first_.number + std::ssize(lengths_)) flush();
+    if (lengths_.empty()) first_ = segment;
+    lengths_.push_back(segment.length);
+    rows_ += segment.length;
+    // An empty segment has a row of results too.
+    if (std::max(rows_, std::ssize(lengths_)) >= most_rows_) flush();
+  }
+
+  void flush() {
+    if (!lengths_.empty()) solver_.solve({first_, lengths_, {first_.row * width_, rows_ * width_}});
+    lengths_.clear();
+    rows_ = 0;
+  }
+
+ private:
+  Solver solver_;
+  std::int64_t width_;
+  std::int64_t most_rows_;
+  Segment first_{};
+  std::vector<std::int64_t> lengths_;
+  std::int64_t rows_ = 0;
+};
+
+}  // namespace upsweep::cpu
