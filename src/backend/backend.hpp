@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "ops/problem.hpp"
+#include "ops/schedule.hpp"
 
 namespace upsweep::backend {
 
@@ -119,8 +119,8 @@ class Backend {
   /// The most working memory that `run` takes, in place or not.
   virtual std::int64_t scratch_bytes(const ops::Problem& problem) = 0;
 
-  /// A back end that can reverse a scan's output in place saves a copy: see ops/schedule.hpp.
-  virtual bool can_flip_rows() const { return false; }
+  virtual ops::Abilities abilities() const { return {}; }
+  /// Only for a back end that `flips_in_place`.
   virtual void flip_rows(const ops::ScanProblem& /*problem*/, const Operand& /*output*/,
                          const CallContext& /*call*/) {}
 

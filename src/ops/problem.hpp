@@ -116,6 +116,9 @@ struct ScatterProblem {
   Shape index_shape{};    ///< As the caller gave it.
   /// For messages. A ScatterElements whose index is broadcast across rows has `tuples` too.
   OperatorId op = OperatorId::scatter_elements;
+  /// Unless it is 0, the updates repeat after so many, and memory holds only their start: see
+  /// `Abilities` in ops/schedule.hpp. It divides `inner()`.
+  std::int64_t update_period = 0;
 
   std::int64_t outer() const { return extent_product(updates, 0, axis); }
   std::int64_t length() const { return updates[axis]; }

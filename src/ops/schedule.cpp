@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/arithmetic.hpp"
+
 namespace upsweep::ops {
 namespace {
 
@@ -13,9 +15,14 @@ class Scheduler {
     std::iota(slots_.items.begin(), slots_.items.end(), Slot{0});
   }
 
-  Schedule run(InPlace in_place, bool flips_in_place) && {
+  Schedule run(InPlace in_place, Abilities abilities) && {
+    Problem problem = lowered_.problem;
     for (const auto& [role, copy] : lowered_.staged) {
-      if (role < Role::output) copy_in(role, copy);
+      if (role == Role::updates) {
+        copy_updates(std::get<ScatterProblem>(problem), copy, abilities.longest_update_read);
+      } else if (role < Role::output) {
+        copy_in(role, copy);
+      }
     }
     for (const auto& [role, copy] : lowered_.staged) {
       // What was in place stays so, and a bad index then leaves the values that are copied back.
@@ -27,9 +34,8 @@ class Scheduler {
         slots_[role] = temporary(operand_sizes(copy)[Role::input]);
       }
     }
-    const Problem& problem = lowered_.problem;
     if (in_place.output && overtakes_input(problem) &&
-        !(flips_in_place && std::holds_alternative<ScanProblem>(problem))) {
+        !(abilities.flips_in_place && std::holds_alternative<ScanProblem>(problem))) {
       const auto [type, elements] = operand_sizes(problem)[Role::input];
       copy_in(Role::input, {type, type, {elements}, {1}, {1}});
     }
@@ -63,6 +69,18 @@ class Scheduler {
     add_copy(copy, std::exchange(slots_[role], to), to);
   }
 
+  void copy_updates(ScatterProblem& scatter, CopyProblem copy, std::int64_t longest_read) {
+    const std::int64_t period = copy.to[0];
+    if (longest_read > 0 && copy.from[0] == 0 && scatter.size() > period + longest_read &&
+        scatter.inner() % period == 0) {
+      std::vector<std::int64_t> extents(copy.extents.begin(), copy.extents.end());
+      extents[0] = 1 + ceil_div(longest_read, period);
+      copy.extents = Shape(extents);
+      scatter.update_period = period;
+    }
+    copy_in(Role::updates, copy);
+  }
+
   const Lowered& lowered_;
   ByRole<Slot> slots_;
   Schedule made_;
@@ -70,8 +88,8 @@ class Scheduler {
 
 }  // namespace
 
-Schedule schedule(const Lowered& lowered, InPlace in_place, bool flips_in_place) {
-  return Scheduler(lowered).run(in_place, flips_in_place);
+Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities) {
+  return Scheduler(lowered).run(in_place, abilities);
 }
 
 bool overtakes_input(const Problem& problem) {

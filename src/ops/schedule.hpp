@@ -41,8 +41,16 @@ struct InPlace {
   bool state = false;
 };
 
-/// `flips_in_place` says that the back end can flip a dense scan's output where it lies.
-Schedule schedule(const Lowered& lowered, InPlace in_place, bool flips_in_place);
+/// What a back end can do to save a copy.
+struct Abilities {
+  /// It can flip a dense scan's output where it lies.
+  bool flips_in_place = false;
+  /// Unless this is 0, it takes a scatter's `update_period`, and reads at most so many updates in a
+  /// row. Updates that repeat are then expanded only that far past their period.
+  std::int64_t longest_update_read = 0;
+};
+
+Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities = {});
 
 /// Whether in place it would overwrite rows that it has yet to read, and so must read a copy. That
 /// is a scan that flips its output, or a reduction of segments.

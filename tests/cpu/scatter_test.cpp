@@ -66,6 +66,58 @@ Trial into_even_rows(Random& random, DType type, std::int64_t rows, const ops::S
 
 class Scatters : public OnEachIsa {};
 
+TEST_P(Scatters, TakeBroadcastUpdatesAsTheirRepetition) {
+  const Device cpu = device(3);
+  shrink(cpu);
+  Random random(23);
+  std::set<std::string_view> ran;
+  // The widest items of a partition, rows of several strips, and the longest slabs that are
+  // counted.
+  const ScatterLayout layouts[] = {{{700}, {40'000}},
+                                   {{900, 7}, {6000, 1}},
+                                   {{50, 2500}, {17, 2500}, Indices::rows},
+                                   {{300, 12}, {3000, 12}},
+                                   {{5, 17'000}, {5, 8192}}};
+  for (const ScatterLayout& layout : layouts) {
+    const bool has_tuples = layout.indices.rank() == 2 && layout.indices[1] == 1;
+    const auto id = has_tuples ? ops::OperatorId::scatter_nd : ops::OperatorId::scatter_elements;
+    const ops::Settings settings{.axis = layout.data[0] == layout.indices[0] ? 1 : 0,
+                                 .reduction = Reduction::add};
+    const DType type = pick(random, {DType::float16, DType::float32});
+    Trial small = scatter_trial(random, id, type, layout, settings);
+    Trial whole = small;
+    const Tensor drawn = small.inputs[2];
+    for (const Shape& given : {Shape{}, Shape{drawn.shape()[drawn.shape().rank() - 1]}}) {
+      small.inputs[2] = Device::reference().upload({drawn.view().data(), type, given});
+      std::vector<std::byte> repeated(drawn.byte_size());
+      const MutableTensorView view(repeated.data(), type, drawn.shape());
+      small.inputs[2].broadcast_to(drawn.shape()).read(view);
+      whole.inputs[2] = Device::reference().upload(view);
+      for (const std::string_view variant : cpu::scatter_variants()) {
+        api::tune(cpu, "variant", variant);
+        const auto expected = if_supported([&] { return outputs_of(cpu, whole); });
+        if (!expected) continue;
+        ASSERT_TRUE(outputs_of(cpu, small) == *expected) << small.describe() << " by " << variant;
+        ran.insert(variant);
+      }
+    }
+  }
+  EXPECT_EQ(ran.size(), cpu::scatter_variants().size());
+}
+
+TEST_P(Scatters, BorrowLittleForAScalarUpdate) {
+  const Device cpu = device();
+  const std::int64_t count = 1 << 20;
+  const Tensor data = cpu.empty(DType::int32, {100});
+  const Tensor indices = cpu.empty(DType::int32, {count});
+  const auto scratch = [&](const Shape& updates) {
+    const std::array<Input, 3> inputs = {data, indices, cpu.empty(DType::int32, updates)};
+    const ops::Operator& op = ops::get_operator(ops::OperatorId::scatter_elements);
+    return api::scratch_bytes(cpu, api::lower({op, inputs, {.reduction = Reduction::add}, cpu}));
+  };
+  EXPECT_LT(scratch({}) - scratch({count}), 128 * KiB);
+}
+
 TEST_P(Scatters, LeaveUntouchedElementsBitForBit) {
   const Device cpu = device();
   api::tune(cpu, "task_bytes", "2048");

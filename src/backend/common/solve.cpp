@@ -14,7 +14,7 @@ class BoundSchedule : public ops::Schedule {
  public:
   BoundSchedule(Backend& backend, const ops::Lowered& lowered, const Operands& operands,
                 const CallContext& call)
-      : Schedule(ops::schedule(lowered, in_place(lowered, operands), backend.can_flip_rows())),
+      : Schedule(ops::schedule(lowered, in_place(lowered, operands), backend.abilities())),
         slots_(operands.items.begin(), operands.items.end()) {
     for (const std::int64_t bytes : temporaries)
       slots_.emplace_back(*buffers_.emplace_back(backend.allocate_temporary(bytes, call)));
@@ -76,19 +76,19 @@ std::int64_t scratch_bytes(Backend& backend, const ops::Lowered& lowered) {
   const auto sizes = ops::operand_sizes(lowered.problem);
   const bool overtakes = ops::overtakes_input(lowered.problem) &&
                          sizes[Role::input].elements == sizes[Role::output].elements;
-  const ops::Schedule schedule = ops::schedule(lowered, {overtakes}, backend.can_flip_rows());
+  const ops::Schedule schedule = ops::schedule(lowered, {overtakes}, backend.abilities());
   std::int64_t bytes = 0;
   for (const ops::Step& step : schedule.steps)
     bytes = std::max(bytes, backend.scratch_bytes(step.problem));
   const auto* scan = std::get_if<ops::ScanProblem>(&lowered.problem);
-  if (overtakes && scan != nullptr && backend.can_flip_rows())
+  if (overtakes && scan != nullptr && backend.abilities().flips_in_place)
     bytes = std::max(bytes, backend.scratch_bytes(unflipped(*scan)));
   for (const std::int64_t temporary : schedule.temporaries) bytes += temporary;
   return bytes;
 }
 
 std::string explain(Backend& backend, const ops::Lowered& lowered, bool with_source) {
-  const ops::Schedule schedule = ops::schedule(lowered, {}, false);
+  const ops::Schedule schedule = ops::schedule(lowered, {}, backend.abilities());
   std::string text = backend.explain(lowered.problem, with_source);
   for (std::size_t i = 0; i < schedule.steps.size(); ++i) {
     if (i == schedule.main) continue;

@@ -71,7 +71,9 @@ class CpuBackend final : public backend::HostBackend {
     return summary.scratch_bytes + pool_.threads() * summary.workspaces * Workspace::bytes;
   }
 
-  bool can_flip_rows() const override { return true; }
+  ops::Abilities abilities() const override {
+    return {.flips_in_place = true, .longest_update_read = longest_update_read};
+  }
 
   void flip_rows(const ops::ScanProblem& problem, const backend::Operand& output,
                  const CallContext& call) override {

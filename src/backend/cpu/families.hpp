@@ -8,6 +8,9 @@
 
 namespace upsweep::cpu {
 
+/// No scatter reads more updates in a row. The most are a batch of a partition's widest items.
+inline constexpr std::int64_t longest_update_read = 2 * Workspace::buffer_elements;
+
 /// Each returns the name of the variant that ran.
 std::string_view run(const Context&, const ops::ScanProblem&, const ops::HostOperands&);
 std::string_view run(const Context&, const ops::ReduceProblem&, const ops::HostOperands&);

@@ -11,8 +11,7 @@ namespace upsweep::reference {
 class HostSchedule : public ops::Schedule {
  public:
   HostSchedule(const ops::Lowered& call, const ops::HostOperands& operands)
-      : Schedule(ops::schedule(call, {}, false)),
-        slots_(operands.items.begin(), operands.items.end()) {
+      : Schedule(ops::schedule(call, {})), slots_(operands.items.begin(), operands.items.end()) {
     for (const std::int64_t bytes : temporaries)
       slots_.push_back(memory_.emplace_back(bytes / 8 + 1).data());
   }

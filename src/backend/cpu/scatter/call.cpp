@@ -206,6 +206,7 @@ simd::Rows ScatterCall::strip(std::int64_t column, const simd::RowMove* last,
                               const Workspace& workspace) const {
   const std::int64_t width = std::min(strip_columns, inner - column);
   return {.updates = updates_at(column),
+          .update_pitch = p.update_period == 0 ? inner * element_bytes : 0,
           .output = output + column * element_bytes,
           .pitch = inner * element_bytes,
           .width = width,

@@ -67,8 +67,10 @@ class ScatterCall : public ScatterLayout {
   const void* indices_at(std::int64_t position) const {
     return indices_ + position * bytes_of(p.index_type);
   }
+  /// Only `longest_update_read` of them may be read from there.
   const std::byte* updates_at(std::int64_t position) const {
-    return updates_ + position * element_bytes;
+    return updates_ +
+           (p.update_period == 0 ? position : position % p.update_period) * element_bytes;
   }
 
   /// The destinations, less `origin`, of a batch of the updates from `first` to before `last`.

@@ -216,7 +216,7 @@ struct Kernels {
     const std::int64_t bytes = rows.width * rows.element_bytes;
     for (const RowMove* move = moves; move < moves + count; ++move) {
       std::byte* cells = rows.cells + move->to * rows.cell_pitch;
-      const std::byte* values = rows.updates + move->from * rows.pitch;
+      const std::byte* values = rows.updates + move->from * rows.update_pitch;
       if (rows.widen != nullptr) {
         rows.widen(rows.buffer, values, rows.width);
         values = rows.buffer;
@@ -224,7 +224,7 @@ struct Kernels {
       // Line by line, since a whole row at once would stall the arithmetic.
       const RowMove later = move[std::min<std::int64_t>(rows.lead, rows.last - move)];
       const auto fetch = [&](std::int64_t offset) HWY_ATTR {
-        hwy::Prefetch(rows.updates + later.from * rows.pitch + offset);
+        hwy::Prefetch(rows.updates + later.from * rows.update_pitch + offset);
         hwy::Prefetch(rows.output + later.to * rows.pitch + offset);
       };
       fetch(bytes - 1);

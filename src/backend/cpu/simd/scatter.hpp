@@ -29,7 +29,8 @@ struct RowMove {
 /// A strip of `width` columns of the rows that move. Pitches are in bytes.
 struct Rows {
   const std::byte* updates;
-  std::byte* output;  ///< Its rows are prefetched too.
+  std::int64_t update_pitch;  ///< 0 where all the rows of updates are the same.
+  std::byte* output;          ///< Its rows are prefetched too.
   std::int64_t pitch;
   std::int64_t width;
   std::int64_t element_bytes;

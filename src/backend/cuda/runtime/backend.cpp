@@ -111,7 +111,7 @@ class CudaBackend final : public Backend {
     return std::string(loaded->program.variant);
   }
 
-  bool can_flip_rows() const override { return true; }
+  ops::Abilities abilities() const override { return {.flips_in_place = true}; }
 
   void flip_rows(const ops::ScanProblem& problem, const Operand& output,
                  const CallContext& call) override {
