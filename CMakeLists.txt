@@ -9,7 +9,6 @@ option(UPSWEEP_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_WERROR "Treat compiler warnings as errors" OFF)
 option(UPSWEEP_FUZZ "Build libFuzzer programs for the file readers (needs Clang)" OFF)
 option(UPSWEEP_FETCH "Fetch the libraries that are not found from conda-forge" ON)
-option(UPSWEEP_UNITY "Compile the library's files in groups, as the tools' are" ON)
 set(UPSWEEP_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")
 
 # A program without a sanitizer's runtime cannot load a library that was built with it.
@@ -81,9 +80,6 @@ endif()
 
 upsweep_targets_under(${PROJECT_SOURCE_DIR} targets)
 list(FILTER targets INCLUDE REGEX "^upsweep|_test$")
-if(NOT UPSWEEP_UNITY)
-  list(REMOVE_ITEM targets upsweep upsweep_plan)
-endif()
 foreach(target IN LISTS targets)
   upsweep_compile_together(${target})
 endforeach()

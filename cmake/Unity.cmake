@@ -1,6 +1,6 @@
-# Most of a file's compile time goes to the standard headers. So the files of each back end are compiled
-# as one, and so are the other files of each target. Names that are private to a file must differ from
-# those of the files that it is compiled with.
+# Most of a file's compile time goes to the standard headers. So a target's files are compiled as one,
+# but for the CPU and WebGPU back ends, which each make a group of their own. Names that are private to
+# a file must differ from those of the others in its group.
 
 function(upsweep_targets_under directory result)
   get_property(targets DIRECTORY ${directory} PROPERTY BUILDSYSTEM_TARGETS)

@@ -16,6 +16,9 @@ endif()
 set_source_files_properties(api/device.cpp PROPERTIES
   COMPILE_DEFINITIONS UPSWEEP_VERSION="${PROJECT_VERSION}")
 
+# The macros of windows.h would reach the files that follow it in a group.
+set_source_files_properties(core/platform/windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # GCC clears and copies a shape with x86 string instructions, whose start-up is a quarter of a small
 # call's time.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -92,8 +92,9 @@ std::string solve_with_transfers(backend::Backend& backend, const Call& call, op
     const bool is_input = port.role < Role::output;
     const void* source = given[port.role].address;
     auto bytes = static_cast<std::int64_t>(byte_size(operand));
-    if (has_gaps(operand.shape(), operand.strides())) {
-      const auto staged = std::ranges::find(lowered.staged, port.role, &ops::StagedOperand::role);
+    // An input that is broadcast to an empty shape has no copy, whatever its strides.
+    const auto staged = std::ranges::find(lowered.staged, port.role, &ops::StagedOperand::role);
+    if (staged != lowered.staged.end() && has_gaps(operand.shape(), operand.strides())) {
       packing = std::move(staged->copy);
       lowered.staged.erase(staged);
       bytes = ops::operand_sizes(*packing)[is_input ? Role::output : Role::input].bytes();

@@ -108,6 +108,8 @@ void Layout::complete(Lowered& lowered) const {
     if (call_.has(role)) fit(lowered, role, shape, given_strides(role, shape));
   };
   const Shape& x = call_.shape(Role::input);
+  // An empty input may start where the output does, but has no memory to stand in for it.
+  if (x.element_count() == 0) lowered.may_be_in_place = false;
   fit_whole(Role::input, x);
   fit_whole(Role::initial_state, call_.other_shape);
   fit_whole(Role::updates, call_.other_shape);

@@ -66,6 +66,22 @@ TEST_P(Strided, AnOutputWithGapsKeepsWhatLiesInThem) {
       Error);
 }
 
+TEST_P(Strided, AnEmptyInputThatStartsAtTheOutputIsNotReplaced) {
+  Floats memory(6, -1);
+  reduce_sum(TensorView(memory.data(), DType::float32, {0, 3}),
+             MutableTensorView(memory.data(), DType::float32, {1, 3}, {6, 2}),
+             {.axes = {0}, .device = device()});
+  EXPECT_EQ(memory, (Floats{0, -1, 0, -1, 0, -1}));
+}
+
+TEST_P(Strided, AnInputWithGapsMayBeBroadcastToNothing) {
+  const Floats updates(6, 1);
+  const Tensor result =
+      scatter_elements(upload({1, 2, 3}, {1, 3}), TensorView(nullptr, DType::int32, {0, 3}),
+                       TensorView(updates.data(), DType::float32, {3}, {2}));
+  EXPECT_EQ(result.to_vector<float>(), (Floats{1, 2, 3}));
+}
+
 TEST_P(Strided, AScalarOrPerChannelCoefficientIsItsRepetition) {
   const Shape shape{3000, 3};
   Floats b(shape.element_count());

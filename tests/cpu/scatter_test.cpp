@@ -71,7 +71,7 @@ TEST_P(Scatters, TakeBroadcastUpdatesAsTheirRepetition) {
   shrink(cpu);
   Random random(23);
   std::set<std::string_view> ran;
-  // The widest items of a partition, rows of several strips, and the longest slabs that are
+  // Elements, narrow slices, rows of several strips, and the longest slabs that are
   // counted.
   const ScatterLayout layouts[] = {{{700}, {40'000}},
                                    {{900, 7}, {6000, 1}},
@@ -110,8 +110,9 @@ TEST_P(Scatters, BorrowLittleForAScalarUpdate) {
   const std::int64_t count = 1 << 20;
   const Tensor data = cpu.empty(DType::int32, {100});
   const Tensor indices = cpu.empty(DType::int32, {count});
-  const auto scratch = [&](const Shape& updates) {
-    const std::array<Input, 3> inputs = {data, indices, cpu.empty(DType::int32, updates)};
+  const auto scratch = [&](const Shape& shape) {
+    const Tensor updates = cpu.empty(DType::int32, shape);
+    const std::array<Input, 3> inputs = {data, indices, updates};
     const ops::Operator& op = ops::get_operator(ops::OperatorId::scatter_elements);
     return api::scratch_bytes(cpu, api::lower({op, inputs, {.reduction = Reduction::add}, cpu}));
   };

@@ -20,9 +20,9 @@ add_compile_definitions(NDEBUG FMT_USE_LOCALE=0)
 # Bare modules with no JavaScript glue: src/wasm.ts loads them. Linking above -O1 needs a newer
 # binaryen than Emscripten's package allows. ASSERTIONS picks the C library that the package has
 # already built.
-add_link_options(--no-entry -O1 -Wl,--strip-all -fwasm-exceptions -sSUPPORT_LONGJMP=0 -sASSERTIONS
-                 -sSTACK_OVERFLOW_CHECK=0 -sSTACK_SIZE=1MB -sALLOW_MEMORY_GROWTH
-                 -sMAXIMUM_MEMORY=4GB -sAUTO_NATIVE_LIBRARIES=0)
+add_link_options(--no-entry -O1 -Wl,--strip-all,--compress-relocations -fwasm-exceptions
+                 -sSUPPORT_LONGJMP=0 -sASSERTIONS -sSTACK_OVERFLOW_CHECK=0 -sSTACK_SIZE=1MB
+                 -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sAUTO_NATIVE_LIBRARIES=0)
 
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS ${src}/backend/webgpu/shaders/*.wgsl)
 set(embedded ${PROJECT_BINARY_DIR}/sources.cpp)

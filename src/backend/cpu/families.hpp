@@ -8,7 +8,7 @@
 
 namespace upsweep::cpu {
 
-/// No scatter reads more updates in a row. The most are a batch of a partition's widest items.
+/// No scatter reads more updates in a row than fill a buffer. This leaves as much again to spare.
 inline constexpr std::int64_t longest_update_read = 2 * Workspace::buffer_elements;
 
 /// Each returns the name of the variant that ran.

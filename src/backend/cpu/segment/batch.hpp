@@ -1,6 +1,6 @@
 #pragma once
 
-// Short segments, many at a time, for the rules that do not suit tiles. One segment fills few
+// Short segments, many at a time, for the problems that do not suit tiles. One segment fills few
 // lanes. So segments are copied to a buffer by classes of length, padded with elements that change
 // no bit, and each class is one dense problem.
 

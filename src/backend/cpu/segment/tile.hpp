@@ -23,9 +23,9 @@ struct SegmentTile {
   Region elements;
 };
 
-/// Calls `work(T{})` with the type of a rule's lanes if it adds floats one at a step, and otherwise
-/// with `std::byte`. A plain loop does that in fewer instructions than a vector kernel's walk, so
-/// the CPU overlaps the additions of several segments.
+/// Calls `work(T{})`. For a sum of one column of float32 or float64 `elements`, T is their type,
+/// and otherwise it is `std::byte`. A plain loop takes such a sum in fewer instructions than a
+/// vector kernel does, so the CPU overlaps the additions of several segments.
 template <class Work>
 void visit_scalar_sum(const ops::ScanProblem& p, DType elements, const Work& work) {
   const bool is_scalar_sum = p.inner == 1 && ops::rounds(p);
@@ -34,7 +34,8 @@ void visit_scalar_sum(const ops::ScanProblem& p, DType elements, const Work& wor
   work(std::byte{});
 }
 
-/// As much as most short segments take up. A loop of a fixed length is never mispredicted.
+/// Prefetches as much as most short segments take up. A loop of a fixed length is never
+/// mispredicted.
 inline void fetch_for_plain_loop(const simd::Lookahead& ahead) {
   for (std::uintptr_t offset = 0; offset < 192; offset += 64)
     prefetch_address(ahead.start + offset);
@@ -67,10 +68,10 @@ struct SegmentKernelChoice {
 };
 
 inline bool suits_tiles(const ops::SegmentProblem& p) {
-  const ops::RuleTraits& rule = ops::traits_of(p.whole.rule);
-  const bool is_integer_mean = p.whole.rule == ops::Rule::mean && !is_float(p.whole.type);
-  return (rule.combine == ops::Combine::add || rule.is_extremum()) && !rule.gives_positions() &&
-         !is_integer_mean && !p.whole.has_state && !p.whole.flip_output;
+  const ops::Rule rule = p.whole.rule;
+  const bool is_cheap = rule == ops::Rule::sum || ops::traits_of(rule).is_extremum() ||
+                        (rule == ops::Rule::mean && is_float(p.whole.type));
+  return is_cheap && !p.whole.has_state && !p.whole.flip_output;
 }
 
 /// Gathers one thread's short segments into tiles, for a `Solver` that has `solve(SegmentTile)`.
@@ -91,7 +92,7 @@ class SegmentTiles {
     lengths_.push_back(segment.length);
     rows_ += segment.length;
     // An empty segment has a row of results too.
-    if (std::max(rows_, std::ssize(lengths_)) >= most_rows_) flush();
+    if (std::max<std::int64_t>(rows_, std::ssize(lengths_)) >= most_rows_) flush();
   }
 
   void flush() {
