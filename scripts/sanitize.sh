@@ -15,9 +15,11 @@ sanitize() {
   export VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1
   # The point of these is sheer size. Smaller limits take the same paths.
   local large='Axis/Large.*:Grids.*:Growth.*:Limits.EveryBufferOf*:ManyUpdates.*'
+  local large_sweep=test_a_sweep_follows_its_seed
   # These, the runs that are left out and the tests of the peers reach no host code that others do not.
   local repeats='*.EachIsChosenForSomeProblem/*:StalledScans.OfLongRows*:StalledScans.*AcrossBuffers'
-  GTEST_FILTER="-$large:$repeats" PYTEST_ADDOPTS=--ignore=tests/cli/test_peers.py \
+  GTEST_FILTER="-$large:$repeats" \
+    PYTEST_ADDOPTS="--ignore=tests/cli/test_peers.py -k 'not $large_sweep'" \
     run_tests asan --exclude-regex '_plain$|^cuda_emulated_core$' "$@"
 
   prepare tsan cpu_test

@@ -13,8 +13,7 @@ target_link_libraries(upsweep PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
 if(WIN32 AND (UPSWEEP_INSTALL OR UPSWEEP_ONNXRUNTIME OR UPSWEEP_PYTHON))
   target_compile_definitions(upsweep PRIVATE UPSWEEP_EXPORTING)
 endif()
-set_source_files_properties(api/device.cpp PROPERTIES
-  COMPILE_DEFINITIONS UPSWEEP_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(upsweep PRIVATE UPSWEEP_VERSION="${PROJECT_VERSION}")
 
 # The macros of windows.h would reach the files that follow it in a group.
 set_source_files_properties(core/platform/windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,7 +3,7 @@
 add_compile_options(-O0)
 
 add_library(upsweep_test_support STATIC support/random_calls.cpp support/trial.cpp)
-set_source_files_properties(support/trial.cpp PROPERTIES COMPILE_OPTIONS -O1)
+target_compile_options(upsweep_test_support PRIVATE -O1)
 target_include_directories(upsweep_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(upsweep_test_support PUBLIC upsweep_internal GTest::gtest GTest::gtest_main)
 

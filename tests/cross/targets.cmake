@@ -24,6 +24,11 @@ function(add_cross_targets)
   target_link_libraries(webgpu_runtime PRIVATE upsweep_internal)
   target_compile_options(webgpu_runtime PRIVATE -idirafter${WEBGPU_HEADERS})
 
+  # The CPU's tests spend no time in these.
+  foreach(target upsweep_cli upsweep_cuda upsweep_plan)
+    target_compile_options(${target} PRIVATE -O0)
+  endforeach()
+
   add_executable(on_shared ${PROJECT_SOURCE_DIR}/examples/host_memory.cpp)
   target_link_libraries(on_shared PRIVATE upsweep_shared)
 endfunction()

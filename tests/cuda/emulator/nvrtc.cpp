@@ -75,13 +75,14 @@ int nvrtcCompileProgram(Program* program, int /*count*/, const char* const* /*op
     std::ofstream(folder / name) << text;
   }
   program->library = folder.string() + ".so";
-  // A GPU faults on a misaligned access, which the host would let pass.
+  // A GPU faults on a misaligned access, which the host would let pass. Linking the standard
+  // libraries would take a quarter of the time, and the process has what kernels need of them.
   const std::string command =
       "cd '" + folder.string() +
       "' && '" UPSWEEP_EMULATOR_COMPILER
-      "' -std=c++20 -I. -w -shared "
-      "-fPIC -pipe -s -Wl,-Bsymbolic -fno-exceptions -ffp-contract=off -fsanitize=alignment,bounds "
-      "-fsanitize-undefined-trap-on-error kernel.cpp -o '" +
+      "' -std=c++20 -I. -w -shared -nostdlib -fPIC -pipe -s -Wl,-Bsymbolic -fno-exceptions "
+      "-fno-threadsafe-statics -ffp-contract=off -fsanitize=alignment,bounds "
+      "-fsanitize-undefined-trap-on-error kernel.cpp -lm -lgcc -o '" +
       program->library + "' 2>log";
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   program->log = (std::stringstream() << std::ifstream(folder / "log").rdbuf()).str();
