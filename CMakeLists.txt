@@ -79,7 +79,8 @@ if(UPSWEEP_TESTS)
 endif()
 
 upsweep_targets_under(${PROJECT_SOURCE_DIR} targets)
-list(FILTER targets INCLUDE REGEX "^upsweep|_test$")
+# Our own targets, and the runtime of nanobind, which is written to be compiled as one file.
+list(FILTER targets INCLUDE REGEX "^upsweep|^nanobind|_test$")
 foreach(target IN LISTS targets)
   upsweep_compile_together(${target})
 endforeach()

@@ -4,6 +4,8 @@ lint() {
   prepare lint build.ninja
   cd "$root"
   local status=0
+  # Most of it runs on one core.
+  "$root/dev" web lint >build/web_lint.log 2>&1 &
   find bench bindings include src tools tests examples -name node_modules -prune -o \
     \( -name '*.cpp' -o -name '*.hpp' -o -name '*.cuh' \) -print0 |
     xargs -0 clang-format --dry-run --Werror || status=1
@@ -16,6 +18,7 @@ lint() {
     grep -v -e /site-packages/ -e '/sources\.cpp$' | tr '\n' '\0' |
     xargs -0 -n 1 -P "$jobs" clang-tidy -p build/lint --config-file=.clang-tidy --quiet \
       --extra-arg=-fno-caret-diagnostics || status=1
-  "$root/dev" web lint || status=1
+  wait $! || status=1
+  cat build/web_lint.log
   return "$status"
 }

@@ -6,7 +6,6 @@ sanitize() {
   # shaders in its cache.
   export UPSWEEP_TRIALS=${UPSWEEP_TRIALS:-1} UPSWEEP_CALLS=${UPSWEEP_CALLS:-1000}
   export UPSWEEP_EVERY=${UPSWEEP_EVERY:-5}
-  export CCACHE_SLOPPINESS=pch_defines,time_macros
   # Memory that goes back to the system must be faulted in again.
   local options=allocator_release_to_os_interval_ms=-1:quarantine_size_mb=32
   export ASAN_OPTIONS=$options:malloc_context_size=8:detect_stack_use_after_return=0:${ASAN_OPTIONS:-}
@@ -16,10 +15,11 @@ sanitize() {
   # The point of these is sheer size. Smaller limits take the same paths.
   local large='Axis/Large.*:Grids.*:Growth.*:Limits.EveryBufferOf*:ManyUpdates.*'
   local large_sweep=test_a_sweep_follows_its_seed
-  # These, the runs that are left out and the tests of the peers reach no host code that others do not.
+  # These, the runs that are left out, the tests of the peers and most of the command's tests on WebGPU
+  # reach no host code that others do not.
   local repeats='*.EachIsChosenForSomeProblem/*:StalledScans.OfLongRows*:StalledScans.*AcrossBuffers'
-  GTEST_FILTER="-$large:$repeats" \
-    PYTEST_ADDOPTS="--ignore=tests/cli/test_peers.py -k 'not $large_sweep'" \
+  local commands="not $large_sweep and (not webgpu or bench)"
+  GTEST_FILTER="-$large:$repeats" PYTEST_ADDOPTS="--ignore=tests/cli/test_peers.py -k '$commands'" \
     run_tests asan --exclude-regex '_plain$|^cuda_emulated_core$' "$@"
 
   prepare tsan cpu_test

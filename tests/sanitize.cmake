@@ -2,26 +2,9 @@
 # a sanitized build optimises only the kernels and the loops that draw inputs and check results, with
 # the fast code generator. It parses the heavy headers once.
 
+include(precompiled_headers.cmake)
 upsweep_targets_under(${PROJECT_SOURCE_DIR} targets)
-
-file(CONFIGURE OUTPUT no_code.cpp CONTENT "")
-add_library(upsweep_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/no_code.cpp)
-target_link_libraries(upsweep_headers PRIVATE fmt::fmt)
-target_precompile_headers(upsweep_headers PRIVATE
-  <algorithm> <array> <bit> <charconv> <chrono> <cmath> <filesystem> <fstream> <functional> <future>
-  <map> <memory> <mutex> <numeric> <optional> <random> <ranges> <set> <span> <string> <thread>
-  <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
-
-# -Xclang outranks the levels that single targets and files ask for.
-set(unoptimised "SHELL:-Xclang -O0" "SHELL:-Xclang -fno-validate-pch")
-target_compile_options(upsweep_headers PRIVATE ${unoptimised})
-foreach(target IN LISTS targets)
-  get_target_property(type ${target} TYPE)
-  if(type MATCHES "EXECUTABLE|STATIC_LIBRARY|OBJECT_LIBRARY")
-    target_compile_options(${target} PRIVATE ${unoptimised})
-    target_precompile_headers(${target} REUSE_FROM upsweep_headers)
-  endif()
-endforeach()
+upsweep_share_precompiled_headers(${targets})
 
 if(NOT UPSWEEP_SANITIZE STREQUAL "thread")
   set(hot src/core/types.cpp src/backend/reference/scan.cpp src/backend/reference/scatter.cpp

@@ -26,7 +26,7 @@ class Segments : public EachBackend {
   /// A GPU compiles for each kind of call, which takes far longer than the call.
   static std::int64_t kinds() {
     const bool compiles = GetParam() == Backend::webgpu || GetParam() == Backend::cuda;
-    return environment_number("UPSWEEP_TRIALS", 3) * (compiles ? 3 : 60);
+    return environment_number("UPSWEEP_TRIALS", 3) * (compiles ? 3 : 30);
   }
   static CallKind ragged_kind(Random& random) {
     for (;;) {

@@ -31,5 +31,11 @@ function(add_cross_targets)
 
   add_executable(on_shared ${PROJECT_SOURCE_DIR}/examples/host_memory.cpp)
   target_link_libraries(on_shared PRIVATE upsweep_shared)
+
+  # The other systems' builds show any header that a file forgets to include.
+  if(WIN32)
+    include(${PROJECT_SOURCE_DIR}/tests/precompiled_headers.cmake)
+    upsweep_share_precompiled_headers(upsweep upsweep_cli upsweep_cuda upsweep_formats upsweep_plan)
+  endif()
 endfunction()
 cmake_language(DEFER CALL add_cross_targets)
