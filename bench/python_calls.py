@@ -1,6 +1,7 @@
 """Times Python calls on 16 elements, beside NumPy's: ./dev exec python bench/python_calls.py
 
-With the argument `cuda`, it gives the host's time for calls on PyTorch's CUDA tensors.
+With the argument `cuda`, it gives the host's time for calls on PyTorch's CUDA tensors, through
+upsweep.torch too.
 """
 
 import sys
@@ -20,20 +21,32 @@ CALLS = [
     "peer.cumsum(x, 0)",
     "peer.prod(x, 0)",
 ]
+TORCH_CALLS = [
+    "front.cumsum(x, 0)",
+    "front.sum(x, 0)",
+    "front.index_add(x, 0, indices, x)",
+    "front.scatter_add(x, 0, indices, x)",
+    "front.cumsum(leaf, 0)",
+    "peer.index_add(x, 0, indices, x)",
+    "peer.cumsum(leaf, 0)",
+]
 
 
 def main() -> None:
     x = np.ones(16, np.float32)
     arrays = {"x": x, "y": x.copy(), "state": np.zeros((), np.float32), "indices": np.arange(16)}
     names: dict[str, object] = {**arrays, "peer": np, "upsweep": upsweep}
-    pause = "pass"
+    pause, calls = "pass", CALLS
     if sys.argv[1:] == ["cuda"]:
         import torch
 
+        from upsweep import torch as front
+
         names |= {name: torch.from_numpy(array).cuda() for name, array in arrays.items()}
-        names["peer"] = torch
-        pause = "peer.cuda.synchronize()"
-    for call in CALLS:
+        leaf = torch.ones(16, device="cuda", requires_grad=True)
+        names |= {"peer": torch, "front": front, "leaf": leaf}
+        pause, calls = "peer.cuda.synchronize()", CALLS + TORCH_CALLS
+    for call in calls:
         batches = timeit.repeat(call, pause, number=100, repeat=301, globals=names)
         print(f"{1e4 * np.median(batches):5.2f} us  {call}")
 

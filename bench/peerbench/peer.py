@@ -24,8 +24,11 @@ class Peer(ABC):
 
         Returns each call that a skilled user might write for the workload. The fastest counts.
         """
-        if workload.in_place or {"noop_with_empty_axes", "flip_output"} & set(workload.settings):
+        rare_settings = {"noop_with_empty_axes", "flip_output"} & set(workload.settings)
+        if workload.in_place or rare_settings or any("strides" in s for s in workload.inputs):
             raise LeftOut("this form is not compared")
+        if workload.has_offsets and workload.op != "SegmentReduce":
+            raise LeftOut("has no scan of segments")
         arrays = [self.upload(array) for array in inputs]
         if workload.op in ("CumSum", "CumProd"):
             return [self.cumulative(workload, *arrays)]
@@ -38,7 +41,7 @@ class Peer(ABC):
             return self.row_scatters(workload, data, indices.reshape(-1), updates)
         if workload.op.startswith("Reduce"):
             return [self.reduce(workload, *arrays)]
-        raise LeftOut(f"has no {workload.op}")
+        return [self.other(workload, *arrays)]
 
     @abstractmethod
     def upload(self, array: Array) -> Any: ...
@@ -57,6 +60,10 @@ class Peer(ABC):
 
     @abstractmethod
     def reduce(self, w: Workload, x: Any) -> Run: ...
+
+    def other(self, w: Workload, *arrays: Any) -> Run:
+        """For the operators that only some peers are asked for."""
+        raise LeftOut(f"has no {w.op}")
 
     def wait(self, result: Any) -> Any:
         """Returns `result` once the run that gave it has finished."""

@@ -105,6 +105,18 @@ class PyTorch(Peer):
 
         return run
 
+    def other(self, w: Workload, *arrays: Any) -> Run:
+        torch, x, axis = self.torch, arrays[0], w.axis
+        if any(map(w.flag, ("reverse", "exclusive", "select_last_index"))):
+            raise LeftOut("this form is not compared")
+        if w.op in ("LogCumSumExp", "ArgMax", "ArgMin"):
+            return lambda: getattr(torch, w.op.lower())(x, axis)
+        if w.op in ("CumMax", "CumMin"):  # These always find the positions too.
+            return lambda: getattr(torch, w.op.lower())(x, axis).values
+        if w.op == "SegmentReduce" and axis == 0:
+            return lambda: torch.segment_reduce(x, w.reduction, offsets=arrays[1], unsafe=True)
+        return super().other(w, *arrays)
+
     def wait(self, result: Any) -> Any:
         if self.device == "cuda":
             self.torch.cuda.synchronize()

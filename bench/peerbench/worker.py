@@ -18,6 +18,7 @@ from .clocks import DeviceClock, WallClock
 from .onnx_runtime import OnnxRuntime
 from .peer import LeftOut, Peer, Run
 from .pytorch import PyTorch, TorchCompile
+from .recurrences import AcceleratedScan, FlashLinearAttention
 from .workloads import Workload, load_inputs
 
 
@@ -46,6 +47,8 @@ PEERS: dict[str, dict[str, Library]] = {
         ),
         "CuPy": Library(CuPy, ("torch", "cupy"), 2 / 16),
         "JAX": Library(lambda: Jax("gpu"), ("torch", "jax"), 3 / 16),
+        "accelerated-scan": Library(AcceleratedScan, ("accelerated_scan.scalar",), 1 / 16),
+        "fla-core": Library(FlashLinearAttention, ("fla.ops.hgrn",), 1 / 16),
     },
 }
 

@@ -34,11 +34,12 @@ class Workload:
     settings: dict[str, Any]
     inputs: list[Spec]
     in_place: bool = False
+    has_offsets: bool = False  # They are then the last input.
 
     @property
     def shape(self) -> tuple[int, ...]:
         """Of x, scan_input, b or data."""
-        return tuple(self.inputs[-1 if self.op.endswith("Scan") else 0]["shape"])
+        return tuple(self.inputs[-1 - self.has_offsets if self.op.endswith("Scan") else 0]["shape"])
 
     @property
     def input_bytes(self) -> int:
@@ -86,8 +87,10 @@ def read_cases(path: Path) -> list[Spec]:
 def to_workload(case: Spec) -> Workload:
     op = case.get("op", "").removeprefix("ai.onnx.")
     settings = case.get("attrs", {}) | case.get("args", {})
-    inputs = [case.get("inputs", {}).get(port) for port in PORTS.get(op, ["x"])]
-    return Workload(case["name"], op, settings, inputs, bool(case.get("in_place")))
+    given = case.get("inputs", {})
+    has_offsets = "offsets" in given
+    inputs = [given.get(port) for port in PORTS.get(op, ["x"]) + ["offsets"] * has_offsets]
+    return Workload(case["name"], op, settings, inputs, bool(case.get("in_place")), has_offsets)
 
 
 def with_row_index(case: Spec) -> Spec:
@@ -117,9 +120,26 @@ def integer_range(spec: Spec, workload: Workload) -> tuple[int, int]:
     return spec.get("min", 0), spec.get("max", high)
 
 
+def generate_offsets(spec: Spec, length: int, random: np.random.Generator) -> Array:
+    count, dist = spec["shape"][0] - 1, spec.get("dist", "uniformOffsets")
+    if dist == "uniformOffsets":
+        weights = random.random(count)
+    elif dist == "powerLawOffsets":
+        weights = 1 / (1 - random.random(count))
+    elif dist == "hotOffsets":
+        weights = np.full(count, float(spec.get("min", 0)))
+        weights[(count - 1) // 2] += max(0, length - weights.sum())
+    else:
+        raise ValueError(f"unknown dist {dist!r}")
+    ends = np.cumsum(weights)
+    return np.append(0, np.rint(ends * (length / ends[-1]))).astype(dtype_of(spec))
+
+
 def generate(spec: Spec, workload: Workload) -> Array:
     dtype, shape = dtype_of(spec), tuple(spec["shape"])
     random = np.random.default_rng(spec.get("seed", 0))
+    if workload.has_offsets and spec is workload.inputs[-1]:
+        return generate_offsets(spec, workload.shape[workload.axis], random)
     dist = spec.get("dist", "uniform" if "float" in spec["dtype"] else "randint")
     low, high = integer_range(spec, workload)
     if dist in ("uniform", "normal", "sign"):

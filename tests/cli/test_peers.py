@@ -10,6 +10,7 @@ import pytest
 from peerbench import report, schedule
 from peerbench.arrays import Jax
 from peerbench.clocks import seconds_by_run
+from peerbench.peer import LeftOut
 from peerbench.pytorch import TorchCompile
 from peerbench.worker import PEERS, Job
 from peerbench.workloads import (
@@ -98,6 +99,26 @@ def test_a_peer_computes_what_upsweep_does(upsweep, name, op, settings, inputs):
         assert got.dtype == expected.dtype
         tolerance = 2e-3 if got.dtype == np.float16 else 1e-5
         np.testing.assert_allclose(got.ravel(), expected.ravel(), rtol=tolerance)
+
+
+@pytest.mark.skipif("PyTorch" not in INSTALLED, reason="needs PyTorch")
+@pytest.mark.parametrize("op", ["LogCumSumExp", "CumMax", "ArgMin", "SegmentReduce"])
+def test_pytorch_computes_the_other_operators(upsweep, op):
+    offsets = [tensor(4, dtype="int64", dist="powerLawOffsets")] * (op == "SegmentReduce")
+    settings = {"axis": 0} | ({"reduction": "sum"} if offsets else {})
+    workload = Workload("call", op, settings, [tensor(9, 2), *offsets], has_offsets=bool(offsets))
+    paths = save_inputs(workload, Path("input"))
+    flags = [f"--{key}={value}" for key, value in settings.items()]
+    upsweep("run", op, *paths, *flags, "-o", "y.npy", "--backend", "reference")
+    (run,) = INSTALLED["PyTorch"].prepare(workload, [np.load(path) for path in paths])
+    np.testing.assert_allclose(run().ravel(), np.load("y.npy").ravel(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["segment_cumsum_short", "cumsum_transposed"])
+def test_offsets_and_strides_are_not_taken_for_a_dense_call(name):
+    (case,) = (c for c in read_cases(SCRIPT.with_name("ragged.json")) if c["name"] == name)
+    with pytest.raises(LeftOut):
+        INSTALLED["NumPy"].prepare(to_workload(case), [])
 
 
 def scatter_case(name, axis, data, updates, dist):
