@@ -26,7 +26,10 @@ TORCH_CALLS = [
     "front.sum(x, 0)",
     "front.index_add(x, 0, indices, x)",
     "front.scatter_add(x, 0, indices, x)",
+    "front.cummax(x, 0)",
+    "front.linear_scan(x, x, 0)",
     "front.cumsum(leaf, 0)",
+    "front.index_add(x, 0, indices, leaf)",
     "peer.index_add(x, 0, indices, x)",
     "peer.cumsum(leaf, 0)",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,13 +10,16 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from ._ops import library
+from ._ops import KERNELS, RECORDED_KERNELS, library
 
 Backward = Callable[..., Sequence[Tensor | None]]
+TENSORS = ("Tensor", "Optional[Tensor]")
 
 
 class Outline:
     """A tensor's shape and type."""
+
+    __slots__ = ("dtype", "shape")
 
     def __init__(self, tensor: Tensor) -> None:
         self.shape = tensor.shape
@@ -26,8 +30,8 @@ def backward_of(*operators: Any, saves: str = "") -> Callable[[Backward], Backwa
     """Registers a function of the results' gradients, which returns those of the first arguments.
 
     By name, it also gets the operator's arguments, its results `y` and `positions`, and `needs`,
-    which says what gradients are wanted. `saves` names the tensors whose values it reads. Of any
-    other it gets an `Outline`, so that their memory can be freed.
+    which says what gradients are wanted. `saves` names the tensors whose values it reads. Of the
+    others it gets only an `Outline` of `x`, so that their memory can be freed.
     """
 
     def register(function: Backward) -> Backward:
@@ -43,35 +47,41 @@ def backward_of(*operators: Any, saves: str = "") -> Callable[[Backward], Backwa
 def autograd_kernel(op: Any, function: Backward, kept: list[str]) -> Callable[..., Any]:
     """Unlike that of `torch.library.register_autograd`, it cannot drop a forward-mode gradient."""
     names = [argument.name for argument in op._schema.arguments]
+    kept_at = [[*names, "y", "positions"].index(name) for name in kept]
+    settings = [
+        (a.name, i) for i, a in enumerate(op._schema.arguments) if str(a.type) not in TENSORS
+    ]
+    outlines_x = names[0] == "x" and "x" not in kept
+    plain_kernel = KERNELS[op]
 
     def below_autograd(keys: Any, *arguments: Any) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
             return op.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
 
-    def forward(ctx: Any, *arguments: Any) -> Any:
-        *inputs, keys = arguments
-        output = below_autograd(keys, *inputs)
-        results = output if isinstance(output, tuple) else (output,)
-        values = dict(zip([*names, "y", "positions"], (*inputs, *results), strict=False))
-        ctx.save_for_backward(*(values.pop(name) for name in kept))
-        ctx.others = {
-            name: Outline(value) if isinstance(value, Tensor) else value
-            for name, value in values.items()
-        }
+    def forward(ctx: Any, keys: Any, *inputs: Any) -> Any:
+        """There are no `keys` where the dispatcher is skipped."""
+        output = plain_kernel(*inputs) if keys is None else below_autograd(keys, *inputs)
+        values = inputs + (output if type(output) is tuple else (output,))
+        ctx.save_for_backward(*[values[i] for i in kept_at])
+        ctx.others = {name: inputs[i] for name, i in settings}
+        if outlines_x:
+            ctx.others["x"] = Outline(inputs[0])
         return output
 
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         saved = dict(zip(kept, ctx.saved_tensors, strict=True))
-        given = function(*grads, needs=ctx.needs_input_grad, **saved, **ctx.others)
-        return (*given, *[None] * (len(names) + 1 - len(given)))
+        given = function(*grads, needs=ctx.needs_input_grad[1:], **saved, **ctx.others)
+        return (None, *given, *[None] * (len(names) - len(given)))
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     recorded: Any = type(op.name().replace("::", "_"), (torch.autograd.Function,), methods)
+    # `Function.apply` only adds support for functorch, whose calls go through the dispatcher.
+    RECORDED_KERNELS[op] = functools.partial(super(torch.autograd.Function, recorded).apply, None)
 
     def kernel(keys: Any, *arguments: Any) -> Any:
         records = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)
         if records or forward_ad._current_level >= 0:
-            return recorded.apply(*arguments, keys)
+            return recorded.apply(keys, *arguments)
         return below_autograd(keys, *arguments)
 
     return kernel

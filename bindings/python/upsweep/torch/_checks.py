@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -36,10 +37,11 @@ def has_dim(x: Tensor, dim: int) -> bool:
 def go_together(x: Tensor, index: Tensor, src: Tensor) -> bool:
     return (
         takes(x)
-        and takes(src)
-        and takes(index)
+        and isinstance(src, Tensor)
+        and isinstance(index, Tensor)
         and src.dtype is x.dtype
         and index.dtype in INDEX_TYPES
+        and src.layout is index.layout is torch.strided
         and x.device == index.device == src.device
     )
 
@@ -47,18 +49,21 @@ def go_together(x: Tensor, index: Tensor, src: Tensor) -> bool:
 def takes_index_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> bool:
     if not (go_together(x, index, src) and has_dim(x, dim) and index.dim() <= 1):
         return False
-    wanted = list(x.shape or (1,))
+    wanted = list(x.shape)
+    if not wanted:
+        return bool(src.dim() == 0 and index.numel() == 1)
     wanted[dim] = index.numel()
-    return x.dim() == src.dim() and list(src.shape or (1,)) == wanted
+    return list(src.shape) == wanted
 
 
 def takes_scatter(x: Tensor, dim: int, index: Tensor, src: Tensor) -> bool:
     if not (go_together(x, index, src) and has_dim(x, dim)):
         return False
-    extents, reach, given = x.shape or (1,), index.shape or (1,), src.shape or (1,)
-    return len(extents) == len(reach) == len(given) and all(
-        n <= given[d] and (n <= extents[d] or d == dim % len(extents)) for d, n in enumerate(reach)
-    )
+    extents, reach, given = list(x.shape or (1,)), index.shape or (1,), src.shape or (1,)
+    if not len(extents) == len(reach) == len(given):
+        return False
+    extents[dim] = given[dim]  # Along `dim`, the index may be longer than `x`.
+    return all(map(operator.le, reach, given)) and all(map(operator.le, reach, extents))
 
 
 def widens_to(given: torch.dtype, wanted: torch.dtype) -> bool:

@@ -48,7 +48,7 @@ def linear_scan_backward(
         return None, grad_b, grad_initial
     grad_a = with_previous(torch.mul, grad_b, y, initial, dim, offsets, reverse)
     repeated = [d for d in range(y.dim()) if a.shape[d] != y.shape[d]]
-    return ops.sum(grad_a, repeated, a.dtype) if repeated else grad_a, grad_b, grad_initial
+    return ops.sum(grad_a, repeated, True, a.dtype) if repeated else grad_a, grad_b, grad_initial
 
 
 @backward_of(ops.cumsum, saves="offsets")
@@ -105,9 +105,14 @@ def cummax_backward(
     return (ops.scatter_add(grad.new_zeros(grad.shape), dim, positions, grad),)
 
 
+def with_dims(grad: Tensor, x: Tensor | Outline, dims: Sequence[int]) -> Tensor:
+    """A reduction's gradient, with the dimensions that it may have dropped."""
+    return grad.reshape([1 if d in dims else n for d, n in enumerate(x.shape)])
+
+
 @backward_of(ops.sum)
-def sum_backward(grad: Tensor, *, x: Outline, **_: object) -> Sequence[Tensor]:
-    return (grad.to(x.dtype).expand(x.shape),)
+def sum_backward(grad: Tensor, *, x: Outline, dims: list[int], **_: object) -> Sequence[Tensor]:
+    return (with_dims(grad, x, dims).to(x.dtype).expand(x.shape),)
 
 
 @backward_of(ops.mean)
@@ -115,7 +120,7 @@ def mean_backward(grad: Tensor, *, x: Outline, dims: list[int], **_: object) -> 
     count = 1
     for d in dims:
         count *= x.shape[d]
-    return ((grad / count).to(x.dtype).expand(x.shape),)
+    return sum_backward(grad / count, x=x, dims=dims)
 
 
 def product_of_others(x: Tensor, dim: int, offsets: Tensor | None) -> Tensor:
@@ -131,7 +136,7 @@ def product_of_others(x: Tensor, dim: int, offsets: Tensor | None) -> Tensor:
 @backward_of(ops.prod, saves="x")
 def prod_backward(grad: Tensor, *, x: Tensor, dims: list[int], **_: object) -> Sequence[Tensor]:
     (dim,) = dims
-    return ((grad * product_of_others(x, dim, None)).to(x.dtype),)
+    return ((with_dims(grad, x, dims) * product_of_others(x, dim, None)).to(x.dtype),)
 
 
 def is_chosen(x: Tensor, extremum: Tensor) -> Tensor:

@@ -27,11 +27,12 @@ SCATTER_REDUCTIONS = {"sum": "add", "prod": "mul", "mean": "mean", "amax": "max"
 
 
 def scan(
-    op: str, x: Tensor, dim: int, offsets: Tensor | None, reverse: bool, out: Tensor
+    op: str, x: Tensor, dim: int, offsets: Tensor | None, reverse: bool, out: Tensor | None
 ) -> Tensor:
     """The type of `out` is that of the result."""
-    run(op, (x,) if offsets is None else (x, offsets), out, {"axis": dim, "reverse": reverse})
-    return out
+    inputs = (x,) if offsets is None else (x, offsets)
+    result: Tensor = run(op, inputs, out, {"axis": dim, "reverse": reverse})
+    return result
 
 
 def extrema(

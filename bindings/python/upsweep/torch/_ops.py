@@ -17,13 +17,15 @@ from ._kernels import run
 
 library = torch.library.Library("upsweep", "DEF")
 KERNELS: dict[Any, Callable[..., Any]] = {}
+# The same kernels, for calls that autograd must record.
+RECORDED_KERNELS: dict[Any, Callable[..., Any]] = {}
+PLAIN_TYPES = frozenset((Tensor, torch.nn.Parameter))
 
 
 def call(op: Any, *arguments: Any) -> Any:
     """`op(*arguments)`. The dispatcher costs more than a small call, so it is skipped if idle."""
     if (
         torch.compiler.is_compiling()
-        or (torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments))
         or forward_ad._current_level >= 0
         or torch._C._len_torch_dispatch_stack()
         or torch._C._is_torch_function_mode_enabled()
@@ -32,19 +34,18 @@ def call(op: Any, *arguments: Any) -> Any:
         or torch.autograd.profiler._is_profiler_enabled
     ):
         return op(*arguments)
-    for argument in arguments:
-        if isinstance(argument, Tensor) and not is_plain(argument):
+    needs_grad = False
+    for x in arguments:
+        if type(x) in PLAIN_TYPES:
+            # The values of such tensors are not those in their memory.
+            if x.is_meta or x.is_neg() or x._is_zerotensor() or not torch._C._has_storage(x):
+                return op(*arguments)
+            needs_grad = needs_grad or x.requires_grad
+        elif isinstance(x, Tensor):
             return op(*arguments)
+    if needs_grad and torch.is_grad_enabled():
+        return RECORDED_KERNELS.get(op, op)(*arguments)
     return KERNELS[op](*arguments)
-
-
-def is_plain(x: Tensor) -> bool:
-    """Whether its values are those in its memory."""
-    return (
-        type(x) is Tensor
-        and torch._C._has_storage(x)
-        and not (x.is_meta or x.is_neg() or x._is_zerotensor())
-    )
 
 
 def define(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
@@ -73,7 +74,8 @@ def define_scan(name: str, op: str) -> Any:
     def kernel(
         x: Tensor, dim: int, offsets: Tensor | None, reverse: bool, dtype: torch.dtype
     ) -> Tensor:
-        return kernels.scan(op, x, dim, offsets, reverse, empty(x, dtype))
+        out = None if dtype is x.dtype and dtype.is_floating_point else empty(x, dtype)
+        return kernels.scan(op, x, dim, offsets, reverse, out)
 
     return define(
         f"{name}(Tensor x, int dim, Tensor? offsets, bool reverse, ScalarType dtype) -> Tensor",
@@ -91,17 +93,17 @@ def define_extrema(name: str, op: str) -> Any:
 
 
 def define_reduction(name: str, op: str) -> Any:
-    def kernel(x: Tensor, dims: Sequence[int], dtype: torch.dtype) -> Any:
-        return run(op, (x,), None if dtype is x.dtype else fake(x, dims, dtype), {"axes": dims})
+    def kernel(x: Tensor, dims: Sequence[int], keepdim: bool, dtype: torch.dtype) -> Any:
+        out = None if dtype is x.dtype else fake(x, dims, keepdim, dtype)
+        return run(op, (x,), out, {"axes": dims, "keepdims": keepdim})
 
-    def fake(x: Tensor, dims: Sequence[int], dtype: torch.dtype) -> Tensor:
-        return empty_along(x, dims, 1, dtype)
+    def fake(x: Tensor, dims: Sequence[int], keepdim: bool, dtype: torch.dtype) -> Tensor:
+        if keepdim:
+            return empty_along(x, dims, 1, dtype)
+        return x.new_empty([n for d, n in enumerate(x.shape) if d not in dims], dtype=dtype)
 
-    return define(
-        f"{name}(Tensor x, int[] dims, ScalarType dtype) -> Tensor",
-        kernel,
-        fake,
-    )
+    schema = f"{name}(Tensor x, int[] dims, bool keepdim, ScalarType dtype) -> Tensor"
+    return define(schema, kernel, fake)
 
 
 def with_torch_errors(kernel: Callable[..., Tensor], theirs: Callable[..., Any]) -> Any:

@@ -42,9 +42,8 @@ def reduced(op: Any, x: Tensor, dims: list[int], keepdim: bool, dtype: torch.dty
     if not widens_to(x.dtype, dtype):
         x = x.to(dtype)
     if x.dim() == 0:
-        return op(x.view(1), dims, dtype).view(())
-    result = ops.call(op, x, dims, dtype)
-    return result if keepdim else result.squeeze(dims)
+        return op(x.view(1), dims, False, dtype)
+    return ops.call(op, x, dims, keepdim, dtype)
 
 
 def sum(

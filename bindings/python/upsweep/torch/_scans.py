@@ -168,21 +168,17 @@ def linear_scan(
         raise RuntimeError(f"linear_scan needs floats, but a and b promote to {dtype}")
     if b.dim() == 0 or not has_dim(b, dim):
         raise IndexError(f"Dimension out of range: b has {b.dim()} dimensions, but got {dim}")
-    b, dim, shape = b.to(dtype), dim % b.dim(), list(b.shape)
+    b, dim, shape = b if b.dtype is dtype else b.to(dtype), dim % b.dim(), list(b.shape)
     a = broadcastable("a", a, b, shape)
-    if offsets is None:
-        del shape[dim]
-    else:
+    if offsets is not None:
         check_offsets(b, offsets)
-        shape[dim] = offsets.shape[0] - 1
-    start = broadcastable("initial", initial, b, shape).expand(shape)
-    states, final = ops.call(
-        ops.linear_scan,
-        a,
-        b,
-        start.unsqueeze(dim) if offsets is None else start,
-        dim,
-        offsets,
-        reverse,
-    )
+    shape[dim] = 1 if offsets is None else offsets.shape[0] - 1
+    if not isinstance(initial, Tensor):
+        start = b.new_full(shape, initial)
+    elif offsets is None:
+        del shape[dim]
+        start = broadcastable("initial", initial, b, shape).expand(shape).unsqueeze(dim)
+    else:
+        start = broadcastable("initial", initial, b, shape).expand(shape)
+    states, final = ops.call(ops.linear_scan, a, b, start, dim, offsets, reverse)
     return states, final.squeeze(dim) if offsets is None else final

@@ -41,6 +41,9 @@ def index_add(
     """As `torch.index_add`. Floats of 16 bits are summed in float32, and rounded once."""
     if not takes_index_add(input, dim, index, source):
         refuse(torch.index_add, input, dim, index, source, alpha=alpha)
+    rank = input.dim()
+    if rank and index.dim() and alpha == 1 and out is None:
+        return ops.call(ops.index_add, input, dim % rank, index, source)
     x = with_axis(input)
     result = ops.call(
         ops.index_add, x, dim % x.dim(), with_axis(index), with_axis(scaled(source, alpha))
@@ -50,9 +53,9 @@ def index_add(
 
 def fitted(x: Tensor, dim: int, index: Tensor, src: Tensor) -> tuple[Tensor, int, Tensor, Tensor]:
     """A scatter's arguments, as the kernels take them."""
-    x, index, src = with_axis(x), with_axis(index), with_axis(src)
-    if src.shape != index.shape:
-        src = src[tuple(slice(n) for n in index.shape)]
+    if not x.dim() or not index.dim() or src.shape != index.shape:
+        x, index = with_axis(x), with_axis(index)
+        src = with_axis(src)[tuple(slice(n) for n in index.shape)]
     return x, dim % x.dim(), index, src
 
 
@@ -79,10 +82,10 @@ def scatter_add(
 ) -> Tensor:
     """As `torch.scatter_add`. Floats of 16 bits are summed in float32, and rounded once."""
     if (
-        takes(input, FLOATS)
+        torch.is_autocast_enabled()
+        and takes(input, FLOATS)
         and takes(src, FLOATS)
         and input.is_cuda
-        and torch.is_autocast_enabled()
     ):
         dtype = torch.promote_types(input.dtype, src.dtype)
         input, src = input.to(dtype), src.to(dtype)
