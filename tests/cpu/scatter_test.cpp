@@ -6,6 +6,7 @@
 #include "backend/cpu/families.hpp"
 #include "core/types.hpp"
 #include "cpu/devices.hpp"
+#include "support/random_calls.hpp"
 
 namespace upsweep::testing {
 namespace {
@@ -84,15 +85,10 @@ TEST_P(Scatters, TakeBroadcastUpdatesAsTheirRepetition) {
     const ops::Settings settings{.axis = layout.data[0] == layout.indices[0] ? 1 : 0,
                                  .reduction = Reduction::add};
     const DType type = pick(random, {DType::float16, DType::float32});
-    Trial small = scatter_trial(random, id, type, layout, settings);
-    Trial whole = small;
-    const Tensor drawn = small.inputs[2];
-    for (const Shape& given : {Shape{}, Shape{drawn.shape()[drawn.shape().rank() - 1]}}) {
-      small.inputs[2] = Device::reference().upload({drawn.view().data(), type, given});
-      std::vector<std::byte> repeated(drawn.byte_size());
-      const MutableTensorView view(repeated.data(), type, drawn.shape());
-      small.inputs[2].broadcast_to(drawn.shape()).read(view);
-      whole.inputs[2] = Device::reference().upload(view);
+    const Trial drawn = scatter_trial(random, id, type, layout, settings);
+    const Shape& updates = drawn.inputs[2].shape();
+    for (const Shape& given : {Shape{}, Shape{updates[updates.rank() - 1]}}) {
+      const auto [small, whole] = with_repeating_updates(drawn, given);
       for (const std::string_view variant : cpu::scatter_variants()) {
         api::tune(cpu, "variant", variant);
         const auto expected = if_supported([&] { return outputs_of(cpu, whole); });

@@ -192,7 +192,8 @@ TEST(CudaSegments, KeepEveryPromiseAtAnyAlignmentAndTileSize) {
     CallKind kind = random_kind(random, Backend::cuda);
     while (!kind.has_offsets) kind = random_kind(random, Backend::cuda);
     const Device gpu =
-        tuned_cuda({{"segment_walk_elements", pick<std::string_view>(random, {"64", "2048"})},
+        tuned_cuda({{"segment_walk_rows", pick<std::string_view>(random, {"64", "2048"})},
+                    {"segment_window_elements", pick<std::string_view>(random, {"64", "2048"})},
                     {"segment_narrow_bytes", pick<std::string_view>(random, {"0", "64"})},
                     {"segment_window_bytes", pick<std::string_view>(random, {"256", "16384"})},
                     {"segment_threads", "32"},
@@ -206,6 +207,38 @@ TEST(CudaSegments, KeepEveryPromiseAtAnyAlignmentAndTileSize) {
       ASSERT_TRUE(without_nan_payloads(trial, misaligned_outputs(gpu, trial)) ==
                   without_nan_payloads(trial, outputs_of(gpu, trial)))
           << trial.describe();
+    }
+  }
+}
+
+TEST(CudaScatter, TakesBroadcastUpdatesAsTheirRepetition) {
+  struct Case {
+    std::string_view variant;
+    ScatterLayout layout;
+    ops::Settings settings{.reduction = Reduction::add};
+    DType type = DType::float32;
+  };
+  const Case cases[] = {
+      {"unique", {{50, 6}, {1, 6}}},
+      {"matching", {{9, 6}, {20, 6}}},
+      {"private", {{5, 6}, {900, 6}}},
+      {"local", {{90, 6}, {300, 6}}},
+      {"binned", {{3000, 6}, {900, 6}}, {}, DType::float64},
+      {"atomic", {{90, 6}, {300, 6}}},
+      {"sorted", {{9, 6}, {900, 6}}},
+      {"rows", {{9, 4, 6}, {900, 1}}},
+  };
+  Random random(3);
+  for (const Case& c : cases) {
+    const Device gpu =
+        tuned_cuda({{"variant", c.variant}, {"range_updates", "1"}, {"least_bins", "1"}});
+    const auto id =
+        c.variant == "rows" ? ops::OperatorId::scatter_nd : ops::OperatorId::scatter_elements;
+    const Trial drawn = scatter_trial(random, id, c.type, c.layout, c.settings);
+    for (const Shape& given : {Shape{}, Shape{6}}) {
+      const auto [broadcast, repeated] = with_repeating_updates(drawn, given);
+      ASSERT_TRUE(outputs_of(gpu, broadcast) == outputs_of(gpu, repeated))
+          << broadcast.describe() << " by " << c.variant;
     }
   }
 }

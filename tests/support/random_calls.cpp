@@ -173,4 +173,16 @@ Trial with_other_strides(Random& random, Trial trial) {
   return trial;
 }
 
+std::pair<Trial, Trial> with_repeating_updates(const Trial& scatter, const Shape& shape) {
+  std::pair both{scatter, scatter};
+  const Tensor& drawn = scatter.inputs[2];
+  const Tensor few = Device::reference().upload({drawn.view().data(), drawn.dtype(), shape});
+  std::vector<std::byte> repeated(drawn.byte_size());
+  const MutableTensorView view(repeated.data(), drawn.dtype(), drawn.shape());
+  few.broadcast_to(drawn.shape()).read(view);
+  both.first.inputs[2] = few;
+  both.second.inputs[2] = Device::reference().upload(view);
+  return both;
+}
+
 }  // namespace upsweep::testing

@@ -14,4 +14,4 @@
 #include "scatter/private.cuh"
 #include "scatter/sorted.cuh"
 #include "segment/tiles.cuh"
-#include "segment/walk.cuh"
+#include "segment/windows.cuh"

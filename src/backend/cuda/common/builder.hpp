@@ -39,6 +39,8 @@ class Builder {
 
   Word scratch(std::int64_t bytes);
   Word cleared_scratch(std::int64_t bytes);
+  /// For a program that turns out to use none, and so saves the launch that clears it.
+  void drop_cleared_scratch() { program_.cleared_bytes = 0; }
   /// Calls `add`, whose scratch is free again for what is added later.
   template <class Add>
   void with_own_scratch(const Add& add) {

@@ -25,6 +25,18 @@ inline u16 bfloat_from_float(float value) {
   return bits;
 }
 
+/// These two are the hardware's, within a few units in the last place. They flush subnormals.
+inline float approximate_exp(float x) {
+  x *= 1.44269504F;
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+inline float approximate_log(float x) {
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x * 0.693147181F;
+}
+
 inline u8* dynamic_shared_memory() {
   extern __shared__ __align__(16) u8 memory[];
   return memory;

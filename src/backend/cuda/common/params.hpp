@@ -81,6 +81,13 @@ struct StridedAxes {
 /// As the `TupleSize` of ScatterElements, which has one index for each update.
 inline constexpr int no_tuples = -1;
 
+/// Where the indices are checked, for a kernel that changes the output as it reads them.
+enum class Check : i64 {
+  meanwhile,  ///< By that kernel, and a later one reports what it found.
+  earlier,    ///< By the kernel before it.
+  alone,      ///< By its only block, before it starts. The scatter then needs no other launch.
+};
+
 /// What the kernels of one scatter tell each other. It starts as zeros.
 struct ScatterStatus {
   u64 bad_position;  ///< The complement of the first bad index's position, so that 0 means none.
@@ -150,7 +157,17 @@ struct SegmentTile {
   i64 index;  ///< Of the tile, in its segment.
 };
 
-/// The threads of a block that walks short segments.
+/// The short segments that one block takes, and their rows.
+struct alignas(16) Window {
+  i64 first_segment;
+  i64 end_segment;
+  i64 first_row;
+  i64 end_row;
+};
+
+/// A segment takes as much of a window as this many rows do.
+inline constexpr int segment_weight = 4;
+/// The threads of a block that takes short segments.
 inline constexpr int segment_threads = 128;
 /// The tree of a segment that one thread walks has fewer levels than this.
 inline constexpr int segment_levels = 10;

@@ -23,7 +23,13 @@ class Span {
   template <class Place>
   void load(Place place) const {
     for_each([&](u32 x) { copy_async<16>(place(x), aligned_ + x); },
-             [&](u32 x) { as<T>(place(x)) = as<T>(aligned_ + x); });
+             [&](u32 x) {
+               if constexpr (sizeof(T) >= 4) {
+                 copy_async<sizeof(T)>(place(x), aligned_ + x);
+               } else {
+                 as<T>(place(x)) = as<T>(aligned_ + x);
+               }
+             });
   }
 
   template <class Place>

@@ -55,7 +55,8 @@ constexpr TuningKey<ScatterTuning> scatter_keys[] = {
     {"private_blocks", &ScatterTuning::private_blocks},
 };
 constexpr TuningKey<SegmentTuning> segment_keys[] = {
-    {"segment_walk_elements", &SegmentTuning::walk_elements, 64, 2048},
+    {"segment_walk_rows", &SegmentTuning::walk_rows, 64, 2048},
+    {"segment_window_elements", &SegmentTuning::window_elements, 64, 2048},
     {"segment_narrow_bytes", &SegmentTuning::narrow_bytes, 0, 64},
     {"segment_window_bytes", &SegmentTuning::window_bytes, 64, 32 * KiB},
 };

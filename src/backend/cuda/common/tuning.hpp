@@ -74,13 +74,15 @@ struct ScatterTuning {
 };
 
 struct SegmentTuning {
-  /// A thread walks a segment of up to this many elements, or of up to 64 rows.
-  std::int64_t walk_elements = 1024;
+  /// A thread walks each column of a segment of up to this many rows.
+  std::int64_t walk_rows = 256;
   /// Narrower rows pass through shared memory, in windows of about `window_bytes`.
   std::int64_t narrow_bytes = 32;
   std::int64_t window_bytes = 16 * KiB;
-  /// Smaller than the dense kernels', so that the shortest long segment fills half a tile.
-  TileTuning tiles{.threads = 128, .thread_bytes = 64, .column_threads = 256};
+  /// A window takes a segment of up to this many elements, or of up to 64 rows.
+  std::int64_t window_elements = 1024;
+  /// Smaller than the dense kernels', since many long segments fill only a part of one.
+  TileTuning tiles{.threads = 128};
 };
 
 struct Tuning {

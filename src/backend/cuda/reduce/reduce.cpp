@@ -32,11 +32,6 @@ std::vector<Layout> reduced_runs(const ReduceProblem& p) {
   return runs;
 }
 
-/// A position takes registers beside its element.
-std::int64_t item_bytes(const ReduceProblem& p, std::int64_t element_bytes) {
-  return std::max<std::int64_t>(element_bytes, ops::traits_of(p.rule).gives_positions() ? 8 : 1);
-}
-
 void add_tree_passes(const ReduceProblem& p, Builder& builder) {
   const RuleName rule = rule_name(p, Grouping::tree);
   const TileTuning& tuning = builder.tuning.reduce;
@@ -47,8 +42,7 @@ void add_tree_passes(const ReduceProblem& p, Builder& builder) {
     Layout layout = run;
     do {
       const std::int64_t bytes = is_first ? bytes_of(p.type) : rule.total_bytes;
-      Tile tile = Tile::for_tree(layout, tuning, bytes,
-                                 Tile::items_for(layout, tuning, item_bytes(p, bytes)));
+      Tile tile = Tile::for_tree(layout, tuning, bytes, Tile::items_for(layout, tuning, bytes));
       const Access input =
           is_first ? tile.access(element_name(p.type), bytes, builder.placement.alignment, tuning)
                    : tile.access(rule.type + "::Total", bytes, 16, tuning);

@@ -16,7 +16,6 @@ struct Unfinished;
 template <class Rule, class Input, class Out, int Levels, class Tile>
 __forceinline__ void reduce_tile(const Tile& tile, typename Input::Element* input, void* output,
                                  i64 count, i64 origin, const Nodes<typename Rule::Total>& nodes) {
-  using Term = typename Rule::Term;
   using Total = typename Rule::Total;
   constexpr int items = Tile::items;
   constexpr int lanes = lesser(Tile::chunks, warp_size);
@@ -35,16 +34,8 @@ __forceinline__ void reduce_tile(const Tile& tile, typename Input::Element* inpu
   const int steps_left = tile.steps_left - chunk * items;
   if (steps_left > 0) {
     typename Input::Element elements[items];
-    Term terms[items];
     stage.read(sequence, chunk, elements);
-#pragma unroll
-    for (int i = 0; i < items; ++i)
-      terms[i] = term_at<Rule>(elements[i], origin + tile.first_step() + chunk * items + i);
-    if (steps_left < items) {
-#pragma unroll
-      for (int i = 1; i < items; ++i) terms[i] = i < steps_left ? terms[i] : Rule::neutral();
-    }
-    total = total_of<Rule>(terms);
+    total = total_of_first<Rule>(elements, steps_left, origin + tile.first_step() + chunk * items);
   }
 
   if constexpr (Tile::columns > 1 && Tile::chunks > 1) {

@@ -130,8 +130,9 @@ struct Norm : BasicRule {
   }
 };
 
-/// The online softmax normalizer: a maximum, and the sum of exponentials relative to it.
-template <class Float>
+/// The online softmax normalizer: a maximum, and the sum of exponentials relative to it. A scan
+/// takes a logarithm and two exponentials for each element, so it `Approximates` them.
+template <class Float, bool Approximates>
 struct LogSumExp : BasicRule {
   using Term = Float;
   struct Total {
@@ -140,7 +141,11 @@ struct LogSumExp : BasicRule {
   };
 
   /// exp(x - largest), also where both are the same infinity.
-  static Float weight(Float x, Float largest) { return exp(x == largest ? Float(0) : x - largest); }
+  static Float weight(Float x, Float largest) {
+    const Float difference = x == largest ? Float(0) : x - largest;
+    if constexpr (uses_hardware) return approximate_exp(difference);
+    return exp(difference);
+  }
 
   static Term neutral() { return -infinity<Float>(); }
   static Total identity() { return {neutral(), 0}; }
@@ -159,6 +164,10 @@ struct LogSumExp : BasicRule {
 
   template <class Out>
   static Out finish(Total total, i64) {
+    if constexpr (uses_hardware) return Out(total.largest + approximate_log(total.sum));
     return Out(total.largest + log(total.sum));
   }
+
+ private:
+  static constexpr bool uses_hardware = Approximates && sizeof(Float) == 4;
 };

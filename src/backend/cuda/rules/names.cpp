@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backend/cuda/common/params.hpp"
+#include "core/arithmetic.hpp"
 
 namespace upsweep::cuda {
 namespace {
@@ -42,10 +43,11 @@ RuleName float_sum(const ops::RuleTraits& traits, DType type, bool serial) {
   ops::fail_rule(traits.rule);
 }
 
-/// Integers wrap at the width of `output`. `last_wins` is for equal terms, where positions are
-/// given.
+/// Integers wrap at the width of `output`. The last two parameters are for rules that give
+/// positions: `last_wins` decides between equal terms.
 template <class Problem>
-RuleName common_rule(const Problem& p, DType output, Grouping grouping, bool last_wins = false) {
+RuleName common_rule(const Problem& p, DType output, Grouping grouping, bool last_wins = false,
+                     std::int64_t length = 0) {
   const ops::RuleTraits& traits = ops::traits_of(p.rule);
   const bool loop = grouping == Grouping::loop;
   const auto over_words = [&](std::string_view rule) -> RuleName {
@@ -64,12 +66,17 @@ RuleName common_rule(const Problem& p, DType output, Grouping grouping, bool las
     case Combine::replace: return over_words("Last");
     case Combine::min: return over_terms("Minimum", p.type, 1);
     case Combine::max: return over_terms("Maximum", p.type, 1);
-    case Combine::log_add_exp: return over_terms("LogSumExp", p.type, 2);
+    case Combine::log_add_exp:
+      return {fmt::format("LogSumExp<{}, {}>", term_name(p.type),
+                          std::is_same_v<Problem, ops::ScanProblem>),
+              2 * term_bytes(p.type)};
     case Combine::argmin:
-    case Combine::argmax:
-      return {fmt::format("BestPosition<{}, {}, {}>", term_name(p.type), traits.seeks_least(),
-                          last_wins),
-              16};
+    case Combine::argmax: {
+      const std::int64_t bytes = length < 2 * GiB ? term_bytes(p.type) : 8;
+      return {fmt::format("BestPosition<{}, {}, {}, {}>", term_name(p.type), traits.seeks_least(),
+                          last_wins, word_name(bytes)),
+              2 * bytes};
+    }
   }
   ops::fail_rule(p.rule);
 }
@@ -98,7 +105,7 @@ std::int64_t term_bytes(DType type) { return std::max<std::int64_t>(bytes_of(typ
 std::string RuleName::text() const { return fmt::format("Sized<{}, {}>", type, total_bytes); }
 
 RuleName rule_name(const ops::ScanProblem& p, Grouping grouping) {
-  return common_rule(p, p.output_type, grouping, !p.reverse);
+  return common_rule(p, p.output_type, grouping, !p.reverse, p.length);
 }
 
 RuleName rule_name(const ops::ReduceProblem& p, Grouping grouping) {
@@ -109,7 +116,7 @@ RuleName rule_name(const ops::ReduceProblem& p, Grouping grouping) {
   if (!is_float(p.type) && traits.combine == Combine::multiply) {
     return {over_terms("ExactProduct", p.type, 1).type, 16};
   }
-  return common_rule(p, p.output_type, grouping, p.select_last);
+  return common_rule(p, p.output_type, grouping, p.select_last, p.length);
 }
 
 RuleName rule_name(const ops::ScatterProblem& p, Grouping grouping) {

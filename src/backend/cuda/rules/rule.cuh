@@ -25,7 +25,7 @@ struct BasicRule {
   static constexpr bool commutes = true;
   /// A step of LinearScan has two operands.
   static constexpr bool has_coefficient = false;
-  /// Its terms come from `lift(element, position)`.
+  /// Its terms come from `lift(element, position)`, and it has `best_of_first`.
   static constexpr bool takes_positions = false;
 };
 
@@ -75,6 +75,23 @@ typename Rule::Total total_of(const typename Rule::Term (&terms)[Count]) {
     }
     return Rule::leaf(part);
   });
+}
+
+/// The total of a chunk's first `count` elements, which lie side by side from `position` on.
+template <class Rule, class Element, int Items>
+typename Rule::Total total_of_first(const Element (&elements)[Items], int count, i64 position) {
+  if constexpr (Rule::takes_positions) {
+    return Rule::best_of_first(elements, count, position);
+  } else {
+    typename Rule::Term terms[Items];
+#pragma unroll
+    for (int i = 0; i < Items; ++i) terms[i] = typename Rule::Term(elements[i]);
+    if (count < Items) {
+#pragma unroll
+      for (int i = 1; i < Items; ++i) terms[i] = i < count ? terms[i] : Rule::neutral();
+    }
+    return total_of<Rule>(terms);
+  }
 }
 
 template <class Rule, class Element>

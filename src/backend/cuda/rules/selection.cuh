@@ -57,14 +57,14 @@ template <class Value>
 using Maximum = Extremum<Value, false>;
 
 /// The position of the least or the greatest term. Of equal ones, that is the `Last` along the
-/// axis, or else the first.
-template <class Value, bool Least, bool Last>
+/// axis, or else the first. A `Word` holds any key, and any position.
+template <class Value, bool Least, bool Last, class Word>
 struct BestPosition : BasicRule {
   static constexpr bool takes_positions = true;
   /// The greatest key wins, and then the greatest rank. A rank of 0 stands for no term.
   struct Total {
-    u64 key;
-    u64 rank;
+    Word key;
+    Word rank;
   };
   using Term = Total;
 
@@ -72,7 +72,23 @@ struct BestPosition : BasicRule {
   static Term lift(Element element, i64 position) {
     // Adding 0 turns -0 into +0.
     return {Extremum<Value, Least>::key_of(Value(element) + Value(0)),
-            Last ? u64(position) + 1 : ~u64(position)};
+            Last ? Word(position) + 1 : ~Word(position)};
+  }
+  /// Compares the values themselves, which takes half the instructions that keys would.
+  template <class Element, int Items>
+  static Total best_of_first(const Element (&elements)[Items], int count, i64 position) {
+    Value best = Value(elements[0]);
+    int at = 0;
+#pragma unroll
+    for (int i = 1; i < Items; ++i) {
+      const Value x = Value(elements[i]);
+      // NaN wins, and fails every comparison.
+      const bool wins = Last ? (Least ? x <= best : x >= best) | (x != x)
+                             : !(Least ? x >= best : x <= best) & (best == best);
+      best = wins & (i < count) ? x : best;
+      at = wins & (i < count) ? i : at;
+    }
+    return lift(best, position + at);
   }
   static Term neutral() { return {0, 0}; }
   static Total identity() { return {0, 0}; }
@@ -87,7 +103,7 @@ struct BestPosition : BasicRule {
 
   template <class Out>
   static Out finish(Total total, i64) {
-    return Out(Last || total.rank == 0 ? total.rank - 1 : ~total.rank);
+    return Out(Last || total.rank == 0 ? i64(total.rank) - 1 : i64(~total.rank));
   }
 };
 

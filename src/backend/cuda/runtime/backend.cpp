@@ -111,7 +111,9 @@ class CudaBackend final : public Backend {
     return std::string(loaded->program.variant);
   }
 
-  ops::Abilities abilities() const override { return {.flips_in_place = true}; }
+  ops::Abilities abilities() const override {
+    return {.flips_in_place = true, .longest_update_read = 16};
+  }
 
   void flip_rows(const ops::ScanProblem& problem, const Operand& output,
                  const CallContext& call) override {

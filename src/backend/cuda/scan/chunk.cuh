@@ -62,12 +62,23 @@ template <class Float, int Items, class Left>
 int affine_scan(const AffineMap<Float> (&terms)[Items], const Left& left, AffineMap<Float> own,
                 bool is_first, Float& state, Float (&results)[Items]) {
   using Rule = Affine<Float>;
-  const AffineMap<Float> before = left.fold();
+  const bool steps_in_range = !is_nan(own.a);
+  AffineMap<Float> before = Rule::identity();
+  left.for_each([&](const AffineMap<Float>& total) {
+    before = Rule::combine(total, before);
+    own = Rule::combine(total, own);
+  });
   // The chunk ends on the very state that the next one starts from, which may resume there.
-  const Float last = Rule::apply(left.fold(own), state);
+  const Float last = Rule::apply(own, state);
   bool in_range = Rule::in_range(state) && !is_nan(before.a);
   int done = in_range || is_first ? 0 : -1;
   if (!is_first) state = Rule::apply(before, state);
+  if (in_range && steps_in_range) {
+#pragma unroll
+    for (int i = 0; i < Items; ++i)
+      results[i] = state = i == Items - 1 ? last : Rule::Loop::step(state, terms[i]);
+    return Items;
+  }
 #pragma unroll
   for (int i = 0; i < Items; ++i) {
     in_range = in_range && Rule::in_range(terms[i]);

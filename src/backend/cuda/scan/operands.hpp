@@ -28,7 +28,9 @@ inline std::int64_t scan_items(const ops::ScanProblem& p, const Layout& layout,
                                const TileTuning& tuning) {
   // These rules run their plain loop through each chunk, so its size is part of their bits.
   if (ops::rounds(p) && p.rule != ops::Rule::sum) return p.type == DType::float64 ? 8 : 16;
-  return Tile::items_for(layout, tuning, scan_step_bytes(p));
+  // With fewer, a tile of positions would have too little input in flight.
+  const bool gives_positions = ops::traits_of(p.rule).gives_positions();
+  return Tile::items_for(layout, tuning, gives_positions ? 8 : scan_step_bytes(p));
 }
 
 /// A running minimum of bool starts at the greatest bool, not the greatest byte.

@@ -79,10 +79,20 @@ void add_column_scan(const Scan& scan) {
                       {scan.operands, scan.layout().extents()});
 }
 
+/// A tile that waits for others holds up its multiprocessor less where more tiles fit on one.
+TileTuning tree_tuning(const ScanProblem& p, TileTuning tuning) {
+  if (ops::traits_of(p.rule).gives_positions())
+    tuning.column_threads = std::min(tuning.column_threads, tuning.threads);
+  const bool needs_few_registers = p.rule == Rule::log_sum_exp || p.constant_coefficient;
+  if (needs_few_registers && p.inner > 1 && p.type != DType::float64)
+    tuning.resident_threads += tuning.resident_threads / 2;
+  return tuning;
+}
+
 void add_tree_scan(const Scan& scan) {
   Builder& builder = scan.builder;
   const ScanProblem& p = scan.problem;
-  const TileTuning& tuning = builder.tuning.scan;
+  const TileTuning tuning = tree_tuning(p, builder.tuning.scan);
   const Tile tile = Tile::for_tree(scan.layout(), tuning, bytes_of(p.output_type),
                                    scan_items(p, scan.layout(), tuning));
   const ScanStages stages(p, tile, [&](std::string element, std::int64_t bytes) {

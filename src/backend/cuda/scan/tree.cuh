@@ -84,7 +84,8 @@ __forceinline__ void scan_tile(const Operands& operands, const Tile& tile,
   if (task == Task::total) return;
   // Holding the terms through the look-back would take registers, and so leave room for fewer
   // tiles.
-  if constexpr (Levels > 0 && decltype(stages)::keeps_input) stages.read(sequence, chunk, terms);
+  if constexpr ((Levels > 0 || Rule::has_coefficient) && decltype(stages)::keeps_input)
+    stages.read(sequence, chunk, terms);
 
   Out results[items];
   const bool in_range = scan_chunk<Rule, Operands>(

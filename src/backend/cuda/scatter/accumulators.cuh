@@ -11,10 +11,11 @@
 
 #include "rules/rules.cuh"
 
-/// What accumulators read. All but the first are for float sums.
+/// What accumulators read. All but the first two are for float sums.
 template <class T>
 struct Sources {
   const T* updates;
+  i64 period;            ///< As in `ScatterLayout`, or 0.
   const u32* exponents;  ///< The table of `Exponents`.
   /// As in `ScatterStatus`. Null where it was not worth a pass to find.
   const u32* exponent_range;
@@ -87,7 +88,10 @@ struct LastUpdate : BasicAccumulator<T, u64, false> {
     return {{holds_update ? (position + 1) << 32 | update : position + 1}};
   }
   T finalize(Entry last, u64, T data) const {
-    return last[0] == 0 ? data : holds_update ? T(last[0]) : this->from.updates[last[0] - 1];
+    if (last[0] == 0) return data;
+    if (holds_update) return T(last[0]);
+    const u64 period = this->from.period;
+    return this->from.updates[period > 0 ? (last[0] - 1) % period : last[0] - 1];
   }
 };
 

@@ -23,8 +23,8 @@ class TableRoute {
 
   void add_direct_sum() {
     scatter_.copy_data(builder_);
-    scatter_.write_with(builder_, [&](std::int64_t checked) {
-      accumulate(accumulator_.name, accumulator_.bytes, Role::output, checked);
+    scatter_.write_with(builder_, [&](std::int64_t check) {
+      accumulate(accumulator_.name, accumulator_.bytes, Role::output, check);
     });
   }
 
@@ -69,11 +69,12 @@ class TableRoute {
         std::max<std::int64_t>(builder_.placement.alignment / bytes_of(scatter_.problem.type), 1);
     const std::string types = float_types(scatter_);
     const Arguments condition = scatter_.condition.arguments();
+    const std::int64_t updates = accumulator_.period > 0 ? accumulator_.period : scatter_.count;
     builder_.launch_strided(
         {atomic_header, fmt::format("find_exponent_range<{}, {}>", types, vector)},
-        std::max(ceil_div(scatter_.count, vector), scatter_.destinations), scatter_items,
-        {Role::updates, scatter_.count, Role::input, scatter_.destinations,
-         scatter_.exponent_range(), condition},
+        std::max(ceil_div(updates, vector), scatter_.destinations), scatter_items,
+        {Role::updates, updates, Role::input, scatter_.destinations, scatter_.exponent_range(),
+         condition},
         grid_);
     builder_.launch_strided({atomic_header, fmt::format("clear_sums<{}>", types)},
                             scatter_.destinations, scatter_items,
@@ -87,11 +88,11 @@ class TableRoute {
   }
 
   void accumulate(std::string_view accumulator, std::int64_t entry_bytes, Word words,
-                  std::int64_t checked = 0) {
+                  std::int64_t check = static_cast<std::int64_t>(Check::meanwhile)) {
     const std::int64_t items = is_small_ ? 1 : scatter_.tuning.atomic_items;
     // Each block must fill and flush its cache of destinations, so there are few.
     builder_.launch_strided(kernel("scatter_accumulate", accumulator, items), scatter_.count, items,
-                            {scatter_.arguments, checked, sources_, table(words, entry_bytes)},
+                            {scatter_.arguments, check, sources_, table(words, entry_bytes)},
                             is_small_ ? Grid::several_waves : Grid::one_wave);
   }
 

@@ -29,7 +29,7 @@ struct Table {
 /// global atomic. A thread keeps its latest in registers, for one that takes nearly all updates.
 template <class Accumulator, class T, class Indexing, int Items>
 __global__ void __launch_bounds__(scatter_threads, 4)
-    scatter_accumulate(const __grid_constant__ Indexing indexing, i64 checked,
+    scatter_accumulate(const __grid_constant__ Indexing indexing, Check check,
                        const Sources<T> sources, const Table table) {
   using Offset = typename Indexing::Offset;
   using Word = typename Accumulator::Word;
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(scatter_threads, 4)
   constexpr int slot_bits = log2_of(slots);
   wait_for_previous_kernel();
   const Accumulator accumulator(sources);
-  if (!indexing.may_write(checked) || accumulator.words_in_use() == 0) return;
+  if (!indexing.may_write(check) || accumulator.words_in_use() == 0) return;
 
   __shared__ Offset owners[slots];
   __shared__ Word cache[words][slots];

@@ -93,7 +93,8 @@ __global__ void __launch_bounds__(bin_threads, bin_blocks)
     for (int i = 0; i < Items; ++i) keys[i] = indexing.destination(position(i));
     T values[Items];
 #pragma unroll
-    for (int i = 0; i < Items; ++i) values[i] = load_streaming(updates + position(i));
+    for (int i = 0; i < Items; ++i)
+      values[i] = load_streaming(updates + indexing.source(position(i)));
     for_own_bins([&](int, u32 bin) { cursors[bin] = 0; });
     if (__syncthreads_or(has_overflowed) != 0) return;
 

@@ -6,7 +6,7 @@
 
 /// For indices that are promised to be unique.
 template <class Rule, class T, class Indexing>
-__global__ void scatter_unique(const __grid_constant__ Indexing indexing, i64 checked,
+__global__ void scatter_unique(const __grid_constant__ Indexing indexing, Check check,
                                const T* updates, T* output) {
   using Offset = typename Indexing::Offset;
   using Term = typename Rule::Term;
@@ -15,14 +15,14 @@ __global__ void scatter_unique(const __grid_constant__ Indexing indexing, i64 ch
     Offset destination;
     typename Rule::Total total;
   };
-  if (!indexing.may_write(checked)) return;
+  if (!indexing.may_write(check)) return;
   grid_stride<Offset>(
       indexing.layout.count,
       [&](Offset at) {
         const Offset destination = indexing.destination(at);
         const T data = output[destination == Indexing::invalid ? 0 : destination];
-        return Loaded{destination,
-                      Rule::step(Rule::step(Rule::identity(), Term(data)), Term(updates[at]))};
+        return Loaded{destination, Rule::step(Rule::step(Rule::identity(), Term(data)),
+                                              Term(updates[indexing.source(at)]))};
       },
       [&](Offset at, const Loaded& loaded) {
         if (loaded.destination == Indexing::invalid) return indexing.note_bad(at);
@@ -35,14 +35,16 @@ __global__ void scatter_unique(const __grid_constant__ Indexing indexing, i64 ch
 /// leads it to the others with its destination, and the first of them folds them all in order.
 template <class Rule, class T, class Indexing>
 __global__ void __launch_bounds__(scatter_threads)
-    scatter_matching(const __grid_constant__ Indexing indexing, i64 checked, const T* updates,
-                     T* output, i64 sequences, i64 bucket_bits) {
+    scatter_matching(const __grid_constant__ Indexing indexing, Check check, const T* updates,
+                     const T* data, i64 copies, T* output, i64 sequences, i64 bucket_bits) {
   using Offset = typename Indexing::Offset;
   using Term = typename Rule::Term;
   constexpr u32 size = scatter_threads * scatter_items;
   constexpr bool along_rows = Indexing::along_last_axis;
   wait_for_previous_kernel();
-  if (!indexing.may_write(checked)) return;
+  // Only a block that is alone has data to copy, and its check has a barrier.
+  for (u32 at = threadIdx.x; at < u32(copies); at += scatter_threads) output[at] = data[at];
+  if (!indexing.may_write(check)) return;
   __shared__ Offset slots[size];
   __shared__ T values[size];
   __shared__ Vector<u32, 2> masks[size];
@@ -71,7 +73,7 @@ __global__ void __launch_bounds__(scatter_threads)
     const Offset sequence = Offset(start) + member;
     const Offset position = (sequence / stride * length + update.step) * stride + sequence % stride;
     update.slot = indexing.slot(position, update.step);
-    values[own] = updates[position];
+    values[own] = updates[indexing.source(position)];
     slots[own] = update.slot;
     masks[own] = {};
 

@@ -14,6 +14,7 @@ struct ScatterLayout {
   i64 count;  ///< Of positions.
   i64 slots;  ///< The extent of data along the scattered axis.
   i64 index_stride;
+  i64 period;         ///< Of updates that repeat.
   i64 extents[Rank];  ///< Of the updates.
   i64 strides[Rank];  ///< Of the data.
   i64 tuple_extents[greater(TupleSize, 1)];
@@ -29,8 +30,9 @@ struct Update {
 };
 
 /// The first parameter of every scatter kernel. Positions and destinations count elements, or whole
-/// rows where the planner has left the last axis out of `layout`.
-template <class IndexType, class OffsetType, int Rank, int Axis, int TupleSize>
+/// rows where the planner has left the last axis out of `layout`. Where the updates `Repeat`,
+/// memory holds only one period of them.
+template <class IndexType, class OffsetType, int Rank, int Axis, int TupleSize, bool Repeat>
 struct Indexing {
   using Index = IndexType;
   using Offset = OffsetType;
@@ -85,9 +87,14 @@ struct Indexing {
     return in_slot == invalid ? invalid : destination(at, in_slot);
   }
 
+  /// Where in memory the update at `position` lies.
+  Offset source(Offset position) const {
+    return Repeat ? position % Offset(layout.period) : position;
+  }
+
   template <class T>
   Update<T, Offset> load(const T* updates, Offset position) const {
-    return {destination(position), load_streaming(updates + position)};
+    return {destination(position), load_streaming(updates + source(position))};
   }
 
   Offset length() const { return Offset(layout.extents[Axis]); }
@@ -101,30 +108,26 @@ struct Indexing {
   }
 
   /// For an update whose destination is `invalid`.
-  void note_bad(Offset position) const {
-    i64 at = position * layout.index_stride;
-    if constexpr (TupleSize > 0) {
-      at = i64(locate(position).step) * TupleSize;
-      while (normalized(indices[at], extent_at(at)) != invalid) ++at;
-    }
-    atomicMax(&status->bad_position, ~u64(at));
-  }
+  void note_bad(Offset position) const { atomicMax(&status->bad_position, bad_position(position)); }
 
   bool failed() const { return status->bad_position != 0; }
 
   /// `failed`, for the last kernel, which also tells the host.
-  bool report_failure() const {
-    if (!failed()) return false;
-    reporter.report(
-        status->bad_position, shape, [&](i64 at) { return indices[at]; },
-        [&](i64 at) { return extent_at(at); });
-    return true;
-  }
+  bool report_failure() const { return report(status->bad_position); }
 
-  /// For a kernel that changes the output as it reads the indices. It goes ahead unless they were
-  /// `checked` before it and found bad. If they were not, it notes bad ones itself.
-  bool may_write(i64 checked) const {
-    return condition.holds() && (checked == 0 || !report_failure());
+  /// For the whole block of a kernel that changes the output as it reads the indices. It goes ahead
+  /// unless they are already known to be bad.
+  bool may_write(Check check) const {
+    if (check != Check::alone)
+      return condition.holds() && (check == Check::meanwhile || !report_failure());
+    __shared__ u64 first_bad;
+    if (threadIdx.x == 0) first_bad = 0;
+    __syncthreads();
+    for (Offset at = threadIdx.x; at < Offset(layout.count); at += scatter_threads) {
+      if (slot(at, locate(at).step) == invalid) atomicMax(&first_bad, bad_position(at));
+    }
+    __syncthreads();
+    return !report(first_bad);
   }
 
   const Index* indices;
@@ -137,6 +140,23 @@ struct Indexing {
   IndexShape shape;
 
  private:
+  /// As in `ScatterStatus`.
+  u64 bad_position(Offset position) const {
+    i64 at = position * layout.index_stride;
+    if constexpr (TupleSize > 0) {
+      at = i64(locate(position).step) * TupleSize;
+      while (normalized(indices[at], extent_at(at)) != invalid) ++at;
+    }
+    return ~u64(at);
+  }
+
+  bool report(u64 bad) const {
+    if (bad == 0) return false;
+    reporter.report(
+        bad, shape, [&](i64 at) { return indices[at]; }, [&](i64 at) { return extent_at(at); });
+    return true;
+  }
+
   Offset normalized(Index index, i64 extent) const {
     // Offsets of 32 bits are for extents below 2^31.
     using Signed = Conditional<sizeof(Index) == 4 && sizeof(Offset) == 4, i32, i64>;

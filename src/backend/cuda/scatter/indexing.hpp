@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cuda/common/builder.hpp"
+#include "backend/cuda/common/params.hpp"
 
 namespace upsweep::cuda {
 
@@ -38,14 +39,18 @@ class Scatter {
               std::string_view parameters, const Arguments& more = {}) const;
   void check_indices(Builder& builder) const;
   void report_indices(Builder& builder) const;
-  /// For a kernel that changes the output as it reads the indices: `add(checked)` launches it. In
-  /// place, a bad index must be found before that. Otherwise the kernel can look for it itself.
+  /// For a kernel that changes the output as it reads the indices: `add(check)` launches it, with a
+  /// `Check`. In place, a bad index must be found before that. It is `alone` if it has one block,
+  /// and is all that the scatter launches.
   template <class Add>
-  void write_with(Builder& builder, const Add& add) const {
-    const bool checked = builder.placement.in_place;
-    if (checked) check_indices(builder);
-    add(std::int64_t{checked});
-    if (!checked) report_indices(builder);
+  void write_with(Builder& builder, const Add& add, bool alone = false) const {
+    const Check check = alone                        ? Check::alone
+                        : builder.placement.in_place ? Check::earlier
+                                                     : Check::meanwhile;
+    if (check == Check::earlier) check_indices(builder);
+    add(static_cast<std::int64_t>(check));
+    if (check == Check::meanwhile) report_indices(builder);
+    if (alone) builder.drop_cleared_scratch();
   }
   Word exponent_range() const;
   /// Gives the output the data's values, unless it is the data.

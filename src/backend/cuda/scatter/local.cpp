@@ -31,12 +31,13 @@ void add_local_scatter(const Scatter& scatter, Builder& builder) {
                 ceil_div(slabs, 8 * builder.multiprocessors)});
   const std::string name = fmt::format("scatter_local<{}, {}, {}>", accumulator.name,
                                        scatter.element(), scatter.indexing);
-  scatter.write_with(builder, [&](std::int64_t checked) {
+  const auto add = [&](std::int64_t check) {
     builder.launch({"scatter/local.cuh", name, round_up(group * slab_bytes, 4 * KiB)},
                    ceil_div(slabs, group), scatter_threads,
-                   {scatter.arguments, checked, accumulator.sources(), slabs, group, slab_updates,
+                   {scatter.arguments, check, accumulator.sources(), slabs, group, slab_updates,
                     slab_size, ops::Role::input, ops::Role::output});
-  });
+  };
+  scatter.write_with(builder, add, slabs <= group && !scatter.is_conditional());
 }
 
 }  // namespace upsweep::cuda

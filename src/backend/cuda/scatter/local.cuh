@@ -59,11 +59,11 @@ void scatter_in_block(Sources<T> sources, u32 size, ForEachUpdate for_each_updat
 /// and `slab_size` destinations.
 template <class Accumulator, class T, class Indexing>
 __global__ void __launch_bounds__(scatter_threads)
-    scatter_local(const __grid_constant__ Indexing indexing, i64 checked, const Sources<T> sources,
+    scatter_local(const __grid_constant__ Indexing indexing, Check check, const Sources<T> sources,
                   i64 slabs, i64 group, i64 slab_updates, i64 slab_size, const T* data, T* output) {
   using Offset = typename Indexing::Offset;
   wait_for_previous_kernel();
-  if (!indexing.may_write(checked)) return;
+  if (!indexing.may_write(check)) return;
   const i64 first_slab = blockIdx.x * group;
   group = lesser(group, slabs - first_slab);
   const Offset first = Offset(first_slab * slab_size);

@@ -52,7 +52,8 @@ __global__ void __launch_bounds__(scatter_threads, 2)
     for (u32 i = 0; i < batch; ++i) {
       const Offset step = lesser<Offset>(first + i * ways, end - 1);
       const Offset position = origin + step * inner;
-      loaded[i] = {indexing.slot(position, step), load_streaming(updates + position)};
+      loaded[i] = {indexing.slot(position, step),
+                   load_streaming(updates + indexing.source(position))};
     }
     issue_loads();
     u32 bad = 0;

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "backend/cuda/common/params.hpp"
 #include "backend/cuda/rules/names.hpp"
 #include "backend/cuda/scatter/routes.hpp"
@@ -35,13 +37,14 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   const bool is_tree = p.rule != ops::Rule::last && !needs_loop(p);
   const std::string_view fold = is_tree ? "tree" : needs_loop(p) ? "in_order" : "last";
   const RuleName rule = rule_name(p, is_tree ? Grouping::tree : Grouping::loop);
+  // A vector lies within one period of updates that repeat, but a scalar is repeated to fill it.
+  const std::int64_t run = std::gcd(scatter.width, p.update_period > 1 ? p.update_period : 0);
   // A thread's totals must fit in its registers, beside a batch of updates.
-  const std::int64_t widest =
-      std::min(vector_size(bytes_of(p.type), builder.placement.alignment, scatter.width),
-               32 / rule.total_bytes);
+  const std::int64_t widest = std::min(
+      vector_size(bytes_of(p.type), builder.placement.alignment, run), 32 / rule.total_bytes);
   const auto types = [&](std::int64_t vector) {
-    return fmt::format("Rows<{}, {}, {}>, {}", rule.text(), scatter.element(), vector,
-                       scatter.indexing);
+    return fmt::format("Rows<{}, {}, {}, {}>, {}", rule.text(), scatter.element(), vector,
+                       p.update_period > 0, scatter.indexing);
   };
 
   const std::int64_t levels = is_tree ? (bit_width(p.length()) - 1) / run_radix_bits : 0;
@@ -50,7 +53,8 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   for (std::int64_t level = 1; level <= levels; ++level) all_places += places(level);
   const Word blocks = builder.scratch(all_places * scatter.width * rule.total_bytes);
   const auto arguments = [&](std::int64_t vector) -> Arguments {
-    return {scatter.arguments, runs, Role::updates, blocks, scatter.width / vector, levels};
+    return {scatter.arguments,      runs,  Role::updates, ceil_div(p.update_period, vector), blocks,
+            scatter.width / vector, levels};
   };
   // Where blocks are few, a thread takes only four bytes of each row, and loads them all at once.
   const bool has_few_blocks = places(1) * scatter.width <= 4 * scatter.tuning.small_updates;

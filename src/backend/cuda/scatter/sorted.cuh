@@ -102,8 +102,9 @@ __global__ void find_runs(const __grid_constant__ Indexing indexing,
 /// How a run is folded.
 enum class Fold : u8 { last, in_order, tree };
 
-/// The updates and the blocks' totals, as rows of `vectors` vectors of `Size` columns.
-template <class RuleType, class Element, int Size>
+/// The updates and the blocks' totals, as rows of `vectors` vectors of `Size` columns. Updates
+/// that `Repeat` do so after `period` vectors.
+template <class RuleType, class Element, int Size, bool Repeat>
 struct Rows {
   using Rule = RuleType;
   using T = Element;
@@ -111,6 +112,11 @@ struct Rows {
   using Elements = Vector<T, Size>;
   using Totals = Vector<typename Rule::Total, Size>;
   static constexpr int size = Size;
+
+  Elements update(i64 position, i64 column) const {
+    const u64 at = position * vectors + column;
+    return updates[Repeat ? at % u64(period) : at];
+  }
 
   /// The array of blocks of 32^level records, out of `count`.
   Totals* level_array(int level, i64 count) const {
@@ -144,6 +150,7 @@ struct Rows {
   }
 
   const Elements* updates;
+  i64 period;
   Totals* blocks;
   i64 vectors;
   i64 levels;
@@ -151,7 +158,7 @@ struct Rows {
  private:
   template <class Offset>
   auto update_loader(const Record<Offset>* records, i64 column) const {
-    return [=, this](Offset i) { return updates[records[i].position * vectors + column]; };
+    return [=, this](Offset i) { return update(records[i].position, column); };
   }
 
   /// Calls `use(values, valid)` for batches of `load(i)`, whose loads are in flight together.
@@ -229,7 +236,7 @@ typename Rows::Elements fold_run(const Runs<Offset>& runs, const Rows& rows, Run
   using Term = typename Rule::Term;
   const Record<Offset>* records = runs.records();
   if constexpr (How == Fold::last) {
-    return rows.updates[records[run.end - 1].position * rows.vectors + column];
+    return rows.update(records[run.end - 1].position, column);
   } else {
     const i64 terms = i64(run.end - run.begin) + 1;
     typename Rows::Totals totals;

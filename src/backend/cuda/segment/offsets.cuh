@@ -80,12 +80,25 @@ struct LongSegments {
   i64 tile_steps;
 };
 
-/// Rows and segments both cost time, so a window is a range of their sum: a merge path. It holds
-/// the segments that start in it.
+/// Rows and segments both cost time, so a window is a range of their weighted sum: a merge path. It
+/// holds the segments that start in it.
 struct Windows {
-  i64* first_segments;  ///< And after them, the number of segments.
+  /// For the segment that ends at offset number `at`, and the one that starts there.
+  void note(i64 at, i64 start, i64 end, bool is_last) const {
+    const i64 own = (start + (at - 1) * segment_weight) >> size_bits;
+    const i64 next = (end + at * segment_weight) >> size_bits;
+    if (own == next && !is_last) return;
+    table[own].end_segment = at;
+    table[own].end_row = end - start > longest ? start : end;
+    if (is_last) return;
+    table[next].first_segment = at;
+    table[next].first_row = end;
+  }
+
+  Window* table;  ///< It starts as zeros, and so as empty windows.
   i64 count;
-  i64 size;
+  i64 size_bits;
+  i64 longest;  ///< A window's rows leave out its last segment, if that is longer.
 };
 
 /// Lists the long segments in any order, which changes no result.
@@ -93,24 +106,25 @@ template <int Threads>
 __global__ void __launch_bounds__(Threads)
     check_offsets(const Segments segments, const LongSegments long_ones, const Windows windows) {
   wait_for_previous_kernel();
-  grid_stride(segments.count + 1, [&](i64 at) {
-    const i64 value = segments.offset(at);
-    const i64 before = at > 0 ? segments.offset(at - 1) : 0;
+  const auto load = [&](u64 at) {
+    return Vector<i64, 2>{{segments.offset(at - (at > 0)), segments.offset(at)}};
+  };
+  grid_stride<u64>(segments.count + 1, load, [&](i64 at, Vector<i64, 2> both) {
+    const i64 before = at > 0 ? both[0] : 0;
+    const i64 value = both[1];
     const i64 least = at == segments.count ? segments.length : before;
     if (value < least || value > (at > 0 ? segments.length : 0)) {
       atomicMax(&segments.status->bad_position, ~u64(at));
-    } else if (before >= 0 && value - before > long_ones.longest) {
+      return;
+    }
+    if (at == 0 || before < 0 || before > value) return;
+    if (windows.count > 0) windows.note(at, before, value, at == segments.count);
+    if (value - before > long_ones.longest) {
       const u64 tiles = (value - before + long_ones.tile_steps - 1) / long_ones.tile_steps;
       const u64 place = atomicAdd(&segments.status->long_counts, u64{1} << 32 | tiles);
       // Only bad offsets can make more.
       if (i64(place >> 32) < long_ones.capacity) long_ones.list[place >> 32] = {at - 1, u32(place)};
     }
-  });
-  if (windows.count == 0) return;
-  grid_stride(windows.count + 1, [&](i64 window) {
-    windows.first_segments[window] = first_that(segments.count, [&](i64 segment) {
-      return segments.offset(segment) >= window * windows.size - segment;
-    });
   });
 }
 

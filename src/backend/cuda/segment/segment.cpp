@@ -17,24 +17,22 @@ class SegmentPlanner {
         whole_(problem.whole),
         builder_(builder),
         tuning_(builder.tuning.segment),
-        in_order_limit_(ops::rounds(whole_) ? std::min(p_.in_order_limit, whole_.length) : 0),
-        longest_short_(std::max(ops::short_sequence_limit,
-                                tuning_.walk_elements / std::max<std::int64_t>(whole_.inner, 1))),
-        longest_walk_(std::max(longest_short_, in_order_limit_)),
         is_narrow_(whole_.inner * bytes_of(whole_.type) < tuning_.narrow_bytes),
+        // A serial LogSumExp has only an error bound, which its tree keeps far better.
+        in_order_limit_(ops::rounds(whole_) && whole_.rule != ops::Rule::log_sum_exp
+                            ? std::min(p_.in_order_limit, whole_.length)
+                            : ops::short_sequence_limit),
+        longest_short_(
+            is_narrow_ ? std::max(ops::short_sequence_limit, tuning_.window_elements / columns())
+                       : tuning_.walk_rows),
+        longest_walk_(std::max(longest_short_, in_order_limit_)),
         segments_{Role::indices,
                   std::int64_t{p_.offset_type == DType::int64},
                   p_.segments,
                   whole_.outer,
                   whole_.length,
                   whole_.inner,
-                  builder.cleared_scratch(sizeof(SegmentStatus))} {
-    // A serial LogSumExp has only an error bound, which its tree keeps far better.
-    if (whole_.rule == ops::Rule::log_sum_exp) {
-      in_order_limit_ = ops::short_sequence_limit;
-      longest_walk_ = longest_short_;
-    }
-  }
+                  builder.cleared_scratch(sizeof(SegmentStatus))} {}
 
   std::string_view add_launches() {
     const Tile tile = long_tile();
@@ -47,13 +45,16 @@ class SegmentPlanner {
                               most_long, tiles, most_long == 0 ? whole_.length : longest_walk_,
                               steps};
     const std::int64_t windows =
-        is_narrow_ && p_.sequences() > 0 ? ceil_div(whole_.length + p_.segments, window_size()) : 0;
-    const Arguments window_table{builder_.scratch(8 * (windows + 1)), windows, window_size()};
+        is_narrow_ && p_.sequences() > 0
+            ? (whole_.length + segment_weight * p_.segments) / window_size() + 1
+            : 0;
+    const Arguments window_table{builder_.cleared_scratch(windows * std::int64_t{sizeof(Window)}),
+                                 windows, bit_width(window_size()) - 1, longest_short_};
 
     const auto kernel = [](std::string_view name) -> Kernel {
       return {"segment/offsets.cuh", fmt::format("{}<{}>", name, scatter_threads)};
     };
-    builder_.launch_strided(kernel("check_offsets"), std::max(p_.segments, windows) + 1, 1,
+    builder_.launch_strided(kernel("check_offsets"), p_.segments + 1, scatter_items,
                             {segments_, long_ones, window_table});
     Arguments shape{static_cast<std::int64_t>(p_.op), 1, p_.segments + 1};
     shape.words.resize(2 + max_rank);
@@ -64,7 +65,8 @@ class SegmentPlanner {
 
     if (is_narrow_) add_windows(window_table, windows);
     if (!is_narrow_ || longest_walk_ > longest_short_) {
-      builder_.launch({walk_header, fmt::format("walk_segments<{}>", walk_name())},
+      const bool walks_trees = !is_narrow_ && ops::rounds(whole_) && has_short_trees();
+      builder_.launch({walk_header, fmt::format("walk_segments<{}>", walk_name(walks_trees))},
                       ceil_div(p_.sequences(), segment_threads), segment_threads,
                       {segments_, is_narrow_ ? longest_short_ + 1 : 0, longest_walk_,
                        in_order_limit_, scan_operands()});
@@ -79,18 +81,19 @@ class SegmentPlanner {
                       : rule_name(whole_, grouping);
   }
 
-  std::string walk_name() const {
-    const bool has_tree =
-        ops::rounds(whole_) && std::min(longest_short_, whole_.length) > in_order_limit_;
+  std::int64_t columns() const { return std::max<std::int64_t>(whole_.inner, 1); }
+  bool has_short_trees() const { return std::min(longest_short_, whole_.length) > in_order_limit_; }
+  /// The size of a chunk is part of some rules' bits: see `scan_items`.
+  std::int64_t chunk_items() const { return bytes_of(whole_.type) == 8 ? 8 : 16; }
+
+  std::string walk_name(bool has_tree) const {
     const std::string operands =
         p_.reduces ? fmt::format("ScanOperands<{}, {}, 0>", element_name(whole_.type),
                                  result_name(whole_.output_type))
                    : scan_operands_name(whole_);
-    // The size of a chunk is part of some rules' bits: see `scan_items`.
     return fmt::format("{}<{}, {}, {}, {}>", p_.reduces ? "ReduceWalk" : "ScanWalk",
                        rule(Grouping::loop).text(),
-                       has_tree ? rule(Grouping::tree).text() : "NoTree", operands,
-                       bytes_of(whole_.type) == 8 ? 8 : 16);
+                       has_tree ? rule(Grouping::tree).text() : "NoTree", operands, chunk_items());
   }
 
   /// Results replace their inputs in shared memory if they lie alike.
@@ -103,27 +106,39 @@ class SegmentPlanner {
   std::int64_t window_size() const {
     const std::int64_t step_bytes = scan_inputs(whole_) * bytes_of(whole_.type) +
                                     (has_output_stage() ? bytes_of(whole_.output_type) : 0);
-    return std::max(ops::short_sequence_limit,
-                    tuning_.window_bytes / (std::max<std::int64_t>(whole_.inner, 1) * step_bytes));
+    // Small elements count as four bytes, since their chunks take room too.
+    const std::int64_t row_bytes = columns() * std::max<std::int64_t>(step_bytes, 4);
+    return bit_floor(std::max(ops::short_sequence_limit, tuning_.window_bytes / row_bytes));
   }
 
   void add_windows(const Arguments& table, std::int64_t windows) const {
-    const auto room = [&](DType type) {
-      return round_up((window_size() + longest_short_) * whole_.inner * bytes_of(type) + 16,
-                      segment_stage_granule);
+    std::int64_t bytes = 0;
+    const auto take = [&](std::int64_t size) {
+      return std::exchange(bytes, bytes + round_up(size, segment_stage_granule));
     };
-    const std::int64_t input_bytes = scan_inputs(whole_) * room(whole_.type);
-    const std::int64_t bytes = input_bytes + (has_output_stage() ? room(whole_.output_type) : 0);
+    const std::int64_t rows = window_size() + longest_short_;
+    const auto take_stage = [&](DType type) {
+      return take(rows * whole_.inner * bytes_of(type) + 16);
+    };
+    // Each sequence may end in a part of a chunk.
+    const std::int64_t chunks =
+        has_short_trees() ? (rows / chunk_items() + rows / in_order_limit_ + 1) * whole_.inner : 0;
+    take_stage(whole_.type);
+    const Arguments memory{scan_inputs(whole_) > 1 ? take_stage(whole_.type) : 0,
+                           has_output_stage() ? take_stage(whole_.output_type) : 0,
+                           take(8 * chunks), take(rule(Grouping::tree).total_bytes * chunks),
+                           take(whole_.has_state ? bytes_of(whole_.type) * chunks : 0)};
+    const std::string name =
+        fmt::format("walk_windows<{}, {}>", walk_name(has_short_trees()), whole_.inner == 1);
     builder_.launch(
-        {walk_header, fmt::format("walk_windows<{}>", walk_name()), round_up(bytes, 2 * KiB)},
-        whole_.outer * windows, segment_threads,
-        {segments_, 0, longest_short_, in_order_limit_, scan_operands(), table, room(whole_.type),
-         has_output_stage() ? input_bytes : 0});
+        {"segment/windows.cuh", name, round_up(bytes, KiB)}, whole_.outer * windows,
+        segment_threads,
+        {segments_, 0, longest_short_, in_order_limit_, scan_operands(), table, memory});
   }
 
   /// Of one slab, for a long sequence whose length is odd, since a segment's may be.
   Tile long_tile() const {
-    const Layout layout{1, GiB + 1, std::max<std::int64_t>(whole_.inner, 1)};
+    const Layout layout{1, GiB + 1, columns()};
     const std::int64_t bytes = bytes_of(p_.reduces ? whole_.type : whole_.output_type);
     return Tile::for_tree(layout, tuning_.tiles, bytes,
                           p_.reduces ? Tile::items_for(layout, tuning_.tiles, bytes)
@@ -175,12 +190,12 @@ class SegmentPlanner {
   const ops::ScanProblem& whole_;
   Builder& builder_;
   const SegmentTuning& tuning_;
-  /// Up to here, a segment must go in order.
+  bool is_narrow_;
+  /// Up to here, a segment goes in order.
   std::int64_t in_order_limit_;
-  /// Up to here, a thread walks it, since a tile would be mostly empty.
+  /// Up to here, it is not cut into tiles, which would be mostly empty.
   std::int64_t longest_short_;
   std::int64_t longest_walk_;
-  bool is_narrow_;
   Arguments segments_;
 };
 

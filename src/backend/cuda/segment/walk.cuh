@@ -1,12 +1,9 @@
 #pragma once
 
-// Short segments: one thread walks through each column of each. Up to `in_order_limit` that is the
-// plain loop. Beyond it, the thread takes the chunks of the dense kernels one after another, and
-// keeps the totals to their left itself, so the bits are the same.
-//
-// Wide rows are read where they lie. Narrow ones pass through shared memory, a window at a time.
+// Short segments. Up to `in_order_limit`, one thread runs the plain loop through each column of
+// each. Beyond it, threads take the chunks of the dense kernels, so the bits are the same. Wide
+// rows are read where they lie, by one thread for each column. Narrow ones go to windows.cuh.
 
-#include "common/warp.cuh"
 #include "scan/chunk.cuh"
 #include "scan/in_order.cuh"
 #include "segment/offsets.cuh"
@@ -14,7 +11,32 @@
 /// As the `Tree` rule, where every segment that is walked goes in order.
 struct NoTree;
 
-/// The totals to the left of a chunk: one for each set bit of its number, as in a binary counter.
+/// The totals to the left of a chunk, as in `LeftTotals`: one for each set bit of its number.
+/// `total_for(bits)` gives that of the lowest of those bits.
+template <class Rule, class TotalFor>
+struct TotalsByBit {
+  using Total = typename Rule::Total;
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+#pragma unroll 1
+    for (u32 bits = chunk; bits != 0; bits &= bits - 1) visit(Total(total_for(bits)));
+  }
+  Total fold(Total own = Rule::identity()) const {
+    for_each([&](const Total& left) { own = Rule::combine(left, own); });
+    return own;
+  }
+
+  u32 chunk;
+  TotalFor total_for;
+};
+
+template <class Rule, class TotalFor>
+TotalsByBit<Rule, TotalFor> totals_by_bit(u32 chunk, TotalFor total_for) {
+  return {chunk, total_for};
+}
+
+/// Keeps those totals for a thread that takes chunks one after another, as a binary counter does.
 template <class Rule>
 class LeftStack {
   using Total = typename Rule::Total;
@@ -26,16 +48,8 @@ class LeftStack {
     totals_[level] = total;
     ++chunks_;
   }
-
-  /// These two are as in `LeftTotals`.
-  template <class Visit>
-  void for_each(Visit visit) const {
-#pragma unroll 1
-    for (u32 bits = chunks_; bits != 0; bits &= bits - 1) visit(Total(totals_[__ffs(bits) - 1]));
-  }
-  Total fold(Total own = Rule::identity()) const {
-    for_each([&](const Total& left) { own = Rule::combine(left, own); });
-    return own;
+  auto totals() const {
+    return totals_by_bit<Rule>(chunks_, [this](u32 bits) { return totals_[__ffs(bits) - 1]; });
   }
 
  private:
@@ -53,160 +67,194 @@ struct GlobalColumn {
   i64 pitch;
 };
 
-/// Rows of one operand in shared memory. Threads read segments of any one length side by side, so
-/// each 16 bytes are moved within their 128 to spread those over the banks.
-template <class T>
-class WindowStage {
- public:
-  struct Column {
-    using Row = int;
-    T& operator[](int row) const {
-      return *reinterpret_cast<T*>(place(memory, first + row * pitch));
-    }
+/// One column of a segment, in each operand.
+template <class Ins, class Outs>
+struct Sequence {
+  using Row = typename Ins::Row;
+  Row length() const { return Row(part.length); }
+  Row row(bool backwards, Row step) const { return backwards ? length() - 1 - step : step; }
 
-    u8* memory;
-    u32 first;
-    u32 pitch;
-  };
-
-  WindowStage(T* origin, int elements, u8* memory) : span_(origin, 0, elements), memory_(memory) {}
-
-  void load() const {
-    span_.load([&](u32 x) { return place(memory_, x); });
-  }
-  void store() const {
-    span_.store([&](u32 x) { return place(memory_, x); });
-  }
-  Column column(int element, int inner) const {
-    return {memory_, span_.lead + element * u32(sizeof(T)), inner * u32(sizeof(T))};
-  }
-
- private:
-  static u8* place(u8* memory, u32 x) { return memory + (x ^ ((x >> 3 ^ x >> 6) & 0x70)); }
-
-  Span<T, segment_threads> span_;
-  u8* memory_;
+  Part part;
+  Ins input;
+  Ins coefficient;
+  Outs output;
 };
 
 /// A scan of one sequence. `Items` is the size of the tree's chunks.
-template <class Loop, class Tree, class Operands, int Items>
+template <class Loop, class TreeRule, class Operands, int Items>
 struct ScanWalk {
   using In = typename Operands::In;
   using Out = typename Operands::Out;
+  using Tree = TreeRule;
+  static constexpr int items = Items;
+  static constexpr bool scans = true;
+  static constexpr bool has_state = Operands::has_state;
   static constexpr bool has_coefficients = reads_coefficients<Loop, Operands>;
-  static constexpr bool has_rows_out = true;
+  static constexpr bool may_leave_range = Loop::has_coefficient;
 
-  template <class Ins, class Outs>
-  void run(const Part& part, bool in_order, Ins input, Ins coefficient, Outs output) const {
-    using Row = typename Ins::Row;
-    const Operands own = part.in(operands);
-    const Row length = Row(part.length);
-    const auto row = [&](bool backwards, Row step) { return backwards ? length - 1 - step : step; };
-    // Steps past the end repeat the last, so that no load waits on a branch.
-    const auto load = [&](const auto& maker, Row first, auto& terms) {
-#pragma unroll
-      for (int i = 0; i < int(sizeof terms / sizeof terms[0]); ++i) {
-        const Row from = row(Operands::reads_backwards, lesser<Row>(first + i, length - 1));
-        terms[i] = maker.term(input[from], [&] { return coefficient[from]; }, own.origin + from);
-      }
-    };
+  /// Where the plain loop takes up a LinearScan that has left the range.
+  struct Resumption {
+    int step = -1;
+    typename Loop::Total state{};
+  };
 
+  template <class Sequence>
+  void in_order(const Sequence& sequence, const Resumption& from = {}) const {
+    const Operands own = sequence.part.in(operands);
     ScanLoop<Loop, Operands> loop;
     loop.start(own, 0);
-    Row step = 0;
-    if constexpr (!is_same<Tree, NoTree>) {
-      if (!in_order) {
-        Terms<Tree, Operands> maker;
-        maker.start(own, 0);
-        const In initial_state = Operands::has_state ? *own.initial_state : In{};
-        LeftStack<Tree> left;
-        for (bool in_range = true; in_range;) {
-          typename Tree::Term terms[Items];
-          Out results[Items];
-          load(maker, step, terms);
-          const auto total = total_of<Tree>(terms);
-          const int steps_left = int(length - step);
-          int done = lesser(steps_left, Items);
-          in_range = scan_chunk<Tree, Operands>(
-              terms, left, total, step == 0, steps_left, [&] { return initial_state; },
-              [&](int steps, auto state) {
-                done = steps;
-                loop.resume(state);
-              },
-              results);
-#pragma unroll
-          for (int i = 0; i < Items; ++i) {
-            if (i < done) output[row(Operands::writes_backwards, step + i)] = results[i];
-          }
-          step += done;
-          if (step == length) {
-            if constexpr (Operands::has_state) *own.final_state = pick(results, done - 1);
-            return;
-          }
-          left.push(total);
-        }
-      }
-    }
-    for (; step < length; step += leaf_size) {
+    if (from.step >= 0) loop.resume(from.state);
+    for (typename Sequence::Row step = greater(from.step, 0); step < sequence.length();
+         step += leaf_size) {
       typename Loop::Term terms[leaf_size];
-      load(loop, step, terms);
+      load(sequence, loop, step, terms);
 #pragma unroll
       for (int i = 0; i < leaf_size; ++i) {
-        if (step + i < length)
-          output[row(Operands::writes_backwards, step + i)] = loop.step(terms[i], step + i == 0);
+        if (step + i < sequence.length())
+          write(sequence, step + i, loop.step(terms[i], step + i == 0));
       }
     }
     loop.end(own, 0);
   }
 
-  Operands operands;
-};
-
-/// A reduction of one sequence. It has a scan's operands, of which it uses the input and output.
-template <class Loop, class Tree, class Operands, int Items>
-struct ReduceWalk {
-  using In = typename Operands::In;
-  using Out = typename Operands::Out;
-  static constexpr bool has_coefficients = false;
-  static constexpr bool has_rows_out = false;
-
-  template <class Ins, class Outs>
-  void run(const Part& part, bool in_order, Ins input, Ins /*coefficient*/, Outs /*output*/) const {
-    using Row = typename Ins::Row;
-    const Row length = Row(part.length);
-    const auto element = [&](Row step) { return input[lesser<Row>(step, length - 1)]; };
-    if constexpr (!is_same<Tree, NoTree>) {
-      if (!in_order) {
-        LeftStack<Tree> left;
-        for (Row step = 0; step < length; step += Items) {
-          typename Tree::Term terms[Items];
-#pragma unroll
-          for (int i = 0; i < Items; ++i) {
-            const auto term = term_at<Tree>(element(step + i), 0);
-            terms[i] = step + i < length ? term : Tree::neutral();
-          }
-          left.push(total_of<Tree>(terms));
-        }
-        operands.output[part.sequence] = Tree::template finish<Out>(left.fold(), length);
-        return;
-      }
+  template <class Sequence>
+  void by_chunks(const Sequence& sequence) const {
+    const In state = initial_state(sequence);
+    LeftStack<Tree> left;
+    Resumption resumption;
+    for (int step = 0; step < sequence.length() && resumption.step < 0; step += Items) {
+      left.push(scan(sequence, step, left.totals(), state, resumption));
     }
-    auto total = Loop::identity();
-    for (Row step = 0; step < length; step += leaf_size) {
-      In elements[leaf_size];
+    if (may_leave_range && resumption.step >= 0) in_order(sequence, resumption);
+  }
+
+  template <class Sequence>
+  In initial_state(const Sequence& sequence) const {
+    return has_state ? operands.initial_state[sequence.part.sequence] : In{};
+  }
+
+  /// Of the chunk that starts at `step`.
+  template <class Sequence>
+  auto total(const Sequence& sequence, int step) const {
+    typename Tree::Term terms[Items];
+    load_chunk(sequence, step, terms);
+    return total_of<Tree>(terms);
+  }
+
+  /// Writes that chunk's results, as far as the sequence is in range, and returns its total.
+  template <class Sequence, class Left>
+  auto scan(const Sequence& sequence, int step, const Left& left, In state,
+            Resumption& resumption) const {
+    typename Tree::Term terms[Items];
+    Out results[Items];
+    load_chunk(sequence, step, terms);
+    const auto own = total_of<Tree>(terms);
+    const int steps_left = int(sequence.length()) - step;
+    int done = 0;
+    const bool in_range = scan_chunk<Tree, Operands>(
+        terms, left, own, step == 0, steps_left, [&] { return state; },
+        [&](int steps, auto reached) {
+          done = steps;
+          resumption = {step + steps, reached};
+        },
+        results);
+    if (in_range) done = steps_left;
 #pragma unroll
-      for (int i = 0; i < leaf_size; ++i) elements[i] = element(step + i);
-      issue_loads();
-#pragma unroll
-      for (int i = 0; i < leaf_size; ++i) {
-        if (step + i < length)
-          total = Loop::step(total, term_at<Loop>(elements[i], part.start + step + i));
-      }
+    for (int i = 0; i < Items; ++i) {
+      if (i < done) write(sequence, step + i, results[i]);
     }
-    operands.output[part.sequence] = Loop::template finish<Out>(total, length);
+    if (has_state && in_range && steps_left <= Items)
+      operands.final_state[sequence.part.sequence] = pick(results, steps_left - 1);
+    return own;
   }
 
   Operands operands;
+
+ private:
+  /// Steps past the end repeat the last, so that no load waits on a branch.
+  template <class Sequence, class Maker, class Term, int Count>
+  static void load(const Sequence& sequence, const Maker& maker, typename Sequence::Row first,
+                   Term (&terms)[Count]) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      const auto row =
+          sequence.row(Operands::reads_backwards, lesser(first + i, sequence.length() - 1));
+      terms[i] = maker.term(
+          sequence.input[row], [&] { return sequence.coefficient[row]; },
+          sequence.part.start + row);
+    }
+  }
+
+  template <class Sequence, class Term>
+  void load_chunk(const Sequence& sequence, int step, Term (&terms)[Items]) const {
+    Terms<Tree, Operands> maker;
+    maker.start(sequence.part.in(operands), 0);
+    load(sequence, maker, step, terms);
+  }
+
+  template <class Sequence>
+  static void write(const Sequence& sequence, typename Sequence::Row step, Out result) {
+    sequence.output[sequence.row(Operands::writes_backwards, step)] = result;
+  }
+};
+
+/// A reduction of one sequence. It has a scan's operands, of which it uses the input and output.
+template <class Loop, class TreeRule, class Operands, int Items>
+struct ReduceWalk {
+  using In = typename Operands::In;
+  using Out = typename Operands::Out;
+  using Tree = TreeRule;
+  static constexpr int items = Items;
+  static constexpr bool scans = false;
+  static constexpr bool has_state = false;
+  static constexpr bool has_coefficients = false;
+
+  template <class Sequence>
+  void in_order(const Sequence& sequence) const {
+    auto total = Loop::identity();
+    for (typename Sequence::Row step = 0; step < sequence.length(); step += leaf_size) {
+      In elements[leaf_size];
+      load(sequence, step, elements);
+      issue_loads();
+#pragma unroll
+      for (int i = 0; i < leaf_size; ++i) {
+        if (step + i < sequence.length())
+          total = Loop::step(total, term_at<Loop>(elements[i], sequence.part.start + step + i));
+      }
+    }
+    finish<Loop>(sequence, total);
+  }
+
+  template <class Sequence>
+  void by_chunks(const Sequence& sequence) const {
+    LeftStack<Tree> left;
+    for (int step = 0; step < sequence.length(); step += Items) left.push(total(sequence, step));
+    finish<Tree>(sequence, left.totals().fold());
+  }
+
+  /// Of the chunk that starts at `step`.
+  template <class Sequence>
+  auto total(const Sequence& sequence, int step) const {
+    In elements[Items];
+    load(sequence, step, elements);
+    return total_of_first<Tree>(elements, int(sequence.length()) - step,
+                                sequence.part.start + step);
+  }
+
+  template <class Rule, class Sequence>
+  void finish(const Sequence& sequence, const typename Rule::Total& total) const {
+    operands.output[sequence.part.sequence] = Rule::template finish<Out>(total, sequence.length());
+  }
+
+  Operands operands;
+
+ private:
+  template <class Sequence, int Count>
+  static void load(const Sequence& sequence, typename Sequence::Row first, In (&elements)[Count]) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i)
+      elements[i] = sequence.input[lesser(first + i, sequence.length() - 1)];
+  }
 };
 
 /// The segments that a launch takes.
@@ -222,74 +270,19 @@ struct Lengths {
 template <class Walk>
 __global__ void __launch_bounds__(segment_threads)
     walk_segments(const Segments segments, const Lengths lengths, const Walk walk) {
-  using Ins = GlobalColumn<typename Walk::In>;
   wait_for_previous_kernel();
-  const i64 sequence = i64(blockIdx.x) * segment_threads + threadIdx.x;
-  if (sequence >= segments.outer * segments.count * segments.inner || segments.failed()) return;
-  const Part part = Part::of(segments, sequence);
+  const i64 number = i64(blockIdx.x) * segment_threads + threadIdx.x;
+  if (number >= segments.outer * segments.count * segments.inner || segments.failed()) return;
+  const Part part = Part::of(segments, number);
   if (!lengths.holds(part.length)) return;
   const auto own = part.in(walk.operands);
-  walk.run(part, part.length <= lengths.in_order_limit, Ins{own.input, segments.inner},
-           Ins{own.coefficient, segments.inner},
-           GlobalColumn<typename Walk::Out>{own.output, segments.inner});
-}
-
-/// With a block for each window of each slab. The coefficients and the results start at the given
-/// bytes of shared memory. A long segment between short ones is copied with them: in place it keeps
-/// its input, and its results are written by a later kernel.
-template <class Walk>
-__global__ void __launch_bounds__(segment_threads)
-    walk_windows(const Segments segments, const Lengths lengths, const Walk walk,
-                 const Windows windows, i64 coefficient_start, i64 output_start) {
-  __shared__ u32 bounds[2];  // The first short row's complement, and the end of the last.
-  wait_for_previous_kernel();
-  if (segments.failed()) return;
-  const i64 slab = blockIdx.x / u32(windows.count);
-  const i64 first = windows.first_segments[blockIdx.x % u32(windows.count)];
-  const int count = int(windows.first_segments[blockIdx.x % u32(windows.count) + 1] - first);
-  if (count == 0) return;
-  const i64 origin = segments.offset(first);
-  const int inner = int(segments.inner);
-
-  if (threadIdx.x < 2) bounds[threadIdx.x] = 0;
-  __syncthreads();
-  u32 own_bounds[2] = {0, 0};
-  for (int i = threadIdx.x; i < count; i += segment_threads) {
-    const Part part = Part::of(segments, slab, first + i, 0);
-    if (part.length == 0 || !lengths.holds(part.length)) continue;
-    own_bounds[0] = greater(own_bounds[0], ~u32(part.start - origin));
-    own_bounds[1] = u32(part.start + part.length - origin);
+  const Sequence<GlobalColumn<typename Walk::In>, GlobalColumn<typename Walk::Out>> sequence{
+      part,
+      {own.input, segments.inner},
+      {own.coefficient, segments.inner},
+      {own.output, segments.inner}};
+  if constexpr (!is_same<typename Walk::Tree, NoTree>) {
+    if (part.length > lengths.in_order_limit) return walk.by_chunks(sequence);
   }
-  for (int i = 0; i < 2; ++i) {
-    const u32 bound = warp_tree<Maximum<u32>, warp_size>(own_bounds[i]);
-    if (lane_index() == 0) atomicMax(&bounds[i], bound);
-  }
-  __syncthreads();
-  const i64 first_row = origin + (bounds[1] == 0 ? 0 : ~bounds[0]);
-  const int elements = bounds[1] == 0 ? 0 : int(bounds[1] - ~bounds[0]) * inner;
-
-  const auto rows = Part(segments, slab, first, first_row, 0).in(walk.operands);
-  u8* memory = dynamic_shared_memory();
-  const WindowStage<typename Walk::In> input(rows.input, elements, memory);
-  const WindowStage<typename Walk::In> coefficient(rows.coefficient, elements,
-                                                   memory + coefficient_start);
-  const WindowStage<typename Walk::Out> output(rows.output, elements, memory + output_start);
-  input.load();
-  if constexpr (Walk::has_coefficients) coefficient.load();
-  wait_for_copies();
-  __syncthreads();
-
-  for (u32 sequence = threadIdx.x; sequence < u32(count * inner); sequence += segment_threads) {
-    const int column = inner == 1 ? 0 : int(sequence % inner);
-    const Part part =
-        Part::of(segments, slab, first + (inner == 1 ? sequence : sequence / inner), column);
-    if (!lengths.holds(part.length)) continue;
-    const int top = int(part.start - first_row) * inner + column;
-    walk.run(part, part.length <= lengths.in_order_limit, input.column(top, inner),
-             coefficient.column(top, inner), output.column(top, inner));
-  }
-  if constexpr (Walk::has_rows_out) {
-    __syncthreads();
-    output.store();
-  }
+  walk.in_order(sequence);
 }

@@ -96,6 +96,9 @@ inline u16 bfloat_from_float(float value) {
   return value != value ? 0x7fff : u16((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
+inline float approximate_exp(float x) { return exp(x); }
+inline float approximate_log(float x) { return log(x); }
+
 inline u8* dynamic_shared_memory() { return runtime->shared_memory; }
 
 template <int Bytes>
