@@ -135,7 +135,7 @@ def _reduce(op: str, x: Array, axis: Axes, keepdims: bool, dtype: object = None)
         "keepdims": keepdims,
         "noop_with_empty_axes": axis is not None,
     }
-    if dtype is not None:
+    if dtype is not None and (dtype is not x.dtype or x.dtype.kind != "f"):
         settings["output_dtype"] = dtype
     if x.flags.c_contiguous or type(axis) is int:
         result: Array = run(op, (x,), None, None, settings)
@@ -290,9 +290,10 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     _require(indices.ndim == 1 and indices.dtype.kind in "iu" and type(minlength) is int)
     # As unsigned, a negative index is the greatest, so one pass finds both.
     greatest = int(_reduce("ReduceMax", indices.view(f"u{indices.itemsize}"), 0, False))
-    _require(greatest <= np.iinfo(indices.dtype).max and greatest < 2**48 and minlength >= 0)
+    value_bits = 8 * indices.itemsize - (indices.dtype.kind == "i")
+    _require(greatest < 2**value_bits and greatest < 2**48 and minlength >= 0)
     if weights is None:
-        updates = np.ones((), np.int32 if indices.size < 2**31 else _INT64)
+        updates = np.array(1, np.int32 if indices.size < 2**31 else _INT64)
     else:
         updates = _array(weights).astype(_FLOAT64, copy=False)
         _require(updates.shape == indices.shape)
@@ -328,18 +329,17 @@ def add_reduceat(
     """As `numpy.add.reduceat`: so an index that equals the next gives its element, and not 0."""
     x, wanted = _typed(_array(array), dtype)
     starts = _array(indices)
-    _require(
-        starts.ndim == 1
-        and starts.dtype.kind == "i"
-        and 0 <= starts[0] <= starts[-1] < x.shape[axis]
-    )
-    offsets = np.concatenate(([0], starts, [x.shape[axis]]))
-    skipped = int(starts[0] > 0)
+    _require(starts.ndim == 1 and starts.dtype.kind == "i")
+    length, first = x.shape[axis], starts.item(0)
+    _require(0 <= first <= starts.item(-1) < length)
+    offsets = np.empty(starts.size + 2, _INT64)
+    offsets[0], offsets[1:-1], offsets[-1] = 0, starts, length
     settings = {"axis": axis, "reduction": "sum", "output_dtype": wanted}
-    sums = run("SegmentReduce", (x, offsets[1 - skipped :]), None, None, settings)
+    sums = run("SegmentReduce", (x, offsets if first else offsets[1:]), None, None, settings)
     _require_unclamped(x, sums)
     leading = (slice(None),) * (axis % x.ndim)
-    sums = sums[(*leading, slice(skipped, None))]
+    if first:
+        sums = sums[(*leading, slice(1, None))]
     (empty,) = (starts[:-1] == starts[1:]).nonzero()
     if empty.size:
         sums[(*leading, empty)] = x[(*leading, starts[empty])]

@@ -23,8 +23,8 @@ namespace upsweep::cpu {
 struct Tuning {
   /// The work of one task: half of a small L2 cache, so that a second pass over it stays there.
   std::int64_t task_bytes = 128 * KiB;
-  /// A call that moves less than this gains nothing from other threads. Under four times this, it
-  /// gains only from those that are awake.
+  /// A call that moves less than half of this gains nothing from other threads. Under four times
+  /// this, it gains only from those that are awake.
   std::int64_t wake_bytes = 512 * KiB;
   /// An output this large would not stay in cache, so it goes to memory without being read first.
   std::int64_t stream_bytes = 16 * MiB;
@@ -48,11 +48,13 @@ struct Context {
     return call.scratch != nullptr ? *call.scratch : host_resource();
   }
 
+  bool may_share(std::int64_t bytes) const { return 2 * bytes >= tuning.wake_bytes; }
+
   /// Calls `work(queue)` on several threads, unless the tasks move too few `bytes` in all.
   template <class Work>
   void share(std::int64_t tasks, std::int64_t bytes, const Work& work) const {
     TaskQueue queue(tasks);
-    if (tasks <= 1 || bytes < tuning.wake_bytes) return work(queue);
+    if (tasks <= 1 || !may_share(bytes)) return work(queue);
     pool.run(tasks, bytes < 4 * tuning.wake_bytes, [&] { work(queue); }, call.executor);
   }
 

@@ -19,8 +19,7 @@ struct SearchPlan {
         jobs(ceil_div(p.outer, slabs) * strips),
         traffic(p.size() * bytes_of(p.type)) {
     const std::int64_t threads = context.pool.threads();
-    if (threads > 1 && jobs > 0 && jobs < 2 * threads && slabs == 1 &&
-        traffic >= context.tuning.wake_bytes)
+    if (threads > 1 && jobs > 0 && jobs < 2 * threads && slabs == 1 && context.may_share(traffic))
       block_rows = std::max(tile / strip, ceil_div(p.length, ceil_div(4 * threads, jobs)));
     if (block_rows == 0) block_rows = std::max<std::int64_t>(p.length, 1);
     blocks = std::max<std::int64_t>(1, ceil_div(p.length, block_rows));

@@ -54,9 +54,10 @@ class Source {
     return region.count > 0 && region.at >= simd::most_lanes && end <= readable_end_;
   }
 
-  /// The region where it lies, or else in `buffer`.
-  Rows read(const Region& region, std::byte* buffer) const {
-    if (readable_in_place(region)) return {address(region.at), region.pitch};
+  /// The region where it lies, or else in `buffer`, for a kernel that `overruns` it or does not.
+  Rows read(const Region& region, std::byte* buffer, bool overruns = true) const {
+    if (overruns ? readable_in_place(region) : readable_end_ > 0)
+      return {address(region.at), region.pitch};
     if (region.contiguous()) {
       copy(region.at, region.count * region.width, buffer);
     } else {

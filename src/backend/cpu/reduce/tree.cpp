@@ -43,7 +43,7 @@ class StageReducer {
       const std::int64_t slabs = column == 0 ? std::min(stage_.group, count / stage_.inner) : 0;
       const std::int64_t done =
           slabs > 0 ? slabs * stage_.inner : std::min({count, stage_.strip, stage_.inner - column});
-      if (slabs > 0) {
+      if (slabs > 1 || (slabs == 1 && (stage_.inner > 1 || transposed()))) {
         fold_slabs(attempt, slab, slabs, to);
       } else {
         fold_strip(attempt, slab, column, done, to);
@@ -60,7 +60,8 @@ class StageReducer {
   bool transposed() const { return stage_.variant->method == ReduceMethod::transposed; }
   bool reads_input(const Attempt& attempt) const { return !before_ && !attempt.subtrees.data; }
 
-  simd::FoldTile read(const Attempt& attempt, const Region& region) {
+  /// Each sequence has `rows` in the region.
+  simd::FoldTile read(const Attempt& attempt, const Region& region, std::int64_t rows) {
     simd::FoldTile tile{{.x_pitch = region.pitch,
                          .rows = region.count,
                          .width = region.width,
@@ -68,7 +69,9 @@ class StageReducer {
                          .levels = levels_.data(),
                          .packing = packing_}};
     if (reads_input(attempt)) {
-      const Source::Rows x = call_.x.read(region, input_.data);
+      const std::int64_t run = stage_.inner == 1 && packing_ != nullptr ? rows : region.width;
+      const bool overruns = transposed() || run % simd::most_lanes != 0;
+      const Source::Rows x = call_.x.read(region, input_.data, overruns);
       tile.x = x.data;
       tile.x_pitch = x.pitch;
       return tile;
@@ -102,11 +105,16 @@ class StageReducer {
     const std::int64_t first = (slab - outer * chunks_) * stage_.chunk_rows;
     const std::int64_t rows = std::min(stage_.chunk_rows, stage_.length - first);
     const std::int64_t start = (outer * stage_.length + first) * stage_.inner + column;
-    for (std::int64_t row = 0; row < rows; row += stage_.tile_rows) {
-      const Region region{start + row * stage_.inner, width, std::min(stage_.tile_rows, rows - row),
-                          stage_.inner};
+    for (std::int64_t row = 0, count = 0; row < rows; row += count) {
+      count = std::min(stage_.tile_rows, rows - row);
+      // A tile at the input's end is copied unless it is whole vectors, so its end is split off.
+      // The kernel pairs four blocks at a time, and must start at a multiple of that.
+      constexpr std::int64_t whole = 4 * simd::block_vectors * simd::most_lanes;
+      if (stage_.inner == 1 && count > whole && !call_.x.readable_in_place({start + row, count}))
+        count = count / whole * whole;
+      const Region region{start + row * stage_.inner, width, count, stage_.inner};
       for (std::int64_t piece = 0; piece < width; piece += widest_piece) {
-        simd::FoldTile tile = read(attempt, piece_of(region, piece));
+        simd::FoldTile tile = read(attempt, piece_of(region, piece), region.count);
         if (reads_input(attempt)) tile.ahead = lookahead_for(call_.x, region, piece);
         tile.position = row;
         tile.column = piece;
@@ -120,7 +128,7 @@ class StageReducer {
   void fold_slabs(const Attempt& attempt, std::int64_t first, std::int64_t count,
                   simd::Carries to) {
     const Region region{first * stage_.size(), stage_.inner, count * stage_.length, stage_.inner};
-    simd::FoldTile tile = read(attempt, region);
+    simd::FoldTile tile = read(attempt, region, stage_.length);
     if (reads_input(attempt)) tile.ahead = lookahead_for(call_.x, region, 0);
     tile.rows = stage_.length;
     tile.ends = true;

@@ -29,7 +29,11 @@ class PairwiseFold {
   /// Folds the slab whose first row is at `start`, and fetches from `ahead` meanwhile.
   HWY_INLINE void take_rows(std::int64_t start, const Lookahead& ahead) const {
     if constexpr (packed) {
-      take_narrow_rows(start, ahead);
+      if constexpr (is_bound_by_shuffles) {
+        if (tile_.x_pitch == 1) return take_narrow_rows(start, ahead, OneColumn());
+      }
+      const Step lowest[] = {step_at(0), step_at(1), step_at(2)};
+      take_narrow_rows(start, ahead, lowest);
     } else {
       take_columns(start, ahead);
     }
@@ -58,6 +62,12 @@ class PairwiseFold {
   using Node = typename Rule::Node;
   using Step = std::conditional_t<packed, PackedStep<T>, int>;
   static constexpr std::int64_t vector_bytes = lanes_of<T> * sizeof(typename Input::Element);
+
+  /// In place of the three lowest steps, for rows of one element. Their shuffles are then
+  /// constants, and have a fraction of the latency of a table's.
+  struct OneColumn {};
+  static constexpr bool is_bound_by_shuffles =
+      Input::lifts && (is_scaled<Rule> || std::is_same_v<Rule, Plain<Add<T>>>) && !Rule::exact;
 
   /// What one block prefetches.
   struct Fetch {
@@ -104,8 +114,9 @@ class PairwiseFold {
   }
 
   /// Four blocks are paired in registers too, which saves three of four trips to the levels.
-  HWY_INLINE void take_narrow_rows(std::int64_t at, const Lookahead& ahead) const {
-    const Step lowest[] = {step_at(0), step_at(1), step_at(2)};
+  template <class Steps>
+  HWY_INLINE void take_narrow_rows(std::int64_t at, const Lookahead& ahead,
+                                   const Steps& lowest) const {
     const std::int64_t span = (tile_.width << steps_) * ahead.element_bytes;
     const std::int64_t blocks = (tile_.rows >> steps_) / block_vectors;
     const std::int64_t first = tile_.position >> steps_;
@@ -118,10 +129,10 @@ class PairwiseFold {
       if (HWY_UNLIKELY(!try_block(at, 0, fetch, lowest, node))) break;
       if (done % 2 == 0) {
         one = node;
-      } else if (node = pair<Rule>(one, node, step_at(3)); done % 4 == 1) {
+      } else if (node = pair_at<3, Rule>(one, node, lowest); done % 4 == 1) {
         two = node;
       } else {
-        push(pair<Rule>(two, node, step_at(4)), first + (done - 3) * block_vectors, 5, 0);
+        push(pair_at<4, Rule>(two, node, lowest), first + (done - 3) * block_vectors, 5, 0);
       }
     }
     if ((done & 2) != 0) push(two, first + (done & -4) * block_vectors, 4, 0);
@@ -171,21 +182,35 @@ class PairwiseFold {
     return R::combine(a, b);
   }
 
+  template <int height, class R, class N, class Steps>
+  HWY_INLINE N pair_at(N a, N b, [[maybe_unused]] const Steps& lowest) const {
+    if constexpr (std::is_same_v<Steps, OneColumn>) {
+      constexpr int step = height % std::countr_zero(static_cast<unsigned>(lanes_of<T>));
+      return R::combine(alternate<step, false>(a, b), alternate<step, true>(a, b));
+    } else if constexpr (height < 3) {
+      return pair<R>(a, b, lowest[height]);
+    } else {
+      return pair<R>(a, b, step_at(height));
+    }
+  }
+
   /// False if plain multiplication has not the range for the block.
+  template <class Steps>
   HWY_INLINE bool try_block(std::int64_t at, [[maybe_unused]] std::int64_t column,
-                            const Fetch& fetch, const Step (&steps)[3], Node& node) const {
+                            const Fetch& fetch, const Steps& steps, Node& node) const {
     using Attempt = std::conditional_t<Input::lifts, FirstTry<Rule>, Direct<Rule>>;
     using Fast = typename Attempt::Fast;
+    const std::int64_t pitch = std::is_same_v<Steps, OneColumn> ? lanes_of<T> : pitch_;
     typename Fast::Node pairs[block_vectors / 2];
     HWY_UNROLL(4)
     for (int i = 0; i < block_vectors / 2; ++i) {
       fetch.pair(2 * i, tile_);
-      pairs[i] = pair<Fast>(Input::template load<Fast>(tile_, at),
-                            Input::template load<Fast>(tile_, at + pitch_), steps[0]);
-      at += 2 * pitch_;
+      pairs[i] = pair_at<0, Fast>(Input::template load<Fast>(tile_, at),
+                                  Input::template load<Fast>(tile_, at + pitch), steps);
+      at += 2 * pitch;
     }
-    const auto all = pair<Fast>(pair<Fast>(pairs[0], pairs[1], steps[1]),
-                                pair<Fast>(pairs[2], pairs[3], steps[1]), steps[2]);
+    const auto all = pair_at<2, Fast>(pair_at<1, Fast>(pairs[0], pairs[1], steps),
+                                      pair_at<1, Fast>(pairs[2], pairs[3], steps), steps);
     node = Attempt::total(all);
     if constexpr (!std::is_same_v<Fast, Rule>) {
       // Lanes that are wider than the elements have the range for any four, so then only the last

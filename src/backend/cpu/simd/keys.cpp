@@ -1,6 +1,9 @@
 // Minima, maxima and their positions, by way of keys. Most are plain loops, which the compiler
 // vectorizes for each target.
 
+#include <bit>
+#include <cmath>
+
 #include "backend/cpu/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -201,14 +204,7 @@ template <class T, bool least>
 class DirectSearch {
  public:
   static void fold_runs(Bests bests, const KeyTile& tile) {
-    for (std::int64_t slab = 0; slab < tile.slabs; ++slab) {
-      const T* x = elements<T>(tile.keys) + slab * tile.rows;
-      const std::int64_t at = best_in(x, tile.rows, tile.later_wins);
-      Key key = K::template key_of<Floating<T>>(hwy::BitCastScalar<typename K::Stored>(x[at]));
-      std::int64_t position = tile.position + at;
-      S::merge({bests.keys + slab * sizeof(Key), bests.positions + slab},
-               {reinterpret_cast<std::byte*>(&key), &position}, 1, tile.later_wins);
-    }
+    tile.later_wins ? fold_runs_as<true>(bests, tile) : fold_runs_as<false>(bests, tile);
   }
 
   static void fold_rows(Bests bests, const KeyTile& tile, std::int64_t pitch) {
@@ -225,61 +221,67 @@ class DirectSearch {
 
   static HWY_INLINE V better(V a, V b) { return least ? hn::Min(a, b) : hn::Max(a, b); }
 
-  /// A first pass finds the block that holds the best, and only that is read again.
-  static HWY_INLINE std::int64_t best_in(const T* x, std::int64_t count, bool later_wins) {
-    constexpr std::int64_t block = 64 * n;
+  template <bool later_wins>
+  static void fold_runs_as(Bests bests, const KeyTile& tile) {
+    constexpr std::int64_t piece = GiB;  // A lane has room for a position in it.
+    for (std::int64_t slab = 0; slab < tile.slabs; ++slab) {
+      const T* x = elements<T>(tile.keys) + slab * tile.rows;
+      for (std::int64_t done = 0; done < tile.rows; done += piece) {
+        const std::int64_t first = std::min(done, tile.rows - n);
+        const std::int64_t at =
+            first + best_in<later_wins>(x + first, std::min(tile.rows - first, piece));
+        const auto bits = hwy::BitCastScalar<typename K::Stored>(x[at]);
+        S::template see<later_wins>(S::keys_of(bests)[slab], bests.positions[slab],
+                                    K::template key_of<Floating<T>>(bits), tile.position + at);
+      }
+    }
+  }
+
+  /// Each lane notes the group of four vectors that holds its best, and only the group of the best
+  /// of all is read again. No branch depends on where that is, so short runs overlap in the CPU.
+  template <bool later_wins>
+  static HWY_INLINE std::int64_t best_in(const T* x, std::int64_t count) {
     const Tag<T> d;
-    // The last vectors overlap those before them, which changes no maximum.
-    const auto load = [&](std::int64_t at)
-                          HWY_ATTR { return hn::LoadU(d, x + std::min(at, count - n)); };
-    V best = hn::Zero(d);
-    std::int64_t found = -1;
-    bool has_nan = false;
-    for (std::int64_t start = 0; start < count && (later_wins || !has_nan); start += block) {
-      const std::int64_t end = std::min(count, start + block);
-      V first = load(start);
-      V second = load(end - n);
-      auto nans = hn::MaskFalse(d);
-      const auto see = [&](V a, V b) HWY_ATTR {
-        first = better(first, a);
-        second = better(second, b);
-        if constexpr (Floating<T>) nans = hn::Or(nans, hn::IsEitherNaN(a, b));
-      };
-      std::int64_t at = start;
-      for (; at + 4 * n <= end; at += 4 * n) {
-        const V v[] = {hn::LoadU(d, x + at), hn::LoadU(d, x + at + n), hn::LoadU(d, x + at + 2 * n),
-                       hn::LoadU(d, x + at + 3 * n)};
-        if constexpr (Floating<T>)
-          nans = hn::Or(nans, hn::Or(hn::IsEitherNaN(v[0], v[1]), hn::IsEitherNaN(v[2], v[3])));
-        first = better(first, better(v[0], v[1]));
-        second = better(second, better(v[2], v[3]));
-      }
-      for (; at < end; at += 2 * n) see(load(at), load(at + n));
-      if (!hn::AllFalse(d, nans)) {
-        has_nan = true;
-        found = start;
-      } else if (!has_nan) {
-        const V own = better(first, second);
-        const auto beats = least ? hn::Lt(own, best) : hn::Gt(own, best);
-        const auto wins = later_wins ? hn::Or(beats, hn::Eq(own, best)) : beats;
-        if (found >= 0 && hn::AllFalse(d, wins)) continue;
-        best = least ? hn::MinOfLanes(d, own) : hn::MaxOfLanes(d, own);
-        found = start;
-      }
-    }
-    const auto matches = [&](V v) HWY_ATTR {
-      if constexpr (Floating<T>) {
-        if (has_nan) return hn::IsNaN(v);
-      }
-      return hn::Eq(v, best);
+    // The last vectors overlap those before them, which changes no result.
+    const auto start_of = [&](std::int64_t at) { return std::min(at, count - n); };
+    const auto load = [&](std::int64_t at) HWY_ATTR { return hn::LoadU(d, x + start_of(at)); };
+    V best = load(0);
+    auto group = splat(Key{0});
+    auto groups = group;
+    auto nans = hn::MaskFalse(d);
+    const auto see = [&](V a, V b, V c, V e) HWY_ATTR {
+      if constexpr (Floating<T>)
+        nans = hn::Or(nans, hn::Or(hn::IsEitherNaN(a, b), hn::IsEitherNaN(c, e)));
+      const V own = better(better(a, b), better(c, e));
+      const auto keeps = later_wins ? hn::Gt(least ? own : best, least ? best : own)
+                                    : hn::Ge(least ? own : best, least ? best : own);
+      groups = hn::IfThenElse(hn::RebindMask(Tag<Key>(), keeps), groups, group);
+      group = hn::Add(group, splat(Key{4 * n}));
+      best = better(best, own);
     };
-    for (std::int64_t at = later_wins ? std::min(count, found + block) - n : found;;
-         at += later_wins ? -n : n) {
-      const std::int64_t from = std::clamp<std::int64_t>(at, 0, count - n);
-      const auto mask = matches(hn::LoadU(d, x + from));
-      if (hn::AllFalse(d, mask)) continue;
-      return from + (later_wins ? hn::FindKnownLastTrue(d, mask) : hn::FindKnownFirstTrue(d, mask));
+    std::int64_t at = 0;
+    for (; at + 4 * n <= count; at += 4 * n) {
+      see(hn::LoadU(d, x + at), hn::LoadU(d, x + at + n), hn::LoadU(d, x + at + 2 * n),
+          hn::LoadU(d, x + at + 3 * n));
     }
+    if (at < count) see(load(at), load(at + n), load(at + 2 * n), load(at + 3 * n));
+    if constexpr (Floating<T>) {
+      if (!hn::AllFalse(d, nans)) {
+        for (at = later_wins ? count - 1 : 0; !std::isnan(x[at]);) at += later_wins ? -1 : 1;
+        return at;
+      }
+    }
+
+    const V all = least ? hn::MinOfLanes(d, best) : hn::MaxOfLanes(d, best);
+    const auto holds_it = hn::RebindMask(Tag<Key>(), hn::Eq(best, all));
+    at = later_wins ? hn::ReduceMax(Tag<Key>(), hn::IfThenElseZero(holds_it, groups))
+                    : hn::ReduceMin(Tag<Key>(), hn::IfThenElse(holds_it, groups, group));
+    std::uint64_t matches = 0;
+    HWY_UNROLL(4)
+    for (int v = 0; v < 4; ++v)
+      matches |= hn::BitsFromMask(d, hn::Eq(load(at + v * n), all)) << (v * n);
+    const std::int64_t bit = later_wins ? std::bit_width(matches) - 1 : std::countr_zero(matches);
+    return start_of(at + bit / n * n) + bit % n;
   }
 
   /// Positions are twice as wide as most keys, so they are touched once for all the rows.

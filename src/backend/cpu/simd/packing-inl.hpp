@@ -36,6 +36,28 @@ struct PackedStep {
   hn::Mask<Tag<T>> later;
 };
 
+/// Takes blocks of 2^`step` lanes from `a` and `b` in turn: their `odd` ones, or their even ones.
+template <int step, bool odd, class P, class T = typename P::Lane>
+HWY_INLINE P alternate(P a, const P& b) {
+  constexpr std::size_t bytes = sizeof(T) << step;
+  using Word = std::conditional_t<bytes == 4, float, double>;
+  const Tag<Word> d;
+  HWY_UNROLL(2)
+  for (int i = 0; i < P::planes; ++i) {
+    const auto x = bits_as<Word>(a.at[i]);
+    const auto y = bits_as<Word>(b.at[i]);
+    if constexpr (bytes <= 8) {
+      a.at[i] = bits_as<T>(odd ? hn::InterleaveOdd(d, x, y) : hn::InterleaveEven(d, x, y));
+    } else if constexpr (2 * bytes == sizeof(T) * lanes_of<T>) {
+      a.at[i] = bits_as<T>(odd ? hn::ConcatUpperUpper(d, y, x) : hn::ConcatLowerLower(d, y, x));
+    } else {
+      a.at[i] =
+          bits_as<T>(odd ? hn::InterleaveOddBlocks(d, x, y) : hn::InterleaveEvenBlocks(d, x, y));
+    }
+  }
+  return a;
+}
+
 /// The base 2 logarithm of the rows in a vector.
 template <bool packed>
 HWY_INLINE int steps_of([[maybe_unused]] const Tile& tile) {
