@@ -35,13 +35,14 @@ HWY_INLINE Vector<float> logarithm_of_sum(Vector<float> v) {
   const auto power = hn::ShiftRight<23>(
       hn::Sub(bits, bits_as<std::int32_t>(splat(std::numbers::sqrt2_v<float> / 2))));
   const auto f = hn::Sub(bits_as<float>(hn::Sub(bits, hn::ShiftLeft<23>(power))), splat(1.0F));
-  // A minimax fit of ln(1 + f) / f. Its first step turns a NaN, which f has lost, into NaN again.
-  auto series = hn::MulAdd(v, splat(0.0F), splat(-0.100823723F));
-  HWY_UNROLL(7)
-  for (const float coefficient : {0.161805004F, -0.172432259F, 0.199068829F, -0.249712288F,
-                                  0.333347142F, -0.500003219F, 1.0F}) {
-    series = hn::MulAdd(series, f, splat(coefficient));
-  }
+  // A minimax fit of ln(1 + f) / f, by Horner's rule in f², whose chain is half as long. Its first
+  // step turns a NaN, which f has lost, into NaN again.
+  const auto square = hn::Mul(f, f);
+  auto series =
+      hn::MulAdd(f, splat(-0.100823723F), hn::MulAdd(v, splat(0.0F), splat(0.161805004F)));
+  series = hn::MulAdd(series, square, hn::MulAdd(f, splat(-0.172432259F), splat(0.199068829F)));
+  series = hn::MulAdd(series, square, hn::MulAdd(f, splat(-0.249712288F), splat(0.333347142F)));
+  series = hn::MulAdd(series, square, hn::MulAdd(f, splat(-0.500003219F), splat(1.0F)));
   return hn::MulAdd(hn::ConvertTo(Tag<float>(), power), splat(std::numbers::ln2_v<float>),
                     hn::Mul(series, f));
 }
@@ -58,11 +59,10 @@ HWY_INLINE Vector<float> exponential(Vector<float> x) {
   const auto whole = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), magic);
   const auto rest = hn::NegMulAdd(hn::Sub(whole, magic), splat(std::numbers::ln2_v<float>), x);
   // A minimax fit of 2^7 exp on ±ln(2)/2. That scale saves the first multiplication.
-  auto series = hn::Add(rest, splat(5.36424494F));
-  HWY_UNROLL(4)
-  for (const float coefficient : {21.3433437F, 63.9987831F, 127.999725F, 128.0F}) {
-    series = hn::MulAdd(series, rest, splat(coefficient));
-  }
+  const auto square = hn::Mul(rest, rest);
+  auto series = hn::MulAdd(hn::Add(rest, splat(5.36424494F)), square,
+                           hn::MulAdd(rest, splat(21.3433437F), splat(63.9987831F)));
+  series = hn::MulAdd(series, square, hn::MulAdd(rest, splat(127.999725F), splat(128.0F)));
   return hn::Mul(series, bits_as<float>(hn::ShiftLeft<23>(bits_as<std::uint32_t>(whole))));
 }
 
@@ -76,12 +76,12 @@ struct SumOfExponentials : Commutative<SumOfExponentials<T>, Pack<T, 2>> {
   static HWY_INLINE Node lift(V v) { return {splat(T{1}), v}; }
   static HWY_INLINE Node combine(Node a, Node b) {
     const auto rises = hn::Lt(a.at[1], b.at[1]);
-    const Node greater = select(rises, b, a);
-    const Node lesser = select(rises, a, b);
     // The difference of two like infinities would be NaN.
-    const V gap =
-        hn::IfThenZeroElse(hn::Eq(a.at[1], b.at[1]), hn::Sub(lesser.at[1], greater.at[1]));
-    return {hn::MulAdd(exponential(gap), lesser.at[0], greater.at[0]), greater.at[1]};
+    const V gap = hn::IfThenZeroElse(hn::Eq(a.at[1], b.at[1]), hn::Sub(a.at[1], b.at[1]));
+    const V weight = exponential(hn::Or(gap, hn::SignBit(Tag<T>())));
+    return {hn::MulAdd(weight, hn::IfThenElse(rises, a.at[0], b.at[0]),
+                       hn::IfThenElse(rises, b.at[0], a.at[0])),
+            greater_or_second(b.at[1], a.at[1])};
   }
   static HWY_INLINE V value(Node node) { return hn::Add(logarithm_of_sum(node.at[0]), node.at[1]); }
 };
