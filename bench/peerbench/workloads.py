@@ -1,4 +1,4 @@
-"""Workload files, and inputs with their distributions. The values are not Upsweep's own."""
+"""Workload files, and inputs with their distributions. Only offsets are Upsweep's own values."""
 
 import importlib
 import json
@@ -120,12 +120,24 @@ def integer_range(spec: Spec, workload: Workload) -> tuple[int, int]:
     return spec.get("min", 0), spec.get("max", high)
 
 
-def generate_offsets(spec: Spec, length: int, random: np.random.Generator) -> Array:
+def upsweep_draws(seed: int, count: int) -> Array:
+    """The numbers from 0 to below 1 that tools/formats/fill.hpp draws, by SplitMix64."""
+    z: Array = np.arange(1, count + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15
+    z += seed * 0xD1342543DE82EF95 % 2**64
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9
+    z = (z ^ z >> 27) * 0x94D049BB133111EB
+    return np.asarray(((z ^ z >> 31) >> 11) * 2.0**-53)
+
+
+def generate_offsets(spec: Spec, workload: Workload) -> Array:
+    """These are Upsweep's own, since a power law's longest segment varies widely between draws."""
     count, dist = spec["shape"][0] - 1, spec.get("dist", "uniformOffsets")
+    length = workload.shape[workload.axis]
+    draws = upsweep_draws(spec.get("seed", len(workload.inputs) - 1), count)
     if dist == "uniformOffsets":
-        weights = random.random(count)
+        weights = draws
     elif dist == "powerLawOffsets":
-        weights = 1 / (1 - random.random(count))
+        weights = 1 / (1 - draws)
     elif dist == "hotOffsets":
         weights = np.full(count, float(spec.get("min", 0)))
         weights[(count - 1) // 2] += max(0, length - weights.sum())
@@ -139,7 +151,7 @@ def generate(spec: Spec, workload: Workload) -> Array:
     dtype, shape = dtype_of(spec), tuple(spec["shape"])
     random = np.random.default_rng(spec.get("seed", 0))
     if workload.has_offsets and spec is workload.inputs[-1]:
-        return generate_offsets(spec, workload.shape[workload.axis], random)
+        return generate_offsets(spec, workload)
     dist = spec.get("dist", "uniform" if "float" in spec["dtype"] else "randint")
     low, high = integer_range(spec, workload)
     if dist in ("uniform", "normal", "sign"):

@@ -121,6 +121,18 @@ def test_offsets_and_strides_are_not_taken_for_a_dense_call(name):
         INSTALLED["NumPy"].prepare(to_workload(case), [])
 
 
+@pytest.mark.parametrize("dist", ["uniformOffsets", "powerLawOffsets", "hotOffsets"])
+def test_peers_get_the_offsets_that_upsweep_draws(upsweep, dist):
+    ones = {"dtype": "int32", "shape": [5000], "dist": "constant", "value": 1}
+    offsets = {"dtype": "int64", "shape": [41], "dist": dist, "min": 3, "seed": 7}
+    inputs = {"x": ones, "offsets": offsets}
+    case = {"name": dist, "op": "SegmentReduce", "attrs": {"reduction": "sum"}, "inputs": inputs}
+    lengths = np.diff(generate(offsets, to_workload(case))).tolist()
+    case["outputs"] = {"y": {"dtype": "int32", "shape": [40], "data": lengths}}
+    Path("drawn.json").write_text(json.dumps({"cases": [case]}))
+    assert "1 passed" in upsweep("test", "drawn.json", "--backend", "reference").stdout
+
+
 def scatter_case(name, axis, data, updates, dist):
     op, settings, inputs = scatter("add", axis, data, updates, dist)
     ports = dict(zip(["data", "indices", "updates"], inputs, strict=True))

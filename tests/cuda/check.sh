@@ -17,11 +17,11 @@ start() {
 
 sanitized() {
   UPSWEEP_TRIALS=3 compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
-    cuda_test --gtest_brief=1 --gtest_filter='*KeepsEveryPromise*:*EveryRoute*'
+    cuda_test --gtest_brief=1 --gtest_filter='*EveryPromise*:*EveryRoute*'
 }
 
 start cases upsweep test "$@" --backend cuda
-start variants env UPSWEEP_TRIALS=12 cuda_test --gtest_brief=1 --gtest_filter='*KeepsEveryPromise*'
+start variants env UPSWEEP_TRIALS=12 cuda_test --gtest_brief=1 --gtest_filter='*EveryPromise*'
 start repeats cuda_test --gtest_brief=1 --gtest_filter='*EqualBits*'
 start random soak cuda calls=10000 shapes=100 elements=200000 jobs="$(nproc)"
 start memcheck sanitized memcheck
@@ -35,7 +35,7 @@ finish() {
 }
 for name in cases variants repeats random memcheck racecheck; do finish "$name"; done
 # These fill the GPU's memory, so nothing else may be running.
-start streams "$cuda_test" --gtest_brief=1 --gtest_filter='-CudaVariant.*'
+start streams "$cuda_test" --gtest_brief=1 --gtest_filter='-CudaVariant.*:CudaSegments.*'
 finish streams
 
 echo "$((${#started[@]} - failed)) checks passed, $failed failed"

@@ -43,6 +43,7 @@ class StageReducer {
       const std::int64_t slabs = column == 0 ? std::min(stage_.group, count / stage_.inner) : 0;
       const std::int64_t done =
           slabs > 0 ? slabs * stage_.inner : std::min({count, stage_.strip, stage_.inner - column});
+      // One sequence alone goes as a strip, of which only the last few rows may need a copy.
       if (slabs > 1 || (slabs == 1 && (stage_.inner > 1 || transposed()))) {
         fold_slabs(attempt, slab, slabs, to);
       } else {

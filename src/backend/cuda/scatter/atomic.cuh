@@ -143,7 +143,7 @@ __global__ void scatter_finalize(const __grid_constant__ Indexing indexing,
 }
 
 /// Fills `ScatterStatus::exponent_range`, from vectors of `Size` updates. With one scale, a sum of
-/// 0 looks like no update, though it turns data of -0 into +0. So such data counts as out of range.
+/// 0 looks like no update, though it turns data of -0 into +0. So such data rules out one scale.
 template <class T, class Float, int Size>
 __global__ void __launch_bounds__(scatter_threads)
     find_exponent_range(const T* updates, i64 count, const T* data, i64 destinations, u32* range,

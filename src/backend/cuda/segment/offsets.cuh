@@ -83,7 +83,8 @@ struct LongSegments {
 /// Rows and segments both cost time, so a window is a range of their weighted sum: a merge path. It
 /// holds the segments that start in it.
 struct Windows {
-  /// For the segment that ends at offset number `at`, and the one that starts there.
+  /// Segment `at - 1` runs from `start` to `end`. If the next lies in another window, this records
+  /// the end of the one window and the start of the other.
   void note(i64 at, i64 start, i64 end, bool is_last) const {
     const i64 own = (start + (at - 1) * segment_weight) >> size_bits;
     const i64 next = (end + at * segment_weight) >> size_bits;

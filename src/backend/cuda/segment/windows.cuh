@@ -6,7 +6,7 @@
 
 #include "segment/walk.cuh"
 
-/// Rows of one operand in shared memory. segment_threads read segments of any one length side by
+/// Rows of one operand in shared memory. Threads read segments of any one length side by
 /// side, so each 16 bytes are moved within their 128 to spread those over the banks.
 template <class T>
 class WindowStage {
@@ -64,8 +64,8 @@ T* shared_array(i64 start) {
   return reinterpret_cast<T*>(dynamic_shared_memory() + start);
 }
 
-/// Called by the whole block, for `count` chunks. Those of one sequence lie side by side, and
-/// `most` is the greatest number of them. `sequence_of(chunk)` gives it.
+/// Called by the whole block, for `count` chunks. Those of one sequence lie side by side, and no
+/// sequence has more than `most`. `sequence_of(chunk)` gives a chunk's sequence.
 template <class Walk, class SequenceOf>
 void solve_chunks(const Walk& walk, const WindowMemory& memory, u32 count, u32 most,
                   SequenceOf sequence_of) {
@@ -108,7 +108,8 @@ void solve_chunks(const Walk& walk, const WindowMemory& memory, u32 count, u32 m
                   Walk::has_state ? states[at] : typename Walk::In{}, resumption);
       }
       if constexpr (Walk::may_leave_range) {
-        // The loop overwrites what later chunks read, though they write nothing.
+        // Chunks after a step that is out of range write nothing, but they read their rows. The
+        // barriers keep the plain loop, which overwrites those rows, apart from such reads.
         if (__syncthreads_or(resumption.step >= 0) == 0) continue;
         if (resumption.step >= 0) walk.in_order(sequence_of(chunk), resumption);
         __syncthreads();
@@ -120,7 +121,8 @@ void solve_chunks(const Walk& walk, const WindowMemory& memory, u32 count, u32 m
 }
 
 /// With a block for each window of each slab. A long segment between short ones is copied with
-/// them: in place it keeps its input, and its results are written by a later kernel.
+/// them, and a later kernel writes its results. In place it keeps its input until then, since the
+/// planner gives such a call one stage for both.
 template <class Walk, bool OneColumn>
 __global__ void __launch_bounds__(segment_threads, 8)
     walk_windows(const Segments segments, const Lengths lengths, const Walk walk,
