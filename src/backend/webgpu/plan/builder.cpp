@@ -39,6 +39,12 @@ DispatchBuilder& DispatchBuilder::param(std::string_view name, std::int64_t valu
   return *this;
 }
 
+DispatchBuilder& DispatchBuilder::param(std::string_view name, std::int64_t value,
+                                        bool specialize) {
+  if (specialize) define("p." + std::string(name), value);
+  return param(name, value);
+}
+
 DispatchBuilder& DispatchBuilder::wide_param(std::string_view name, std::int64_t value) {
   return param(std::string(name) + "_low", value).param(std::string(name) + "_high", value >> 32);
 }

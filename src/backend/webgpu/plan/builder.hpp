@@ -52,6 +52,8 @@ class DispatchBuilder {
   DispatchBuilder& define(const std::string& name, Shader::Value value);
   /// Wraps to 32 bits, so a stride may be negative.
   DispatchBuilder& param(std::string_view name, std::int64_t value);
+  /// With `specialize`, the value is also compiled into the shader, so each value is another one.
+  DispatchBuilder& param(std::string_view name, std::int64_t value, bool specialize);
   /// As `<name>_low` and `<name>_high`.
   DispatchBuilder& wide_param(std::string_view name, std::int64_t value);
   /// Always `capacity` rows long, so that the shader does not depend on how many are given.

@@ -38,11 +38,14 @@ Json tensor_data(const Shader& shader, const Shader::Tensor& tensor) {
 
 Json template_data(const Shader& shader) {
   Json data = {{"params", shader.params},
+               {"specialized", Json::array()},
                {"tables", Json::array()},
                {"bindings", Json::array()},
                {"tensors", Json::array()}};
   for (const auto& define : shader.defines) {
     std::visit([&](const auto& value) { data[define.first] = value; }, define.second);
+    if (define.first.starts_with("p."))
+      data["specialized"].push_back({{"name", define.first}, {"value", data[define.first]}});
   }
   for (const auto& [name, rows] : shader.tables)
     data["tables"].push_back({{"name", name}, {"rows", rows}});
@@ -67,8 +70,10 @@ void expand(std::string_view text, const Aliases& aliases, std::string& out) {
       text.remove_prefix(1);
       continue;
     }
+    // A parameter, `p.name`, counts as one word.
+    const auto start = text.begin() + (text.starts_with("p.") ? 2 : 0);
     std::size_t length =
-        std::max<std::size_t>(1, std::ranges::find_if_not(text, in_word) - text.begin());
+        std::max<std::size_t>(1, std::find_if_not(start, text.end(), in_word) - text.begin());
     const bool declares = text.starts_with("alias ");
     if (declares || text.starts_with("//")) length = std::min(text.find('\n'), text.size());
     const std::string_view token = text.substr(0, length);

@@ -15,6 +15,15 @@ struct Params {
 var<storage, {{ b.access }}> {{ b.name }}: array<{{ b.word }}>;
 ## endfor
 
+## if length(specialized) > 0
+// Parameters whose values are compiled in. The call keeps WGSL's stricter rules for constant
+// expressions from applying to them.
+fn specialized(value: u32) -> u32 { return value; }
+## for parameter in specialized
+alias {{ parameter.name }} = specialized({{ parameter.value }}u);
+## endfor
+
+## endif
 const THREADS = {{ threads }}u;
 const NONE = 0xffffffffu;
 
