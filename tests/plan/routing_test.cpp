@@ -145,7 +145,7 @@ TEST(Shaders, ANewShapeOfOneClassNeedsNoNewOnes) {
       {cumsum_of({million, 7}, 1), cumsum_of({3 * million + 1, 7}, 1)},
       {cumsum_of({20 * million}, 0), cumsum_of({31 * million + 7}, 0)},
       {cumsum_of({30, 500'001}, 1), cumsum_of({41, 333'333}, 1)},
-      {cumsum_of({2 * million, 3}, 0), cumsum_of({million + 9, 3}, 0)},
+      {cumsum_of({2 * million, 3}, 0), cumsum_of({3 * million + 9, 3}, 0)},
       {cumsum_of({30'000, 500}, 0), cumsum_of({41'111, 508}, 0)},
       {sum_of({3000, 5000}, {1}), sum_of({3511, 4444}, {1})},
       {sum_of({30'000, 500}, {0}), sum_of({41'111, 508}, {0})},

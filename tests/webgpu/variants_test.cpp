@@ -11,7 +11,7 @@
 #include "backend/webgpu/plan/planner.hpp"
 #include "core/arithmetic.hpp"
 #include "core/types.hpp"
-#include "support/trial.hpp"
+#include "support/random_calls.hpp"
 #include "upsweep/scan.hpp"
 
 namespace upsweep::testing {
@@ -335,6 +335,23 @@ TEST(ExclusiveSums, StartFromPositiveZeroInEveryKindOfTile) {
   }
 }
 
+TEST(SumsOfNegativeZeros, StayNegativeUnlessTheyAreEmpty) {
+  const Device device = Device::webgpu();
+  for (const DType type : {DType::float32, DType::float16}) {
+    for (const std::int64_t length : {40, 256, 5001}) {
+      const std::int64_t bytes = bytes_of(type);
+      std::vector<std::uint8_t> zeros(2 * length * bytes);
+      for (std::int64_t i = 1; i <= 2 * length; ++i) zeros[i * bytes - 1] = 0x80;
+      std::vector<std::uint8_t> expected = zeros;
+      expected[bytes - 1] = expected[(length + 1) * bytes - 1] = 0;
+      std::vector<std::uint8_t> sums(zeros.size(), 1);
+      cumsum(device.upload({zeros.data(), type, {2, length}}), {.axis = 1, .exclusive = true})
+          .read({sums.data(), type, {2, length}});
+      EXPECT_EQ(sums, expected) << name_of(type) << ", " << length;
+    }
+  }
+}
+
 TEST(Rows, StoreEveryOutputWhateverTheLimitOnThreads) {
   const Device device = eager_gpu();
   api::tune(device, "two_pass_bytes", "0");
@@ -421,6 +438,22 @@ TEST(OddColumns, AreReducedInVectorsThatStartAnywhere) {
       expect_holds(device, fold_trial(random, id, type, {5, 2051, 7}, {.axes = {1}}),
                    type == DType::float32 ? "columns" : "rows");
     }
+  }
+}
+
+TEST(Segments, KeepEveryPromiseInTilesOfAnySize) {
+  const Device device = Device::webgpu();
+  api::guard_buffers(device);
+  api::tune(device, "walk_threads", "64");
+  api::tune(device, "up_sweep_blocks", "4");
+  Random random(environment_number("UPSWEEP_SEED", 0));
+  for (std::int64_t left = environment_number("UPSWEEP_TRIALS", 3); left > 0; --left) {
+    CallKind kind = random_kind(random, Backend::webgpu);
+    while (!kind.has_offsets) kind = random_kind(random, Backend::webgpu);
+    api::tune(device, "chunk_rows", pick<std::string_view>(random, {"8", "32"}));
+    api::tune(device, "tile_chunks", pick<std::string_view>(random, {"2", "16"}));
+    for (int i = 0; i < 2; ++i)
+      EXPECT_TRUE(holds(device, random_call(random, kind, 40'000, draw_values(random))));
   }
 }
 

@@ -74,6 +74,7 @@ void Target::set(std::string_view key, std::string_view value) {
   } else if (!backend::set_tuning(tuning.common, common_keys, key, value) &&
              !backend::set_tuning(tuning.scan, scan_keys, key, value) &&
              !backend::set_tuning(tuning.reduce, reduce_keys, key, value) &&
+             !backend::set_tuning(tuning.segment, segment_keys, key, value) &&
              !backend::set_tuning(tuning.scatter, scatter_keys, key, value) &&
              !lower_limit(limits, key, value) && !withdraw_trust(arithmetic, key, value)) {
     fail_argument("WebGPU has no tuning named '{}'", key);

@@ -10,6 +10,7 @@
 #include "backend/webgpu/plan/reduce/tuning.hpp"
 #include "backend/webgpu/plan/scan/tuning.hpp"
 #include "backend/webgpu/plan/scatter/tuning.hpp"
+#include "backend/webgpu/plan/segment/tuning.hpp"
 #include "core/arithmetic.hpp"
 
 namespace upsweep::plan {
@@ -38,6 +39,7 @@ struct Tuning {
   CommonTuning common{};
   ScanTuning scan{};
   ReduceTuning reduce{};
+  SegmentTuning segment{};
   ScatterTuning scatter{};
 };
 

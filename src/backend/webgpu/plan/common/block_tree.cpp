@@ -13,7 +13,7 @@ TileShape TileShape::contiguous(const TileWork& work, std::int64_t threads,
                                 std::int64_t most_threads) {
   if (work.rows <= threads)
     return {work, threads, work.rows, 1, std::min(work.vectors, threads / work.rows)};
-  if (work.rows <= most_threads) return {work, most_threads, work.rows};
+  if (work.rows <= most_threads) return {work, bit_ceil(work.rows), work.rows};
   return {work, threads, threads};
 }
 
@@ -33,13 +33,19 @@ TileShape TileShape::trimmed() const {
   return shape;
 }
 
-void TileShape::apply(DispatchBuilder& dispatch, std::int64_t cells) const {
+void TileShape::apply(DispatchBuilder& dispatch, std::int64_t cells, bool is_minor) const {
+  // The shader divides by its sizes, which is slow unless they are constants. Only a few values are
+  // made so, or there would be a shader for every shape.
+  const bool specializes = !is_minor || tiles() > 1;
+  const auto is_power = [&](std::int64_t size) { return specializes && size == bit_floor(size); };
   dispatch.define("items", items)
       .define("item_bits", bit_width(items - 1))
+      .define("rare_steps", rare_steps(width))
       .define("cells", cells)
-      .param("thread_rows", thread_rows)
-      .param("columns", columns)
-      .param("slabs", slabs)
+      .define("tree_levels", tree_levels(specializes ? thread_rows : threads))
+      .param("thread_rows", thread_rows, is_power(thread_rows))
+      .param("columns", columns, is_power(columns) || tiles() > 1)
+      .param("slabs", slabs, is_power(slabs) && (slabs == 1 || is_power(thread_rows)))
       .param("chains", chains());
 }
 

@@ -40,9 +40,16 @@ struct TileShape : TileWork {
   std::int64_t groups() const { return chains() * tiles(); }
   std::int64_t sequences() const { return slabs * columns * width; }
 
-  /// `cells` is the room for totals in workgroup memory.
-  void apply(DispatchBuilder& dispatch, std::int64_t cells) const;
+  /// `cells` is the room for totals in workgroup memory. Minor dispatches, for the ends of a large
+  /// tensor or for partial results, have trees of every size, and share one shader.
+  void apply(DispatchBuilder& dispatch, std::int64_t cells, bool is_minor) const;
 };
+
+/// Each level of a tree in workgroup memory joins four blocks.
+inline std::int64_t tree_levels(std::int64_t rows) { return ceil_div(bit_width(rows - 1), 2); }
+
+/// The steps that one turn of a shader's loop takes, on a path that is too rare to unroll.
+inline std::int64_t rare_steps(std::int64_t width) { return width > 2 ? 1 : 4 / width; }
 
 /// Fewer than `most` items if that leaves less of a sequence's last thread idle.
 std::int64_t items_for(std::int64_t length, std::int64_t most, std::int64_t least);

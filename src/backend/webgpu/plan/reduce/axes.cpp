@@ -23,7 +23,7 @@ void list_axes(DispatchBuilder& dispatch, const std::string& name, std::span<con
     if (axes[d].reduced == reduced) rows.push_back({axes[d].extent, axes[d].stride});
   }
   if (rows.empty()) rows.push_back({1, 0});
-  dispatch.table(name, rows, most_axes).param(name + "_rank", std::ssize(rows));
+  dispatch.table(name, rows, most_axes).param(name + "_rank", std::ssize(rows), rows.size() <= 2);
 }
 
 }  // namespace upsweep::plan

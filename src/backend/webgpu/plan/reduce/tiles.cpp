@@ -92,7 +92,7 @@ ReduceAxes list_runs(DispatchBuilder& dispatch, const ReduceJob& job, const Runs
     if (tiles > 1) left.insert(left.begin(), {tiles, left[0].extent * left[0].stride, true});
     tile_rows /= in_tile;
   }
-  dispatch.table("runs", table, most_axes).param("runs_rank", std::ssize(table));
+  dispatch.table("runs", table, most_axes).param("runs_rank", std::ssize(table), table.size() == 1);
   return left;
 }
 
@@ -112,7 +112,7 @@ void launch_tiles(const ReduceJob& job, const Runs& runs, const TileShape& shape
       tiles == 1 ? job.carry.out.ref
                  : job.builder.scratch(job.stage % 2 == 0 ? "partials" : "more partials",
                                        tiles * job.sequences(), job.accumulator.acc_bytes());
-  shape.apply(dispatch, shape.threads * shape.width);
+  shape.apply(dispatch, shape.threads * shape.width, job.stack || job.stage > 0);
   dispatch.tensor("output", output, 1, BindingAccess::write)
       .define("scans", false)
       .define("inputs", std::vector<std::string>{"input"})
@@ -120,6 +120,7 @@ void launch_tiles(const ReduceJob& job, const Runs& runs, const TileShape& shape
       .define("reads_partials", job.stage > 0)
       .define("has_stack", has_stack)
       .define("finishes", tiles == 1 && job.carry.out.kind == CarryRef::Kind::elements)
+      .param("last_tile", tiles - 1, tiles == 1)
       .param("vectors", shape.vectors)
       .launch(shape.chains() * tiles);
   if (tiles > 1) {
@@ -128,29 +129,35 @@ void launch_tiles(const ReduceJob& job, const Runs& runs, const TileShape& shape
   }
 }
 
-/// How many of a tile's threads one real thread stands for.
-std::int64_t rounds_for(const ReduceJob& job, std::int64_t width) {
-  if (job.stage > 0 ||
-      job.sequences() * job.length() < job.builder.tuning.reduce.reduce_rounds_from)
-    return 1;
-  const std::int64_t fit =
-      job.builder.tuning.reduce.reduce_total_bytes / (width * job.accumulator.acc_bytes());
-  return bit_floor(std::max<std::int64_t>(fit, 1));
-}
+/// How a tile's threads are shared out among real ones, which each stand for `rounds` of them.
+struct Workgroup {
+  const ReduceJob& job;
+  std::int64_t width;
+  /// What a real thread has of workgroup memory for their totals.
+  std::int64_t total_bytes;
 
-DispatchBuilder tile_dispatch(const ReduceJob& job, const TileShape& shape) {
-  const std::int64_t threads = round_up(ceil_div(shape.threads, rounds_for(job, shape.width)), 32);
-  DispatchBuilder dispatch = job.builder.dispatch("reduce/tiles", threads);
-  job.accumulator.apply(dispatch, shape.width, job.builder.target);
-  return dispatch;
-}
+  std::int64_t rounds() const {
+    if (job.stage > 0 ||
+        job.sequences() * job.length() < job.builder.tuning.reduce.reduce_rounds_from)
+      return 1;
+    return bit_floor(
+        std::max<std::int64_t>(total_bytes / (width * job.accumulator.acc_bytes()), 1));
+  }
 
-/// As many as wanted, if their totals fit in workgroup memory.
-std::int64_t threads_for(const ReduceJob& job, std::int64_t width, std::int64_t wanted) {
-  const std::int64_t room =
-      job.builder.target.limits.workgroup_bytes / (width * job.accumulator.acc_bytes());
-  return bit_floor(std::min(job.builder.threads(wanted) * rounds_for(job, width), room));
-}
+  /// A tile's threads: as many as `wanted` real ones stand for, if their totals fit.
+  std::int64_t threads(std::int64_t wanted) const {
+    const std::int64_t room =
+        job.builder.target.limits.workgroup_bytes / (width * job.accumulator.acc_bytes());
+    return bit_floor(std::min(job.builder.threads(wanted) * rounds(), room));
+  }
+
+  DispatchBuilder dispatch(const TileShape& shape) const {
+    DispatchBuilder made =
+        job.builder.dispatch("reduce/tiles", round_up(ceil_div(shape.threads, rounds()), 32));
+    job.accumulator.apply(made, width, job.builder.target);
+    return made;
+  }
+};
 
 std::int64_t most_items(const ReduceJob& job, std::int64_t width, std::int64_t usual_elements) {
   const std::int64_t elements =
@@ -179,15 +186,22 @@ void emit_contiguous_tiles(const ReduceJob& job) {
   const ReduceTuning& tuning = job.builder.tuning.reduce;
   const std::int64_t width = columns_of(job);
   const std::int64_t length = runs_of(job).front().extent;
+  // More than four columns need more steps, to share the cost of their totals.
+  const std::int64_t bytes = std::min<std::int64_t>(job.input.element_bytes, 4);
+  const std::int64_t elements =
+      std::min<std::int64_t>(32, tuning.reduce_thread_bytes / bytes * (width > 4 ? 2 : 1));
   // Half as many again may be held, so that three columns fill a thread as four would.
-  const std::int64_t most = most_items(job, width, tuning.reduce_row_elements * 3 / 2);
+  const std::int64_t most = most_items(job, width, elements * 3 / 2);
   const std::int64_t items = std::min({most, bit_ceil(length), std::int64_t{64}});
   const Runs runs(job, items);
-  const std::int64_t threads = threads_for(job, width, tuning.reduce_row_threads);
-  TileShape shape = TileShape::contiguous(
-      {items, width, job.sequences() / width, runs.rows()}, threads,
-      is_small(job) ? threads_for(job, width, tuning.reduce_most_threads) : threads);
-  if (!is_small(job) && rounds_for(job, width) == 1) shape = shape.trimmed();
+  // A product's tree costs more, so it is built less often.
+  const Workgroup group{job, width,
+                        tuning.reduce_total_bytes / (job.accumulator.splits_exponent ? 1 : 2)};
+  const std::int64_t threads = group.threads(tuning.reduce_row_threads);
+  TileShape shape =
+      TileShape::contiguous({items, width, job.sequences() / width, runs.rows()}, threads,
+                            is_small(job) ? group.threads(tuning.reduce_most_threads) : threads);
+  if (!is_small(job) && group.rounds() == 1) shape = shape.trimmed();
 
   const std::int64_t vector = widest_vector_bytes / job.input.element_bytes;
   bool aligned = job.input.base % vector == 0 && items * width % vector == 0;
@@ -196,7 +210,7 @@ void emit_contiguous_tiles(const ReduceJob& job) {
     aligned = aligned && (axis.stride <= width || axis.stride % vector == 0);
     span += (axis.extent - 1) * axis.stride;
   }
-  DispatchBuilder dispatch = tile_dispatch(job, shape);
+  DispatchBuilder dispatch = group.dispatch(shape);
   ContiguousLoads{items * width, aligned}.apply(dispatch, job.input, span);
   launch_tiles(job, runs, shape, dispatch.define("contiguous", true));
 }
@@ -217,12 +231,16 @@ void emit_strided_tiles(const ReduceJob& job) {
   const Runs runs(job, items);
   const TileWork work{items, width, job.sequences() / width, runs.rows()};
 
-  std::int64_t threads = threads_for(job, width, tuning.reduce_column_threads);
-  std::int64_t line = std::min(tuning.reduce_line, threads / 4);
+  const Workgroup group{job, width, tuning.reduce_total_bytes};
+  // Wide totals take so many registers that only one large tile would fit on a core.
+  std::int64_t threads =
+      group.threads(tuning.reduce_column_threads / (job.accumulator.acc_words > 2 ? 2 : 1));
+  std::int64_t line =
+      std::min(tuning.reduce_line / (width * bytes == widest_vector_bytes ? 2 : 1), threads / 4);
   if (is_small(job) || job.stage > 0) {
     // A dispatch costs more here than poorly coalesced loads do, so tiles are as tall as they can
     // be.
-    threads = threads_for(job, width, tuning.reduce_most_threads);
+    threads = group.threads(tuning.reduce_most_threads);
     line = std::clamp<std::int64_t>(bit_floor(threads / work.rows), 1, line);
   }
   // Narrower tiles are taller, and so leave fewer partial results.
@@ -232,9 +250,9 @@ void emit_strided_tiles(const ReduceJob& job) {
   };
   while (line > 1 && !leaves_little(TileShape::strided(work, threads, line))) line /= 2;
   TileShape shape = TileShape::strided(work, threads, line);
-  if (!is_small(job) && rounds_for(job, width) == 1) shape = shape.trimmed();
+  if (!is_small(job) && group.rounds() == 1) shape = shape.trimmed();
 
-  DispatchBuilder dispatch = tile_dispatch(job, shape);
+  DispatchBuilder dispatch = group.dispatch(shape);
   dispatch.tensor("input", job.input, width, BindingAccess::read)
       .table("items", runs.items, items)
       .define("contiguous", false);

@@ -9,6 +9,12 @@ namespace {
 
 constexpr std::int64_t fallback_threads = 256;
 
+bool siblings_fit(const ScanJob& job, const TileShape& shape, std::int64_t rows) {
+  return rows * shape.sequences() * job.accumulator.acc_bytes() <=
+         std::min(job.builder.tuning.scan.sibling_bytes,
+                  job.builder.target.limits.workgroup_bytes / 3);
+}
+
 /// The tree of shaders/scan/nodes.wgsl. With a radix of 4 or more, the levels above the first take
 /// a third as many nodes again.
 struct Nodes {
@@ -23,42 +29,54 @@ struct Nodes {
   Buffer buffer() const { return job.builder.scratch("nodes", bytes()); }
   std::int64_t tile_bits() const { return bit_width(shape.tiles() - 1); }
 
-  /// What a tile reads at once, with that radix.
-  std::int64_t siblings(std::int64_t bits) const {
-    return (ceil_div(tile_bits(), bits) << bits) * shape.sequences();
-  }
-  bool fits(std::int64_t bits) const {
-    return siblings(bits) * job.accumulator.acc_bytes() <= job.builder.tuning.scan.sibling_bytes;
-  }
+  std::int64_t levels(std::int64_t bits) const { return ceil_div(tile_bits(), bits); }
 
-  /// The fewest levels whose siblings fit. Two passes publish no parents, so they have one level.
+  /// The rows of nodes that a tile reads, with that radix. The top level may not be full.
+  std::int64_t sibling_rows(std::int64_t bits) const {
+    const std::int64_t below = levels(bits) - 1;
+    return (below << bits) + round_up(((shape.tiles() - 1) >> (below * bits)) + 1, 4);
+  }
+  bool fits(std::int64_t bits) const { return siblings_fit(job, shape, sibling_rows(bits)); }
+
+  /// The widest power of four whose siblings fit.
   std::int64_t radix_bits() const {
-    if (!tiles_wait(job, shape)) return tile_bits();
-    std::int64_t bits = job.builder.tuning.scan.radix_bits;
-    while (bits > 2 &&
-           (!fits(bits) || ceil_div(tile_bits(), bits - 1) == ceil_div(tile_bits(), bits))) {
-      --bits;
-    }
+    std::int64_t bits = job.builder.tuning.scan.radix_bits / 2 * 2;
+    while (bits > 2 && !fits(bits)) bits -= 2;
     return bits;
   }
 
-  /// Rounded up, so that shapes share shaders.
+  /// At least one whole level, and rounded up so that shapes share shaders.
   std::int64_t sibling_cells() const {
-    const std::int64_t usual_bytes =
-        shape.columns > 1 ? job.builder.tuning.scan.sibling_bytes : KiB;
-    return std::max(usual_bytes / job.accumulator.acc_bytes(), bit_ceil(siblings(radix_bits())));
+    const std::int64_t step = (shape.columns > 1 ? 4 * KiB : KiB) / job.accumulator.acc_bytes();
+    const std::int64_t rows = std::max(sibling_rows(radix_bits()), std::int64_t{1} << radix_bits());
+    return round_up(rows * shape.sequences(), step);
   }
 
   void apply(DispatchBuilder& dispatch) const {
     dispatch.array("nodes", buffer(), "atomic<u32>", BindingAccess::write)
-        .param("node_sequences", shape.sequences())
+        .define("radix_bits", radix_bits())
+        .param("node_sequences", shape.sequences(), shape.columns == 1)
         .param("chain_nodes", chain_nodes())
-        .param("tile_bits", tile_bits())
-        .param("radix_bits", radix_bits());
+        .param("levels", levels(radix_bits()));
   }
 };
 
-enum class Pass : std::uint8_t { totals, all, waiting, deferred };
+/// The totals that each thread fetches for shaders/scan/two_pass.wgsl.
+std::int64_t sibling_rounds(const TileShape& shape) {
+  return ceil_div(shape.tiles() * shape.sequences(), shape.threads);
+}
+
+void launch_two_passes(const ScanJob& job, const TileShape& shape, DispatchBuilder& tiles) {
+  const std::int64_t bytes = shape.groups() * shape.sequences() * job.accumulator.acc_bytes();
+  tiles
+      .array("tile_totals", job.builder.scratch("tile totals", bytes), job.accumulator.acc_type(),
+             BindingAccess::write)
+      .define("sibling_rounds", sibling_rounds(shape))
+      .define("sibling_levels", tree_levels(shape.tiles()))
+      .param("tiles", shape.tiles());
+  for (const bool totals_only : {true, false})
+    DispatchBuilder(tiles).param("totals_only", totals_only).launch(shape.groups());
+}
 
 }  // namespace
 
@@ -66,61 +84,55 @@ std::int64_t look_back_bytes(const ScanJob& job, const TileShape& shape) {
   return Nodes{job, shape}.bytes();
 }
 
-std::int64_t sibling_bytes(const ScanJob& job, const TileShape& shape) {
-  return shape.tiles() == 1 ? 0 : Nodes{job, shape}.sibling_cells() * job.accumulator.acc_bytes();
+std::int64_t sibling_cells(const ScanJob& job, const TileShape& shape) {
+  if (shape.tiles() == 1) return 0;
+  return tiles_wait(job, shape) ? Nodes{job, shape}.sibling_cells()
+                                : sibling_rounds(shape) * shape.threads;
 }
 
 bool tiles_wait(const ScanJob& job, const TileShape& shape) {
-  const ScanTuning& tuning = job.builder.tuning.scan;
-  const Nodes nodes{job, shape};
   return shape.tiles() > 1 &&
-         (shape.tiles() > tuning.two_pass_tiles || !nodes.fits(nodes.tile_bits()) ||
-          job.size() * bytes_of(job.problem.type) > tuning.two_pass_bytes);
+         (!siblings_fit(job, shape, shape.tiles()) ||
+          job.size() * bytes_of(job.problem.type) > job.builder.tuning.scan.two_pass_bytes);
 }
 
 void launch_with_look_back(const ScanJob& job, const TileShape& shape, DispatchBuilder tiles) {
-  tiles.define("looks_back", shape.tiles() > 1);
+  const bool waits = tiles_wait(job, shape);
+  tiles.define("looks_back", shape.tiles() > 1).define("waits", waits);
   if (shape.tiles() == 1) return tiles.launch(shape.groups());
+  if (!waits) return launch_two_passes(job, shape, tiles);
 
   Builder& builder = job.builder;
   const Nodes nodes{job, shape};
   const auto chains_grid = builder.grid(shape.chains());
   nodes.apply(tiles);
-  tiles.define("siblings", nodes.sibling_cells())
-      .param("row_bits", bit_width(shape.thread_rows - 1))
+  tiles.define("sibling_levels", nodes.radix_bits() / 2)
+      .param("sibling_rows", nodes.sibling_rows(nodes.radix_bits()))
       .param("marks", nodes.words())
       .param("chains_width", chains_grid[0])
       .param("chains_height", chains_grid[1])
       .param("grid_height", builder.grid(shape.groups())[1]);
 
-  // All passes are one shader. Those that cannot stall get a spare buffer for the indirect dispatch
-  // arguments, since a dispatch cannot bind the one that holds its own grid.
-  const auto pass = [&](Pass kind) {
-    const bool waits = kind == Pass::waiting;
+  // Both passes are one shader. The second cannot stall, and gets a spare buffer for the indirect
+  // dispatch arguments, since a dispatch cannot bind the one that holds its own grid.
+  const Buffer indirect_args = builder.scratch("indirect args", 2 * indirect_args_bytes);
+  const auto pass = [&](bool deferred) {
     DispatchBuilder dispatch = tiles;
     dispatch
         .array("indirect_args",
-               builder.scratch(waits ? "indirect args" : "spare args", 2 * indirect_args_bytes),
+               deferred ? builder.scratch("spare args", 2 * indirect_args_bytes) : indirect_args,
                "atomic<u32>", BindingAccess::write)
-        .param("spin_limit", waits ? builder.tuning.scan.spin_limit : 0)
-        .param("totals_only", kind == Pass::totals)
-        .param("deferred_only", kind == Pass::deferred);
+        .param("spin_limit", deferred ? 0 : builder.tuning.scan.spin_limit)
+        .param("deferred_only", deferred);
     return dispatch;
   };
-  if (!tiles_wait(job, shape)) {
-    pass(Pass::totals).launch(shape.groups());
-    pass(Pass::all).launch(shape.groups());
-    return;
-  }
-
-  const Buffer indirect_args = builder.scratch("indirect args", 2 * indirect_args_bytes);
   builder.dispatch("scan/reset")
       .array("nodes", nodes.buffer(), "vec4u", BindingAccess::write)
       .array("indirect_args", indirect_args, "vec4u", BindingAccess::write)
       .param("count", ceil_div(nodes.bytes(), 16))
       .launch_threads(ceil_div(nodes.bytes(), 16));
-  pass(Pass::waiting).launch(shape.groups());
-  if (nodes.tile_bits() > nodes.radix_bits()) {
+  pass(false).launch(shape.groups());
+  if (nodes.levels(nodes.radix_bits()) > 1) {
     DispatchBuilder fallback = builder.dispatch("scan/look_back_fallback", fallback_threads);
     job.accumulator.apply(fallback, 1, builder.target);
     nodes.apply(fallback);
@@ -128,7 +140,7 @@ void launch_with_look_back(const ScanJob& job, const TileShape& shape, DispatchB
         .indirect({indirect_args, indirect_args_bytes})
         .launch(shape.chains());
   }
-  pass(Pass::deferred).indirect({indirect_args, 0}).launch(shape.groups());
+  pass(true).indirect({indirect_args, 0}).launch(shape.groups());
 }
 
 }  // namespace upsweep::plan

@@ -31,7 +31,11 @@ void emit_walk(const ScanJob& job) {
   // Wide vectors, as long as they leave enough threads. Few threads need more steps in flight.
   const Strided strided = job.strided(sequences >= 4 * enough ? 4 : word);
   std::int64_t items = job.length <= 2 ? 2 : job.length <= 4 || strided.width == 4 ? 4 : 8;
-  if (job.length > ops::short_sequence_limit && sequences < enough) items = 32 / strided.width;
+  if (sequences < (job.length > ops::short_sequence_limit ? enough : enough / 8)) {
+    // Each step of a product has a rare path of its own to compile.
+    const std::int64_t most = job.accumulator.rounds && !job.accumulator.sums_floats() ? 16 : 32;
+    items = std::max(items, std::min(most / strided.width, bit_ceil(job.length)));
+  }
 
   DispatchBuilder dispatch = job.dispatch("scan/walk", 128, strided.width);
   // Pairs of sequences start anywhere, and are loaded one by one.
@@ -187,7 +191,7 @@ void ScanJob::describe_layout(DispatchBuilder& dispatch, std::int64_t width,
       .define("items", items)
       .param("length", length)
       .param("slab_stride", problem.length * problem.inner)
-      .param("row_vectors", ceil_div(inner, width))
+      .param("row_vectors", ceil_div(inner, width), inner == width)
       .param("vectors", vectors(width));
 }
 

@@ -10,7 +10,6 @@ namespace upsweep::plan {
 namespace {
 
 constexpr std::int64_t least_scan_items = 4;
-constexpr std::int64_t most_tile_bits = 32;
 /// The shader's few other variables in workgroup memory.
 constexpr std::int64_t spare_bytes = 64;
 
@@ -22,6 +21,7 @@ std::int64_t most_items(const ScanJob& job, std::int64_t width, std::int64_t usu
   std::int64_t words = usual_words;
   if (job.accumulator.splits_exponent) words = tuning.product_words;
   if (is_small(job)) words = tuning.small_words;
+  if (2 * job.size() <= job.builder.tuning.common.small_elements) words = tuning.tiny_words;
   return std::max(least_scan_items, bit_floor(4 * words / (width * job.operands.item_bytes())));
 }
 
@@ -29,18 +29,14 @@ TileWork work_of(const ScanJob& job, std::int64_t width, std::int64_t items) {
   return {items, width, job.vectors(width), ceil_div(job.length, items)};
 }
 
-/// A total for each thread and sequence, and one for each bit of a tile's number. The second part
-/// is rounded up, so that shapes share shaders.
-std::int64_t cells_of(const TileShape& shape) {
-  const std::int64_t left_totals = bit_width(shape.tiles() - 1) * shape.columns;
-  const std::int64_t least = shape.columns == 1 ? most_tile_bits : shape.threads;
-  return shape.width *
-         (shape.threads + (shape.tiles() == 1 ? 0 : std::max(least, bit_ceil(left_totals))));
+/// A total for each thread and sequence, and those of other tiles.
+std::int64_t cells_of(const ScanJob& job, const TileShape& shape) {
+  return shape.width * shape.threads + sibling_cells(job, shape);
 }
 
 std::int64_t free_bytes(const ScanJob& job, const TileShape& shape) {
-  return job.builder.target.limits.workgroup_bytes - spare_bytes - sibling_bytes(job, shape) -
-         cells_of(shape) * job.accumulator.acc_bytes();
+  return job.builder.target.limits.workgroup_bytes - spare_bytes -
+         cells_of(job, shape) * job.accumulator.acc_bytes();
 }
 
 /// For a LinearScan, where its tiles say which sequences are left to shaders/scan/resume.wgsl.
@@ -72,9 +68,8 @@ void emit_resume(const ScanJob& job) {
 /// Completes and launches a dispatch whose operands are bound.
 void launch_tiles(const ScanJob& job, const TileShape& shape, DispatchBuilder& dispatch) {
   const bool is_affine = job.accumulator.rule.combine == ops::Combine::affine;
-  shape.apply(dispatch, cells_of(shape));
+  shape.apply(dispatch, cells_of(job, shape), job.stack.has_value());
   dispatch.define("scans", true)
-      .define("checked_steps", std::max<std::int64_t>(1, bit_floor(4 / shape.width)))
       .define("has_stack", job.stack.has_value())
       .define("has_state", job.problem.has_state)
       .param("is_first_piece", job.piece.first)
@@ -92,8 +87,10 @@ class ContiguousTiles {
   explicit ContiguousTiles(const ScanJob& job) : job_(job), tuning_(job.builder.tuning.scan) {
     std::int64_t most = most_items(job, job.inner, tuning_.row_words);
     // A tile that holds whole sequences never waits, so smaller items and more threads are faster.
+    // So they are where all tiles together fill the device only a few times.
     const std::int64_t fewer = most_items(job, job.inner, tuning_.small_words);
-    if (job.length <= fewer * tuning_.row_threads && is_aligned(fewer))
+    if ((job.length <= fewer * tuning_.row_threads && is_aligned(fewer)) ||
+        job.size() <= tuning_.medium_elements)
       most = std::min(most, fewer);
     // Several columns share the cost of the tree better, and fill vectors, with more steps.
     if (most == least_scan_items && !is_small(job) && !job.accumulator.splits_exponent &&
@@ -155,7 +152,8 @@ class ContiguousTiles {
         .define("packed", packed())
         .define("units", size / packed())
         .define("bank_units", 128 / unit_bytes())
-        .define("per_word", stored)
+        .define("gapless", is_gapless())
+        .define("per_word", aligned_ ? 1 : stored)
         .define("time_slices", time_slices_)
         .define("store_rounds", ceil_div(size, time_slices_ * stored))
         .define("prefetches", ahead > 0)
@@ -185,12 +183,12 @@ class ContiguousTiles {
 
   /// The elements that are stored as one.
   std::int64_t unit() const { return aligned_ ? widest_vector_bytes / output_bytes() : 1; }
-  /// The elements that are staged as one. Only one sequence's threads follow each other with no
-  /// gap.
+  /// Whether the threads' results follow each other in memory with no gap.
+  bool is_gapless() const { return shape_.slabs == 1 || job_.length % shape_.items == 0; }
+  /// The elements that are staged as one.
   std::int64_t packed() const {
     const std::int64_t vector = widest_vector_bytes / output_bytes();
-    return aligned_ || (shape_.slabs == 1 && shape_.items * shape_.width % vector == 0) ? vector
-                                                                                        : 1;
+    return aligned_ || (is_gapless() && shape_.items * shape_.width % vector == 0) ? vector : 1;
   }
   std::int64_t unit_bytes() const { return std::max<std::int64_t>(4, packed() * output_bytes()); }
 
@@ -225,8 +223,17 @@ TileShape strided_shape(const ScanJob& job, const Strided& strided) {
   // Pairs also trade a word for every four steps.
   const std::int64_t traded_bytes = strided.pairs ? round_up(work.items, 4) : 0;
   const std::int64_t budget = MiB / 2 + job.builder.size(ops::Role::input).bytes() / 32;
-  std::int64_t threads = bit_floor(job.builder.threads(tuning.column_threads));
+  // A rule that takes many registers would leave room for only one large tile on a core.
+  const Accumulator& a = job.accumulator;
+  const bool is_costly = a.rounds && a.acc_words > 1 && !a.splits_exponent;
+  std::int64_t threads =
+      bit_floor(job.builder.threads(tuning.column_threads / (is_costly ? 2 : 1)));
   std::int64_t line = std::min(tuning.line_columns, threads / 4);
+  // Half a line costs less than a wait does.
+  const auto waits = [&](std::int64_t columns) {
+    return tiles_wait(job, TileShape::strided(work, threads, columns));
+  };
+  if (waits(line) && line > 1 && !waits(line / 2)) line /= 2;
   while (true) {
     const TileShape shape = TileShape::strided(work, threads, line);
     if (free_bytes(job, shape) < traded_bytes * threads && threads > 32) {

@@ -15,7 +15,11 @@ struct ScanTuning {
   /// A thread's totals, one for each column, take workgroup memory.
   std::int64_t contiguous_total_words = 16;
 
+  /// For up to `small_elements`, and for up to half as many.
   std::int64_t small_words = 16;
+  std::int64_t tiny_words = 8;
+  /// Tiles of consecutive elements take `small_words` up to this size.
+  std::int64_t medium_elements = 12 << 20;
   /// A product needs registers for its exponents too.
   std::int64_t product_words = 16;
 
@@ -36,11 +40,11 @@ struct ScanTuning {
   std::int64_t paired_columns = 9;
 
   /// Up to this size the second of two passes reads from cache, and beats four dispatches.
-  std::int64_t two_pass_bytes = 8 * MiB;
-  std::int64_t two_pass_tiles = 64;
-  /// The widest radix of the tiles' tree, and the workgroup memory for the nodes that a tile reads.
+  std::int64_t two_pass_bytes = 16 * MiB;
+  /// The widest radix of the tiles' tree (a power of four), and the workgroup memory for the nodes
+  /// that a tile reads.
   std::int64_t radix_bits = 4;
-  std::int64_t sibling_bytes = 4 * KiB;
+  std::int64_t sibling_bytes = 16 * KiB;
   /// Polls before a tile gives up waiting: about a millisecond.
   std::int64_t spin_limit = 2048;
   /// How far ahead a waiting tile fills the cache, where that is known to be eight times as large.
@@ -55,6 +59,8 @@ inline constexpr backend::TuningKey<ScanTuning> scan_keys[] = {
     {"contiguous_row_bytes", &ScanTuning::contiguous_row_bytes},
     {"contiguous_total_words", &ScanTuning::contiguous_total_words},
     {"small_words", &ScanTuning::small_words, 1, 64},
+    {"tiny_words", &ScanTuning::tiny_words, 1, 64},
+    {"medium_elements", &ScanTuning::medium_elements, 0},
     {"product_words", &ScanTuning::product_words, 1, 32},
     {"row_words", &ScanTuning::row_words, 1, 64},
     {"most_row_words", &ScanTuning::most_row_words},
@@ -67,7 +73,6 @@ inline constexpr backend::TuningKey<ScanTuning> scan_keys[] = {
     {"line_columns", &ScanTuning::line_columns},
     {"paired_columns", &ScanTuning::paired_columns},
     {"two_pass_bytes", &ScanTuning::two_pass_bytes, 0},
-    {"two_pass_tiles", &ScanTuning::two_pass_tiles, 1, 128},
     {"radix_bits", &ScanTuning::radix_bits, 2, 7},
     {"sibling_bytes", &ScanTuning::sibling_bytes},
     {"spin_limit", &ScanTuning::spin_limit},

@@ -1,8 +1,10 @@
 // Scans and reductions of segments. A thread walks each that goes in order. Longer ones are cut
-// into chunks from their own start, whose totals form a tree in scratch, so the bits are those that
-// the dense kernels give. Only the device knows the lengths, so each kind has dispatches of its
-// own.
+// into chunks and tiles from their own start. The tiles' totals form a tree in scratch, so the bits
+// are those that the dense kernels give. Only the device knows the lengths, so each kind has
+// dispatches of its own.
 
+#include "backend/webgpu/plan/common/block_tree.hpp"
+#include "backend/webgpu/plan/common/contiguous.hpp"
 #include "backend/webgpu/plan/common/stage.hpp"
 #include "backend/webgpu/plan/families.hpp"
 #include "backend/webgpu/plan/reduce/reduce.hpp"
@@ -15,9 +17,6 @@ namespace {
 using ops::Role;
 
 constexpr std::int64_t segment_threads = 128;
-/// The rows of a chunk, and those that a walk has in flight.
-constexpr std::int64_t slot_rows = 16;
-constexpr std::int64_t walk_items = 8;
 
 /// The segments of `shortest` to `longest` rows, which share one rule.
 struct LengthClass {
@@ -31,6 +30,8 @@ struct Units {
   std::string kind;
   std::int64_t count;
   std::int64_t size = 1;
+  /// The threads at the end of a workgroup whose units the next workgroup has too.
+  std::int64_t overlap = 0;
 };
 
 class SegmentPlanner {
@@ -39,7 +40,10 @@ class SegmentPlanner {
       : builder_(builder),
         p_(problem),
         whole_(problem.whole),
-        slots_(whole_.length / slot_rows + whole_.length / ops::short_sequence_limit + 1) {}
+        tuning_(builder.tuning.segment),
+        slot_rows_(chunk_rows()),
+        slots_(whole_.length / slot_rows_ +
+               std::min(p_.segments, whole_.length / ops::short_sequence_limit) + 1) {}
 
   void emit() const {
     const bool order_shows = ops::rounds(whole_) && whole_.rule != ops::Rule::log_sum_exp;
@@ -80,6 +84,18 @@ class SegmentPlanner {
     }
   }
 
+  /// Wider totals leave registers for fewer items.
+  std::int64_t chunk_rows() const {
+    const bool is_light = p_.reduces || class_of(0, whole_.length).accumulator.acc_words == 1;
+    return bit_floor(tuning_.chunk_rows) / (is_light && bytes_of(whole_.type) <= 4 ? 1 : 2);
+  }
+
+  /// The chunks of a tile. Workgroups overlap by nearly a tile, so it is at most a quarter of one.
+  std::int64_t tile_chunks() const {
+    return bit_floor(
+        std::clamp<std::int64_t>(segment_threads / 4 / whole_.inner, 1, tuning_.tile_chunks));
+  }
+
   LengthClass class_of(std::int64_t shortest, std::int64_t longest) const {
     Accumulator accumulator = p_.reduces ? accumulator_for(p_.reduction_of(1, longest))
                                          : accumulator_for(p_.scan_of(1, longest));
@@ -100,7 +116,7 @@ class SegmentPlanner {
     DispatchBuilder dispatch = builder_.dispatch(kernel, threads);
     dispatch.tensor("offsets", builder_.at(Role::indices, 0), 1, BindingAccess::read)
         .define("wide_offsets", p_.offset_type == DType::int64)
-        .define("slot_rows", slot_rows)
+        .define("slot_rows", slot_rows_)
         .param("segments", p_.segments)
         .param("length", whole_.length)
         .param("slots", slots_);
@@ -134,20 +150,21 @@ class SegmentPlanner {
         .define("exclusive", whole_.exclusive)
         .define("has_state", whole_.has_state)
         .define("pairs", false)
-        .define("contiguous", false)
+        .define("reduces", p_.reduces)
+        .param("last_slab", whole_.outer - 1, whole_.outer == 1)
         .param("units", units.count)
         .param("unit_size", units.size)
         .param("vectors", threads)
         .param("shortest", lengths.shortest)
         .param("longest", lengths.longest)
-        .param("inner", whole_.inner)
+        .param("inner", whole_.inner, whole_.inner == 1)
         .param("slab_stride", whole_.length * whole_.inner)
         .param("input_stride", whole_.reverse ? -whole_.inner : whole_.inner)
         .param("output_stride", output_reversed() ? -whole_.inner : whole_.inner);
     if (whole_.constant_coefficient)
       bind_constants(dispatch, builder_.at(Role::coefficient, 0), whole_.sequences());
     bind(dispatch);
-    dispatch.launch_threads(threads);
+    dispatch.launch(ceil_div(threads, segment_threads - units.overlap));
   }
 
   std::vector<std::string> input_names() const {
@@ -163,9 +180,57 @@ class SegmentPlanner {
   /// For scan/strided.
   void bind_rows(DispatchBuilder& dispatch) const {
     dispatch.tensor("input", first_row(Role::input, whole_.reverse), 1, BindingAccess::read);
-    if (input_names().size() > 1)
-      dispatch.tensor("coefficient", builder_.at(Role::coefficient, 0), 1, BindingAccess::read);
+    bind_coefficient(dispatch, 1);
     bind_output(dispatch, BindingAccess::write);
+  }
+
+  void bind_coefficient(DispatchBuilder& dispatch, std::int64_t width) const {
+    if (input_names().size() > 1)
+      dispatch.tensor("coefficient", builder_.at(Role::coefficient, 0), width, BindingAccess::read);
+  }
+
+  bool is_narrow() const {
+    return whole_.inner * bytes_of(whole_.output_type) <= tuning_.staged_row_bytes;
+  }
+
+  /// For segment/access.
+  void bind_items(DispatchBuilder& dispatch, std::int64_t items, bool scans) const {
+    // One binding has one type, so in place the input is read as the output is written.
+    const bool contiguous = whole_.inner == 1 && !builder_.in_place();
+    if (contiguous) {
+      const BufferRef input = first_row(Role::input, whole_.reverse);
+      const ContiguousLoads loads{.size = items, .aligned = false, .reversed = whole_.reverse};
+      loads.apply(dispatch, input, whole_.size() - input.base);
+      bind_coefficient(dispatch, loads.vector_bytes / input.element_bytes);
+      bind_output(dispatch, BindingAccess::write);
+    } else {
+      bind_rows(dispatch);
+    }
+    const std::int64_t staged =
+        tuning_.segment_stage_bytes / std::max<std::int64_t>(4, bytes_of(whole_.output_type));
+    const std::int64_t store_rounds = std::clamp<std::int64_t>(bit_floor(staged), 1, items);
+    const std::int64_t owners = segment_threads / items;  // Of the results that one round stores.
+    dispatch.define("scans", scans)
+        .define("contiguous", contiguous)
+        .define("slice_threads", scans && is_narrow() ? store_rounds * owners : 0)
+        .define("across", std::min(bit_floor(whole_.inner), owners))
+        .define("store_rounds", store_rounds);
+  }
+
+  /// For a kernel that includes segment/tiles.
+  template <class Bind>
+  void launch_tiles(std::string_view kernel, const LengthClass& lengths, bool scans,
+                    const Bind& bind) const {
+    const std::int64_t chunks = tile_chunks();
+    const Units units{"slot", slots_, 1, (chunks - 1) * whole_.inner};
+    launch(kernel, lengths, units, slot_rows_, [&](DispatchBuilder& dispatch) {
+      bind_items(dispatch, slot_rows_, scans);
+      bind(dispatch.define("rare_steps", rare_steps(1))
+               .define("row_bits", bit_width(chunks - 1))
+               .define("tree_levels", tree_levels(chunks))
+               .param("thread_rows", chunks, true)
+               .param("group_stride", segment_threads - units.overlap));
+    });
   }
 
   void bind_state(DispatchBuilder& dispatch) const {
@@ -189,9 +254,9 @@ class SegmentPlanner {
 
   void emit_check() const {
     constexpr std::int64_t threads = 256;
-    constexpr std::int64_t least_rounds = 16;
+    constexpr std::int64_t loads = 4;
     const std::int64_t groups =
-        std::min(threads, ceil_div(p_.segments + 1, least_rounds * threads));
+        std::min(loads * threads, ceil_div(p_.segments + 1, loads * threads));
     builder_.plan.has_status = true;
     const auto emit = [&](bool reads_firsts, bool finishes) {
       DispatchBuilder dispatch = with_offsets("segment/check", threads);
@@ -201,6 +266,7 @@ class SegmentPlanner {
       if (finishes) dispatch.array("status", status(), "vec4u", BindingAccess::write);
       dispatch.define("reads_firsts", reads_firsts)
           .define("finishes", finishes)
+          .define("loads", loads)
           .param("firsts", groups)
           .launch(finishes ? 1 : groups);
     };
@@ -210,20 +276,20 @@ class SegmentPlanner {
 
   void emit_walks(LengthClass lengths) const {
     const std::int64_t steps = builder_.tuning.common.serial_steps;
+    const std::int64_t items = is_narrow() ? bit_floor(tuning_.narrow_walk_rows) : 8;
     const bool has_carries = lengths.longest > steps;
     const auto empty =
         static_cast<std::int64_t>(p_.reduces ? empty_pattern(p_.reduction_of(1, 0)) : 0);
     for (std::int64_t begin = 0; begin == 0 || begin < lengths.longest; begin += steps) {
       if (begin > 0) lengths.shortest = begin + 1;
-      launch("segment/walk", lengths, those_that_reach(begin, steps), walk_items,
+      launch("segment/walk", lengths, those_that_reach(begin, steps), items,
              [&](DispatchBuilder& dispatch) {
-               bind_rows(dispatch);
+               bind_items(dispatch, items, !p_.reduces);
                bind_state(dispatch);
                if (has_carries)
                  bind_totals(dispatch, "carries", lengths.accumulator,
                              ceil_div(whole_.length, steps), BindingAccess::write);
-               dispatch.define("scans", !p_.reduces)
-                   .define("carry_in", std::string("nothing"))
+               dispatch.define("carry_in", std::string("nothing"))
                    .define("has_carries", has_carries)
                    .param("channels", whole_.sequences())
                    .param("begin", begin)
@@ -234,44 +300,53 @@ class SegmentPlanner {
   }
 
   void emit_slots(std::int64_t shortest) const {
+    // Slots share a search only as far as that leaves enough threads.
+    const std::int64_t each =
+        std::min(tuning_.slots_a_thread, ceil_div(slots_, 2 * builder_.tuning.common.walk_threads));
     with_offsets("segment/slots", segment_threads)
         .array("status", status(), "vec4u", BindingAccess::read)
         .array("slots", slots(), "u32", BindingAccess::write)
         .param("shortest", shortest)
-        .launch_threads(slots_);
+        .param("slots_a_thread", each)
+        .launch_threads(ceil_div(slots_, each));
   }
 
   void emit_trees(const LengthClass& lengths) const {
-    const auto bind_cells = [&](DispatchBuilder& dispatch, BindingAccess access) {
-      bind_totals(dispatch, "cells", lengths.accumulator, slots_, access);
+    const std::int64_t chunks = tile_chunks();
+    const auto bind_tree = [&](DispatchBuilder& dispatch, BindingAccess access) {
+      bind_totals(dispatch, "tree", lengths.accumulator, slots_, access);
     };
-    launch("segment/totals", lengths, each_slot(1), slot_rows, [&](DispatchBuilder& dispatch) {
-      bind_rows(dispatch);
-      bind_cells(dispatch.define("scans", false), BindingAccess::write);
-    });
-    for (std::int64_t size = 1; 2 * size <= ceil_div(lengths.longest, slot_rows); size *= 16) {
-      launch("segment/up_sweep", lengths, each_slot(size), slot_rows,
-             [&](DispatchBuilder& dispatch) { bind_cells(dispatch, BindingAccess::write); });
+    LengthClass several_tiles = lengths;
+    several_tiles.shortest = std::max(lengths.shortest, chunks * slot_rows_ + 1);
+    const bool has_several = several_tiles.shortest <= lengths.longest;
+    if (p_.reduces || has_several) {
+      launch_tiles("segment/totals", p_.reduces ? lengths : several_tiles, false,
+                   [&](DispatchBuilder& dispatch) { bind_tree(dispatch, BindingAccess::write); });
     }
-    if (p_.reduces) {
-      return launch("segment/reduce", lengths, each_segment(), slot_rows,
-                    [&](DispatchBuilder& dispatch) {
-                      bind_output(dispatch, BindingAccess::write);
-                      bind_cells(dispatch, BindingAccess::read);
-                    });
+    const std::int64_t fan = bit_floor(tuning_.up_sweep_blocks);
+    for (std::int64_t size = chunks; 2 * size <= ceil_div(lengths.longest, slot_rows_);
+         size *= fan) {
+      launch("segment/up_sweep", lengths, each_slot(size), slot_rows_,
+             [&](DispatchBuilder& dispatch) {
+               bind_tree(dispatch.define("fan", fan), BindingAccess::write);
+             });
     }
-    const bool may_resume = whole_.rule == ops::Rule::affine;
-    launch("segment/scan", lengths, each_slot(1), slot_rows, [&](DispatchBuilder& dispatch) {
-      bind_rows(dispatch);
-      bind_state(dispatch);
-      bind_cells(dispatch, BindingAccess::read);
-      if (may_resume) bind_resumes(dispatch);
-      dispatch.define("scans", true)
-          .define("has_stack", false)
-          .define("checked_steps", std::int64_t{4})
-          .param("is_first_piece", 1);
-    });
-    if (may_resume) emit_resumes(lengths);
+    if (!p_.reduces) {
+      const bool may_resume = whole_.rule == ops::Rule::affine;
+      launch_tiles("segment/scan", lengths, true, [&](DispatchBuilder& dispatch) {
+        bind_state(dispatch);
+        bind_tree(dispatch, BindingAccess::read);
+        if (may_resume) bind_resumes(dispatch);
+        dispatch.define("has_stack", false).param("is_first_piece", 1);
+      });
+      if (may_resume) emit_resumes(lengths);
+    } else if (has_several) {
+      launch("segment/reduce", several_tiles, each_slot(chunks), slot_rows_,
+             [&](DispatchBuilder& dispatch) {
+               bind_output(dispatch, BindingAccess::write);
+               bind_tree(dispatch, BindingAccess::read);
+             });
+    }
   }
 
   void emit_resumes(LengthClass lengths) const {
@@ -281,7 +356,7 @@ class SegmentPlanner {
     const std::int64_t steps = builder_.tuning.scan.resume_steps;
     for (std::int64_t begin = 0; begin < lengths.longest; begin += steps) {
       lengths.shortest = std::max(lengths.shortest, begin + 1);
-      launch("scan/resume", lengths, those_that_reach(begin, steps), slot_rows,
+      launch("scan/resume", lengths, those_that_reach(begin, steps), slot_rows_,
              [&](DispatchBuilder& dispatch) {
                bind_rows(dispatch);
                bind_resumes(dispatch);
@@ -307,6 +382,8 @@ class SegmentPlanner {
   Builder& builder_;
   const ops::SegmentProblem& p_;
   const ops::ScanProblem& whole_;
+  const SegmentTuning& tuning_;
+  std::int64_t slot_rows_;
   std::int64_t slots_;
 };
 

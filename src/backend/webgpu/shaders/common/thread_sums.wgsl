@@ -1,9 +1,8 @@
 // Sklansky's scan of the float sums in one thread's registers, with IEEE's subnormals on a device
 // that flushes them. A reduction uses only the last step, and so adds only the pairwise tree.
 //
-// A term is tiny if it lies below 2^-103 and is not 0. Without one, every sum is a multiple of
-// 2^-126, and the device's additions are right. With one, a scan's thread scales its terms up and
-// its sums down. If it also has a term too large to scale, or it reduces, it checks each addition.
+// A scan's thread that has a tiny term (see rules/float_sum) scales its terms up and its sums down.
+// If it also has a term too large to scale, or it reduces, it checks each addition.
 
 alias Sums = array<u32, SIZE>;
 
@@ -11,9 +10,6 @@ struct ThreadSums {
   sums: Sums,
   has_tiny: bool,
 }
-
-// Orders magnitudes as integers, with 0 last.
-fn smallness(bits: u32) -> u32 { return bits * 2u - 1u; }
 
 fn device_sums(terms: Sums) -> Sums {
   var sums = terms;
@@ -28,26 +24,35 @@ struct Checked {
   totals: Accs,
 }
 
-// The same tree by the rule's own `combine`. This rare path is a loop, so it costs little to
-// compile. Items shift out at the front as their sums shift in at the back: an array with a varying
-// index would live in memory, which makes the usual path twice as slow too.
+// The same tree by the rule's own `combine`, one sequence after another. This rare path is a loop,
+// so it costs little to compile. Items shift out at the front as their sums shift in at the back:
+// an array with a varying index would live in memory, which makes the usual path twice as slow too.
 fn checked_sums(items: Items) -> Checked {
-  var result = Checked(items, identities());
-  var lefts: array<Accs, {{ item_bits }}>;
-  for (var step = p.zero; step < ITEMS; step++) {
-    var front = Accs({% for v in range(width) %}lift(result.sums[{{ v }}]), {% endfor %});
+  var queue = Sums(
+## for v in range(width)
+    {% for k in range(items) %}items[{{ k * width + v }}], {% endfor %}
+## endfor
+  );
+  var totals: Accs;
+  var lefts: array<Acc, {{ item_bits }}>;
+  for (var done = p.zero; done < SIZE; done++) {
+    let step = done % ITEMS;
+    var front = lift(queue[0]);
 ## for bit in range(item_bits)
-    if (step >> {{ bit }}u) % 2u == 1u { front = join(lefts[{{ bit }}], front); }
+    if (step >> {{ bit }}u) % 2u == 1u { front = combine(lefts[{{ bit }}], front); }
     if countTrailingZeros(~step) == {{ bit }}u { lefts[{{ bit }}] = front; }
 ## endfor
-    result = Checked(Sums(
-## for i in range((items - 1) * width)
-      result.sums[{{ i + width }}],
-## endfor
-      {% for v in range(width) %}{% if scans %}front[{{ v }}]{% else %}0u{% endif %}, {% endfor %}
-    ), front);
+    queue = Sums({% for i in range(items * width - 1) %}queue[{{ i + 1 }}], {% endfor %}
+                 {% if scans %}front{% else %}0u{% endif %});
+    if step == ITEMS - 1u {
+      totals = Accs({% for v in range(width - 1) %}totals[{{ v + 1 }}], {% endfor %}front);
+    }
   }
-  return result;
+  return Checked(Sums(
+## for k in range(items)
+    {% for v in range(width) %}queue[{{ v * items + k }}], {% endfor %}
+## endfor
+  ), totals);
 }
 
 fn device_terms(items: Items) -> Sums {
@@ -71,6 +76,24 @@ fn least_of(items: Items) -> u32 {
 }
 
 ## if scans
+## for direction in ["up", "down"]
+fn scale_all_{{ direction }}(before: Sums) -> Sums {
+  var sums = before;
+  for (var done = p.zero; done < 4u; done++) {
+    sums = Sums(
+## for i in range(items * width)
+## if 4 * i < 3 * items * width
+      sums[SIZE / 4u + {{ i }}u],
+## else
+      scale_{{ direction }}(sums[{{ i }}u - SIZE / 4u * 3u]),
+## endif
+## endfor
+    );
+  }
+  return sums;
+}
+
+## endfor
 fn thread_sums(items: Items) -> ThreadSums {
 ## if not rounds_to_even
   return ThreadSums(checked_sums(items).sums, true);
@@ -79,12 +102,10 @@ fn thread_sums(items: Items) -> ThreadSums {
 ## else if not contiguous
   // Tiny terms are common along softmax's rows, but rare down columns. Here the registers that
   // scaling takes would cost every tile a tenth of its speed.
-  if least_of(items) < smallness(power_of_two(-103)) {
-    return ThreadSums(checked_sums(items).sums, true);
-  }
+  if needs_checks(least_of(items)) { return ThreadSums(checked_sums(items).sums, true); }
   return ThreadSums(device_sums(items), false);
 ## else
-  let has_tiny = least_of(items) < smallness(power_of_two(-103));
+  let has_tiny = needs_checks(least_of(items));
   var sums = items;
   if has_tiny {
     var greatest = 0u;
@@ -92,12 +113,10 @@ fn thread_sums(items: Items) -> ThreadSums {
     greatest = max(greatest, sums[{{ i }}] & ~SIGN);
 ## endfor
     if !is_below(greatest, 96) { return ThreadSums(checked_sums(sums).sums, true); }
-    sums = Sums({% for i in range(items * width) %}scale_up(sums[{{ i }}]), {% endfor %});
+    sums = scale_all_up(sums);
   }
   sums = device_sums(sums);
-  if has_tiny {
-    sums = Sums({% for i in range(items * width) %}scale_down(sums[{{ i }}]), {% endfor %});
-  }
+  if has_tiny { sums = scale_all_down(sums); }
   return ThreadSums(sums, has_tiny);
 ## endif
 }
@@ -115,8 +134,8 @@ fn thread_totals(items: Items) -> Accs {
 ## endfor
 ## else if has_subnormals and term == "square"
   is_right = least_of(items) >= smallness(power_of_two(-51));
-## else if has_subnormals
-  is_right = least_of(items) >= smallness(power_of_two(-103));
+## else
+  is_right = !needs_checks(least_of(items));
 ## endif
   if is_right {
     return Accs({% for v in range(width) %}from_sum(sums[LAST + {{ v }}u]), {% endfor %});

@@ -39,6 +39,7 @@ fn locate(thread_row: u32) -> ThreadItems {
     let left = run.z - min(index * run.w, run.z);
     found.offset += index * run.y;
     if d == 0u || left == 0u { found.steps = left; }
+    if p.runs_rank == 1u { break; }
   }
   return found;
 }
@@ -80,13 +81,14 @@ fn totals_at(first: u32, step: u32, steps: u32) -> Accs {
 ## endif
 
 fn kernel(group: u32, thread: u32) {
-  let tile = group / p.chains;
-  let first_vector = group % p.chains * threads_across();
+  let tile = min(group / p.chains, p.last_tile);
+  let first_vector = (group - tile * p.chains) * threads_across();
   let vectors = min(threads_across(), p.vectors - first_vector);
 
   // A thread may stand for several. Nothing is loaded while a tree is built, so fewer trees keep
   // memory busier.
-  for (var part = thread; part < p.thread_rows * threads_across(); part += THREADS) {
+  let parts = p.thread_rows * threads_across();
+  for (var part = thread; part < parts; part += THREADS) {
     let coords = coords_of(part);
     let own = locate(tile * p.thread_rows + coords.row);
     var totals = identities();
@@ -95,6 +97,7 @@ fn kernel(group: u32, thread: u32) {
       totals = totals_at(first, (tile * p.thread_rows + coords.row) * ITEMS, own.steps);
     }
     set_totals(coords, totals);
+    if parts <= THREADS { break; }
   }
   build_block_tree(thread);
 
@@ -106,5 +109,6 @@ fn kernel(group: u32, thread: u32) {
 ## endif
     let at = p.output_base + tile * p.vectors * WIDTH + sequence;
     output_set(at, {% if finishes %}encode(finish(total)){% else %}total{% endif %});
+    if tile_sequences() <= THREADS { break; }
   }
 }

@@ -6,10 +6,10 @@ fn divided(sum: u32, divisor: u32, reciprocal: f32, suffices: bool) -> u32 {
 ## if fuses and rounds_to_even
   if suffices && is_within(sum, -40, 127) {
     var quotient = opaque(as_float(sum) * reciprocal);
-    for (var corrections = 0u; corrections < 2u; corrections++) {
-      let remainder = opaque(fma(-quotient, as_float(divisor), as_float(sum)));
-      quotient = opaque(fma(remainder, reciprocal, quotient));
-    }
+## for step in range(2)
+    let remainder{{ step }} = opaque(fma(-quotient, as_float(divisor), as_float(sum)));
+    quotient = opaque(fma(remainder{{ step }}, reciprocal, quotient));
+## endfor
     return as_bits(quotient);
   }
 ## endif

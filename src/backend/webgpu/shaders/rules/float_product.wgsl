@@ -12,10 +12,8 @@ const LOW_BITS = 20u;
 fn identity() -> Acc { return Acc(ONE, 0u, 0u, 0u); }
 fn neutral() -> Item { return ONE; }
 
-fn lift(item: Item) -> Acc {
-  let parts = split(item);
-  return Acc(parts.mantissa, 0u, bitcast<u32>(parts.exponent), 0u);
-}
+fn acc_of(parts: Split) -> Acc { return Acc(parts.mantissa, 0u, bitcast<u32>(parts.exponent), 0u); }
+fn lift(item: Item) -> Acc { return acc_of(split(item)); }
 
 // What rounding took from `product`, which is a * b.
 fn product_error(a: f32, b: f32, product: f32) -> f32 {
@@ -38,24 +36,15 @@ fn combine_in_thread(a: Acc, b: Acc) -> Acc {
   return Acc(as_bits(product), as_bits(error), a.zw + b.zw);
 }
 
-fn moderate_pair_total(a: Item, b: Item) -> Acc {
-  let product = device_multiply(a, b);
-  let parts = split_moderate(product);
-  let error = product_error(as_float(a), as_float(b), as_float(product));
-  return Acc(parts.mantissa, as_bits(error * as_float(power_of_two(-parts.exponent))),
-             bitcast<u32>(parts.exponent), 0u);
-}
-
-fn pair_total(a: Item, b: Item) -> Acc {
+// For two single factors, which have no error yet.
+fn pair_total(a: Acc, b: Acc) -> Acc {
+  let product = device_multiply(a.x, b.x);
 ## if type == "float16"
   // Two float16 values multiply exactly.
-  return lift(device_multiply(a, b));
+  return Acc(product, 0u, a.zw + b.zw);
 ## else
-  let x = lift(a);
-  let y = lift(b);
-  let product = as_float(device_multiply(x.x, y.x));
-  let error = product_error(as_float(x.x), as_float(y.x), product);
-  return Acc(as_bits(product), as_bits(error), x.zw + y.zw);
+  let error = product_error(as_float(a.x), as_float(b.x), as_float(product));
+  return Acc(product, as_bits(error), a.zw + b.zw);
 ## endif
 }
 
@@ -86,7 +75,8 @@ fn extend(prefix: Acc, total: Acc) -> Acc {
   return Acc(device_multiply(prefix.x, corrected(total)), 0u, prefix.zw + total.zw);
 }
 
-fn finish(acc: Acc) -> Result {
-  let high = clamp(bitcast<i32>(acc.w), -256, 256);
-  return scaled(corrected(acc), bitcast<i32>(acc.z) + high * (1i << LOW_BITS));
+fn exponent_apart(acc: Acc) -> i32 {
+  return bitcast<i32>(acc.z) + clamp(bitcast<i32>(acc.w), -256, 256) * (1i << LOW_BITS);
 }
+
+fn finish(acc: Acc) -> Result { return scaled(corrected(acc), exponent_apart(acc)); }

@@ -1,6 +1,7 @@
 // Float sums, with whatever the operator applies before and after.
 
-fn neutral() -> Item { return SIGN; }
+// -0, which a compiler that could see it might take for +0.
+fn neutral() -> Item { return SIGN ^ p.zero; }
 
 fn term_of(item: Item) -> u32 {
 ## if term == "value"
@@ -16,23 +17,42 @@ fn term_of(item: Item) -> u32 {
 // An Acc is the sum, and the scaled sum.
 ## include "rules/scaled_sum"
 
+fn sum_in(acc: Acc) -> u32 { return acc.x; }
 fn from_sum(sum: u32) -> Acc { return Acc(sum, select(sum - (64u << 23u), sum, sum * 2u == 0u)); }
 
-fn identity() -> Acc { return Acc(SIGN); }
+fn identity() -> Acc { return Acc(neutral()); }
 fn lift(item: Item) -> Acc { return Acc(term_of(item), scaled_term(item)); }
 
 fn combine(a: Acc, b: Acc) -> Acc {
   return Acc(add(a.x, b.x), {% if rounds_to_even %}device_add{% else %}add{% endif %}(a.y, b.y));
 }
+
+fn combine_unchecked(a: Acc, b: Acc) -> Acc {
+  return Acc(device_add(a.x, b.x), device_add(a.y, b.y));
+}
 ## else
+fn sum_in(acc: Acc) -> u32 { return acc; }
 fn from_sum(sum: u32) -> Acc { return sum; }
-fn identity() -> Acc { return SIGN; }
+fn identity() -> Acc { return neutral(); }
 fn lift(item: Item) -> Acc { return term_of(item); }
 
 fn combine(a: Acc, b: Acc) -> Acc {
   return {% if compensated %}device_add{% else %}add{% endif %}(a, b);
 }
+
+fn combine_unchecked(a: Acc, b: Acc) -> Acc { return device_add(a, b); }
 ## endif
+
+// Orders magnitudes as integers, with 0 last.
+fn smallness(bits: u32) -> u32 { return bits * 2u - 1u; }
+
+// A term is tiny if it lies below 2^-103 and is not 0. Without one, every sum is a multiple of
+// 2^-126, so a device that flushes subnormals adds rightly. One check of the `least` smallness of
+// several terms is much cheaper than `combine`'s check of each addition.
+fn needs_checks(least: u32) -> bool {
+  return {{ not rounds_to_even }} ||
+         ({{ has_subnormals }} && least < smallness(power_of_two(-103)));
+}
 
 ## if compensated
 // A carry is a value and that value's error, so that no chain is too long.

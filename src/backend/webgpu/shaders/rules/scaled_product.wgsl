@@ -15,17 +15,7 @@ fn combine_in_thread(a: Acc, b: Acc) -> Acc { return Acc(device_multiply(a.x, b.
 fn normalize_total(acc: Acc) -> Acc { return acc_of(split_normal(acc.x)) + Acc(0u, acc.y); }
 fn combine(a: Acc, b: Acc) -> Acc { return normalize_total(combine_in_thread(a, b)); }
 fn extend(prefix: Acc, total: Acc) -> Acc { return combine_in_thread(prefix, total); }
+fn pair_total(a: Acc, b: Acc) -> Acc { return combine_in_thread(a, b); }
 
-fn moderate_pair_total(a: Item, b: Item) -> Acc {
-  return acc_of(split_moderate(device_multiply(a, b)));
-}
-
-fn pair_total(a: Item, b: Item) -> Acc {
-## if has_subnormals
-  return combine_in_thread(lift(a), lift(b));
-## else
-  return lift(device_multiply(a, b));
-## endif
-}
-
-fn finish(acc: Acc) -> Result { return scaled(acc.x, bitcast<i32>(acc.y)); }
+fn exponent_apart(acc: Acc) -> i32 { return bitcast<i32>(acc.y); }
+fn finish(acc: Acc) -> Result { return scaled(acc.x, exponent_apart(acc)); }

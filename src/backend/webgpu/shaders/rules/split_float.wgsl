@@ -14,17 +14,6 @@ fn split_normal(bits: u32) -> Split {
   return Split(mantissa, i32(exponent_of(bits)) - 127);
 }
 
-// For a value that is normal.
-fn split_moderate(bits: u32) -> Split {
-  return Split((bits & ~INFINITY) | ONE, i32(exponent_of(bits)) - 127);
-}
-
-// Below 2^31 if the product is from 2^-64 to below 2^64. Then neither it nor its rounding error has
-// left the normal range, and its factors need not be split first.
-fn immoderation(a: u32, b: u32) -> u32 {
-  return device_multiply(a, b) * 2u - power_of_two(-64) * 2u;
-}
-
 fn split(bits: u32) -> Split {
 ## if has_subnormals
   // The bits of a subnormal count its multiples of 2^-149.

@@ -2,7 +2,7 @@
 // that is out of range, the work is left to scan/resume. Those steps store their input, which so
 // survives in place. `resumes` holds (that step, the state before it) for each sequence, or NONE.
 
-fn results_of(own: ThreadTile, items: Items, befores: array<Acc, SIZE>) -> Results {
+fn affine_results(own: ThreadTile, items: Items, befores: Blocks) -> Results {
   var results: Results;
   let starts_sequence = own.step == 0u && p.is_first_piece != 0u;
 ## for v in range(width)

@@ -7,9 +7,14 @@
 struct ThreadScan {
   items: Items,
   totals: Accs,
+  // For a float product; see common/thread_products.
+  is_moderate: bool,
 }
 
-fn begin_scan(items: Items) -> ThreadScan { return ThreadScan(items, thread_totals(items)); }
+fn begin_scan(items: Items) -> ThreadScan {
+  return ThreadScan(items, thread_totals(items),
+                    {% if splits_exponent %}are_moderate(items){% else %}false{% endif %});
+}
 
 fn extend_all(prefixes: Accs, totals: Accs) -> Accs {
   return Accs({% for v in range(width) %}extend(prefixes[{{ v }}], totals[{{ v }}]), {% endfor %});
@@ -22,20 +27,33 @@ fn prefix_before(at: Position, sequence: u32) -> Accs {
     prefixes = extend_all(prefixes, stack_entries(entry - 1u, sequence));
   }
 ## endif
-  for (var bits = at.row; bits != 0u; bits ^= 1u << firstLeadingBit(bits)) {
-    prefixes = extend_all(prefixes, left_block(at, firstLeadingBit(bits)));
+  for (var bits = at.tile; bits != 0u; bits ^= 1u << firstLeadingBit(bits)) {
+    prefixes = extend_all(prefixes, left_of_tile(at, firstLeadingBit(bits)));
   }
+## if width > 2 or combine == "affine"
+  // Unrolled, wide totals compile slowly, and the identity would flush a subnormal initial state.
+  for (var bits = at.row; bits != 0u; bits ^= 1u << firstLeadingBit(bits)) {
+    prefixes = extend_all(prefixes, left_in_tile(at, firstLeadingBit(bits)));
+  }
+## else
+## for rank in range(2 * tree_levels)
+## set bit = 2 * tree_levels - 1 - rank
+  if (1u << {{ bit }}u) < p.thread_rows {
+    prefixes = extend_all(prefixes, left_in_tile(at, {{ bit }}u));
+  }
+## endfor
+## endif
   return prefixes;
 }
 
 // The prefix before each item.
-fn down_sweep(items: Items, start: Accs) -> array<Acc, SIZE> {
-  var befores: array<Acc, SIZE>;
+fn down_sweep(leaves: Blocks, start: Accs) -> Blocks {
+  var befores: Blocks;
 ## for v in range(width)
   befores[{{ v }}] = start[{{ v }}];
 ## endfor
 ## if rounds
-  let blocks = up_sweep(items);
+  let blocks = up_sweep(leaves);
 ## for k in range(items - 1)
 ## for v in range(width)
 ## set earlier = without_lowest_bit(k + 1) * width + v
@@ -45,26 +63,30 @@ fn down_sweep(items: Items, start: Accs) -> array<Acc, SIZE> {
 ## else
   // Nothing rounds, so every grouping gives the same result, and this one needs few registers.
 ## for i in range((items - 1) * width)
-  befores[{{ i + width }}] = advance(befores[{{ i }}], items[{{ i }}]);
+  befores[{{ i + width }}] = combine(befores[{{ i }}], leaves[{{ i }}]);
 ## endfor
 ## endif
   return befores;
 }
 
-## if combine == "affine"
-## include "scan/affine_results"
-## else
-fn results_of(own: ThreadTile, items: Items, befores: array<Acc, SIZE>) -> Results {
-  return Results(
-## for i in range(items * width)
+// What each item's output is made from.
+fn prefixes_of(leaves: Blocks, start: Accs) -> Blocks {
+  let befores = down_sweep(leaves, start);
 ## if exclusive
-    encode(finish(befores[{{ i }}])),
+  return befores;
 ## else
-    encode(finish(extend(befores[{{ i }}], lift(items[{{ i }}])))),
-## endif
+  return Blocks(
+## for i in range(items * width)
+    extend(befores[{{ i }}], leaves[{{ i }}]),
 ## endfor
   );
+## endif
 }
+
+## if combine == "affine"
+## include "scan/affine_results"
+## else if splits_exponent
+## include "scan/product_results"
 ## endif
 
 fn end_scan(scan: ThreadScan, own: ThreadTile, at: Position) -> Results {
@@ -78,5 +100,18 @@ fn end_scan(scan: ThreadScan, own: ThreadTile, at: Position) -> Results {
 ## else
   let items = scan.items;
 ## endif
-  return results_of(own, items, down_sweep(items, prefix_before(at, own.sequence)));
+  let start = prefix_before(at, own.sequence);
+## if combine == "affine"
+  return affine_results(own, items, down_sweep(lifted(items), start));
+## else if splits_exponent
+  let products = products_of(items, start, scan.is_moderate);
+  return Results({% for i in range(items * width) %}encode(products[{{ i }}]), {% endfor %});
+## else
+  let prefixes = prefixes_of(lifted(items), start);
+  return Results(
+## for i in range(items * width)
+    encode(finish(prefixes[{{ i }}])),
+## endfor
+  );
+## endif
 }

@@ -33,9 +33,9 @@ fn prefetch(first: u32, thread: u32) -> Prefetched {
 }
 ## endif
 
-// Results are staged as 16-byte vectors, unless they are unaligned and the tile has several
-// sequences. A unit is what the slice's bounds count: such a vector if they are aligned, else one
-// result.
+// Results are staged as 16-byte vectors, unless they are unaligned and a sequence's last thread
+// leaves a gap before the next sequence. A unit is what the slice's bounds count: such a vector if
+// they are aligned, else one result.
 const UNIT = {{ unit }}u;
 const PACKED = {{ packed }}u;
 const UNITS = SIZE / PACKED;
@@ -91,31 +91,44 @@ fn staged(at: u32) -> Result {
 fn staged(at: u32) -> Unit { return stage[stage_slot(at)]; }
 ## endif
 
+// The units that are stored together, as one word of the output.
+const PER_WORD = {{ per_word }}u;
+
+fn store_word(first: u32, skip: u32, at: u32) {
+## if aligned
+  output_set_word((first + at) * UNIT, staged(skip + at));
+## else
+  output_store(first + at,
+               array({% for e in range(per_word) %}staged(skip + at + {{ e }}u), {% endfor %}));
+## endif
+}
+
 // Stores `count` units from unit `first` of the output. They are staged from unit `skip` on.
 fn store_slice(first: u32, count: u32, skip: u32, thread: u32) {
-## if aligned or output_bits >= 32
-## for r in range(store_rounds)
-  {
-    let at = thread + {{ r }}u * THREADS;
-    if at < count {
-      output_set{% if aligned %}_word{% endif %}((first + at) * UNIT, staged(skip + at));
-    }
-  }
-## endfor
-## else
-  const PER_WORD = 32u / {{ output_bits }}u;
   let head = min((0u - first) % PER_WORD, count);
   let words = (count - head) / PER_WORD;
+## if gapless
+  // Nearly all slices are full, and need a check only for their last words.
+  if count == SLICE_THREADS * SIZE / UNIT {
+## for r in range(store_rounds)
+    if {{ r + 1 }}u * THREADS * PER_WORD + PER_WORD - 1u <= SLICE_THREADS * SIZE / UNIT ||
+       thread + {{ r }}u * THREADS < words {
+      store_word(first, skip, head + (thread + {{ r }}u * THREADS) * PER_WORD);
+    }
+## endfor
+  } else {
+    for (var word = thread; word < words; word += THREADS) {
+      store_word(first, skip, head + word * PER_WORD);
+    }
+  }
+## else
 ## for r in range(store_rounds)
   if thread + {{ r }}u * THREADS < words {
-    let at = head + (thread + {{ r }}u * THREADS) * PER_WORD;
-    output_store(first + at, array(
-## for e in range(per_word)
-      staged(skip + at + {{ e }}u),
-## endfor
-    ));
+    store_word(first, skip, head + (thread + {{ r }}u * THREADS) * PER_WORD);
   }
 ## endfor
+## endif
+## if per_word > 1
   // The words at the two ends may be shared with the neighbouring slices.
   let at = thread + select(words * PER_WORD, 0u, thread < head);
   if at < count { output_set(first + at, staged(skip + at)); }
@@ -132,8 +145,9 @@ fn store_contiguous(own: ThreadTile, results: Results, thread: u32, live: bool, 
   let start = p.output_base + own.offset + row * WIDTH;
   let end = (start + own.steps * WIDTH + UNIT - 1u) / UNIT;
   let begin = select(end, (start + UNIT - 1u) / UNIT, live);
-## if packed > unit
-  let lowest = p.output_base + lowest_position(own, {{ output_reversed }});
+## if gapless
+  // Each thread has a fixed place in the stage. Reversed, units that do not exist may come first.
+  let skip = (start - p.output_base - lowest_position(own, {{ output_reversed }})) / UNIT;
 ## else
   let lowest = select(begin, end - UNITS, {{ output_reversed }});
 ## endif
@@ -142,14 +156,14 @@ fn store_contiguous(own: ThreadTile, results: Results, thread: u32, live: bool, 
   for (var slice = p.zero; slice < THREADS / SLICE_THREADS; slice++) {
     if thread == slice * SLICE_THREADS {
       slice_bounds[0] = begin;
-      slice_bounds[2] = {% if packed > unit %}begin - lowest{% else %}0u{% endif %};
+      slice_bounds[2] = {% if gapless %}skip{% else %}0u{% endif %};
     }
     if thread + 1u == (slice + 1u) * SLICE_THREADS { slice_bounds[1] = end; }
     workgroupBarrier();
     let bounds = slice_bounds;
     if thread / SLICE_THREADS == slice {
 ## for q in range(units)
-## if packed > unit
+## if gapless
       stage[stage_slot(thread % SLICE_THREADS * UNITS + {{ q }}u)] = units[{{ q }}];
 ## else
       if lowest + {{ q }}u - begin < end - begin {
@@ -159,6 +173,7 @@ fn store_contiguous(own: ThreadTile, results: Results, thread: u32, live: bool, 
 ## endfor
     }
     workgroupBarrier();
-    store_slice(bounds[0], select(0u, bounds[1] - bounds[0], writes), bounds[2], thread);
+    store_slice(bounds[0], select(0u, bounds[1] - bounds[0], writes),
+                select(0u, bounds[2], {{ output_reversed }}), thread);
   }
 }

@@ -1,7 +1,7 @@
 // Decoupled look-back through a fixed tree. For each set bit of its number, a tile needs the total
-// of the aligned block of tiles to its left. Each thread polls one node, and then one thread for
-// each bit and sequence pairs that block's nodes, and leaves their total in row `p.thread_rows +
-// bit` of `cells`.
+// of the aligned block of tiles to its left. Those blocks are made of the siblings to the left of
+// the tile, and of each of its ancestors. Each thread polls one sibling, and the workgroup pairs
+// them as it does its threads' totals. Each level's siblings are RADIX further rows of `cells`.
 //
 // WebGPU does not promise that another workgroup is making progress, so a wait has a limit. A tile
 // that reaches it writes no output, so its input survives even in place. It is run again later.
@@ -28,69 +28,45 @@ fn wait_for(at: u32) -> Acc {
   return node.total;
 }
 
-// The siblings to the left of the tile, and of each of its ancestors, as [level, node, sequence].
-var<workgroup> siblings: array<Acc, {{ siblings }}>;
-
-// Pairs them in place, four at a time, since a thread's registers are taken by its items.
-fn siblings_total(first: u32, count: u32) -> Acc {
-  let end = first + count * tile_sequences();
-  var gap = tile_sequences();
-  for (; first + 2u * gap < end; gap *= 4u) {
-    for (var at = first; at < end; at += 4u * gap) {
-      siblings[at] = combine(combine(siblings[at], siblings[at + gap]),
-                             combine(siblings[at + 2u * gap], siblings[at + 3u * gap]));
-    }
+// Reads `rows` rows of siblings from level `lowest` on, and builds the tree of each level. `own` is
+// the last row of the lowest level, for a tile that completes it.
+fn gather(chain: u32, tile: u32, lowest: u32, rows: u32, own: Acc, thread: u32) {
+  for (var task = thread; task < rows * tile_sequences(); task += THREADS) {
+    let row = task / tile_sequences();
+    let level = lowest + row / RADIX;
+    let ancestor = tile >> (level * RADIX_BITS);
+    let index = ancestor - ancestor % RADIX + row % RADIX;
+    var node = identity();
+    if index < ancestor { node = wait_for(node_at(chain, level, index, task % tile_sequences())); }
+    if row != RADIX - 1u { cells[cell_index(p.thread_rows, task)] = node; }
   }
-  if first + gap < end { return combine(siblings[first], siblings[first + gap]); }
-  return siblings[first];
-}
-
-fn gather(chain: u32, tile: u32, thread: u32, lowest_bit: u32, end_bit: u32) {
-  let radix = 1u << p.radix_bits;
-  let lowest_level = lowest_bit / p.radix_bits;
-  let levels = (end_bit - lowest_bit + p.radix_bits - 1u) / p.radix_bits;
-  for (var task = thread; task < levels * radix * tile_sequences(); task += THREADS) {
-    let slot = task / tile_sequences();
-    let level = lowest_level + (slot >> p.radix_bits);
-    let own = tile >> (level * p.radix_bits);
-    let index = (own & (0u - radix)) + (slot & (radix - 1u));
-    let at = node_at(chain, level, index, task % tile_sequences());
-    if index < own { siblings[task] = wait_for(at); }
-  }
+  if thread < tile_sequences() { cells[cell_index(p.thread_rows + RADIX - 1u, thread)] = own; }
   workgroupBarrier();
-  let end = end_bit * tile_sequences();
-  for (var task = lowest_bit * tile_sequences() + thread; task < end; task += THREADS) {
-    let bit = task / tile_sequences();
-    if (tile >> bit) % 2u == 1u {
-      let count = 1u << (bit % p.radix_bits);
-      let node = (((tile >> bit) - 1u) * count) & (radix - 1u);
-      let slot = (bit / p.radix_bits - lowest_level) * radix + node;
-      let first = slot * tile_sequences() + task % tile_sequences();
-      cells[cell_index(p.thread_rows, task)] = siblings_total(first, count);
-    }
-  }
-  workgroupBarrier();
+  let first = p.thread_rows;
+## set levels = sibling_levels
+## include "common/tree_levels"
 }
 
 fn look_back(chain: u32, tile: u32, thread: u32) {
   let is_leader = thread < tile_sequences();
   var total = tile_total(thread % tile_sequences());
   if is_leader { publish(node_at(chain, 0u, tile, thread), total); }
-  if p.totals_only != 0u { return; }
 
   // The last tile of a node publishes it before it waits for anything further off. Otherwise the
-  // nodes of a level would wait for one another in a chain.
-  for (var bit = 0u; ; bit += p.radix_bits) {
-    let parent_bit = bit + p.radix_bits;
-    let is_last = parent_bit < p.tile_bits && (tile + 1u) % (1u << parent_bit) == 0u;
-    gather(chain, tile, thread, bit, select(p.tile_bits, parent_bit, is_last));
+  // nodes of a level would wait for one another in a chain. One call gathers for both purposes, so
+  // that it is compiled once.
+  for (var parent = 1u; ; parent++) {
+    let is_last = parent < p.levels && (tile + 1u) % (1u << (parent * RADIX_BITS)) == 0u;
+    // The compiler would otherwise hold all of the trees' addresses in registers across the loop.
+    let unseen_thread = thread + (parent & p.zero);
+    gather(chain, tile, select(0u, parent - 1u, is_last), select(p.sibling_rows, RADIX, is_last),
+           total, unseen_thread);
     if !is_last { break; }
     if is_leader && !has_stalled() {
-      for (var b = bit; b < parent_bit; b++) {
-        total = combine(cells[cell_index(p.thread_rows + b, thread)], total);
-      }
-      publish(node_at(chain, parent_bit / p.radix_bits, tile >> parent_bit, thread), total);
+      total = cells[cell_index(p.thread_rows + RADIX - 1u, thread)];
+      publish(node_at(chain, parent, tile >> (parent * RADIX_BITS), thread), total);
     }
+    workgroupBarrier();
   }
 }
 

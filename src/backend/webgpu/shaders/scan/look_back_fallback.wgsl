@@ -5,23 +5,23 @@
 
 // The pairwise total of a node's children, which merge as a binary counter's bits do.
 fn children_total(first: u32) -> Acc {
-  var pending: array<Acc, 8>;
-  for (var child = 0u; child < 1u << p.radix_bits; child++) {
+  var pending: array<Acc, RADIX_BITS + 1u>;
+  for (var child = 0u; child < RADIX; child++) {
     var total = read_node(first + child * NODE_WORDS * p.node_sequences).total;
     var level = 0u;
     for (; (child >> level) % 2u == 1u; level++) { total = combine(pending[level], total); }
     pending[level] = total;
   }
-  return pending[p.radix_bits];
+  return pending[RADIX_BITS];
 }
 
 fn kernel(chain: u32, thread: u32) {
-  for (var level = 1u; level * p.radix_bits < p.tile_bits; level++) {
-    let tasks = (p.tiles >> (level * p.radix_bits)) * p.node_sequences;
+  for (var level = 1u; level < p.levels; level++) {
+    let tasks = (p.tiles >> (level * RADIX_BITS)) * p.node_sequences;
     for (var task = thread; task < tasks; task += THREADS) {
       let index = task / p.node_sequences;
       let sequence = task % p.node_sequences;
-      let children = node_at(chain, level - 1u, index << p.radix_bits, sequence);
+      let children = node_at(chain, level - 1u, index << RADIX_BITS, sequence);
       publish(node_at(chain, level, index, sequence), children_total(children));
     }
     storageBarrier();

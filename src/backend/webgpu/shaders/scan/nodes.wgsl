@@ -1,7 +1,10 @@
 // The tree through which tiles share their totals. A chain is the tiles of one set of sequences.
 // Level 0 holds each tile's total, and a node of each further level the pairwise total of
-// 2^p.radix_bits nodes below. Only totals are published, never prefixes, so every bit of the result
+// RADIX nodes below. Only totals are published, never prefixes, so every bit of the result
 // is the same whichever tile runs first.
+
+const RADIX_BITS = {{ radix_bits }}u;
+const RADIX = 1u << RADIX_BITS;
 
 // Atomics are relaxed, so each word of a node carries its own ready bit. The last word holds the
 // top bits that this displaces from the others.

@@ -45,17 +45,24 @@ fn store_strided(own: ThreadTile, results: Results, thread: u32, columns: u32) {
 
   // The last vector of a row has one column.
   let is_pair = own.column + 1u < p.row_vectors;
-  let has_previous = thread % columns > 0u && own.column > 0u;
-  let has_next = thread % columns + 1u < columns && is_pair;
+  let across = thread % columns;
+  let has_previous = across > 0u && own.column > 0u;
+  let has_next = across + 1u < columns && is_pair;
+  // Where the strip holds whole rows and an aligned one comes first, that one's last column shares
+  // a word with the first of the skewed row after it.
+  let wraps = odd == 0u && p.output_stride == p.inner && own.steps % 2u == 0u &&
+              across >= own.column && across - own.column + p.row_vectors <= columns;
+  let partner = select(thread - own.column, thread + 1u, is_pair) % THREADS;
   let aligned_at = first + odd * p.output_stride;
   let skewed_at = first + (1u - odd) * p.output_stride;
   let aligned_rows = (own.steps + 1u - odd) / 2u;
   let skewed_rows = (own.steps + odd) / 2u;
 ## for j in range(item_pairs)
   let down{{ j }} = {{ 2 * j }}u * p.output_stride;
-  let next{{ j }} = traded[{{ j }} / 2][(thread + 1u) % THREADS] >> {{ j % 2 * 16 }}u;
-  if {{ j }}u < select(0u, aligned_rows, is_pair) {
-    output_set_word(aligned_at + down{{ j }}, aligned{{ j }});
+  let next{{ j }} = traded[{{ j }} / 2][partner] >> {{ j % 2 * 16 }}u;
+  if {{ j }}u < select(0u, aligned_rows, is_pair || wraps) {
+    let joined = insertBits(aligned{{ j }}, next{{ j }}, 16u, 16u);
+    output_set_word(aligned_at + down{{ j }}, select(joined, aligned{{ j }}, is_pair));
   }
   if {{ j }}u < select(0u, skewed_rows, has_next) {
     output_set_word(skewed_at + down{{ j }} + 1u, straddling(skewed{{ j }}, next{{ j }}));
@@ -63,12 +70,12 @@ fn store_strided(own: ThreadTile, results: Results, thread: u32, columns: u32) {
 ## endfor
 
   // At the edges, the rest of the word is another workgroup's, or another row's.
-  if !has_previous {
+  if !has_previous && !wraps {
 ## for j in range(item_pairs)
     if {{ j }}u < skewed_rows { output_set(skewed_at + down{{ j }}, skewed{{ j }}); }
 ## endfor
   }
-  if !has_next {
+  if !has_next && !wraps {
     let edge = select(aligned_at, skewed_at + 1u, is_pair);
 ## for j in range(item_pairs)
     if {{ j }}u < select(aligned_rows, skewed_rows, is_pair) {

@@ -3,6 +3,12 @@
 ## include "common/short_sequences"
 ## include "scan/step"
 
+fn scan_step(acc: ptr<function, Acc>, item: Item, is_first: bool) -> Result {
+  let before = *acc;
+  *acc = advance(before, item);
+  return step_result(before, *acc, is_first);
+}
+
 fn fold_sequence(sequence: u32, top: u32) {
   let stride = select(p.inner, 0u - p.inner, p.input_reversed != 0u);
   var at = top + select(0u, (p.length - 1u) * p.inner, p.input_reversed != 0u);

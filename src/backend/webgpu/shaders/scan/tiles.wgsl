@@ -4,7 +4,7 @@
 // pairwise tree, and no bit of the result depends on their sizes.
 //
 // Where a sequence has several tiles, they share their totals by scan/look_back. Small problems run
-// this kernel twice instead of waiting: with `p.totals_only`, and then in full.
+// this kernel twice instead of waiting, by scan/two_pass: with `p.totals_only`, and then in full.
 ## include "common/block_tree"
 ## include "scan/thread_tile"
 ## if contiguous
@@ -12,8 +12,10 @@
 ## else
 ## include "scan/strided"
 ## endif
-## if looks_back
+## if waits
 ## include "scan/look_back"
+## else if looks_back
+## include "scan/two_pass"
 ## endif
 ## include "scan/left_totals"
 ## if sums_floats
@@ -23,20 +25,23 @@
 ## endif
 
 // Chains vary fastest, so the more of them there are, the longer ago a tile's predecessors began.
+fn tile_of(group: u32) -> u32 { return {% if looks_back %}group / p.chains{% else %}0u{% endif %}; }
+fn chain_of(group: u32) -> u32 { return group - tile_of(group) * p.chains; }
+
 fn thread_tile_of(group: u32, coords: ThreadCoords) -> ThreadTile {
-  let row = group / p.chains * p.thread_rows + coords.row;
-  return thread_tile_at(group % p.chains * threads_across() + coords.across, row * ITEMS);
+  let row = tile_of(group) * p.thread_rows + coords.row;
+  return thread_tile_at(chain_of(group) * threads_across() + coords.across, row * ITEMS);
 }
 
 fn kernel(group: u32, thread: u32) {
-## if looks_back
+## if waits
   if p.deferred_only != 0u {
     if !was_deferred(group, thread) { return; }
   }
   if thread == 0u { atomicStore(&stalled, 0u); }
 ## endif
-  let chain = group % p.chains;
-  let tile = group / p.chains;
+  let chain = chain_of(group);
+  let tile = tile_of(group);
   let vectors = min(threads_across(), p.vectors - chain * threads_across());
   var coords = coords_of(thread);
   let live = coords.across < vectors;
@@ -50,12 +55,16 @@ fn kernel(group: u32, thread: u32) {
   own.steps = select(0u, own.steps, live);
 ## endif
 
+  let items = load_items(own);
+## if looks_back and not waits
+  if p.totals_only == 0u { fetch_siblings(chain, tile, thread); }
+## endif
   // What is read past the end of a sequence reaches no output, but would reach a piece's total or
   // the check of a LinearScan's range.
 ## if has_stack or combine == "affine"
-  let scan = begin_scan(padded(load_items(own), own.steps));
+  let scan = begin_scan(padded(items, own.steps));
 ## else
-  let scan = begin_scan(load_items(own));
+  let scan = begin_scan(items);
 ## endif
 ## if prefetches
   // While this tile waits, it brings a later one into the cache.
@@ -67,11 +76,16 @@ fn kernel(group: u32, thread: u32) {
   build_block_tree(thread);
 
   var writes = true;
-## if looks_back
+## if waits
   look_back(chain, tile, thread);
-  if p.totals_only != 0u { return; }
   writes = !has_stalled();
   if !writes && thread == 0u { defer(group); }
+## else if looks_back
+  if p.totals_only != 0u {
+    store_total(chain, tile, thread);
+    return;
+  }
+  pair_siblings(tile, thread);
 ## endif
 ## if prefetches
 ## for i in range(prefetches_a_thread * length(inputs))
@@ -79,8 +93,8 @@ fn kernel(group: u32, thread: u32) {
 ## endfor
 ## endif
 
-  let at = Position(select(0u, tile * p.thread_rows + coords.row, live && own.steps > 0u),
-                    coords.across * WIDTH);
+  let sequence = coords.across * WIDTH;
+  let at = Position(tile, coords.row, sequence, cell_index(coords.row, sequence));
   var written = own;
   written.steps = select(0u, own.steps, live && writes);
   written.sequence = select(0u, own.sequence, live);

@@ -7,6 +7,7 @@ const SIZE = ITEMS * WIDTH;
 ## include "common/carries"
 ## include "scan/thread_tile"
 ## include "scan/strided"
+## include "common/steps"
 ## include "scan/step"
 
 fn kernel(group: u32, thread: u32) {
@@ -17,19 +18,13 @@ fn kernel(group: u32, thread: u32) {
   for (var step = 0u; step < p.length; step += ITEMS) {
     own.step = step;
     own.steps = select(0u, p.length - step, live);
-    let items = load_items(own);
-    var results: Results;
-## for v in range(width)
-    {
-      var acc = accs[{{ v }}];
-## for k in range(items)
-      let item{{ k }} = select(neutral(), items[{{ k * width + v }}], {{ k }}u < own.steps);
-      results[{{ k * width + v }}] = scan_step(&acc, item{{ k }}, {{ k == 0 }} && step == 0u);
-## endfor
-      accs[{{ v }}] = acc;
-    }
-## endfor
-    store_strided(own, results, thread, THREADS);
+## if carry_out == "nothing"
+    let prefixes = advance_all(accs, load_items(own));
+## else
+    let prefixes = advance_all(accs, padded(load_items(own), own.steps));
+## endif
+    store_strided(own, step_results(accs, prefixes, step == 0u), thread, THREADS);
+    accs = last_of(prefixes);
 ## if pairs
     workgroupBarrier();
 ## endif

@@ -13,8 +13,8 @@ fn offset_at(at: u32) -> vec2u {
 fn is_bad(at: u32) -> bool {
   let value = offset_at(at);
   let before = select(offset_at(max(at, 1u) - 1u).x, 0u, at == 0u);
-  return value.y != 0u || value.x < select(before, p.length, at == p.segments) ||
-         value.x > select(p.length, 0u, at == 0u);
+  return (value.y != 0u) | (value.x < select(before, p.length, at == p.segments)) |
+         (value.x > select(p.length, 0u, at == 0u));
 }
 
 fn kernel(group: u32, thread: u32) {
@@ -22,10 +22,16 @@ fn kernel(group: u32, thread: u32) {
   workgroupBarrier();
   var own = NONE;
 ## if reads_firsts
-  if thread < p.firsts { own = firsts[thread]; }
+## for k in range(loads)
+  own = min(own, firsts[min(thread + {{ k }}u * THREADS, p.firsts - 1u)]);
+## endfor
 ## else
-  for (var at = group * THREADS + thread; at <= p.segments; at += p.groups * THREADS) {
-    if is_bad(at) { own = min(own, at); }
+  const BATCH = {{ loads }}u * THREADS;
+  for (var first = group * BATCH + thread; first <= p.segments; first += p.groups * BATCH) {
+## for k in range(loads)
+    let at{{ k }} = min(first + {{ k }}u * THREADS, p.segments);
+    own = min(own, select(NONE, at{{ k }}, is_bad(at{{ k }})));
+## endfor
   }
 ## endif
   if own != NONE { atomicMin(&first_bad, own); }

@@ -1,21 +1,19 @@
-// The results of a reduction of long segments. A thread takes one column of one segment, and joins
-// the blocks of its Fenwick tree that make up the whole, the smallest first.
+// The results of a reduction of segments of several tiles. The thread of a segment's first tile
+// joins the blocks of its Fenwick tree that make up the whole, the smallest first.
 
 const ITEMS = {{ items }}u;
 const SIZE = ITEMS;
 
 ## include "scan/thread_tile"
+## include "segment/result"
 
 fn kernel(group: u32, thread: u32) {
-  let own = thread_tile_at(group * THREADS + thread, 0u);
-  if own.sequence == NONE { return; }
-  let first = (own.channel / p.inner * p.slots + slot_of(own.origin)) * p.inner + own.column;
+  let chunk = chunk_at(group * THREADS + thread);
+  if chunk.tile.sequence == NONE || chunk.number >= p.unit_size { return; }
   var acc = identity();
-  for (var bits = (own.length + ITEMS - 1u) / ITEMS; bits != 0u; bits &= bits - 1u) {
-    acc = combine(cells[first + (bits - 1u) * p.inner], acc);
+  // The last tile has one total, however many chunks it has.
+  for (var end = chunks_of(chunk.tile); end != 0u; end &= (end - 1u) & (0u - p.unit_size)) {
+    acc = combine(tree[chunk.first_node + (end - 1u) * p.inner], acc);
   }
-## if own_count
-  item_count = own.length;
-## endif
-  output_set(own.sequence, encode(finish(acc)));
+  store_reduced(chunk.tile, acc);
 }

@@ -1,11 +1,6 @@
-// The results of a scan of long segments. A thread holds one column of one chunk, as in scan/tiles,
-// and finds the totals to its left in its segment's Fenwick tree.
-
-const ITEMS = {{ items }}u;
-const SIZE = ITEMS;
-
-## include "scan/thread_tile"
-## include "scan/strided"
+// The results of a scan of long segments. A thread finds the totals to its left in its tile, as in
+// scan/tiles, and then in its segment's Fenwick tree.
+## include "segment/tiles"
 ## include "scan/left_totals"
 ## if sums_floats
 ## include "scan/sklansky"
@@ -14,9 +9,19 @@ const SIZE = ITEMS;
 ## endif
 
 fn kernel(group: u32, thread: u32) {
-  let chunk = chunk_at(group * THREADS + thread);
+  // The rows that segment/totals read last may still be in the cache.
+  let chunk = chunk_of(p.groups - 1u - group, thread);
   let own = chunk.tile;
-  if own.sequence == NONE { return; }
-  let scan = begin_scan(padded(load_items(own), own.steps));
-  store_strided(own, end_scan(scan, own, Position(chunk.number, chunk.first_cell)), thread, THREADS);
+## if row_bits == 0 and slice_threads == 0
+  if own.steps == 0u { return; }
+## endif
+  let items = load_items(own);
+## if slice_threads > 0
+  if workgroup_max(own.steps, thread) == 0u { return; }
+## endif
+  let scan = begin_scan(padded(items, own.steps));
+  build_tile_tree(chunk, scan.totals[0], thread);
+  let number = select(0u, chunk.number, own.steps > 0u);
+  let at = Position(number / p.thread_rows, number % p.thread_rows, chunk.first_node, thread);
+  store_items(own, end_scan(scan, own, at), thread);
 }

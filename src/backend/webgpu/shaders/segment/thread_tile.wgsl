@@ -18,20 +18,26 @@ fn tile_in_segment(slab: u32, segment: u32, column: u32, step: u32) -> ThreadTil
                     steps_from(step, end - start));
 }
 
+fn slab_of(index: u32) -> u32 { return min(index / p.inner / p.units, p.last_slab); }
+fn unit_of(index: u32) -> u32 { return index / p.inner - slab_of(index) * p.units; }
+
 ## if unit == "slot"
 struct Chunk {
   tile: ThreadTile,
-  // Which of its segment's chunks of ITEMS rows it is, and the cell of the first of them.
+  // Which of its segment's chunks of ITEMS rows it is, and where the first of them is in `tree`.
   number: u32,
-  first_cell: u32,
+  first_node: u32,
 }
 
-// A unit is every `p.unit_size`th slot. Cells are [outer, `p.slots`, inner].
+fn no_chunk() -> Chunk { return Chunk(no_tile(), 0u, 0u); }
+fn chunks_of(own: ThreadTile) -> u32 { return (own.length + ITEMS - 1u) / ITEMS; }
+
+// A unit is every `p.unit_size`th slot. `tree` is [outer, `p.slots`, inner].
 fn chunk_at(index: u32) -> Chunk {
-  let slab = index / p.inner / p.units;
-  let slot = index / p.inner % p.units * p.unit_size;
-  if index >= p.vectors || slots[slot] == NONE { return Chunk(no_tile(), 0u, 0u); }
-  let first = slot_of(offset_at(slots[slot]));
+  let slab = slab_of(index);
+  let slot = unit_of(index) * p.unit_size;
+  if index >= p.vectors || slots[slot] == NONE { return no_chunk(); }
+  let first = first_slot(slots[slot], offset_at(slots[slot]));
   let column = index % p.inner;
   return Chunk(tile_in_segment(slab, slots[slot], column, (slot - first) * ITEMS), slot - first,
                (slab * p.slots + first) * p.inner + column);
@@ -39,7 +45,7 @@ fn chunk_at(index: u32) -> Chunk {
 ## else
 fn thread_tile_at(index: u32, step: u32) -> ThreadTile {
   if index >= p.vectors || status[0].x != 0u { return no_tile(); }
-  var segment = index / p.inner % p.units;
+  var segment = unit_of(index);
 ## if unit == "row"
   // Only a few segments are long enough, so a unit is every `p.unit_size`th row. The first such row
   // in a segment stands for it.
@@ -47,6 +53,6 @@ fn thread_tile_at(index: u32, step: u32) -> ThreadTile {
   segment = segment_holding(row, false);
   if row - offset_at(segment) >= p.unit_size { return no_tile(); }
 ## endif
-  return tile_in_segment(index / p.inner / p.units, segment, index % p.inner, step);
+  return tile_in_segment(slab_of(index), segment, index % p.inner, step);
 }
 ## endif

@@ -1,19 +1,21 @@
 // Sequential scan or reduction of segments. A thread walks one column of one segment from step
-// `p.begin` to before `p.end`, with ITEMS steps in flight, and reads and writes them where they
-// lie. A segment that goes on past that waits for the next dispatch in `carries`.
+// `p.begin` to before `p.end`, with ITEMS steps in flight, which segment/access reads and writes.
+// A segment that goes on past that waits for the next dispatch in `carries`.
 
 const ITEMS = {{ items }}u;
 const SIZE = ITEMS;
 
 ## include "scan/thread_tile"
-## include "scan/strided"
+## include "segment/access"
+## include "common/steps"
 ## if scans
 ## include "scan/step"
+## else
+## include "segment/result"
 ## endif
 
 fn kernel(group: u32, thread: u32) {
   var own = thread_tile_at(group * THREADS + thread, p.begin);
-  if own.sequence == NONE { return; }
 ## if has_state
   var acc = seed(decode(state_get(own.sequence)));
 ## else
@@ -26,21 +28,26 @@ fn kernel(group: u32, thread: u32) {
 ## endif
 
   let end = min(own.length, p.end);
-  for (; own.step < end; own.step += ITEMS) {
-    own.steps = end - own.step;
-    let items = padded(load_items(own), own.steps);
+  // Threads that store one another's results all go on until the last is done.
+  let last = {% if slice_threads > 0 %}workgroup_max(end, thread){% else %}end{% endif %};
+  for (var step = p.begin; step < last; step += ITEMS) {
+    own.step = step;
+    own.steps = steps_from(step, end);
 ## if scans
     var results: Results;
-## for k in range(items)
-    results[{{ k }}] = scan_step(&acc, items[{{ k }}], {{ k == 0 }} && own.step == 0u);
-## endfor
-    store_strided(own, results, thread, THREADS);
-## else
-## for k in range(items)
-    acc = advance(acc, items[{{ k }}]);
-## endfor
+## endif
+    if own.steps > 0u {
+      let prefixes = advance_all(Accs(acc), padded(load_items(own), own.steps));
+## if scans
+      results = step_results(Accs(acc), prefixes, step == 0u);
+## endif
+      acc = last_of(prefixes)[0];
+    }
+## if scans
+    store_items(own, results, thread);
 ## endif
   }
+  if own.sequence == NONE { return; }
 
 ## if has_carries
   if end < own.length {
@@ -50,12 +57,10 @@ fn kernel(group: u32, thread: u32) {
 ## endif
 ## if not scans
   if own.length == 0u {
-    output_set(own.sequence, Result(p.empty_low{% if output_bits == 64 %}, p.empty_high{% endif %}));
+    output_set(own.sequence,
+               Result(p.empty_low{% if output_bits == 64 %}, p.empty_high{% endif %}));
     return;
   }
-## if own_count
-  item_count = own.length;
-## endif
-  output_set(own.sequence, encode(finish(acc)));
+  store_reduced(own, acc);
 ## endif
 }
