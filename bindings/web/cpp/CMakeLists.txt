@@ -28,7 +28,8 @@ file(GLOB_RECURSE shaders CONFIGURE_DEPENDS ${src}/backend/webgpu/shaders/*.wgsl
 set(embedded ${PROJECT_BINARY_DIR}/sources.cpp)
 set(embedder ${root}cmake/EmbedShaders.cmake)
 add_custom_command(OUTPUT ${embedded} DEPENDS ${shaders} ${embedder} COMMENT "Embedding shaders"
-  COMMAND ${CMAKE_COMMAND} -DROOT=${src}/backend/webgpu/shaders -DOUTPUT=${embedded} -P ${embedder})
+  COMMAND ${CMAKE_COMMAND} -DROOT=${src}/backend/webgpu/shaders -DOUTPUT=${embedded}
+          -DWITHOUT_COMMENTS=ON -P ${embedder})
 
 file(GLOB lowering CONFIGURE_DEPENDS ${src}/core/*.cpp ${src}/ops/*.cpp)
 list(REMOVE_ITEM lowering ${src}/core/host_memory.cpp)

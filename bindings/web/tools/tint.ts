@@ -90,12 +90,14 @@ function missedLines(shaders: Iterable<string>): string[] {
     path: relative(repository, path),
     text: readFileSync(path, 'utf8'),
   }));
-  // Rendering also replaces each alias with what it names.
+  // Rendering also replaces aliases and specialized parameters, and this build has no comments.
   const aliases = templates.flatMap(({ text }) => text.match(/(?<=^alias )\w+/gm) ?? []);
-  const replaced = new RegExp(`\\{\\{.*?\\}\\}|\\{%.*?%\\}|\\b(?:${aliases.join('|')})\\b`);
+  const replaced = new RegExp(
+    `\\{\\{.*?\\}\\}|\\{%.*?%\\}|\\b(?:${aliases.join('|')}|p\\.\\w+)\\b`,
+  );
   return templates.flatMap(({ path, text }) =>
     text.split('\n').flatMap((line, i) => {
-      const literals = line.startsWith('##') ? [] : line.split(replaced);
+      const literals = /^(##| *\/\/)/.test(line) ? [] : line.split(replaced);
       const reached = literals.every((literal) => allText.includes(literal.trim()));
       return reached ? [] : [`${path}:${i + 1}: ${line.trim()}`];
     }),
