@@ -86,7 +86,8 @@ typename Rule::Total total_of_first(const Element (&elements)[Items], int count,
     typename Rule::Term terms[Items];
 #pragma unroll
     for (int i = 0; i < Items; ++i) terms[i] = typename Rule::Term(elements[i]);
-    if (count < Items) {
+    // The branch saves a select for each term, but with bfloat16 it makes registers spill.
+    if (is_same<Element, BFloat> || count < Items) {
 #pragma unroll
       for (int i = 1; i < Items; ++i) terms[i] = i < count ? terms[i] : Rule::neutral();
     }

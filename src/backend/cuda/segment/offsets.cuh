@@ -56,21 +56,6 @@ struct Part {
   i64 channel;   ///< and in [outer, inner].
 };
 
-/// The first number from 0 to `count` that `reaches`, by binary search.
-template <class Reaches>
-i64 first_that(i64 count, Reaches reaches) {
-  i64 low = 0;
-  while (low < count) {
-    const i64 middle = (low + count) / 2;
-    if (reaches(middle)) {
-      count = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return low;
-}
-
 /// Segments of over `longest` rows, which are cut into tiles of `tile_steps`.
 struct LongSegments {
   LongSegment* list;
@@ -140,12 +125,14 @@ __global__ void __launch_bounds__(Threads)
         [&](i64) { return segments.length; });
     return;
   }
-  grid_stride(segments.long_tiles(), [&](i64 tile) {
-    const i64 after = first_that(i64(segments.status->long_counts >> 32),
-                                 [&](i64 i) { return long_ones.list[i].first_tile > tile; });
-    const auto [segment, first_tile] = long_ones.list[after - 1];
+  // The fewer segments there are, the more threads share each one's tiles.
+  const i64 count = i64(segments.status->long_counts >> 32);
+  const i64 lanes = greater<i64>(warp_size, i64(gridDim.x) * Threads / greater<i64>(count, 1));
+  grid_stride(count * lanes, [&](i64 at) {
+    const auto [segment, first_tile] = long_ones.list[at / lanes];
     const i64 start = segments.offset(segment);
-    long_ones.tiles[tile] = {segment, start, segments.offset(segment + 1) - start,
-                             tile - first_tile};
+    const i64 length = segments.offset(segment + 1) - start;
+    for (i64 tile = at % lanes; tile * long_ones.tile_steps < length; tile += lanes)
+      long_ones.tiles[first_tile + tile] = {segment, start, length, tile};
   });
 }

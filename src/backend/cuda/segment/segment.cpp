@@ -58,7 +58,7 @@ class SegmentPlanner {
                             {segments_, long_ones, window_table});
     Arguments shape{static_cast<std::int64_t>(p_.op), 1, p_.segments + 1};
     shape.words.resize(2 + max_rank);
-    builder_.launch_strided(kernel("list_tiles"), most_tiles + 1, 1,
+    builder_.launch_strided(kernel("list_tiles"), most_tiles + warp_size * most_long + 1, 1,
                             {segments_, long_ones, Base::reports, Base::call, shape},
                             Grid::one_wave);
     if (p_.sequences() == 0) return "empty";
