@@ -194,10 +194,11 @@ void emit_contiguous_tiles(const ReduceJob& job) {
   const std::int64_t most = most_items(job, width, elements * 3 / 2);
   const std::int64_t items = std::min({most, bit_ceil(length), std::int64_t{64}});
   const Runs runs(job, items);
-  // A product's tree costs more, so it is built less often.
-  const Workgroup group{job, width,
-                        tuning.reduce_total_bytes / (job.accumulator.splits_exponent ? 1 : 2)};
-  const std::int64_t threads = group.threads(tuning.reduce_row_threads);
+  // A product's tree costs more, so its large tiles are larger still.
+  const bool is_product = job.accumulator.splits_exponent;
+  const Workgroup group{job, width, tuning.reduce_total_bytes / (is_product ? 1 : 2)};
+  const std::int64_t threads =
+      group.threads(tuning.reduce_row_threads * (is_product && group.rounds() > 1 ? 2 : 1));
   TileShape shape =
       TileShape::contiguous({items, width, job.sequences() / width, runs.rows()}, threads,
                             is_small(job) ? group.threads(tuning.reduce_most_threads) : threads);

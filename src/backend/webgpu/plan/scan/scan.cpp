@@ -55,8 +55,11 @@ bool suits_stage(const ScanJob& job) {
 /// Wider rows are read faster where they lie.
 bool suits_contiguous_tiles(const ScanJob& job) {
   const ScanTuning& tuning = job.builder.tuning.scan;
+  // A long product's totals also cost the most to combine, so they count twice.
+  const std::int64_t words = job.accumulator.acc_words;
+  const std::int64_t total_words = job.accumulator.splits_exponent && words > 2 ? 2 * words : words;
   return job.inner * bytes_of(job.problem.output_type) <= tuning.contiguous_row_bytes &&
-         job.inner * job.accumulator.acc_words <= tuning.contiguous_total_words;
+         job.inner * total_words <= tuning.contiguous_total_words;
 }
 
 constexpr Variant<ScanJob> scan_methods[] = {

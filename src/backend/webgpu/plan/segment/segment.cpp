@@ -276,7 +276,10 @@ class SegmentPlanner {
 
   void emit_walks(LengthClass lengths) const {
     const std::int64_t steps = builder_.tuning.common.serial_steps;
-    const std::int64_t items = is_narrow() ? bit_floor(tuning_.narrow_walk_rows) : 8;
+    // Steps in flight are wasted on segments that are shorter, but a serial one may be very long.
+    const std::int64_t usual = whole_.serial ? whole_.length : whole_.length / p_.segments;
+    const std::int64_t items =
+        is_narrow() ? bit_floor(std::clamp<std::int64_t>(usual, 4, tuning_.narrow_walk_rows)) : 8;
     const bool has_carries = lengths.longest > steps;
     const auto empty =
         static_cast<std::int64_t>(p_.reduces ? empty_pattern(p_.reduction_of(1, 0)) : 0);

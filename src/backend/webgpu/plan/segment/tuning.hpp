@@ -14,10 +14,10 @@ struct SegmentTuning {
   /// The blocks that a thread of the up-sweep joins.
   std::int64_t up_sweep_blocks = 32;
   /// The most slots that share one binary search.
-  std::int64_t slots_a_thread = 8;
+  std::int64_t slots_a_thread = 4;
 
   /// Results in rows of up to this size leave through workgroup memory, of which a thread has so
-  /// many bytes. Its walk then has more rows in flight.
+  /// many bytes. Its walk then has up to so many rows in flight.
   std::int64_t staged_row_bytes = 28;
   std::int64_t segment_stage_bytes = 32;
   std::int64_t narrow_walk_rows = 16;
@@ -30,7 +30,7 @@ inline constexpr backend::TuningKey<SegmentTuning> segment_keys[] = {
     {"slots_a_thread", &SegmentTuning::slots_a_thread},
     {"staged_row_bytes", &SegmentTuning::staged_row_bytes, 0},
     {"segment_stage_bytes", &SegmentTuning::segment_stage_bytes, 8, 64},
-    {"narrow_walk_rows", &SegmentTuning::narrow_walk_rows, 2, 64},
+    {"narrow_walk_rows", &SegmentTuning::narrow_walk_rows, 4, 64},
 };
 
 }  // namespace upsweep::plan
