@@ -19,7 +19,7 @@ class Scheduler {
     Problem problem = lowered_.problem;
     for (const auto& [role, copy] : lowered_.staged) {
       if (role == Role::updates) {
-        copy_updates(std::get<ScatterProblem>(problem), copy, abilities.longest_update_read);
+        copy_updates(std::get<ScatterProblem>(problem), copy, abilities);
       } else if (role < Role::output) {
         copy_in(role, copy);
       }
@@ -69,10 +69,11 @@ class Scheduler {
     add_copy(copy, std::exchange(slots_[role], to), to);
   }
 
-  void copy_updates(ScatterProblem& scatter, CopyProblem copy, std::int64_t longest_read) {
+  void copy_updates(ScatterProblem& scatter, CopyProblem copy, const Abilities& abilities) {
+    const std::int64_t longest_read = abilities.longest_update_read;
     const std::int64_t period = copy.to[0];
     if (longest_read > 0 && copy.from[0] == 0 && scatter.size() > period + longest_read &&
-        scatter.inner() % period == 0) {
+        scatter.inner() % period == 0 && period <= abilities.longest_update_period) {
       std::vector<std::int64_t> extents(copy.extents.begin(), copy.extents.end());
       extents[0] = 1 + ceil_div(longest_read, period);
       copy.extents = Shape(extents);

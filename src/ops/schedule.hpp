@@ -48,6 +48,8 @@ struct Abilities {
   /// Unless this is 0, it takes a scatter's `update_period`, and reads at most so many updates in a
   /// row. Updates that repeat are then expanded only that far past their period.
   std::int64_t longest_update_read = 0;
+  /// Updates with a longer period are expanded whole.
+  std::int64_t longest_update_period = INT64_MAX;
 };
 
 Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities = {});

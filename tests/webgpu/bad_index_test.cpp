@@ -8,8 +8,8 @@
 namespace upsweep::testing {
 namespace {
 
-constexpr std::int64_t data_rows = 700;
-constexpr std::int64_t length = 600;
+constexpr std::int64_t data_rows = 320;
+constexpr std::int64_t length = 310;
 constexpr std::int64_t row = 8;
 
 std::string read_error(const Tensor& tensor) {
@@ -29,7 +29,7 @@ class BadIndex : public ::testing::TestWithParam<std::string_view> {
       // The low word of the first is a good index.
       std::fill_n(indices.begin() + 301 * width, width, (std::int64_t{1} << 32) + 301);
       std::fill_n(indices.begin() + 302 * width, width, data_rows);
-      std::fill_n(indices.begin() + 599 * width, width, -data_rows - 1);
+      std::fill_n(indices.begin() + 309 * width, width, -data_rows - 1);
     }
     const std::vector<float> ones(length * row, 1);
     const TensorView index_view(indices, {length, width});
@@ -44,7 +44,7 @@ class BadIndex : public ::testing::TestWithParam<std::string_view> {
 
   std::string message() const {
     return std::string(tuples_ ? "ScatterND" : "ScatterElements") +
-           ": indices[301, 0] is 4294967597, but an axis of extent 700 allows -700 to 699";
+           ": indices[301, 0] is 4294967597, but an axis of extent 320 allows -320 to 319";
   }
 
   std::vector<float> scattered() const {
@@ -106,15 +106,29 @@ TEST(BadIndices, TheFirstIsNamedAcrossBuffersAndInsideATuple) {
   EXPECT_EQ(data.to_vector<float>(), zeros);
 }
 
+TEST(BadIndices, AreFoundByTheBinThatTheirLowWordPicks) {
+  std::vector<std::int64_t> indices(3000);
+  std::iota(indices.begin(), indices.end(), 0);
+  indices[2900] = -20'001;
+  indices[1700] += std::int64_t{1} << 32;
+  const Tensor data =
+      tuned_gpu({{"variant", "slabs"}}).upload(TensorView(std::vector<float>(20'000)));
+  EXPECT_EQ(
+      read_error(scatter_elements(data, TensorView(indices), TensorView(std::vector<float>(3000)))),
+      "ScatterElements: indices[1700] is 4294968996, but an axis of extent 20000 allows "
+      "-20000 to 19999");
+}
+
 TEST(BadIndices, InPlaceLeaveEvenTheBitsOfNaNs) {
   const std::vector<std::uint16_t> nans(3000, 0x7e12);
   const std::vector<std::uint16_t> ones(6000, 0x3c00);
   std::vector<std::int32_t> indices(ones.size());
   indices[7] = 3000;
-  for (const char* variant : {"slabs", "table", "bins", "sort"}) {
+  for (const char* variant : {"slabs", "partition", "table", "bins", "sort"}) {
     // Updates in several buffers are folded into carries.
     for (const char* binding_bytes : {"1048576", "4096"}) {
-      const Device& gpu = tuned_gpu({{"variant", variant}, {"binding_bytes", binding_bytes}});
+      const Device& gpu = tuned_gpu(
+          {{"variant", variant}, {"binding_bytes", binding_bytes}, {"partition_slabs", "0"}});
       Tensor data = gpu.upload({nans.data(), DType::float16, {3000}});
       scatter_elements(data, TensorView(indices), TensorView(ones.data(), DType::float16, {6000}),
                        data, {.reduction = Reduction::add});

@@ -1,7 +1,10 @@
 // What a scatter's routes learn from the indices, across buffers and windows.
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
+#include "support/random_calls.hpp"
 #include "webgpu/device.hpp"
 
 namespace upsweep::testing {
@@ -105,6 +108,83 @@ TEST(SumsInManyParts, KeepWhatEachPartAloneWouldRoundAway) {
   EXPECT_EQ(sum.to_vector<float>()[0], 1 + parts * 0x1p-24F);
 }
 
+std::vector<float> sums_by(const Device& gpu, std::int64_t slots,
+                           const std::vector<std::int32_t>& indices,
+                           const std::vector<float>& updates) {
+  const std::vector<float> zeros(slots);
+  return scatter_elements(gpu.upload(TensorView(zeros)), TensorView(indices), TensorView(updates),
+                          {.reduction = Reduction::add})
+      .to_vector<float>();
+}
+
+TEST(SumsInWorkgroupMemory, HaveRoomForAFullBatchOfTheLargestTerms) {
+  // So many slots get the most threads, and so the largest batch.
+  const Device& gpu = tuned_gpu({{"variant", "slabs"}});
+  const std::vector<std::int32_t> indices(8192, 0);
+  for (const float term : {0x1.fffffep0F, -0x1.fffffep0F, 0x1.00004p0F})
+    EXPECT_FLOAT_EQ(sums_by(gpu, 2500, indices, std::vector(8192, term))[0], 8192 * term);
+}
+
+TEST(SumsInWorkgroupMemory, MakeANaNOnlyOfInfinitiesThatMeet) {
+  constexpr float inf = std::numeric_limits<float>::infinity();
+  std::vector<std::int32_t> indices{0, 0, 1, 1, 2, 2, 3, 3};
+  std::vector<float> updates{inf, -inf, inf, inf, -inf, 5, inf, -5};
+  indices.resize(8192, 4);
+  updates.resize(8192, 1);
+  const std::vector sums = sums_by(tuned_gpu({{"variant", "slabs"}}), 2500, indices, updates);
+  EXPECT_TRUE(std::isnan(sums[0]));
+  EXPECT_EQ(std::vector(&sums[1], &sums[6]), (std::vector<float>{inf, -inf, inf, 8184, 0}));
+}
+
+// The table keeps 61 bits of each sum and a bin only 35, so what is left of 1 shows the route.
+TEST(Partition, LeavesCrowdedAndClusteredIndicesToTheTable) {
+  constexpr std::int32_t slots = 1 << 15;
+  const Device& gpu = tuned_gpu({{"variant", "partition"}});
+  const auto takes_table = [&](const auto& index_at) {
+    std::vector<std::int32_t> indices{0, 0, 0};
+    std::vector<float> updates{0x1p40F, 1, -0x1p40F};
+    for (std::int32_t i = 3; i < slots; ++i) indices.push_back(index_at(i));
+    updates.resize(slots);
+    return sums_by(gpu, slots, indices, updates)[0] == 1;
+  };
+  const auto spread = [](std::int32_t i) { return i * 7919 % slots; };
+  EXPECT_FALSE(takes_table(spread));
+  EXPECT_TRUE(takes_table([&](std::int32_t i) { return i % 8 == 0 ? 999 : spread(i); }));
+  EXPECT_TRUE(takes_table([](std::int32_t i) { return i; }));
+}
+
+TEST(BroadcastUpdates, AreReadAsTheirRepetition) {
+  struct Case {
+    const char* variant;
+    ScatterLayout layout;
+    Reduction reduction;
+    DType type = DType::float32;
+    const char* binding_bytes = "1048576";
+  };
+  const Case cases[] = {
+      {"slabs", {{9, 2, 12}, {900, 2, 12}}, Reduction::none},
+      {"rows", {{9, 2, 12}, {900, 1}}, Reduction::add, DType::float16},
+      {"match", {{9, 2, 12}, {90, 2, 12}}, Reduction::mul, DType::float32, "4096"},
+      {"partition", {{3000, 2, 12}, {900, 2, 12}}, Reduction::max},
+      {"table", {{90, 2, 12}, {300, 2, 12}}, Reduction::add, DType::float32, "16384"},
+      {"table", {{90, 2, 12}, {300, 2, 12}}, Reduction::none},
+  };
+  Random random(4);
+  for (const Case& c : cases) {
+    const Device& gpu = tuned_gpu({{"variant", c.variant}, {"binding_bytes", c.binding_bytes}});
+    const Id id = c.layout.indices.rank() == 2 ? Id::scatter_nd : Id::scatter_elements;
+    const Trial drawn = scatter_trial(random, id, c.type, c.layout, {.reduction = c.reduction});
+    for (const Shape& given : {Shape{}, Shape{12}}) {
+      const auto [broadcast, repeated] = with_repeating_updates(drawn, given);
+      EXPECT_TRUE(outputs_of(gpu, broadcast) == outputs_of(gpu, repeated))
+          << broadcast.describe() << " by " << c.variant;
+      // They are expanded by a few elements, and not to their whole size.
+      EXPECT_LE(api::scratch_bytes(gpu, broadcast.lower()),
+                api::scratch_bytes(gpu, repeated.lower()) + 96);
+    }
+  }
+}
+
 /// `holds` compares every bit of the elements that no update touches.
 void expect_untouched_kept(const Device& gpu, DType type, Reduction reduction, bool in_place) {
   Random random(3);
@@ -127,12 +207,13 @@ TEST(UntouchedElements, KeepTheirBitsWhereAWindowWaitsInCarries) {
 }
 
 TEST(BadIndices, TheFirstIsNamedWhereTheRouteChecksSeveralBuffers) {
-  std::vector<std::int32_t> indices(5000, -700);
+  std::vector<std::int32_t> indices(4096, -700);
   indices[2500] = -701;
   indices[2501] = indices[4000] = 700;
   const std::vector<std::int32_t> data(700);
-  for (const char* variant : {"slabs", "table", "bins", "sort"}) {
-    const Device& gpu = tuned_gpu({{"binding_bytes", "4096"}, {"variant", variant}});
+  for (const char* variant : {"slabs", "partition", "match", "table", "bins", "sort"}) {
+    const Device& gpu =
+        tuned_gpu({{"binding_bytes", "4096"}, {"variant", variant}, {"partition_slabs", "0"}});
     const Tensor result =
         scatter_elements(gpu.upload(TensorView(data)), TensorView(indices), TensorView(indices));
     EXPECT_EQ(

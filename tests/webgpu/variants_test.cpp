@@ -189,7 +189,7 @@ std::vector<Scenario> scenarios() {
                     {"resident_groups", "5"}}});
   }
   // Slabs of many windows, whose updates are binned or sorted once.
-  for (const char* variant : {"bins", "sort", "rows", "rows_if_whole"}) {
+  for (const char* variant : {"slabs", "bins", "sort", "rows", "rows_if_whole"}) {
     all.push_back({&scatters,
                    fmt::format("{}_in_pieces", variant),
                    {{"variant", variant},
@@ -201,17 +201,25 @@ std::vector<Scenario> scenarios() {
                    false,
                    25});
   }
+  // With no sample, skewed indices are partitioned too.
   for (const char* binding_bytes : {"32768", "134217728"}) {
-    all.push_back({&scatters,
-                   fmt::format("slabs_sorted_in_buffers_of_{}", binding_bytes),
-                   {{"variant", "slabs"},
-                    {"binding_bytes", binding_bytes},
-                    {"slab_bin_bytes", "512"},
-                    {"most_bin_bytes", "2048"}},
-                   100'000,
-                   false,
-                   50});
+    all.push_back(
+        {&scatters,
+         fmt::format("partition_of_any_indices_in_buffers_of_{}", binding_bytes),
+         {{"variant", "partition"}, {"binding_bytes", binding_bytes}, {"partition_slabs", "0"}},
+         100'000,
+         false,
+         30});
   }
+  all.push_back({&scatters,
+                 "slabs_in_chunks",
+                 {{"variant", "slabs"},
+                  {"unchunked_updates", "1"},
+                  {"filtered_updates", "3000"},
+                  {"resident_groups", "12"}},
+                 100'000,
+                 false,
+                 50});
   for (const char* variant : {"rows", "columns"}) {
     all.push_back({&scans,
                    fmt::format("{}_in_one_pass", variant),

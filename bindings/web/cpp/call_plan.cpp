@@ -9,7 +9,8 @@ namespace upsweep::web {
 
 plan::Plan plan_of_call(const ops::Lowered& call, bool in_place, const plan::Target& target) {
   using Kind = plan::Buffer::Kind;
-  const ops::Schedule schedule = ops::schedule(call, {.output = in_place});
+  const ops::Schedule schedule =
+      ops::schedule(call, {.output = in_place}, plan::abilities_of(target));
   plan::Plan whole;
   const auto next_scratch = [&] { return static_cast<std::uint32_t>(whole.scratch.size()); };
 

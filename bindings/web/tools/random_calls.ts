@@ -7,13 +7,17 @@ import type { Call, Tables, Target } from '../src/planner.ts';
 const otherTunings: Target['tuning'][] = [
   { cache_bytes: '52428800' },
   { bins_from: '65536', bin_size: '65536' },
-  { sorted_slabs: '2', sorted_slab_updates: '1', most_bin_bytes: '512' },
+  { partition_updates: '1', filter_reads: '1' },
 ];
 
-function scatterOf(shape: number[], reduction: string): Call {
+function scatterOf(data: number[], reduction: string, updates = data): Call {
   return {
     op: 'ScatterElements',
-    inputs: (['float32', 'int32', 'float32'] as const).map((dtype) => ({ dtype, shape })),
+    inputs: [
+      { dtype: 'float32', shape: data },
+      { dtype: 'int32', shape: updates },
+      { dtype: 'float32', shape: updates },
+    ],
     settings: { reduction },
     inPlace: false,
   };
@@ -25,6 +29,8 @@ export const rareCalls: Call[] = [
   scatterOf([2 ** 27], 'none'),
   // Two sorting routes, with more indirect dispatches than one kernel can enable.
   scatterOf([2 ** 22, 64], 'mul'),
+  // An axis too long for indices of one word.
+  scatterOf([2 ** 31], 'max', [1000]),
   // Squares that may be subnormal.
   {
     op: 'ReduceSumSquare',

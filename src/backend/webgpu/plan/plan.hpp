@@ -28,14 +28,18 @@ struct Buffer {
   friend bool operator==(const Buffer&, const Buffer&) = default;
 };
 
-/// What a scatter leaves in the status buffer.
+/// What a scatter leaves in the status buffer. The host must first fill that with zeros.
 struct Status {
+  /// The host may put this in `failed`, to learn later whether the plan has run.
+  static constexpr std::uint32_t not_run = 2;
+
   std::uint32_t failed;
   std::uint32_t chunk;
   std::uint32_t position;
-  std::uint32_t rows_vary;  ///< Some row of indices holds different values. It picks a route.
+  std::uint32_t route;  ///< See shaders/scatter/indirect.wgsl.
   std::int64_t value;
-  std::int64_t padding;
+  std::uint32_t claim;  ///< See shaders/scatter/index_report.wgsl.
+  std::uint32_t padding;
 };
 
 struct Binding {

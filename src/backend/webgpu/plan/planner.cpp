@@ -1,6 +1,7 @@
 #include "backend/webgpu/plan/planner.hpp"
 
 #include "backend/webgpu/plan/families.hpp"
+#include "backend/webgpu/plan/scatter/tile.hpp"
 #include "backend/webgpu/plan/util/copy.hpp"
 
 namespace upsweep::plan {
@@ -11,6 +12,12 @@ Plan make_plan(const ops::Problem& problem, bool in_place, const Target& target)
   builder.plan.why = "there is nothing to fold";
   std::visit([&](const auto& family) { plan_family(builder, family); }, problem);
   return std::move(builder.plan);
+}
+
+ops::Abilities abilities_of(const Target& target) {
+  // A period must lie in one buffer, whatever its type.
+  return {.longest_update_read = widest_update_read,
+          .longest_update_period = target.chunk_bytes() / 8};
 }
 
 Plan plan_copy(std::int64_t bytes, const Target& target) {

@@ -8,12 +8,14 @@
 
 #include "backend/webgpu/plan/plan.hpp"
 #include "backend/webgpu/plan/target.hpp"
-#include "ops/problem.hpp"
+#include "ops/schedule.hpp"
 
 namespace upsweep::plan {
 
 /// `in_place` says that the output is the input. The plan then names only the input.
 Plan make_plan(const ops::Problem& problem, bool in_place, const Target& target);
+
+ops::Abilities abilities_of(const Target& target);
 
 /// Copies the input to the output.
 Plan plan_copy(std::int64_t bytes, const Target& target);

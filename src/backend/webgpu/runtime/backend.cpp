@@ -58,6 +58,7 @@ class NativeBackend final : public Backend {
   bool uses_host_memory() const override { return false; }
   bool is_software() const override { return context_.adapter().software; }
   bool is_adopted() const override { return context_.is_adopted(); }
+  ops::Abilities abilities() const override { return plan::abilities_of(target_); }
 
   std::shared_ptr<backend::Buffer> allocate(std::int64_t bytes,
                                             const CallContext& /*call*/) override {

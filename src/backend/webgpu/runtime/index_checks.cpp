@@ -10,7 +10,7 @@ namespace upsweep::webgpu {
 namespace {
 
 /// What a recorded scatter's status holds until the scatter has run.
-constexpr plan::Status not_run{~0U, 0, 0, 0, 0, 0};
+constexpr plan::Status not_run{plan::Status::not_run, 0, 0, 0, 0, 0, 0};
 
 /// Every device accepts dynamic offsets that are multiples of this.
 constexpr std::int64_t slot_bytes = 256;

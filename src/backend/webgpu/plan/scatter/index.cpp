@@ -27,14 +27,9 @@ DispatchBuilder index_dispatch(const ScatterJob& job, std::string_view kernel) {
 
 constexpr std::int64_t partial_status_bytes = 8;
 
-std::int64_t index_buffers(const Builder& builder) {
-  return ceil_div(builder.size(Role::indices).elements, builder.chunk_elements(Role::indices));
-}
-
 /// What the workgroups that read one buffer of indices have found.
 struct PartialStatuses {
   Buffer buffer;
-  std::int64_t first;
   std::int64_t count;
 };
 
@@ -68,7 +63,7 @@ PartialStatuses emit_partial_statuses(const ScatterJob& job, std::int64_t first)
       .param("phase",
              job.numbers_rows() ? first % static_cast<std::int64_t>(p.tuple_extents.rank()) : 0)
       .launch(groups);
-  return {partials, 0, groups};
+  return {partials, groups};
 }
 
 void emit_status(const ScatterJob& job, const BufferRef& indices, const PartialStatuses& partials,
@@ -80,7 +75,6 @@ void emit_status(const ScatterJob& job, const BufferRef& indices, const PartialS
       .tensor("indices", indices, 1, BindingAccess::read)
       .array("partial_statuses", partials.buffer, "vec2u", BindingAccess::read)
       .array("status", {Buffer::Kind::status}, "vec4u", BindingAccess::write)
-      .param("first", partials.first)
       .param("count", partials.count)
       .param("chunk", indices.buffer.chunk)
       .launch(1);
@@ -89,32 +83,25 @@ void emit_status(const ScatterJob& job, const BufferRef& indices, const PartialS
 }  // namespace
 
 bool can_check_in_route(const ScatterJob& job) {
+  // Such a check counts positions in one word.
   return !job.builder.in_place() && !job.numbers_rows() &&
-         partial_status_bytes * index_buffers(job.builder) <= job.builder.target.chunk_bytes();
-}
-
-Cleared route_statuses(const ScatterJob& job) {
-  const std::int64_t bytes = partial_status_bytes * index_buffers(job.builder);
-  return {job.builder.scratch("partial statuses", bytes), bytes};
+         job.builder.size(Role::indices).elements < UINT32_MAX;
 }
 
 void check_indices_in(const ScatterTile& tile, DispatchBuilder& dispatch) {
   if (!tile.job.checks_in_route()) return;
   dispatch.define("checks_indices", true)
-      .array("partial_statuses", route_statuses(tile.job).scratch, "atomic<u32>",
-             BindingAccess::write)
-      .param("partial_status", partial_status_bytes / 4 * tile.indices().buffer.chunk);
+      .array("status", {Buffer::Kind::status}, "atomic<u32>", BindingAccess::write)
+      .param("first_index",
+             tile.indices().buffer.chunk * tile.job.builder.chunk_elements(Role::indices));
 }
 
 void emit_index_check(const ScatterJob& job, const IndirectBatch* indirect) {
-  const std::int64_t buffers = index_buffers(job.builder);
-  for (std::int64_t buffer = 0; buffer < buffers; ++buffer) {
-    const std::int64_t first = buffer * job.builder.chunk_elements(Role::indices);
-    const BufferRef indices = job.builder.at(Role::indices, first);
-    const PartialStatuses partials = job.checks_in_route()
-                                         ? PartialStatuses{route_statuses(job).scratch, buffer, 1}
-                                         : emit_partial_statuses(job, first);
-    emit_status(job, indices, partials, buffer + 1 == buffers ? indirect : nullptr);
+  const std::int64_t count = job.builder.size(Role::indices).elements;
+  const std::int64_t chunk = job.builder.chunk_elements(Role::indices);
+  for (std::int64_t first = 0; first < count; first += chunk) {
+    emit_status(job, job.builder.at(Role::indices, first), emit_partial_statuses(job, first),
+                first + chunk >= count ? indirect : nullptr);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Lets the device choose between two routes. Both are planned, as indirect dispatches, and the
-// index check gives empty grids to those of the route that is not taken.
+// Lets the device choose among routes. All are planned, as indirect dispatches, and those of the
+// routes that are not taken get empty grids.
 
 #include <functional>
 #include <vector>
@@ -20,9 +20,9 @@ struct IndirectBatch {
   std::vector<Row> grids{};
 };
 
-/// Checks the indices, and then runs `whole_rows` if each row of them repeats one value, or else
-/// `otherwise`.
-void emit_either(const ScatterJob& job, const std::function<void()>& whole_rows,
-                 const std::function<void()>& otherwise);
+/// Runs the route whose number the dispatches of `pick` leave in the status. They must also write
+/// the arguments that they are given.
+void emit_one_of(Builder& builder, const std::vector<std::function<void()>>& routes,
+                 const std::function<void(const IndirectBatch&)>& pick);
 
 }  // namespace upsweep::plan

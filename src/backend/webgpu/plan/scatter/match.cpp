@@ -1,5 +1,6 @@
 // The routes with a thread for each update, which searches its sequence where indices may repeat.
 
+#include "backend/webgpu/plan/scatter/index.hpp"
 #include "backend/webgpu/plan/scatter/routes.hpp"
 
 namespace upsweep::plan {
@@ -10,6 +11,7 @@ void emit_matches(const ScatterJob& job) {
     const Box after(tile.box.begin() + std::ptrdiff_t(p.axis) + 1, tile.box.end());
     DispatchBuilder dispatch = tile.dispatch("scatter/match");
     tile.carry.apply(dispatch, 1);
+    check_indices_in(tile, dispatch);
     dispatch.define("searches", !p.unique && p.length() > 1)
         .param("length", tile.box[p.axis].extent)
         .param("inner", volume(after))

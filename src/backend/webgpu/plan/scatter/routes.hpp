@@ -6,6 +6,8 @@
 
 namespace upsweep::plan {
 
+struct IndirectBatch;
+
 // match.cpp
 void emit_matches(const ScatterJob& job);
 
@@ -22,9 +24,17 @@ void emit_bins(const ScatterJob& job);
 
 // slabs.cpp
 bool can_own_slabs(const ScatterJob& job);
-/// Whether the device stays busy even if all of each slab's updates go to one place.
-bool has_enough_slabs(const ScatterJob& job);
+bool suits_slabs(const ScatterJob& job);
 void emit_slabs(const ScatterJob& job);
+
+// partition.cpp
+bool can_partition(const ScatterJob& job);
+bool suits_partition(const ScatterJob& job);
+void emit_partition(const ScatterJob& job);
+/// Whether the indices could send so many updates to one bin that the device would wait for it.
+bool partition_may_crowd(const ScatterJob& job);
+/// Has the device find out whether they do, and pick the route.
+void emit_sample(const ScatterJob& job, const IndirectBatch& indirect);
 
 // runs.cpp
 /// Sorts single updates by destination, and folds the runs.

@@ -103,15 +103,38 @@ class ScatterRuns {
         .launch(work.groups);
   }
 
+  /// Folds the run of every row of the window, which must be the whole region.
+  void gather() const {
+    const std::int64_t keys = keys_.nowhere;
+    const Buffer starts = builder_.scratch("run starts", 4 * (keys + 1));
+    builder_.dispatch("scatter/runs_starts")
+        .tensor("pairs", pairs_, 1, BindingAccess::read)
+        .array("starts", starts, "u32", BindingAccess::write)
+        .param("count", count_)
+        .param("keys", keys)
+        .launch_threads(keys + 1);
+    // Rows without updates are only copied, which needs wide vectors to keep memory busy.
+    const std::int64_t width =
+        read_width(own_columns(), accumulator_.acc_words == 1 ? widest_update_read : 4);
+    DispatchBuilder made =
+        dispatch("scatter/runs_gather", BindingAccess::read, width, own_columns());
+    tile_.carry.apply(made, width);
+    made.cancellable()
+        .array("starts", starts, "u32", BindingAccess::read)
+        .param("keys", keys)
+        .param("in_place", builder_.in_place())
+        .launch_threads(volume(tile_.window) / width);
+  }
+
  private:
   Range own_columns() const { return keys_.by_rows ? tile_.box.back() : Range{0, 1}; }
 
   /// The widest vector in which the updates can be read from `columns`.
-  std::int64_t read_width(const Range& columns) const {
+  std::int64_t read_width(const Range& columns, std::int64_t most = 4) const {
     if (!keys_.by_rows) return 1;
-    return vector_width(bytes_of(accumulator_.type), 4,
+    return vector_width(bytes_of(accumulator_.type), most,
                         {row_, tile_.job.row_size(), tile_.updates().base, columns.extent,
-                         columns.begin - own_columns().begin});
+                         columns.begin - own_columns().begin, tile_.job.update_period()});
   }
 
   WindowWork work_of(const Box& window) const {
@@ -159,9 +182,9 @@ class ScatterRuns {
                            const Range& columns) const {
     DispatchBuilder made = builder_.dispatch(kernel, run_threads);
     accumulator_.apply(made, width, builder_.target);
-    if (!keys_.inline_values) made.tensor("updates", tile_.updates(), width, BindingAccess::read);
+    if (!keys_.inline_values) tile_.bind_updates(made, width);
     if (levels() > 0) {
-      made.tensor("partials", partials_, width, partials)
+      made.tensor("partials", partials_, std::min<std::int64_t>(width, 4), partials)
           .table("level_starts", level_starts_, 8)
           .param("levels", levels())
           .param("row", row_);
@@ -187,9 +210,23 @@ class ScatterRuns {
   std::vector<BufferRef> bounds_;  ///< One for each batch of windows.
 };
 
+/// Whether one dispatch can reach all the rows of data, and so many of them have updates that each
+/// should look for its own.
+bool gathers(const ScatterJob& job, std::int64_t most_updates) {
+  const ops::ScatterProblem& p = job.problem;
+  const std::int64_t destinations = p.data.element_count();
+  return destinations <= job.builder.tuning.scatter.gather_sparsity * p.size() &&
+         destinations <= job.builder.chunk_elements(ops::Role::output) &&
+         destinations / job.row_size() < job.builder.target.chunk_bytes() / 4 &&
+         job.reaches_every_sequence() &&
+         pieces_for(job, whole_box(p.data), most_updates).size() == 1;
+}
+
 void emit_sorted(const ScatterJob& job, bool by_rows) {
   const ops::ScatterProblem& p = job.problem;
-  const std::int64_t row = by_rows ? job.row_size() : 1;
+  const std::int64_t most_updates =
+      job.builder.target.chunk_bytes() / 8 * (by_rows ? job.row_size() : 1);
+  const bool by_destination = by_rows && gathers(job, most_updates);
   std::vector<ScatterRuns> shared;
   const auto sort_once = [&](const std::vector<ScatterTile>& pieces,
                              const std::vector<Box>& windows) {
@@ -202,12 +239,10 @@ void emit_sorted(const ScatterJob& job, bool by_rows) {
   const auto fold = [&](const ScatterTile& part) {
     if (!shared.empty()) return shared[part.box_number].fold(part);
     ScratchArena pairs(job.builder, "pairs", 8);
-    ScatterRuns(part, by_rows, pairs, 0).fold(part);
+    const ScatterRuns runs(part, by_rows, pairs, 0);
+    by_destination ? runs.gather() : runs.fold(part);
   };
-  for_each_tile(job,
-                {.destinations = p.data.element_count(),
-                 .updates = job.builder.target.chunk_bytes() / 8 * row},
-                fold, sort_once);
+  for_each_tile(job, {p.data.element_count(), most_updates, by_destination}, fold, sort_once);
 }
 
 }  // namespace

@@ -30,10 +30,6 @@ bool is_dense(const ScatterJob& job) {
   return job.problem.data.element_count() <= (job.builder.in_place() ? 16 : 8) * job.problem.size();
 }
 
-bool suits_slabs(const ScatterJob& job) {
-  return is_dense(job) && has_enough_slabs(job) && job.problem.size() > few_updates;
-}
-
 bool suits_table(const ScatterJob& job) {
   return is_dense(job) &&
          job.windows_on_axis(Table::room(job)) <= job.builder.tuning.scatter.direct_passes;
@@ -60,10 +56,15 @@ void emit_rows_if_whole(const ScatterJob& job);
 struct Route {
   void (*emit)(const ScatterJob&);
   /// `in_route` is a wish, which `can_check_in_route` may refuse.
-  IndexCheck index_check = IndexCheck::first;
+  IndexCheck index_check = IndexCheck::in_route;
 };
 
 constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
+    {"slabs",
+     "each workgroup owns a part of data, and gathers its updates in its own memory",
+     {emit_slabs},
+     can_own_slabs,
+     suits_slabs},
     {"rows",
      "each index tuple moves a whole row, so only the row numbers are sorted",
      {emit_sorted_rows},
@@ -87,11 +88,11 @@ constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
        return (job.problem.unique || job.problem.length() == 1) && !job.accumulator.counts_items();
      },
      has_few_buffers},
-    {"slabs",
-     "slabs are many, so each workgroup accumulates a part of data in its own memory",
-     {emit_slabs, IndexCheck::in_route},
-     can_own_slabs,
-     suits_slabs},
+    {"partition",
+     "updates are many and scattered, so they are first grouped by the workgroup that owns them",
+     {emit_partition},
+     can_partition,
+     [](const ScatterJob& job) { return is_dense(job) && suits_partition(job); }},
     {"match",
      "sequences are short, so each update searches its sequence for others with its index",
      {emit_matches},
@@ -101,12 +102,12 @@ constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
      is_cheap_to_match},
     {"bins",
      "data is many times the cache, so updates are binned by window for the table",
-     {emit_bins, IndexCheck::in_route},
+     {emit_bins},
      can_bin,
      suits_bins},
     {"table",
      "integer atomics can fold this rule, and give the same bits in any order",
-     {emit_table, IndexCheck::in_route},
+     {emit_table},
      can_accumulate,
      suits_table},
     {"sort",
@@ -116,13 +117,31 @@ constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
      always},
 };
 
+/// Has the device choose between `route`, rows if the job looks for them, and the table if a
+/// partition could give one workgroup most of the updates.
+void emit_with_alternatives(const ScatterJob& job, const Route& route) {
+  const bool samples = route.emit == emit_partition && partition_may_crowd(job);
+  if (!job.picks_route() && !samples) return route.emit(job);
+  const auto whole_rows = [&] {
+    ScatterJob rows = job;
+    rows.by_heads = true;
+    if (job.picks_route()) emit_sorted_rows(rows);
+  };
+  const auto crowded = [&] {
+    if (samples) emit_table(job);
+  };
+  const auto pick = [&](const IndirectBatch& indirect) {
+    if (job.picks_route()) emit_index_check(job, samples ? nullptr : &indirect);
+    if (samples) emit_sample(job, indirect);
+  };
+  emit_one_of(job.builder, {whole_rows, [&] { route.emit(job); }, crowded}, pick);
+}
+
 void emit_rows_if_whole(const ScatterJob& job) {
-  // The first two variants are those for whole rows.
-  const auto& other = backend::choose(std::span(scatter_routes).subspan(2), job, "");
+  // The first three variants have been tried.
+  const auto& other = backend::choose(std::span(scatter_routes).subspan(3), job, "");
   job.builder.plan.why += fmt::format("; otherwise {}: {}", other.name, other.why);
-  ScatterJob rows = job;
-  rows.by_heads = true;
-  emit_either(job, [&] { emit_sorted_rows(rows); }, [&] { other.method.emit(job); });
+  emit_with_alternatives(job, other.method);
 }
 
 }  // namespace
@@ -141,8 +160,8 @@ void plan_family(Builder& builder, const ops::ScatterProblem& p) {
 
   if (job.index_check == IndexCheck::first) emit_index_check(job);
   if (job.numbers_rows()) emit_row_numbers(job);
-  route.emit(job);
-  if (job.checks_in_route()) emit_index_check(job);
+  if (job.picks_route()) return route.emit(job);
+  emit_with_alternatives(job, route);
 }
 
 std::vector<std::string_view> family_variants(const ops::ScatterProblem& /*problem*/) {

@@ -9,6 +9,7 @@
 
 #include "backend/webgpu/plan/scatter/index.hpp"
 #include "backend/webgpu/plan/scatter/routes.hpp"
+#include "backend/webgpu/plan/util/clear.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::plan {
@@ -37,7 +38,6 @@ Table::Table(const ScatterJob& job, std::int64_t most)
     : job_(job), plane_(round_up(most, 4)), words_(job.builder.scratch("table", 4 * plane_)) {
   Builder& builder = job.builder;
   std::vector<Cleared> cleared{{words_, 4 * plane_}};
-  if (job.checks_in_route()) cleared.push_back(route_statuses(job));
   if (sums_floats()) {
     sums_ = builder.scratch("sums", 12 * plane_);
     range_ = builder.scratch("exponent range", 8);
@@ -59,8 +59,10 @@ void Table::emit_range() const {
   Builder& builder = job_.builder;
   const std::int64_t vector = 16 / bytes_of(job_.problem.type);
   const std::int64_t chunk = builder.chunk_elements(Role::updates);
-  for (std::int64_t first = 0; first < job_.problem.size(); first += chunk) {
-    const std::int64_t count = std::min(chunk, job_.problem.size() - first);
+  const ops::ScatterProblem& p = job_.problem;
+  const std::int64_t stored = p.update_period > 0 ? p.update_period : p.size();
+  for (std::int64_t first = 0; first < stored; first += chunk) {
+    const std::int64_t count = std::min(chunk, stored - first);
     DispatchBuilder dispatch = builder.dispatch("scatter/table_exponent_range");
     job_.accumulator.apply(dispatch, 1, builder.target);
     dispatch.define("vector", vector)
@@ -173,9 +175,8 @@ void emit_table(const ScatterJob& job) {
           .param("group_updates", group_updates)
           .launch(groups);
     }
-    table.finalize(tile.carry, {0, volume(tile.window)}, [&](DispatchBuilder& dispatch) {
-      dispatch.tensor("updates", tile.updates(), 1, BindingAccess::read);
-    });
+    table.finalize(tile.carry, {0, volume(tile.window)},
+                   [&](DispatchBuilder& dispatch) { tile.bind_updates(dispatch, 1); });
   };
   for_each_tile(job, {.destinations = most, .updates = p.size(), .fills_window = true}, emit);
 }

@@ -149,8 +149,23 @@ std::int64_t ScatterJob::row_size() const {
   return problem.axis < last ? problem.updates[last] : 1;
 }
 
+std::int64_t ScatterJob::update_period() const {
+  // The stored updates run on for a vector past their period, so a short one can still be read
+  // whole.
+  const std::int64_t period = problem.update_period;
+  return period > 0 && widest_update_read % period == 0 ? widest_update_read : period;
+}
+
 BufferRef ScatterTile::updates() const {
-  return job.builder.at(Role::updates, update_layout(job).position(box));
+  const std::int64_t position = update_layout(job).position(box);
+  const std::int64_t period = job.update_period();
+  return job.builder.at(Role::updates, period > 0 ? position % period : position);
+}
+
+void ScatterTile::bind_updates(DispatchBuilder& dispatch, std::int64_t width) const {
+  dispatch.tensor("updates", updates(), width, BindingAccess::read).define("update_width", width);
+  if (job.update_period() > 0)
+    dispatch.define("repeats", true).param("period", job.update_period());
 }
 
 BufferRef ScatterTile::indices() const { return job.index_at(index_layout(job).position(box)); }
@@ -176,16 +191,17 @@ DispatchBuilder ScatterTile::dispatch(std::string_view kernel, std::size_t rank)
     count *= box[d].extent;
   }
   // High ranks are rare, so they share shaders.
+  if (axes.empty()) axes.push_back({1});
   if (axes.size() > 3) axes.resize(round_up(std::ssize(axes), 8), Row{1});
 
   DispatchBuilder made = job.builder.dispatch(kernel);
   job.accumulator.apply(made, 1, job.builder.target);
+  bind_updates(made, 1);
   made.cancellable()
       .define("wide_indices", job.index_bytes() == 8)
-      .define("short_axis", job.index_bytes() == 4 && p.data[p.axis] <= GiB)
+      .define("short_axis", p.data[p.axis] <= GiB)
       .define("rank", std::int64_t{std::ssize(axes)})
       .tensor("indices", indices(), 1, BindingAccess::read)
-      .tensor("updates", updates(), 1, BindingAccess::read)
       .table("axes", axes, std::ssize(axes))
       .param("count", count)
       .param("sequence_base", sequence_base)

@@ -12,14 +12,17 @@ namespace upsweep::plan {
 // data is a slot. A slab is the elements of data from that axis inward, and an update may go to any
 // slot of its own slab. A window is the contiguous part of data that one dispatch may update.
 
+/// The most updates that a shader reads at once.
+inline constexpr std::int64_t widest_update_read = 8;
+
 /// When a scatter's indices are checked.
 enum class IndexCheck : std::uint8_t {
   /// By dispatches of their own, before the route.
   first,
   /// By the route, as it reads them.
   in_route,
-  /// First, by dispatches that also list each row's first index, its head, and pick one of two
-  /// routes. Each dispatch of the other route still costs time, though its grid is empty.
+  /// First, by dispatches that also list each row's first index, its head, and pick a route.
+  /// Each dispatch of the other routes still costs time, though its grid is empty.
   picks_route,
 };
 
@@ -41,6 +44,8 @@ struct ScatterJob {
   BufferRef head_at(std::int64_t row) const;
   /// The updates' extent on the last axis, or 1 if that is the scatter axis.
   std::int64_t row_size() const;
+  /// After how many the updates repeat, or 0.
+  std::int64_t update_period() const;
 
   /// The elements of one slab.
   std::int64_t slab() const;
@@ -67,6 +72,8 @@ struct ScatterTile {
   DispatchBuilder dispatch(std::string_view kernel, std::size_t rank) const;
   DispatchBuilder dispatch(std::string_view kernel) const { return dispatch(kernel, box.size()); }
   BufferRef updates() const;
+  /// Adds what shaders/scatter/updates.wgsl needs, for vectors of `width`.
+  void bind_updates(DispatchBuilder& dispatch, std::int64_t width) const;
   BufferRef indices() const;
   std::int64_t index_stride(std::size_t axis) const;
 };

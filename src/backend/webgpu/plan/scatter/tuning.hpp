@@ -21,17 +21,26 @@ struct ScatterTuning {
   /// Updates that a thread loads before it accumulates them.
   std::int64_t accumulate_loads = 4;
 
-  /// The workgroup memory for a bin of a slab; a float sum takes four words a destination.
-  std::int64_t slab_bin_bytes = 8 * KiB;
-  std::int64_t sum_bin_bytes = 16 * KiB;
+  /// The destinations in a workgroup's bin, if each takes one word of its memory, and if several.
+  std::int64_t bin_slots = 2048;
+  std::int64_t wide_bin_slots = 1024;
+  /// Bins grow to this size where they must, to hold all the rows of a slab.
   std::int64_t most_bin_bytes = 32 * KiB;
-  /// A workgroup takes as many small slabs as have this many updates between them.
-  std::int64_t slab_bin_updates = 4096;
-  /// The fewest slabs that fill the device, where they are taken whole and where they are sorted.
-  std::int64_t whole_slabs = 256;
-  std::int64_t sorted_slabs = 64;
-  /// The fewest updates that repay sorting them by bin.
-  std::int64_t sorted_slab_updates = 1 << 23;
+  /// One workgroup takes this many updates in the time of a dispatch that would combine chunks.
+  std::int64_t unchunked_updates = 8192;
+  /// The most updates in a chunk that bins filter, all of which may go to one of them.
+  std::int64_t filtered_updates = 1 << 19;
+  /// Filtering repays reading this many indices for each update and destination.
+  std::int64_t filter_reads = 3;
+  /// With more updates and destinations than this, rows are faster by sorting their numbers.
+  std::int64_t slab_row_elements = 1 << 23;
+
+  /// The fewest updates that repay a partition, and half as many in a float sum.
+  std::int64_t partition_updates = 1 << 23;
+  /// The workgroup memory for a bin of a partition, unless its runs would then be too short.
+  std::int64_t partition_bin_bytes = 16 * KiB;
+  /// With this many slabs, no bin can get enough of the updates to hold up the device.
+  std::int64_t partition_slabs = 64;
 
   /// Where `table_passes` windows of this size do not cover the axis, updates are binned first.
   std::int64_t bins_from = 1 << 22;
@@ -43,6 +52,8 @@ struct ScatterTuning {
   std::int64_t few_tiles = 16;
   /// Sorted pairs, times the vectors of their rows, that one workgroup folds.
   std::int64_t fold_tasks = 2048;
+  /// With up to this many rows of data for each row of updates, each of them looks for its run.
+  std::int64_t gather_sparsity = 8;
   /// From this many updates, looking for whole rows pays for the extra dispatches.
   std::int64_t row_updates = 1 << 20;
 };
@@ -53,18 +64,22 @@ inline constexpr backend::TuningKey<ScatterTuning> scatter_keys[] = {
     {"table_window", &ScatterTuning::table_window},
     {"table_passes", &ScatterTuning::table_passes},
     {"accumulate_loads", &ScatterTuning::accumulate_loads},
-    {"slab_bin_bytes", &ScatterTuning::slab_bin_bytes},
-    {"sum_bin_bytes", &ScatterTuning::sum_bin_bytes},
-    {"most_bin_bytes", &ScatterTuning::most_bin_bytes},
-    {"slab_bin_updates", &ScatterTuning::slab_bin_updates},
-    {"whole_slabs", &ScatterTuning::whole_slabs},
-    {"sorted_slabs", &ScatterTuning::sorted_slabs},
-    {"sorted_slab_updates", &ScatterTuning::sorted_slab_updates},
+    {"bin_slots", &ScatterTuning::bin_slots},
+    {"wide_bin_slots", &ScatterTuning::wide_bin_slots},
+    {"most_bin_bytes", &ScatterTuning::most_bin_bytes, 16 * KiB},
+    {"unchunked_updates", &ScatterTuning::unchunked_updates},
+    {"filtered_updates", &ScatterTuning::filtered_updates},
+    {"filter_reads", &ScatterTuning::filter_reads},
+    {"slab_row_elements", &ScatterTuning::slab_row_elements},
+    {"partition_updates", &ScatterTuning::partition_updates},
+    {"partition_bin_bytes", &ScatterTuning::partition_bin_bytes, 4 * KiB},
+    {"partition_slabs", &ScatterTuning::partition_slabs, 0},
     {"bins_from", &ScatterTuning::bins_from},
     {"bin_size", &ScatterTuning::bin_size},
     {"window_updates", &ScatterTuning::window_updates},
     {"few_tiles", &ScatterTuning::few_tiles, 0},
     {"fold_tasks", &ScatterTuning::fold_tasks},
+    {"gather_sparsity", &ScatterTuning::gather_sparsity, 0},
     {"row_updates", &ScatterTuning::row_updates},
 };
 

@@ -12,10 +12,3 @@ fn signed_index(stored: StoredIndex) -> vec2u { return extend64(stored); }
 fn from_start(index: vec2u, extent: vec2u) -> vec2u {
   return add64(index, extent & vec2u(sign_word(index.y)));
 }
-
-## if exists("checks_indices")
-// For kernels that check indices as they read them. `position` is NONE if all were good.
-fn report_bad_index(position: u32) {
-  if position != NONE { atomicMax(&partial_statuses[p.partial_status], ~position); }
-}
-## endif

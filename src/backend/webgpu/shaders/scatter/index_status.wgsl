@@ -15,7 +15,7 @@ fn kernel(group: u32, thread: u32) {
   if thread == 0u && p.chunk > 0u { summary = status[0]; }
   if summary.w != 0u { atomicStore(&varies, 1u); }
   for (var i = thread; i < p.count; i += THREADS) {
-    let partial = partial_statuses[p.first + i];
+    let partial = partial_statuses[i];
     if partial.x != 0u { atomicMin(&first_bad, ~partial.x); }
     if partial.y != 0u { atomicStore(&varies, 1u); }
   }

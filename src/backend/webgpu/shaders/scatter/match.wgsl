@@ -12,8 +12,9 @@ fn kernel(group: u32, thread: u32) {
   let position = group * THREADS + thread;
   if position >= p.count || is_cancelled() { return; }
   let at = offsets_of(position);
-  let index = index_at(at.index);
-  let item = decode(updates_get(at.update));
+  let index = checked_index_at(at.index);
+  let item = decode(update_at(at.update));
+  report_indices(group, thread);
   let destination = destination_of(at, index);
   if destination == NONE { return; }
 ## if combine == "replace"
@@ -43,7 +44,7 @@ fn kernel(group: u32, thread: u32) {
       return;
 ## else
       if other < own { return; }
-      let later = decode(updates_get(at.update + (other - own) * p.update_stride));
+      let later = decode(update_at(at.update + (other - own) * p.update_stride));
       carry = close(carry, advance(open(carry), later));
 ## endif
     }

@@ -2,15 +2,7 @@
 // keys. It reads the pairs, and writes one of `bounds`: the grid that scatter/runs_fold needs for
 // that range, and then the position of its first pair. A row of `p.grids` has that kernel's pairs
 // per workgroup, its strips, and the width of its grid.
-## include "sort/radix_sort_stored"
-
-fn pairs_below(key: u32) -> u32 {
-  var below = 0u;
-  for (var stride = 1u << firstLeadingBit(p.count); stride > 0u; stride /= 2u) {
-    if below + stride <= p.count && pair_at(below + stride - 1u).x < key { below += stride; }
-  }
-  return below;
-}
+## include "sort/radix_sort_search"
 
 fn kernel(group: u32, window: u32) {
   if window >= p.windows { return; }

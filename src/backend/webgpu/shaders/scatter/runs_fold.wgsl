@@ -23,38 +23,6 @@ fn end_of_run(first: u32, key: u32) -> u32 {
   return inside + 1u;
 }
 
-fn fold_run(first: u32, vector: u32) {
-  let key = pair_at(first).x;
-  let end = end_of_run(first, key);
-  let destination = (key - p.first_key) * p.key_unit + vector * WIDTH;
-## if combine == "replace"
-  commit(destination, items_at(end - 1u, vector));
-## else
-  var carries = begin(destination);
-  var at = first;
-  while at < end {
-    let left = end - at;
-## if has_blocks
-    // Take the largest blocks that start here and fit, and stop where larger ones might start.
-    let level = min(min(countTrailingZeros(at), firstLeadingBit(left)) / 5u, p.levels);
-    let block = at >> (5u * level);
-    let until_larger = select(BATCH, 32u - block % 32u, left >= 32u);
-    let count = min(min(left >> (5u * level), BATCH), until_larger);
-    at += count << (5u * level);
-    if level > 0u {
-      carries = fold_blocks(carries, level, block, count, vector);
-    } else {
-      carries = fold_pairs(carries, block, count, vector);
-    }
-## else
-    carries = fold_pairs(carries, at, min(left, BATCH), vector);
-    at += BATCH;
-## endif
-  }
-  commit(destination, carries);
-## endif
-}
-
 fn kernel(group: u32, thread: u32) {
   if thread == 0u { atomicStore(&run_count, 0u); }
   workgroupBarrier();
@@ -74,6 +42,10 @@ fn kernel(group: u32, thread: u32) {
   let columns = min(p.columns, p.vectors - first_vector);
   let tasks = atomicLoad(&run_count) * columns;
   for (var task = thread; task < tasks; task += THREADS) {
-    fold_run(run_starts[task / columns], first_vector + task % columns);
+    let first = run_starts[task / columns];
+    let vector = first_vector + task % columns;
+    let key = pair_at(first).x;
+    let destination = (key - p.first_key) * p.key_unit + vector * WIDTH;
+    commit(destination, fold_run(begin(destination), first, end_of_run(first, key), vector));
   }
 }

@@ -109,20 +109,18 @@ fn kernel(group: u32, thread: u32) {
 ## endfor
 ## else
   let end = select(min(p.count, (group + 1u) * p.group_updates), 0u, is_cancelled());
-  var first_bad = NONE;
   for (var start = group * p.group_updates + thread; start < end; start += THREADS * {{ loads }}u) {
 ## for k in range(loads)
     let position{{ k }} = start + {{ k }}u * THREADS;
     let at{{ k }} = offsets_of(min(position{{ k }}, end - 1u));
-    let index{{ k }} = index_at(at{{ k }}.index);
+    let index{{ k }} = checked_index_at(at{{ k }}.index);
 ## if quantity != "positions"
-    let value{{ k }} = decode(updates_get(at{{ k }}.update));
+    let value{{ k }} = decode(update_at(at{{ k }}.update));
 ## endif
 ## endfor
 ## for k in range(loads)
     var destination{{ k }} =
         select(NONE, destination_of(at{{ k }}, index{{ k }}), position{{ k }} < end);
-    first_bad = min(first_bad, select(NONE, at{{ k }}.index, is_bad(index{{ k }})));
     extend_range(index{{ k }});
     let rank{{ k }} = at{{ k }}.update + 1u;
 ## endfor
@@ -178,10 +176,8 @@ fn kernel(group: u32, thread: u32) {
 ## endfor
   }
   if pending_destination != NONE { record(pending_destination, pending, salt); }
-## if exists("checks_indices")
-  report_bad_index(first_bad);
-## endif
 ## if not exists("binned")
+  report_indices(group, thread);
   save_range(group, thread);
 ## endif
   workgroupBarrier();

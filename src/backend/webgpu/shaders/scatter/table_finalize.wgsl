@@ -12,6 +12,10 @@ fn any_set(words: Words) -> bool {
 }
 
 ## if quantity == "positions"
+## if not exists("binned")
+## include "scatter/updates"
+
+## endif
 fn last_update(position: u32, destination: u32) -> Bits {
 ## if exists("binned")
 ## for s in [3, 2, 1, 0]
@@ -21,7 +25,7 @@ fn last_update(position: u32, destination: u32) -> Bits {
 ## endfor
   return winners[destination];
 ## else
-  return updates_get(position);
+  return update_at(position);
 ## endif
 }
 

@@ -5,6 +5,7 @@
 // and data). The scatter axis has a data stride of 0.
 ## include "common/cancel"
 ## include "scatter/index"
+## include "scatter/updates"
 
 // In updates, in indices, and in the window for an index of `p.first_slot`.
 struct Offsets {
@@ -24,26 +25,42 @@ fn offsets_of(position: u32) -> Offsets {
   return Offsets(offsets.x, offsets.y, offsets.z);
 }
 
+## if short_axis
+// An index that does not fit a word is bad, and stays so as the least one that does.
 fn index_at(at: u32) -> vec2u {
-  return signed_index(indices_get(at));
+  let index = signed_index(indices_get(at));
+  return extend64(select(SIGN, index.x, index.y == sign_word(index.x)));
 }
 
-fn is_bad(index: vec2u) -> bool {
-## if short_axis
-  return index.x + p.extent_low >= 2u * p.extent_low;
+// Of an index's two readings as unsigned words, the lesser is from the start if either is good.
+fn from_start32(index: u32) -> u32 { return min(index, index + p.extent_low); }
+fn is_bad(index: vec2u) -> bool { return from_start32(index.x) >= p.extent_low; }
+
+// At least `p.slots` for an index that is bad or outside the window.
+fn slot_of(index: vec2u) -> u32 { return from_start32(index.x) - p.first_slot_low; }
 ## else
+fn index_at(at: u32) -> vec2u { return signed_index(indices_get(at)); }
+
+fn is_bad(index: vec2u) -> bool {
   let extent = vec2u(p.extent_low, p.extent_high);
   return !less64(from_start(index, extent), extent);
-## endif
 }
+
+fn slot_of(index: vec2u) -> u32 {
+  let slot = sub64(from_start(index, vec2u(p.extent_low, p.extent_high)),
+                   vec2u(p.first_slot_low, p.first_slot_high));
+  return select(NONE, slot.x, slot.y == 0u);
+}
+## endif
 
 // NONE for an index that is bad or outside the window.
 fn destination_of(at: Offsets, index: vec2u) -> u32 {
-## if short_axis
-  let slot = vec2u(index.x + (p.extent_low & index.y) - p.first_slot_low, 0u);
-## else
-  let slot = sub64(from_start(index, vec2u(p.extent_low, p.extent_high)),
-                   vec2u(p.first_slot_low, p.first_slot_high));
-## endif
-  return select(NONE, at.sequence + slot.x * p.slot_stride, (slot.y == 0u) & (slot.x < p.slots));
+  return select(NONE, at.sequence + slot_of(index) * p.slot_stride, slot_of(index) < p.slots);
 }
+
+## if exists("checks_indices")
+## include "scatter/index_report"
+## else
+fn checked_index_at(at: u32) -> vec2u { return index_at(at); }
+fn report_indices(group: u32, thread: u32) {}
+## endif

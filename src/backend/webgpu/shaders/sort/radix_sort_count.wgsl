@@ -28,7 +28,7 @@ fn kernel(span: u32, thread: u32) {
 ## endfor
   }
 ## if exists("checks_indices")
-  report_bad_index(first_bad);
+  report_indices(span, thread);
 ## endif
   workgroupBarrier();
   if thread <= p.digit_mask { counts[count_at(thread, span)] = atomicLoad(&histogram[thread]); }

@@ -5,20 +5,12 @@
 
 const BY_ROWS = {{ by_rows }};
 
-## if exists("checks_indices")
-var<private> first_bad = NONE;
-## endif
-
 fn pair_at(position: u32) -> vec2u {
   let at = offsets_of(position);
-  let index = index_at(at.index);
-## if exists("checks_indices")
-  first_bad = min(first_bad, select(NONE, at.index, is_bad(index)));
-## endif
-  let destination = destination_of(at, index);
+  let destination = destination_of(at, checked_index_at(at.index));
   let key = select(destination, destination / p.key_unit, BY_ROWS) + p.key_offset;
 ## if inline_values
-  let payload = updates_get(at.update);
+  let payload = update_at(at.update);
 ## else
   let payload = at.update;
 ## endif

@@ -2,13 +2,15 @@
 // first THREADS words of `scratch`.
 fn sum_before(thread: u32, value: u32) -> u32 {
   var sum = value;
-  for (var distance = 1u; distance < THREADS; distance *= 4u) {
-    workgroupBarrier();
-    atomicStore(&scratch[thread], sum);
-    workgroupBarrier();
+## for distance in [1, 4, 16, 64, 256]
+## if distance < threads
+  workgroupBarrier();
+  atomicStore(&scratch[thread], sum);
+  workgroupBarrier();
 ## for k in [1, 2, 3]
-    if thread >= {{ k }}u * distance { sum += atomicLoad(&scratch[thread - {{ k }}u * distance]); }
+  if thread >= {{ k * distance }}u { sum += atomicLoad(&scratch[thread - {{ k * distance }}u]); }
 ## endfor
-  }
+## endif
+## endfor
   return sum - value;
 }
