@@ -111,11 +111,13 @@ std::vector<Case> scatters() {
       const Shape wide{20 * K * K};
       cases.push_back(
           {rule, Id::scatter_elements, type, {wide, {3 * K * K}, {3 * K * K}}, settings});
+      for (const Shape& few : {Shape{K}, Shape{64 * K}})
+        cases.push_back({rule, Id::scatter_elements, type, {wide, few, few}, settings});
       cases.push_back({rule, Id::scatter_nd, type, {square, {2 * K, 1}, square}, settings});
       cases.push_back({rule,
                        Id::scatter_elements,
                        type,
-                       {{1, K}, {1, K}, {1, K}},
+                       {wide, {1}, {1}},
                        {.reduction = reduction, .unique_indices = true}});
     }
   }

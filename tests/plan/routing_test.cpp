@@ -75,7 +75,8 @@ TEST(Routing, Scatters) {
        {scatter_of({1000}, {million}, multiplying), "sort"},
        {scatter_of({1000}, {million}, {.reduction = Reduction::add, .order = Order::serial}),
         "sort"},
-       {scatter_of({20 * million}, {10'000}, adding), "sort"},
+       {scatter_of({20 * million}, {10'000}, adding), "hash_table"},
+       {scatter_of({200 * million}, {10 * million}, adding), "sort"},
        {scatter_of({10}, {0}, adding), "empty"}});
 }
 

@@ -188,8 +188,8 @@ std::vector<Scenario> scenarios() {
                     {"row_updates", "1000"},
                     {"resident_groups", "5"}}});
   }
-  // Slabs of many windows, whose updates are binned or sorted once.
-  for (const char* variant : {"slabs", "bins", "sort", "rows", "rows_if_whole"}) {
+  // Slabs of many windows.
+  for (const char* variant : {"slabs", "bins", "hash_table", "sort", "rows", "rows_if_whole"}) {
     all.push_back({&scatters,
                    fmt::format("{}_in_pieces", variant),
                    {{"variant", variant},

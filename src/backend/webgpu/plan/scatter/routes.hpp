@@ -15,6 +15,8 @@ void emit_matches(const ScatterJob& job);
 /// Whether integer atomics can fold the rule on this type.
 bool can_accumulate(const ScatterJob& job);
 void emit_table(const ScatterJob& job);
+bool can_hash(const ScatterJob& job);
+void emit_hash_table(const ScatterJob& job);
 
 // bins.cpp
 /// The most destinations that the table takes well at once without bins.

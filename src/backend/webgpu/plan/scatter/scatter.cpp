@@ -110,6 +110,14 @@ constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
      {emit_table},
      can_accumulate,
      suits_table},
+    {"hash_table",
+     "updates are few for the data, so the table has entries only for their destinations",
+     {emit_hash_table},
+     can_hash,
+     [](const ScatterJob& job) {
+       return has_few_buffers(job) &&
+              job.problem.size() <= job.builder.tuning.scatter.hashed_updates;
+     }},
     {"sort",
      "updates are sorted by destination, and each run is folded in a fixed order",
      {emit_sorted},

@@ -85,9 +85,11 @@ bool suits_slabs(const ScatterJob& job) {
   const std::int64_t chunks = ceil_div(p.length(), bins.steps);
   // In place, other routes touch only the destinations that have updates.
   if (job.builder.in_place() && destinations > std::max(16 * p.size(), small_data)) return false;
-  // A destination that takes masks or a float sum costs three times what a copy of it would.
-  const std::int64_t other_route = (p.length() <= tuning.match_length ? 4 : 32) * small_data;
-  if ((bins.masks || bins.planes > 1) && destinations > 32 * p.size() + other_route) return false;
+  // Only the plainest bins move data as fast as a copy. The others soon cost more than the further
+  // dispatches of a route for sparse updates.
+  const bool is_plain = !bins.masks && !bins.filters && bins.planes == 1;
+  const std::int64_t spare = (p.length() <= tuning.match_length ? 4 : 32) * small_data;
+  if (!is_plain && destinations > 32 * p.size() + spare) return false;
   // Sorting the row numbers costs little beside so many rows, and reads them in wider vectors.
   if (p.tuples && p.inner() >= 8 && p.size() + destinations > tuning.slab_row_elements)
     return false;

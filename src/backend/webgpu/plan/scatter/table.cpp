@@ -17,6 +17,14 @@ namespace upsweep::plan {
 using ops::Combine;
 using ops::Role;
 
+namespace {
+
+std::int64_t hashed_entries(const ScatterJob& job) {
+  return std::max<std::int64_t>(4, bit_ceil(2 * job.problem.size()));
+}
+
+}  // namespace
+
 std::vector<std::string> quantities_for(const ScatterJob& job) {
   switch (job.accumulator.rule.combine) {
     case Combine::add:
@@ -34,10 +42,14 @@ std::vector<std::string> quantities_for(const ScatterJob& job) {
   ops::fail_rule(job.problem.rule);
 }
 
-Table::Table(const ScatterJob& job, std::int64_t most)
+Table::Table(const ScatterJob& job, std::int64_t most, bool sparse)
     : job_(job), plane_(round_up(most, 4)), words_(job.builder.scratch("table", 4 * plane_)) {
   Builder& builder = job.builder;
   std::vector<Cleared> cleared{{words_, 4 * plane_}};
+  if (sparse) {
+    owners_ = builder.scratch("owners", 4 * plane_);
+    cleared.push_back({*owners_, 4 * plane_});
+  }
   if (sums_floats()) {
     sums_ = builder.scratch("sums", 12 * plane_);
     range_ = builder.scratch("exponent range", 8);
@@ -82,13 +94,15 @@ DispatchBuilder& Table::accumulate(DispatchBuilder& dispatch, const std::string&
   const std::int64_t slots = hashed ? (words == 3 ? 512 : 1024) : round_up(window, 256);
   if (words == 3) dispatch.array("exponents", words_, "u32", BindingAccess::read);
   if (sums_floats()) dispatch.array("exponent_range", range_, "vec2u", BindingAccess::read);
+  if (owners_) dispatch.array("owners", *owners_, "atomic<u32>", BindingAccess::write);
   return dispatch.array("table", words == 3 ? sums_ : words_, "atomic<u32>", BindingAccess::write)
       .define("quantity", quantity)
       .define("entry_words", words)
       .define("hashed", hashed)
       .define("cache_slots", slots)
       .define("cache_shift", std::int64_t{32 - std::countr_zero<std::uint64_t>(slots)})
-      .define("loads", builder.tuning.scatter.accumulate_loads)
+      .define("sparse", owners_.has_value())
+      .define("loads", owners_ ? 1 : builder.tuning.scatter.accumulate_loads)
       .param("window", window)
       .param("plane", plane_);
 }
@@ -104,15 +118,18 @@ void Table::finalize(const CarryInOut& carry, const Range& destinations,
       dispatch.tensor("sums", {sums_}, width, BindingAccess::write)
           .array("exponent_range", range_, "vec2u", BindingAccess::read);
     }
+    if (owners_) dispatch.array("owners", *owners_, "u32", BindingAccess::write);
     // Replacement may need every binding. If it was cancelled, its entries are all zero anyway.
     dispatch.cancellable(!job_.accumulator.replaces())
         .tensor("table", {words_}, width, BindingAccess::write)
         .define("quantity", quantities_for(job_).back())
+        .define("sparse", owners_.has_value())
         .param("first", first)
         .param("end", end)
         .param("plane", plane_)
         .launch_threads((end - first) / width);
   };
+  if (owners_) return emit(0, plane_, 1);
   const std::int64_t width =
       vector_width(bytes_of(job_.problem.type), 4, {carry.in.ref.base, carry.out.ref.base});
   const std::int64_t first = std::min(round_up(destinations.begin, width), destinations.end());
@@ -179,6 +196,30 @@ void emit_table(const ScatterJob& job) {
                    [&](DispatchBuilder& dispatch) { tile.bind_updates(dispatch, 1); });
   };
   for_each_tile(job, {.destinations = most, .updates = p.size(), .fills_window = true}, emit);
+}
+
+bool can_hash(const ScatterJob& job) {
+  return can_accumulate(job) && hashed_entries(job) <= Table::room(job);
+}
+
+void emit_hash_table(const ScatterJob& job) {
+  const ops::ScatterProblem& p = job.problem;
+  const Table table(job, hashed_entries(job), true);
+  for_each_tile(job, {p.data.element_count(), p.size()}, [&](const ScatterTile& tile) {
+    // A thread waits for each of its probes, so it has as few updates as fill the device.
+    const std::int64_t group_updates =
+        round_up(ceil_div(volume(tile.box), job.builder.tuning.common.resident_groups), 256);
+    for (const std::string& quantity : quantities_for(job)) {
+      DispatchBuilder dispatch = tile.dispatch("scatter/table");
+      if (quantity != "exponents") check_indices_in(tile, dispatch);
+      table.accumulate(dispatch, quantity, hashed_entries(job))
+          .define("skips", false)
+          .param("group_updates", group_updates)
+          .launch(ceil_div(volume(tile.box), group_updates));
+    }
+    table.finalize(tile.carry, {},
+                   [&](DispatchBuilder& dispatch) { tile.bind_updates(dispatch, 1); });
+  });
 }
 
 }  // namespace upsweep::plan

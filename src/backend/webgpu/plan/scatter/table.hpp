@@ -2,6 +2,7 @@
 
 // The histogram of shaders/scatter/table.wgsl, which takes one window of data at a time.
 
+#include <optional>
 #include <string>
 
 #include "backend/webgpu/plan/scatter/tile.hpp"
@@ -15,8 +16,9 @@ std::vector<std::string> quantities_for(const ScatterJob& job);
 /// sum in a second buffer. All are zero between windows.
 class Table {
  public:
-  /// For windows of up to `most` destinations.
-  Table(const ScatterJob& job, std::int64_t most);
+  /// For windows of up to `most` destinations. A sparse table instead has so many entries, a power
+  /// of two, for the destinations that have updates; see shaders/scatter/table_sparse.wgsl.
+  Table(const ScatterJob& job, std::int64_t most, bool sparse = false);
 
   /// The most destinations that a binding and the budget of scratch allow.
   static std::int64_t room(const ScatterJob& job);
@@ -40,6 +42,7 @@ class Table {
   Buffer words_;
   Buffer sums_;
   Buffer range_;
+  std::optional<Buffer> owners_;
 };
 
 }  // namespace upsweep::plan

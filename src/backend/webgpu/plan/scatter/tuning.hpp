@@ -18,6 +18,8 @@ struct ScatterTuning {
   std::int64_t table_window = 1 << 21;
   /// The most windows that divide one axis, since each reads all of its updates.
   std::int64_t table_passes = 4;
+  /// The most updates for a hash table. With more, it outgrows the cache, and a sort is faster.
+  std::int64_t hashed_updates = 1 << 19;
   /// Updates that a thread loads before it accumulates them.
   std::int64_t accumulate_loads = 4;
 
@@ -63,6 +65,7 @@ inline constexpr backend::TuningKey<ScatterTuning> scatter_keys[] = {
     {"direct_passes", &ScatterTuning::direct_passes},
     {"table_window", &ScatterTuning::table_window},
     {"table_passes", &ScatterTuning::table_passes},
+    {"hashed_updates", &ScatterTuning::hashed_updates},
     {"accumulate_loads", &ScatterTuning::accumulate_loads},
     {"bin_slots", &ScatterTuning::bin_slots},
     {"wide_bin_slots", &ScatterTuning::wide_bin_slots},

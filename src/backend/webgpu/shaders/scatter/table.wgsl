@@ -15,6 +15,9 @@
 ## include "scatter/tile"
 ## endif
 ## include "scatter/table_fixed_point"
+## if sparse
+## include "scatter/table_sparse"
+## endif
 
 const CACHE = {{ cache_slots }}u;
 ## if hashed
@@ -121,6 +124,9 @@ fn kernel(group: u32, thread: u32) {
 ## for k in range(loads)
     var destination{{ k }} =
         select(NONE, destination_of(at{{ k }}, index{{ k }}), position{{ k }} < end);
+## if sparse
+    destination{{ k }} = entry_for(destination{{ k }});
+## endif
     extend_range(index{{ k }});
     let rank{{ k }} = at{{ k }}.update + 1u;
 ## endfor

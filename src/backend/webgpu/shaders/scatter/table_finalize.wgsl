@@ -1,6 +1,6 @@
 // Finalizes the histogram of scatter/table. A thread holds WIDTH neighbouring destinations. It
 // reads their entries and their data, writes the two combined, and zeroes the entries for the next
-// window.
+// window. In a sparse table, a thread instead holds one entry, and the destination that owns it.
 ## include "common/cancel"
 ## include "scatter/tile_data"
 ## include "scatter/table_fixed_point"
@@ -47,9 +47,16 @@ fn finalized(carry: Carry, entry: u32, destination: u32) -> Carry {
 fn kernel(group: u32, thread: u32) {
   let first = p.first + (group * THREADS + thread) * WIDTH;
   if first >= p.end || is_cancelled() { return; }
+## if sparse
+  if owners[first] == 0u { return; }
+  let at = owners[first] - 1u;
+  owners[first] = 0u;
+## else
+  let at = first;
+## endif
   let entries = table_load(first);
-  let data = load_data(first);
-  let carries = begin(first);
+  let data = load_data(at);
+  let carries = begin(at);
 ## if quantity == "fixed_point"
   let low = sums_load(first);
   let middle = sums_load(first + p.plane);
@@ -59,7 +66,7 @@ fn kernel(group: u32, thread: u32) {
   if any_set(high) { sums_store(first + 2u * p.plane, Words()); }
 ## endif
   if any_set(entries) { table_store(first, Words()); }
-  write_back(first, data, Carries(
+  write_back(at, data, Carries(
 ## for v in range(width)
 ## if quantity == "fixed_point"
     finalized(carries[{{ v }}], entries[{{ v }}],

@@ -1,0 +1,19 @@
+// A hash table with linear probing, for updates that are few beside the data. `owners` has the
+// destination of each of its `p.window` entries, plus 1, and is at most half full. Which entry a
+// destination gets may vary, but not what is accumulated there.
+
+fn entry_for(destination: u32) -> u32 {
+  if destination == NONE { return NONE; }
+  var at = (destination * 0x9e3779b1u) >> countLeadingZeros(p.window - 1u);
+  loop {
+    var owner = atomicLoad(&owners[at]);
+    if owner == 0u {
+      let claim = atomicCompareExchangeWeak(&owners[at], 0u, destination + 1u);
+      owner = select(claim.old_value, destination + 1u, claim.exchanged);
+    }
+    if owner == destination + 1u { break; }
+    // A weak exchange may fail though the entry is still free.
+    at = (at + u32(owner != 0u)) & (p.window - 1u);
+  }
+  return at;
+}
