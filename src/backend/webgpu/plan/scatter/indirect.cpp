@@ -16,6 +16,7 @@ void emit_one_of(Builder& builder, const std::vector<std::function<void()>>& rou
   std::vector<IndirectBatch> batches;
   // The pick runs first, but it needs the grids of every route.
   std::vector<std::vector<Dispatch>> planned;
+  planned.reserve(routes.size());
   for (const std::function<void()>& emit : routes) {
     planned.push_back(builder.plan_branch(emit, [&](const Grid& grid) {
       if (batches.empty() || std::ssize(batches.back().grids) == IndirectBatch::capacity)

@@ -181,6 +181,7 @@ DispatchBuilder& with_bins(DispatchBuilder& dispatch, const ScatterTile& tile, c
                                                 {tile.carry.in.ref.base, tile.carry.out.ref.base,
                                                  volume(tile.window), aligned});
   if (!chunked) tile.carry.apply(dispatch, width);
+  // What shaders/scatter/slabs_atomics.wgsl accumulates, in this order.
   std::vector<std::string> quantities;
   if (job.accumulator.rounds || job.accumulator.rule.combine != ops::Combine::add)
     quantities.emplace_back("largest");

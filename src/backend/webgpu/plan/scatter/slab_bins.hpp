@@ -11,7 +11,7 @@ namespace upsweep::plan {
 
 /// A bin's table has a multiple of this many slots, so that bins of similar sizes share a shader.
 inline constexpr std::int64_t table_granule = 256;
-/// Of shaders/scatter/slabs_combine.wgsl, which takes at most their product of chunks.
+/// In shaders/scatter/slabs_combine.wgsl, one workgroup loads all the chunks of a destination.
 inline constexpr std::int64_t combine_threads = 256;
 inline constexpr std::int64_t combine_loads = 8;
 

@@ -150,8 +150,8 @@ std::int64_t ScatterJob::row_size() const {
 }
 
 std::int64_t ScatterJob::update_period() const {
-  // The stored updates run on for a vector past their period, so a short one can still be read
-  // whole.
+  // The stored updates run on for a vector past their period, so a short period can count as one
+  // vector, and still be read in whole vectors.
   const std::int64_t period = problem.update_period;
   return period > 0 && widest_update_read % period == 0 ? widest_update_read : period;
 }

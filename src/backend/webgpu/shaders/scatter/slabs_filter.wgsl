@@ -1,6 +1,6 @@
 // Stream compaction, for a bin that is a part of a slab. The slab's rows are dealt to its
-// parts in granules of 2^`p.granule_bits`, so that a busy region is shared out. The workgroup reads
-// all the indices of its chunk, up to 32 a thread, and lists the rows that go to its own part.
+// 2^`p.part_bits` parts in granules of 2^`p.granule_bits`, so that a busy region is shared out. The
+// workgroup reads all the indices of its chunk, up to 32 a thread, and lists the rows of its part.
 ## include "sort/radix_sort_prefix"
 
 var<workgroup> scratch: array<atomic<u32>, {{ list_size }}>;  // For the count, and then the list.
