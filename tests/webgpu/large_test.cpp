@@ -62,6 +62,23 @@ TEST_P(Large, Scatters) {
 
 INSTANTIATE_TEST_SUITE_P(Axis, Large, ::testing::Values(0, 1, 2));
 
+TEST(WideRows, KeepTheirUpdatesWhereABinReachesPast32Bits) {
+  const Device gpu = Device::webgpu();
+  if (api::is_software(gpu)) GTEST_SKIP() << "a million workgroups need a real GPU";
+  api::tune(gpu, "variant", "slabs");
+  // A bin is a strip of columns with room for 128 rows, and 127 of these rows exceed 2^32.
+  constexpr std::int64_t rows = 65;
+  constexpr std::int64_t width = 34'000'000;
+  std::vector<std::uint8_t> expected(rows * width);
+  const Tensor data = gpu.upload({expected, {rows, width}});
+  const std::vector<std::int32_t> indices(width);
+  const std::vector<std::uint8_t> ones(width, 1);
+  std::ranges::copy(ones, expected.begin());
+  const Tensor result =
+      scatter_elements(data, gpu.upload({indices, {1, width}}), gpu.upload({ones, {1, width}}));
+  EXPECT_TRUE(result.to_vector<std::uint8_t>() == expected);
+}
+
 TEST(ManyUpdates, KeepTheirOrderThroughASort) {
   // Enough tiles that their counts are summed in two rounds.
   constexpr std::int32_t updates = 4'500'001;

@@ -58,6 +58,7 @@ void emit_bins_of(const ScatterTile& tile, SlabBins bins) {
       .define("is_contiguous", strips == 1 && !bins.filters)
       .define("list_size", round_up(bins.batch_rows(), bins.threads))
       .define("many_slabs", bins.slabs > 1)
+      .param("window_rows", slabs.extent * tile.window[p.axis].extent)
       .param("length", length)
       .param("pass_rows", bins.pass_rows, bins.columns == 1)
       .param("batch_rows", bins.batch_rows())

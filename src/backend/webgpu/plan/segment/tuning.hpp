@@ -16,8 +16,8 @@ struct SegmentTuning {
   /// The most slots that share one binary search.
   std::int64_t slots_a_thread = 4;
 
-  /// Results in rows of up to this size leave through workgroup memory, of which a thread has so
-  /// many bytes. Its walk then has up to so many rows in flight.
+  /// The widest row whose results leave through workgroup memory, the bytes of that memory for each
+  /// thread, and the most rows that its walk then has in flight.
   std::int64_t staged_row_bytes = 28;
   std::int64_t segment_stage_bytes = 32;
   std::int64_t narrow_walk_rows = 16;

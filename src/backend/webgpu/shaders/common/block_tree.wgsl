@@ -61,6 +61,7 @@ fn total_four(a: Acc, b: Acc, c: Acc, d: Acc) -> array<Acc, 2> {
 }
 
 // Combines four blocks of `size` rows from `first`. Those that reach row `end` are cut short there.
+// An `end` of 0 wraps round, and so is no limit.
 fn combine_four(first: u32, size: u32, end: u32, sequence: u32) {
   let starts = first + vec4u(0u, 1u, 2u, 3u) * size;
   let at = min(starts + size - 1u, vec4u(end - 1u)) * tile_sequences() + sequence;

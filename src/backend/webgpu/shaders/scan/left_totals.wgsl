@@ -9,7 +9,7 @@ struct Position {
   // Its tile, counted from the start of the piece, and its thread row in that.
   tile: u32,
   row: u32,
-  // The thread's first sequence, counted in its tile. For a segment, the first cell of its tree.
+  // The thread's first sequence, counted in its tile. For a segment, the first node of its tree.
   sequence: u32,
   // The place of the thread's own total in `cells`.
   cell: u32,

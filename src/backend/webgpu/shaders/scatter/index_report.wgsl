@@ -1,5 +1,5 @@
-// The bounds check of a kernel that reads the indices anyway. It writes the status itself, whose
-// words start as zeros, but for a mark in the first that it has not run; see `Status` in plan.hpp.
+// The bounds check of a kernel that reads the indices anyway. It writes the status itself. That
+// starts as zeros, except that its first word says "not run": see `Status` in plan.hpp.
 
 var<private> first_bad = NONE;
 

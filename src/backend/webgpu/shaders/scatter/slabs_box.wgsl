@@ -35,7 +35,7 @@ fn bin_of(group: u32) -> Bin {
   let in_box = min(slabs - p.first_slab, vec2u(p.slabs));
   let step = chunk * p.chunk_steps;
   return Bin((slab * p.slots + (part << p.granule_bits)) * p.slot_stride + column,
-             min((slab + p.bin_slabs) * p.slots * p.slot_stride, p.window),
+             min((slab + p.bin_slabs) * p.slots, p.window_rows) * p.slot_stride,
              column, part, chunk, slabs.x - slab,
              (in_box.y - in_box.x) * min(p.chunk_steps, p.length - step),
              vec2u(p.updates_base, p.indices_base) + in_box.x * p.strides[0].xy +
@@ -50,9 +50,11 @@ fn position_of(bin: Bin, slot: u32) -> u32 {
   let size = p.bin_columns << p.granule_bits;
   let granule = quotient(slot, size);
   let within = slot - granule * size;
-  let at = bin.first + granule * (p.slot_stride << (p.part_bits + p.granule_bits)) + within;
+  let row = granule << (p.part_bits + p.granule_bits);
+  let at = bin.first + row * p.slot_stride + within;
   let in_strip = within < ((p.slot_stride - bin.column) << p.granule_bits);
-  return select(NONE, at, in_strip & (at < bin.end));
+  // Past the window's rows, `at` may have wrapped round.
+  return select(NONE, at, in_strip & (row < p.window_rows) & (at < bin.end));
 ## endif
 }
 

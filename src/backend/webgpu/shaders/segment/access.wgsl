@@ -14,9 +14,9 @@ fn load_items(own: ThreadTile) -> Items {
 ## endif
 
 ## if slice_threads > 0
-// Results pass in time slices, from so many threads at once.
+// Results pass in time slices, from this many threads at once.
 const SLICE_THREADS = {{ slice_threads }}u;
-// So many neighbouring threads usually hold neighbouring columns.
+// This many neighbouring threads usually hold neighbouring columns.
 const ACROSS = {{ across }}u;
 
 // A gap after each thread's results spreads the threads over the memory banks.

@@ -11,7 +11,9 @@
 fn kernel(group: u32, thread: u32) {
   // The rows that segment/totals read last may still be in the cache.
   let chunk = chunk_of(p.groups - 1u - group, thread);
-  let own = chunk.tile;
+  var own = chunk.tile;
+  // An idle thread may still read an initial state.
+  own.sequence = select(0u, own.sequence, own.steps > 0u);
 ## if row_bits == 0 and slice_threads == 0
   if own.steps == 0u { return; }
 ## endif

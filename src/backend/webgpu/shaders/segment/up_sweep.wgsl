@@ -2,7 +2,7 @@
 // the total of the largest aligned block of tiles that ends with it: a Fenwick tree.
 //
 // Blocks of `p.unit_size` chunks are done. Each holds one slot that is a multiple of that size,
-// which has a thread, and that of every FANth block of a segment joins so many.
+// which has a thread, and that of every FANth block of a segment joins FAN blocks.
 
 const FAN = {{ fan }}u;
 const ITEMS = {{ items }}u;

@@ -17,7 +17,7 @@ const SIZE = ITEMS;
 fn kernel(group: u32, thread: u32) {
   var own = thread_tile_at(group * THREADS + thread, p.begin);
 ## if has_state
-  var acc = seed(decode(state_get(own.sequence)));
+  var acc = seed(decode(state_get(select(own.sequence, 0u, own.sequence == NONE))));
 ## else
   var acc = identity();
 ## endif
