@@ -72,11 +72,13 @@ const Device& single_pass_gpu(std::string_view variant, std::string_view spin_li
 }
 
 void expect_same_bits_after_stalls(std::string_view variant, Id id, const Shape& shape,
-                                   bool reverse, std::string_view binding_bytes = "134217728") {
+                                   bool reverse, std::string_view binding_bytes = "134217728",
+                                   std::string_view radix_bits = "2") {
   Random random(shape.element_count());
   Trial trial = fold_trial(random, id, DType::float32, shape, {.axis = 1, .reverse = reverse});
   const Device& gpu = single_pass_gpu(variant, plan::unhindered);
   api::tune(gpu, "binding_bytes", binding_bytes);
+  api::tune(gpu, "radix_bits", radix_bits);
   ASSERT_NE(plan_of(gpu, trial).find("look_back_fallback"), std::string::npos)
       << "the tree has one level";
   const auto expected = outputs_of(gpu, trial);
@@ -108,6 +110,10 @@ TEST(StalledScans, OfNarrowColumnsKeepTheirBits) {
 
 TEST(StalledScans, OfWideColumnsKeepTheirBits) {
   expect_same_bits_after_stalls("columns", Id::linear_scan, {2, 2501, 70}, false);
+}
+
+TEST(StalledScans, KeepTheirBitsWithTheWidestRadix) {
+  expect_same_bits_after_stalls("columns", Id::cumsum, {1, 70'001, 9}, false, "134217728", "6");
 }
 
 TEST(StalledScans, KeepTheirBitsAcrossBuffers) {

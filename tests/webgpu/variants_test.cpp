@@ -363,10 +363,26 @@ TEST(SumsOfNegativeZeros, StayNegativeUnlessTheyAreEmpty) {
 TEST(Rows, StoreEveryOutputWhateverTheLimitOnThreads) {
   const Device device = eager_gpu();
   api::tune(device, "two_pass_bytes", "0");
-  api::tune(device, "long_row_threads", "300");
+  api::tune(device, "row_threads", "300");
   Random random(5);
   expect_holds(device, fold_trial(random, Id::cumsum, DType::int32, {1, 30'001, 1}, {.axis = 1}),
                "rows");
+}
+
+TEST(Scans, KeepTheirBitsInTheTilesOfLargeInputs) {
+  Random random(6);
+  for (const Shape& shape : {Shape{3, 30'001, 1}, Shape{2, 1101, 259}}) {
+    const Trial trial = fold_trial(random, Id::cumsum, DType::float32, shape, {.axis = 1});
+    const Device gpu = eager_gpu();
+    api::tune(gpu, "two_pass_bytes", "0");
+    const std::string usual_plan = api::explain(gpu, trial.lower(), false);
+    const auto expected = outputs_of(gpu, trial);
+    api::tune(gpu, "many_sequences", "1");
+    api::tune(gpu, "unaligned_bytes", "0");
+    ASSERT_NE(api::explain(gpu, trial.lower(), false), usual_plan);
+    EXPECT_TRUE(holds(gpu, trial));
+    EXPECT_TRUE(outputs_of(gpu, trial) == expected) << trial.describe();
+  }
 }
 
 TEST(Rows, KeepProductsOfPowersOfTwoExactThroughEveryRange) {

@@ -26,7 +26,7 @@ struct CommonTuning {
   std::int64_t short_threads = 256;
   std::int64_t short_stage_bytes = 12 * KiB;
   /// How often a workgroup fills its stage. It fetches one batch while it folds another.
-  std::int64_t short_batches = 8;
+  std::int64_t short_batches = 3;
 };
 
 inline constexpr backend::TuningKey<CommonTuning> common_keys[] = {

@@ -36,7 +36,18 @@ struct Nodes {
     const std::int64_t below = levels(bits) - 1;
     return (below << bits) + round_up(((shape.tiles() - 1) >> (below * bits)) + 1, 4);
   }
-  bool fits(std::int64_t bits) const { return siblings_fit(job, shape, sibling_rows(bits)); }
+  /// The rows that it has room for: at least one whole level.
+  std::int64_t held_rows(std::int64_t bits) const {
+    return std::max(sibling_rows(bits), std::int64_t{1} << bits);
+  }
+
+  /// A radix over 16 saves a level. That is faster only for tiles of columns, and only while each
+  /// thread has a few small nodes to poll.
+  bool fits(std::int64_t bits) const {
+    const bool polls_little = shape.columns > 1 && job.accumulator.acc_words == 1 &&
+                              held_rows(bits) * shape.sequences() <= 3 * shape.threads;
+    return siblings_fit(job, shape, sibling_rows(bits)) && (bits <= 4 || polls_little);
+  }
 
   /// The widest power of four whose siblings fit.
   std::int64_t radix_bits() const {
@@ -45,11 +56,10 @@ struct Nodes {
     return bits;
   }
 
-  /// At least one whole level, and rounded up so that shapes share shaders.
+  /// Rounded up so that shapes share shaders.
   std::int64_t sibling_cells() const {
     const std::int64_t step = (shape.columns > 1 ? 4 * KiB : KiB) / job.accumulator.acc_bytes();
-    const std::int64_t rows = std::max(sibling_rows(radix_bits()), std::int64_t{1} << radix_bits());
-    return round_up(rows * shape.sequences(), step);
+    return round_up(held_rows(radix_bits()) * shape.sequences(), step);
   }
 
   void apply(DispatchBuilder& dispatch) const {

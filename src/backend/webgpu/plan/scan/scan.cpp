@@ -34,7 +34,7 @@ void emit_walk(const ScanJob& job) {
   if (sequences < (job.length > ops::short_sequence_limit ? enough : enough / 8)) {
     // Each step of a product has a rare path of its own to compile.
     const std::int64_t most = job.accumulator.rounds && !job.accumulator.sums_floats() ? 16 : 32;
-    items = std::max(items, std::min(most / strided.width, bit_ceil(job.length)));
+    items = std::max(items, std::min(most / strided.width, round_up(job.length, 4)));
   }
 
   DispatchBuilder dispatch = job.dispatch("scan/walk", 128, strided.width);

@@ -12,6 +12,8 @@ namespace {
 constexpr std::int64_t least_scan_items = 4;
 /// The shader's few other variables in workgroup memory.
 constexpr std::int64_t spare_bytes = 64;
+/// The least that a cache reads or writes.
+constexpr std::int64_t sector_bytes = 32;
 
 bool is_small(const ScanJob& job) { return job.size() <= job.builder.tuning.common.small_elements; }
 
@@ -106,9 +108,11 @@ class ContiguousTiles {
 
     const std::int64_t limit = bit_floor(job.builder.threads(tuning_.whole_row_threads));
     for (std::int64_t most_threads = limit; most_threads >= 32; most_threads /= 2) {
-      const std::int64_t wanted = work.rows > most_threads && !is_small(job)
-                                      ? tuning_.long_row_threads
-                                      : tuning_.row_threads;
+      const bool suits_small_tiles = work.rows > most_threads
+                                         ? job.outer >= tuning_.many_sequences
+                                         : 4 * work.rows <= tuning_.small_row_threads;
+      const std::int64_t wanted =
+          suits_small_tiles && !is_small(job) ? tuning_.small_row_threads : tuning_.row_threads;
       shape_ = TileShape::contiguous(work, std::min(bit_floor(wanted), most_threads), most_threads);
       if (!is_small(job)) shape_ = shape_.trimmed();
       const std::int64_t room =
@@ -215,6 +219,15 @@ class ContiguousTiles {
   std::int64_t time_slices_ = 1;
 };
 
+/// Wide tiles are short, so there are more nodes. Those cost what the width gains where sequences
+/// are long, and more where elements are small.
+bool suits_wide_tiles(const ScanJob& job) {
+  constexpr std::int64_t longest = 1 << 14;
+  const std::int64_t bytes = bytes_of(job.problem.type);
+  return job.length <= longest && bytes >= 4 && job.problem.inner * bytes % sector_bytes != 0 &&
+         job.size() * bytes >= job.builder.tuning.scan.unaligned_bytes;
+}
+
 TileShape strided_shape(const ScanJob& job, const Strided& strided) {
   const ScanTuning& tuning = job.builder.tuning.scan;
   const std::int64_t most = most_items(job, strided.width, tuning.column_words);
@@ -234,6 +247,10 @@ TileShape strided_shape(const ScanJob& job, const Strided& strided) {
     return tiles_wait(job, TileShape::strided(work, threads, columns));
   };
   if (waits(line) && line > 1 && !waits(line / 2)) line /= 2;
+  if (waits(line) && suits_wide_tiles(job)) {
+    const std::int64_t half_row = bit_floor(ceil_div(job.inner, 2));
+    line = std::max(line, std::min({tuning.unaligned_columns, threads / 4, half_row}));
+  }
   while (true) {
     const TileShape shape = TileShape::strided(work, threads, line);
     if (free_bytes(job, shape) < traded_bytes * threads && threads > 32) {

@@ -29,13 +29,20 @@ struct ScanTuning {
   std::int64_t row_threads = 256;
   /// The largest tile, which is used where it then holds a whole sequence and waits for no other.
   std::int64_t whole_row_threads = 512;
-  std::int64_t long_row_threads = 256;
+  /// Smaller tiles hide one another's barriers. They suit short sequences, and long ones from this
+  /// many on, where a tile's predecessors began so long ago that it seldom waits.
+  std::int64_t small_row_threads = 128;
+  std::int64_t many_sequences = 256;
   std::int64_t stage_bytes_per_thread = 36;
 
   // Tiles of columns: a cache line across, and as tall as registers allow, to wait seldom.
   std::int64_t column_words = 32;
   std::int64_t column_threads = 512;
   std::int64_t line_columns = 32;
+  /// Where rows start inside a sector of the cache, neighbouring tiles each write a part of one.
+  /// So tiles are up to this wide, unless the input is small enough for the parts to meet there.
+  std::int64_t unaligned_columns = 128;
+  std::int64_t unaligned_bytes = 48 * MiB;
   /// From this odd number of 16-bit columns, a thread takes two.
   std::int64_t paired_columns = 9;
 
@@ -43,7 +50,7 @@ struct ScanTuning {
   std::int64_t two_pass_bytes = 16 * MiB;
   /// The widest radix of the tiles' tree (a power of four), and the workgroup memory for the nodes
   /// that a tile reads.
-  std::int64_t radix_bits = 4;
+  std::int64_t radix_bits = 6;
   std::int64_t sibling_bytes = 16 * KiB;
   /// Polls before a tile gives up waiting: about a millisecond.
   std::int64_t spin_limit = 2048;
@@ -66,11 +73,14 @@ inline constexpr backend::TuningKey<ScanTuning> scan_keys[] = {
     {"most_row_words", &ScanTuning::most_row_words},
     {"row_threads", &ScanTuning::row_threads, 32},
     {"whole_row_threads", &ScanTuning::whole_row_threads, 32},
-    {"long_row_threads", &ScanTuning::long_row_threads, 32},
+    {"small_row_threads", &ScanTuning::small_row_threads, 32},
+    {"many_sequences", &ScanTuning::many_sequences},
     {"stage_bytes_per_thread", &ScanTuning::stage_bytes_per_thread},
     {"column_words", &ScanTuning::column_words, 1, 64},
     {"column_threads", &ScanTuning::column_threads, 32},
     {"line_columns", &ScanTuning::line_columns},
+    {"unaligned_columns", &ScanTuning::unaligned_columns},
+    {"unaligned_bytes", &ScanTuning::unaligned_bytes, 0},
     {"paired_columns", &ScanTuning::paired_columns},
     {"two_pass_bytes", &ScanTuning::two_pass_bytes, 0},
     {"radix_bits", &ScanTuning::radix_bits, 2, 7},
