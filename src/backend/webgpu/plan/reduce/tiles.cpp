@@ -190,8 +190,12 @@ void emit_contiguous_tiles(const ReduceJob& job) {
   const std::int64_t bytes = std::min<std::int64_t>(job.input.element_bytes, 4);
   const std::int64_t elements =
       std::min<std::int64_t>(32, tuning.reduce_thread_bytes / bytes * (width > 4 ? 2 : 1));
-  // Half as many again may be held, so that three columns fill a thread as four would.
-  const std::int64_t most = most_items(job, width, elements * 3 / 2);
+  // Half as many again may be held, so that three columns fill a thread as four would. A plain sum
+  // of whole words has such cheap totals that it is faster without these extra steps.
+  const bool is_plain_sum = job.accumulator.rule.combine == ops::Combine::add &&
+                            job.accumulator.acc_words <= 2 && job.input.element_bytes == 4;
+  const std::int64_t most =
+      most_items(job, width, is_plain_sum ? tuning.reduce_thread_bytes / 4 : elements * 3 / 2);
   const std::int64_t items = std::min({most, bit_ceil(length), std::int64_t{64}});
   const Runs runs(job, items);
   // A product's tree costs more, so its large tiles are larger still.
@@ -221,8 +225,10 @@ void emit_strided_tiles(const ReduceJob& job) {
   const std::int64_t bytes = job.input.element_bytes;
   std::int64_t width = 1;
   if (job.stage == 0 && job.axes.back().stride == 1) {
-    width =
-        vector_width(bytes, tuning.reduce_vector_bytes / bytes, {columns_of(job), job.input.base});
+    // A small problem of one dispatch is faster with narrower vectors, which give it lower trees.
+    const bool narrows = is_small(job) && job.length() <= least_items * tuning.reduce_most_threads;
+    const std::int64_t vector_bytes = tuning.reduce_vector_bytes / (narrows ? 2 : 1);
+    width = vector_width(bytes, vector_bytes / bytes, {columns_of(job), job.input.base});
     for (const ReduceAxis& axis : std::span(job.axes).first(job.axes.size() - 1))
       width = vector_width(bytes, width, {axis.stride});
   }
