@@ -13,6 +13,8 @@ namespace upsweep::plan {
 namespace {
 
 constexpr std::int64_t run_threads = 256;
+/// Runs vary in length, and a workgroup holds its place on a core until its longest is done.
+constexpr std::int64_t gather_threads = 128;
 constexpr std::int64_t most_pairs_per_group = 2048;
 constexpr std::int64_t bounds_batch = 64;
 
@@ -119,7 +121,8 @@ class ScatterRuns {
     DispatchBuilder made =
         dispatch("scatter/runs_gather", BindingAccess::read, width, own_columns());
     tile_.carry.apply(made, width);
-    made.cancellable()
+    made.with_threads(gather_threads)
+        .cancellable()
         .array("starts", starts, "u32", BindingAccess::read)
         .param("keys", keys)
         .param("in_place", builder_.in_place())

@@ -51,7 +51,7 @@ struct ScatterTuning {
   std::int64_t window_updates = 1 << 19;
 
   /// Up to this many tiles of a sort each add up the counts for themselves, to save a dispatch.
-  std::int64_t few_tiles = 16;
+  std::int64_t few_tiles = 32;
   /// Sorted pairs, times the vectors of their rows, that one workgroup folds.
   std::int64_t fold_tasks = 2048;
   /// With up to this many rows of data for each row of updates, each of them looks for its run.

@@ -1,7 +1,8 @@
 // Picks the route by a sample of the indices. The table is faster than the partition where one bin
 // has many of the updates, since one workgroup would take them all, and where neighbouring updates
-// go to the same places. There is one workgroup, and a thread holds eight samples. It writes the
-// route to `status`, and the indirect dispatch arguments.
+// go to the same places. There is one workgroup, which is slow at scattered loads, so a thread's
+// eight samples are consecutive. It writes the route to `status`, and the indirect dispatch
+// arguments.
 ## include "scatter/tile"
 ## include "scatter/indirect"
 
@@ -25,10 +26,10 @@ fn position_of(number: u32) -> u32 {
 }
 
 fn kernel(group: u32, thread: u32) {
+  let first = position_of(thread);
 ## for k in range(8)
-  let bin{{ k }} = bin_at(position_of({{ k }}u * THREADS + thread));
+  let bin{{ k }} = bin_at(min(first + {{ k }}u, p.count - 1u));
 ## endfor
-  let neighbour = bin_at(min(position_of(thread) + 1u, p.count - 1u));
   let rows_vary = {% if after_check %}status[0].w{% else %}1u{% endif %};
 ## for k in range(4)
   atomicStore(&counts[{{ k }}u * THREADS + thread], 0u);
@@ -42,7 +43,7 @@ fn kernel(group: u32, thread: u32) {
   most = max(most, atomicAdd(&counts[bin{{ k }} % CELLS], 1u));
 ## endfor
   atomicMax(&fullest, most);
-  atomicAdd(&alike, u32(neighbour == bin0));
+  atomicAdd(&alike, u32(bin1 == bin0));
   workgroupBarrier();
   // One workgroup is about a fiftieth as fast as the device.
   let crowded = atomicLoad(&fullest) > SAMPLES / 50u || atomicLoad(&alike) > THREADS / 3u;
