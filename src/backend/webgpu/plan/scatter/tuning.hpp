@@ -31,7 +31,7 @@ struct ScatterTuning {
   /// One workgroup takes this many updates in the time of a dispatch that would combine chunks.
   std::int64_t unchunked_updates = 8192;
   /// The most updates in a chunk that bins filter, all of which may go to one of them.
-  std::int64_t filtered_updates = 1 << 19;
+  std::int64_t filtered_updates = 1 << 18;
   /// Filtering repays reading this many indices for each update and destination.
   std::int64_t filter_reads = 3;
   /// With more updates and destinations than this, rows are faster by sorting their numbers.
