@@ -11,7 +11,7 @@ constexpr std::int64_t least_row_bytes = 16;
 /// Rows of a narrower strip use too little of the cache lines that they fetch.
 constexpr std::int64_t least_strip = 16;
 /// Private tables beat a partition from this many updates for each cell, up to this many times the
-/// room of a task's table, which the L3 cache holds.
+/// room of a task's table, which the L3 cache holds. Twice the updates repay twice that room.
 constexpr std::int64_t crowded = 4;
 constexpr std::int64_t largest_private_table = 8;
 /// They beat the sort of rows only with more updates, and only for slices up to this long.
@@ -23,7 +23,8 @@ using Layout = ScatterLayout;
 bool small(const Layout& l) { return l.updates * l.update_bytes() < 2 * l.tuning.wake_bytes; }
 
 bool crowds_little_data(const Layout& l) {
-  return l.fits_table(l.elements / largest_private_table) && l.updates >= crowded * l.elements &&
+  const std::int64_t room = largest_private_table * (l.updates >= 2 * crowded * l.elements ? 2 : 1);
+  return l.fits_table(l.elements / room) && l.updates >= crowded * l.elements &&
          l.updates * l.element_bytes >= l.elements * l.kernels.cell_bytes;
 }
 
