@@ -83,10 +83,12 @@ struct BestPosition : BasicRule {
     for (int i = 1; i < Items; ++i) {
       const Value x = Value(elements[i]);
       // NaN wins, and fails every comparison.
+      // NOLINTBEGIN(misc-redundant-expression)
       const bool wins = Last ? (Least ? x <= best : x >= best) | (x != x)
                              : !(Least ? x >= best : x <= best) & (best == best);
-      best = wins & (i < count) ? x : best;
-      at = wins & (i < count) ? i : at;
+      // NOLINTEND(misc-redundant-expression)
+      best = (wins & (i < count)) ? x : best;
+      at = (wins & (i < count)) ? i : at;
     }
     return lift(best, position + at);
   }

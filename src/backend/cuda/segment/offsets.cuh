@@ -92,7 +92,7 @@ template <int Threads>
 __global__ void __launch_bounds__(Threads)
     check_offsets(const Segments segments, const LongSegments long_ones, const Windows windows) {
   wait_for_previous_kernel();
-  const auto load = [&](u64 at) {
+  const auto load = [&](i64 at) {
     return Vector<i64, 2>{{segments.offset(at - (at > 0)), segments.offset(at)}};
   };
   grid_stride<u64>(segments.count + 1, load, [&](i64 at, Vector<i64, 2> both) {
