@@ -229,8 +229,8 @@ TEST(Growth, AScatterReadsItsIndicesAsOftenAtAnySize) {
                             ShapeCall{Id::scatter_nd, type, {x, {rows, 1}, x}, settings}};
         };
         // ScatterND's indices fit one buffer, which each piece of the updates reads a part of.
-        const auto small = calls(10 * MiB);
-        const auto large = calls(20 * MiB);
+        const auto small = calls(5 * MiB);
+        const auto large = calls(10 * MiB);
         for (std::size_t i = 0; i < small.size(); ++i)
           EXPECT_LE(reads(large[i]), (i == 2 ? 2 : 1) * reads(small[i])) << large[i].describe();
       }

@@ -164,6 +164,8 @@ std::vector<Scenario> scenarios() {
   for (const Family* family : {&scans, &reductions, &scatters}) {
     for (const std::string_view variant : plan::variant_names(family->example)) {
       all.push_back({family, std::string(variant), {{"variant", std::string(variant)}}});
+      // Each kind also compiles the table that it may fall back on, and it has scenarios below.
+      if (variant == "partition") all.back().percent = 30;
     }
     all.push_back(
         {family, "in_pieces", {{"binding_bytes", "8192"}, {"serial_steps", "1000"}}, 40'000});
