@@ -13,10 +13,12 @@ ByRole<OperandSize> scan_sizes(const ScanProblem& p, std::int64_t states) {
   ByRole<OperandSize> sizes;
   sizes[Role::input] = {p.type, p.size()};
   sizes[Role::output] = {p.output_type, p.size()};
-  if (p.rule == Rule::affine)
-    sizes[Role::coefficient] = {p.type, p.constant_coefficient ? p.sequences() : p.size()};
+  if (p.rule == Rule::affine) {
+    sizes[Role::coefficient] = {
+        p.type, p.constant_coefficient ? p.coefficient_broadcast.stored(p.sequences()) : p.size()};
+  }
   if (p.has_state) {
-    sizes[Role::initial_state] = {p.type, p.sequences() * states};
+    sizes[Role::initial_state] = {p.type, p.state_broadcast.stored(p.sequences() * states)};
     sizes[Role::final_state] = {p.output_type, p.sequences() * states};
   }
   return sizes;
@@ -132,7 +134,7 @@ ByRole<OperandSize> operand_sizes(const Problem& problem) {
     const auto& scatter = std::get<ScatterProblem>(problem);
     sizes[Role::input] = sizes[Role::output] = {scatter.type, scatter.data.element_count()};
     sizes[Role::indices] = {scatter.index_type, scatter.index_shape.element_count()};
-    sizes[Role::updates] = {scatter.type, scatter.size()};
+    sizes[Role::updates] = {scatter.type, scatter.update_broadcast.stored(scatter.size())};
   }
   return sizes;
 }

@@ -51,6 +51,20 @@ struct HostOperands : ByRole<void*> {
   }
 };
 
+/// Where the elements of an operand lie if it has one value for each channel, or one in all. Memory
+/// holds `channels` values. Each stands for `run` elements in a row, and then they start again.
+struct Broadcast {
+  std::int64_t channels = 0;  ///< 0 for a dense operand.
+  std::int64_t run = 1;       ///< 1 for a scalar.
+
+  bool dense() const { return channels == 0; }
+  /// In memory, of the element at that position of the whole operand.
+  std::int64_t position(std::int64_t at) const { return dense() ? at : at / run % channels; }
+  /// How many elements memory holds, of an operand that has `size`.
+  std::int64_t stored(std::int64_t size) const { return dense() ? size : channels; }
+  friend bool operator==(const Broadcast&, const Broadcast&) = default;
+};
+
 /// A scan along the middle axis of [outer, length, inner]. States are [outer, inner].
 /// Of equal terms, a rule that gives positions takes the one that it met last.
 struct ScanProblem {
@@ -71,6 +85,9 @@ struct ScanProblem {
   bool flip_output = false;
   /// All steps of a sequence have one coefficient, so those are [outer, inner].
   bool constant_coefficient = false;
+  /// Of constant coefficients, and of initial states. Such a state overlaps no output.
+  Broadcast coefficient_broadcast{};
+  Broadcast state_broadcast{};
 
   std::int64_t sequences() const { return outer * inner; }
   std::int64_t size() const { return sequences() * length; }
@@ -119,6 +136,9 @@ struct ScatterProblem {
   /// Unless it is 0, the updates repeat after so many, and memory holds only their start: see
   /// `Abilities` in ops/schedule.hpp. It divides `inner()`.
   std::int64_t update_period = 0;
+  /// Such updates do not change along `axis`: either `run * channels` divides `inner()`, or
+  /// `length() * inner()` divides `run`.
+  Broadcast update_broadcast{};
 
   std::int64_t outer() const { return extent_product(updates, 0, axis); }
   std::int64_t length() const { return updates[axis]; }
@@ -178,7 +198,8 @@ Rule rule_of(const Problem& problem);
 /// For caches of what a back end has planned.
 std::size_t hash_of(const Problem& problem);
 
-/// The type and size of an operand. One that the problem does not have has no elements.
+/// The type of an operand, and its size in memory. One that the problem does not have has no
+/// elements.
 struct OperandSize {
   DType type = DType::uint8;
   std::int64_t elements = 0;

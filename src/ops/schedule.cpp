@@ -2,12 +2,44 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "core/arithmetic.hpp"
 
 namespace upsweep::ops {
 namespace {
+
+ScanProblem& scan_in(Problem& problem) {
+  auto* ragged = std::get_if<SegmentProblem>(&problem);
+  return ragged != nullptr ? ragged->whole : std::get<ScanProblem>(problem);
+}
+
+/// What stands for `copy`, if that only repeats a scalar or one value for each channel.
+std::optional<Broadcast> as_broadcast(const CopyProblem& copy) {
+  const auto varies = [](std::int64_t stride) { return stride != 0; };
+  const auto varying = std::ranges::find_if(copy.from, varies);
+  if (varying == copy.from.end()) return Broadcast{.channels = 1};
+  if (*varying != 1 || std::any_of(varying + 1, copy.from.end(), varies)) return std::nullopt;
+  const auto axis = static_cast<std::size_t>(varying - copy.from.begin());
+  return Broadcast{copy.extents[axis], copy.to[axis]};
+}
+
+/// Has the problem read that input where it lies, if its kernels can.
+bool read_as_broadcast(Problem& problem, Role role, const Broadcast& broadcast) {
+  if (auto* scatter = std::get_if<ScatterProblem>(&problem)) {
+    if (role != Role::updates || scatter->size() == 0) return false;
+    const bool changes_along_axis = scatter->inner() % (broadcast.run * broadcast.channels) != 0 &&
+                                    broadcast.run % (scatter->length() * scatter->inner()) != 0;
+    if (!changes_along_axis) scatter->update_broadcast = broadcast;
+    return !changes_along_axis;
+  }
+  if (role != Role::initial_state && role != Role::coefficient) return false;
+  ScanProblem& scan = scan_in(problem);
+  if (scan.size() == 0 || (role == Role::coefficient && !scan.constant_coefficient)) return false;
+  (role == Role::coefficient ? scan.coefficient_broadcast : scan.state_broadcast) = broadcast;
+  return true;
+}
 
 class Scheduler {
  public:
@@ -18,6 +50,14 @@ class Scheduler {
   Schedule run(InPlace in_place, Abilities abilities) && {
     Problem problem = lowered_.problem;
     for (const auto& [role, copy] : lowered_.staged) {
+      // An input that an output lies across must be copied, however it is broadcast.
+      const std::optional<Broadcast> broadcast =
+          lowered_.may_be_in_place ? as_broadcast(copy) : std::nullopt;
+      if (broadcast &&
+          broadcast->channels <=
+              (role == Role::updates ? abilities.most_update_channels : abilities.most_channels) &&
+          read_as_broadcast(problem, role, *broadcast))
+        continue;
       if (role == Role::updates) {
         copy_updates(std::get<ScatterProblem>(problem), copy, abilities);
       } else if (role < Role::output) {
@@ -101,8 +141,7 @@ bool overtakes_input(const Problem& problem) {
 }
 
 Problem for_positions(Problem problem) {
-  auto* ragged = std::get_if<SegmentProblem>(&problem);
-  ScanProblem& scan = ragged != nullptr ? ragged->whole : std::get<ScanProblem>(problem);
+  ScanProblem& scan = scan_in(problem);
   scan.rule = traits_of(scan.rule).seeks_least() ? Rule::argmin : Rule::argmax;
   scan.output_type = DType::int64;
   return problem;

@@ -50,6 +50,9 @@ struct Abilities {
   std::int64_t longest_update_read = 0;
   /// Updates with a longer period are expanded whole.
   std::int64_t longest_update_period = INT64_MAX;
+  /// The most channels of a `Broadcast` that it reads. An operand with more is expanded.
+  std::int64_t most_channels = 0;
+  std::int64_t most_update_channels = 0;
 };
 
 Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities = {});
