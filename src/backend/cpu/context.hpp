@@ -49,24 +49,30 @@ struct Context {
   }
 
   bool may_share(std::int64_t bytes) const { return 2 * bytes >= tuning.wake_bytes; }
+  bool is_brief(std::int64_t bytes) const { return bytes < 4 * tuning.wake_bytes; }
 
   /// Calls `work(queue)` on several threads, unless the tasks move too few `bytes` in all.
   template <class Work>
   void share(std::int64_t tasks, std::int64_t bytes, const Work& work) const {
     TaskQueue queue(tasks);
     if (tasks <= 1 || !may_share(bytes)) return work(queue);
-    pool.run(tasks, bytes < 4 * tuning.wake_bytes, [&] { work(queue); }, call.executor);
+    pool.run(tasks, is_brief(bytes), [&](int) { work(queue); }, call.executor);
   }
 
-  /// Calls `work(first, last)` for ranges of `step` that cover 0 to `count`.
+  /// Calls `work(first, last)` for ranges of `step` that cover 0 to `count`, in any order.
   template <class Work>
   void split(std::int64_t count, std::int64_t step, std::int64_t bytes, const Work& work) const {
     if (count <= step) return count > 0 ? work(std::int64_t{0}, count) : void();
-    share(ceil_div(count, step), bytes, [&](TaskQueue& queue) {
-      for (auto task = queue.take(); task < queue.count(); task = queue.take()) {
-        work(task * step, std::min(count, (task + 1) * step));
-      }
-    });
+    const std::int64_t tasks = ceil_div(count, step);
+    const auto run = [&](std::int64_t task) {
+      work(task * step, std::min(count, (task + 1) * step));
+    };
+    if (!may_share(bytes)) {
+      for (std::int64_t task = 0; task < tasks; ++task) run(task);
+      return;
+    }
+    TaskRanges ranges(tasks, pool.threads());
+    pool.run(tasks, is_brief(bytes), [&](int thread) { ranges.drain(thread, run); }, call.executor);
   }
 
   /// How many pieces of `bytes` make a task.

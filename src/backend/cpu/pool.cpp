@@ -51,13 +51,13 @@ class Pool::Workers {
     }
   }
 
-  void run(int helpers, bool brief, const std::function<void()>& work) noexcept {
+  void run(int helpers, bool brief, const std::function<void(int)>& work) noexcept {
     start(helpers);
     work_ = &work;
     finished_ = 0;
     tickets_ = helpers;
     if (!brief || std::chrono::steady_clock::now() < last_end_ + spin_time) wake();
-    work();
+    work(0);
     const int joined = helpers - tickets_.exchange(0);
     spin_until([&] { return finished_ == joined; });
     last_end_ = std::chrono::steady_clock::now();
@@ -66,7 +66,9 @@ class Pool::Workers {
  private:
   void start(int count) {
     try {
-      while (std::ssize(threads_) < count) threads_.emplace_back([this] { serve(); });
+      for (auto number = static_cast<int>(threads_.size()) + 1; number <= count; ++number) {
+        threads_.emplace_back([this, number] { serve(number); });
+      }
     } catch (const std::exception&) {
       return;  // The system allows no more threads. Fewer give the same result.
     }
@@ -105,15 +107,15 @@ class Pool::Workers {
     }
   }
 
-  void serve() {
+  void serve(int number) {
     while (await_ticket()) {
       wake();
-      (*work_)();
+      (*work_)(number);
       ++finished_;
     }
   }
 
-  const std::function<void()>* work_ = nullptr;
+  const std::function<void(int)>* work_ = nullptr;
   std::chrono::steady_clock::time_point last_end_;
   std::atomic<int> tickets_{0};
   std::atomic<int> finished_{0};
@@ -131,30 +133,31 @@ Pool::Pool(int threads) : threads_(threads > 0 ? threads : platform::usable_core
 
 Pool::~Pool() { Workers::abandon_if_forked(workers_); }
 
-void Pool::run(std::int64_t most, bool brief, const std::function<void()>& work,
+void Pool::run(std::int64_t most, bool brief, const std::function<void(int)>& work,
                const backend::Executor* executor) {
   const auto threads = static_cast<int>(std::min<std::int64_t>(most, threads_));
-  if (threads <= 1) return work();
+  if (threads <= 1) return work(0);
 
   std::exception_ptr failure;
   std::atomic_flag failed;
-  const std::function<void()> guarded = [&] {
+  const std::function<void(int)> guarded = [&](int thread) {
     try {
       const StandardFloatMode mode;
-      work();
+      work(thread);
     } catch (...) {
       if (!failed.test_and_set()) failure = std::current_exception();
     }
   };
   if (executor != nullptr) {
-    (*executor)(threads, guarded);
+    std::atomic<int> arrived = 0;
+    (*executor)(threads, [&] { guarded(arrived++); });
   } else if (const std::uint32_t now = generation; held_in_.exchange(now) != now) {
     Workers::abandon_if_forked(workers_);
     if (!workers_) workers_.reset(new (std::nothrow) Workers);
-    workers_ ? workers_->run(threads - 1, brief, guarded) : guarded();
+    workers_ ? workers_->run(threads - 1, brief, guarded) : guarded(0);
     held_in_ = 0;
   } else {
-    guarded();
+    guarded(0);
   }
   if (failure) std::rethrow_exception(failure);
 }
