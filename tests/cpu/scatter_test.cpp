@@ -72,22 +72,34 @@ TEST_P(Scatters, TakeBroadcastUpdatesAsTheirRepetition) {
   shrink(cpu);
   Random random(23);
   std::set<std::string_view> ran;
-  // Elements, narrow slices, rows of several strips, and the longest slabs that are
-  // counted.
-  const ScatterLayout layouts[] = {{{700}, {40'000}},
-                                   {{900, 7}, {6000, 1}},
-                                   {{50, 2500}, {17, 2500}, Indices::rows},
-                                   {{300, 12}, {3000, 12}},
-                                   {{5, 17'000}, {5, 8192}}};
-  for (const ScatterLayout& layout : layouts) {
-    const bool has_tuples = layout.indices.rank() == 2 && layout.indices[1] == 1;
+  struct Case {
+    ScatterLayout layout;
+    std::int64_t axis;
+    std::vector<Shape> updates;
+  };
+  const Case cases[] = {
+      {{{700}, {40'001}}, 0, {{}}},
+      // Narrow slices.
+      {{{900, 7}, {6001, 1}}, 0, {{}, {7}}},
+      {{{900, 3, 2}, {3001, 1}}, 0, {{2}, {3, 1}}},
+      // Rows of several strips, with short and long periods.
+      {{{20, 2501}, {17, 2501}, Indices::rows}, 0, {{}, {2501}}},
+      {{{9, 2, 3, 1101}, {7, 2, 3, 1101}, Indices::rows}, 0, {{3, 1}, {1101}}},
+      {{{9, 701, 3}, {7, 701, 3}}, 0, {{701, 1}, {3}}},
+      {{{300, 12}, {3001, 12}}, 0, {{}, {12}}},
+      // Channels before the axis, for rows, short slabs, and the longest slabs that are counted.
+      {{{2, 5, 3, 19}, {2, 5, 131, 19}, Indices::rows}, 2, {{5, 1, 1}, {2, 1, 1, 1}, {19}}},
+      {{{1501, 11}, {1501, 3}}, 1, {{1501, 1}}},
+      {{{2203, 4}, {2203, 1}}, 1, {{2203, 1}}},
+      {{{5, 17'000}, {5, 8192}}, 1, {{}, {5, 1}}}};
+  for (const auto& [layout, axis, updates] : cases) {
+    const bool has_tuples = axis == 0 && layout.indices.rank() == 2 && layout.indices[1] == 1;
     const auto id = has_tuples ? ops::OperatorId::scatter_nd : ops::OperatorId::scatter_elements;
-    const ops::Settings settings{.axis = layout.data[0] == layout.indices[0] ? 1 : 0,
-                                 .reduction = Reduction::add};
-    const DType type = pick(random, {DType::float16, DType::float32});
-    const Trial drawn = scatter_trial(random, id, type, layout, settings);
-    const Shape& updates = drawn.inputs[2].shape();
-    for (const Shape& given : {Shape{}, Shape{updates[updates.rank() - 1]}}) {
+    for (const Shape& given : updates) {
+      const DType type = pick(
+          random, {DType::float16, DType::float32, DType::float32, DType::float64, DType::int8});
+      const Trial drawn =
+          scatter_trial(random, id, type, layout, {.axis = axis, .reduction = Reduction::add});
       const auto [small, whole] = with_repeating_updates(drawn, given);
       for (const std::string_view variant : cpu::scatter_variants()) {
         api::tune(cpu, "variant", variant);
@@ -101,7 +113,7 @@ TEST_P(Scatters, TakeBroadcastUpdatesAsTheirRepetition) {
   EXPECT_EQ(ran.size(), cpu::scatter_variants().size());
 }
 
-TEST_P(Scatters, BorrowLittleForAScalarUpdate) {
+TEST_P(Scatters, BorrowNothingForAScalarUpdate) {
   const Device cpu = device();
   const std::int64_t count = 1 << 20;
   const Tensor data = cpu.empty(DType::int32, {100});
@@ -112,7 +124,7 @@ TEST_P(Scatters, BorrowLittleForAScalarUpdate) {
     const ops::Operator& op = ops::get_operator(ops::OperatorId::scatter_elements);
     return api::scratch_bytes(cpu, api::lower({op, inputs, {.reduction = Reduction::add}, cpu}));
   };
-  EXPECT_LT(scratch({}) - scratch({count}), 128 * KiB);
+  EXPECT_EQ(scratch({}), scratch({count}));
 }
 
 TEST_P(Scatters, LeaveUntouchedElementsBitForBit) {

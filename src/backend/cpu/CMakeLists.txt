@@ -5,7 +5,7 @@ target_sources(upsweep PRIVATE
   reduce/call.cpp reduce/in_order.cpp reduce/reduce.cpp reduce/tree.cpp reduce/tree_plan.cpp
   scan/flip.cpp scan/plan.cpp scan/scan.cpp
   scatter/call.cpp scatter/partitioned.cpp scatter/private_tables.cpp scatter/rows.cpp
-  scatter/scatter.cpp scatter/tables.cpp segment/batch.cpp segment/reducer.cpp
+  scatter/scatter.cpp scatter/tables.cpp scatter/updates.cpp segment/batch.cpp segment/reducer.cpp
   segment/scanner.cpp segment/segment.cpp)
 target_link_libraries(upsweep PRIVATE hwy::hwy)
 

@@ -8,9 +8,6 @@
 
 namespace upsweep::cpu {
 
-/// No scatter reads more updates in a row than fill a buffer. This leaves as much again to spare.
-inline constexpr std::int64_t longest_update_read = 2 * Workspace::buffer_elements;
-
 /// Each returns the name of the variant that ran.
 std::string_view run(const Context&, const ops::ScanProblem&, const ops::HostOperands&);
 std::string_view run(const Context&, const ops::ReduceProblem&, const ops::HostOperands&);

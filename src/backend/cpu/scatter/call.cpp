@@ -102,8 +102,8 @@ ScatterCall::ScatterCall(const Context& shared, const ScatterLayout& layout,
       index_kernels(simd::index_kernels(context.isa, p.index_type)),
       data(operands.as<std::byte>(Role::input)),
       output(operands.as<std::byte>(Role::output)),
-      indices_(operands.as<std::byte>(Role::indices)),
-      updates_(operands.as<std::byte>(Role::updates)) {
+      source{operands.as<std::byte>(Role::updates), element_bytes, p.update_broadcast},
+      indices_(operands.as<std::byte>(Role::indices)) {
   if (const std::optional<DType> cell = kernels.cell; cell && !direct()) {
     to_cells_ = move.converter(*cell, p.type);
     from_cells_ = move.converter(p.type, *cell);
@@ -205,8 +205,8 @@ void ScatterCall::locate_moves(simd::RowMove* moves, std::int64_t first, std::in
 simd::Rows ScatterCall::strip(std::int64_t column, const simd::RowMove* last,
                               const Workspace& workspace) const {
   const std::int64_t width = std::min(strip_columns, inner - column);
-  return {.updates = updates_at(column),
-          .update_pitch = p.update_period == 0 ? inner * element_bytes : 0,
+  return {.updates = source.address(column),
+          .update_pitch = inner * source.pitch(),
           .output = output + column * element_bytes,
           .pitch = inner * element_bytes,
           .width = width,
@@ -219,21 +219,40 @@ simd::Rows ScatterCall::strip(std::int64_t column, const simd::RowMove* last,
           .cell_pitch = inner * element_bytes};
 }
 
+void ScatterCall::apply_broadcast_strip(simd::Rows rows, std::int64_t column,
+                                        std::span<const simd::RowMove> moves,
+                                        ScatterWorkspace& workspace) const {
+  const auto [channels, run] = p.update_broadcast;
+  // Either all rows of updates are alike, or each channel is a run of whole slabs.
+  const std::int64_t alike = (inner % (run * channels) == 0 ? updates : run) / inner;
+  while (!moves.empty()) {
+    const std::int64_t first = moves.front().from;
+    const std::int64_t last = round_up(first + 1, alike);
+    const auto is_alike = [&](simd::RowMove one) { return one.from < last; };
+    const std::int64_t count = is_alike(moves.back())
+                                   ? std::ssize(moves)
+                                   : std::ranges::partition_point(moves, is_alike) - moves.begin();
+    rows.updates = workspace.read_updates(first * inner + column, rows.width);
+    kernels.apply_rows(rows, moves.data(), count);
+    moves = moves.subspan(count);
+  }
+}
+
 void ScatterCall::apply_rows(std::byte* cells, std::int64_t pitch,
                              std::span<const simd::RowMove> moves,
-                             const Workspace& workspace) const {
+                             ScatterWorkspace& workspace) const {
   for (std::int64_t column = 0; column < inner; column += strip_columns) {
     simd::Rows rows = strip(column, &moves.back(), workspace);
     rows.cells = cells + column * kernels.cell_bytes;
     rows.cell_pitch = pitch;
-    kernels.apply_rows(rows, moves.data(), std::ssize(moves));
+    apply_strip(rows, column, moves, workspace);
   }
 }
 
 simd::Prefetch ScatterCall::lookahead(std::int64_t position) const {
   const auto address = [](const void* at) { return reinterpret_cast<std::uintptr_t>(at); };
-  simd::Prefetch ahead{.starts = {0, address(updates_at(position))},
-                       .element_bytes = {bytes_of(p.index_type), element_bytes}};
+  simd::Prefetch ahead{.starts = {0, address(source.address(position))},
+                       .element_bytes = {bytes_of(p.index_type), source.pitch()}};
   if (p.tuples) {
     const auto rank = static_cast<std::int64_t>(p.tuple_extents.rank());
     position = position / inner * rank;
@@ -245,14 +264,15 @@ simd::Prefetch ScatterCall::lookahead(std::int64_t position) const {
 }
 
 void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t count,
-                        std::int64_t first, std::int64_t last, const Workspace& workspace) const {
+                        std::int64_t first, std::int64_t last, ScatterWorkspace& workspace) const {
   auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   const bool far = !fits_table(count) || (direct() && data == output);
   while (first < last) {
     const std::int64_t n = locate(destinations, first, last, origin);
     simd::Prefetch ahead = lookahead(first + n);
     ahead.cells = far;
-    kernels.apply(cells, destinations, as_values(updates_at(first), n, workspace), n, ahead);
+    const std::byte* values = as_values(workspace.read_updates(first, n), n, workspace);
+    kernels.apply(cells, destinations, values, n, ahead);
     first += n;
   }
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "backend/cpu/scatter/updates.hpp"
 #include "backend/cpu/simd/scatter.hpp"
 #include "backend/cpu/staging.hpp"
 
@@ -67,11 +68,6 @@ class ScatterCall : public ScatterLayout {
   const void* indices_at(std::int64_t position) const {
     return indices_ + position * bytes_of(p.index_type);
   }
-  /// Only `longest_update_read` of them may be read from there.
-  const std::byte* updates_at(std::int64_t position) const {
-    return updates_ +
-           (p.update_period == 0 ? position : position % p.update_period) * element_bytes;
-  }
 
   /// The destinations, less `origin`, of a batch of the updates from `first` to before `last`.
   /// Returns how many that is.
@@ -85,14 +81,20 @@ class ScatterCall : public ScatterLayout {
   simd::Prefetch lookahead(std::int64_t position) const;
   /// Applies updates, in order, to `count` cells that stand for the data from `origin` on.
   void apply(std::byte* cells, std::int64_t origin, std::int64_t count, std::int64_t first,
-             std::int64_t last, const Workspace& workspace) const;
+             std::int64_t last, ScatterWorkspace& workspace) const;
 
   /// Up to `strip_columns` of the rows from `column`, with the output itself for cells.
   simd::Rows strip(std::int64_t column, const simd::RowMove* last,
                    const Workspace& workspace) const;
+  /// Applies moves, in order, to the strip from `column`. Their slabs must be in order too.
+  void apply_strip(const simd::Rows& rows, std::int64_t column,
+                   std::span<const simd::RowMove> moves, ScatterWorkspace& workspace) const {
+    if (!p.update_broadcast.dense()) return apply_broadcast_strip(rows, column, moves, workspace);
+    kernels.apply_rows(rows, moves.data(), std::ssize(moves));
+  }
   /// Applies moves, in order, to whole rows of cells, which lie `pitch` bytes apart.
   void apply_rows(std::byte* cells, std::int64_t pitch, std::span<const simd::RowMove> moves,
-                  const Workspace& workspace) const;
+                  ScatterWorkspace& workspace) const;
 
   /// Up to a buffer of elements, as the values that the kernels take.
   const std::byte* as_values(const std::byte* from, std::int64_t count,
@@ -130,15 +132,18 @@ class ScatterCall : public ScatterLayout {
   const simd::IndexKernels& index_kernels;
   const std::byte* data;
   std::byte* output;
+  Updates source;
 
  private:
   std::int64_t index_at(std::int64_t position) const;
   std::int64_t locate_tuples(std::int64_t* destinations, std::int64_t first, std::int64_t last,
                              std::int64_t origin) const;
   void lay_pattern();
+  void apply_broadcast_strip(simd::Rows rows, std::int64_t column,
+                             std::span<const simd::RowMove> moves,
+                             ScatterWorkspace& workspace) const;
 
   const std::byte* indices_;
-  const std::byte* updates_;
   simd::Convert widen_ = nullptr;
   simd::Convert narrow_ = nullptr;
   // From elements straight to cells and back, in the machine's widest vectors.

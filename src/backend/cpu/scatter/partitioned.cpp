@@ -189,13 +189,14 @@ class Partition : Geometry {
     [[gnu::noinline]] void deal(std::int64_t first, std::int64_t count) {
       const auto [at, cursors, bits] = std::tuple(at_, cursors_, p_.shift);
       const auto [entries, item_bytes] = std::pair(p_.pages_.get(), E::item_bytes(p_.item_bytes));
-      const std::byte* from = p_.call_.updates_at(first * p_.width);
+      const std::byte* from = workspace_.read_updates(first * p_.width, count * p_.width);
       const simd::Prefetch ahead = p_.call_.lookahead((first + count) * p_.width);
       // The last items are read from a copy, since their loads could pass the end of the updates.
       if ((p_.items - first - count) * item_bytes < E::copied) {
         from = static_cast<std::byte*>(std::memcpy(workspace_.buffer(2), from, count * item_bytes));
       }
       const std::int64_t index_bytes = ahead.element_bytes[0] * p_.width;
+      const std::int64_t update_bytes = ahead.element_bytes[1] * p_.width;
       const std::int64_t mask = (std::int64_t{1} << bits) - 1;
       const auto one = [&](std::int64_t i) __attribute__((always_inline)) {
         const std::int64_t to = at[i];
@@ -212,7 +213,7 @@ class Partition : Geometry {
       std::int64_t i = 0;
       for (; i + 4 <= count; i += 4) {
         prefetch_address(ahead.starts[0] + i * index_bytes);
-        prefetch_address(ahead.starts[1] + i * item_bytes);
+        prefetch_address(ahead.starts[1] + i * update_bytes);
 #pragma GCC unroll 4
         for (int j = 0; j < 4; ++j) one(i + j);
       }
@@ -225,7 +226,7 @@ class Partition : Geometry {
     std::int64_t* cursors_;
     Run* next_run_;
     std::int64_t next_page_;
-    Workspace workspace_;
+    ScatterWorkspace workspace_{p_.call_.source};
     std::int64_t* at_ = reinterpret_cast<std::int64_t*>(workspace_.buffer(0));
   };
 
@@ -259,7 +260,7 @@ class Partition : Geometry {
   }
 
   void apply(const BucketTask& task) const {
-    const Workspace workspace;
+    ScatterWorkspace workspace(call_.source);
     const std::int64_t origin = origin_of(task.bucket);
     const std::int64_t size = size_of_bucket(task.bucket);
     std::byte* cells = task.tables != nullptr ? task.tables->open(task.table, workspace)
@@ -286,8 +287,8 @@ class Partition : Geometry {
   void apply_page(std::byte* cells, const Run& run, const Run& next,
                   const Workspace& workspace) const {
     auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
-    auto* starts = width > 1 ? reinterpret_cast<std::int64_t*>(workspace.buffer(2)) : destinations;
-    std::byte* values = workspace.buffer(3);
+    auto* starts = width > 1 ? destinations + 2 * ScatterCall::batch : destinations;
+    std::byte* values = workspace.buffer(2);
     const std::int64_t count = run.count;
     visit_entry(item_bytes, [&]<class E>(E) {
       E::read(pages_.get() + run.start * E::pitch, count, values, item_bytes, starts,

@@ -22,7 +22,7 @@ std::int64_t updates_a_table(const ScatterLayout& l) {
 }
 
 void fill_table(const ScatterCall& call, std::byte* cells, std::int64_t first, std::int64_t last,
-                const Workspace& workspace) {
+                ScatterWorkspace& workspace) {
   if (!moves_rows(call)) return call.apply(cells, 0, call.elements, first, last, workspace);
   std::array<simd::RowMove, ScatterCall::batch> batch;
   for (std::int64_t row = first / call.inner; row < last / call.inner; row += ScatterCall::batch) {
@@ -43,7 +43,7 @@ bool run_private(const ScatterCall& call) {
   const std::int64_t step = updates_a_table(call);
   call.context.split(call.updates, step, call.updates * call.update_bytes(),
                      [&](std::int64_t first, std::int64_t last) {
-                       const Workspace workspace;
+                       ScatterWorkspace workspace(call.source);
                        fill_table(call, tables.open(first / step, workspace), first, last,
                                   workspace);
                      });

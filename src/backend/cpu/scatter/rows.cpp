@@ -161,7 +161,7 @@ class Gather {
 
   /// Takes each row of data whose first move lies from `first` to before `last`, unless it is hot.
   void apply(std::int64_t first, std::int64_t last, std::int64_t column) const {
-    const Workspace workspace;
+    ScatterWorkspace workspace(call_.source);
     const simd::Rows rows = call_.strip(column, &moves_.back(), workspace);
     simd::Rows in_table = rows;
     in_table.cells = workspace.table();
@@ -175,7 +175,7 @@ class Gather {
         std::int64_t end = at;
         while (end < last && !repeats(end, crowd)) ++end;
         if (end == last) end = end_of(last - 1);
-        few_.kernels.apply_rows(rows, &moves_[at], end - at);
+        few_.apply_strip(rows, column, moves_.subspan(at, end - at), workspace);
         at = end;
         continue;
       }
@@ -185,7 +185,7 @@ class Gather {
         std::byte* row = rows.output + moves_[at].to * rows.pitch;
         const auto fold = [&](const ScatterCall& by) {
           by.load(in_table.cells, row, rows.width, workspace);
-          by.kernels.apply_rows(in_table, &moves_[at], count);
+          by.apply_strip(in_table, column, moves_.subspan(at, count), workspace);
         };
         fold(call);
         if (!divides_) {
@@ -203,7 +203,7 @@ class Gather {
     const std::int64_t count = std::ssize(own);
     const PrivateTables tables(call_, own[0].to * call_.inner, call_.inner, ceil_div(count, part_));
     call_.context.split(count, part_, traffic(count), [&](std::int64_t first, std::int64_t last) {
-      const Workspace workspace;
+      ScatterWorkspace workspace(call_.source);
       call_.apply_rows(tables.open(first / part_, workspace), 0, own.subspan(first, last - first),
                        workspace);
     });

@@ -39,7 +39,7 @@ struct Stretch {
 
 /// Adds by the plain loop, which keeps a sum's bound for a few terms. False, with nothing written,
 /// if some cell has more.
-bool add_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& workspace) {
+bool add_uncrowded(const ScatterCall& call, const Stretch& s, ScatterWorkspace& workspace) {
   auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   const std::int64_t count = s.last - s.first;
   for (std::int64_t at = 0; at < count;)
@@ -57,7 +57,7 @@ bool add_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& w
     call.move.copy(call.output + offset, call.data + offset, s.cells * call.element_bytes);
   }
   simd::scatter_kernels(call.context.isa, call.p.rule, call.p.type, Arithmetic::plain)
-      .apply(call.output + offset, destinations, call.updates_at(s.first), count, {});
+      .apply(call.output + offset, destinations, workspace.read_updates(s.first, count), count, {});
   return true;
 }
 
@@ -73,7 +73,7 @@ bool run_slabs(const ScatterCall& call) {
   const std::int64_t together =
       std::max<std::int64_t>(1, Workspace::buffer_elements / 4 / std::max(size, updates));
   const auto task = [&](std::int64_t first, std::int64_t last) {
-    const Workspace workspace;
+    ScatterWorkspace workspace(call.source);
     for (std::int64_t slab = first; slab < last; slab += together) {
       const std::int64_t end = std::min(last, slab + together);
       const Stretch s{slab * size, (end - slab) * size, std::min(slab, updated) * updates,
@@ -95,7 +95,7 @@ Cost slabs_cost(const ScatterLayout& l) {
 
 /// Narrow rows of a strip are gathered into batches.
 void apply_strip(const ScatterCall& call, std::byte* cells, std::int64_t pitch, const Region& strip,
-                 const Workspace& workspace) {
+                 ScatterWorkspace& workspace) {
   const std::int64_t batch_rows = std::min(strip.count, ScatterCall::batch / strip.width);
   std::array<std::int64_t, ScatterCall::batch + simd::most_lanes> columns;
   for (std::int64_t row = 0; row < batch_rows; ++row) {
@@ -105,7 +105,7 @@ void apply_strip(const ScatterCall& call, std::byte* cells, std::int64_t pitch, 
 
   auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   std::byte* indices = workspace.buffer(2);
-  std::byte* updates = workspace.buffer(3);
+  std::byte* updates = indices + ScatterCall::batch * sizeof(std::int64_t);
   const std::int64_t index_bytes = strip.width * bytes_of(call.p.index_type);
   const std::int64_t update_bytes = strip.width * call.element_bytes;
   for (std::int64_t first = 0; first < strip.count; first += batch_rows) {
@@ -115,10 +115,13 @@ void apply_strip(const ScatterCall& call, std::byte* cells, std::int64_t pitch, 
       // Hardware does not see short pieces of rows coming.
       if (first + row + batch_rows < strip.count) {
         prefetch(call.indices_at(at + batch_rows * strip.pitch), index_bytes);
-        prefetch(call.updates_at(at + batch_rows * strip.pitch), update_bytes);
+        prefetch(call.source.address(at + batch_rows * strip.pitch), update_bytes);
       }
       std::memcpy(indices + row * index_bytes, call.indices_at(at), index_bytes);
-      std::memcpy(updates + row * update_bytes, call.updates_at(at), update_bytes);
+      // Broadcast updates are the same in every row, so the first batch serves all.
+      if (first > 0 && !call.p.update_broadcast.dense()) continue;
+      std::memcpy(updates + row * update_bytes, workspace.read_updates(at, strip.width),
+                  update_bytes);
     }
     const std::int64_t count = rows * strip.width;
     if (!call.index_kernels.locate(destinations, indices, count,
@@ -132,7 +135,7 @@ void apply_strip(const ScatterCall& call, std::byte* cells, std::int64_t pitch, 
 
 void run_strip(const ScatterCall& call, std::int64_t slab, std::int64_t column,
                std::int64_t width) {
-  const Workspace workspace;
+  ScatterWorkspace workspace(call.source);
   const std::int64_t start = (slab * call.slots * call.inner + column) * call.element_bytes;
   const std::int64_t row_bytes = call.inner * call.element_bytes;
   const std::int64_t table_row_bytes = width * call.kernels.cell_bytes;
@@ -222,7 +225,7 @@ void gather(std::byte* to, const std::byte* from, const std::int64_t* at, std::i
 
 /// Applies every update to the cell that `touched` gives its destination.
 void fill_touched(const ScatterCall& call, TouchedCells& touched, std::byte* cells) {
-  const Workspace workspace;
+  ScatterWorkspace workspace(call.source);
   auto* at = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   std::byte* elements = workspace.buffer(2);
   for (std::int64_t first = 0; first < call.updates;) {
@@ -233,8 +236,9 @@ void fill_touched(const ScatterCall& call, TouchedCells& touched, std::byte* cel
     const std::int64_t added = std::ssize(touched.destinations) - known;
     gather(elements, call.data, touched.destinations.data() + known, added, call.p.type);
     call.load(cells + known * call.kernels.cell_bytes, elements, added, workspace);
-    call.kernels.apply(cells, at, call.as_values(call.updates_at(first), count, workspace), count,
-                       {});
+    call.kernels.apply(cells, at,
+                       call.as_values(workspace.read_updates(first, count), count, workspace),
+                       count, {});
     first += count;
   }
 }
@@ -243,7 +247,8 @@ bool run_touched(const ScatterCall& call) {
   if (call.direct()) {
     call.check_indices_if_in_place();
     call.copy_data();
-    call.apply(call.output, 0, call.elements, 0, call.updates, Workspace());
+    ScatterWorkspace workspace(call.source);
+    call.apply(call.output, 0, call.elements, 0, call.updates, workspace);
     return true;
   }
 
