@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/host_memory.hpp"
 #include "core/strides.hpp"
+#include "ops/schedule.hpp"
 
 namespace upsweep::api {
 namespace {
@@ -73,6 +74,14 @@ bool check_overlap(const Call& call, std::span<const Output> outputs) {
   return overwrites;
 }
 
+/// Whether a back end that does not use host memory needs a copy of that operand.
+bool needs_transfer(const backend::Backend& backend, const ops::Lowered& lowered, Role role,
+                    const Input& operand) {
+  return Access::on_host(operand) &&
+         !(byte_size(operand) == size_of(operand.dtype()) &&
+           ops::is_read_per_sequence(lowered, role) && backend.abilities().takes_host_scalars);
+}
+
 /// Gives each host operand a buffer on the device for the length of the call. One with gaps is
 /// packed on the host, so that what lies between its elements is neither moved nor overwritten.
 std::string solve_with_transfers(backend::Backend& backend, const Call& call, ops::Lowered lowered,
@@ -87,7 +96,7 @@ std::string solve_with_transfers(backend::Backend& backend, const Call& call, op
   backend::Operands operands = given;
   ops::ByRole<Transfer> transfers;
   each_operand(call, outputs, [&](const ops::Port& port, const Input& operand) {
-    if (!Access::on_host(operand)) return;
+    if (!needs_transfer(backend, lowered, port.role, operand)) return;
     auto& [buffer, packing, packed] = transfers[port.role];
     const bool is_input = port.role < Role::output;
     const void* source = given[port.role].address;
@@ -115,11 +124,6 @@ std::string solve_with_transfers(backend::Backend& backend, const Call& call, op
   return variant;
 }
 
-bool has_host_operand(const Call& call, std::span<const Output> outputs) {
-  return std::ranges::any_of(call.inputs, Access::on_host) ||
-         std::ranges::any_of(outputs, Access::on_host);
-}
-
 backend::CallContext context_of(const Call& call, const Device& device) {
   return call.context != nullptr ? *call.context : Access::state(device).context();
 }
@@ -128,10 +132,16 @@ void execute(const Call& call, const ops::Lowered& lowered, std::span<const Outp
              const Device& device, std::string* variant) {
   backend::Backend& backend = Access::backend(device);
   const backend::CallContext context = context_of(call, device);
+  bool transfers = false;
+  if (!backend.uses_host_memory()) {
+    each_operand(call, outputs, [&](const ops::Port& port, const Input& operand) {
+      transfers = transfers || needs_transfer(backend, lowered, port.role, operand);
+    });
+  }
   try {
-    std::string name = backend.uses_host_memory() || !has_host_operand(call, outputs)
-                           ? backend::solve(backend, lowered, operands_of(call, outputs), context)
-                           : solve_with_transfers(backend, call, lowered, outputs, context);
+    std::string name = transfers
+                           ? solve_with_transfers(backend, call, lowered, outputs, context)
+                           : backend::solve(backend, lowered, operands_of(call, outputs), context);
     if (variant != nullptr) *variant = std::move(name);
   } catch (const std::bad_alloc&) {
     fail(ErrorCode::out_of_memory, "{}: out of host memory for scratch", call.op.name);

@@ -83,6 +83,8 @@ struct CallContext {
   bool stops_at_bad_index = false;
   /// An index below 0 is bad, and does not count from the end.
   bool refuses_negative_indices = false;
+  /// The offsets of a reduction may leave out rows at both ends of the axis.
+  bool allows_margins = false;
 };
 
 /// Any thread may call it. Only `read`, `synchronize` and timing wait for the device.

@@ -24,8 +24,10 @@ Layout::Layout(const Contract& call) : call_(call) {
   // A scatter keeps its axes in order, since a bad index is reported by its position.
   if (!call.is_scatter()) choose_order();
   if (call.has(Role::coefficient)) {
-    has_constant_coefficient_ =
-        x[call.axis] > 1 && given_strides(Role::coefficient, x)[call.axis] == 0;
+    // For a single step, only an `a` of fewer elements gains by it.
+    has_constant_coefficient_ = x[call.axis] > 1
+                                    ? given_strides(Role::coefficient, x)[call.axis] == 0
+                                    : x[call.axis] == 1 && call.shape(Role::coefficient) != x;
   }
   if (call.op.form == Form::scatter_elements && call.axis == 0) {
     const Shape& indices = call.shape(Role::indices);

@@ -38,6 +38,7 @@ ScanProblem SegmentProblem::scan_of(std::int64_t count, std::int64_t length) con
   scan.outer = count;
   scan.length = length;
   scan.in_order = length <= in_order_limit;
+  scan.coefficient_broadcast = scan.state_broadcast = {};
   return scan;
 }
 

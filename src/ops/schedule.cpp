@@ -10,9 +10,11 @@
 namespace upsweep::ops {
 namespace {
 
-ScanProblem& scan_in(Problem& problem) {
+/// Null unless it is a scan, of segments or not, or a reduction of segments.
+template <class MaybeConst>
+auto* scan_in(MaybeConst& problem) {
   auto* ragged = std::get_if<SegmentProblem>(&problem);
-  return ragged != nullptr ? ragged->whole : std::get<ScanProblem>(problem);
+  return ragged != nullptr ? &ragged->whole : std::get_if<ScanProblem>(&problem);
 }
 
 /// What stands for `copy`, if that only repeats a scalar or one value for each channel.
@@ -25,20 +27,9 @@ std::optional<Broadcast> as_broadcast(const CopyProblem& copy) {
   return Broadcast{copy.extents[axis], copy.to[axis]};
 }
 
-/// Has the problem read that input where it lies, if its kernels can.
-bool read_as_broadcast(Problem& problem, Role role, const Broadcast& broadcast) {
-  if (auto* scatter = std::get_if<ScatterProblem>(&problem)) {
-    if (role != Role::updates || scatter->size() == 0) return false;
-    const bool changes_along_axis = scatter->inner() % (broadcast.run * broadcast.channels) != 0 &&
-                                    broadcast.run % (scatter->length() * scatter->inner()) != 0;
-    if (!changes_along_axis) scatter->update_broadcast = broadcast;
-    return !changes_along_axis;
-  }
-  if (role != Role::initial_state && role != Role::coefficient) return false;
-  ScanProblem& scan = scan_in(problem);
-  if (scan.size() == 0 || (role == Role::coefficient && !scan.constant_coefficient)) return false;
-  (role == Role::coefficient ? scan.coefficient_broadcast : scan.state_broadcast) = broadcast;
-  return true;
+bool changes_along_axis(const ScatterProblem& p, const Broadcast& updates) {
+  return p.inner() % (updates.run * updates.channels) != 0 &&
+         updates.run % (p.length() * p.inner()) != 0;
 }
 
 class Scheduler {
@@ -50,14 +41,7 @@ class Scheduler {
   Schedule run(InPlace in_place, Abilities abilities) && {
     Problem problem = lowered_.problem;
     for (const auto& [role, copy] : lowered_.staged) {
-      // An input that an output lies across must be copied, however it is broadcast.
-      const std::optional<Broadcast> broadcast =
-          lowered_.may_be_in_place ? as_broadcast(copy) : std::nullopt;
-      if (broadcast &&
-          broadcast->channels <=
-              (role == Role::updates ? abilities.most_update_channels : abilities.most_channels) &&
-          read_as_broadcast(problem, role, *broadcast))
-        continue;
+      if (read_as_broadcast(problem, role, copy, abilities)) continue;
       if (role == Role::updates) {
         copy_updates(std::get<ScatterProblem>(problem), copy, abilities);
       } else if (role < Role::output) {
@@ -93,6 +77,25 @@ class Scheduler {
   }
 
  private:
+  /// Has the problem read that input where it lies, in place of its `copy`, if the kernels can.
+  bool read_as_broadcast(Problem& problem, Role role, const CopyProblem& copy,
+                         const Abilities& abilities) const {
+    const std::optional<Broadcast> broadcast = as_broadcast(copy);
+    if (!broadcast || broadcast->channels > (role == Role::updates ? abilities.most_update_channels
+                                                                   : abilities.most_channels))
+      return false;
+    if (is_read_per_sequence(lowered_, role)) {
+      ScanProblem& scan = *scan_in(problem);
+      (role == Role::coefficient ? scan.coefficient_broadcast : scan.state_broadcast) = *broadcast;
+      return true;
+    }
+    if (role != Role::updates || !lowered_.may_be_in_place) return false;
+    auto& scatter = std::get<ScatterProblem>(problem);
+    if (scatter.size() == 0 || changes_along_axis(scatter, *broadcast)) return false;
+    scatter.update_broadcast = *broadcast;
+    return true;
+  }
+
   Slot temporary(const OperandSize& size) {
     made_.temporaries.push_back(size.bytes());
     return role_count + made_.temporaries.size() - 1;
@@ -133,15 +136,22 @@ Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities)
   return Scheduler(lowered).run(in_place, abilities);
 }
 
+bool is_read_per_sequence(const Lowered& lowered, Role role) {
+  // Unless it may be in place, an output may lie across the input, which must then be copied.
+  const ScanProblem* scan = scan_in(lowered.problem);
+  return scan != nullptr && scan->size() > 0 && lowered.may_be_in_place &&
+         (role == Role::initial_state || (role == Role::coefficient && scan->constant_coefficient));
+}
+
 bool overtakes_input(const Problem& problem) {
   const auto* ragged = std::get_if<SegmentProblem>(&problem);
-  const ScanProblem* scan = ragged != nullptr ? &ragged->whole : std::get_if<ScanProblem>(&problem);
+  const ScanProblem* scan = scan_in(problem);
   return scan != nullptr && scan->size() > 0 &&
          (scan->flip_output || (ragged != nullptr && ragged->reduces));
 }
 
 Problem for_positions(Problem problem) {
-  ScanProblem& scan = scan_in(problem);
+  ScanProblem& scan = *scan_in(problem);
   scan.rule = traits_of(scan.rule).seeks_least() ? Rule::argmin : Rule::argmax;
   scan.output_type = DType::int64;
   return problem;

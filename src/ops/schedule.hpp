@@ -50,12 +50,18 @@ struct Abilities {
   std::int64_t longest_update_read = 0;
   /// Updates with a longer period are expanded whole.
   std::int64_t longest_update_period = INT64_MAX;
+  /// A scalar that `is_read_per_sequence` may stay in host memory: kernels get it as an argument.
+  bool takes_host_scalars = false;
   /// The most channels of a `Broadcast` that it reads. An operand with more is expanded.
   std::int64_t most_channels = 0;
   std::int64_t most_update_channels = 0;
 };
 
 Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities = {});
+
+/// Whether that input has one value for each sequence, which kernels read where it lies if it is a
+/// `Broadcast`.
+bool is_read_per_sequence(const Lowered& lowered, Role role);
 
 /// Whether in place it would overwrite rows that it has yet to read, and so must read a copy. That
 /// is a scan that flips its output, or a reduction of segments.

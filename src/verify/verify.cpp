@@ -120,8 +120,7 @@ std::optional<Mismatch> check_each(const ops::SegmentProblem& p, const ops::Host
   const backend::HostSegments segments(p, got);
   for (std::int64_t number = 0; p.whole.inner > 0 && number < segments.count(); ++number) {
     const auto segment = segments.at(number);
-    if (auto mismatch =
-            check(segments.problem_of(1, segment.length), segments.operands_of(segment))) {
+    if (auto mismatch = check(segments.problem_of(segment), segments.operands_of(segment))) {
       mismatch->position += segments.start_in(mismatch->role, segment);
       return mismatch;
     }

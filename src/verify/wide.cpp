@@ -370,7 +370,7 @@ void run(const ops::SegmentProblem& p, const ops::HostOperands& inputs, const Wi
   const backend::HostSegments segments(p, inputs);
   for (std::int64_t number = 0; p.whole.inner > 0 && number < segments.count(); ++number) {
     const auto segment = segments.at(number);
-    run_wide(segments.problem_of(1, segment.length), segments.operands_of(segment),
+    run_wide(segments.problem_of(segment), segments.operands_of(segment),
              [&](Role role, std::int64_t at, const WideResult& result) {
                sink(role, segments.start_in(role, segment) + at, result);
              });

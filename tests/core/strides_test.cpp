@@ -23,6 +23,10 @@ class Strided : public EachBackend {
                             const ops::Settings& settings) {
     return api::lower({ops::get_operator(id), inputs, settings, device()}).staged.size();
   }
+  /// Whether the back end runs the call with no copy before it.
+  static bool reads_in_place(const Trial& trial) {
+    return api::explain(device(), trial.lower(), false).find("before that") == std::string::npos;
+  }
 };
 
 TEST_P(Strided, InputsGiveTheBitsOfDenseOnes) {
@@ -95,6 +99,50 @@ TEST_P(Strided, AScalarOrPerChannelCoefficientIsItsRepetition) {
   }
   const Tensor each = upload({1, 1, 1}, {3});
   EXPECT_EQ(copies(ops::OperatorId::linear_scan, {each, each, upload(b, shape)}, {}), 0);
+}
+
+TEST_P(Strided, StatesAndCoefficientsOfAnyChannelsAreUsedWhereTheyLie) {
+  Random random(environment_number("UPSWEEP_SEED", 1));
+  const bool compiles = GetParam() == Backend::webgpu || GetParam() == Backend::cuda;
+  // Some adjacent axes keep their extents.
+  const auto channels_of = [&](const Shape& whole, std::size_t constant_axis) {
+    std::vector<std::int64_t> extents(whole.rank(), 1);
+    const std::int64_t first = between(random, 0, std::ssize(extents));
+    std::copy(whole.begin() + first, whole.begin() + between(random, first, std::ssize(extents)),
+              extents.begin() + first);
+    if (constant_axis < extents.size()) extents[constant_axis] = 1;
+    return Shape(extents);
+  };
+  for (std::int64_t left = environment_number("UPSWEEP_TRIALS", 3) * (compiles ? 2 : 100); left > 0;
+       --left) {
+    const std::int64_t axis = between(random, 0, 3);
+    std::vector<std::int64_t> extents;
+    for (int d = 0; d < 4; ++d) extents.push_back(pick(random, {1, 2, 3, 5}));
+    extents[axis] = pick(random, {2, 30, 300, 1500});
+    const bool is_linear = left % 3 != 0;
+    const DType type =
+        pick(random, {DType::float32, DType::float16, is_linear ? DType::float32 : DType::int32});
+    std::optional<Tensor> offsets;
+    if (left % 2 == 0)
+      offsets = Device::reference().upload(TensorView(random_offsets(random, extents[axis])));
+    const Trial drawn =
+        fold_trial(random, is_linear ? ops::OperatorId::linear_scan : ops::OperatorId::scan, type,
+                   Shape(extents), {.axis = axis, .reverse = pick(random, {false, true})},
+                   Values::plain, offsets);
+    Trial broadcast = drawn;
+    Trial repeated = drawn;
+    for (std::size_t input = 0; input < (is_linear ? 2U : 1U); ++input) {
+      const Shape given =
+          channels_of(drawn.inputs[input].shape(), input == 1 ? axis : Shape::max_rank);
+      const auto [few, all] = with_repeating(drawn, input, given);
+      broadcast.inputs[input] = few.inputs[input];
+      repeated.inputs[input] = all.inputs[input];
+    }
+    ASSERT_TRUE(outputs_of(device(), broadcast) == outputs_of(device(), repeated))
+        << broadcast.describe();
+    ASSERT_TRUE(GetParam() == Backend::reference || reads_in_place(broadcast))
+        << broadcast.describe();
+  }
 }
 
 TEST_P(Strided, AnIndexBroadcastAcrossRowsIsUsedWhereItLies) {

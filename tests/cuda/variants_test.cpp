@@ -193,7 +193,9 @@ TEST(CudaSegments, KeepEveryPromiseAtAnyAlignmentAndTileSize) {
     while (!kind.has_offsets) kind = random_kind(random, Backend::cuda);
     const Device gpu =
         tuned_cuda({{"segment_walk_rows", pick<std::string_view>(random, {"64", "2048"})},
+                    {"segment_one_block_offsets", pick<std::string_view>(random, {"0", "1024"})},
                     {"segment_window_elements", pick<std::string_view>(random, {"64", "2048"})},
+                    {"segment_one_block_offsets", pick<std::string_view>(random, {"0", "1024"})},
                     {"segment_narrow_bytes", pick<std::string_view>(random, {"0", "64"})},
                     {"segment_window_bytes", pick<std::string_view>(random, {"256", "16384"})},
                     {"segment_threads", "32"},
@@ -215,18 +217,19 @@ TEST(CudaScatter, TakesBroadcastUpdatesAsTheirRepetition) {
   struct Case {
     std::string_view variant;
     ScatterLayout layout;
-    ops::Settings settings{.reduction = Reduction::add};
+    ops::Settings settings{.axis = 1, .reduction = Reduction::add};
     DType type = DType::float32;
   };
+  // The scatter's axis is the second, but for ScatterND.
   const Case cases[] = {
-      {"unique", {{50, 6}, {1, 6}}},
-      {"matching", {{9, 6}, {20, 6}}},
-      {"private", {{5, 6}, {900, 6}}},
-      {"local", {{90, 6}, {300, 6}}},
-      {"binned", {{3000, 6}, {900, 6}}, {}, DType::float64},
-      {"atomic", {{90, 6}, {300, 6}}},
-      {"sorted", {{9, 6}, {900, 6}}},
-      {"rows", {{9, 4, 6}, {900, 1}}},
+      {"unique", {{2, 50, 3, 4}, {2, 1, 3, 4}}},
+      {"matching", {{2, 9, 3, 4}, {2, 10, 3, 4}}},
+      {"private", {{2, 2, 3, 4}, {2, 400, 3, 4}}},
+      {"local", {{2, 40, 3, 4}, {2, 100, 3, 4}}},
+      {"binned", {{2, 1500, 3, 4}, {2, 300, 3, 4}}, {.axis = 1}, DType::float64},
+      {"atomic", {{2, 40, 3, 4}, {2, 100, 3, 4}}},
+      {"sorted", {{2, 9, 3, 4}, {2, 300, 3, 4}}},
+      {"rows", {{9, 2, 3, 4}, {600, 1}}},
   };
   Random random(3);
   for (const Case& c : cases) {
@@ -235,10 +238,12 @@ TEST(CudaScatter, TakesBroadcastUpdatesAsTheirRepetition) {
     const auto id =
         c.variant == "rows" ? ops::OperatorId::scatter_nd : ops::OperatorId::scatter_elements;
     const Trial drawn = scatter_trial(random, id, c.type, c.layout, c.settings);
-    for (const Shape& given : {Shape{}, Shape{6}}) {
+    const Shape leading = c.variant == "rows" ? Shape{2, 1, 1} : Shape{2, 1, 1, 1};
+    for (const Shape& given : {Shape{}, Shape{4}, Shape{3, 1}, leading}) {
       const auto [broadcast, repeated] = with_repeating_updates(drawn, given);
       ASSERT_TRUE(outputs_of(gpu, broadcast) == outputs_of(gpu, repeated))
           << broadcast.describe() << " by " << c.variant;
+      EXPECT_EQ(api::explain(gpu, broadcast.lower(), false).find("before that"), std::string::npos);
     }
   }
 }

@@ -173,15 +173,15 @@ Trial with_other_strides(Random& random, Trial trial) {
   return trial;
 }
 
-std::pair<Trial, Trial> with_repeating_updates(const Trial& scatter, const Shape& shape) {
-  std::pair both{scatter, scatter};
-  const Tensor& drawn = scatter.inputs[2];
+std::pair<Trial, Trial> with_repeating(const Trial& trial, std::size_t input, const Shape& shape) {
+  std::pair both{trial, trial};
+  const Tensor& drawn = trial.inputs[input];
   const Tensor few = Device::reference().upload({drawn.view().data(), drawn.dtype(), shape});
   std::vector<std::byte> repeated(drawn.byte_size());
   const MutableTensorView view(repeated.data(), drawn.dtype(), drawn.shape());
   few.broadcast_to(drawn.shape()).read(view);
-  both.first.inputs[2] = few;
-  both.second.inputs[2] = Device::reference().upload(view);
+  both.first.inputs[input] = few;
+  both.second.inputs[input] = Device::reference().upload(view);
   return both;
 }
 

@@ -28,8 +28,12 @@ std::vector<std::int64_t> random_offsets(Random& random, std::int64_t length);
 /// The same call on the same values, with its inputs permuted in memory or spread out with gaps.
 Trial with_other_strides(Random& random, Trial trial);
 
-/// A scatter with its first updates in `shape`, to be broadcast; and the same with them written
-/// out.
-std::pair<Trial, Trial> with_repeating_updates(const Trial& scatter, const Shape& shape);
+/// The call with the first elements of that input in `shape`, to be broadcast; and the same with
+/// them written out.
+std::pair<Trial, Trial> with_repeating(const Trial& trial, std::size_t input, const Shape& shape);
+
+inline std::pair<Trial, Trial> with_repeating_updates(const Trial& scatter, const Shape& shape) {
+  return with_repeating(scatter, 2, shape);
+}
 
 }  // namespace upsweep::testing

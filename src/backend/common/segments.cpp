@@ -1,5 +1,7 @@
 #include "backend/common/segments.hpp"
 
+#include <algorithm>
+
 namespace upsweep::backend {
 
 HostSegments::HostSegments(const ops::SegmentProblem& problem, const ops::HostOperands& operands)
@@ -14,9 +16,18 @@ HostSegments::HostSegments(const ops::SegmentProblem& problem, const ops::HostOp
   }
 }
 
-ops::Problem HostSegments::problem_of(std::int64_t count, std::int64_t length) const {
-  if (p_.reduces) return p_.reduction_of(count, length);
-  return p_.scan_of(count, length);
+ops::Problem HostSegments::problem_of(const Segment& segment) const {
+  if (p_.reduces) return p_.reduction_of(1, segment.length);
+  // A row lies within one run, or holds whole runs: all are made of the same trailing axes.
+  const auto in_one_row = [&](ops::Broadcast whole) -> ops::Broadcast {
+    if (whole.dense()) return whole;
+    if (whole.run >= p_.whole.inner) return {.channels = 1};
+    return {std::min(whole.channels, p_.whole.inner / whole.run), whole.run};
+  };
+  ops::ScanProblem scan = p_.scan_of(1, segment.length);
+  scan.coefficient_broadcast = in_one_row(p_.whole.coefficient_broadcast);
+  scan.state_broadcast = in_one_row(p_.whole.state_broadcast);
+  return scan;
 }
 
 ops::HostOperands HostSegments::operands_of(const Segment& segment) const {

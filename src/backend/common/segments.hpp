@@ -30,9 +30,12 @@ class HostSegments {
             slab * p_.whole.length + start};
   }
 
-  /// For `count` segments of one length that lie back to back.
-  ops::Problem problem_of(std::int64_t count, std::int64_t length) const;
-  /// Where a segment's part of an operand starts, in elements.
+  ops::Problem problem_of(const Segment& segment) const;
+  ops::Broadcast broadcast_of(ops::Role role) const {
+    if (role == ops::Role::initial_state) return p_.whole.state_broadcast;
+    return role == ops::Role::coefficient ? p_.whole.coefficient_broadcast : ops::Broadcast{};
+  }
+  /// Where a segment's part of an operand starts, in elements of the whole operand.
   std::int64_t start_in(ops::Role role, const Segment& segment) const {
     using ops::Role;
     const bool has_one_row = role == Role::initial_state || role == Role::final_state ||
@@ -43,7 +46,8 @@ class HostSegments {
   }
   std::byte* address(ops::Role role, const Segment& segment) const {
     const DType type = role < ops::Role::output ? p_.whole.type : p_.whole.output_type;
-    return operands_.as<std::byte>(role) + start_in(role, segment) * bytes_of(type);
+    return operands_.as<std::byte>(role) +
+           broadcast_of(role).position(start_in(role, segment)) * bytes_of(type);
   }
   const ops::HostOperands& operands() const { return operands_; }
   ops::HostOperands operands_of(const Segment& segment) const;

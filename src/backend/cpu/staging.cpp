@@ -9,16 +9,57 @@ std::int64_t bytes_to_line(const std::byte* at) {
   return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % cache_line);
 }
 
+/// Fills `count` elements with runs of the `values` that lie at their end. The first run is `head`
+/// long, and the last may be cut short.
+template <class T>
+void spread_over_runs(T* to, std::int64_t count, std::int64_t values, std::int64_t head,
+                      std::int64_t run) {
+  std::int64_t start = 0;
+  for (std::int64_t from = count - values; from < count; ++from, head += run) {
+    const T value = to[from];
+    const std::int64_t end = std::min(head, count);
+#pragma omp simd
+    for (std::int64_t i = start; i < end; ++i) to[i] = value;
+    start = end;
+  }
+}
+
 }  // namespace
 
 Source::Source(const simd::MoveKernels& move, const void* data, ops::OperandSize size, DType as,
                bool shared)
     : data_(static_cast<const std::byte*>(data)),
       bytes_(bytes_of(size.type)),
+      lane_type_(as),
       lane_bytes_(bytes_of(as)),
       widen_(bytes_ == lane_bytes_ ? nullptr : move.converter(as, size.type)),
       copy_(move.copy),
       readable_end_(shared || widen_ != nullptr ? 0 : size.elements - simd::most_lanes) {}
+
+void Source::repeat(std::byte* to, std::int64_t period, std::int64_t count) const {
+  for (std::int64_t done = period; done < count; done *= 2)
+    copy_(to + done * lane_bytes_, to, std::min(done, count - done) * lane_bytes_);
+}
+
+void Source::gather_channels(std::int64_t at, std::int64_t count, std::byte* to) const {
+  const auto [channels, run] = broadcast_;
+  // One turn of the channels, from wherever it starts. Their values go to its end, and each is then
+  // spread over its run.
+  const std::int64_t turn = std::min(count, channels * run);
+  const std::int64_t channel = broadcast_.position(at);
+  const std::int64_t skipped = run == 1 ? 0 : at % run;
+  const std::int64_t values = run == 1 ? turn : ceil_div(skipped + turn, run);
+  const std::int64_t head = std::min(values, channels - channel);
+  std::byte* const stored = to + (turn - values) * lane_bytes_;
+  convert(stored, address(channel), head);
+  if (head < values) convert(stored + head * lane_bytes_, data_, values - head);
+  if (run > 1) {
+    visit_dtype(lane_type_, [&]<class T>(T) {
+      spread_over_runs(reinterpret_cast<T*>(to), turn, values, run - skipped, run);
+    });
+  }
+  repeat(to, turn, count);
+}
 
 void Source::copy_repeated(std::int64_t at, std::int64_t count, std::byte* to) const {
   const std::int64_t width = repeated_width_;
@@ -26,14 +67,13 @@ void Source::copy_repeated(std::int64_t at, std::int64_t count, std::byte* to) c
   std::int64_t skipped = at - slab * repeated_slab_;
   for (; count > 0; ++slab, skipped = 0) {
     const std::int64_t own = std::min(count, repeated_slab_ - skipped);
-    // One row's worth, from wherever in the row it starts. What is done is then doubled.
+    // One row's worth, from wherever in the row it starts.
     const std::int64_t column = skipped == 0 ? 0 : skipped % width;
     const std::int64_t row = std::min(own, width);
     const std::int64_t head = std::min(row, width - column);
-    convert(to, address(slab * width + column), head);
-    if (head < row) convert(to + head * lane_bytes_, address(slab * width), row - head);
-    for (std::int64_t done = row; done < own; done *= 2)
-      copy_(to + done * lane_bytes_, to, std::min(done, own - done) * lane_bytes_);
+    gather(slab * width + column, head, to);
+    if (head < row) gather(slab * width, row - head, to + head * lane_bytes_);
+    repeat(to, row, own);
     to += own * lane_bytes_;
     count -= own;
   }

@@ -42,7 +42,11 @@ class Source {
     readable_end_ = 0;
   }
 
-  /// Has each row of `width` in memory stand for a slab of so many `rows`. It must be `shared`.
+  /// Has positions count in the whole operand, of which memory holds less. It must be `shared`.
+  void broadcast_by(const ops::Broadcast& broadcast) { broadcast_ = broadcast; }
+
+  /// Has each row of `width` of the operand stand for a slab of so many `rows`. It must be
+  /// `shared`.
   void repeat_rows(std::int64_t rows, std::int64_t width) {
     repeated_slab_ = rows * width;
     repeated_width_ = width;
@@ -72,7 +76,7 @@ class Source {
   void copy(std::int64_t at, std::int64_t count, std::byte* to) const {
     if (count == 0) return;  // An empty input may have no address.
     if (repeated_slab_ != 0) return copy_repeated(at, count, to);
-    convert(to, address(at), count);
+    gather(at, count, to);
   }
 
   std::int64_t lane_bytes() const { return lane_bytes_; }
@@ -80,7 +84,8 @@ class Source {
   /// Has a kernel fetch the region of the same form that lies `distance` elements on.
   simd::Lookahead lookahead(const Region& region, std::int64_t distance,
                             bool descends = false) const {
-    if (repeated_slab_ != 0) return {reinterpret_cast<std::uintptr_t>(data_)};
+    if (repeated_slab_ != 0 || !broadcast_.dense())
+      return {reinterpret_cast<std::uintptr_t>(data_)};
     const auto start = reinterpret_cast<std::uintptr_t>(data_) + (region.at + distance) * bytes_;
     if (!region.contiguous()) return {start, bytes_, region.pitch * bytes_};
     // Hardware prefetches too, in the direction that it sees.
@@ -93,14 +98,22 @@ class Source {
   void convert(std::byte* to, const std::byte* from, std::int64_t count) const {
     widen_ != nullptr ? widen_(to, from, count) : copy_(to, from, count * bytes_);
   }
+  void gather(std::int64_t at, std::int64_t count, std::byte* to) const {
+    broadcast_.dense() ? convert(to, address(at), count) : gather_channels(at, count, to);
+  }
+  void gather_channels(std::int64_t at, std::int64_t count, std::byte* to) const;
+  /// Repeats the first `period` elements until there are `count`.
+  void repeat(std::byte* to, std::int64_t period, std::int64_t count) const;
   void copy_repeated(std::int64_t at, std::int64_t count, std::byte* to) const;
 
   const std::byte* data_;
   std::int64_t bytes_;
+  DType lane_type_;
   std::int64_t lane_bytes_;
   simd::Convert widen_;
   simd::Convert copy_;
   std::int64_t readable_end_;
+  ops::Broadcast broadcast_;
   std::int64_t repeated_slab_ = 0;
   std::int64_t repeated_width_ = 0;
 };

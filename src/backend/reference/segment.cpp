@@ -7,7 +7,7 @@ void run_family(const ops::SegmentProblem& problem, const ops::HostOperands& ope
   const backend::HostSegments segments(problem, operands);
   for (std::int64_t number = 0; problem.whole.inner > 0 && number < segments.count(); ++number) {
     const auto segment = segments.at(number);
-    run(segments.problem_of(1, segment.length), segments.operands_of(segment));
+    run(segments.problem_of(segment), segments.operands_of(segment));
     segments.shift_positions(segment);
   }
 }

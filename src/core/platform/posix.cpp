@@ -44,7 +44,14 @@ void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::int64
 #endif
 }
 
-std::int64_t process_id() { return getpid(); }
+std::int64_t process_id() {
+  // Every call on a GPU asks, and in a sandbox a system call takes microseconds.
+  static std::int64_t known = [] {
+    call_after_fork([] { known = getpid(); });
+    return getpid();
+  }();
+  return known;
+}
 
 void call_after_fork(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
 

@@ -32,6 +32,8 @@ struct ScanCall {
       y.convert_by(keys.decode);
     }
     if (plan.p.constant_coefficient) coefficient.repeat_rows(plan.p.length, plan.p.inner);
+    coefficient.broadcast_by(plan.p.coefficient_broadcast);
+    initial_state.broadcast_by(plan.p.state_broadcast);
     if (plan.variant.method.packed) {
       packing = &simd::packing_for(plan.kernels, plan.p.inner, plan.p.reverse);
     }

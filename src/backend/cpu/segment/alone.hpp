@@ -9,7 +9,7 @@ namespace upsweep::cpu {
 inline void solve_alone(const Context& context, const backend::HostSegments& segments,
                         const backend::HostSegments::Segment& segment) {
   std::visit([&](const auto& p) { run(context, p, segments.operands_of(segment)); },
-             segments.problem_of(1, segment.length));
+             segments.problem_of(segment));
   segments.shift_positions(segment);
 }
 

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/families.hpp"
 #include "backend/cpu/prefetch.hpp"
+#include "backend/cpu/staging.hpp"
 #include "backend/reference/rules.hpp"
 
 namespace upsweep::cpu {
@@ -126,9 +127,12 @@ void SegmentBatch::copy_rows_in(Role role, Members members, std::int64_t padded)
 
 void SegmentBatch::copy_row_in(Role role, Members members) const {
   const std::int64_t row = row_bytes(role);
-  for (std::int64_t i = 0; i < std::ssize(members); ++i) {
-    std::memcpy(buffers_[role] + i * row, segments_.address(role, members[i]), row);
-  }
+  const DType type = p_.whole.type;
+  Source source(simd::move_kernels(context_.isa), segments_.operands()[role], {type, 0}, type,
+                true);
+  source.broadcast_by(segments_.broadcast_of(role));
+  for (std::int64_t i = 0; i < std::ssize(members); ++i)
+    source.copy(segments_.start_in(role, members[i]), p_.whole.inner, buffers_[role] + i * row);
 }
 
 void SegmentBatch::copy_out(Members members, std::int64_t padded) {

@@ -7,7 +7,8 @@ namespace upsweep::cuda {
 
 /// What a program depends on, beside its problem and the tuning.
 struct Placement {
-  /// What divides the addresses of all operands but states and indices, up to 16 bytes.
+  /// What divides the addresses of all operands that are read in vectors but indices, up to 16
+  /// bytes.
   std::int64_t alignment = 16;
   std::int64_t index_alignment = 16;
   bool in_place = false;

@@ -67,6 +67,7 @@ inline constexpr int scan_flip_output = 2;
 inline constexpr int scan_exclusive = 4;
 inline constexpr int scan_has_state = 8;
 inline constexpr int scan_constant_coefficient = 16;
+inline constexpr int scan_broadcast = 32;  ///< The initial states or constant coefficients are.
 
 /// The axes of one kind, kept or reduced, of a reduction over several runs of axes.
 struct StridedAxes {
@@ -118,6 +119,7 @@ inline constexpr int index_report_count = 64;
 // A call's number has these flags in its high bits. `CallContext` says what they mean.
 inline constexpr u64 stop_flag = u64{1} << 63;
 inline constexpr u64 no_negatives_flag = u64{1} << 62;
+inline constexpr u64 margins_flag = u64{1} << 61;
 
 /// A run of equal keys is totalled in blocks of this many, those totals likewise, and so on.
 inline constexpr int run_radix_bits = 5;

@@ -22,6 +22,9 @@ enum class Base : std::uint8_t {
   epoch,    ///< The first of this call's.
   reports,  ///< Of bad indices.
   call,     ///< A number that rises from call to call.
+  /// The bits of a scalar in host memory, whose operand is then null.
+  coefficient_number,
+  state_number,
   zero,
 };
 
@@ -47,6 +50,9 @@ struct Arguments {
   }
 
   void add(const Word& word) { words.push_back(word); }
+  void add(const std::same_as<ops::Broadcast> auto& broadcast) {
+    words.insert(words.end(), {broadcast.channels, broadcast.run});
+  }
   void add(const std::same_as<Arguments> auto& more) {
     words.insert(words.end(), more.words.begin(), more.words.end());
   }

@@ -56,6 +56,7 @@ constexpr TuningKey<ScatterTuning> scatter_keys[] = {
 };
 constexpr TuningKey<SegmentTuning> segment_keys[] = {
     {"segment_walk_rows", &SegmentTuning::walk_rows, 64, 2048},
+    {"segment_one_block_offsets", &SegmentTuning::one_block_offsets, 0, 65536},
     {"segment_window_elements", &SegmentTuning::window_elements, 64, 2048},
     {"segment_narrow_bytes", &SegmentTuning::narrow_bytes, 0, 64},
     {"segment_window_bytes", &SegmentTuning::window_bytes, 64, 32 * KiB},

@@ -81,6 +81,8 @@ struct SegmentTuning {
   std::int64_t window_bytes = 16 * KiB;
   /// A window takes a segment of up to this many elements, or of up to 64 rows.
   std::int64_t window_elements = 1024;
+  /// One block checks this many offsets and shares out the work, in one launch.
+  std::int64_t one_block_offsets = 1024;
   /// Smaller than the dense kernels', since many long segments fill only a part of one.
   TileTuning tiles{.threads = 128};
 };

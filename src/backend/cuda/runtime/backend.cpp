@@ -112,7 +112,10 @@ class CudaBackend final : public Backend {
   }
 
   ops::Abilities abilities() const override {
-    return {.flips_in_place = true, .longest_update_read = 16};
+    return {.flips_in_place = true,
+            .takes_host_scalars = true,
+            .most_channels = INT64_MAX,
+            .most_update_channels = INT64_MAX};
   }
 
   void flip_rows(const ops::ScanProblem& problem, const Operand& output,

@@ -12,7 +12,9 @@ namespace {
 /// The device writes it while the host runs.
 std::atomic_ref<u64> call_of(IndexReport& report) { return std::atomic_ref(report.call); }
 
-u64 number_of(const IndexReport& report) { return report.call & ~(stop_flag | no_negatives_flag); }
+u64 number_of(const IndexReport& report) {
+  return report.call & ~(stop_flag | no_negatives_flag | margins_flag);
+}
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace upsweep::cuda {
 namespace {
@@ -21,13 +22,25 @@ class Bases {
   std::array<std::uint64_t, base_count> values_{};
 };
 
-Placement placement_of(const backend::Operands& operands) {
+/// Whether its coefficients or updates are broadcast, and so read one element at a time.
+bool reads_singly(const ops::Problem& problem) {
+  if (const auto* p = std::get_if<ops::ScatterProblem>(&problem))
+    return !p->update_broadcast.dense();
+  if (const auto* p = std::get_if<ops::SegmentProblem>(&problem))
+    return p->whole.constant_coefficient;
+  const auto* p = std::get_if<ops::ScanProblem>(&problem);
+  return p != nullptr && p->constant_coefficient;
+}
+
+Placement placement_of(const ops::Problem& problem, const backend::Operands& operands) {
   const auto alignment = [&](std::initializer_list<Role> roles) {
     std::uintptr_t bits = 16;
     for (const Role role : roles) bits |= reinterpret_cast<std::uintptr_t>(operands[role].address);
     return std::int64_t{1} << std::countr_zero(bits);
   };
-  return {alignment({Role::input, Role::coefficient, Role::updates, Role::output}),
+  return {reads_singly(problem)
+              ? alignment({Role::input, Role::output})
+              : alignment({Role::input, Role::coefficient, Role::updates, Role::output}),
           alignment({Role::indices}), operands.in_place()};
 }
 
@@ -62,18 +75,20 @@ LoadedProgram Launcher::load(Program program) {
 
 std::shared_ptr<const LoadedProgram> Launcher::load(const ops::Problem& problem,
                                                     const backend::Operands& operands) {
-  const Key key{problem, placement_of(operands)};
+  const Key key{problem, placement_of(problem, operands)};
   std::unique_lock lock(mutex_);
   if (const auto* found = programs_.find(key)) return *found;
   lock.unlock();
-  auto loaded = std::make_shared<const LoadedProgram>(load(plan(problem, key.placement)));
+  const auto loaded = std::make_shared<LoadedProgram>(load(plan(problem, key.placement)));
+  loaded->element_bytes = bytes_of(ops::operand_sizes(problem)[Role::input].type);
   lock.lock();
   return programs_.get(key, [&] { return loaded; });
 }
 
 LoadedProgram Launcher::load_flip(const ops::ScanProblem& problem,
                                   const backend::Operands& operands) {
-  return load(plan_flip(problem, Builder(tuning_, gpu_.multiprocessors, placement_of(operands))));
+  return load(
+      plan_flip(problem, Builder(tuning_, gpu_.multiprocessors, placement_of(problem, operands))));
 }
 
 void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& operands,
@@ -94,6 +109,14 @@ void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& oper
   for (std::size_t role = 0; role < ops::role_count; ++role) {
     bases.set(static_cast<Base>(role), operands.items[role].address);
   }
+  for (const auto& [role, base] : {std::pair{Role::coefficient, Base::coefficient_number},
+                                   std::pair{Role::initial_state, Base::state_number}}) {
+    if (operands[role].buffer != nullptr || operands[role].address == nullptr) continue;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, operands[role].address, loaded.element_bytes);
+    bases.set(base, bits);
+    bases.set(static_cast<Base>(role), nullptr);
+  }
   const std::byte* scratch = keeps_scratch ? workspace->scratch : more.address() + node_bytes;
   bases.set(Base::cleared, scratch);
   bases.set(Base::scratch, scratch + program.cleared_bytes);
@@ -103,7 +126,8 @@ void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& oper
   if (operands[Role::indices].buffer != nullptr) {
     bases.set(Base::reports, reports_.address());
     bases.set(Base::call, reports_.next_call() | (call.stops_at_bad_index ? stop_flag : 0) |
-                              (call.refuses_negative_indices ? no_negatives_flag : 0));
+                              (call.refuses_negative_indices ? no_negatives_flag : 0) |
+                              (call.allows_margins ? margins_flag : 0));
   }
 
   // Early drivers cannot capture such launches, and a graph's launches cost little anyway.

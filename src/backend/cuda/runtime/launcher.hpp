@@ -15,6 +15,7 @@ namespace upsweep::cuda {
 struct LoadedProgram {
   Program program;
   std::vector<FunctionHandle> functions;
+  std::int64_t element_bytes = 0;  ///< Of its problem's input.
 };
 
 /// Plans problems, remembers their programs, and queues them. Any thread may use it.

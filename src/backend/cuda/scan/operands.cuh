@@ -2,8 +2,24 @@
 
 // A scan's operands, and their way through shared memory.
 
+#include "common/broadcast.cuh"
 #include "common/stage.cuh"
 #include "rules/rules.cuh"
+
+/// An input that has one value for each sequence, from the `first` on.
+template <class T, bool MayBeBroadcast>
+struct PerSequence {
+  T operator[](i64 sequence) const {
+    if (values == nullptr) return number;
+    return values[MayBeBroadcast ? broadcast.position(u64(first + sequence)) : first + sequence];
+  }
+  PerSequence from(i64 sequence) const { return {values, number, broadcast, sequence}; }
+
+  const T* values;
+  alignas(8) T number;  ///< For every sequence, if there are no values.
+  Broadcast broadcast;
+  i64 first;
+};
 
 /// `Flags` is a sum of the `scan_` constants of params.hpp.
 template <class InElement, class OutElement, int Flags>
@@ -19,9 +35,13 @@ struct ScanOperands {
   /// Those of a part that starts at that element, at that sequence of the states and of a constant
   /// coefficient, and at that position along the axis.
   ScanOperands from(i64 element, i64 state, i64 channel, i64 position) const {
-    return {input + element,       coefficient + (constant_coefficient ? channel : element),
-            initial_state + state, output + element,
-            final_state + state,   position};
+    return {input + element,
+            coefficient + element,
+            constants.from(channel),
+            initial_state.from(state),
+            output + element,
+            final_state + state,
+            position};
   }
 
   /// Where along the whole axis a step's input lies.
@@ -30,8 +50,9 @@ struct ScanOperands {
   }
 
   In* input;
-  In* coefficient;
-  In* initial_state;
+  In* coefficient;  ///< Where each step has one. Otherwise they are `constants`.
+  PerSequence<In, (Flags & scan_broadcast) != 0> constants;
+  PerSequence<In, (Flags & scan_broadcast) != 0> initial_state;
   Out* output;
   Out* final_state;
   i64 origin;
@@ -49,7 +70,7 @@ class Terms {
 
  public:
   void start(const Operands& operands, i64 sequence) {
-    if constexpr (Operands::constant_coefficient) constant_ = operands.coefficient[sequence];
+    if constexpr (Operands::constant_coefficient) constant_ = operands.constants[sequence];
   }
 
   /// `coefficient()` is called only if each step has one.

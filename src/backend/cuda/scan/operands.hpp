@@ -39,17 +39,22 @@ inline std::string scan_element_name(const ops::ScanProblem& p, DType type) {
 }
 
 inline std::string scan_operands_name(const ops::ScanProblem& p) {
+  const bool is_dense = p.coefficient_broadcast.dense() && p.state_broadcast.dense();
   const int flags = (p.reverse ? scan_reverse : 0) + (p.flip_output ? scan_flip_output : 0) +
                     (p.exclusive ? scan_exclusive : 0) + (p.has_state ? scan_has_state : 0) +
-                    (p.constant_coefficient ? scan_constant_coefficient : 0);
+                    (p.constant_coefficient ? scan_constant_coefficient : 0) +
+                    (is_dense ? 0 : scan_broadcast);
   return fmt::format("ScanOperands<{}, {}, {}>", scan_element_name(p, p.type),
                      scan_element_name(p, p.output_type), flags);
 }
 
-inline Arguments scan_operands() {
+inline Arguments scan_operands(const ops::ScanProblem& p, Word input = ops::Role::input,
+                               Word output = ops::Role::output) {
   using ops::Role;
-  return {Role::input,  Role::coefficient, Role::initial_state,
-          Role::output, Role::final_state, Word()};
+  const Arguments constants{Role::coefficient, Base::coefficient_number, p.coefficient_broadcast,
+                            Word()};
+  const Arguments initial_state{Role::initial_state, Base::state_number, p.state_broadcast, Word()};
+  return {input, Role::coefficient, constants, initial_state, output, Role::final_state, Word()};
 }
 
 /// The template parameters that follow the rule, and the size of the kernel's `ScanStages`.

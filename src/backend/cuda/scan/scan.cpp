@@ -33,7 +33,7 @@ struct Scan {
   ScanProblem problem;
   Builder& builder;
   std::int64_t alignment;
-  Arguments operands = scan_operands();
+  Arguments operands = scan_operands(problem);
   Condition condition{};
 };
 
@@ -157,11 +157,8 @@ constexpr backend::Variant<Scan, void (*)(const Scan&)> scan_table[] = {
 
 void add_exclusive_sum(Builder& builder, Word values, DType type, std::int64_t count,
                        const Condition& condition) {
-  add_tree_scan({{.type = type, .output_type = type, .length = count, .exclusive = true},
-                 builder,
-                 16,
-                 {values, Word(), Word(), values, Word(), Word()},
-                 condition});
+  const ScanProblem problem{.type = type, .output_type = type, .length = count, .exclusive = true};
+  add_tree_scan({problem, builder, 16, scan_operands(problem, values, values), condition});
 }
 
 Program plan_flip(const ScanProblem& problem, Builder builder) {

@@ -132,14 +132,16 @@ __forceinline__ void resume(const Operands& operands, const Extents& extents, i6
   const auto offset = [&](bool backwards, i64 step) {
     return start + (backwards ? length - 1 - step : step) * extents.inner;
   };
+  typename Operands::In constant{};
+  if constexpr (Operands::constant_coefficient) constant = operands.constants[sequence];
   for (i64 first = length - steps_left; first < length; first += batch) {
     AffineMap<Float> terms[batch];
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
       const i64 step = lesser(first + i, length - 1);
-      terms[i] = {Float(operands.coefficient[Operands::constant_coefficient
-                                                 ? sequence
-                                                 : offset(Operands::reads_backwards, step)]),
+      terms[i] = {Float(Operands::constant_coefficient
+                            ? constant
+                            : operands.coefficient[offset(Operands::reads_backwards, step)]),
                   Float(operands.output[offset(Operands::writes_backwards, step)])};
     }
 #pragma unroll

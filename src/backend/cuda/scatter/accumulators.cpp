@@ -32,7 +32,7 @@ std::string float_types(const Scatter& scatter) {
 }
 
 Accumulator::Accumulator(const Scatter& scatter, std::int64_t most_terms, std::int64_t least_words)
-    : bytes(term_bytes(scatter.problem.type)), period(scatter.problem.update_period) {
+    : bytes(term_bytes(scatter.problem.type)), broadcast(scatter.problem.update_broadcast) {
   const ops::ScatterProblem& p = scatter.problem;
   const std::string element = scatter.element();
   if (is_float_sum(p)) {

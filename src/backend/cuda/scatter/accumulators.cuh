@@ -9,13 +9,14 @@
 //   needs_data(word)             whether the result depends on the data, given the first word
 //   finalize(entry, where, x)    the result, from them and the data's element
 
+#include "common/broadcast.cuh"
 #include "rules/rules.cuh"
 
 /// What accumulators read. All but the first two are for float sums.
 template <class T>
 struct Sources {
   const T* updates;
-  i64 period;            ///< As in `ScatterLayout`, or 0.
+  Broadcast broadcast;
   const u32* exponents;  ///< The table of `Exponents`.
   /// As in `ScatterStatus`. Null where it was not worth a pass to find.
   const u32* exponent_range;
@@ -90,8 +91,7 @@ struct LastUpdate : BasicAccumulator<T, u64, false> {
   T finalize(Entry last, u64, T data) const {
     if (last[0] == 0) return data;
     if (holds_update) return T(last[0]);
-    const u64 period = this->from.period;
-    return this->from.updates[period > 0 ? (last[0] - 1) % period : last[0] - 1];
+    return this->from.updates[this->from.broadcast.position(last[0] - 1)];
   }
 };
 

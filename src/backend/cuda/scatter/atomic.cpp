@@ -65,11 +65,14 @@ class TableRoute {
   }
 
   void find_range_and_clear(Word sums) {
+    const ops::Broadcast& broadcast = accumulator_.broadcast;
     const std::int64_t vector =
-        std::max<std::int64_t>(builder_.placement.alignment / bytes_of(scatter_.problem.type), 1);
+        broadcast.dense() ? std::max<std::int64_t>(
+                                builder_.placement.alignment / bytes_of(scatter_.problem.type), 1)
+                          : 1;
     const std::string types = float_types(scatter_);
     const Arguments condition = scatter_.condition.arguments();
-    const std::int64_t updates = accumulator_.period > 0 ? accumulator_.period : scatter_.count;
+    const std::int64_t updates = broadcast.stored(scatter_.count);
     builder_.launch_strided(
         {atomic_header, fmt::format("find_exponent_range<{}, {}>", types, vector)},
         std::max(ceil_div(updates, vector), scatter_.destinations), scatter_items,

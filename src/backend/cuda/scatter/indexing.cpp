@@ -41,9 +41,9 @@ Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Un
   const std::size_t tuple_size = of.tuple_extents.rank();
   indexing = fmt::format(
       "Indexing<{}, {}, {}, {}, {}, {}>", element_name(of.index_type), element_name(offset), rank,
-      of.axis, of.tuples ? static_cast<int>(tuple_size) : no_tuples, of.update_period > 0);
+      of.axis, of.tuples ? static_cast<int>(tuple_size) : no_tuples, !of.update_broadcast.dense());
 
-  Arguments layout{count, of.data[of.axis], width, of.update_period, padded(of.updates, rank)};
+  Arguments layout{count, of.data[of.axis], width, of.update_broadcast, padded(of.updates, rank)};
   for (std::size_t axis = 0; axis < rank; ++axis) {
     layout.add(extent_product(of.data, axis + 1, rank));
   }

@@ -4,6 +4,7 @@
 // of a scatter notes the first bad one in the status, and the last reports it to the host. A
 // scatter in place then leaves its data as it was.
 
+#include "common/broadcast.cuh"
 #include "common/index_report.cuh"
 #include "common/warp.cuh"
 #include "rules/rules.cuh"
@@ -14,9 +15,9 @@ struct ScatterLayout {
   i64 count;  ///< Of positions.
   i64 slots;  ///< The extent of data along the scattered axis.
   i64 index_stride;
-  i64 period;         ///< Of updates that repeat.
-  i64 extents[Rank];  ///< Of the updates.
-  i64 strides[Rank];  ///< Of the data.
+  Broadcast broadcast;  ///< Of the updates.
+  i64 extents[Rank];    ///< Of the updates.
+  i64 strides[Rank];    ///< Of the data.
   i64 tuple_extents[greater(TupleSize, 1)];
 };
 
@@ -30,9 +31,8 @@ struct Update {
 };
 
 /// The first parameter of every scatter kernel. Positions and destinations count elements, or whole
-/// rows where the planner has left the last axis out of `layout`. Where the updates `Repeat`,
-/// memory holds only one period of them.
-template <class IndexType, class OffsetType, int Rank, int Axis, int TupleSize, bool Repeat>
+/// rows where the planner has left the last axis out of `layout`.
+template <class IndexType, class OffsetType, int Rank, int Axis, int TupleSize, bool IsBroadcast>
 struct Indexing {
   using Index = IndexType;
   using Offset = OffsetType;
@@ -89,7 +89,7 @@ struct Indexing {
 
   /// Where in memory the update at `position` lies.
   Offset source(Offset position) const {
-    return Repeat ? position % Offset(layout.period) : position;
+    return IsBroadcast ? layout.broadcast.position(position) : position;
   }
 
   template <class T>

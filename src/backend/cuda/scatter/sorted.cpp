@@ -37,14 +37,16 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   const bool is_tree = p.rule != ops::Rule::last && !needs_loop(p);
   const std::string_view fold = is_tree ? "tree" : needs_loop(p) ? "in_order" : "last";
   const RuleName rule = rule_name(p, is_tree ? Grouping::tree : Grouping::loop);
-  // A vector lies within one period of updates that repeat, but a scalar is repeated to fill it.
-  const std::int64_t run = std::gcd(scatter.width, p.update_period > 1 ? p.update_period : 0);
+  // A vector of broadcast updates is one value, or adjacent ones.
+  const ops::Broadcast& broadcast = p.update_broadcast;
+  const std::int64_t stretch = broadcast.run > 1 ? broadcast.run : broadcast.channels;
+  const std::int64_t run = stretch > 1 ? std::gcd(scatter.width, stretch) : scatter.width;
   // A thread's totals must fit in its registers, beside a batch of updates.
   const std::int64_t widest = std::min(
       vector_size(bytes_of(p.type), builder.placement.alignment, run), 32 / rule.total_bytes);
   const auto types = [&](std::int64_t vector) {
     return fmt::format("Rows<{}, {}, {}, {}>, {}", rule.text(), scatter.element(), vector,
-                       p.update_period > 0, scatter.indexing);
+                       !broadcast.dense(), scatter.indexing);
   };
 
   const std::int64_t levels = is_tree ? (bit_width(p.length()) - 1) / run_radix_bits : 0;
@@ -53,7 +55,7 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   for (std::int64_t level = 1; level <= levels; ++level) all_places += places(level);
   const Word blocks = builder.scratch(all_places * scatter.width * rule.total_bytes);
   const auto arguments = [&](std::int64_t vector) -> Arguments {
-    return {scatter.arguments,      runs,  Role::updates, ceil_div(p.update_period, vector), blocks,
+    return {scatter.arguments,      runs,  Role::updates, broadcast, blocks,
             scatter.width / vector, levels};
   };
   // Where blocks are few, a thread takes only four bytes of each row, and loads them all at once.

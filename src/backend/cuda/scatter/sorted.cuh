@@ -102,9 +102,8 @@ __global__ void find_runs(const __grid_constant__ Indexing indexing,
 /// How a run is folded.
 enum class Fold : u8 { last, in_order, tree };
 
-/// The updates and the blocks' totals, as rows of `vectors` vectors of `Size` columns. Updates
-/// that `Repeat` do so after `period` vectors.
-template <class RuleType, class Element, int Size, bool Repeat>
+/// The updates and the blocks' totals, as rows of `vectors` vectors of `Size` columns.
+template <class RuleType, class Element, int Size, bool IsBroadcast>
 struct Rows {
   using Rule = RuleType;
   using T = Element;
@@ -115,7 +114,17 @@ struct Rows {
 
   Elements update(i64 position, i64 column) const {
     const u64 at = position * vectors + column;
-    return updates[Repeat ? at % u64(period) : at];
+    if constexpr (IsBroadcast) {
+      // A vector lies within one run, or else within one turn of the channels.
+      const T* first = updates + broadcast.position(at * Size);
+      const bool is_one_value = broadcast.run > 1 || broadcast.channels == 1;
+      Elements elements;
+#pragma unroll
+      for (int c = 0; c < Size; ++c) elements[c] = first[is_one_value ? 0 : c];
+      return elements;
+    } else {
+      return reinterpret_cast<const Elements*>(updates)[at];
+    }
   }
 
   /// The array of blocks of 32^level records, out of `count`.
@@ -149,8 +158,8 @@ struct Rows {
         totals, count, [&](Offset i) { return first[i * vectors + column]; });
   }
 
-  const Elements* updates;
-  i64 period;
+  const T* updates;
+  Broadcast broadcast;
   Totals* blocks;
   i64 vectors;
   i64 levels;

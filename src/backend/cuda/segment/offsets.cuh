@@ -1,6 +1,6 @@
 #pragma once
 
-// The offsets of segments. The first kernel checks them and the second reports a bad one, after
+// The offsets of segments. The first step checks them and the second reports a bad one, after
 // which no kernel writes anything. The two also find what the others need to share out the work.
 
 #include "common/index_report.cuh"
@@ -88,21 +88,21 @@ struct Windows {
 };
 
 /// Lists the long segments in any order, which changes no result.
-template <int Threads>
-__global__ void __launch_bounds__(Threads)
-    check_offsets(const Segments segments, const LongSegments long_ones, const Windows windows) {
-  wait_for_previous_kernel();
+inline void check_each_offset(const Segments& segments, const LongSegments& long_ones,
+                              const Windows& windows, const Reporter& reporter) {
+  const bool covers = (reporter.call & margins_flag) == 0;
   const auto load = [&](i64 at) {
     return Vector<i64, 2>{{segments.offset(at - (at > 0)), segments.offset(at)}};
   };
   grid_stride<u64>(segments.count + 1, load, [&](i64 at, Vector<i64, 2> both) {
     const i64 before = at > 0 ? both[0] : 0;
     const i64 value = both[1];
-    const i64 least = at == segments.count ? segments.length : before;
-    if (value < least || value > (at > 0 ? segments.length : 0)) {
+    const i64 least = covers && at == segments.count ? segments.length : before;
+    if (value < least || value > (covers && at == 0 ? 0 : segments.length)) {
       atomicMax(&segments.status->bad_position, ~u64(at));
       return;
     }
+    if (at == 0 && windows.count > 0) windows.table[value >> windows.size_bits].first_row = value;
     if (at == 0 || before < 0 || before > value) return;
     if (windows.count > 0) windows.note(at, before, value, at == segments.count);
     if (value - before > long_ones.longest) {
@@ -114,11 +114,9 @@ __global__ void __launch_bounds__(Threads)
   });
 }
 
-template <int Threads>
-__global__ void __launch_bounds__(Threads)
-    list_tiles(const Segments segments, const LongSegments long_ones, const Reporter reporter,
-               const __grid_constant__ IndexShape shape) {
-  wait_for_previous_kernel();
+/// Or reports a bad offset.
+inline void list_each_tile(const Segments& segments, const LongSegments& long_ones,
+                           const Reporter& reporter, const IndexShape& shape) {
   if (segments.failed()) {
     reporter.report(
         segments.status->bad_position, shape, [&](i64 at) { return segments.offset(at); },
@@ -127,7 +125,8 @@ __global__ void __launch_bounds__(Threads)
   }
   // The fewer segments there are, the more threads share each one's tiles.
   const i64 count = i64(segments.status->long_counts >> 32);
-  const i64 lanes = greater<i64>(warp_size, i64(gridDim.x) * Threads / greater<i64>(count, 1));
+  const i64 lanes =
+      greater<i64>(warp_size, i64(gridDim.x) * scatter_threads / greater<i64>(count, 1));
   grid_stride(count * lanes, [&](i64 at) {
     const auto [segment, first_tile] = long_ones.list[at / lanes];
     const i64 start = segments.offset(segment);
@@ -135,4 +134,20 @@ __global__ void __launch_bounds__(Threads)
     for (i64 tile = at % lanes; tile * long_ones.tile_steps < length; tile += lanes)
       long_ones.tiles[first_tile + tile] = {segment, start, length, tile};
   });
+}
+
+/// One block can do both, and clear their scratch first, which saves a small call two launches.
+template <bool Checks, bool Lists>
+__global__ void __launch_bounds__(scatter_threads)
+    read_offsets(const Segments segments, const LongSegments long_ones, const Windows windows,
+                 const Reporter reporter, const __grid_constant__ IndexShape shape) {
+  wait_for_previous_kernel();
+  if constexpr (Checks && Lists) {
+    if (is_first_thread()) *segments.status = {};
+    grid_stride(windows.count, [&](i64 at) { windows.table[at] = {}; });
+    __syncthreads();
+  }
+  if constexpr (Checks) check_each_offset(segments, long_ones, windows, reporter);
+  if constexpr (Checks && Lists) __syncthreads();
+  if constexpr (Lists) list_each_tile(segments, long_ones, reporter, shape);
 }

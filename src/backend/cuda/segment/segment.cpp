@@ -25,14 +25,7 @@ class SegmentPlanner {
         longest_short_(
             is_narrow_ ? std::max(ops::short_sequence_limit, tuning_.window_elements / columns())
                        : tuning_.walk_rows),
-        longest_walk_(std::max(longest_short_, in_order_limit_)),
-        segments_{Role::indices,
-                  std::int64_t{p_.offset_type == DType::int64},
-                  p_.segments,
-                  whole_.outer,
-                  whole_.length,
-                  whole_.inner,
-                  builder.cleared_scratch(sizeof(SegmentStatus))} {}
+        longest_walk_(std::max(longest_short_, in_order_limit_)) {}
 
   std::string_view add_launches() {
     const Tile tile = long_tile();
@@ -40,27 +33,42 @@ class SegmentPlanner {
     const std::int64_t most_long =
         p_.sequences() == 0 ? 0 : std::min(p_.segments, whole_.length / (longest_walk_ + 1));
     const std::int64_t most_tiles = most_long == 0 ? 0 : whole_.length / steps + most_long;
-    const Word tiles = builder_.scratch(most_tiles * std::int64_t{sizeof(SegmentTile)});
-    const Arguments long_ones{builder_.scratch(most_long * std::int64_t{sizeof(LongSegment)}),
-                              most_long, tiles, most_long == 0 ? whole_.length : longest_walk_,
-                              steps};
     const std::int64_t windows =
         is_narrow_ && p_.sequences() > 0
             ? (whole_.length + segment_weight * p_.segments) / window_size() + 1
             : 0;
-    const Arguments window_table{builder_.cleared_scratch(windows * std::int64_t{sizeof(Window)}),
-                                 windows, bit_width(window_size()) - 1, longest_short_};
-
-    const auto kernel = [](std::string_view name) -> Kernel {
-      return {"segment/offsets.cuh", fmt::format("{}<{}>", name, scatter_threads)};
+    const std::int64_t listing_threads = most_tiles + warp_size * most_long + 1;
+    const bool one_block =
+        std::max({p_.segments + 1, windows, listing_threads}) <= tuning_.one_block_offsets;
+    const auto zeros = [&](std::int64_t bytes) {
+      return one_block ? builder_.scratch(bytes) : builder_.cleared_scratch(bytes);
     };
-    builder_.launch_strided(kernel("check_offsets"), p_.segments + 1, scatter_items,
-                            {segments_, long_ones, window_table});
+    segments_ = {Role::indices,
+                 std::int64_t{p_.offset_type == DType::int64},
+                 p_.segments,
+                 whole_.outer,
+                 whole_.length,
+                 whole_.inner,
+                 zeros(sizeof(SegmentStatus))};
+    const Word tiles = builder_.scratch(most_tiles * std::int64_t{sizeof(SegmentTile)});
+    const Arguments long_ones{builder_.scratch(most_long * std::int64_t{sizeof(LongSegment)}),
+                              most_long, tiles, most_long == 0 ? whole_.length : longest_walk_,
+                              steps};
+    const Arguments window_table{zeros(windows * std::int64_t{sizeof(Window)}), windows,
+                                 bit_width(window_size()) - 1, longest_short_};
+
+    const auto kernel = [](bool checks, bool lists) -> Kernel {
+      return {"segment/offsets.cuh", fmt::format("read_offsets<{}, {}>", checks, lists)};
+    };
     Arguments shape{static_cast<std::int64_t>(p_.op), 1, p_.segments + 1};
     shape.words.resize(2 + max_rank);
-    builder_.launch_strided(kernel("list_tiles"), most_tiles + warp_size * most_long + 1, 1,
-                            {segments_, long_ones, Base::reports, Base::call, shape},
-                            Grid::one_wave);
+    const Arguments arguments{segments_, long_ones, window_table, Base::reports, Base::call, shape};
+    if (one_block) {
+      builder_.launch(kernel(true, true), 1, scatter_threads, arguments);
+    } else {
+      builder_.launch_strided(kernel(true, false), p_.segments + 1, scatter_items, arguments);
+      builder_.launch_strided(kernel(false, true), listing_threads, 1, arguments, Grid::one_wave);
+    }
     if (p_.sequences() == 0) return "empty";
 
     if (is_narrow_) add_windows(window_table, windows);
@@ -69,7 +77,7 @@ class SegmentPlanner {
       builder_.launch({walk_header, fmt::format("walk_segments<{}>", walk_name(walks_trees))},
                       ceil_div(p_.sequences(), segment_threads), segment_threads,
                       {segments_, is_narrow_ ? longest_short_ + 1 : 0, longest_walk_,
-                       in_order_limit_, scan_operands()});
+                       in_order_limit_, scan_operands(whole_)});
     }
     if (most_long > 0) add_tiles(tile, tiles, most_tiles);
     return is_narrow_ ? "windows" : "columns";
@@ -133,7 +141,7 @@ class SegmentPlanner {
     builder_.launch(
         {"segment/windows.cuh", name, round_up(bytes, KiB)}, whole_.outer * windows,
         segment_threads,
-        {segments_, 0, longest_short_, in_order_limit_, scan_operands(), table, memory});
+        {segments_, 0, longest_short_, in_order_limit_, scan_operands(whole_), table, memory});
   }
 
   /// Of one slab, for a long sequence whose length is odd, since a segment's may be.
@@ -178,12 +186,12 @@ class SegmentPlanner {
          fmt::format("scan_long_segments<{}, {}, {}>", tree.text(), stages.names, look_back.levels),
          stages.bytes},
         blocks, tile.threads(),
-        {common, scan_operands(), tuning_.tiles.prefetch_bytes / tile_bytes, points});
+        {common, scan_operands(whole_), tuning_.tiles.prefetch_bytes / tile_bytes, points});
     if (!may_resume) return;
     builder_.launch_strided(
         {tiles_header, fmt::format("resume_segments<{}, {}>", term_name(whole_.type),
                                    scan_operands_name(whole_))},
-        p_.sequences(), 1, {segments_, scan_operands(), points}, Grid::one_wave);
+        p_.sequences(), 1, {segments_, scan_operands(whole_), points}, Grid::one_wave);
   }
 
   const ops::SegmentProblem& p_;
