@@ -1,11 +1,12 @@
 """Times Python calls on 16 elements, beside NumPy's: ./dev exec python bench/python_calls.py
 
-With the argument `cuda`, it gives the host's time for calls on PyTorch's CUDA tensors, through
-upsweep.torch too.
+With the argument `cuda` or `cpu`, it gives the host's time for calls on PyTorch's tensors there,
+through upsweep.torch too.
 """
 
 import sys
 import timeit
+from typing import Any
 
 import numpy as np
 
@@ -21,37 +22,65 @@ CALLS = [
     "peer.cumsum(x, 0)",
     "peer.prod(x, 0)",
 ]
+# Each is timed through upsweep.torch and PyTorch, with and without a gradient to record for `t`.
 TORCH_CALLS = [
-    "front.cumsum(x, 0)",
-    "front.sum(x, 0)",
-    "front.index_add(x, 0, indices, x)",
-    "front.scatter_add(x, 0, indices, x)",
-    "front.cummax(x, 0)",
-    "front.linear_scan(x, x, 0)",
-    "front.cumsum(leaf, 0)",
-    "front.index_add(x, 0, indices, leaf)",
-    "peer.index_add(x, 0, indices, x)",
-    "peer.cumsum(leaf, 0)",
+    "cumsum(t, 0)",
+    "cumprod(t, 0)",
+    "logcumsumexp(t, 0)",
+    "cummax(t, 0)",
+    "sum(t, 0)",
+    "mean(t, 0)",
+    "prod(t, 0)",
+    "index_add(t, 0, rows, t)",
+    "scatter_add(t, 0, elements, t)",
+    "scatter_reduce(t, 0, elements, t, 'amax')",
+    "segment_reduce(t, 'sum', offsets=offsets)",
+    "segment_reduce(t, 'sum', lengths=lengths)",
+    "linear_scan(t, t, 0)",
+    "linear_scan(0.9, t, 0)",
 ]
+
+
+def microseconds(call: str, pause: str, names: dict[str, object]) -> float:
+    return 1e4 * float(np.median(timeit.repeat(call, pause, number=100, repeat=101, globals=names)))
+
+
+def time_torch(device: str, arrays: dict[str, Any]) -> None:
+    import torch
+
+    from upsweep import torch as front
+
+    rows = torch.arange(4, device=device)
+    names: dict[str, object] = {
+        **{name: torch.from_numpy(array).to(device) for name, array in arrays.items()},
+        **{"peer": torch, "upsweep": upsweep, "front": front, "rows": rows},
+        "elements": rows.repeat(4, 1),
+        "offsets": rows[:3] * 2,
+        "lengths": torch.ones_like(rows),
+    }
+    pause = f"peer.{device}.synchronize()"
+    for call in CALLS:
+        print(f"{microseconds(call, pause, names):6.2f} us  {call}")
+    print("\nupsweep.torch, and with a gradient; PyTorch, and with a gradient")
+    inputs = [torch.ones(4, 4, device=device, requires_grad=records) for records in (False, True)]
+    for call in TORCH_CALLS:
+        libraries = ("front", "peer") if hasattr(torch, call.partition("(")[0]) else ("front",)
+        times = [
+            f"{microseconds(f'{library}.{call}', pause, names | {'t': t}):6.1f}"
+            for library in libraries
+            for t in inputs
+        ]
+        print(f"{' '.join(times):27} us  {call}")
 
 
 def main() -> None:
     x = np.ones(16, np.float32)
     arrays = {"x": x, "y": x.copy(), "state": np.zeros((), np.float32), "indices": np.arange(16)}
+    if sys.argv[1:]:
+        return time_torch(sys.argv[1], arrays)
     names: dict[str, object] = {**arrays, "peer": np, "upsweep": upsweep}
-    pause, calls = "pass", CALLS
-    if sys.argv[1:] == ["cuda"]:
-        import torch
-
-        from upsweep import torch as front
-
-        names |= {name: torch.from_numpy(array).cuda() for name, array in arrays.items()}
-        leaf = torch.ones(16, device="cuda", requires_grad=True)
-        names |= {"peer": torch, "front": front, "leaf": leaf}
-        pause, calls = "peer.cuda.synchronize()", CALLS + TORCH_CALLS
-    for call in calls:
-        batches = timeit.repeat(call, pause, number=100, repeat=301, globals=names)
-        print(f"{1e4 * np.median(batches):5.2f} us  {call}")
+    for call in CALLS:
+        print(f"{microseconds(call, 'pass', names):6.2f} us  {call}")
 
 
 if __name__ == "__main__":

@@ -97,6 +97,28 @@ def test_linear_scan_is_the_loop_in_each_segment(device):
     assert final.flatten().tolist() == [2.5, 7, 1.75]
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("shape", [(0, 2), (1,), (1, 3), (300,), (300, 40)])
+def test_linear_scan_takes_numbers_as_their_tensors(shape, dtype, device):
+    b = torch.rand(shape, device=device).to(dtype)
+    a, initial = torch.full_like(b, 0.9), b.new_full(shape[1:], -3.1)
+    given, wanted = (
+        ut.linear_scan(0.9, b, 0, initial=-3.1),
+        ut.linear_scan(a, b, 0, initial=initial),
+    )
+    assert all(map(torch.equal, given, wanted))
+
+
+@pytest.mark.parametrize("width", [1, 3, 40])
+@pytest.mark.parametrize("lengths", [[], [0, 0], [5, 3000, 0, 70], [2] * 3000])
+def test_segments_may_leave_out_rows_at_both_ends(lengths, width, device):
+    offsets = torch.tensor([9000, *lengths], device=device).cumsum(0)
+    x = torch.randint(9, (20000, width), device=device).float()
+    wanted = torch.cat((x[:1] * 0, x)).cumsum(0)[offsets].diff(dim=0)
+    for layout in x, x.T.contiguous().T:
+        assert torch.equal(ut.segment_reduce(layout, "sum", offsets=offsets), wanted)
+
+
 def test_autocast_gives_pytorchs_types(device):
     x = torch.ones(4, dtype=torch.bfloat16, device=device)
     with torch.autocast(device, torch.bfloat16):

@@ -34,6 +34,12 @@ CALLS = {
     "linear_scan of segments": lambda x, y: recurrence(x, y, OFFSETS),
     "linear_scan of segments in reverse": lambda x, y: recurrence(x, y, OFFSETS, reverse=True),
     "linear_scan by channel": lambda x, y: ut.linear_scan(x[0], y, 0),
+    "linear_scan of numbers": lambda x, y: ut.linear_scan(0.9, x * y, 1, initial=2),
+    "linear_scan from a scalar": lambda x, y: ut.linear_scan(x, y, 0, initial=x[0, 0]),
+    "linear_scan of segments from channels": lambda x, y: ut.linear_scan(
+        x[:, :1], y, 0, initial=x[0], offsets=on(x, OFFSETS)
+    ),
+    "segment sum of lengths": lambda x, y: ut.segment_reduce(x * y, "sum", lengths=on(x, [2, 4])),
     "scatter_softmax": lambda x, y: torch_scatter.scatter_softmax(x * y, on(x, INDEX), 0, 4),
     "scatter_max": lambda x, y: torch_scatter.scatter_max(x * y, on(x, INDEX), 0, None, 5)[0],
     "segment_min_csr": lambda x, y: torch_scatter.segment_min_csr(x * y, on(x, OFFSETS))[0],
@@ -49,6 +55,10 @@ for name in ("sum", "prod", "mean", "amax", "amin"):
     )
     CALLS[f"segment {name}"] = lambda x, y, r=name: ut.segment_reduce(
         x + y, r, offsets=on(x, OFFSETS), initial=0.5
+    )
+for name in ("prod", "amax"):
+    CALLS[f"segment {name} of some rows"] = lambda x, y, r=name: ut.segment_reduce(
+        x + y, r, offsets=on(x, [1, 3, 5])
     )
 
 

@@ -151,8 +151,10 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
 }
 
 nb::object torch_kernel(std::string_view name, const nb::tuple& inputs, nb::handle out,
-                        const nb::dict& settings, bool allows_negative_indices) {
-  return call_as_kernel(find_operator(name), inputs, out, settings, allows_negative_indices);
+                        const nb::dict& settings, bool allows_negative_indices,
+                        bool allows_margins) {
+  return call_as_kernel(find_operator(name), inputs, out, settings, allows_negative_indices,
+                        allows_margins);
 }
 
 nb::list input_names(std::string_view name) { return names_of(find_operator(name).inputs); }

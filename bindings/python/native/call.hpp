@@ -17,7 +17,7 @@ nanobind::object call(std::string_view name, const nanobind::tuple& inputs,
 /// `call_as_kernel`, by the operator's name.
 nanobind::object torch_kernel(std::string_view name, const nanobind::tuple& inputs,
                               nanobind::handle out, const nanobind::dict& settings,
-                              bool allows_negative_indices);
+                              bool allows_negative_indices, bool allows_margins);
 
 nanobind::list input_names(std::string_view name);
 nanobind::list output_names(std::string_view name, const nanobind::dict& settings);

@@ -53,7 +53,7 @@ void bind(nb::module_& module) {
              "settings"_a);
   module.def("use_torch_threads", use_torch_threads, "parallel_for"_a);
   module.def("torch_kernel", torch_kernel, "name"_a, "inputs"_a, "out"_a.none(), "settings"_a,
-             "allows_negative_indices"_a = false);
+             "allows_negative_indices"_a = false, "allows_margins"_a = false);
   module.def("input_names", input_names, "name"_a);
   module.def("output_names", output_names, "name"_a, "settings"_a);
   module.def("takes_integers", takes_integers, "name"_a, "settings"_a);

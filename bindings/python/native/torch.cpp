@@ -2,6 +2,9 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "api/call.hpp"
 #include "arrays.hpp"
 #include "core/types.hpp"
@@ -46,9 +49,25 @@ backend::Executor torch_threads;
 class TorchCall {
  public:
   TorchCall(const ops::Operator& op, const nb::tuple& inputs, const nb::dict& settings)
-      : op_(op), given_(inputs), settings_(parse_settings(settings)) {
+      : op_(op),
+        given_(inputs),
+        settings_(parse_settings(settings)),
+        leader_(std::ranges::find(op.inputs, ops::Role::input, &ops::Port::role) -
+                op.inputs.begin()) {
+    const nb::dlpack::dltensor leader = torch_.api.view(inputs[leader_]);
+    if (leader.device.device_type != nb::device::cpu::value) gpu_ = leader.device.device_id;
     inputs_.reserve(inputs.size());
-    for (const nb::handle input : inputs) inputs_.push_back(borrow(input));
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const nb::handle input = inputs[i];
+      if (PyFloat_CheckExact(input.ptr())) {
+        inputs_.emplace_back(number(nb::cast<double>(input), from_dlpack_type(leader.dtype)));
+      } else {
+        const nb::dlpack::dltensor array = i == leader_ ? leader : torch_.api.view(input);
+        const bool is_vector_of_rows =
+            op.form == ops::Form::scatter_nd && i == 1 && array.ndim == 1;
+        inputs_.push_back(is_vector_of_rows ? borrow_as_column(array) : borrow(array));
+      }
+    }
   }
 
   /// `out` is None, a tensor or a tuple of them. Returns the output, or a tuple of them.
@@ -80,7 +99,7 @@ class TorchCall {
     }
     std::vector<Output> outputs;
     outputs.reserve(results.size());
-    for (const nb::handle result : results) outputs.push_back(borrow(result));
+    for (const nb::handle result : results) outputs.push_back(borrow(torch_.api.view(result)));
     {
       const WithoutGil unlocked;
       api::run(call, outputs);
@@ -89,10 +108,18 @@ class TorchCall {
   }
 
  private:
-  Output borrow(nb::handle object) {
-    const nb::dlpack::dltensor array = torch_.api.view(object);
+  /// It stays in host memory, from where a GPU's kernel gets it as an argument.
+  const MutableTensorView& number(double value, DType type) {
+    std::uint64_t& memory = numbers_.at(count_);
+    visit_dtype(type, [&]<class T>(T) {
+      const T element(static_cast<Widened<T>>(value));
+      std::memcpy(&memory, &element, sizeof(T));
+    });
+    return held_.at(count_++).emplace<MutableTensorView>(&memory, type, Shape());
+  }
+
+  Output borrow(const nb::dlpack::dltensor& array) {
     const bool on_host = array.device.device_type == nb::device::cpu::value;
-    if (count_ == 0 && !on_host) gpu_ = array.device.device_id;
     if (on_host == gpu_.has_value()) throw nb::value_error("the tensors are on different devices");
     auto& held = held_.at(count_++);
     if (!on_host) return held.emplace<Tensor>(wrap_cuda_array(array));
@@ -101,27 +128,42 @@ class TorchCall {
                                            strides_of(array));
   }
 
+  /// A view that PyTorch made would cost a microsecond.
+  Output borrow_as_column(nb::dlpack::dltensor vector) {
+    std::array<std::int64_t, 2> shape{vector.shape[0], 1};
+    std::array<std::int64_t, 2> strides{vector.strides != nullptr ? vector.strides[0] : 1, 1};
+    vector.ndim = 2;
+    vector.shape = shape.data();
+    vector.strides = strides.data();
+    return borrow(vector);
+  }
+
   /// Each argument that PyTorch need not parse saves about half a microsecond.
   nb::object new_array(DType type, const Shape& shape, const Strides& strides) const {
+    const nb::handle dtype = torch_.dtypes[static_cast<std::size_t>(type)];
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Input& like = inputs_[i];
-      if (like.dtype() == type && like.shape() == shape && like.strides() == strides)
-        return torch_.empty_like(given_[i]);
+      if (like.shape() != shape || like.strides() != strides || PyFloat_CheckExact(given_[i].ptr()))
+        continue;
+      return like.dtype() == type ? torch_.empty_like(given_[i])
+                                  : torch_.empty_like(given_[i], nb::arg("dtype") = dtype);
     }
-    const nb::handle dtype = torch_.dtypes[static_cast<std::size_t>(type)];
     if (!strides.empty()) {
-      return torch_.new_empty_strided(given_[0], shape_tuple(shape), shape_tuple(strides),
+      return torch_.new_empty_strided(given_[leader_], shape_tuple(shape), shape_tuple(strides),
                                       nb::arg("dtype") = dtype);
     }
-    if (inputs_[0].dtype() == type) return torch_.new_empty(given_[0], shape_tuple(shape));
-    return torch_.new_empty(given_[0], shape_tuple(shape), nb::arg("dtype") = dtype);
+    if (inputs_[leader_].dtype() == type)
+      return torch_.new_empty(given_[leader_], shape_tuple(shape));
+    return torch_.new_empty(given_[leader_], shape_tuple(shape), nb::arg("dtype") = dtype);
   }
 
   const Torch& torch_ = *known_torch;
   const ops::Operator& op_;
   const nb::tuple& given_;
   const ops::Settings settings_;
+  const std::size_t leader_;  ///< The input whose device and type the others have.
   std::array<std::variant<std::monostate, Tensor, MutableTensorView>, ops::role_count> held_;
+  std::array<std::uint64_t, ops::role_count> numbers_;
   std::size_t count_ = 0;
   std::vector<Input> inputs_;
   std::optional<int> gpu_;
@@ -173,11 +215,14 @@ nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::h
 }
 
 nb::object call_as_kernel(const ops::Operator& op, const nb::tuple& inputs, nb::handle out,
-                          const nb::dict& settings, bool allows_negative_indices) {
+                          const nb::dict& settings, bool allows_negative_indices,
+                          bool allows_margins) {
   if (known_torch == nullptr || !torch_threads) throw nb::value_error("import upsweep.torch first");
   return TorchCall(op, inputs, settings)
       .run(out, false,
-           {.stops_at_bad_index = true, .refuses_negative_indices = !allows_negative_indices});
+           {.stops_at_bad_index = true,
+            .refuses_negative_indices = !allows_negative_indices,
+            .allows_margins = allows_margins});
 }
 
 }  // namespace upsweep::python

@@ -22,8 +22,10 @@ void use_torch_threads(std::uintptr_t parallel_for);
 
 /// For the kernels of `upsweep.torch`, whose tensors the dispatcher has made plain. They are on the
 /// CPU or on CUDA, and new results are row-major. Bad indices on CUDA are treated as PyTorch does.
+/// A state or coefficient may be a float, and ScatterND's indices a vector of row numbers. The
+/// flags are those of `CallContext`.
 nanobind::object call_as_kernel(const ops::Operator& op, const nanobind::tuple& inputs,
                                 nanobind::handle out, const nanobind::dict& settings,
-                                bool allows_negative_indices);
+                                bool allows_negative_indices, bool allows_margins);
 
 }  // namespace upsweep::python

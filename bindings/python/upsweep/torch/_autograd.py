@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import inspect
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -24,6 +26,13 @@ class Outline:
     def __init__(self, tensor: Tensor) -> None:
         self.shape = tensor.shape
         self.dtype = tensor.dtype
+
+
+def getter(places: list[int]) -> Callable[[tuple[Any, ...]], Any]:
+    """Takes a tuple of the items at those places, even if they are fewer than two."""
+    if len(places) > 1:
+        return operator.itemgetter(*places)
+    return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
 def backward_of(*operators: Any, saves: str = "") -> Callable[[Backward], Backward]:
@@ -48,11 +57,12 @@ def autograd_kernel(op: Any, function: Backward, kept: list[str]) -> Callable[..
     """Unlike that of `torch.library.register_autograd`, it cannot drop a forward-mode gradient."""
     names = [argument.name for argument in op._schema.arguments]
     kept_at = [[*names, "y", "positions"].index(name) for name in kept]
-    settings = [
-        (a.name, i) for i, a in enumerate(op._schema.arguments) if str(a.type) not in TENSORS
-    ]
-    outlines_x = names[0] == "x" and "x" not in kept
-    plain_kernel = KERNELS[op]
+    settings = {a.name: i for i, a in enumerate(op._schema.arguments) if str(a.type) not in TENSORS}
+    # Recording is on the path of each small call, so it does as little as it can.
+    get_kept, get_settings = getter(kept_at), getter([*settings.values()])
+    keeps_results = any(name not in names for name in kept)
+    outlines_x = "x" in inspect.signature(function).parameters and "x" not in kept
+    plain_kernel = KERNELS[id(op)]
 
     def below_autograd(keys: Any, *arguments: Any) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
@@ -61,22 +71,28 @@ def autograd_kernel(op: Any, function: Backward, kept: list[str]) -> Callable[..
     def forward(ctx: Any, keys: Any, *inputs: Any) -> Any:
         """There are no `keys` where the dispatcher is skipped."""
         output = plain_kernel(*inputs) if keys is None else below_autograd(keys, *inputs)
-        values = inputs + (output if type(output) is tuple else (output,))
-        ctx.save_for_backward(*[values[i] for i in kept_at])
-        ctx.others = {name: inputs[i] for name, i in settings}
+        ctx.settings = get_settings(inputs)
         if outlines_x:
-            ctx.others["x"] = Outline(inputs[0])
+            ctx.outline = Outline(inputs[0])
+        if keeps_results:
+            inputs += output if type(output) is tuple else (output,)
+        ctx.save_for_backward(*get_kept(inputs))
         return output
 
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         saved = dict(zip(kept, ctx.saved_tensors, strict=True))
-        given = function(*grads, needs=ctx.needs_input_grad[1:], **saved, **ctx.others)
+        saved.update(zip(settings, ctx.settings, strict=True))
+        if outlines_x:
+            saved["x"] = ctx.outline
+        given = function(*grads, needs=ctx.needs_input_grad[1:], **saved)
         return (None, *given, *[None] * (len(names) - len(given)))
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     recorded: Any = type(op.name().replace("::", "_"), (torch.autograd.Function,), methods)
     # `Function.apply` only adds support for functorch, whose calls go through the dispatcher.
-    RECORDED_KERNELS[op] = functools.partial(super(torch.autograd.Function, recorded).apply, None)
+    RECORDED_KERNELS[id(op)] = functools.partial(
+        super(torch.autograd.Function, recorded).apply, None
+    )
 
     def kernel(keys: Any, *arguments: Any) -> Any:
         records = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)

@@ -14,7 +14,7 @@ FLOATS = frozenset((*HALVES, torch.float32, torch.float64))
 INTEGERS = frozenset((torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64))
 NUMBERS = FLOATS | INTEGERS
 ALL_TYPES = NUMBERS | {torch.bool}
-INDEX_TYPES = (torch.int32, torch.int64)
+INDEX_TYPES = frozenset((torch.int32, torch.int64))
 MOST_AXES = 32
 
 
@@ -49,11 +49,11 @@ def go_together(x: Tensor, index: Tensor, src: Tensor) -> bool:
 def takes_index_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> bool:
     if not (go_together(x, index, src) and has_dim(x, dim) and index.dim() <= 1):
         return False
-    wanted = list(x.shape)
+    wanted = [*x.shape]
     if not wanted:
         return bool(src.dim() == 0 and index.numel() == 1)
     wanted[dim] = index.numel()
-    return list(src.shape) == wanted
+    return [*src.shape] == wanted
 
 
 def takes_scatter(x: Tensor, dim: int, index: Tensor, src: Tensor) -> bool:

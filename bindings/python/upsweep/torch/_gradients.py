@@ -6,10 +6,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from . import _ops as ops
 from ._autograd import Outline, backward_of
 from ._checks import HALVES
+from ._kernels import with_margins
 from ._segments import along, previous, spread, states_like, with_previous
 
 
@@ -25,8 +27,16 @@ def adjoint(
     That of b is r[t] = grad[t] + a[t+1] r[t+1], which would need `a` shifted by a step. But
     u = a r follows u[t] = a[t] u[t+1] + a[t] grad[t], and so is a scan of `a` as it lies.
     """
-    u, first = ops.linear_scan(a, a * grad, last, dim, offsets, not reverse)
+    state = last.squeeze(dim) if offsets is None else last
+    u, first = ops.linear_scan(a, a * grad, state, dim, offsets, not reverse, 0, 0)
     return with_previous(torch.add, grad, u, last, dim, offsets, not reverse), first
+
+
+def summed_to(grad: Tensor, x: Tensor) -> Tensor:
+    """The gradient of `x`, from that of its broadcast."""
+    extents = [1] * (grad.dim() - x.dim()) + list(x.shape)
+    repeated = [d for d, n in enumerate(extents) if n != grad.shape[d]]
+    return (ops.sum(grad, repeated, True, x.dtype) if repeated else grad).reshape(x.shape)
 
 
 @backward_of(ops.linear_scan, saves="a initial offsets y")
@@ -34,8 +44,10 @@ def linear_scan_backward(
     grad: Tensor,
     grad_final: Tensor,
     *,
-    a: Tensor,
-    initial: Tensor,
+    a: Tensor | None,
+    initial: Tensor | None,
+    a_number: float,
+    initial_number: float,
     y: Tensor,
     dim: int,
     offsets: Tensor | None,
@@ -43,12 +55,16 @@ def linear_scan_backward(
     needs: Sequence[bool],
     **_: object,
 ) -> Sequence[Tensor | None]:
-    grad_b, grad_initial = adjoint(a, grad, grad_final, dim, offsets, reverse)
-    if not needs[0]:
-        return None, grad_b, grad_initial
-    grad_a = with_previous(torch.mul, grad_b, y, initial, dim, offsets, reverse)
-    repeated = [d for d in range(y.dim()) if a.shape[d] != y.shape[d]]
-    return ops.sum(grad_a, repeated, True, a.dtype) if repeated else grad_a, grad_b, grad_initial
+    a = y.new_full((), a_number) if a is None else a
+    initial = y.new_full((), initial_number) if initial is None else initial
+    first, last = initial.expand(grad_final.shape), grad_final
+    if offsets is None:
+        first, last = first.unsqueeze(dim), last.unsqueeze(dim)
+    grad_b, grad_first = adjoint(a, grad, last, dim, offsets, reverse)
+    grad_a = None
+    if needs[0]:
+        grad_a = summed_to(with_previous(torch.mul, grad_b, y, first, dim, offsets, reverse), a)
+    return grad_a, grad_b, summed_to(grad_first, initial) if needs[2] else None
 
 
 @backward_of(ops.cumsum, saves="offsets")
@@ -145,8 +161,22 @@ def is_chosen(x: Tensor, extremum: Tensor) -> Tensor:
 
 @backward_of(ops.segment_reduce, saves="x offsets y")
 def segment_reduce_backward(
-    grad: Tensor, *, x: Tensor, y: Tensor, dim: int, offsets: Tensor, reduce: str, **_: object
+    grad: Tensor,
+    *,
+    x: Tensor,
+    y: Tensor,
+    dim: int,
+    offsets: Tensor,
+    reduce: str,
+    covers: bool,
+    **_: object,
 ) -> Sequence[Tensor]:
+    if not covers:
+        offsets = with_margins(offsets, x.shape[dim])
+        padding = (0, 0) * (x.dim() - 1 - dim) + (1, 1)
+        grad = pad(grad, padding)
+        if reduce in ("min", "max"):
+            y = pad(y, padding)
     if reduce == "sum":
         return (spread(grad, x, dim, offsets),)
     if reduce == "mean":
@@ -156,7 +186,7 @@ def segment_reduce_backward(
         return ((spread(grad, x, dim, offsets) * product_of_others(x, dim, offsets)).to(x.dtype),)
     # Equal extrema share the gradient evenly.
     chosen = is_chosen(x, spread(y, x, dim, offsets))
-    counts = ops.segment_reduce(chosen.int(), dim, offsets, "sum").clamp(min=1)
+    counts = ops.segment_reduce(chosen.int(), dim, offsets, "sum", True).clamp(min=1)
     return (spread((widened(grad) / counts).to(x.dtype), x, dim, offsets).where(chosen, 0),)
 
 

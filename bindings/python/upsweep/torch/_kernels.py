@@ -44,15 +44,38 @@ def extrema(
 
 
 def linear_scan(
-    a: Tensor, b: Tensor, initial: Tensor, dim: int, offsets: Tensor | None, reverse: bool
+    a: Tensor | None,
+    b: Tensor,
+    initial: Tensor | None,
+    dim: int,
+    offsets: Tensor | None,
+    reverse: bool,
+    a_number: float,
+    initial_number: float,
 ) -> tuple[Tensor, Tensor]:
-    """The states keep `dim`, even with no offsets."""
-    settings = {"axis": dim, "reverse": reverse}
-    if offsets is None:
-        final, states = run("LinearScan", (initial.squeeze(dim), a, b), None, settings)
-        return states, final.unsqueeze_(dim)
-    final, states = run("LinearScan", (initial, a, b, offsets), None, settings)
+    """A number stands for a tensor that is None, and saves the launch that would fill one."""
+    inputs = [initial_number if initial is None else initial, a_number if a is None else a, b]
+    if not b.numel():  # No kernel takes the numbers, and a copy of them would wait for the device.
+        inputs = [b.new_full((), each) if isinstance(each, float) else each for each in inputs]
+    if offsets is not None:
+        inputs.append(offsets)
+    final, states = run("LinearScan", tuple(inputs), None, {"axis": dim, "reverse": reverse})
     return states, final
+
+
+def with_margins(offsets: Tensor, length: int) -> Tensor:
+    """Offsets with a segment more at each end, so that they cover an axis of that length."""
+    return torch.cat((offsets.new_zeros(1), offsets, offsets.new_full((1,), length)))
+
+
+def segment_reduce(x: Tensor, dim: int, offsets: Tensor, reduce: str, covers: bool) -> Tensor:
+    """Unless they must `cover` the axis, the offsets may leave out rows at both its ends."""
+    if not covers and x.is_cpu and (offsets[0] != 0 or offsets[-1] != x.shape[dim]):
+        whole = segment_reduce(x, dim, with_margins(offsets, x.shape[dim]), reduce, True)
+        return whole.narrow_copy(dim, 1, offsets.shape[0] - 1)
+    settings = {"axis": dim, "reduction": reduce}
+    result: Tensor = run("SegmentReduce", (x, offsets), None, settings, False, not covers)
+    return result
 
 
 def unexpanded(index: Tensor) -> Tensor:
@@ -84,10 +107,12 @@ def index_add(x: Tensor, dim: int, index: Tensor, src: Tensor, out: Tensor | Non
         along_dim = index.view(-1, *[1] * (x.dim() - dim - 1))
         return scatter(x, dim, along_dim.expand(src.shape), src, "sum", out)
     refuse_negative(index)
-    result: Tensor = run("ScatterND", (x, index.unsqueeze(1), src), out, {"reduction": "add"})
+    result: Tensor = run("ScatterND", (x, index, src), out, {"reduction": "add"})
     return result
 
 
 def accumulate_at(x: Tensor, tuples: Tensor, values: Tensor) -> None:
     """In place. The last axis of `tuples` indexes the first axes of `x`, and may be negative."""
+    if tuples.dim() == 1:
+        tuples, values = tuples.unsqueeze(0), values.unsqueeze(0)
     run("ScatterND", (x, tuples, values), x, {"reduction": "add"}, True)

@@ -9,43 +9,46 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.autograd import forward_ad
+from torch import _C, Tensor
+from torch.autograd import forward_ad, profiler
+from torch.compiler import is_compiling
 
 from . import _kernels as kernels
 from ._kernels import run
 
 library = torch.library.Library("upsweep", "DEF")
-KERNELS: dict[Any, Callable[..., Any]] = {}
+# By the `id` of each operator, since its hash is slow.
+KERNELS: dict[int, Callable[..., Any]] = {}
 # The same kernels, for calls that autograd must record.
-RECORDED_KERNELS: dict[Any, Callable[..., Any]] = {}
+RECORDED_KERNELS: dict[int, Callable[..., Any]] = {}
 PLAIN_TYPES = frozenset((Tensor, torch.nn.Parameter))
+OTHER_TYPES = frozenset((int, bool, float, str, list, type(None), torch.dtype))
 
 
 def call(op: Any, *arguments: Any) -> Any:
     """`op(*arguments)`. The dispatcher costs more than a small call, so it is skipped if idle."""
     if (
-        torch.compiler.is_compiling()
+        is_compiling()
         or forward_ad._current_level >= 0
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._is_tracing()
-        or torch.autograd.profiler._is_profiler_enabled
+        or _C._len_torch_dispatch_stack()
+        or _C._is_torch_function_mode_enabled()
+        or _C._are_functorch_transforms_active()
+        or _C._is_tracing()
+        or profiler._is_profiler_enabled
     ):
         return op(*arguments)
     needs_grad = False
     for x in arguments:
-        if type(x) in PLAIN_TYPES:
-            # The values of such tensors are not those in their memory.
-            if x.is_meta or x.is_neg() or x._is_zerotensor() or not torch._C._has_storage(x):
-                return op(*arguments)
-            needs_grad = needs_grad or x.requires_grad
-        elif isinstance(x, Tensor):
+        kind = type(x)
+        if kind in OTHER_TYPES:
+            continue
+        # Meta tensors and lazy zeros have no address, and a lazy negation is not in its memory.
+        if not (kind in PLAIN_TYPES and _C._has_storage(x) and x.data_ptr()) or x.is_neg():
             return op(*arguments)
-    if needs_grad and torch.is_grad_enabled():
-        return RECORDED_KERNELS.get(op, op)(*arguments)
-    return KERNELS[op](*arguments)
+        needs_grad = needs_grad or x.requires_grad
+    if needs_grad and _C.is_grad_enabled():
+        return RECORDED_KERNELS.get(id(op), op)(*arguments)
+    return KERNELS[id(op)](*arguments)
 
 
 def define(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
@@ -54,7 +57,7 @@ def define(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) ->
         library.impl(name, kernel, device)
     torch.library.register_fake(f"upsweep::{name}", fake, lib=library)
     op = getattr(torch.ops.upsweep, name).default
-    KERNELS[op] = kernel
+    KERNELS[id(op)] = kernel
     return op
 
 
@@ -124,9 +127,10 @@ def for_segments(x: Tensor, dim: int, offsets: Tensor, dtype: torch.dtype | None
     return empty_along(x, (dim,), offsets.shape[0] - 1, dtype)
 
 
-def reduce_segments(x: Tensor, dim: int, offsets: Tensor, reduce: str) -> Any:
-    settings = {"axis": dim, "reduction": reduce}
-    return run("SegmentReduce", (x, offsets), for_segments(x, dim, offsets), settings)
+def final_states(b: Tensor, dim: int, offsets: Tensor | None) -> Tensor:
+    if offsets is not None:
+        return for_segments(b, dim, offsets)
+    return b.new_empty([n for d, n in enumerate(b.shape) if d != dim])
 
 
 def find_in_segments(x: Tensor, dim: int, offsets: Tensor, reduce: str) -> Any:
@@ -140,19 +144,19 @@ logcumsumexp = define_scan("logcumsumexp", "LogCumSumExp")
 cummax = define_extrema("cummax", "CumMax")
 cummin = define_extrema("cummin", "CumMin")
 linear_scan = define(
-    "linear_scan(Tensor a, Tensor b, Tensor initial, int dim, Tensor? offsets, bool reverse)"
-    " -> (Tensor, Tensor)",
+    "linear_scan(Tensor? a, Tensor b, Tensor? initial, int dim, Tensor? offsets, bool reverse,"
+    " float a_number, float initial_number) -> (Tensor, Tensor)",
     kernels.linear_scan,
-    lambda a, b, initial, dim, offsets, reverse: (empty(b), empty(initial)),
+    lambda a, b, initial, dim, offsets, *_: (empty(b), final_states(b, dim, offsets)),
 )
 
 sum = define_reduction("sum", "ReduceSum")
 mean = define_reduction("mean", "ReduceMean")
 prod = define_reduction("prod", "ReduceProd")
 segment_reduce = define(
-    "segment_reduce(Tensor x, int dim, Tensor offsets, str reduce) -> Tensor",
-    reduce_segments,
-    lambda x, dim, offsets, reduce: for_segments(x, dim, offsets),
+    "segment_reduce(Tensor x, int dim, Tensor offsets, str reduce, bool covers) -> Tensor",
+    kernels.segment_reduce,
+    lambda x, dim, offsets, reduce, covers: for_segments(x, dim, offsets),
 )
 # It has no gradient.
 segment_extrema = define(

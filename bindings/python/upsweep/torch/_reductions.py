@@ -102,13 +102,18 @@ def prod(
 
 def offsets_of(lengths: Tensor) -> Tensor:
     padded = torch.nn.functional.pad(lengths, (1, 0))
-    return ops.cumsum(padded, lengths.dim() - 1, None, False, torch.int64)
+    return ops.call(ops.cumsum, padded, lengths.dim() - 1, None, False, torch.int64)
 
 
-def reduce_lists(x: Tensor, offsets: Tensor, reduce: str) -> Tensor:
-    """Along the last dimension of `offsets`, which need not cover that of `x`."""
+def reduce_lists(x: Tensor, offsets: Tensor, reduce: str, covers: bool = False) -> Tensor:
+    """Along the last dimension of `offsets`, which may leave out rows at both ends of that of `x`.
+
+    A single list that `covers` it may not.
+    """
+    if offsets.dim() == 1:
+        return ops.call(ops.segment_reduce, x, 0, offsets, reduce, covers)
     rows, joined = joined_lists(x, offsets)
-    return without_margins(ops.segment_reduce(rows, 0, joined, reduce), x, offsets)
+    return without_margins(ops.segment_reduce(rows, 0, joined, reduce, True), x, offsets)
 
 
 def with_initial(result: Tensor, reduce: str, initial: float, lengths: Tensor) -> Tensor:
@@ -146,23 +151,25 @@ def segment_reduce(
     given: Any = lengths if offsets is None else offsets
     if not (
         takes(data, FLOATS)
-        and takes(given, frozenset(INDEX_TYPES))
+        and takes(given, INDEX_TYPES)
         and indices is None
         and reduce in SEGMENT_REDUCTIONS
         and has_dim(data, axis)
         and data.dim() > 0
         and given.device == data.device
-        and given.shape[:-1] == data.shape[: axis % data.dim()]
-        and given.dim() > 0
+        and given.dim() == axis % data.dim() + 1
+        and (given.dim() == 1 or given.shape[:-1] == data.shape[: given.dim() - 1])
     ):
         keywords = {"lengths": lengths, "indices": indices, "offsets": offsets, "axis": axis}
         refuse(torch.segment_reduce, data, reduce, **keywords)
     reduce = SEGMENT_REDUCTIONS[reduce]
     bounds = offsets_of(given) if offsets is None else offsets
-    if offsets is None and not unsafe:
+    must_cover = offsets is None and not unsafe
+    # The kernel checks a single list. On the CPU, this gives PyTorch's type of error.
+    if must_cover and (data.is_cpu or given.dim() > 1):
         covers = (given >= 0).all() & (bounds[..., -1] == data.shape[axis]).all()
         torch._assert_async(covers, "lengths must not be negative, and must sum to data.size(axis)")
-    result = reduce_lists(data, bounds, reduce)
+    result = reduce_lists(data, bounds, reduce, must_cover)
     if initial is None:
         return result
     counts = bounds.diff().view(*result.shape[: bounds.dim()], *[1] * (data.dim() - bounds.dim()))

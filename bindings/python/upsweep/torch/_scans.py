@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -124,23 +124,22 @@ def cummin(
     return torch.return_types.cummin(extrema(ops.cummin, torch.cummin, input, dim, out, offsets))
 
 
-def broadcastable(name: str, value: Tensor | float, like: Tensor, shape: list[int]) -> Tensor:
-    """With the type of `like`, and as many dimensions as `shape`, which it must broadcast to."""
-    if not isinstance(value, Tensor):
-        value = like.new_full([1] * len(shape), value)
-    if value.dtype is like.dtype and list(value.shape) == shape and value.device == like.device:
-        return value
-    extents = [1] * (len(shape) - value.dim()) + list(value.shape)
-    if len(extents) > len(shape) or any(
-        n != 1 and n != m for n, m in zip(extents, shape, strict=True)
+def broadcastable(name: str, value: Tensor, like: Tensor, shape: Sequence[int]) -> Tensor:
+    """With the type and device of `like`. It must broadcast to `shape`."""
+    given = value.shape
+    if given != shape and (
+        len(given) > len(shape)
+        or any(n != 1 and n != m for n, m in zip(reversed(given), reversed(shape), strict=False))
     ):
-        raise RuntimeError(f"{name} of shape {list(value.shape)} does not broadcast to {shape}")
-    if value.dim() > 0 and value.device != like.device:
+        raise RuntimeError(f"{name} of shape {list(given)} does not broadcast to {list(shape)}")
+    if value.device == like.device:
+        return value if value.dtype is like.dtype else value.to(like.dtype)
+    if given:
         raise RuntimeError(f"{name} is on {value.device}, but b is on {like.device}")
     if value.is_cpu and like.is_cuda:
         # PyTorch hands this scalar to a kernel as an argument. A copy would wait for the device.
-        return like.new_ones(extents) * value
-    return value.to(like.device, like.dtype).view(extents)
+        return (like.new_ones(()) * value).to(like.dtype)
+    return value.to(like.device, like.dtype)
 
 
 def linear_scan(
@@ -158,27 +157,32 @@ def linear_scan(
     `dim`, or with `offsets`, with one state along `dim` for each segment. `initial` broadcasts to
     the shape of `final`. `reverse` starts from the last step.
     """
-    if not isinstance(b, Tensor) or not takes(b, NUMBERS):
+    if not takes(b, NUMBERS):
         raise TypeError("b must be a dense Tensor of real numbers, on the CPU or CUDA")
-    if isinstance(a, Tensor) and (a.dim() > 0 or b.dtype not in FLOATS):
-        dtype = torch.promote_types(a.dtype, b.dtype)
-    else:
-        dtype = b.dtype
+    dtype = b.dtype
+    if isinstance(a, Tensor) and a.dtype is not dtype and (a.dim() > 0 or dtype not in FLOATS):
+        dtype = torch.promote_types(a.dtype, dtype)
+        b = b.to(dtype)
     if dtype not in FLOATS:
         raise RuntimeError(f"linear_scan needs floats, but a and b promote to {dtype}")
-    if b.dim() == 0 or not has_dim(b, dim):
-        raise IndexError(f"Dimension out of range: b has {b.dim()} dimensions, but got {dim}")
-    b, dim, shape = b if b.dtype is dtype else b.to(dtype), dim % b.dim(), list(b.shape)
-    a = broadcastable("a", a, b, shape)
+    shape = b.shape
+    if not shape or not has_dim(b, dim):
+        raise IndexError(f"Dimension out of range: b has {len(shape)} dimensions, but got {dim}")
+    dim %= len(shape)
     if offsets is not None:
         check_offsets(b, offsets)
-    shape[dim] = 1 if offsets is None else offsets.shape[0] - 1
-    if not isinstance(initial, Tensor):
-        start = b.new_full(shape, initial)
-    elif offsets is None:
-        del shape[dim]
-        start = broadcastable("initial", initial, b, shape).expand(shape).unsqueeze(dim)
+    factors, a_number, start, initial_number = None, 0.0, None, 0.0
+    if isinstance(a, Tensor):
+        factors = broadcastable("a", a, b, shape)
     else:
-        start = broadcastable("initial", initial, b, shape).expand(shape)
-    states, final = ops.call(ops.linear_scan, a, b, start, dim, offsets, reverse)
-    return states, final.squeeze(dim) if offsets is None else final
+        a_number = float(a)
+    if isinstance(initial, Tensor):
+        segments = () if offsets is None else (offsets.shape[0] - 1,)
+        extents = tuple(shape)
+        start = broadcastable("initial", initial, b, extents[:dim] + segments + extents[dim + 1 :])
+    else:
+        initial_number = float(initial)
+    results: tuple[Tensor, Tensor] = ops.call(
+        ops.linear_scan, factors, b, start, dim, offsets, reverse, a_number, initial_number
+    )
+    return results
