@@ -3,8 +3,8 @@ upsweep_add_test(webgpu variants_test.cpp)
 add_test(NAME webgpu_scans COMMAND webgpu_test --gtest_filter=*/scan_*)
 set_tests_properties(webgpu PROPERTIES ENVIRONMENT GTEST_FILTER=-*/scan_*)
 set_tests_properties(webgpu webgpu_scans PROPERTIES COST 1000)
-upsweep_add_test(webgpu_behaviour behaviour_test.cpp bad_index_test.cpp large_test.cpp
-                 scatter_routes_test.cpp)
+upsweep_add_test(webgpu_behaviour behaviour_test.cpp bad_index_test.cpp broadcast_test.cpp
+                 large_test.cpp scatter_routes_test.cpp)
 
 # The stall test patches the shaders, so it takes them under another name and defines the usual one.
 set(embedded ${CMAKE_BINARY_DIR}/upsweep-library/backend/webgpu/plan/sources.cpp)

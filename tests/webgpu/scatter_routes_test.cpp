@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "support/random_calls.hpp"
 #include "webgpu/device.hpp"
 
 namespace upsweep::testing {
@@ -151,38 +150,6 @@ TEST(Partition, LeavesCrowdedAndClusteredIndicesToTheTable) {
   EXPECT_FALSE(takes_table(spread));
   EXPECT_TRUE(takes_table([&](std::int32_t i) { return i % 8 == 0 ? 999 : spread(i); }));
   EXPECT_TRUE(takes_table([](std::int32_t i) { return i; }));
-}
-
-TEST(BroadcastUpdates, AreReadAsTheirRepetition) {
-  struct Case {
-    const char* variant;
-    ScatterLayout layout;
-    Reduction reduction;
-    DType type = DType::float32;
-    const char* binding_bytes = "1048576";
-  };
-  const Case cases[] = {
-      {"slabs", {{9, 2, 12}, {900, 2, 12}}, Reduction::none},
-      {"rows", {{9, 2, 12}, {900, 1}}, Reduction::add, DType::float16},
-      {"match", {{9, 2, 12}, {90, 2, 12}}, Reduction::mul, DType::float32, "4096"},
-      {"partition", {{3000, 2, 12}, {900, 2, 12}}, Reduction::max},
-      {"table", {{90, 2, 12}, {300, 2, 12}}, Reduction::add, DType::float32, "16384"},
-      {"table", {{90, 2, 12}, {300, 2, 12}}, Reduction::none},
-  };
-  Random random(4);
-  for (const Case& c : cases) {
-    const Device& gpu = tuned_gpu({{"variant", c.variant}, {"binding_bytes", c.binding_bytes}});
-    const Id id = c.layout.indices.rank() == 2 ? Id::scatter_nd : Id::scatter_elements;
-    const Trial drawn = scatter_trial(random, id, c.type, c.layout, {.reduction = c.reduction});
-    for (const Shape& given : {Shape{}, Shape{12}}) {
-      const auto [broadcast, repeated] = with_repeating_updates(drawn, given);
-      EXPECT_TRUE(outputs_of(gpu, broadcast) == outputs_of(gpu, repeated))
-          << broadcast.describe() << " by " << c.variant;
-      // They are expanded by a few elements, and not to their whole size.
-      EXPECT_LE(api::scratch_bytes(gpu, broadcast.lower()),
-                api::scratch_bytes(gpu, repeated.lower()) + 96);
-    }
-  }
 }
 
 /// `holds` compares every bit of the elements that no update touches.

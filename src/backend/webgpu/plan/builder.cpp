@@ -86,15 +86,28 @@ DispatchBuilder& DispatchBuilder::array(std::string_view name, Buffer buffer, st
 DispatchBuilder& DispatchBuilder::tensor(std::string_view name, const BufferRef& ref,
                                          std::int64_t width, BindingAccess access) {
   const std::int64_t bytes = ref.element_bytes;
-  const std::int64_t words = (width * bytes > 16 ? bytes : width * bytes) / 4;
+  const bool is_broadcast = !ref.broadcast.dense();
+  const std::int64_t words = (width * bytes > 16 || is_broadcast ? bytes : width * bytes) / 4;
   const bool written = access != BindingAccess::read;
   const bool shares_words =
       bytes < 4 && written && (width == 1 || access == BindingAccess::ragged_write);
   const std::string word =
       words > 1 ? fmt::format("vec{}u", words) : std::string(shares_words ? atomic_word : "u32");
   const std::size_t array = bind(std::string(name) + "_words", ref.buffer, word, written);
-  dispatch_.shader.tensors.push_back({std::string(name), array, bytes, width, written});
+  dispatch_.shader.tensors.push_back(
+      {std::string(name), array, bytes, width, written, is_broadcast});
+  if (is_broadcast) describe_broadcast(std::string(name), ref);
   return param(std::string(name) + "_base", ref.base);
+}
+
+void DispatchBuilder::describe_broadcast(const std::string& name, const BufferRef& ref) {
+  const auto [channels, whole_run] = ref.broadcast;
+  // No buffer reaches across a run of 2^31, so a longer one need only end in the same place.
+  const std::int64_t run = std::min(whole_run, 2 * GiB);
+  param(name + "_channels", channels, channels == 1)
+      .param(name + "_run", run, run == 1)
+      .param(name + "_first_channel", ref.broadcast.position(ref.origin))
+      .param(name + "_run_before", run - std::min(run, whole_run - ref.origin % whole_run));
 }
 
 DispatchBuilder& DispatchBuilder::cancellable(bool wanted) {
@@ -132,10 +145,13 @@ std::int64_t Builder::chunk_elements(ops::Role role) const {
 BufferRef Builder::at(ops::Role role, std::int64_t position) const {
   if (in_place_ && role == ops::Role::output) role = ops::Role::input;
   const std::int64_t chunk = chunk_elements(role);
+  const ops::Broadcast& broadcast = broadcasts[role];
   return {{Buffer::Kind::operand, static_cast<std::uint32_t>(role),
-           static_cast<std::uint32_t>(position / chunk)},
+           static_cast<std::uint32_t>(broadcast.position(position) / chunk)},
           position % chunk,
-          bytes_of(sizes_[role].type)};
+          bytes_of(sizes_[role].type),
+          broadcast,
+          position / chunk * chunk};
 }
 
 Buffer Builder::scratch(std::string_view name, std::int64_t bytes) {

@@ -14,14 +14,18 @@
 
 namespace upsweep::plan {
 
-/// An element in a buffer.
+/// An element in a buffer. A broadcast operand is addressed as if it were dense, so that it gets
+/// the same plan and the same bits.
 struct BufferRef {
   Buffer buffer{};
   std::int64_t base = 0;
   std::int64_t element_bytes = 4;
+  ops::Broadcast broadcast{};
+  /// The position in its operand that a `base` of 0 stands for.
+  std::int64_t origin = 0;
 
   BufferRef operator+(std::int64_t elements) const {
-    return {buffer, base + elements, element_bytes};
+    return {buffer, base + elements, element_bytes, broadcast, origin};
   }
 };
 
@@ -76,6 +80,7 @@ class DispatchBuilder {
 
  private:
   std::size_t bind(std::string_view name, Buffer buffer, std::string word, bool writable);
+  void describe_broadcast(const std::string& name, const BufferRef& ref);
 
   Builder& builder_;
   std::int64_t threads_ = 0;
@@ -117,6 +122,8 @@ class Builder {
 
   const Target& target;
   const Tuning& tuning;
+  /// A family sets these before it asks where its operands lie. Each fits one buffer.
+  ops::ByRole<ops::Broadcast> broadcasts;
   Plan plan;
 
  private:

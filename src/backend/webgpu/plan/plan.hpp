@@ -61,6 +61,7 @@ struct Shader {
     std::int64_t element_bytes;
     std::int64_t width;
     bool written;
+    bool is_broadcast;
   };
   using Value = std::variant<bool, std::int64_t, std::string, std::vector<std::string>>;
 

@@ -1,7 +1,6 @@
 #include "backend/webgpu/plan/planner.hpp"
 
 #include "backend/webgpu/plan/families.hpp"
-#include "backend/webgpu/plan/scatter/tile.hpp"
 #include "backend/webgpu/plan/util/copy.hpp"
 
 namespace upsweep::plan {
@@ -15,9 +14,9 @@ Plan make_plan(const ops::Problem& problem, bool in_place, const Target& target)
 }
 
 ops::Abilities abilities_of(const Target& target) {
-  // A period must lie in one buffer, whatever its type.
-  return {.longest_update_read = widest_update_read,
-          .longest_update_period = target.chunk_bytes() / 8};
+  // A broadcast operand must lie in one buffer, whatever its type.
+  const std::int64_t channels = target.chunk_bytes() / 8;
+  return {.most_channels = channels, .most_update_channels = channels};
 }
 
 Plan plan_copy(std::int64_t bytes, const Target& target) {

@@ -33,7 +33,8 @@ Json tensor_data(const Shader& shader, const Shader::Tensor& tensor) {
       {"width", tensor.width},
       {"per_word", std::max(tensor.width, 32 / bits)},
       {"elements", elements},
-      {"written", tensor.written}};
+      {"written", tensor.written},
+      {"is_broadcast", tensor.is_broadcast}};
 }
 
 Json template_data(const Shader& shader) {

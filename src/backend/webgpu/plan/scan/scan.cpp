@@ -217,6 +217,8 @@ void ScanJob::bind(DispatchBuilder& dispatch, const Strided& strided, std::int64
 
 void plan_family(Builder& builder, const ops::ScanProblem& problem) {
   const Accumulator accumulator = accumulator_for(problem);
+  builder.broadcasts[Role::initial_state] = problem.state_broadcast;
+  builder.broadcasts[Role::coefficient] = problem.coefficient_broadcast;
   ops::ScanProblem merged = problem;
   if (problem.length == 1) {
     merged.outer = 1;

@@ -116,8 +116,7 @@ class ScatterRuns {
         .param("keys", keys)
         .launch_threads(keys + 1);
     // Rows without updates are only copied, which needs wide vectors to keep memory busy.
-    const std::int64_t width =
-        read_width(own_columns(), accumulator_.acc_words == 1 ? widest_update_read : 4);
+    const std::int64_t width = read_width(own_columns(), accumulator_.acc_words == 1 ? 8 : 4);
     DispatchBuilder made =
         dispatch("scatter/runs_gather", BindingAccess::read, width, own_columns());
     tile_.carry.apply(made, width);
@@ -137,7 +136,7 @@ class ScatterRuns {
     if (!keys_.by_rows) return 1;
     return vector_width(bytes_of(accumulator_.type), most,
                         {row_, tile_.job.row_size(), tile_.updates().base, columns.extent,
-                         columns.begin - own_columns().begin, tile_.job.update_period()});
+                         columns.begin - own_columns().begin});
   }
 
   WindowWork work_of(const Box& window) const {

@@ -157,6 +157,7 @@ void emit_rows_if_whole(const ScatterJob& job) {
 void plan_family(Builder& builder, const ops::ScatterProblem& p) {
   const Accumulator accumulator = accumulator_for(p);
   ScatterJob job{builder, p, accumulator};
+  builder.broadcasts[ops::Role::updates] = p.update_broadcast;
   builder.plan.has_status = builder.size(ops::Role::indices).elements > 0;
   if (p.size() == 0 || p.data.element_count() == 0) {
     emit_index_check(job);

@@ -62,8 +62,8 @@ Table::Table(const ScatterJob& job, std::int64_t most, bool sparse)
 std::int64_t Table::room(const ScatterJob& job) {
   const Builder& builder = job.builder;
   const std::int64_t entry_bytes = job.accumulator.rounds ? 16 : 4;
-  const std::int64_t budget =
-      MiB / 2 + 2 * (builder.size(Role::input).bytes() + builder.size(Role::updates).bytes());
+  const ops::ScatterProblem& p = job.problem;
+  const std::int64_t budget = MiB / 2 + 2 * (p.data.element_count() + p.size()) * bytes_of(p.type);
   return std::min(budget, builder.target.chunk_bytes()) / entry_bytes / 4 * 4;
 }
 
@@ -71,14 +71,15 @@ void Table::emit_range() const {
   Builder& builder = job_.builder;
   const std::int64_t vector = 16 / bytes_of(job_.problem.type);
   const std::int64_t chunk = builder.chunk_elements(Role::updates);
-  const ops::ScatterProblem& p = job_.problem;
-  const std::int64_t stored = p.update_period > 0 ? p.update_period : p.size();
+  const std::int64_t stored = builder.size(Role::updates).elements;
   for (std::int64_t first = 0; first < stored; first += chunk) {
     const std::int64_t count = std::min(chunk, stored - first);
+    BufferRef updates = builder.at(Role::updates, first);
+    updates.broadcast = {};  // Each value need be seen only once.
     DispatchBuilder dispatch = builder.dispatch("scatter/table_exponent_range");
     job_.accumulator.apply(dispatch, 1, builder.target);
     dispatch.define("vector", vector)
-        .tensor("updates", builder.at(Role::updates, first), vector, BindingAccess::read)
+        .tensor("updates", updates, vector, BindingAccess::read)
         .array("exponent_range", range_, "atomic<u32>", BindingAccess::write)
         .param("count", count)
         .launch(std::min(ceil_div(count, 256 * 2 * vector), builder.tuning.common.resident_groups));

@@ -149,23 +149,12 @@ std::int64_t ScatterJob::row_size() const {
   return problem.axis < last ? problem.updates[last] : 1;
 }
 
-std::int64_t ScatterJob::update_period() const {
-  // The stored updates run on for a vector past their period, so a short period can count as one
-  // vector, and still be read in whole vectors.
-  const std::int64_t period = problem.update_period;
-  return period > 0 && widest_update_read % period == 0 ? widest_update_read : period;
-}
-
 BufferRef ScatterTile::updates() const {
-  const std::int64_t position = update_layout(job).position(box);
-  const std::int64_t period = job.update_period();
-  return job.builder.at(Role::updates, period > 0 ? position % period : position);
+  return job.builder.at(Role::updates, update_layout(job).position(box));
 }
 
 void ScatterTile::bind_updates(DispatchBuilder& dispatch, std::int64_t width) const {
-  dispatch.tensor("updates", updates(), width, BindingAccess::read).define("update_width", width);
-  if (job.update_period() > 0)
-    dispatch.define("repeats", true).param("period", job.update_period());
+  dispatch.tensor("updates", updates(), width, BindingAccess::read);
 }
 
 BufferRef ScatterTile::indices() const { return job.index_at(index_layout(job).position(box)); }

@@ -12,9 +12,6 @@ namespace upsweep::plan {
 // data is a slot. A slab is the elements of data from that axis inward, and an update may go to any
 // slot of its own slab. A window is the contiguous part of data that one dispatch may update.
 
-/// The most updates that a shader reads at once.
-inline constexpr std::int64_t widest_update_read = 8;
-
 /// When a scatter's indices are checked.
 enum class IndexCheck : std::uint8_t {
   /// By dispatches of their own, before the route.
@@ -44,8 +41,6 @@ struct ScatterJob {
   BufferRef head_at(std::int64_t row) const;
   /// The updates' extent on the last axis, or 1 if that is the scatter axis.
   std::int64_t row_size() const;
-  /// After how many the updates repeat, or 0.
-  std::int64_t update_period() const;
 
   /// The elements of one slab.
   std::int64_t slab() const;
@@ -72,7 +67,6 @@ struct ScatterTile {
   DispatchBuilder dispatch(std::string_view kernel, std::size_t rank) const;
   DispatchBuilder dispatch(std::string_view kernel) const { return dispatch(kernel, box.size()); }
   BufferRef updates() const;
-  /// Adds what shaders/scatter/updates.wgsl needs, for vectors of `width`.
   void bind_updates(DispatchBuilder& dispatch, std::int64_t width) const;
   BufferRef indices() const;
   std::int64_t index_stride(std::size_t axis) const;

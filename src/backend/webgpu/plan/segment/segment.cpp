@@ -395,6 +395,8 @@ class SegmentPlanner {
 void plan_family(Builder& builder, const ops::SegmentProblem& problem) {
   builder.plan.variant = "segments";
   builder.plan.why = "a thread walks each short segment, and each long one has a tree in scratch";
+  builder.broadcasts[Role::initial_state] = problem.whole.state_broadcast;
+  builder.broadcasts[Role::coefficient] = problem.whole.coefficient_broadcast;
   SegmentPlanner(builder, problem).emit();
 }
 

@@ -35,5 +35,9 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 }
 
 ## for b in tensors
+## if b.is_broadcast
+## include "common/broadcast"
+## else
 ## include "common/tensor"
+## endif
 ## endfor

@@ -13,7 +13,7 @@ fn kernel(group: u32, thread: u32) {
   if position >= p.count || is_cancelled() { return; }
   let at = offsets_of(position);
   let index = checked_index_at(at.index);
-  let item = decode(update_at(at.update));
+  let item = decode(updates_get(at.update));
   report_indices(group, thread);
   let destination = destination_of(at, index);
   if destination == NONE { return; }
@@ -44,7 +44,7 @@ fn kernel(group: u32, thread: u32) {
       return;
 ## else
       if other < own { return; }
-      let later = decode(update_at(at.update + (other - own) * p.update_stride));
+      let later = decode(updates_get(at.update + (other - own) * p.update_stride));
       carry = close(carry, advance(open(carry), later));
 ## endif
     }

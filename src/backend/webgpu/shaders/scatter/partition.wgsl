@@ -30,7 +30,7 @@ fn kernel(group: u32, thread: u32) {
   let at{{ k }} = origin + position{{ k }} * p.strides[1].xy;
 ## endif
   let slot{{ k }} = slot_of(checked_index_at(at{{ k }}.y));
-  let value{{ k }} = update_at(at{{ k }}.x);
+  let value{{ k }} = updates_get(at{{ k }}.x);
 ## endfor
 ## for b in range(own_bins)
   atomicStore(&counts[{{ b }}u * THREADS + thread], 0u);

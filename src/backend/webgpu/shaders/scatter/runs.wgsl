@@ -2,9 +2,6 @@
 // Where all of them have one key, scatter/runs_blocks leaves their total in `partials`, as
 // [block, column] from the level's start. Vectors count from `p.first_column`.
 ## include "sort/radix_sort_stored"
-## if not inline_values
-## include "scatter/updates"
-## endif
 
 const BATCH = 4u;
 
@@ -12,7 +9,7 @@ fn items_at(pair: u32, vector: u32) -> array<Item, WIDTH> {
 ## if inline_values
   return array(decode(pair_at(pair).y));
 ## else
-  let stored = updates_load(stored_position(pair_at(pair).y + p.first_column + vector * WIDTH));
+  let stored = updates_load(pair_at(pair).y + p.first_column + vector * WIDTH);
   return array({% for v in range(width) %}decode(stored[{{ v }}]), {% endfor %});
 ## endif
 }

@@ -103,7 +103,7 @@ fn load_batch(bin: Bin, start: u32, rows: u32, thread: u32) -> Batch {
     batch[{{ k * span + j }}] = Update(
         select(NONE, bin_row * p.bin_columns + column{{ j }},
                is_real{{ j }} & (wanted < end) & (slot < p.slots)),
-        update_at(origin{{ j }}.x + offset.x), origin{{ j }}.x + offset.x + 1u, step - start);
+        updates_get(origin{{ j }}.x + offset.x), origin{{ j }}.x + offset.x + 1u, step - start);
 ## endfor
   }
 ## endfor
@@ -111,4 +111,4 @@ fn load_batch(bin: Bin, start: u32, rows: u32, thread: u32) -> Batch {
 }
 
 // Ranks count from 1, so that 0 can stand for no update.
-fn update_of_rank(rank: u32) -> Stored { return update_at(rank - 1u); }
+fn update_of_rank(rank: u32) -> Stored { return updates_get(rank - 1u); }

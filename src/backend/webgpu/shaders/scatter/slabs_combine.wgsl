@@ -6,11 +6,10 @@
 
 ## if combine == "replace"
 // A total is the rank of the last update, or 0.
-## include "scatter/updates"
 alias Partial = u32;
 fn no_partial() -> Partial { return 0u; }
 fn merge(a: Partial, b: Partial) -> Partial { return max(a, b); }
-fn applied(carry: Carry, rank: Partial) -> Carry { return lift(decode(update_at(rank - 1u))); }
+fn applied(carry: Carry, rank: Partial) -> Carry { return lift(decode(updates_get(rank - 1u))); }
 ## else
 alias Partial = Acc;
 fn no_partial() -> Partial { return identity(); }

@@ -118,7 +118,7 @@ fn kernel(group: u32, thread: u32) {
     let at{{ k }} = offsets_of(min(position{{ k }}, end - 1u));
     let index{{ k }} = checked_index_at(at{{ k }}.index);
 ## if quantity != "positions"
-    let value{{ k }} = decode(update_at(at{{ k }}.update));
+    let value{{ k }} = decode(updates_get(at{{ k }}.update));
 ## endif
 ## endfor
 ## for k in range(loads)

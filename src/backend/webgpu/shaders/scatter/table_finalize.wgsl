@@ -12,10 +12,6 @@ fn any_set(words: Words) -> bool {
 }
 
 ## if quantity == "positions"
-## if not exists("binned")
-## include "scatter/updates"
-
-## endif
 fn last_update(position: u32, destination: u32) -> Bits {
 ## if exists("binned")
 ## for s in [3, 2, 1, 0]
@@ -25,7 +21,7 @@ fn last_update(position: u32, destination: u32) -> Bits {
 ## endfor
   return winners[destination];
 ## else
-  return update_at(position);
+  return updates_get(position);
 ## endif
 }
 

@@ -5,7 +5,6 @@
 // and data). The scatter axis has a data stride of 0.
 ## include "common/cancel"
 ## include "scatter/index"
-## include "scatter/updates"
 
 // In updates, in indices, and in the window for an index of `p.first_slot`.
 struct Offsets {

@@ -10,7 +10,7 @@ fn pair_at(position: u32) -> vec2u {
   let destination = destination_of(at, checked_index_at(at.index));
   let key = select(destination, destination / p.key_unit, BY_ROWS) + p.key_offset;
 ## if inline_values
-  let payload = update_at(at.update);
+  let payload = updates_get(at.update);
 ## else
   let payload = at.update;
 ## endif
