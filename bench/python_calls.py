@@ -62,7 +62,8 @@ def time_torch(device: str, arrays: dict[str, Any]) -> None:
     for call in CALLS:
         print(f"{microseconds(call, pause, names):6.2f} us  {call}")
     print("\nupsweep.torch, and with a gradient; PyTorch, and with a gradient")
-    inputs = [torch.ones(4, 4, device=device, requires_grad=records) for records in (False, True)]
+    leaf = torch.ones(4, 4, device=device, requires_grad=True)
+    inputs = leaf.detach(), leaf * 1  # As in a model, where it is an earlier step's result.
     for call in TORCH_CALLS:
         libraries = ("front", "peer") if hasattr(torch, call.partition("(")[0]) else ("front",)
         times = [

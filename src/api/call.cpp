@@ -177,7 +177,9 @@ const Device& choose_device(const Call& call, std::span<const Output> outputs) {
 backend::Operands operands_of(const Call& call, std::span<const Output> outputs) {
   backend::Operands operands;
   each_operand(call, outputs, [&](const ops::Port& port, const Input& operand) {
-    operands[port.role] = Access::operand(operand);
+    // The buffer of a tensor in host memory belongs to another back end than a GPU's.
+    const backend::Operand own = Access::operand(operand);
+    operands[port.role] = Access::on_host(operand) ? backend::Operand(own.address) : own;
   });
   return operands;
 }
@@ -207,6 +209,10 @@ void run(const Call& call, std::span<const Output> outputs, std::string* variant
   if (outputs.empty()) fail_argument("{}: got no output", call.op.name);
   const ops::Lowered lowered = lower(call, outputs);
   execute(call, lowered, outputs, choose_device(call, outputs), variant);
+}
+
+void run_lowered(const Call& call, const ops::Lowered& lowered, std::span<const Output> outputs) {
+  execute(call, lowered, outputs, choose_device(call, outputs), nullptr);
 }
 
 std::vector<Tensor> run(const Call& call, std::string* variant) {

@@ -32,6 +32,10 @@ UPSWEEP_API ops::Lowered lower(const Call& call, std::span<const Output> outputs
 UPSWEEP_API void run(const Call& call, std::span<const Output> outputs,
                      std::string* variant = nullptr);
 
+/// Runs into new outputs that have the types, shapes and strides that `lower(call)` gave.
+UPSWEEP_API void run_lowered(const Call& call, const ops::Lowered& lowered,
+                             std::span<const Output> outputs);
+
 /// Runs into new tensors.
 UPSWEEP_API std::vector<Tensor> run(const Call& call, std::string* variant = nullptr);
 

@@ -88,12 +88,15 @@ class TorchCall {
     const api::Call call{op_, inputs_, settings_, where, &context};
 
     nb::list results;
+    std::optional<ops::Lowered> lowered;
     if (out.is_none()) {
-      const ops::Lowered lowered = api::lower(call);
-      for (const ops::Port& port : lowered.outputs) {
-        results.append(new_array(lowered.type_of(port), lowered.shape_of(port),
-                                 keeps_layout ? lowered.strides_of(port) : Strides()));
+      lowered = api::lower(call);
+      for (const ops::Port& port : lowered->outputs) {
+        results.append(new_array(lowered->type_of(port), lowered->shape_of(port),
+                                 keeps_layout ? lowered->strides_of(port) : Strides()));
       }
+      if (!keeps_layout && !(lowered->output_strides.empty() && lowered->state_strides.empty()))
+        lowered.reset();
     } else {
       results = nb::list(nb::isinstance<nb::tuple>(out) ? nb::borrow(out) : nb::make_tuple(out));
     }
@@ -102,7 +105,7 @@ class TorchCall {
     for (const nb::handle result : results) outputs.push_back(borrow(torch_.api.view(result)));
     {
       const WithoutGil unlocked;
-      api::run(call, outputs);
+      lowered ? api::run_lowered(call, *lowered, outputs) : api::run(call, outputs);
     }
     return results.size() == 1 ? nb::object(results[0]) : nb::object(nb::tuple(results));
   }
@@ -152,9 +155,9 @@ class TorchCall {
       return torch_.new_empty_strided(given_[leader_], shape_tuple(shape), shape_tuple(strides),
                                       nb::arg("dtype") = dtype);
     }
-    if (inputs_[leader_].dtype() == type)
-      return torch_.new_empty(given_[leader_], shape_tuple(shape));
-    return torch_.new_empty(given_[leader_], shape_tuple(shape), nb::arg("dtype") = dtype);
+    const nb::tuple extents = shape.rank() > 0 ? shape_tuple(shape) : nb::make_tuple(nb::tuple());
+    if (inputs_[leader_].dtype() == type) return torch_.new_empty(given_[leader_], *extents);
+    return torch_.new_empty(given_[leader_], *extents, nb::arg("dtype") = dtype);
   }
 
   const Torch& torch_ = *known_torch;

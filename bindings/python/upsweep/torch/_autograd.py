@@ -6,7 +6,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,14 +18,11 @@ Backward = Callable[..., Sequence[Tensor | None]]
 TENSORS = ("Tensor", "Optional[Tensor]")
 
 
-class Outline:
-    """A tensor's shape and type."""
+class Outline(NamedTuple):
+    """What a backward pass gets of a tensor whose values it does not read."""
 
-    __slots__ = ("dtype", "shape")
-
-    def __init__(self, tensor: Tensor) -> None:
-        self.shape = tensor.shape
-        self.dtype = tensor.dtype
+    shape: torch.Size
+    dtype: torch.dtype
 
 
 def getter(places: list[int]) -> Callable[[tuple[Any, ...]], Any]:
@@ -73,26 +70,26 @@ def autograd_kernel(op: Any, function: Backward, kept: list[str]) -> Callable[..
         output = plain_kernel(*inputs) if keys is None else below_autograd(keys, *inputs)
         ctx.settings = get_settings(inputs)
         if outlines_x:
-            ctx.outline = Outline(inputs[0])
+            ctx.outline = inputs[0].shape, inputs[0].dtype
         if keeps_results:
             inputs += output if type(output) is tuple else (output,)
-        ctx.save_for_backward(*get_kept(inputs))
+        if kept:
+            ctx.save_for_backward(*get_kept(inputs))
         return output
 
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         saved = dict(zip(kept, ctx.saved_tensors, strict=True))
         saved.update(zip(settings, ctx.settings, strict=True))
         if outlines_x:
-            saved["x"] = ctx.outline
+            saved["x"] = Outline(*ctx.outline)
         given = function(*grads, needs=ctx.needs_input_grad[1:], **saved)
         return (None, *given, *[None] * (len(names) - len(given)))
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     recorded: Any = type(op.name().replace("::", "_"), (torch.autograd.Function,), methods)
     # `Function.apply` only adds support for functorch, whose calls go through the dispatcher.
-    RECORDED_KERNELS[id(op)] = functools.partial(
-        super(torch.autograd.Function, recorded).apply, None
-    )
+    apply = super(torch.autograd.Function, recorded).apply
+    RECORDED_KERNELS[id(op)] = functools.partial(apply, None)
 
     def kernel(keys: Any, *arguments: Any) -> Any:
         records = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)

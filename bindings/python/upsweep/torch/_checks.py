@@ -59,11 +59,14 @@ def takes_index_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> bool:
 def takes_scatter(x: Tensor, dim: int, index: Tensor, src: Tensor) -> bool:
     if not (go_together(x, index, src) and has_dim(x, dim)):
         return False
-    extents, reach, given = list(x.shape or (1,)), index.shape or (1,), src.shape or (1,)
+    extents, reach, given = [*x.shape] or [1], index.shape or (1,), src.shape or (1,)
     if not len(extents) == len(reach) == len(given):
         return False
-    extents[dim] = given[dim]  # Along `dim`, the index may be longer than `x`.
-    return all(map(operator.le, reach, given)) and all(map(operator.le, reach, extents))
+    extents[dim] = reach[dim]  # Along `dim`, the index may be longer than `x`.
+    # Most often, all three agree.
+    return (reach == given and [*reach] == extents) or (
+        all(map(operator.le, reach, given)) and all(map(operator.le, reach, extents))
+    )
 
 
 def widens_to(given: torch.dtype, wanted: torch.dtype) -> bool:

@@ -69,9 +69,9 @@ def linear_scan_backward(
 
 @backward_of(ops.cumsum, saves="offsets")
 def cumsum_backward(
-    grad: Tensor, *, x: Outline, dim: int, offsets: Tensor | None, reverse: bool, **_: object
+    grad: Tensor, *, dim: int, offsets: Tensor | None, reverse: bool, **_: object
 ) -> Sequence[Tensor]:
-    return (ops.cumsum(grad, dim, offsets, not reverse, grad.dtype).to(x.dtype),)
+    return (ops.cumsum(grad, dim, offsets, not reverse, grad.dtype),)
 
 
 @backward_of(ops.cumprod, saves="x offsets y")

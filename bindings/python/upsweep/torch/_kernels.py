@@ -93,7 +93,7 @@ def refuse_negative(index: Tensor) -> None:
 
 
 def scatter(
-    x: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, out: Tensor | None = None
+    x: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str = "sum", out: Tensor | None = None
 ) -> Tensor:
     """`src` has the shape of `index`."""
     refuse_negative(index)

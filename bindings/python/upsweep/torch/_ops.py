@@ -175,9 +175,7 @@ index_add = define(
 )
 scatter_add = define(
     "scatter_add(Tensor x, int dim, Tensor index, Tensor src) -> Tensor",
-    with_torch_errors(
-        lambda x, dim, index, src: kernels.scatter(x, dim, index, src, "sum"), torch.scatter_add
-    ),
+    with_torch_errors(kernels.scatter, torch.scatter_add),
     like_first,
 )
 scatter_reduce = define(

@@ -53,28 +53,20 @@ def index_add(
 
 def fitted(x: Tensor, dim: int, index: Tensor, src: Tensor) -> tuple[Tensor, int, Tensor, Tensor]:
     """A scatter's arguments, as the kernels take them."""
-    if not x.dim() or not index.dim() or src.shape != index.shape:
+    rank = x.dim()
+    if not rank or not index.dim() or src.shape != index.shape:
         x, index = with_axis(x), with_axis(index)
         src = with_axis(src)[tuple(slice(n) for n in index.shape)]
-    return x, dim % x.dim(), index, src
+    return x, dim % (rank or 1), index, src
 
 
-def scatter_with(
-    compute: Callable[..., Tensor],
-    theirs: Callable[..., Tensor],
-    arguments: tuple[Tensor, int, Tensor, Tensor],
-    *more: Any,
+def leave_to(
+    theirs: Callable[..., Tensor], x: Tensor, dim: int, index: Tensor, *more: Any
 ) -> Tensor:
-    x, _, index, _ = arguments
-    if takes_scatter(*arguments):
-        return shaped_like(compute(*fitted(*arguments)), x)
+    """For a scatter that the kernels do not take. An empty index may have any shape."""
     if not takes(x) or not isinstance(index, Tensor) or index.numel() > 0:
-        refuse(theirs, *arguments, *more)
-    return theirs(*arguments, *more)  # An empty index may have any shape, and changes nothing.
-
-
-def add_into(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    return ops.call(ops.scatter_add, x, dim, index, src)
+        refuse(theirs, x, dim, index, *more)
+    return theirs(x, dim, index, *more)
 
 
 def scatter_add(
@@ -89,8 +81,10 @@ def scatter_add(
     ):
         dtype = torch.promote_types(input.dtype, src.dtype)
         input, src = input.to(dtype), src.to(dtype)
-    result = scatter_with(add_into, torch.scatter_add, (input, dim, index, src))
-    return deliver(result, out)
+    if not takes_scatter(input, dim, index, src):
+        return deliver(leave_to(torch.scatter_add, input, dim, index, src), out)
+    result = ops.call(ops.scatter_add, *fitted(input, dim, index, src))
+    return deliver(shaped_like(result, input), out)
 
 
 def identity_of(reduce: str, dtype: torch.dtype) -> Any:
@@ -134,7 +128,7 @@ def reduce_into(
             sums = ops.scatter_add(x.to(wide), dim, index, src.to(wide))
             return divided(sums, counts.clamp(min=1)).to(x.dtype)
     if reduce == "sum":
-        return add_into(x, dim, index, src)
+        return ops.call(ops.scatter_add, x, dim, index, src)
     return ops.call(ops.scatter_reduce, x, dim, index, src, reduce)
 
 
@@ -153,11 +147,10 @@ def scatter_reduce(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.scatter_reduce`: `reduce` is "sum", "prod", "mean", "amax" or "amin"."""
-    if not (takes(input) and has_reduction(input, reduce)):
+    is_taken = takes_scatter(input, dim, index, src)
+    if not ((is_taken or takes(input)) and has_reduction(input, reduce)):
         refuse(torch.scatter_reduce, input, dim, index, src, reduce)
-
-    def compute(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-        return reduce_into(x, dim, index, src, reduce, include_self)
-
-    result = scatter_with(compute, torch.scatter_reduce, (input, dim, index, src), reduce)
-    return deliver(result, out)
+    if not is_taken:
+        return deliver(leave_to(torch.scatter_reduce, input, dim, index, src, reduce), out)
+    result = reduce_into(*fitted(input, dim, index, src), reduce, include_self)
+    return deliver(shaped_like(result, input), out)
