@@ -207,16 +207,17 @@ simd::Rows ScatterCall::strip(std::int64_t column, const simd::RowMove* last,
   const std::int64_t width = std::min(strip_columns, inner - column);
   return {.updates = source.address(column),
           .update_pitch = inner * source.pitch(),
-          .output = output + column * element_bytes,
-          .pitch = inner * element_bytes,
           .width = width,
           .element_bytes = element_bytes,
           .lead = std::min(ceil_div(lead_bytes, width * element_bytes), most_lead),
           .last = last,
           .widen = widen_,
           .buffer = workspace.buffer(1),
-          .cells = output + column * element_bytes,
-          .cell_pitch = inner * element_bytes};
+          .cells = nullptr,
+          .cell_pitch = 0,
+          .first_row = 0,
+          .data = data + column * element_bytes,
+          .data_pitch = 0};
 }
 
 void ScatterCall::apply_broadcast_strip(simd::Rows rows, std::int64_t column,
@@ -263,10 +264,50 @@ simd::Prefetch ScatterCall::lookahead(std::int64_t position) const {
   return ahead;
 }
 
+/// Applies a batch of whole rows, or of a part of one, and returns how many updates that is.
+std::int64_t ScatterCall::apply_block(std::byte* cells, std::int64_t origin, std::int64_t first,
+                                      std::int64_t last, bool far,
+                                      ScatterWorkspace& workspace) const {
+  const bool along_rows = inner == 1;
+  const std::int64_t row_size = along_rows ? length : inner;
+  const std::int64_t row = first / row_size;
+  const std::int64_t column = first % row_size;
+  const std::int64_t most = std::min(last - first, long_batch);
+  const std::int64_t width = std::min(row_size - column, most);
+  std::int64_t rows = width == row_size ? most / width : 1;
+  if (!along_rows) rows = std::min(rows, length - row % length);
+  const std::int64_t count = rows * width;
+  const std::int64_t base = along_rows ? row * slots : row / length * slots * inner + column;
+
+  simd::Prefetch ahead = lookahead(first + batch);
+  ahead.cells = far;
+  const simd::BlockKernels& by_index = kernels.by(p.index_type);
+  if (!(along_rows ? by_index.along_rows : by_index.down_columns)(
+          {.cells = cells + (base - origin) * kernels.cell_bytes,
+           .cell_pitch = along_rows ? slots : inner,
+           .indices = indices_at(first),
+           .index_pitch = width,
+           .values = as_values(workspace.read_updates(first, count), count, workspace),
+           .value_pitch = width,
+           .rows = rows,
+           .width = width,
+           .extent = slots},
+          ahead)) {
+    fail_first_bad_index();
+  }
+  return count;
+}
+
 void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t count,
                         std::int64_t first, std::int64_t last, ScatterWorkspace& workspace) const {
+  const bool far = !fits_table(count) || (direct() && data == output && last - first < 4 * count);
+  // A kernel prefetches cells only within a row.
+  const bool long_rows =
+      inner == 1 ? length >= (far ? batch : least_row) : inner >= least_row && !far && !p.tuples;
+  if (regular && long_rows && (!p.tuples || p.tuple_extents.rank() == 1)) {
+    while (first < last) first += apply_block(cells, origin, first, last, far, workspace);
+  }
   auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
-  const bool far = !fits_table(count) || (direct() && data == output);
   while (first < last) {
     const std::int64_t n = locate(destinations, first, last, origin);
     simd::Prefetch ahead = lookahead(first + n);
@@ -275,6 +316,19 @@ void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t coun
     kernels.apply(cells, destinations, values, n, ahead);
     first += n;
   }
+}
+
+Source::Rows ScatterCall::values_of(const Region& region, ScatterWorkspace& workspace) const {
+  const std::byte* first = workspace.read_updates(region.at, region.width);
+  // Broadcast updates are the same in every row.
+  if (!p.update_broadcast.dense()) return {as_values(first, region.width, workspace), 0};
+  if (widen_ == nullptr) return {first, region.pitch};
+  const std::int64_t row_bytes = region.width * bytes_of(kernels.value);
+  for (std::int64_t row = 0; row < region.count; ++row) {
+    widen_(workspace.buffer(1) + row * row_bytes, first + row * region.pitch * element_bytes,
+           region.width);
+  }
+  return {workspace.buffer(1), region.width};
 }
 
 void ScatterCall::load(std::byte* cells, const std::byte* from, std::int64_t count,
@@ -326,21 +380,6 @@ void ScatterCall::write_back(std::int64_t at, const std::byte* cells, std::int64
       store(output + at * element_bytes, cells, count, workspace);
     }
   });
-}
-
-std::byte* ScatterCall::open(std::int64_t at, std::int64_t count,
-                             const Workspace& workspace) const {
-  const std::int64_t offset = at * element_bytes;
-  if (direct()) {
-    if (data != output) move.copy(output + offset, data + offset, count * element_bytes);
-    return output + offset;
-  }
-  load(workspace.table(), data + offset, count, workspace);
-  return workspace.table();
-}
-
-void ScatterCall::close(std::int64_t at, std::int64_t count, const Workspace& workspace) const {
-  if (!direct()) write_back(at, workspace.table(), count, workspace);
 }
 
 void ScatterCall::copy_data() const {

@@ -60,6 +60,8 @@ class ScatterCall : public ScatterLayout {
  public:
   /// The most updates in one batch.
   static constexpr std::int64_t batch = 512;
+  /// The most that a kernel takes with their indices as they lie, which need no buffer.
+  static constexpr std::int64_t long_batch = 4 * batch;
   /// The columns of a row that move together, whose cells stay in the L1 cache.
   static constexpr std::int64_t strip_columns = 1024;
 
@@ -83,7 +85,7 @@ class ScatterCall : public ScatterLayout {
   void apply(std::byte* cells, std::int64_t origin, std::int64_t count, std::int64_t first,
              std::int64_t last, ScatterWorkspace& workspace) const;
 
-  /// Up to `strip_columns` of the rows from `column`, with the output itself for cells.
+  /// Up to `strip_columns` of the rows from `column`. The caller adds the cells.
   simd::Rows strip(std::int64_t column, const simd::RowMove* last,
                    const Workspace& workspace) const;
   /// Applies moves, in order, to the strip from `column`. Their slabs must be in order too.
@@ -103,6 +105,8 @@ class ScatterCall : public ScatterLayout {
     widen_(workspace.buffer(1), from, count);
     return workspace.buffer(1);
   }
+  /// The same for the updates of a region of one slab.
+  Source::Rows values_of(const Region& region, ScatterWorkspace& workspace) const;
   void load(std::byte* cells, const std::byte* from, std::int64_t count,
             const Workspace& workspace) const;
   void store(std::byte* to, const std::byte* cells, std::int64_t count,
@@ -116,9 +120,6 @@ class ScatterCall : public ScatterLayout {
   void write_back(std::int64_t at, const std::byte* cells, std::int64_t count,
                   const Workspace& workspace) const;
 
-  /// Cells for `count` elements of data: in the output where they are direct, else in the table.
-  std::byte* open(std::int64_t at, std::int64_t count, const Workspace& workspace) const;
-  void close(std::int64_t at, std::int64_t count, const Workspace& workspace) const;
   void copy_data() const;
 
   /// For a variant that would write before it has seen every index.
@@ -139,6 +140,8 @@ class ScatterCall : public ScatterLayout {
   std::int64_t locate_tuples(std::int64_t* destinations, std::int64_t first, std::int64_t last,
                              std::int64_t origin) const;
   void lay_pattern();
+  std::int64_t apply_block(std::byte* cells, std::int64_t origin, std::int64_t first,
+                           std::int64_t last, bool far, ScatterWorkspace& workspace) const;
   void apply_broadcast_strip(simd::Rows rows, std::int64_t column,
                              std::span<const simd::RowMove> moves,
                              ScatterWorkspace& workspace) const;

@@ -14,10 +14,10 @@ namespace upsweep::cpu {
 /// A destination within its bucket.
 using Local = std::uint16_t;
 
-/// An entry of a page has an item at its start and a `Local` at its end, in a power of two of
+/// An entry of a page has an item at its start and a `Local` at its end, in so many
 /// `bytes`. An item is what has one index: an element, or a narrow slice. Its `size` is 0 where
 /// that is known only at run time, and then a whole entry's bytes are copied. So `write` reads past
-/// the item and `read` writes past the last, and callers leave room for that.
+/// the item, and callers leave room for that.
 template <std::int64_t bytes, std::int64_t size>
 struct Entry {
   static constexpr std::int64_t pitch = bytes;
@@ -38,26 +38,31 @@ struct Entry {
     }
   }
 
-  /// Takes entries apart, into items that lie back to back and the locals times `stride`.
+  static void read_locals(const std::byte* entries, std::int64_t count, std::int64_t* locals) {
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < count; ++i) {
+      Local local = 0;
+      std::memcpy(&local, entries + (i + 1) * bytes - sizeof(Local), sizeof(Local));
+      locals[i] = local;
+    }
+  }
+
+  /// Takes apart entries of one element each.
   static void read(const std::byte* entries, std::int64_t count, std::byte* items,
-                   std::int64_t item_size, std::int64_t* starts, Local stride) {
+                   std::int64_t* locals) {
     if constexpr (size > 0 && bytes <= 8) {
       const auto* words = reinterpret_cast<const hwy::UnsignedFromSize<bytes>*>(entries);
       auto* values = reinterpret_cast<hwy::UnsignedFromSize<size>*>(items);
 #pragma omp simd
       for (std::int64_t i = 0; i < count; ++i) {
-        starts[i] = static_cast<std::uint32_t>(words[i] >> 8 * (bytes - sizeof(Local)));
+        locals[i] = static_cast<std::uint32_t>(words[i] >> 8 * (bytes - sizeof(Local)));
         values[i] = static_cast<hwy::UnsignedFromSize<size>>(words[i]);
       }
-      for (std::int64_t i = 0; stride > 1 && i < count; ++i) starts[i] *= stride;
     } else {
+      read_locals(entries, count, locals);
 #pragma GCC unroll 4
-      for (std::int64_t i = 0; i < count; ++i, entries += bytes) {
-        Local local = 0;
-        std::memcpy(&local, entries + bytes - sizeof(Local), sizeof(Local));
-        starts[i] = std::int64_t{local} * stride;
-        std::memcpy(items + i * item_bytes(item_size), entries, copied);
-      }
+      for (std::int64_t i = 0; i < count; ++i)
+        std::memcpy(items + i * size, entries + i * bytes, size);
     }
   }
 };
@@ -69,7 +74,7 @@ void visit_entry(std::int64_t item_bytes, const F& f) {
     case 1: return f(Entry<4, 1>());
     case 2: return f(Entry<4, 2>());
     case 4: return f(Entry<8, 4>());
-    case 8: return f(Entry<16, 8>());
+    case 8: return f(Entry<12, 8>());
     default: break;
   }
   if (item_bytes <= 6) return f(Entry<8, 0>());

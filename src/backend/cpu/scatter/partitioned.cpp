@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "backend/cpu/scatter/entry.hpp"
+#include "backend/cpu/scatter/pieces.hpp"
 #include "backend/cpu/scatter/private_tables.hpp"
 
 namespace upsweep::cpu {
@@ -34,7 +35,7 @@ struct Geometry {
   explicit Geometry(const ScatterLayout& l) {
     width = l.narrow_slices() ? l.inner : 1;
     item_bytes = width * l.element_bytes;
-    entry_bytes = bit_ceil(item_bytes + std::int64_t{sizeof(Local)});
+    visit_entry(item_bytes, [&]<class E>(E) { entry_bytes = E::pitch; });
     items = l.updates / width;
     // Half of the table's room, since the updates stream through the same cache.
     const std::int64_t fit = l.tuning.table_bytes / 2 / (width * l.kernels.cell_bytes);
@@ -54,15 +55,15 @@ struct Geometry {
   /// Each bucket may end with a page that is partly filled. Any other page ends early only before a
   /// run that is left in place, which has at least a page of items and takes no page itself.
   std::int64_t pages_a_chunk() const { return chunk / page + std::min(buckets, chunk); }
-  /// One for each page, and those that are left in place.
-  std::int64_t runs_a_chunk() const { return pages_a_chunk() + chunk / page; }
+  /// One for each page, and those that are left in place, of which the first and last may be short.
+  std::int64_t runs_a_chunk() const { return pages_a_chunk() + chunk / page + 2; }
 
   /// No longer than a batch, and odd so that the buckets' pages meet in few cache sets.
   static constexpr std::int64_t most_page = 499;
 
   std::int64_t width;  ///< The elements of an item.
   std::int64_t item_bytes;
-  std::int64_t entry_bytes;
+  std::int64_t entry_bytes = 0;
   std::int64_t items;
   int shift;  ///< A bucket has 2^shift destinations.
   std::int64_t buckets;
@@ -126,7 +127,9 @@ class Partition : Geometry {
       const std::int64_t last = std::min(first_ + p_.chunk, p_.items);
       for (std::int64_t first = first_, count = 0; first < last; first += count) {
         count = locate(first, last);
-        if (count >= p_.page && has_one_bucket(count)) {
+        // A chunk that needs no page at all saves the system the clearing of its scratch.
+        const bool may_stay = count >= p_.page || first == first_ || first + count == last;
+        if (may_stay && has_one_bucket(count)) {
           leave_in_place(at_[0] >> p_.shift, first, count);
         } else {
           visit_entry(p_.item_bytes, [&]<class E>(E) { deal<E>(first, count); });
@@ -263,8 +266,9 @@ class Partition : Geometry {
     ScatterWorkspace workspace(call_.source);
     const std::int64_t origin = origin_of(task.bucket);
     const std::int64_t size = size_of_bucket(task.bucket);
+    Pieces pieces(call_, workspace);
     std::byte* cells = task.tables != nullptr ? task.tables->open(task.table, workspace)
-                                              : call_.open(origin, size, workspace);
+                                              : pieces.open_cells(origin, size);
     std::int64_t number = task.first;
     const auto after = [&](const Run* run) {
       run = run != nullptr ? run->next : nullptr;
@@ -281,24 +285,31 @@ class Partition : Geometry {
                     workspace);
       }
     }
-    if (task.tables == nullptr) call_.close(origin, size, workspace);
+    if (task.tables == nullptr) pieces.close_cells();
   }
 
   void apply_page(std::byte* cells, const Run& run, const Run& next,
                   const Workspace& workspace) const {
     auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
-    auto* starts = width > 1 ? destinations + 2 * ScatterCall::batch : destinations;
-    std::byte* values = workspace.buffer(2);
+    const std::byte* entries = pages_.get() + run.start * entry_bytes;
     const std::int64_t count = run.count;
-    visit_entry(item_bytes, [&]<class E>(E) {
-      E::read(pages_.get() + run.start * E::pitch, count, values, item_bytes, starts,
-              static_cast<Local>(width));
-    });
-    if (width > 1) call_.index_kernels.spread(destinations, starts, count, width);
     const auto later = reinterpret_cast<std::uintptr_t>(pages_.get() + next.start * entry_bytes);
-    call_.kernels.apply(
-        cells, destinations, call_.as_values(values, count * width, workspace), count * width,
-        {.starts = {later, later}, .element_bytes = {ceil_div(entry_bytes, width), 0}});
+    // Eight entries may be over a cache line, so each of the kernel's two prefetches takes half of
+    // the page.
+    const std::int64_t half = entry_bytes / 2;
+    if (width == 1) {
+      visit_entry(item_bytes,
+                  [&]<class E>(E) { E::read(entries, count, workspace.buffer(2), destinations); });
+      return call_.kernels.apply(
+          cells, destinations, call_.as_values(workspace.buffer(2), count, workspace), count,
+          {.starts = {later, later + count * half}, .element_bytes = {half, half}});
+    }
+    visit_entry(item_bytes, [&]<class E>(E) { E::read_locals(entries, count, destinations); });
+    const std::int64_t pitch = entry_bytes / call_.element_bytes;
+    call_.kernels.apply_slices(
+        {cells, destinations, call_.as_values(entries, count * pitch, workspace), pitch, count,
+         width},
+        {.starts = {later}, .element_bytes = {entry_bytes}});
   }
 
   const ScatterCall& call_;

@@ -16,9 +16,11 @@ std::int64_t updates_a_table(const ScatterLayout& l) {
   const std::int64_t for_cells =
       std::max(std::min(8 * l.elements, l.updates / enough_scatter_tasks),
                2 * l.elements * l.kernels.cell_bytes / l.element_bytes);
-  return round_up(std::max({l.tuning.task_bytes / l.update_bytes(), for_cells,
-                            ceil_div(l.updates, most_private_tables)}),
-                  moves_rows(l) ? l.inner : 1);
+  const std::int64_t wanted = std::max({l.tuning.task_bytes / l.update_bytes(), for_cells,
+                                        ceil_div(l.updates, most_private_tables)});
+  // An odd table would leave all threads but one waiting.
+  const std::int64_t tables = std::max<std::int64_t>(1, ceil_div(l.updates, wanted) / 2 * 2);
+  return round_up(ceil_div(l.updates, tables), moves_rows(l) ? l.inner : 1);
 }
 
 void fill_table(const ScatterCall& call, std::byte* cells, std::int64_t first, std::int64_t last,
@@ -37,7 +39,24 @@ ScatterMethod::Cost private_cost(const ScatterLayout& l) {
   return {tables, PrivateTables::bytes(l, l.elements, tables)};
 }
 
+/// Whether neighbouring updates mostly go to neighbouring cells, as with sorted or colliding
+/// indices. A partition then leaves them where they lie, and needs no tables of all the data.
+bool clustered(const ScatterCall& call) {
+  constexpr std::int64_t samples = 16;
+  const std::int64_t near = call.tuning.table_bytes / 16 / call.kernels.cell_bytes;
+  std::array<std::int64_t, ScatterCall::batch + simd::most_lanes> at;
+  for (std::int64_t sample = 0, scattered = 0; sample < samples; ++sample) {
+    const std::int64_t first = call.updates / call.inner * sample / samples * call.inner;
+    const std::span batch(at.data(), call.locate(at.data(), first, call.updates, 0));
+    const auto [least, greatest] = std::ranges::minmax(batch);
+    if (greatest - least > near && ++scattered > samples / 8) return false;
+  }
+  return true;
+}
+
 bool run_private(const ScatterCall& call) {
+  const bool large = !call.fits_table(call.elements / 2) && !moves_rows(call);
+  if (large && call.tuning.variant.empty() && clustered(call)) return false;
   const ScatterMethod::Cost cost = private_cost(call);
   const PrivateTables tables(call, 0, call.elements, cost.tasks);
   const std::int64_t step = updates_a_table(call);

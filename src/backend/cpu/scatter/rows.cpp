@@ -3,9 +3,11 @@
 // data, and combines each one's updates into it in order.
 
 #include <limits>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
+#include "backend/cpu/scatter/pieces.hpp"
 #include "backend/cpu/scatter/private_tables.hpp"
 
 namespace upsweep::cpu {
@@ -13,6 +15,11 @@ namespace {
 
 using simd::RowMove;
 using Moves = std::span<const RowMove>;
+
+/// Rows of data are copied and changed in pieces of this size.
+constexpr std::int64_t piece_bytes = 8 * KiB;
+/// Untouched rows of this size are not taken into a piece.
+constexpr std::int64_t least_copy_bytes = KiB;
 
 std::int64_t row_count(const ScatterLayout& l) { return l.outer * l.length; }
 
@@ -105,7 +112,7 @@ std::int64_t keep_last_moves(RowMove* moves, std::int64_t count) {
   return kept;
 }
 
-/// Applies sorted moves.
+/// Applies sorted moves, and copies the data as it goes unless that is in place.
 class Gather {
  public:
   Gather(const ScatterCall& call, Moves moves)
@@ -119,10 +126,11 @@ class Gather {
   void run() const {
     const std::int64_t step = moves_a_task(call_);
     const std::int64_t strips = ceil_div(call_.inner, ScatterCall::strip_columns);
+    const std::int64_t work = count_ + (copies_ ? rows_ : 0);
     call_.context.split(
-        ceil_div(count_, step) * strips, 1, traffic(count_), [&](std::int64_t task, std::int64_t) {
-          const std::int64_t first = task / strips * step;
-          apply(first, std::min(count_, first + step), task % strips * ScatterCall::strip_columns);
+        ceil_div(work, step) * strips, 1, traffic(work), [&](std::int64_t task, std::int64_t) {
+          const std::int64_t done = task / strips * step;
+          gather(cut(done), cut(done + step), task % strips * ScatterCall::strip_columns);
         });
     // A hot row has two parts or more, so it covers the whole stretch between two of these probes.
     for (std::int64_t at = 0; call_.regroups() && at + part_ < count_; at += part_) {
@@ -134,6 +142,12 @@ class Gather {
   }
 
  private:
+  /// A row of data, and how many moves go to the rows before it.
+  struct Cut {
+    std::int64_t row;
+    std::int64_t move;
+  };
+
   /// The call with the kernels of a sum in that arithmetic, if it is a sum or a mean of floats.
   ScatterCall as_sum(Arithmetic arithmetic) const {
     if (!divides_ && call_.p.rule != ops::Rule::sum) return call_;
@@ -159,22 +173,62 @@ class Gather {
     return at;
   }
 
-  /// Takes each row of data whose first move lies from `first` to before `last`, unless it is hot.
-  void apply(std::int64_t first, std::int64_t last, std::int64_t column) const {
+  /// The first row that has this much work before it, where each move counts as one, and so does
+  /// each row that is copied (a merge path).
+  Cut cut(std::int64_t work) const {
+    const auto row_work = [&](std::int64_t at) { return copies_ ? moves_[at].to : 0; };
+    const auto is_before = [&](std::int64_t at) { return at + row_work(at) < work; };
+    const std::int64_t taken =
+        *std::ranges::partition_point(std::views::iota(std::int64_t{0}, count_), is_before);
+    const std::int64_t after = taken == 0 ? 0 : moves_[taken - 1].to + std::int64_t{1};
+    return {std::clamp(copies_ ? work - taken : 0, after, rows_),
+            taken == 0 ? 0 : end_of(taken - 1)};
+  }
+
+  /// Takes one strip of some rows of data, in pieces that stay in the L1 cache.
+  void gather(Cut first, Cut last, std::int64_t column) const {
     ScatterWorkspace workspace(call_.source);
-    const simd::Rows rows = call_.strip(column, &moves_.back(), workspace);
+    Pieces pieces(call_, workspace);
+    simd::Rows rows = call_.strip(column, &moves_.back(), workspace);
+    rows.cell_pitch = call_.inner * call_.element_bytes;
+    if (!copies_) {
+      rows.cells = call_.output + column * call_.element_bytes;
+      rows.data_pitch = rows.cell_pitch;
+      return apply(rows, column, first.move, last.move, workspace);
+    }
+    const std::int64_t together =
+        rows.width < call_.inner ? 1 : ceil_div(piece_bytes, rows.cell_pitch);
+    for (std::int64_t row = first.row, at = first.move, count = 0; row < last.row; row += count) {
+      const std::int64_t untouched = (at < last.move ? moves_[at].to : last.row) - row;
+      if (untouched * rows.cell_pitch >= least_copy_bytes) {
+        count = rows.width < call_.inner ? 1 : untouched;
+        pieces.copy(row * call_.inner + column, count * rows.width);
+        continue;
+      }
+      count = std::min(together, last.row - row);
+      std::int64_t end = at;
+      while (end < last.move && moves_[end].to < row + count) ++end;
+      rows.first_row = row;
+      rows.cells = pieces.open_elements(row * call_.inner + column, count * rows.width);
+      apply(rows, column, std::exchange(at, end), end, workspace);
+      pieces.close_elements();
+    }
+  }
+
+  /// Takes all the moves of some rows of data, but for those that are hot. The cells of `rows` are
+  /// the elements of that data.
+  void apply(const simd::Rows& rows, std::int64_t column, std::int64_t at, std::int64_t last,
+             ScatterWorkspace& workspace) const {
     simd::Rows in_table = rows;
-    in_table.cells = workspace.table();
+    in_table.cells = workspace.buffer(0);
     in_table.cell_pitch = 0;
     // A destination with this many moves is not for `few_`.
     const std::int64_t crowd = call_.direct() ? hot_length_ : ops::short_sequence_limit;
-    std::int64_t at = first == 0 ? 0 : end_of(first - 1);
     while (at < last) {
       if (few_.direct() && !divides_ && !repeats(at, crowd)) {
         // One call takes many destinations, so no branch depends on how many moves each has.
         std::int64_t end = at;
         while (end < last && !repeats(end, crowd)) ++end;
-        if (end == last) end = end_of(last - 1);
         few_.apply_strip(rows, column, moves_.subspan(at, end - at), workspace);
         at = end;
         continue;
@@ -182,7 +236,7 @@ class Gather {
       const std::int64_t count = end_of(at) - at;
       if (count < hot_length_) {
         const ScatterCall& call = count < crowd ? few_ : many_;
-        std::byte* row = rows.output + moves_[at].to * rows.pitch;
+        std::byte* row = rows.cells + (moves_[at].to - rows.first_row) * rows.cell_pitch;
         const auto fold = [&](const ScatterCall& by) {
           by.load(in_table.cells, row, rows.width, workspace);
           by.apply_strip(in_table, column, moves_.subspan(at, count), workspace);
@@ -213,6 +267,8 @@ class Gather {
   const ScatterCall& call_;
   Moves moves_;
   std::int64_t count_;
+  std::int64_t rows_ = call_.elements / call_.inner;  ///< Of data.
+  bool copies_ = call_.data != call_.output;
   /// All of a row has one count, so a mean of floats is a sum that is then divided.
   bool divides_;
   /// For a destination with few moves, where the plain loop keeps a sum's bound, and for the
@@ -240,7 +296,6 @@ bool run_rows(const ScatterCall& call) {
   moves = sort_moves(call, moves, moves + count);
   if (call.p.rule == ops::Rule::last) count = keep_last_moves(moves, count);
 
-  call.copy_data();
   Gather(call, Moves(moves, count)).run();
   return true;
 }

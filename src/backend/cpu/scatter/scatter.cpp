@@ -17,6 +17,8 @@ constexpr std::int64_t largest_private_table = 8;
 /// They beat the sort of rows only with more updates, and only for slices up to this long.
 constexpr std::int64_t crowded_by_rows = 16;
 constexpr std::int64_t widest_table_row = 32;
+/// A slab of up to this many times a table's room is faster with prefetches than with a partition.
+constexpr std::int64_t largest_slab = 16;
 
 using Layout = ScatterLayout;
 
@@ -45,7 +47,7 @@ constexpr Variant<Layout, const ScatterMethod*> scatter_table[] = {
     {"slabs", "updates stay within their slab of data, so each thread takes whole slabs", &by_slabs,
      [](const Layout& l) { return l.direct() || l.fits_table(slab_size(l)); },
      [](const Layout& l) {
-       const bool cached = l.fits_table(slab_size(l) / 4);
+       const bool cached = l.fits_table(slab_size(l) / largest_slab);
        return (l.direct() || !l.sparse()) && cached &&
               (slab_count(l) >= enough_scatter_tasks || small(l));
      }},

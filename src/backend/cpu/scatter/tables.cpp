@@ -2,9 +2,9 @@
 // slab or a strip of the data, or a hash table of the touched elements.
 
 #include <bit>
-#include <numeric>
+#include <optional>
 
-#include "backend/cpu/scatter/call.hpp"
+#include "backend/cpu/scatter/pieces.hpp"
 
 namespace upsweep::cpu {
 namespace {
@@ -37,13 +37,32 @@ struct Stretch {
   std::int64_t last;
 };
 
-/// Adds by the plain loop, which keeps a sum's bound for a few terms. False, with nothing written,
-/// if some cell has more.
-bool add_uncrowded(const ScatterCall& call, const Stretch& s, ScatterWorkspace& workspace) {
+/// A quick proof, for short sequences, that no cell has too many updates for the plain loop. But
+/// for the repeats that are counted, a cell has at most one update in each window.
+bool is_spread_out(const ScatterCall& call, const Stretch& s) {
+  constexpr std::int64_t windows = 48;
+  constexpr std::int64_t widest_window = 8;
+  const std::int64_t window = ceil_div(call.length, windows);
+  if (call.inner > 1 || call.p.tuples || window > widest_window || s.first == s.last) return false;
+  const auto count_repeats = simd::repeat_counter(call.context.isa, call.p.index_type);
+  return windows + count_repeats(call.indices_at(s.first), s.last - s.first, window) <
+         ops::short_sequence_limit;
+}
+
+/// Adds by the `plain` loop, which keeps a sum's bound for a few terms. False, with nothing
+/// written, if some cell has more.
+bool add_uncrowded(const ScatterCall& plain, const Stretch& s, Pieces& pieces,
+                   ScatterWorkspace& workspace) {
+  if (is_spread_out(plain, s)) {
+    plain.apply(pieces.open_elements(s.origin, s.cells), s.origin, s.cells, s.first, s.last,
+                workspace);
+    pieces.close_elements();
+    return true;
+  }
   auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   const std::int64_t count = s.last - s.first;
   for (std::int64_t at = 0; at < count;)
-    at += call.locate(destinations + at, s.first + at, s.last, s.origin);
+    at += plain.locate(destinations + at, s.first + at, s.last, s.origin);
 
   auto* counts = reinterpret_cast<std::uint8_t*>(workspace.table());
   std::fill_n(counts, s.cells, 0);
@@ -52,12 +71,9 @@ bool add_uncrowded(const ScatterCall& call, const Stretch& s, ScatterWorkspace& 
   for (std::int64_t i = 0; i < count; ++i) seen |= ++counts[destinations[i]];
   if (seen >= ops::short_sequence_limit) return false;
 
-  const std::int64_t offset = s.origin * call.element_bytes;
-  if (call.data != call.output) {
-    call.move.copy(call.output + offset, call.data + offset, s.cells * call.element_bytes);
-  }
-  simd::scatter_kernels(call.context.isa, call.p.rule, call.p.type, Arithmetic::plain)
-      .apply(call.output + offset, destinations, workspace.read_updates(s.first, count), count, {});
+  plain.kernels.apply(pieces.open_elements(s.origin, s.cells), destinations,
+                      workspace.read_updates(s.first, count), count, plain.lookahead(s.last));
+  pieces.close_elements();
   return true;
 }
 
@@ -68,20 +84,25 @@ bool run_slabs(const ScatterCall& call) {
   const std::int64_t size = call.elements / slabs;
   const std::int64_t updates = call.updates / updated;
   const bool touches_data = call.data != call.output || !call.direct();
-  const bool counts = counts_first(call, updates);
+  std::optional<ScatterCall> plain;
+  if (counts_first(call, updates)) {
+    plain.emplace(call.context, ScatterLayout(call.context, call.p, call.p.rule, Arithmetic::plain),
+                  call.operands);
+  }
   // Slabs that are opened together are still in the L1 cache for their updates.
   const std::int64_t together =
       std::max<std::int64_t>(1, Workspace::buffer_elements / 4 / std::max(size, updates));
   const auto task = [&](std::int64_t first, std::int64_t last) {
     ScatterWorkspace workspace(call.source);
+    Pieces pieces(call, workspace);
     for (std::int64_t slab = first; slab < last; slab += together) {
       const std::int64_t end = std::min(last, slab + together);
       const Stretch s{slab * size, (end - slab) * size, std::min(slab, updated) * updates,
                       std::min(end, updated) * updates};
-      if (counts && add_uncrowded(call, s, workspace)) continue;
-      call.apply(call.open(s.origin, s.cells, workspace), s.origin, s.cells, s.first, s.last,
+      if (plain && add_uncrowded(*plain, s, pieces, workspace)) continue;
+      call.apply(pieces.open_cells(s.origin, s.cells), s.origin, s.cells, s.first, s.last,
                  workspace);
-      call.close(s.origin, s.cells, workspace);
+      pieces.close_cells();
     }
   };
   call.context.split(touches_data ? slabs : updated, slabs_a_task(call, touches_data),
@@ -93,43 +114,28 @@ Cost slabs_cost(const ScatterLayout& l) {
   return {ceil_div(slab_count(l), slabs_a_task(l, true)), 0};
 }
 
-/// Narrow rows of a strip are gathered into batches.
 void apply_strip(const ScatterCall& call, std::byte* cells, std::int64_t pitch, const Region& strip,
                  ScatterWorkspace& workspace) {
-  const std::int64_t batch_rows = std::min(strip.count, ScatterCall::batch / strip.width);
-  std::array<std::int64_t, ScatterCall::batch + simd::most_lanes> columns;
-  for (std::int64_t row = 0; row < batch_rows; ++row) {
-    std::iota(&columns[row * strip.width], &columns[(row + 1) * strip.width], 0);
-  }
-  std::fill_n(&columns[batch_rows * strip.width], simd::most_lanes, 0);
-
-  auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
-  std::byte* indices = workspace.buffer(2);
-  std::byte* updates = indices + ScatterCall::batch * sizeof(std::int64_t);
-  const std::int64_t index_bytes = strip.width * bytes_of(call.p.index_type);
-  const std::int64_t update_bytes = strip.width * call.element_bytes;
+  // Hardware does not see short pieces of rows coming.
+  const std::int64_t lead = ceil_div(ScatterCall::batch, strip.width) * strip.pitch;
+  const std::int64_t batch_rows = ScatterCall::long_batch / strip.width;
   for (std::int64_t first = 0; first < strip.count; first += batch_rows) {
-    const std::int64_t rows = std::min(batch_rows, strip.count - first);
-    for (std::int64_t row = 0; row < rows; ++row) {
-      const std::int64_t at = strip.at + (first + row) * strip.pitch;
-      // Hardware does not see short pieces of rows coming.
-      if (first + row + batch_rows < strip.count) {
-        prefetch(call.indices_at(at + batch_rows * strip.pitch), index_bytes);
-        prefetch(call.source.address(at + batch_rows * strip.pitch), update_bytes);
-      }
-      std::memcpy(indices + row * index_bytes, call.indices_at(at), index_bytes);
-      // Broadcast updates are the same in every row, so the first batch serves all.
-      if (first > 0 && !call.p.update_broadcast.dense()) continue;
-      std::memcpy(updates + row * update_bytes, workspace.read_updates(at, strip.width),
-                  update_bytes);
-    }
-    const std::int64_t count = rows * strip.width;
-    if (!call.index_kernels.locate(destinations, indices, count,
-                                   {call.slots, pitch, 0, columns.data()})) {
+    const Region part{strip.at + first * strip.pitch, strip.width,
+                      std::min(batch_rows, strip.count - first), strip.pitch};
+    const Source::Rows values = call.values_of(part, workspace);
+    if (!call.kernels.by(call.p.index_type)
+             .down_columns({.cells = cells,
+                            .cell_pitch = pitch,
+                            .indices = call.indices_at(part.at),
+                            .index_pitch = part.pitch,
+                            .values = values.data,
+                            .value_pitch = values.pitch,
+                            .rows = part.count,
+                            .width = part.width,
+                            .extent = call.slots},
+                           call.lookahead(part.at + lead))) {
       call.fail_first_bad_index();
     }
-    call.kernels.apply(cells, destinations, call.as_values(updates, count, workspace), count,
-                       {.cells = call.direct()});
   }
 }
 
@@ -258,16 +264,15 @@ bool run_touched(const ScatterCall& call) {
   fill_touched(call, touched, cells.get());
 
   call.copy_data();
-  const auto put =
-      simd::scatter_kernels(call.context.isa, ops::Rule::last, call.p.type, Arithmetic::plain)
-          .apply;
+  const ScatterKernels& put =
+      simd::scatter_kernels(call.context.isa, ops::Rule::last, call.p.type, Arithmetic::plain);
   call.context.split(std::ssize(touched.destinations), Workspace::buffer_elements,
                      64 * std::ssize(touched.destinations), [&](auto first, auto last) {
                        const Workspace own;
                        call.store(own.buffer(2), cells.get() + first * cell_bytes, last - first,
                                   own);
-                       put(call.output, &touched.destinations[first], own.buffer(2), last - first,
-                           {.cells = true});
+                       put.apply(call.output, &touched.destinations[first], own.buffer(2),
+                                 last - first, {.cells = true});
                      });
   return true;
 }

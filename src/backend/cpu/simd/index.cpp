@@ -1,5 +1,6 @@
 // Kernels that read a scatter's indices.
 
+#include "backend/cpu/simd/scatter.hpp"
 #include "backend/cpu/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -160,6 +161,33 @@ bool all_equal(const void* indices, std::int64_t count) {
 }
 
 template <class Index>
+std::int64_t count_repeats(const void* given, std::int64_t count, std::int64_t window) {
+  const Tag<Index> d;
+  constexpr std::int64_t n = lanes_of<Index>;
+  const Index* indices = elements<Index>(given);
+  const auto signs = any_bits(indices, count, [](Vector<Index> index) HWY_ATTR { return index; });
+  if (!hn::AllFalse(d, hn::IsNegative(signs))) return count;
+  auto repeats = hn::Zero(d);
+  for (std::int64_t distance = 1; distance < std::min(window, count); ++distance) {
+    const std::int64_t pairs = count - distance;
+    std::int64_t at = 0;
+    HWY_UNROLL(4)
+    for (; at + n <= pairs; at += n) {
+      const auto equal = hn::Eq(hn::LoadU(d, indices + at), hn::LoadU(d, indices + at + distance));
+      repeats = hn::Sub(repeats, hn::VecFromMask(d, equal));
+    }
+    const auto equal = hn::Eq(hn::LoadNOr(splat(Index{-1}), d, indices + at, pairs - at),
+                              hn::LoadN(d, indices + at + distance, pairs - at));
+    repeats = hn::Sub(repeats, hn::VecFromMask(d, equal));
+  }
+  return hn::ReduceSum(d, repeats);
+}
+
+CountRepeats find_counter(DType type) {
+  return type == DType::int32 ? count_repeats<std::int32_t> : count_repeats<std::int64_t>;
+}
+
+template <class Index>
 constexpr IndexKernels kernels{locate<Index>, locate_tuples<Index>, spread, in_range<Index>,
                                all_equal<Index>};
 
@@ -176,6 +204,10 @@ namespace upsweep::cpu::simd {
 
 #define UPSWEEP_DISPATCHED find(index_type)
 const IndexKernels& index_kernels(Isa isa, DType index_type) { UPSWEEP_DISPATCH(); }
+
+#undef UPSWEEP_DISPATCHED
+#define UPSWEEP_DISPATCHED find_counter(index_type)
+CountRepeats repeat_counter(Isa isa, DType index_type) { UPSWEEP_DISPATCH(); }
 
 }  // namespace upsweep::cpu::simd
 #endif

@@ -87,7 +87,14 @@ struct CompensatedSum {
 
   static Cell load(double value) { return {value, -0.0}; }
   static double store(Cell cell) {
-    return std::isfinite(cell.lost) && cell.lost != 0 ? cell.sum + cell.lost : cell.sum;
+    // A mask, since a branch on whether anything was lost is not predictable. To add -0 changes
+    // nothing.
+    const auto bits = std::bit_cast<std::uint64_t>(cell.lost);
+    const auto magnitude = static_cast<std::int64_t>(bits << 1 >> 1);
+    const auto infinity = std::bit_cast<std::int64_t>(std::numeric_limits<double>::infinity());
+    const auto ignored =
+        static_cast<std::uint64_t>(((magnitude - 1) | (infinity - 1 - magnitude)) >> 63);
+    return cell.sum + std::bit_cast<double>((bits & ~ignored) | ignored << 63);
   }
   static Cell combine(Cell a, Cell b) {
     const double sum = a.sum + b.sum;
@@ -187,6 +194,33 @@ struct IntegerMean {
   static Cell combine(Cell a, Cell b) { return {a.sum + b.sum, a.count + b.count}; }
 };
 
+/// Whether a rule's terms may be grouped in any way: it is exact, or only the parallel order has
+/// it.
+template <class R>
+constexpr bool regroups = std::is_integral_v<typename R::Cell>;
+template <class T>
+constexpr bool regroups<Last<T>> = false;
+template <class T, bool greatest>
+constexpr bool regroups<Extreme<T, greatest>> = true;
+template <>
+constexpr bool regroups<WideSum<float>> = true;
+template <>
+constexpr bool regroups<WideSum<double>> = true;
+
+/// Turns an index into a count from the start. False if it is out of range.
+[[gnu::always_inline]] inline bool normalize(std::int64_t& index, std::int64_t extent) {
+  if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(extent)) [[likely]]
+    return true;
+  if (index >= 0) return false;
+  index += extent;
+  return index >= 0;
+}
+
+[[gnu::always_inline]] inline void fetch_operands(const Prefetch& ahead, std::int64_t at) {
+  prefetch_address(ahead.starts[0] + at * ahead.element_bytes[0]);
+  prefetch_address(ahead.starts[1] + at * ahead.element_bytes[1]);
+}
+
 template <class To, class From, To (*f)(To, From)>
 [[gnu::always_inline]] inline void each(std::byte* to, const std::byte* from, std::int64_t count) {
   auto* y = reinterpret_cast<To*>(to);
@@ -215,7 +249,7 @@ struct Kernels {
     const Rows rows = given;
     const std::int64_t bytes = rows.width * rows.element_bytes;
     for (const RowMove* move = moves; move < moves + count; ++move) {
-      std::byte* cells = rows.cells + move->to * rows.cell_pitch;
+      std::byte* cells = rows.cells + (move->to - rows.first_row) * rows.cell_pitch;
       const std::byte* values = rows.updates + move->from * rows.update_pitch;
       if (rows.widen != nullptr) {
         rows.widen(rows.buffer, values, rows.width);
@@ -225,7 +259,7 @@ struct Kernels {
       const RowMove later = move[std::min<std::int64_t>(rows.lead, rows.last - move)];
       const auto fetch = [&](std::int64_t offset) HWY_ATTR {
         hwy::Prefetch(rows.updates + later.from * rows.update_pitch + offset);
-        hwy::Prefetch(rows.output + later.to * rows.pitch + offset);
+        hwy::Prefetch(rows.data + later.to * rows.data_pitch + offset);
       };
       fetch(bytes - 1);
       std::int64_t i = 0;
@@ -245,42 +279,131 @@ struct Kernels {
     }
   }
 
-  static void apply(std::byte* memory, const std::int64_t* at, const std::byte* updates,
-                    std::int64_t count, const Prefetch& given) {
-    constexpr std::int64_t group = 8;
-    constexpr std::int64_t lookahead = 4 * group;
+  static void apply_slices(const Slices& given, const Prefetch& ahead) {
+    const Slices slices = given;
+    const std::uintptr_t later = ahead.starts[0];
+    const std::int64_t later_pitch = ahead.element_bytes[0];
+    for (std::int64_t i = 0; i < slices.count; ++i) {
+      Cell* cells = reinterpret_cast<Cell*>(slices.cells) + slices.rows[i] * slices.width;
+      const T* values = reinterpret_cast<const T*>(slices.values) + i * slices.value_pitch;
+      prefetch_address(later + i * later_pitch);
+      cells[0] = step(cells[0], values[0]);
+      for (std::int64_t j = 1; j < slices.width; ++j) cells[j] = step(cells[j], values[j]);
+    }
+  }
+
+  /// Applies the run of updates from `i` that have one index, and returns where it ends. The cell
+  /// stays in a register: through memory, each step would wait for a store.
+  template <class Index>
+  [[gnu::noinline]] static std::int64_t apply_run(Cell& to, const Index* at, const T* values,
+                                                  std::int64_t i, std::int64_t end,
+                                                  const Prefetch& given) {
+    constexpr std::int64_t lanes = 16;
     const Prefetch ahead = given;
-    auto* cells = reinterpret_cast<Cell*>(memory);
-    const auto* values = reinterpret_cast<const T*>(updates);
-    const std::int64_t fetched_until = ahead.cells ? count - lookahead - group : -1;
-    for (std::int64_t i = 0; ahead.cells && i < std::min(count, lookahead); ++i) {
-      hwy::Prefetch(cells + at[i]);
-    }
-    std::int64_t i = 0;
-    while (i + group <= count) {
-      if (ahead.element_bytes[0] > 0) {
-        for (std::int64_t line = 0; line < group * ahead.element_bytes[0]; line += 64) {
-          prefetch_address(ahead.starts[0] + i * ahead.element_bytes[0] + line);
+    const Index index = at[i];
+    Cell cell = to;
+    if constexpr (regroups<R>) {
+      if (i + 4 * lanes <= end && at[i + 4 * lanes - 1] == index) {
+        Cell totals[lanes];
+        std::fill_n(totals, lanes, R::identity);
+        for (; i + lanes <= end; i += lanes) {
+          fetch_operands(ahead, i);
+          fetch_operands(ahead, i + lanes / 2);
+          Index differences = 0;
+          for (int j = 0; j < lanes; ++j) differences |= at[i + j] ^ index;
+          if (differences != 0) break;
+#pragma GCC unroll 16
+          for (int j = 0; j < lanes; ++j) totals[j] = step(totals[j], values[i + j]);
         }
-        prefetch_address(ahead.starts[1] + i * ahead.element_bytes[1]);
+        for (const Cell total : totals) cell = R::combine(cell, total);
       }
-      // A run on one cell stays in a register: through memory, each step waits for a store.
-      const std::int64_t slot = at[i];
-      if (((slot ^ at[i + group / 2]) | (slot ^ at[i + group - 1])) == 0) [[unlikely]] {
-        Cell cell = cells[slot];
-        for (; i < count && at[i] == slot; ++i) cell = step(cell, values[i]);
-        cells[slot] = cell;
-        continue;
-      }
-      if (i <= fetched_until) {
-#pragma GCC unroll 8
-        for (int j = 0; j < group; ++j) hwy::Prefetch(cells + at[i + lookahead + j]);
-      }
-#pragma GCC unroll 8
-      for (int j = 0; j < group; ++j) cells[at[i + j]] = step(cells[at[i + j]], values[i + j]);
-      i += group;
     }
-    for (; i < count; ++i) cells[at[i]] = step(cells[at[i]], values[i]);
+    for (; i < end && at[i] == index; ++i) cell = step(cell, values[i]);
+    to = cell;
+    return i;
+  }
+
+  template <class Index>
+  static bool along_rows(const Block& block, const Prefetch& given) {
+    constexpr std::int64_t group = 8;
+    // Enough to cover a miss in the TLB as well.
+    constexpr std::int64_t lead = 12 * group;
+    const Prefetch ahead = given;
+    const std::int64_t extent = block.extent;
+    const auto* at = static_cast<const Index*>(block.indices);
+    const auto* values = reinterpret_cast<const T*>(block.values);
+    for (std::int64_t row = 0, i = 0; row < block.rows; ++row) {
+      Cell* cells = reinterpret_cast<Cell*>(block.cells) + row * block.cell_pitch;
+      const auto fetch = [&](std::int64_t k) HWY_ATTR {
+        prefetch_address(reinterpret_cast<std::uintptr_t>(cells) + at[k] * sizeof(Cell));
+      };
+      const auto one = [&](std::int64_t k) HWY_ATTR __attribute__((always_inline)) {
+        std::int64_t slot = at[k];
+        if (!normalize(slot, extent)) return false;
+        cells[slot] = step(cells[slot], values[k]);
+        return true;
+      };
+      const std::int64_t end = i + block.width;
+      const std::int64_t fetched_until = ahead.cells ? end - lead - group : -1;
+      for (std::int64_t k = i; ahead.cells && k < std::min(end, i + lead); ++k) fetch(k);
+      while (i + group <= end) {
+        fetch_operands(ahead, i);
+        if (((at[i] ^ at[i + group / 2]) | (at[i] ^ at[i + group - 1])) == 0) [[unlikely]] {
+          std::int64_t slot = at[i];
+          if (!normalize(slot, extent)) return false;
+          i = apply_run(cells[slot], at, values, i, end, given);
+          continue;
+        }
+        if (i <= fetched_until) [[unlikely]] {
+#pragma GCC unroll 8
+          for (int j = 0; j < group; ++j) fetch(i + lead + j);
+        }
+#pragma GCC unroll 8
+        for (int j = 0; j < group; ++j) {
+          if (!one(i + j)) return false;
+        }
+        i += group;
+      }
+      fetch_operands(ahead, i);
+      for (; i < end; ++i) {
+        if (!one(i)) return false;
+      }
+    }
+    return true;
+  }
+
+  template <class Index>
+  static bool down_columns(const Block& given_block, const Prefetch& given) {
+    constexpr std::int64_t group = 8;
+    const Block block = given_block;
+    const Prefetch ahead = given;
+    for (std::int64_t row = 0; row < block.rows; ++row) {
+      const std::int64_t start = row * block.index_pitch;
+      const Index* at = static_cast<const Index*>(block.indices) + start;
+      const T* values = reinterpret_cast<const T*>(block.values) + row * block.value_pitch;
+      auto* cells = reinterpret_cast<Cell*>(block.cells);
+      const auto one = [&](int j) HWY_ATTR __attribute__((always_inline)) {
+        std::int64_t slot = at[j];
+        if (!normalize(slot, block.extent)) return false;
+        Cell& cell = cells[slot * block.cell_pitch + j];
+        cell = step(cell, values[j]);
+        return true;
+      };
+      std::int64_t i = 0;
+      for (; i + group <= block.width; i += group, at += group, values += group) {
+        fetch_operands(ahead, start + i);
+#pragma GCC unroll 8
+        for (int j = 0; j < group; ++j) {
+          if (!one(j)) return false;
+        }
+        cells += group;
+      }
+      fetch_operands(ahead, start + block.width - 1);
+      for (int j = 0; j < block.width - i; ++j) {
+        if (!one(j)) return false;
+      }
+    }
+    return true;
   }
 
   static constexpr ScatterKernels table{dtype_of<T>,
@@ -291,7 +414,9 @@ struct Kernels {
                                         each<Cell, Cell, R::combine>,
                                         clear,
                                         apply_rows,
-                                        apply};
+                                        apply_slices,
+                                        {along_rows<std::int32_t>, down_columns<std::int32_t>},
+                                        {along_rows<std::int64_t>, down_columns<std::int64_t>}};
 };
 
 template <class T>

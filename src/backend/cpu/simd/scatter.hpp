@@ -15,9 +15,41 @@ namespace upsweep::cpu::simd {
 /// What a kernel should fetch while it works.
 struct Prefetch {
   bool cells = false;  ///< They are not in cache.
-  /// The next batch's indices and updates, and the bytes of each.
+  /// Indices and updates that lie some way ahead of the first, and the bytes of each.
   std::array<std::uintptr_t, 2> starts{};
   std::array<std::int64_t, 2> element_bytes{};
+};
+
+/// Rows of updates, with an index for each update. Pitches are in elements.
+struct Block {
+  std::byte* cells;
+  std::int64_t cell_pitch = 0;
+  const void* indices;
+  std::int64_t index_pitch = 0;
+  const std::byte* values;
+  std::int64_t value_pitch = 0;
+  std::int64_t rows = 1;
+  std::int64_t width;
+  std::int64_t extent;  ///< Indices are from minus this to before it.
+};
+
+/// Each checks the indices as it goes, and is false at the first bad one.
+struct BlockKernels {
+  /// Each row is a sequence: its update goes to the cell `row * cell_pitch + index`. The rows of
+  /// indices and values lie back to back.
+  bool (*along_rows)(const Block&, const Prefetch&);
+  /// Each column is a sequence: its update goes to the cell `index * cell_pitch + column`.
+  bool (*down_columns)(const Block&, const Prefetch&);
+};
+
+/// Rows of updates that are too narrow for vectors, each with the row of cells that it goes to.
+struct Slices {
+  std::byte* cells;
+  const std::int64_t* rows;
+  const std::byte* values;
+  std::int64_t value_pitch;  ///< In elements.
+  std::int64_t count;
+  std::int64_t width;
 };
 
 /// A row of updates, and the row of data that it goes to.
@@ -30,8 +62,6 @@ struct RowMove {
 struct Rows {
   const std::byte* updates;
   std::int64_t update_pitch;  ///< 0 where all the rows of updates are the same.
-  std::byte* output;          ///< Its rows are prefetched too.
-  std::int64_t pitch;
   std::int64_t width;
   std::int64_t element_bytes;
   std::int64_t lead;    ///< The move that lies this far on is prefetched,
@@ -40,6 +70,10 @@ struct Rows {
   std::byte* buffer;
   std::byte* cells;
   std::int64_t cell_pitch;  ///< 0 where all the moves have one destination.
+  std::int64_t first_row;   ///< Of data, which the first row of cells stands for.
+  /// Unless the pitch is 0, the rows of data that the moves go to are prefetched too.
+  const std::byte* data;
+  std::int64_t data_pitch;
 };
 
 /// Each reads and writes exactly `count` items.
@@ -54,10 +88,22 @@ struct ScatterKernels {
   Run store;                  ///< Cells to values.
   Run merge;                  ///< Cells into cells.
   void (*clear)(std::byte* cells, std::int64_t count);
-  // These two go in order.
+  // The rest go in order, but may regroup a run of updates on one cell where the rule allows that.
   void (*apply_rows)(const Rows&, const RowMove* moves, std::int64_t count);
-  void (*apply)(std::byte* cells, const std::int64_t* at, const std::byte* values,
-                std::int64_t count, const Prefetch&);
+  void (*apply_slices)(const Slices&, const Prefetch&);
+  BlockKernels by_int32;
+  BlockKernels by_int64;
+
+  const BlockKernels& by(DType index_type) const {
+    return index_type == DType::int32 ? by_int32 : by_int64;
+  }
+  /// Takes destinations that are known to be good.
+  void apply(std::byte* cells, const std::int64_t* at, const std::byte* values, std::int64_t count,
+             const Prefetch& ahead) const {
+    by_int64.along_rows(
+        {.cells = cells, .indices = at, .values = values, .width = count, .extent = INT64_MAX},
+        ahead);
+  }
 };
 
 enum class Arithmetic : std::uint8_t {
@@ -67,5 +113,10 @@ enum class Arithmetic : std::uint8_t {
 };
 
 const ScatterKernels& scatter_kernels(Isa isa, ops::Rule rule, DType type, Arithmetic arithmetic);
+
+/// How many pairs of the `count` indices are equal and lie less than `window` apart. It is `count`
+/// if one is negative, since two different indices may then mean one place.
+using CountRepeats = std::int64_t (*)(const void* indices, std::int64_t count, std::int64_t window);
+CountRepeats repeat_counter(Isa isa, DType index_type);
 
 }  // namespace upsweep::cpu::simd
