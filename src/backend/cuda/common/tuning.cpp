@@ -18,6 +18,7 @@ constexpr TuningKey<TileTuning> scan_keys[] = {
     {"scan_direct_bytes", &TileTuning::direct_bytes, 0, 16},
     {"scan_slab_bytes", &TileTuning::slab_bytes, 64, 32 * KiB},
     {"prefetch_bytes", &TileTuning::prefetch_bytes, 0},
+    {"slab_prefetch_bytes", &TileTuning::slab_prefetch_bytes, 0},
     {"lead_bytes", &TileTuning::lead_bytes},
     {"lead_sequences", &TileTuning::lead_sequences, 0},
     {"scan_column_threads", &TileTuning::column_threads, 32, 512},

@@ -24,6 +24,8 @@ struct TileTuning {
   std::int64_t slab_bytes = 32 * KiB;
   /// How far ahead a scan's tiles fill the L2 cache.
   std::int64_t prefetch_bytes = 4 * MiB;
+  /// The same for tiles of whole slabs.
+  std::int64_t slab_prefetch_bytes = 3 * MiB;
   /// A scan's *lead*: how far ahead of the blocks that scan tiles other blocks total them.
   std::int64_t lead_bytes = 8 * MiB;
   /// With more sequences than this, a tile's predecessors are long done, and it needs no lead.

@@ -89,6 +89,17 @@ TileTuning tree_tuning(const ScanProblem& p, TileTuning tuning) {
   return tuning;
 }
 
+/// How many tiles further on each tile prefetches, or 0.
+std::int64_t tiles_to_prefetch(const Scan& scan, const Tile& tile, const TileTuning& tuning) {
+  const ScanProblem& p = scan.problem;
+  const std::int64_t step_bytes = scan.inputs() * bytes_of(p.type);
+  if (tile.tiles() > 1)
+    return tuning.prefetch_bytes / (p.sequences() * tile.items * tile.chunks * step_bytes);
+  // Strips of columns are not consecutive in memory, and a small input may be in the cache already.
+  if (tile.columns != p.inner || p.size() * bytes_of(p.type) <= 2 * tuning.small_bytes) return 0;
+  return tuning.slab_prefetch_bytes / (tile.slabs * p.length * p.inner * step_bytes);
+}
+
 void add_tree_scan(const Scan& scan) {
   Builder& builder = scan.builder;
   const ScanProblem& p = scan.problem;
@@ -113,8 +124,7 @@ void add_tree_scan(const Scan& scan) {
       leads ? std::min(ceil_div(tuning.lead_bytes, tile.slabs * tile.columns * sequence_bytes),
                        blocks)
             : 0;
-  const std::int64_t tiles_ahead =
-      leads ? 0 : tuning.prefetch_bytes / (p.sequences() * sequence_bytes);
+  const std::int64_t tiles_ahead = leads ? 0 : tiles_to_prefetch(scan, tile, tuning);
 
   const bool may_resume = p.rule == Rule::affine;
   const Word resume_points = may_resume ? builder.cleared_scratch(16 * p.sequences()) : Word();

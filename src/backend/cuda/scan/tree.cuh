@@ -31,6 +31,19 @@ void prefetch_tile(const Tile& tile, i64 ahead, const typename Operands::In* ten
   }
 }
 
+/// The same where a tile is whole slabs. A block loads, computes and stores in turn, so without
+/// this, memory would be idle whenever a multiprocessor's few blocks all compute.
+template <class Tile, class T>
+void prefetch_slabs(const Extents& extents, i64 ahead, const T* tensor) {
+  constexpr u32 line = 128 / sizeof(T);
+  const u32 tile = blockIdx.x + u32(ahead);
+  if (ahead == 0 || tile >= gridDim.x - 1) return;
+  const u32 elements = u32(extents.length) * Tile::sequences;
+#pragma unroll 1
+  for (u32 i = threadIdx.x * line; i < elements; i += Tile::threads * line)
+    prefetch_to_l2(tensor + u64(tile) * elements + i);
+}
+
 struct Assignment {
   u32 tile;
   Task task;
@@ -112,6 +125,11 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
               void* resume_points, const Condition condition) {
   wait_for_previous_kernel();
   if (!condition.holds()) return;
+  if constexpr (Levels == 0) {
+    prefetch_slabs<Tile>(extents, tiles_ahead, operands.input);
+    if constexpr (reads_coefficients<Rule, Operands>)
+      prefetch_slabs<Tile>(extents, tiles_ahead, operands.coefficient);
+  }
   const auto [number, task] = assignment_of(Levels > 0 ? u32(lead) : 0);
   scan_tile<Rule, Input, Output, Levels>(operands, Tile(extents, number), nodes, task, tiles_ahead,
                                          resume_points);
