@@ -278,7 +278,7 @@ TEST_P(Variants, TheLargestScanTilesFitTheirBuffers) {
 }
 
 TEST_P(Variants, EachIsChosenForSomeProblem) {
-  const Device cpu = device();
+  const Device cpu = device(2);  // One thread has no use for a chain.
   shrink(cpu);
   api::tune(cpu, "wake_bytes", "4096");
   for (const Family* family : {&scans, &reductions, &scatters}) {

@@ -125,6 +125,11 @@ class Sink {
 
   void convert_by(simd::Convert convert) { narrow_ = convert; }
 
+  /// Where a kernel can write the element itself, or null if it must be converted or streamed.
+  std::byte* address(std::int64_t at) const {
+    return narrow_ == nullptr && stream_ == nullptr ? data_ + at * bytes_ : nullptr;
+  }
+
   /// Through the cache.
   void write(std::int64_t at, std::int64_t count, const std::byte* lanes) const {
     if (narrow_ != nullptr) return narrow_(data_ + at * bytes_, lanes, count);

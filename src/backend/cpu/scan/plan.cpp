@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t short_slab = 256;
 /// Rows narrower than this leave lanes idle, so they are transposed if they must go in order.
 constexpr std::int64_t narrow_row = 8;
-/// Fewer jobs cannot keep a machine busy; with more, a chain's second pass is a plain loss.
+/// With this many jobs, a chain's second pass costs more than uneven shares do.
 constexpr std::int64_t enough_jobs = 16;
 /// A chain loses time if its threads come late, so it needs more work than other variants do.
 constexpr std::int64_t chain_wakes = 4;
@@ -42,6 +42,13 @@ bool packs(const ScanLayout& l) {
   return regroups(l) && l.p.inner > 0 && 2 * l.p.inner <= l.kernels.lanes;
 }
 
+/// From that length, a sum of single elements costs less within vectors than its transposes do.
+bool sums_two_blocks(const ScanLayout& l) {
+  return l.p.rule == ops::Rule::sum && l.p.inner == 1 && regroups(l) &&
+         l.p.length > ops::short_sequence_limit &&
+         l.p.length >= std::int64_t{2} * simd::block_vectors * l.kernels.lanes;
+}
+
 bool few_and_long(const ScanLayout& l) {
   return l.worth_chaining && l.jobs() < enough_jobs && l.p.length > 4 * l.block_rows;
 }
@@ -52,6 +59,7 @@ constexpr Variant<ScanLayout, ScanMethod> scan_table[] = {
      {.transposed = true},
      transposes,
      [](const ScanLayout& l) {
+       if (sums_two_blocks(l)) return false;
        return l.p.outer >= (l.slab() <= short_slab ? l.kernels.lanes : simd::most_lanes);
      }},
     {"chained_rows",
@@ -90,8 +98,9 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
   const std::int64_t scale = size_of(kernels.element) == 2 ? 2 : 1;
   tile = scale * tuning.tile;
   narrowest = scale * tuning.strip / narrowest_strips;
-  worth_chaining =
-      traffic() >= chain_wakes * tuning.wake_bytes && p.sequences() < enough_jobs * narrowest;
+  const bool shares_evenly = p.outer % context.pool.threads() == 0;
+  worth_chaining = traffic() >= chain_wakes * tuning.wake_bytes && !shares_evenly &&
+                   p.sequences() < enough_jobs * narrowest;
 
   // Each row of each input is a stream, and they may all meet in one set of the L1 cache. Fewer
   // rows would load and store the carries too often, or leave a tree's registers idle.

@@ -34,7 +34,8 @@ class Scanner {
       seed(job, carries_);
       for (std::int64_t step = 0; step < p_.length; step += plan_.tile_rows) {
         const std::int64_t then = step + plan_.tile_rows;
-        scan_tile(job, step, fetch(then < p_.length ? input_of(job, then) : input_of(next, 0)));
+        scan_tile(job, step, p_.length,
+                  fetch(then < p_.length ? input_of(job, then) : input_of(next, 0)));
       }
       job = next;
     }
@@ -59,7 +60,8 @@ class Scanner {
         append_if_due(waiting, chain);
         const Region next = input_of(totalled.job, totalled.first + row + plan_.tile_rows);
         const auto ahead = fetch_in_halves(next);
-        if (row < scanned.rows) scan_tile(scanned.job, scanned.first + row, ahead[0]);
+        if (row < scanned.rows)
+          scan_tile(scanned.job, scanned.first + row, scanned.end(), ahead[0]);
         if (row < totalled.rows) total_tile(totalled, row, ahead[1], totals, chain);
       }
       // The block before it was handed out earlier, so this ends.
@@ -75,9 +77,8 @@ class Scanner {
       look_back(block, chain);
       std::memcpy(last_output_, chain.last_output(job, number - 1),
                   block.job.width * element_bytes_);
-      for (std::int64_t step = block.first; step < block.first + block.rows;
-           step += plan_.tile_rows) {
-        scan_tile(block.job, step, fetch(input_of(block.job, step + plan_.tile_rows)));
+      for (std::int64_t step = block.first; step < block.end(); step += plan_.tile_rows) {
+        scan_tile(block.job, step, block.end(), fetch(input_of(block.job, step + plan_.tile_rows)));
       }
     }
   }
@@ -139,6 +140,8 @@ class Scanner {
   };
 
   struct Block {
+    std::int64_t end() const { return first + rows; }
+
     Job job{};
     std::int64_t job_number = 0;
     std::int64_t number = 0;
@@ -295,15 +298,35 @@ class Scanner {
     return last_row;
   }
 
-  void scan_tile(const Job& job, std::int64_t step, const simd::Lookahead& ahead) {
+  /// Whether the kernel overruns none of the output, or only the `rows_left` that come next, if
+  /// those do not hold their input.
+  bool overruns_harmlessly(const Region& output, std::int64_t rows_left) const {
+    if (!output.contiguous()) return false;
+    const bool packed = call_.packing != nullptr;
+    const std::int64_t run = packed ? output.count * output.width : output.width;
+    const bool fills_vectors = (run & (kernels_.lanes - 1)) == 0 &&
+                               (!packed || output.width << call_.packing->steps == kernels_.lanes);
+    if (fills_vectors && !p_.exclusive) return true;
+    return !call_.in_place && (rows_left - 1) * output.width >= kernels_.lanes;
+  }
+
+  /// This thread goes on to scan the job up to the step `end`.
+  void scan_tile(const Job& job, std::int64_t step, std::int64_t end,
+                 const simd::Lookahead& ahead) {
     simd::ScanTile tile = read(input_of(job, step), ahead);
     tile.position = step;
     const Region output = rows_of(job, step, tile.rows, output_descends());
-    writer_.expect(output);
-    std::byte* y = past_spare_row(tile.width);
-    const std::byte* last_row = scan(tile, y);
-    writer_.begin(output, y, narrowed_);
-    std::swap(y_, earlier_y_);
+    const std::byte* last_row = nullptr;
+    if (std::byte* y = call_.y.address(output.at);
+        y != nullptr && overruns_harmlessly(output, end - step - tile.rows)) {
+      last_row = scan(tile, y);
+    } else {
+      writer_.expect(output);
+      y = past_spare_row(tile.width);
+      last_row = scan(tile, y);
+      writer_.begin(output, y, narrowed_);
+      std::swap(y_, earlier_y_);
+    }
     if (p_.has_state && step + tile.rows == p_.length) {
       call_.final_state.write(job.state, job.width, last_row);
     }

@@ -14,8 +14,10 @@ HWY_BEFORE_NAMESPACE();
 namespace upsweep::cpu::simd::HWY_NAMESPACE {
 
 /// Steps down a tile of elements of type `E`, a vector of rows at a time.
-template <class T, class E, bool packed>
+template <class T, class E, class Rows = OneRow>
 class Cursor {
+  static constexpr bool packed = Rows::packed;
+
  public:
   /// What a vector takes up in memory.
   static constexpr std::int64_t bytes = lanes_of<T> * sizeof(E);
@@ -26,8 +28,8 @@ class Cursor {
       : tile_(tile),
         from_(packed && tile.x_pitch < 0 ? tile.width - lanes_of<T> : column),
         to_(packed && tile.y_pitch < 0 ? tile.width - lanes_of<T> : column),
-        x_step_(tile.x_pitch * (1 << steps_of<packed>(tile))),
-        y_step_(tile.y_pitch * (1 << steps_of<packed>(tile))),
+        x_step_(step_for(tile, tile.x_pitch)),
+        y_step_(step_for(tile, tile.y_pitch)),
         prefetcher_(tile.ahead, std::max<std::int64_t>(column, 0),
                     packed ? std::abs(y_step_) : vectors * lanes_of<T>, tile.rows) {}
 
@@ -49,28 +51,28 @@ class Cursor {
   /// An exclusive scan is an inclusive one that is written one row later.
   HWY_INLINE void skip_output_row() { to_ += tile_.y_pitch; }
 
-  /// Prefetches one step's share of a later tile.
+  /// Prefetches one step's share of a later tile, and leaves out the next `steps - 1`.
   template <class Rule, int vectors = 1>
-  HWY_INLINE void fetch() {
+  HWY_INLINE void fetch(int steps = 1) {
     HWY_UNROLL(4)
     for (std::uintptr_t offset = 0; offset < vectors * bytes; offset += 64) {
       prefetcher_.fetch(offset);
       if constexpr (is_affine<Rule>) prefetcher_.fetch(tile_.x2_apart + offset);
     }
-    prefetcher_.advance();
+    prefetcher_.advance(steps);
   }
 
-  /// The same for several steps. Narrow rows are contiguous, so their vectors may share a line.
+  /// The same for several steps, with one prefetch for the vectors that share a line.
   template <class Rule, int steps>
   HWY_INLINE void fetch_steps() {
     HWY_UNROLL(2)
-    for (int i = 0; i < steps; ++i) {
-      if (packed && i * bytes % 64 != 0) {
-        prefetcher_.advance();
-      } else {
-        fetch<Rule>();
-      }
-    }
+    for (int i = 0; i < steps; i += vectors_a_line<bytes>)
+      fetch<Rule>(std::min(steps, vectors_a_line<bytes>));
+  }
+
+  /// Where rows lie apart, the columns that share lines must then take those rows in turn.
+  HWY_INLINE void stagger_fetches(std::uint64_t column) {
+    if (tile_.ahead.pitch != 0) prefetcher_.advance(column / lanes_of<T> % vectors_a_line<bytes>);
   }
 
   HWY_INLINE void advance(int steps) {
@@ -79,6 +81,11 @@ class Cursor {
   }
 
  private:
+  static HWY_INLINE std::int64_t step_for(const Tile& tile, std::int64_t pitch) {
+    if constexpr (Rows::direction != 0) return Rows::direction * lanes_of<T>;
+    return pitch * (1 << steps_of<packed>(tile));
+  }
+
   const ScanTile& tile_;
   std::int64_t from_;
   std::int64_t to_;

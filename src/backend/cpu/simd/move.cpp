@@ -165,25 +165,26 @@ void to_slabs(std::byte* to, const std::byte* from, const Slabs& given) {
   const Slabs slabs = given;
   const std::int64_t whole = slabs.count >= lanes ? slabs.count : 0;
   Prefetcher prefetcher = prefetcher_for<T>(slabs);
-  // Backwards, so that what overruns a slab's end is overwritten by the start of the next.
-  for (std::int64_t at = (slabs.size - 1) / n * n; at >= 0; at -= n) {
-    const T* rows[n];
-    HWY_UNROLL(8)
-    for (int i = 0; i < n; ++i) {
-      rows[i] = elements<T>(from) + std::min(at + i, slabs.size - 1) * slabs.count;
-    }
-    for (std::int64_t next = 0; next < whole; next += lanes) {
-      const std::int64_t slab = std::min(next, whole - lanes);
-      hn::Vec<SlabsTag<T>> v[n];
-      HWY_UNROLL(8)
-      for (int i = 0; i < n; ++i) {
-        v[i] = hn::LoadU(d, rows[i] + slab);
-        if (i * sizeof(v[i]) % 128 == 0) prefetcher.fetch(i * sizeof(v[i]) / 2);
-      }
-      prefetcher.advance();
-      transpose_blocks(v);
-      store_blocks(d, v, elements<T>(to) + slab * slabs.pitch + at, slabs.pitch);
-    }
+  const std::int64_t in_blocks = slabs.size / n * n;
+  for (std::int64_t next = 0; next < whole; next += lanes) {
+    const std::int64_t slab = std::min(next, whole - lanes);
+    const T* x = elements<T>(from) + slab;
+    T* y = elements<T>(to) + slab * slabs.pitch;
+    const auto block = [&](std::int64_t at, std::int64_t valid) HWY_ATTR
+        __attribute__((always_inline)) {
+          hn::Vec<SlabsTag<T>> v[n];
+          HWY_UNROLL(8)
+          for (int i = 0; i < n; ++i) {
+            v[i] = hn::LoadU(d, x + (at + (i < valid ? i : 0)) * slabs.count);
+            if (i * sizeof(v[i]) % 128 == 0) prefetcher.fetch(i * sizeof(v[i]) / 2);
+          }
+          prefetcher.advance();
+          transpose_blocks(v);
+          store_blocks(d, v, y + at, slabs.pitch);
+        };
+    // The end comes first, so that what overruns a slab is overwritten by the start of the next.
+    if (in_blocks < slabs.size) block(in_blocks, slabs.size - in_blocks);
+    for (std::int64_t at = 0; at < in_blocks; at += n) block(at, n);
   }
   for (std::int64_t slab = whole; slab < slabs.count; ++slab) {
     for (std::int64_t at = 0; at < slabs.size; ++at) {

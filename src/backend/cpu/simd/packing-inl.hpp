@@ -58,6 +58,166 @@ HWY_INLINE P alternate(P a, const P& b) {
   return a;
 }
 
+// A scan moves values between the rows of a vector by one of the next three. Step s joins blocks of
+// 2^s rows in pairs:
+//
+//   left<s>(v)          gives the second block of each pair the last row of the first
+//   later<s>(yes, no)   takes the second blocks from `yes`, and the first from `no`
+//   add_left<s>(v)      adds that row to the second blocks
+//   last(v)             gives every row the vector's last; `load_last` does so from memory
+
+/// A vector holds columns of one row.
+struct OneRow {
+  static constexpr bool packed = false;
+  static constexpr int direction = 0;
+  static constexpr int most_steps = 0;
+
+  HWY_INLINE explicit OneRow(const Tile&) {}
+  HWY_INLINE int steps() const { return 0; }
+  template <class P>
+  HWY_INLINE P last(P v) const {
+    return v;
+  }
+};
+
+/// Narrow rows of any width, by the tables of the tile's packing.
+template <class T>
+class PackedRows {
+ public:
+  static constexpr bool packed = true;
+  static constexpr int direction = 0;
+  static constexpr int most_steps = hwy::CeilLog2(lanes_of<T>);
+
+  HWY_INLINE explicit PackedRows(const Tile& tile) : packing_(*tile.packing) {
+    HWY_UNROLL(4)
+    for (int step = 0; step < most_steps; ++step) within_[step] = {packing_, packing_.left, step};
+  }
+
+  HWY_INLINE int steps() const { return steps_; }
+  template <int step, class P>
+  HWY_INLINE P left(P v) const {
+    return shuffle(v, within_[step].source);
+  }
+  template <int step, class P>
+  HWY_INLINE P later(P yes, P no) const {
+    return select(within_[step].later, yes, no);
+  }
+  template <class P>
+  HWY_INLINE P last(P v) const {
+    return shuffle(v, indices<T>(packing_.last_row));
+  }
+  template <int step>
+  HWY_INLINE Pack<T, 1> add_left(Pack<T, 1> v) const {
+    return later<step>(Pack<T, 1>{hn::Add(left<step>(v).at[0], v.at[0])}, v);
+  }
+  HWY_INLINE Pack<T, 1> load_last(const T* vector) const {
+    return last(Pack<T, 1>{hn::Load(Tag<T>(), vector)});
+  }
+
+ private:
+  const Packing& packing_;
+  int steps_ = packing_.steps;
+  PackedStep<T> within_[most_steps];
+};
+
+/// Rows that are each one `Word`, and are read and written in the same direction, 1 or -1. Their
+/// shuffles are constants, and most stay within 128 bits, which on AVX2 makes them twice as fast.
+template <class Word, int both_directions>
+struct WordRows {
+  static constexpr bool packed = true;
+  static constexpr int direction = both_directions;
+  static constexpr int most_steps = hwy::CeilLog2(lanes_of<Word>);
+
+  HWY_INLINE explicit WordRows(const Tile&) {}
+  HWY_INLINE int steps() const { return most_steps; }
+
+  template <int step, class P>
+  HWY_INLINE P left(P pack) const {
+    constexpr int rows = 1 << step;
+    constexpr int source = direction > 0 ? rows - 1 : rows;
+    HWY_UNROLL(2)
+    for (auto& plane : pack.at) {
+      auto v = bits_as<Word>(plane);
+      if constexpr (2 * rows == block_lanes<Word>) {
+        v = hn::Broadcast<source>(v);
+      } else if constexpr (rows == 1) {
+        v = direction > 0 ? hn::DupEven(v) : hn::DupOdd(v);
+      } else if constexpr (2 * rows == lanes_of<Word>) {
+        v = hn::BroadcastLane<source>(v);
+      } else {
+        v = hn::Broadcast<source % rows>(v);
+        v = direction > 0 ? hn::InterleaveEvenBlocks(Tag<Word>(), v, v)
+                          : hn::InterleaveOddBlocks(Tag<Word>(), v, v);
+      }
+      plane = bits_as<typename P::Lane>(v);
+    }
+    return pack;
+  }
+
+  template <int step, class P>
+  HWY_INLINE P later(P yes, P no) const {
+    constexpr std::size_t bytes = sizeof(Word) << step;
+    using Block = std::conditional_t<bytes == 4, float, double>;
+    HWY_UNROLL(2)
+    for (int i = 0; i < P::planes; ++i) {
+      auto upper = bits_as<Block>(direction > 0 ? yes.at[i] : no.at[i]);
+      const auto lower = bits_as<Block>(direction > 0 ? no.at[i] : yes.at[i]);
+      if constexpr (bytes <= 8) {
+        upper = hn::OddEven(upper, lower);
+      } else if constexpr (bytes == 16) {
+        upper = hn::OddEvenBlocks(upper, lower);
+      } else {
+        upper = hn::ConcatUpperLower(Tag<Block>(), upper, lower);
+      }
+      yes.at[i] = bits_as<typename P::Lane>(upper);
+    }
+    return yes;
+  }
+
+  template <class P>
+  HWY_INLINE P last(P pack) const {
+    constexpr int source = direction > 0 ? lanes_of<Word> - 1 : 0;
+    HWY_UNROLL(2)
+    for (auto& plane : pack.at)
+      plane = bits_as<typename P::Lane>(hn::BroadcastLane<source>(bits_as<Word>(plane)));
+    return pack;
+  }
+
+  /// Gives the first blocks -0 to add, which takes one instruction less than a choice afterwards.
+  template <int step, class T>
+  HWY_INLINE Pack<T, 1> add_left(Pack<T, 1> pack) const {
+    using P = Pack<T, 1>;
+    constexpr std::size_t bytes = sizeof(Word) << step;
+    const Vector<T> v = pack.at[0];
+    if constexpr (bytes < 16 && HWY_TARGET != HWY_SSE2) {
+      using Bytes = std::uint8_t;
+      const P places{bits_as<T>(hn::And(hn::Iota(Tag<Bytes>(), 0), splat(Bytes{15})))};
+      const P sources = later<step>(left<step>(places), P{bits_as<T>(splat(Bytes{0x80}))});
+      const auto addend =
+          bits_as<T>(hn::TableLookupBytesOr0(bits_as<Bytes>(v), bits_as<Bytes>(sources.at[0])));
+      if constexpr (std::is_integral_v<T>) return {hn::Add(addend, v)};
+      return {hn::MulAdd(addend, later<step>(P{splat(T(1))}, P{splat(T(-1))}).at[0], v)};
+    } else if constexpr (bytes == 16 && sizeof(v) == 32) {
+      const Tag<Word> d;
+      const auto none = bits_as<Word>(splat(-T{0}));
+      const auto ends =
+          hn::Broadcast<(direction > 0 ? block_lanes<Word> - 1 : 0)>(bits_as<Word>(v));
+      return {hn::Add(v, bits_as<T>(direction > 0 ? hn::ConcatLowerLower(d, ends, none)
+                                                  : hn::ConcatUpperUpper(d, none, ends)))};
+    } else {
+      return later<step>(P{hn::Add(left<step>(pack).at[0], v)}, pack);
+    }
+  }
+
+  template <class T>
+  HWY_INLINE Pack<T, 1> load_last(const T* vector) const {
+    Word row;
+    std::memcpy(&row, vector + (direction > 0 ? lanes_of<T> - sizeof(Word) / sizeof(T) : 0),
+                sizeof(Word));
+    return {bits_as<T>(splat(row))};
+  }
+};
+
 /// The base 2 logarithm of the rows in a vector.
 template <bool packed>
 HWY_INLINE int steps_of([[maybe_unused]] const Tile& tile) {

@@ -44,8 +44,8 @@ constexpr ScanKernels make_kernels() {
                       seed<Rule>};
   if constexpr (in_order) kernels.walk = scan_in_order<Rule, E>;
   if constexpr (by_tree) {
-    kernels.columns = {scan_tree<Rule, E, false>, fold_tree<Rule, Elements<E>, false>};
-    kernels.packed = {scan_tree<Rule, E, true>, fold_tree<Rule, Elements<E>, true>};
+    kernels.columns = {scan_tree<Rule, E, OneRow>, fold_tree<Rule, Elements<E>, false>};
+    kernels.packed = {scan_packed<Rule, E>, fold_tree<Rule, Elements<E>, true>};
     kernels.append = append<Rule>;
   }
   if constexpr (by_tree && is_affine<Rule>) {

@@ -18,7 +18,7 @@ template <class Rule, class E, class Attempt, int vectors, class T = typename Ru
 HWY_INLINE bool scan_side_by_side(const ScanTile& tile, std::int64_t column, Streamer& streamer) {
   using Fast = typename Attempt::Fast;
   constexpr std::int64_t n = lanes_of<T>;
-  Cursor<T, E, false> cursor(tile, column, vectors);
+  Cursor<T, E> cursor(tile, column, vectors);
   const bool fresh = tile.position == 0 && !tile.has_state;
   Attempt attempts[vectors];
   typename Fast::State states[vectors];
@@ -85,7 +85,7 @@ void resume_in_order(const ScanTile& tile, const std::byte* by_tree, const std::
   using Rule = Affine<T, false>;
   for (Columns<lanes_of<T>> columns(tile); columns.vectors_left() > 0;) {
     const std::int64_t column = columns.take(1);
-    Cursor<T, T, false> cursor(tile, column);
+    Cursor<T, T> cursor(tile, column);
     Pack<T, 1> state{load_as<T>(elements<T>(before) + column)};
     for (std::int64_t row = 0; row < tile.rows; ++row, cursor.advance(1)) {
       const auto y = load_as<T>(elements<T>(by_tree) + row * tile.y_pitch + column);

@@ -146,6 +146,10 @@ HWY_INLINE P shuffle(P pack, Indices indices) {
   return pack;
 }
 
+/// How many vectors that take up so many `bytes` share a prefetch. That is at most a block.
+template <std::int64_t bytes>
+inline constexpr int vectors_a_line = std::clamp<int>(64 / bytes, 1, block_vectors);
+
 /// Walks a `Lookahead` in step with a kernel that goes down `span` columns from `column`.
 class Prefetcher {
  public:
@@ -155,7 +159,7 @@ class Prefetcher {
         step_(ahead.pitch == 0 ? span * ahead.element_bytes : ahead.pitch) {}
 
   HWY_INLINE void fetch(std::uintptr_t offset = 0) const { prefetch_address(at_ + offset); }
-  HWY_INLINE void advance() { at_ += step_; }
+  HWY_INLINE void advance(std::int64_t steps = 1) { at_ += steps * step_; }
 
  private:
   std::uintptr_t at_;
