@@ -1,5 +1,6 @@
 // Inputs that random ones do not find: those on which a plain vector loop goes wrong.
 
+#include <cfenv>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -76,6 +77,28 @@ TEST_P(Numerics, AProductOverflowsOnlyIfItsResultDoes) {
   std::fill(there_and_back.begin() + 4800, there_and_back.end(), 0x1p-100F);
   expect_holds(Id::cumprod, there_and_back);
   EXPECT_EQ(cumprod(TensorView(there_and_back), {.device = cpu_}).to_vector<float>().back(), 1);
+}
+
+// Plain multiplication is tried first, and fails in only some tasks, or only where those meet.
+TEST_P(Numerics, AProductIsExactWhereverPlainMultiplicationFails) {
+  shrink(cpu_);
+  constexpr std::int64_t count = 1 << 15;
+  for (const std::int64_t start : {0, 5000, 30000}) {
+    for (const std::int64_t apart : {1, 16, 1024}) {
+      for (const float factor : {0x1p100F, 0x1.8p-100F}) {
+        std::vector<float> x(count, -1);
+        x[start] = x[start + apart] = factor;
+        x[count - 2] = x[count - 1] = factor > 1 ? 0x1p-100F : 0x1p100F;
+        EXPECT_EQ(reduced(Id::reduce_prod, x), factor > 1 ? 1 : 2.25);
+      }
+    }
+  }
+}
+
+TEST_P(Numerics, AProductLeavesTheCallersFlagsRaised) {
+  std::feraiseexcept(FE_UNDERFLOW);
+  EXPECT_EQ(reduced(Id::reduce_prod, std::vector<float>(100, 2)), 0x1p100F);
+  EXPECT_NE(std::fetestexcept(FE_UNDERFLOW), 0);
 }
 
 TEST_P(Numerics, LongProductsOfFactorsNearOneDoNotDrift) {

@@ -58,7 +58,8 @@ ReduceSetup::ReduceSetup(const Context& context, const ops::ReduceProblem& probl
                                : simd::integer_reduce_kernels(context.isa, p, input)),
       by_tree(p.length > ops::short_sequence_limit && p.sequences > 0 && may_regroup(p)),
       tile(2 * context.tuning.tile),  // There is no output to share the cache with.
-      strip(std::min(4 * context.tuning.strip, Workspace::buffer_elements / 2)) {}
+      strip(std::min(4 * context.tuning.strip, Workspace::buffer_elements / 2)),
+      window(traffic() >= context.tuning.stream_bytes ? 64 * KiB : 0) {}
 
 ReduceCall::ReduceCall(const Context& context, const ReduceSetup& chosen,
                        const ops::HostOperands& operands)

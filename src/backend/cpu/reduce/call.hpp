@@ -3,6 +3,10 @@
 // What both ways to reduce share: the choice of kernels and variant, the operands, and the step
 // from totals to the output.
 
+#include <atomic>
+#include <optional>
+
+#include "backend/cpu/range_flags.hpp"
 #include "backend/cpu/staging.hpp"
 
 namespace upsweep::cpu {
@@ -16,8 +20,9 @@ struct ReduceSetup {
   DType input;  ///< As the kernels read it.
   const simd::ReduceKernels& kernels;
   bool by_tree;
-  std::int64_t tile;   ///< The elements of one kernel call.
-  std::int64_t strip;  ///< The most columns that are folded side by side.
+  std::int64_t tile;    ///< The elements of one kernel call.
+  std::int64_t strip;   ///< The most columns that are folded side by side.
+  std::int64_t window;  ///< For the lookahead, where the input is too large to be in cache.
 };
 
 /// `count` slabs of [length, inner], which lie back to back.
@@ -47,6 +52,8 @@ struct ReduceCall {
   Sink y;
   simd::Ending ending;
   bool may_retry;
+  /// How many more times plain multiplication may leave the range, before it is tried no more.
+  mutable std::atomic<int> plain_failures_left = 2;
 };
 
 /// One task's results.
@@ -58,27 +65,41 @@ class ResultWriter {
   ResultWriter(const ReduceCall& call, const Workspace& workspace)
       : call_(call), workspace_(workspace) {}
 
-  /// `fold(kernels, to)` writes the totals of the results in `region`. It is called again with
-  /// other kernels if a sum was out of range, and may then return false to leave that to a later
-  /// pass.
+  /// `fold(kernels, to)` writes the totals of the results in `region`. It is also called with the
+  /// call's `plain` or `retry` kernels, and may then decline by returning false.
   template <class Fold>
   void write(const Region& region, const Fold& fold) {
     const simd::ReduceKernels& kernels = call_.setup.kernels;
     std::byte* results = workspace_.buffer(0);
     const simd::Carries first = workspace_.carries(2);
     const simd::Carries second = workspace_.carries(2 + simd::ReduceKernels::most_planes);
-    fold(kernels, first);
-    if (kernels.finish(results, first, {}, region.width, call_.ending) && call_.may_retry &&
+    const bool is_plain = try_plain(first, fold);
+    if (!is_plain) fold(kernels, first);
+    const auto finish = is_plain ? kernels.plain->finish : kernels.finish;
+    if (finish(results, first, {}, region.width, call_.ending) && call_.may_retry &&
         fold(*kernels.retry, second)) {
       kernels.retry->finish(results, second, first, region.width, call_.ending);
     }
     y_.write(region, results, workspace_.buffer(1));
   }
 
+  /// Has `fold` take a product by plain multiplication. False if that has not given its totals.
+  template <class Fold>
+  bool try_plain(simd::Carries to, const Fold& fold) {
+    const simd::ReduceKernels* plain = call_.setup.kernels.plain;
+    if (plain == nullptr || call_.plain_failures_left <= 0) return false;
+    if (!flags_) flags_.emplace();
+    bool folded = false;
+    if (flags_->stay_clear_in([&] { folded = fold(*plain, to); })) return folded;
+    --call_.plain_failures_left;
+    return false;
+  }
+
  private:
   const ReduceCall& call_;
   const Workspace& workspace_;
   Writer y_{call_.y};
+  std::optional<RangeFlags> flags_;
 };
 
 /// A wide tile is read in pieces of this many columns, each of which fits a buffer.

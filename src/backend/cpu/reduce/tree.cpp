@@ -94,6 +94,13 @@ class StageReducer {
     return tile;
   }
 
+  simd::Lookahead lookahead(const Region& region, std::int64_t column) const {
+    simd::Lookahead ahead = lookahead_for(call_.x, region, column);
+    if (ahead.pitch == 0 && !transposed()) ahead.window = call_.setup.window;
+    ahead.start += ahead.window;
+    return ahead;
+  }
+
   /// Rows can be packed only where they are whole.
   void run_kernel(const Attempt& attempt, const simd::FoldTile& tile) const {
     const auto& trees = reads_input(attempt) ? attempt.kernels.elements : attempt.kernels.totals;
@@ -107,6 +114,8 @@ class StageReducer {
     const std::int64_t rows = std::min(stage_.chunk_rows, stage_.length - first);
     const std::int64_t start = (outer * stage_.length + first) * stage_.inner + column;
     for (std::int64_t row = 0, count = 0; row < rows; row += count) {
+      // Once plain multiplication has failed, all of this will be done again.
+      if (row > 0 && &attempt.kernels == call_.setup.kernels.plain && RangeFlags::raised()) return;
       count = std::min(stage_.tile_rows, rows - row);
       // A tile at the input's end is copied unless it is whole vectors, so its end is split off.
       // The kernel pairs four blocks at a time, and must start at a multiple of that.
@@ -116,7 +125,7 @@ class StageReducer {
       const Region region{start + row * stage_.inner, width, count, stage_.inner};
       for (std::int64_t piece = 0; piece < width; piece += widest_piece) {
         simd::FoldTile tile = read(attempt, piece_of(region, piece), region.count);
-        if (reads_input(attempt)) tile.ahead = lookahead_for(call_.x, region, piece);
+        if (reads_input(attempt)) tile.ahead = lookahead(region, piece);
         tile.position = row;
         tile.column = piece;
         tile.ends = row + region.count == rows;
@@ -130,7 +139,7 @@ class StageReducer {
                   simd::Carries to) {
     const Region region{first * stage_.size(), stage_.inner, count * stage_.length, stage_.inner};
     simd::FoldTile tile = read(attempt, region, stage_.length);
-    if (reads_input(attempt)) tile.ahead = lookahead_for(call_.x, region, 0);
+    if (reads_input(attempt)) tile.ahead = lookahead(region, 0);
     tile.rows = stage_.length;
     tile.ends = true;
     tile.carries = to;
@@ -195,14 +204,23 @@ class Subtrees {
       : scratch_(context.scratch(), kernels.planes * plan.plane_bytes()),
         attempt_{kernels, {scratch_.get(), plan.plane_bytes()}} {
     const std::int64_t bytes = bytes_of(kernels.lane);
-    for_each_region(
-        context, call, plan.first, call.setup.traffic(),
-        [&](StageReducer& reducer, ResultWriter&, const Workspace& workspace, Region region) {
-          // Not straight into scratch, where it would overrun another task's totals.
-          reducer.fold({kernels}, region.at, region.width, workspace.carries(0));
-          copy_carries(attempt_.subtrees + region.at * bytes, workspace.carries(0), kernels.planes,
-                       region.width * bytes);
-        });
+    for_each_region(context, call, plan.first, call.setup.traffic(),
+                    [&](StageReducer& reducer, ResultWriter& results, const Workspace& workspace,
+                        Region region) {
+                      const auto fold = [&](const simd::ReduceKernels& by, simd::Carries to) {
+                        reducer.fold({by}, region.at, region.width, to);
+                        return true;
+                      };
+                      // Not straight into scratch, where it would overrun another task's totals.
+                      const simd::Carries totals = workspace.carries(0);
+                      if (results.try_plain(totals, fold)) {
+                        kernels.lift(totals, region.width);
+                      } else {
+                        fold(kernels, totals);
+                      }
+                      copy_carries(attempt_.subtrees + region.at * bytes, totals, kernels.planes,
+                                   region.width * bytes);
+                    });
   }
 
   const Attempt& attempt() const { return attempt_; }
@@ -220,7 +238,10 @@ bool write_results(const Context& context, const ReduceCall& call, const TreePas
       context, call, pass, traffic,
       [&](StageReducer& reducer, ResultWriter& results, const Workspace&, Region region) {
         results.write(region, [&](const simd::ReduceKernels& kernels, simd::Carries to) {
-          const Attempt* attempt = &kernels == &first.kernels ? &first : retry;
+          const Attempt plain{kernels};
+          const bool is_plain = &kernels == first.kernels.plain;
+          if (is_plain && first.subtrees.data != nullptr) return false;
+          const Attempt* attempt = is_plain ? &plain : &kernels == &first.kernels ? &first : retry;
           if (attempt == nullptr) return complete = false;
           reducer.fold(*attempt, region.at, region.width, to);
           return true;

@@ -33,12 +33,11 @@ std::vector<Stage> stages_of(const Context& context, const ReduceSetup& setup) {
 }
 
 /// The fewest of a stage's totals that are worth asking for at once: enough to fill its vectors,
-/// and to read long runs of memory. `inputs` is that number for the stage before.
-std::int64_t least_totals(const Context& context, const Stage& stage, std::int64_t inputs,
-                          std::int64_t input_bytes) {
+/// and to read a `run` of its input. `inputs` is that number for the stage before.
+std::int64_t least_totals(const Stage& stage, std::int64_t inputs, std::int64_t run) {
   if (stage.group > 0) return stage.group * stage.inner;
   if (stage.inner <= simd::most_lanes) return stage.inner;
-  return std::min(stage.strip, round_up(context.per_task(2 * input_bytes), inputs));
+  return std::min(stage.strip, round_up(std::max<std::int64_t>(run, 1), inputs));
 }
 
 }  // namespace
@@ -64,7 +63,10 @@ Stage::Stage(const ReduceSlabs& slabs, std::string_view forced)
 
 TreePlan::TreePlan(const Context& context, const ReduceSetup& setup) {
   const std::int64_t bytes = bytes_of(setup.p.type);
-  const std::int64_t task_size = std::max(context.per_task(bytes), setup.p.size() / enough_tasks);
+  // Each task may leave a row of totals to merge, so a few threads get fewer and larger ones.
+  const std::int64_t share = setup.p.size() / (2 * context.pool.threads());
+  const std::int64_t task_size = std::max({context.per_task(bytes), setup.p.size() / enough_tasks,
+                                           std::min(share, 4 * context.per_task(bytes))});
   const std::int64_t least_subtree = ceil_div(
       least_subtree_ratio * planes_in_scratch(setup.kernels) * bytes_of(setup.kernels.lane), bytes);
   std::int64_t least = 1;
@@ -75,7 +77,9 @@ TreePlan::TreePlan(const Context& context, const ReduceSetup& setup) {
       continue;
     }
     Stage& last = first.stages.emplace_back(stage);
-    least = least_totals(context, stage, least, subtree * bytes);
+    // Where totals are few beside the input, a task can afford to read one run and no more.
+    const std::int64_t run = subtree >= 8 * least_subtree ? task_size : context.per_task(2 * bytes);
+    least = least_totals(stage, least, run / subtree);
     const std::int64_t rows = std::max(bit_floor(task_size / (least * subtree)),
                                        bit_ceil(ceil_div(least_subtree, subtree)));
     if (rows < stage.length) {

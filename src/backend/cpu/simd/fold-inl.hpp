@@ -30,7 +30,10 @@ class PairwiseFold {
   HWY_INLINE void take_rows(std::int64_t start, const Lookahead& ahead) const {
     if constexpr (packed) {
       if constexpr (is_bound_by_shuffles) {
-        if (tile_.x_pitch == 1) return take_narrow_rows(start, ahead, OneColumn());
+        if (tile_.x_pitch == 1) return take_narrow_rows(start, ahead, OneColumn<1>());
+      }
+      if constexpr (is_bound_by_shuffles && std::is_same_v<Rule, Plain<Add<T>>>) {
+        if (tile_.x_pitch == -1) return take_narrow_rows(start, ahead, OneColumn<-1>());
       }
       const Step lowest[] = {step_at(0), step_at(1), step_at(2)};
       take_narrow_rows(start, ahead, lowest);
@@ -65,19 +68,31 @@ class PairwiseFold {
 
   /// In place of the three lowest steps, for rows of one element. Their shuffles are then
   /// constants, and have a fraction of the latency of a table's.
-  struct OneColumn {};
+  template <int pitch>
+  using OneColumn = std::integral_constant<int, pitch>;
   static constexpr bool is_bound_by_shuffles =
-      Input::lifts && (is_scaled<Rule> || std::is_same_v<Rule, Plain<Add<T>>>) && !Rule::exact;
+      Input::lifts && !Rule::exact && (is_scaled<Rule> || Node::planes == 1);
 
-  /// What one block prefetches.
+  static constexpr int sharing = vectors_a_line<vector_bytes>;
+  static constexpr int lines = block_vectors / sharing;
+
+  /// The `lines` that one block prefetches.
   struct Fetch {
-    /// For vectors `i` and `i + 1`. With narrow rows, those may share a cache line.
+    /// For a block whose share of a contiguous tile is `bytes` from `start`.
+    static HWY_INLINE Fetch of_run(std::uintptr_t start, std::int64_t bytes, std::int64_t window) {
+      if (window == 0) return {start, bytes / lines};
+      const std::uintptr_t within = start & (window - 1);
+      return {start - within + within / lines, window / lines};
+    }
+
+    /// For vectors `i` and `i + 1`.
     HWY_INLINE void pair(int i, [[maybe_unused]] const Tile& tile) const {
       HWY_UNROLL(2)
       for (int v = i; v < i + 2; ++v) {
-        if (packed && v * vector_bytes % 64 != 0) continue;
-        prefetch_address(address + v * step);
-        if constexpr (is_affine<Rule>) prefetch_address(address + v * step + tile.x2_apart);
+        if (v % sharing != 0) continue;
+        prefetch_address(address + v / sharing * step);
+        if constexpr (is_affine<Rule>)
+          prefetch_address(address + v / sharing * step + tile.x2_apart);
       }
     }
 
@@ -87,17 +102,23 @@ class PairwiseFold {
 
   HWY_INLINE void take_columns(std::int64_t start, const Lookahead& ahead) const {
     const Step none[3] = {};
-    // A contiguous tile is fetched in the order of memory, and any other along its rows.
     const std::int64_t span = lanes_of<T> * ahead.element_bytes;
-    const std::int64_t down = ahead.pitch != 0 ? ahead.pitch : span;
-    const std::int64_t across = ahead.pitch != 0 ? span : block_vectors * span;
-    const std::int64_t row_pitch =
-        ahead.pitch != 0 ? ahead.pitch : tile_.width * ahead.element_bytes;
+    // A contiguous tile is fetched in the order of memory. Any other is fetched along its rows,
+    // and the vectors that share their lines take those in turn.
+    const auto fetch_for = [&](std::int64_t row, std::uint64_t column) HWY_ATTR {
+      if (ahead.pitch == 0) {
+        const std::int64_t before = row * tile_.width + column * block_vectors;
+        return Fetch::of_run(ahead.start + before * ahead.element_bytes, block_vectors * span,
+                             ahead.window);
+      }
+      const std::int64_t own_row = row + column / lanes_of<T> % sharing;
+      return Fetch{ahead.start + own_row * ahead.pitch + column * ahead.element_bytes,
+                   sharing * ahead.pitch};
+    };
     std::int64_t row = 0;
     for (; row + block_vectors <= tile_.rows; row += block_vectors) {
-      std::uintptr_t fetched = ahead.start + row * row_pitch;
       for (std::int64_t column = 0; column < tile_.width; column += lanes_of<T>) {
-        const Fetch fetch{std::exchange(fetched, fetched + across), down};
+        const Fetch fetch = fetch_for(row, column);
         const std::int64_t at = start + row * pitch_ + column;
         if (Node node; HWY_LIKELY(try_block(at, column, fetch, none, node))) {
           push(node, tile_.position + row, 3, column);
@@ -107,7 +128,7 @@ class PairwiseFold {
       }
     }
     for (std::int64_t column = 0; row < tile_.rows && column < tile_.width; column += lanes_of<T>) {
-      const Fetch fetch{ahead.start + row * row_pitch + column / lanes_of<T> * across, down};
+      const Fetch fetch = fetch_for(row, column);
       for (int i = 0; i < block_vectors; i += 2) fetch.pair(i, tile_);
       take_singly(start + row * pitch_ + column, row, tile_.rows - row, column);
     }
@@ -117,7 +138,7 @@ class PairwiseFold {
   template <class Steps>
   HWY_INLINE void take_narrow_rows(std::int64_t at, const Lookahead& ahead,
                                    const Steps& lowest) const {
-    const std::int64_t span = (tile_.width << steps_) * ahead.element_bytes;
+    const std::int64_t span = block_vectors * (tile_.width << steps_) * ahead.element_bytes;
     const std::int64_t blocks = (tile_.rows >> steps_) / block_vectors;
     const std::int64_t first = tile_.position >> steps_;
     std::uintptr_t fetched = ahead.start;
@@ -125,7 +146,7 @@ class PairwiseFold {
     Node two = Rule::identity();
     std::int64_t done = 0;
     for (Node node; done < blocks; ++done, at += block_vectors * pitch_) {
-      const Fetch fetch{std::exchange(fetched, fetched + block_vectors * span), span};
+      const Fetch fetch = Fetch::of_run(std::exchange(fetched, fetched + span), span, ahead.window);
       if (HWY_UNLIKELY(!try_block(at, 0, fetch, lowest, node))) break;
       if (done % 2 == 0) {
         one = node;
@@ -139,7 +160,8 @@ class PairwiseFold {
     if ((done & 1) != 0) push(one, first + (done & -2) * block_vectors, 3, 0);
     const std::int64_t row = done * block_vectors << steps_;
     if (row == tile_.rows) return;
-    for (int i = 0; i < block_vectors; i += 2) Fetch{fetched, span}.pair(i, tile_);
+    for (int i = 0; i < block_vectors; i += 2)
+      Fetch::of_run(fetched, span, ahead.window).pair(i, tile_);
     take_singly(at, row, tile_.rows - row, 0);
   }
 
@@ -184,7 +206,8 @@ class PairwiseFold {
 
   template <int height, class R, class N, class Steps>
   HWY_INLINE N pair_at(N a, N b, [[maybe_unused]] const Steps& lowest) const {
-    if constexpr (std::is_same_v<Steps, OneColumn>) {
+    if constexpr (!std::is_array_v<Steps>) {
+      if constexpr (Steps::value < 0) std::swap(a, b);
       constexpr int step = height % std::countr_zero(static_cast<unsigned>(lanes_of<T>));
       return R::combine(alternate<step, false>(a, b), alternate<step, true>(a, b));
     } else if constexpr (height < 3) {
@@ -200,7 +223,8 @@ class PairwiseFold {
                             const Fetch& fetch, const Steps& steps, Node& node) const {
     using Attempt = std::conditional_t<Input::lifts, FirstTry<Rule>, Direct<Rule>>;
     using Fast = typename Attempt::Fast;
-    const std::int64_t pitch = std::is_same_v<Steps, OneColumn> ? lanes_of<T> : pitch_;
+    std::int64_t pitch = pitch_;
+    if constexpr (!std::is_array_v<Steps>) pitch = Steps::value * lanes_of<T>;
     typename Fast::Node pairs[block_vectors / 2];
     HWY_UNROLL(4)
     for (int i = 0; i < block_vectors / 2; ++i) {

@@ -21,6 +21,9 @@ struct Lookahead {
   std::uintptr_t start = 0;
   std::int64_t element_bytes = 0;  ///< Negative to walk down from `start`.
   std::int64_t pitch = 0;          ///< In bytes; 0 where the tile is contiguous.
+  /// A power of two, or 0. A tree's fold fetches each aligned window of so many bytes as several
+  /// streams side by side, which memory serves faster than one.
+  std::int64_t window = 0;
 
   /// Shares each run of `elements` between two kernels.
   std::array<Lookahead, 2> halves(std::int64_t elements) const {
@@ -155,6 +158,10 @@ struct ReduceKernels : Lanes {
                  const Ending&);
   /// The same sum of scaled terms, if the rule has one.
   const ReduceKernels* retry;
+  /// For a product that keeps its exponent apart, the same by plain multiplication, whose bits are
+  /// the same unless it overflows or underflows. `lift` turns its totals into this rule's.
+  const ReduceKernels* plain = nullptr;
+  void (*lift)(Carries totals, std::int64_t width) = nullptr;
 };
 
 /// `count` slabs of `size` elements, and their transpose: `size` rows of `count`, back to back.

@@ -130,15 +130,6 @@ template <class Rule, class Input>
 inline constexpr ReduceKernels::Tree trees{fold_tree<Rule, Input, false>,
                                            fold_tree<Rule, Input, true>};
 
-/// For a rule that never regroups.
-template <class Rule, class E, class Result, class T = typename Rule::Lane>
-inline constexpr ReduceKernels serial_kernels{{dtype_of<T>, lanes_of<T>, Rule::Node::planes},
-                                              fold_in_order<Rule, Elements<E>>,
-                                              {},
-                                              {},
-                                              finish<Rule, Result>,
-                                              nullptr};
-
 template <class Rule, class Term, class E, class Result, const ReduceKernels* retry = nullptr,
           class T = typename Rule::Lane>
 inline constexpr ReduceKernels reduce_kernels{{dtype_of<T>, lanes_of<T>, Rule::Node::planes},

@@ -118,6 +118,22 @@ struct ScaledSumResult : SumResult {
 template <class E, class R, class Term = AsItIs>
 constexpr const ReduceKernels& kernels = reduce_kernels<R, Term, E, FloatResult>;
 
+template <class T>
+void split_exponents(Carries products, std::int64_t width) {
+  for (std::int64_t column = 0; column < width; column += lanes_of<T>) {
+    const auto product = load_pack<Pack<T, 1>>(products, column).at[0];
+    store_pack(ScaledProduct<T>::lift(product), products, column);
+  }
+}
+
+template <class E, class T>
+constexpr ReduceKernels scaled_products = [] {
+  ReduceKernels made = reduce_kernels<ScaledProduct<T>, AsItIs, E, FloatResult>;
+  made.plain = &kernels<E, Plain<Multiply<T>>>;
+  made.lift = split_exponents<T>;
+  return made;
+}();
+
 /// A sum with the `Second` rule and term for its retry. Sums of float16 cannot leave the range.
 template <class E, class Sum, class Term, class Second, class SecondTerm>
 const ReduceKernels& with_retry() {
@@ -146,9 +162,9 @@ const ReduceKernels& find_for(const ops::ReduceProblem& p) {
   switch (ops::traits_of(p.rule).combine) {
     case ops::Combine::add: return sums<E, T>(p.rule);
     case ops::Combine::multiply:
-      if (p.serial) return serial_kernels<Plain<Multiply<T>>, E, FloatResult>;
-      return p.length <= ops::float32_product_limit ? kernels<E, ScaledProduct<T>>
-                                                    : kernels<E, ScaledProduct<double>>;
+      if (p.serial) return kernels<E, Plain<Multiply<T>>>;
+      return p.length <= ops::float32_product_limit ? scaled_products<E, T>
+                                                    : scaled_products<E, double>;
     case ops::Combine::min: return kernels<E, Plain<Least<T>>>;
     case ops::Combine::max: return kernels<E, Plain<Least<T>>, Mirrored>;
     case ops::Combine::log_add_exp:
