@@ -1,6 +1,7 @@
 // Scatters whose indices matter: those that leave elements untouched, and those that crowd a few.
 
 #include <cstring>
+#include <numeric>
 #include <set>
 
 #include "backend/cpu/families.hpp"
@@ -224,6 +225,59 @@ TEST_P(Scatters, ApplyEachWideRowOnceAtAnyCount) {
       EXPECT_TRUE(holds(cpu, trial));
     }
   }
+}
+
+/// Adds 2^-24 to ones, which the plain loop would lose whole. It breaks a sum's bound if over 64
+/// meet.
+Trial of_lost_terms(const Shape& data, const Shape& shape,
+                    const std::vector<std::int32_t>& indices) {
+  const Device& host = Device::reference();
+  const std::vector ones(data.element_count(), 1.0F);
+  const std::vector terms(indices.size(), 0x1p-24F);
+  return {&ops::get_operator(ops::OperatorId::scatter_elements),
+          {.axis = -1, .reduction = Reduction::add},
+          {host.upload({ones, data}), host.upload({indices, shape}), host.upload({terms, shape})}};
+}
+
+TEST_P(Scatters, NoticeACrowdedCellWhoseUpdatesLieApart) {
+  constexpr std::int32_t extent = 2000;
+  for (const auto& [length, period] : {std::pair{140, 2}, {220, 3}, {380, 5}, {900, 12}}) {
+    for (const bool mixes_signs : {false, true}) {
+      std::vector<std::int32_t> indices(length);
+      std::iota(indices.begin(), indices.end(), 0);
+      for (int i = 0; i < length; i += period)
+        indices[i] = mixes_signs ? i / period % 2 * -extent : 0;
+      EXPECT_TRUE(holds(device(), of_lost_terms({1, extent}, {1, length}, indices)));
+    }
+  }
+}
+
+TEST_P(Scatters, ChooseTheirVariantByTheIndices) {
+  const Device cpu = device(2);
+  shrink(cpu);
+  Random random(31);
+  const auto variant_for = [&](std::int64_t extent, const std::vector<std::int32_t>& indices) {
+    std::string ran;
+    EXPECT_TRUE(holds(cpu, of_lost_terms({extent}, {std::ssize(indices)}, indices), &ran));
+    return ran;
+  };
+  const auto drawn = [&](std::int64_t extent, std::int64_t count) {
+    std::vector<std::int32_t> indices(count);
+    for (auto& index : indices) index = static_cast<std::int32_t>(between(random, 0, extent - 1));
+    return indices;
+  };
+
+  std::vector<std::int32_t> few = drawn(20'000, 10'000);
+  EXPECT_EQ(variant_for(20'000, few), "touched_cells");
+  for (std::size_t i = 0; i < few.size(); i += 100) few[i] = 7;
+  EXPECT_EQ(variant_for(20'000, few), "partitioned");
+
+  std::vector<std::int32_t> many = drawn(4000, 140'001);
+  EXPECT_EQ(variant_for(4000, many), "private_tables");
+  std::ranges::sort(many);
+  EXPECT_EQ(variant_for(4000, many), "partitioned");
+  std::fill(many.begin() + 999, many.end() - 3, 3999);
+  EXPECT_EQ(variant_for(4000, many), "partitioned");
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Scatters, ::testing::ValuesIn(cpu::available_isas()), isa_label);

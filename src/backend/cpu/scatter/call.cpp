@@ -131,6 +131,10 @@ void ScatterCall::lay_pattern() {
     if (split_ == 0 || batch_steps_ < p.updates[split_]) break;
   }
   std::fill_n(pattern_.begin() + size, simd::most_lanes, 0);
+#pragma omp simd
+  for (std::int64_t i = 0; i < size + simd::most_lanes; ++i) {
+    narrow_pattern_[i] = static_cast<std::int32_t>(pattern_[i]);
+  }
 }
 
 std::int64_t ScatterCall::index_at(std::int64_t position) const {
@@ -139,9 +143,12 @@ std::int64_t ScatterCall::index_at(std::int64_t position) const {
                                       : *static_cast<const std::int64_t*>(at);
 }
 
-std::int64_t ScatterCall::locate(std::int64_t* destinations, std::int64_t first, std::int64_t last,
+template <class Offset>
+std::int64_t ScatterCall::locate(Offset* destinations, std::int64_t first, std::int64_t last,
                                  std::int64_t origin) const {
-  if (p.tuples) return locate_tuples(destinations, first, last, origin);
+  if constexpr (sizeof(Offset) == 8) {
+    if (p.tuples) return locate_tuples(destinations, first, last, origin);
+  }
   const std::int64_t line_size = p.updates[split_] * step_size_;
   const std::int64_t batch_size = batch_steps_ * step_size_;
   const std::int64_t in_line = first % line_size;
@@ -153,12 +160,18 @@ std::int64_t ScatterCall::locate(std::int64_t* destinations, std::int64_t first,
     base += line % p.updates[d] * strides_[d];
   }
   const std::int64_t count = std::min({batch_size - in_batch, line_size - in_line, last - first});
-  if (!index_kernels.locate(destinations, indices_at(first), count,
-                            {slots, axis_stride_, base, &pattern_[in_batch]})) {
-    fail_first_bad_index();
-  }
+  const Offset* pattern =
+      std::get<sizeof(Offset) == 4>(std::pair(pattern_.data(), narrow_pattern_.data()));
+  locate<Offset>(
+      destinations, first, count,
+      simd::Addressing<Offset>{static_cast<Offset>(slots), static_cast<Offset>(axis_stride_),
+                               static_cast<Offset>(base), pattern + in_batch});
   return count;
 }
+template std::int64_t ScatterCall::locate(std::int32_t*, std::int64_t, std::int64_t,
+                                          std::int64_t) const;
+template std::int64_t ScatterCall::locate(std::int64_t*, std::int64_t, std::int64_t,
+                                          std::int64_t) const;
 
 std::int64_t ScatterCall::locate_tuples(std::int64_t* destinations, std::int64_t first,
                                         std::int64_t last, std::int64_t origin) const {
@@ -264,57 +277,88 @@ simd::Prefetch ScatterCall::lookahead(std::int64_t position) const {
   return ahead;
 }
 
-/// Applies a batch of whole rows, or of a part of one, and returns how many updates that is.
-std::int64_t ScatterCall::apply_block(std::byte* cells, std::int64_t origin, std::int64_t first,
-                                      std::int64_t last, bool far,
-                                      ScatterWorkspace& workspace) const {
-  const bool along_rows = inner == 1;
-  const std::int64_t row_size = along_rows ? length : inner;
-  const std::int64_t row = first / row_size;
-  const std::int64_t column = first % row_size;
-  const std::int64_t most = std::min(last - first, long_batch);
-  const std::int64_t width = std::min(row_size - column, most);
-  std::int64_t rows = width == row_size ? most / width : 1;
-  if (!along_rows) rows = std::min(rows, length - row % length);
-  const std::int64_t count = rows * width;
-  const std::int64_t base = along_rows ? row * slots : row / length * slots * inner + column;
+bool ScatterCall::starts_with_negative_index(std::int64_t first, std::int64_t last) const {
+  constexpr std::int64_t sample = 16;
+  std::int64_t bits = 0;
+  for (std::int64_t at = first; at < std::min(last, first + sample); ++at) bits |= index_at(at);
+  return bits < 0;
+}
 
-  simd::Prefetch ahead = lookahead(first + batch);
+/// Applies a batch of whole sequences along the last axis, or of a part of one, by the indices as
+/// they lie. Returns how many updates that is.
+std::int64_t ScatterCall::apply_sequences(std::byte* cells, std::int64_t origin, std::int64_t first,
+                                          std::int64_t last, bool far,
+                                          ScatterWorkspace& workspace) const {
+  const std::int64_t most = std::min(last - first, long_batch);
+  const std::int64_t width = std::min(length - first % length, most);
+  const std::int64_t rows = width == length && !far ? most / width : 1;
+  const std::int64_t count = rows * width;
+  // Updates that are converted are read a whole batch at a time.
+  simd::Prefetch ahead = lookahead(first + (widen_ != nullptr ? count : batch));
   ahead.cells = far;
-  const simd::BlockKernels& by_index = kernels.by(p.index_type);
-  if (!(along_rows ? by_index.along_rows : by_index.down_columns)(
-          {.cells = cells + (base - origin) * kernels.cell_bytes,
-           .cell_pitch = along_rows ? slots : inner,
-           .indices = indices_at(first),
-           .index_pitch = width,
-           .values = as_values(workspace.read_updates(first, count), count, workspace),
-           .value_pitch = width,
-           .rows = rows,
-           .width = width,
-           .extent = slots},
-          ahead)) {
+  const auto kernel =
+      p.index_type == DType::int32 ? kernels.apply_by_int32 : kernels.apply_by_int64;
+  if (!kernel({.cells = cells + (first / length * slots - origin) * kernels.cell_bytes,
+               .cell_pitch = slots,
+               .indices = indices_at(first),
+               .values = as_values(workspace.read_updates(first, count), count, workspace),
+               .rows = rows,
+               .width = width,
+               .extent = slots},
+              ahead)) {
     fail_first_bad_index();
   }
+  return count;
+}
+
+/// The same for whole slices of ScatterND.
+std::int64_t ScatterCall::apply_slices(std::byte* cells, std::int64_t origin, std::int64_t first,
+                                       std::int64_t last, ScatterWorkspace& workspace) const {
+  auto* rows = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
+  const std::int64_t slices = std::min(last - first, batch) / inner;
+  const std::int64_t count = slices * inner;
+  locate_rows(rows, first / inner, slices);
+  simd::Prefetch ahead = lookahead(first + count);
+  ahead.element_bytes = {static_cast<std::int64_t>(p.tuple_extents.rank()) * bytes_of(p.index_type),
+                         inner * source.pitch()};
+  kernels.apply_slices(
+      {cells - origin * kernels.cell_bytes, rows,
+       as_values(workspace.read_updates(first, count), count, workspace), inner, slices, inner},
+      ahead);
+  return count;
+}
+
+/// The same for any layout, whose destinations are found first.
+template <class Offset>
+std::int64_t ScatterCall::apply_located(std::byte* cells, std::int64_t origin, std::int64_t first,
+                                        std::int64_t last, bool far,
+                                        ScatterWorkspace& workspace) const {
+  auto* destinations = reinterpret_cast<Offset*>(workspace.buffer(0));
+  const std::int64_t count = locate(destinations, first, last, origin);
+  simd::Prefetch ahead = lookahead(first + count);
+  ahead.cells = far;
+  const std::byte* values = as_values(workspace.read_updates(first, count), count, workspace);
+  kernels.apply(cells, destinations, values, count, ahead);
   return count;
 }
 
 void ScatterCall::apply(std::byte* cells, std::int64_t origin, std::int64_t count,
                         std::int64_t first, std::int64_t last, ScatterWorkspace& workspace) const {
   const bool far = !fits_table(count) || (direct() && data == output && last - first < 4 * count);
-  // A kernel prefetches cells only within a row.
-  const bool long_rows =
-      inner == 1 ? length >= (far ? batch : least_row) : inner >= least_row && !far && !p.tuples;
-  if (regular && long_rows && (!p.tuples || p.tuple_extents.rank() == 1)) {
-    while (first < last) first += apply_block(cells, origin, first, last, far, workspace);
-  }
-  auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
+  const bool by_sequences =
+      regular && inner == 1 && one_index_each() && length >= (far ? batch : least_row);
+  const bool by_slices = p.tuples && inner > 1 && inner < least_row && !far;
   while (first < last) {
-    const std::int64_t n = locate(destinations, first, last, origin);
-    simd::Prefetch ahead = lookahead(first + n);
-    ahead.cells = far;
-    const std::byte* values = as_values(workspace.read_updates(first, n), n, workspace);
-    kernels.apply(cells, destinations, values, n, ahead);
-    first += n;
+    // The kernel for sequences branches on an index's sign, which is slow where signs are mixed.
+    if (by_sequences && !starts_with_negative_index(first, last)) {
+      first += apply_sequences(cells, origin, first, last, far, workspace);
+    } else if (by_slices && first % inner == 0 && last - first >= inner) {
+      first += apply_slices(cells, origin, first, last, workspace);
+    } else if (narrow_offsets()) {
+      first += apply_located<std::int32_t>(cells, origin, first, last, far, workspace);
+    } else {
+      first += apply_located<std::int64_t>(cells, origin, first, last, far, workspace);
+    }
   }
 }
 

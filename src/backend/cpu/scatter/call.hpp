@@ -5,6 +5,7 @@
 #include <array>
 
 #include "backend/cpu/scatter/updates.hpp"
+#include "backend/cpu/simd/index.hpp"
 #include "backend/cpu/simd/scatter.hpp"
 #include "backend/cpu/staging.hpp"
 
@@ -38,8 +39,14 @@ struct ScatterLayout {
   bool numbers_rows() const {
     return std::max(elements, updates) >> 32 < std::max<std::int64_t>(inner, 1);
   }
+  /// Each update has one index, and no more.
+  bool one_index_each() const { return !p.tuples || (inner == 1 && p.tuple_extents.rank() == 1); }
+  /// Destinations can be found as int32.
+  bool narrow_offsets() const { return !p.tuples && elements <= INT32_MAX; }
   /// A destination's updates may be combined in groups, and the groups merged.
   bool regroups() const { return p.rule != ops::Rule::last && (!ops::rounds(p) || !p.in_order); }
+  /// A float sum, whose cells could be direct if none had many updates.
+  bool worth_counting() const { return p.rule == ops::Rule::sum && !direct() && !is_half(p.type); }
   /// The bytes of an update and its index.
   std::int64_t update_bytes() const { return element_bytes + bytes_of(p.index_type); }
 
@@ -73,8 +80,18 @@ class ScatterCall : public ScatterLayout {
 
   /// The destinations, less `origin`, of a batch of the updates from `first` to before `last`.
   /// Returns how many that is.
-  std::int64_t locate(std::int64_t* destinations, std::int64_t first, std::int64_t last,
+  /// An `Offset` is int64, or int32 with `narrow_offsets`.
+  template <class Offset>
+  std::int64_t locate(Offset* destinations, std::int64_t first, std::int64_t last,
                       std::int64_t origin) const;
+  /// The same for `count` indices that lie back to back, by any addressing.
+  template <class Offset>
+  void locate(Offset* destinations, std::int64_t first, std::int64_t count,
+              const simd::Addressing<Offset>& addressing) const {
+    const auto kernel =
+        std::get<sizeof(Offset) == 4>(std::pair(index_kernels.locate, index_kernels.locate_narrow));
+    if (!kernel(destinations, indices_at(first), count, addressing)) fail_first_bad_index();
+  }
   /// The rows of data that a batch of rows of updates go to, where one index serves all of a row.
   void locate_rows(std::int64_t* destinations, std::int64_t first, std::int64_t count) const;
   /// The same, as moves. It needs `numbers_rows`.
@@ -140,8 +157,14 @@ class ScatterCall : public ScatterLayout {
   std::int64_t locate_tuples(std::int64_t* destinations, std::int64_t first, std::int64_t last,
                              std::int64_t origin) const;
   void lay_pattern();
-  std::int64_t apply_block(std::byte* cells, std::int64_t origin, std::int64_t first,
-                           std::int64_t last, bool far, ScatterWorkspace& workspace) const;
+  bool starts_with_negative_index(std::int64_t first, std::int64_t last) const;
+  std::int64_t apply_sequences(std::byte* cells, std::int64_t origin, std::int64_t first,
+                               std::int64_t last, bool far, ScatterWorkspace& workspace) const;
+  std::int64_t apply_slices(std::byte* cells, std::int64_t origin, std::int64_t first,
+                            std::int64_t last, ScatterWorkspace& workspace) const;
+  template <class Offset>
+  std::int64_t apply_located(std::byte* cells, std::int64_t origin, std::int64_t first,
+                             std::int64_t last, bool far, ScatterWorkspace& workspace) const;
   void apply_broadcast_strip(simd::Rows rows, std::int64_t column,
                              std::span<const simd::RowMove> moves,
                              ScatterWorkspace& workspace) const;
@@ -161,6 +184,7 @@ class ScatterCall : public ScatterLayout {
   std::int64_t step_size_ = 1;
   std::int64_t batch_steps_ = 1;
   std::array<std::int64_t, batch + simd::most_lanes> pattern_;
+  std::array<std::int32_t, batch + simd::most_lanes> narrow_pattern_;
 };
 
 /// A way to run a scatter. `run` may decline, having written nothing, when it sees the indices.
@@ -168,6 +192,7 @@ struct ScatterMethod {
   struct Cost {
     std::int64_t tasks;
     std::int64_t scratch_bytes;
+    std::string_view fallback{};  ///< If it may leave the call to a partition, when it does so.
   };
 
   bool (*run)(const ScatterCall&);

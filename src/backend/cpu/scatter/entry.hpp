@@ -38,7 +38,8 @@ struct Entry {
     }
   }
 
-  static void read_locals(const std::byte* entries, std::int64_t count, std::int64_t* locals) {
+  template <class Offset>
+  static void read_locals(const std::byte* entries, std::int64_t count, Offset* locals) {
 #pragma GCC unroll 4
     for (std::int64_t i = 0; i < count; ++i) {
       Local local = 0;
@@ -49,13 +50,13 @@ struct Entry {
 
   /// Takes apart entries of one element each.
   static void read(const std::byte* entries, std::int64_t count, std::byte* items,
-                   std::int64_t* locals) {
+                   std::int32_t* locals) {
     if constexpr (size > 0 && bytes <= 8) {
       const auto* words = reinterpret_cast<const hwy::UnsignedFromSize<bytes>*>(entries);
       auto* values = reinterpret_cast<hwy::UnsignedFromSize<size>*>(items);
 #pragma omp simd
       for (std::int64_t i = 0; i < count; ++i) {
-        locals[i] = static_cast<std::uint32_t>(words[i] >> 8 * (bytes - sizeof(Local)));
+        locals[i] = static_cast<std::int32_t>(words[i] >> 8 * (bytes - sizeof(Local)));
         values[i] = static_cast<hwy::UnsignedFromSize<size>>(words[i]);
       }
     } else {

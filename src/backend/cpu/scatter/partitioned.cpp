@@ -130,6 +130,7 @@ class Partition : Geometry {
         // A chunk that needs no page at all saves the system the clearing of its scratch.
         const bool may_stay = count >= p_.page || first == first_ || first + count == last;
         if (may_stay && has_one_bucket(count)) {
+          count = extend_over_equal_indices(first + count, last) - first;
           leave_in_place(at_[0] >> p_.shift, first, count);
         } else {
           visit_entry(p_.item_bytes, [&]<class E>(E) { deal<E>(first, count); });
@@ -158,6 +159,19 @@ class Partition : Geometry {
 #pragma omp simd reduction(| : spread)
       for (std::int64_t i = 0; i < count; ++i) spread |= at[i] ^ at[0];
       return spread >> p_.shift == 0;
+    }
+
+    /// Where updates from `end` on stop having the last one's index, roughly. To compare indices is
+    /// faster than to locate them.
+    std::int64_t extend_over_equal_indices(std::int64_t end, std::int64_t last) const {
+      const ScatterCall& call = p_.call_;
+      if (call.length < call.updates || !call.one_index_each()) return end;
+      for (std::int64_t step = 2 * simd::most_lanes; end < last; step = ScatterCall::long_batch) {
+        const std::int64_t count = std::min(step, last - end);
+        if (!call.index_kernels.all_equal(call.indices_at(end - 1), count + 1)) break;
+        end += count;
+      }
+      return end;
     }
 
     void add_run(std::int64_t bucket, const Run& run) {
@@ -290,26 +304,29 @@ class Partition : Geometry {
 
   void apply_page(std::byte* cells, const Run& run, const Run& next,
                   const Workspace& workspace) const {
-    auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
     const std::byte* entries = pages_.get() + run.start * entry_bytes;
     const std::int64_t count = run.count;
     const auto later = reinterpret_cast<std::uintptr_t>(pages_.get() + next.start * entry_bytes);
     // Eight entries may be over a cache line, so each of the kernel's two prefetches takes half of
     // the page.
     const std::int64_t half = entry_bytes / 2;
+    const simd::Prefetch ahead{.starts = {later, later + count * half},
+                               .element_bytes = {half, half}};
     if (width == 1) {
+      auto* destinations = reinterpret_cast<std::int32_t*>(workspace.buffer(0));
       visit_entry(item_bytes,
                   [&]<class E>(E) { E::read(entries, count, workspace.buffer(2), destinations); });
-      return call_.kernels.apply(
-          cells, destinations, call_.as_values(workspace.buffer(2), count, workspace), count,
-          {.starts = {later, later + count * half}, .element_bytes = {half, half}});
+      return call_.kernels.apply(cells, destinations,
+                                 call_.as_values(workspace.buffer(2), count, workspace), count,
+                                 ahead);
     }
+    auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
     visit_entry(item_bytes, [&]<class E>(E) { E::read_locals(entries, count, destinations); });
     const std::int64_t pitch = entry_bytes / call_.element_bytes;
     call_.kernels.apply_slices(
         {cells, destinations, call_.as_values(entries, count * pitch, workspace), pitch, count,
          width},
-        {.starts = {later}, .element_bytes = {entry_bytes}});
+        ahead);
   }
 
   const ScatterCall& call_;

@@ -34,9 +34,15 @@ void fill_table(const ScatterCall& call, std::byte* cells, std::int64_t first, s
   }
 }
 
+/// Large tables cost much to clear and merge.
+bool may_decline(const ScatterLayout& l) {
+  return !l.fits_table(l.elements / 2) && !moves_rows(l) && l.tuning.variant.empty();
+}
+
 ScatterMethod::Cost private_cost(const ScatterLayout& l) {
   const std::int64_t tables = ceil_div(l.updates, updates_a_table(l));
-  return {tables, PrivateTables::bytes(l, l.elements, tables)};
+  return {tables, PrivateTables::bytes(l, l.elements, tables),
+          may_decline(l) ? "partitioned, if the indices are sorted or collide" : ""};
 }
 
 /// Whether neighbouring updates mostly go to neighbouring cells, as with sorted or colliding
@@ -55,8 +61,7 @@ bool clustered(const ScatterCall& call) {
 }
 
 bool run_private(const ScatterCall& call) {
-  const bool large = !call.fits_table(call.elements / 2) && !moves_rows(call);
-  if (large && call.tuning.variant.empty() && clustered(call)) return false;
+  if (may_decline(call) && clustered(call)) return false;
   const ScatterMethod::Cost cost = private_cost(call);
   const PrivateTables tables(call, 0, call.elements, cost.tasks);
   const std::int64_t step = updates_a_table(call);

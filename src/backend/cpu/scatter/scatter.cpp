@@ -34,6 +34,19 @@ std::int64_t slab_size(const Layout& l) {
   return l.elements / std::max<std::int64_t>(slab_count(l), 1);
 }
 
+/// One thread applies so few updates, to data that the L3 cache holds, in less time than several
+/// take to partition them.
+bool modest(const Layout& l) {
+  return 4 * l.updates <= l.tuning.wake_bytes * std::max<std::int64_t>(l.element_bytes, 4) &&
+         l.elements * l.element_bytes <= largest_slab * l.tuning.table_bytes;
+}
+
+/// For cells that cannot be the output's own. A table must not be far larger than the updates.
+bool one_table_serves(const Layout& l) {
+  return !l.direct() && modest(l) && l.fits_table(l.elements / 2) &&
+         l.elements * l.kernels.cell_bytes <= l.updates * l.update_bytes() * 3 / 2;
+}
+
 constexpr Variant<Layout, const ScatterMethod*> scatter_table[] = {
     {"rows", "if one index serves all of each row, the rows are sorted and moved whole", &by_rows,
      [](const Layout& l) { return l.regular && l.numbers_rows(); },
@@ -47,9 +60,9 @@ constexpr Variant<Layout, const ScatterMethod*> scatter_table[] = {
     {"slabs", "updates stay within their slab of data, so each thread takes whole slabs", &by_slabs,
      [](const Layout& l) { return l.direct() || l.fits_table(slab_size(l)); },
      [](const Layout& l) {
-       const bool cached = l.fits_table(slab_size(l) / largest_slab);
-       return (l.direct() || !l.sparse()) && cached &&
-              (slab_count(l) >= enough_scatter_tasks || small(l));
+       const bool many = slab_count(l) >= enough_scatter_tasks;
+       const bool cached = l.fits_table(slab_size(l) / (many ? largest_slab : 4));
+       return (l.direct() || !l.sparse()) && cached && (many || small(l));
      }},
     {"strips", "updates stay within their column, so each thread takes a strip of columns",
      &by_strips,
@@ -62,11 +75,14 @@ constexpr Variant<Layout, const ScatterMethod*> scatter_table[] = {
               l.outer * ceil_div(l.inner, width) >= enough_scatter_tasks;
      }},
     {"private_tables", "many updates meet in little data: each task fills a table of its own",
-     &by_private_tables, [](const Layout& l) { return l.regroups(); }, crowds_little_data},
+     &by_private_tables, [](const Layout& l) { return l.regroups(); },
+     [](const Layout& l) { return crowds_little_data(l) || one_table_serves(l); }},
     {"touched_cells", "few updates, or little data: one thread applies them as they come",
      &by_touched_cells, always,
      [](const Layout& l) {
-       return l.sparse() || (l.direct() && (small(l) || l.fits_table(l.elements)));
+       if (l.sparse()) return true;
+       if (l.direct()) return small(l) || l.fits_table(l.elements) || modest(l);
+       return l.worth_counting() && modest(l) && l.updates < crowded * l.elements;
      }},
     {"partitioned", "updates are partitioned into ranges of data that fit the cache, then applied",
      &by_partition, always, always},
@@ -106,6 +122,10 @@ Summary summarize(const Context& context, const ops::ScatterProblem& problem) {
     const ScatterMethod::Cost cost = variant->method->cost(layout);
     summary.tasks = cost.tasks;
     summary.scratch_bytes = cost.scratch_bytes;
+    if (!cost.fallback.empty()) {
+      if (summary.fallback.empty()) summary.fallback = cost.fallback;
+      summary.scratch_bytes = std::max(cost.scratch_bytes, by_partition.cost(layout).scratch_bytes);
+    }
   }
   return summary;
 }

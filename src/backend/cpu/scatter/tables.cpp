@@ -1,7 +1,8 @@
 // The variants that apply updates in the order given, with no sort, to cells that one task owns: a
-// slab or a strip of the data, or a hash table of the touched elements.
+// slab or a strip of the data, all of the output, or a hash table of the touched elements.
 
 #include <bit>
+#include <numeric>
 #include <optional>
 
 #include "backend/cpu/scatter/pieces.hpp"
@@ -23,10 +24,16 @@ std::int64_t slabs_a_task(const ScatterLayout& l, bool touches_data) {
   return std::max<std::int64_t>(1, limit / ceil_div(bytes, slab_count(l)));
 }
 
-/// Widening the data for a sum costs more than counting its updates, where those are fewer.
-bool counts_first(const ScatterCall& call, std::int64_t updates_a_slab) {
-  return call.p.rule == ops::Rule::sum && !call.direct() && !is_half(call.p.type) &&
-         2 * call.updates <= call.elements && updates_a_slab <= Workspace::buffer_elements;
+/// Fibonacci hashing, into a power of two of places.
+int shift_for(std::int64_t places) {
+  return std::countl_zero(static_cast<std::uint64_t>(places)) + 1;
+}
+std::size_t hash(std::int64_t destination, int shift) {
+  return static_cast<std::uint64_t>(destination) * 0x9e3779b97f4a7c15 >> shift;
+}
+
+ScatterCall as_plain_loop(const ScatterCall& call) {
+  return {call.context, {call.context, call.p, call.p.rule, Arithmetic::plain}, call.operands};
 }
 
 /// Some cells of data, and the updates that go to them.
@@ -44,37 +51,29 @@ bool is_spread_out(const ScatterCall& call, const Stretch& s) {
   constexpr std::int64_t widest_window = 8;
   const std::int64_t window = ceil_div(call.length, windows);
   if (call.inner > 1 || call.p.tuples || window > widest_window || s.first == s.last) return false;
-  const auto count_repeats = simd::repeat_counter(call.context.isa, call.p.index_type);
-  return windows + count_repeats(call.indices_at(s.first), s.last - s.first, window) <
+  return windows +
+             call.index_kernels.count_repeats(call.indices_at(s.first), s.last - s.first, window) <
          ops::short_sequence_limit;
 }
 
-/// Adds by the `plain` loop, which keeps a sum's bound for a few terms. False, with nothing
-/// written, if some cell has more.
-bool add_uncrowded(const ScatterCall& plain, const Stretch& s, Pieces& pieces,
-                   ScatterWorkspace& workspace) {
-  if (is_spread_out(plain, s)) {
-    plain.apply(pieces.open_elements(s.origin, s.cells), s.origin, s.cells, s.first, s.last,
-                workspace);
-    pieces.close_elements();
-    return true;
-  }
-  auto* destinations = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
-  const std::int64_t count = s.last - s.first;
-  for (std::int64_t at = 0; at < count;)
-    at += plain.locate(destinations + at, s.first + at, s.last, s.origin);
-
+/// Whether every cell has so few updates that the plain loop keeps a sum's bound. Cells share
+/// counters by a hash, which keeps those in cache and can only raise a count.
+bool is_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& workspace) {
+  if (is_spread_out(call, s)) return true;
+  const std::int64_t counters =
+      bit_ceil(std::clamp<std::int64_t>((s.last - s.first) / 8, KiB, Workspace::table_bytes / 2));
+  const int shift = shift_for(counters);
+  auto* at = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   auto* counts = reinterpret_cast<std::uint8_t*>(workspace.table());
-  std::fill_n(counts, s.cells, 0);
+  std::fill_n(counts, counters, 0);
   unsigned seen = 0;
+  for (std::int64_t first = s.first; first < s.last && seen < ops::short_sequence_limit;) {
+    const std::int64_t count = call.locate(at, first, s.last, s.origin);
 #pragma GCC unroll 8
-  for (std::int64_t i = 0; i < count; ++i) seen |= ++counts[destinations[i]];
-  if (seen >= ops::short_sequence_limit) return false;
-
-  plain.kernels.apply(pieces.open_elements(s.origin, s.cells), destinations,
-                      workspace.read_updates(s.first, count), count, plain.lookahead(s.last));
-  pieces.close_elements();
-  return true;
+    for (std::int64_t i = 0; i < count; ++i) seen |= ++counts[hash(at[i], shift)];
+    first += count;
+  }
+  return seen < ops::short_sequence_limit;
 }
 
 bool run_slabs(const ScatterCall& call) {
@@ -84,11 +83,9 @@ bool run_slabs(const ScatterCall& call) {
   const std::int64_t size = call.elements / slabs;
   const std::int64_t updates = call.updates / updated;
   const bool touches_data = call.data != call.output || !call.direct();
-  std::optional<ScatterCall> plain;
-  if (counts_first(call, updates)) {
-    plain.emplace(call.context, ScatterLayout(call.context, call.p, call.p.rule, Arithmetic::plain),
-                  call.operands);
-  }
+  // Widening the data costs more than counting its updates, where those are fewer.
+  const bool counts = call.worth_counting() && 2 * call.updates <= call.elements;
+  const auto plain = counts ? std::optional(as_plain_loop(call)) : std::nullopt;
   // Slabs that are opened together are still in the L1 cache for their updates.
   const std::int64_t together =
       std::max<std::int64_t>(1, Workspace::buffer_elements / 4 / std::max(size, updates));
@@ -99,10 +96,15 @@ bool run_slabs(const ScatterCall& call) {
       const std::int64_t end = std::min(last, slab + together);
       const Stretch s{slab * size, (end - slab) * size, std::min(slab, updated) * updates,
                       std::min(end, updated) * updates};
-      if (plain && add_uncrowded(*plain, s, pieces, workspace)) continue;
-      call.apply(pieces.open_cells(s.origin, s.cells), s.origin, s.cells, s.first, s.last,
-                 workspace);
-      pieces.close_cells();
+      if (plain && is_uncrowded(call, s, workspace)) {
+        plain->apply(pieces.open_elements(s.origin, s.cells), s.origin, s.cells, s.first, s.last,
+                     workspace);
+        pieces.close_elements();
+      } else {
+        call.apply(pieces.open_cells(s.origin, s.cells), s.origin, s.cells, s.first, s.last,
+                   workspace);
+        pieces.close_cells();
+      }
     }
   };
   call.context.split(touches_data ? slabs : updated, slabs_a_task(call, touches_data),
@@ -114,28 +116,34 @@ Cost slabs_cost(const ScatterLayout& l) {
   return {ceil_div(slab_count(l), slabs_a_task(l, true)), 0};
 }
 
+template <class Offset>
 void apply_strip(const ScatterCall& call, std::byte* cells, std::int64_t pitch, const Region& strip,
                  ScatterWorkspace& workspace) {
-  // Hardware does not see short pieces of rows coming.
-  const std::int64_t lead = ceil_div(ScatterCall::batch, strip.width) * strip.pitch;
-  const std::int64_t batch_rows = ScatterCall::long_batch / strip.width;
+  const std::int64_t width = strip.width;
+  std::array<Offset, ScatterCall::batch + simd::most_lanes> columns;
+  std::iota(columns.begin(), columns.begin() + width + simd::most_lanes, 0);
+  const simd::Addressing<Offset> addressing{static_cast<Offset>(call.slots),
+                                            static_cast<Offset>(pitch), 0, columns.data()};
+  auto* destinations = reinterpret_cast<Offset*>(workspace.buffer(0));
+  const std::int64_t batch_rows = ceil_div(ScatterCall::batch, width);
   for (std::int64_t first = 0; first < strip.count; first += batch_rows) {
-    const Region part{strip.at + first * strip.pitch, strip.width,
+    const Region part{strip.at + first * strip.pitch, width,
                       std::min(batch_rows, strip.count - first), strip.pitch};
-    const Source::Rows values = call.values_of(part, workspace);
-    if (!call.kernels.by(call.p.index_type)
-             .down_columns({.cells = cells,
-                            .cell_pitch = pitch,
-                            .indices = call.indices_at(part.at),
-                            .index_pitch = part.pitch,
-                            .values = values.data,
-                            .value_pitch = values.pitch,
-                            .rows = part.count,
-                            .width = part.width,
-                            .extent = call.slots},
-                           call.lookahead(part.at + lead))) {
-      call.fail_first_bad_index();
+    for (std::int64_t row = 0; row < part.count; ++row) {
+      call.locate(destinations + row * width, part.at + row * part.pitch, width, addressing);
     }
+    const Source::Rows values = call.values_of(part, workspace);
+    // Hardware does not see short pieces of rows coming, so the kernel fetches the next batch.
+    simd::Prefetch ahead = call.lookahead(part.at + batch_rows * part.pitch);
+    ahead.cells = call.direct() && !call.fits_table(2 * call.slots * width);
+    call.kernels.for_destinations<Offset>()({.cells = cells,
+                                             .indices = destinations,
+                                             .values = values.data,
+                                             .value_gap = values.pitch - width,
+                                             .prefetch_gap = part.pitch - width,
+                                             .rows = part.count,
+                                             .width = width},
+                                            ahead);
   }
 }
 
@@ -151,10 +159,10 @@ void run_strip(const ScatterCall& call, std::int64_t slab, std::int64_t column,
                 width, workspace);
     }
   }
-  apply_strip(call, call.direct() ? call.output + start : workspace.table(),
-              call.direct() ? call.inner : width,
-              {slab * call.length * call.inner + column, width, call.length, call.inner},
-              workspace);
+  const auto apply = call.narrow_offsets() ? apply_strip<std::int32_t> : apply_strip<std::int64_t>;
+  apply(call, call.direct() ? call.output + start : workspace.table(),
+        call.direct() ? call.inner : width,
+        {slab * call.length * call.inner + column, width, call.length, call.inner}, workspace);
   if (!call.direct()) {
     for (std::int64_t slot = 0; slot < call.slots; ++slot) {
       call.write_back(start / call.element_bytes + slot * call.inner,
@@ -192,7 +200,7 @@ class TouchedCells {
 
   explicit TouchedCells(const ScatterCall& l)
       : destinations(&l.context.scratch()),
-        shift_(std::countl_zero(static_cast<std::uint64_t>(capacity(l))) + 1),
+        shift_(shift_for(capacity(l))),
         cell_at_(capacity(l), -1, &l.context.scratch()) {
     destinations.reserve(most(l));
   }
@@ -212,9 +220,7 @@ class TouchedCells {
   std::pmr::vector<std::int64_t> destinations;  ///< Of each cell.
 
  private:
-  std::size_t home(std::int64_t destination) const {
-    return static_cast<std::uint64_t>(destination) * 0x9e3779b97f4a7c15 >> shift_;
-  }
+  std::size_t home(std::int64_t destination) const { return hash(destination, shift_); }
 
   int shift_;
   std::pmr::vector<std::int64_t> cell_at_;
@@ -249,14 +255,27 @@ void fill_touched(const ScatterCall& call, TouchedCells& touched, std::byte* cel
   }
 }
 
+/// A hash table repays only sparse updates. A variant that is forced never declines.
+bool hashes(const ScatterLayout& l) { return l.sparse() || !l.tuning.variant.empty(); }
+
+void apply_to_output(const ScatterCall& call) {
+  call.check_indices_if_in_place();
+  call.copy_data();
+  ScatterWorkspace workspace(call.source);
+  call.apply(call.output, 0, call.elements, 0, call.updates, workspace);
+}
+
 bool run_touched(const ScatterCall& call) {
   if (call.direct()) {
-    call.check_indices_if_in_place();
-    call.copy_data();
-    ScatterWorkspace workspace(call.source);
-    call.apply(call.output, 0, call.elements, 0, call.updates, workspace);
+    apply_to_output(call);
     return true;
   }
+  if (call.worth_counting() &&
+      is_uncrowded(call, {0, call.elements, 0, call.updates}, Workspace())) {
+    apply_to_output(as_plain_loop(call));
+    return true;
+  }
+  if (!hashes(call)) return false;
 
   TouchedCells touched(call);
   const std::int64_t cell_bytes = call.kernels.cell_bytes;
@@ -279,6 +298,7 @@ bool run_touched(const ScatterCall& call) {
 
 Cost touched_cost(const ScatterLayout& l) {
   if (l.direct()) return {1, 0};
+  if (!hashes(l)) return {1, 0, "partitioned, if some element has many updates"};
   return {1, 8 * TouchedCells::capacity(l) + TouchedCells::most(l) * (8 + l.kernels.cell_bytes)};
 }
 

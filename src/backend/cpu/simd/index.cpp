@@ -1,6 +1,5 @@
-// Kernels that read a scatter's indices.
+#include "backend/cpu/simd/index.hpp"
 
-#include "backend/cpu/simd/scatter.hpp"
 #include "backend/cpu/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,7 +16,7 @@ using Offset = std::int64_t;
 
 template <class Index, bool small>
 HWY_INLINE bool locate_all(Offset* destinations, const Index* indices, std::int64_t count,
-                           const Addressing& addressing) {
+                           const Addressing<Offset>& addressing) {
   const Tag<Offset> d;
   const auto extent = splat(addressing.extent);
   const auto last = splat(addressing.extent - 1);
@@ -34,6 +33,7 @@ HWY_INLINE bool locate_all(Offset* destinations, const Index* indices, std::int6
     hn::StoreU(hn::Add(hn::Add(offset, base), hn::LoadU(d, pattern + at)), d, destinations + at);
   };
   std::int64_t at = 0;
+  HWY_UNROLL(2)
   for (; at + lanes_of<Offset> <= count; at += lanes_of<Offset>) {
     one(load_as<Offset>(indices + at), at);
   }
@@ -45,11 +45,50 @@ HWY_INLINE bool locate_all(Offset* destinations, const Index* indices, std::int6
 
 template <class Index>
 bool locate(Offset* destinations, const void* indices, std::int64_t count,
-            const Addressing& addressing) {
+            const Addressing<Offset>& addressing) {
   // Before AVX-512, only a product of 32-bit factors is one instruction.
   return (addressing.extent | addressing.stride) >> 32 == 0
              ? locate_all<Index, true>(destinations, elements<Index>(indices), count, addressing)
              : locate_all<Index, false>(destinations, elements<Index>(indices), count, addressing);
+}
+
+template <class Index>
+bool locate_narrow(std::int32_t* destinations, const void* given, std::int64_t count,
+                   const Addressing<std::int32_t>& addressing) {
+  const Tag<std::int32_t> d;
+  constexpr std::int64_t n = lanes_of<std::int32_t>;
+  const Index* indices = elements<Index>(given);
+  const auto extent = splat(addressing.extent);
+  const auto last = splat(addressing.extent - 1);
+  const auto stride = splat(addressing.stride);
+  const auto base = splat(addressing.base);
+  const std::int32_t* pattern = addressing.pattern;
+  auto negative_if_bad = hn::Zero(d);
+  auto truncated = hn::Zero(d);
+  const auto one = [&](std::int64_t at, const auto& load) HWY_ATTR {
+    auto index = bits_as<std::int32_t>(load(at));
+    if constexpr (sizeof(Index) == 8) {
+      const auto later = bits_as<std::int32_t>(load(at + n / 2));
+      const auto high = hn::ConcatOdd(d, later, index);
+      index = hn::ConcatEven(d, later, index);
+      truncated = hn::Or(truncated, hn::Xor(high, hn::BroadcastSignBit(index)));
+    }
+    index = hn::Add(index, hn::And(hn::BroadcastSignBit(index), extent));
+    negative_if_bad = hn::Or3(negative_if_bad, index, hn::Sub(last, index));
+    hn::StoreU(hn::Add(hn::Add(hn::Mul(index, stride), base), hn::LoadU(d, pattern + at)), d,
+               destinations + at);
+  };
+  std::int64_t at = 0;
+  for (; at + n <= count; at += n) {
+    one(at, [&](std::int64_t i) HWY_ATTR { return hn::LoadU(Tag<Index>(), indices + i); });
+  }
+  if (at < count) {
+    one(at, [&](std::int64_t i) HWY_ATTR {
+      i = std::min(i, count);
+      return hn::LoadN(Tag<Index>(), indices + i, count - i);
+    });
+  }
+  return hn::AllFalse(d, hn::Or(hn::IsNegative(negative_if_bad), hn::Ne(truncated, hn::Zero(d))));
 }
 
 /// In vectors, for a rank that loads can take apart, and extents whose products fit 32 bits.
@@ -183,13 +222,9 @@ std::int64_t count_repeats(const void* given, std::int64_t count, std::int64_t w
   return hn::ReduceSum(d, repeats);
 }
 
-CountRepeats find_counter(DType type) {
-  return type == DType::int32 ? count_repeats<std::int32_t> : count_repeats<std::int64_t>;
-}
-
 template <class Index>
-constexpr IndexKernels kernels{locate<Index>, locate_tuples<Index>, spread, in_range<Index>,
-                               all_equal<Index>};
+constexpr IndexKernels kernels{locate<Index>,   locate_narrow<Index>, locate_tuples<Index>, spread,
+                               in_range<Index>, all_equal<Index>,     count_repeats<Index>};
 
 const IndexKernels& find(DType type) {
   return type == DType::int32 ? kernels<std::int32_t> : kernels<std::int64_t>;
@@ -204,10 +239,6 @@ namespace upsweep::cpu::simd {
 
 #define UPSWEEP_DISPATCHED find(index_type)
 const IndexKernels& index_kernels(Isa isa, DType index_type) { UPSWEEP_DISPATCH(); }
-
-#undef UPSWEEP_DISPATCHED
-#define UPSWEEP_DISPATCHED find_counter(index_type)
-CountRepeats repeat_counter(Isa isa, DType index_type) { UPSWEEP_DISPATCH(); }
 
 }  // namespace upsweep::cpu::simd
 #endif

@@ -233,36 +233,6 @@ struct KeyKernels {
   void (*merge)(Bests, Bests later, std::int64_t count, bool later_wins);
 };
 
-/// Destination `i` is `base + pattern[i] + stride * index[i]`.
-struct Addressing {
-  std::int64_t extent;
-  std::int64_t stride;
-  std::int64_t base;
-  const std::int64_t* pattern;
-};
-
-/// Tuple `i` leads to `base + stride * flat`, where `flat` counts in row-major order.
-struct TupleAddressing {
-  const std::int64_t* extents;
-  std::int64_t rank;
-  std::int64_t stride;
-  std::int64_t base;
-};
-
-/// These read exactly `count` indices, or tuples of them.
-struct IndexKernels {
-  /// False if an index is out of range.
-  bool (*locate)(std::int64_t* destinations, const void* indices, std::int64_t count,
-                 const Addressing&);
-  bool (*locate_tuples)(std::int64_t* destinations, const void* indices, std::int64_t count,
-                        const TupleAddressing&);
-  /// Counts `width` up from each start.
-  void (*spread)(std::int64_t* to, const std::int64_t* starts, std::int64_t count,
-                 std::int64_t width);
-  bool (*in_range)(const void* indices, std::int64_t count, std::int64_t extent);
-  bool (*all_equal)(const void* indices, std::int64_t count);
-};
-
 const MoveKernels& move_kernels(Isa isa);
 void flush_streams();
 /// For rows of `width` lanes, which is at most half a vector.
@@ -274,6 +244,5 @@ const ReduceKernels& float_reduce_kernels(Isa isa, const ops::ReduceProblem& pro
 const ReduceKernels& integer_reduce_kernels(Isa isa, const ops::ReduceProblem& problem,
                                             DType input);
 const KeyKernels& key_kernels(Isa isa, DType type, bool seeks_least);
-const IndexKernels& index_kernels(Isa isa, DType index_type);
 
 }  // namespace upsweep::cpu::simd

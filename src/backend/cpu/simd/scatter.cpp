@@ -128,15 +128,27 @@ struct ScaledProduct {
     return kept_in_range({a.significand * b.significand, a.exponent + b.exponent});
   }
 
+  /// The same for a cell in memory, whose exponent is touched only if it changes.
+  static void multiply(Cell& cell, T value) {
+    const bool is_plain = sizeof(T) < sizeof(Wide) || in_range(value);
+    const Wide product = cell.significand * value;
+    if (is_plain && in_range(product)) [[likely]] {
+      cell.significand = product;
+    } else {
+      cell = combine(cell, load(value));
+    }
+  }
+
  private:
   /// So that the product of any two is a normal number.
-  static Cell kept_in_range(Cell cell) {
+  static bool in_range(Wide significand) {
     using Limits = std::numeric_limits<Wide>;
     constexpr unsigned bias = Limits::max_exponent - 1;
     constexpr unsigned range = bias / 2 - 1;
-    const auto field = std::bit_cast<BitsOf<Wide>>(cell.significand) << 1 >> Limits::digits;
-    return field - (bias - range) <= 2 * range ? cell : split(cell);
+    const auto field = std::bit_cast<BitsOf<Wide>>(significand) << 1 >> Limits::digits;
+    return field - (bias - range) <= 2 * range;
   }
+  static Cell kept_in_range(Cell cell) { return in_range(cell.significand) ? cell : split(cell); }
 
   [[gnu::cold, gnu::noinline]] static Cell split(Cell cell) {
     if (cell.significand == 0 || !std::isfinite(cell.significand)) return cell;
@@ -216,6 +228,18 @@ constexpr bool regroups<WideSum<double>> = true;
   return index >= 0;
 }
 
+template <std::size_t count, class Index>
+[[gnu::always_inline]] inline bool all_are(const Index* indices, Index index) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::CappedTag<Index, count> d;
+  auto equal = hn::Eq(hn::LoadU(d, indices), hn::Set(d, index));
+#pragma GCC unroll 8
+  for (std::size_t i = hn::Lanes(d); i < count; i += hn::Lanes(d)) {
+    equal = hn::And(equal, hn::Eq(hn::LoadU(d, indices + i), hn::Set(d, index)));
+  }
+  return hn::AllTrue(d, equal);
+}
+
 [[gnu::always_inline]] inline void fetch_operands(const Prefetch& ahead, std::int64_t at) {
   prefetch_address(ahead.starts[0] + at * ahead.element_bytes[0]);
   prefetch_address(ahead.starts[1] + at * ahead.element_bytes[1]);
@@ -234,6 +258,14 @@ struct Kernels {
   static Cell load(Cell, T value) { return R::load(value); }
   static T store(T, Cell cell) { return R::store(cell); }
   static Cell step(Cell cell, T value) { return R::combine(cell, R::load(value)); }
+
+  [[gnu::always_inline]] static void update(Cell& cell, T value) {
+    if constexpr (requires { R::multiply(cell, value); }) {
+      R::multiply(cell, value);
+    } else {
+      cell = step(cell, value);
+    }
+  }
 
   static constexpr std::optional<DType> cell_type() {
     if constexpr (std::is_floating_point_v<Cell>) return dtype_of<Cell>;
@@ -279,14 +311,13 @@ struct Kernels {
     }
   }
 
-  static void apply_slices(const Slices& given, const Prefetch& ahead) {
+  static void apply_slices(const Slices& given, const Prefetch& given_ahead) {
     const Slices slices = given;
-    const std::uintptr_t later = ahead.starts[0];
-    const std::int64_t later_pitch = ahead.element_bytes[0];
+    const Prefetch ahead = given_ahead;
     for (std::int64_t i = 0; i < slices.count; ++i) {
       Cell* cells = reinterpret_cast<Cell*>(slices.cells) + slices.rows[i] * slices.width;
       const T* values = reinterpret_cast<const T*>(slices.values) + i * slices.value_pitch;
-      prefetch_address(later + i * later_pitch);
+      fetch_operands(ahead, i);
       cells[0] = step(cells[0], values[0]);
       for (std::int64_t j = 1; j < slices.width; ++j) cells[j] = step(cells[j], values[j]);
     }
@@ -306,14 +337,11 @@ struct Kernels {
       if (i + 4 * lanes <= end && at[i + 4 * lanes - 1] == index) {
         Cell totals[lanes];
         std::fill_n(totals, lanes, R::identity);
-        for (; i + lanes <= end; i += lanes) {
+        for (; i + lanes <= end && all_are<lanes>(at + i, index); i += lanes) {
           fetch_operands(ahead, i);
           fetch_operands(ahead, i + lanes / 2);
-          Index differences = 0;
-          for (int j = 0; j < lanes; ++j) differences |= at[i + j] ^ index;
-          if (differences != 0) break;
-#pragma GCC unroll 16
-          for (int j = 0; j < lanes; ++j) totals[j] = step(totals[j], values[i + j]);
+          each<Cell, T, step>(reinterpret_cast<std::byte*>(totals),
+                              reinterpret_cast<const std::byte*>(values + i), lanes);
         }
         for (const Cell total : totals) cell = R::combine(cell, total);
       }
@@ -323,32 +351,32 @@ struct Kernels {
     return i;
   }
 
-  template <class Index>
-  static bool along_rows(const Block& block, const Prefetch& given) {
+  template <class Index, bool checks>
+  static bool apply(const Block& block, const Prefetch& given) {
     constexpr std::int64_t group = 8;
     // Enough to cover a miss in the TLB as well.
     constexpr std::int64_t lead = 12 * group;
-    const Prefetch ahead = given;
+    Prefetch ahead = given;
     const std::int64_t extent = block.extent;
+    const std::int64_t count = block.rows * block.width;
+    auto* cells = reinterpret_cast<Cell*>(block.cells);
     const auto* at = static_cast<const Index*>(block.indices);
     const auto* values = reinterpret_cast<const T*>(block.values);
-    for (std::int64_t row = 0, i = 0; row < block.rows; ++row) {
-      Cell* cells = reinterpret_cast<Cell*>(block.cells) + row * block.cell_pitch;
-      const auto fetch = [&](std::int64_t k) HWY_ATTR {
-        prefetch_address(reinterpret_cast<std::uintptr_t>(cells) + at[k] * sizeof(Cell));
-      };
-      const auto one = [&](std::int64_t k) HWY_ATTR __attribute__((always_inline)) {
-        std::int64_t slot = at[k];
-        if (!normalize(slot, extent)) return false;
-        cells[slot] = step(cells[slot], values[k]);
-        return true;
-      };
-      const std::int64_t end = i + block.width;
-      const std::int64_t fetched_until = ahead.cells ? end - lead - group : -1;
-      for (std::int64_t k = i; ahead.cells && k < std::min(end, i + lead); ++k) fetch(k);
+    const auto fetch = [&](std::int64_t i) HWY_ATTR {
+      prefetch_address(reinterpret_cast<std::uintptr_t>(cells) + at[i] * sizeof(Cell));
+    };
+    const auto one = [&](std::int64_t slot, const T& value) HWY_ATTR
+        __attribute__((always_inline)) {
+          if (checks && !normalize(slot, extent)) return false;
+          update(cells[slot], value);
+          return true;
+        };
+    const std::int64_t fetched_until = ahead.cells ? count - lead - group : -1;
+    for (std::int64_t i = 0; ahead.cells && i < std::min(count, lead); ++i) fetch(i);
+    for (std::int64_t i = 0, end = block.width;; end += block.width) {
       while (i + group <= end) {
         fetch_operands(ahead, i);
-        if (((at[i] ^ at[i + group / 2]) | (at[i] ^ at[i + group - 1])) == 0) [[unlikely]] {
+        if (all_are<group>(at + i, at[i + group - 1])) [[unlikely]] {
           std::int64_t slot = at[i];
           if (!normalize(slot, extent)) return false;
           i = apply_run(cells[slot], at, values, i, end, given);
@@ -358,52 +386,24 @@ struct Kernels {
 #pragma GCC unroll 8
           for (int j = 0; j < group; ++j) fetch(i + lead + j);
         }
+        const Index* slots = at + i;
+        const T* terms = values + i;
 #pragma GCC unroll 8
         for (int j = 0; j < group; ++j) {
-          if (!one(i + j)) return false;
+          if (!one(slots[j], terms[j])) return false;
         }
         i += group;
       }
-      fetch_operands(ahead, i);
+      fetch_operands(ahead, end - 1);
       for (; i < end; ++i) {
-        if (!one(i)) return false;
+        if (!one(at[i], values[i])) return false;
       }
+      if (end == count) return true;
+      cells += block.cell_pitch;
+      values += block.value_gap;
+      ahead.starts[0] += block.prefetch_gap * ahead.element_bytes[0];
+      ahead.starts[1] += block.prefetch_gap * ahead.element_bytes[1];
     }
-    return true;
-  }
-
-  template <class Index>
-  static bool down_columns(const Block& given_block, const Prefetch& given) {
-    constexpr std::int64_t group = 8;
-    const Block block = given_block;
-    const Prefetch ahead = given;
-    for (std::int64_t row = 0; row < block.rows; ++row) {
-      const std::int64_t start = row * block.index_pitch;
-      const Index* at = static_cast<const Index*>(block.indices) + start;
-      const T* values = reinterpret_cast<const T*>(block.values) + row * block.value_pitch;
-      auto* cells = reinterpret_cast<Cell*>(block.cells);
-      const auto one = [&](int j) HWY_ATTR __attribute__((always_inline)) {
-        std::int64_t slot = at[j];
-        if (!normalize(slot, block.extent)) return false;
-        Cell& cell = cells[slot * block.cell_pitch + j];
-        cell = step(cell, values[j]);
-        return true;
-      };
-      std::int64_t i = 0;
-      for (; i + group <= block.width; i += group, at += group, values += group) {
-        fetch_operands(ahead, start + i);
-#pragma GCC unroll 8
-        for (int j = 0; j < group; ++j) {
-          if (!one(j)) return false;
-        }
-        cells += group;
-      }
-      fetch_operands(ahead, start + block.width - 1);
-      for (int j = 0; j < block.width - i; ++j) {
-        if (!one(j)) return false;
-      }
-    }
-    return true;
   }
 
   static constexpr ScatterKernels table{dtype_of<T>,
@@ -415,8 +415,9 @@ struct Kernels {
                                         clear,
                                         apply_rows,
                                         apply_slices,
-                                        {along_rows<std::int32_t>, down_columns<std::int32_t>},
-                                        {along_rows<std::int64_t>, down_columns<std::int64_t>}};
+                                        apply<std::int32_t, true>,
+                                        apply<std::int64_t, true>,
+                                        apply<std::int32_t, false>};
 };
 
 template <class T>

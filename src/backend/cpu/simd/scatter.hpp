@@ -20,26 +20,18 @@ struct Prefetch {
   std::array<std::int64_t, 2> element_bytes{};
 };
 
-/// Rows of updates, with an index for each update. Pitches are in elements.
+/// Rows of updates, with an index for each. An update goes to the cell `row * cell_pitch + index`.
 struct Block {
   std::byte* cells;
-  std::int64_t cell_pitch = 0;
-  const void* indices;
-  std::int64_t index_pitch = 0;
+  std::int64_t cell_pitch = 0;  ///< It must be 0 if cells are prefetched in several rows.
+  const void* indices;          ///< Their rows lie back to back.
   const std::byte* values;
-  std::int64_t value_pitch = 0;
+  /// The elements that lie between two rows of the values, and of the operands to prefetch.
+  std::int64_t value_gap = 0;
+  std::int64_t prefetch_gap = 0;
   std::int64_t rows = 1;
   std::int64_t width;
-  std::int64_t extent;  ///< Indices are from minus this to before it.
-};
-
-/// Each checks the indices as it goes, and is false at the first bad one.
-struct BlockKernels {
-  /// Each row is a sequence: its update goes to the cell `row * cell_pitch + index`. The rows of
-  /// indices and values lie back to back.
-  bool (*along_rows)(const Block&, const Prefetch&);
-  /// Each column is a sequence: its update goes to the cell `index * cell_pitch + column`.
-  bool (*down_columns)(const Block&, const Prefetch&);
+  std::int64_t extent = INT64_MAX;  ///< A good index is from minus this to before it.
 };
 
 /// Rows of updates that are too narrow for vectors, each with the row of cells that it goes to.
@@ -91,18 +83,22 @@ struct ScatterKernels {
   // The rest go in order, but may regroup a run of updates on one cell where the rule allows that.
   void (*apply_rows)(const Rows&, const RowMove* moves, std::int64_t count);
   void (*apply_slices)(const Slices&, const Prefetch&);
-  BlockKernels by_int32;
-  BlockKernels by_int64;
+  /// These check the indices as they go, and are false at the first bad one.
+  bool (*apply_by_int32)(const Block&, const Prefetch&);
+  bool (*apply_by_int64)(const Block&, const Prefetch&);
 
-  const BlockKernels& by(DType index_type) const {
-    return index_type == DType::int32 ? by_int32 : by_int64;
+  /// This takes int32 destinations that are known to be good.
+  bool (*apply_unchecked)(const Block&, const Prefetch&);
+
+  template <class Offset>
+  auto for_destinations() const {
+    return sizeof(Offset) == 4 ? apply_unchecked : apply_by_int64;
   }
-  /// Takes destinations that are known to be good.
-  void apply(std::byte* cells, const std::int64_t* at, const std::byte* values, std::int64_t count,
+  template <class Offset>
+  void apply(std::byte* cells, const Offset* at, const std::byte* values, std::int64_t count,
              const Prefetch& ahead) const {
-    by_int64.along_rows(
-        {.cells = cells, .indices = at, .values = values, .width = count, .extent = INT64_MAX},
-        ahead);
+    for_destinations<Offset>()({.cells = cells, .indices = at, .values = values, .width = count},
+                               ahead);
   }
 };
 
@@ -113,10 +109,5 @@ enum class Arithmetic : std::uint8_t {
 };
 
 const ScatterKernels& scatter_kernels(Isa isa, ops::Rule rule, DType type, Arithmetic arithmetic);
-
-/// How many pairs of the `count` indices are equal and lie less than `window` apart. It is `count`
-/// if one is negative, since two different indices may then mean one place.
-using CountRepeats = std::int64_t (*)(const void* indices, std::int64_t count, std::int64_t window);
-CountRepeats repeat_counter(Isa isa, DType index_type);
 
 }  // namespace upsweep::cpu::simd
