@@ -90,6 +90,7 @@ TEST_P(Scatters, TakeBroadcastUpdatesAsTheirRepetition) {
       {{{300, 12}, {3001, 12}}, 0, {{}, {12}}},
       // Channels before the axis, for rows, short slabs, and the longest slabs that are counted.
       {{{2, 5, 3, 19}, {2, 5, 131, 19}, Indices::rows}, 2, {{5, 1, 1}, {2, 1, 1, 1}, {19}}},
+      {{{2, 5, 61, 19}, {2, 5, 131, 19}, Indices::rows}, 2, {{5, 1, 1}}},
       {{{1501, 11}, {1501, 3}}, 1, {{1501, 1}}},
       {{{2203, 4}, {2203, 1}}, 1, {{2203, 1}}},
       {{{5, 17'000}, {5, 8192}}, 1, {{}, {5, 1}}}};

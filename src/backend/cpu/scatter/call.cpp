@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <limits>
+#include <tuple>
 #include <utility>
 
 namespace upsweep::cpu {
@@ -161,11 +162,11 @@ std::int64_t ScatterCall::locate(Offset* destinations, std::int64_t first, std::
   }
   const std::int64_t count = std::min({batch_size - in_batch, line_size - in_line, last - first});
   const Offset* pattern =
-      std::get<sizeof(Offset) == 4>(std::pair(pattern_.data(), narrow_pattern_.data()));
-  locate<Offset>(
-      destinations, first, count,
-      simd::Addressing<Offset>{static_cast<Offset>(slots), static_cast<Offset>(axis_stride_),
-                               static_cast<Offset>(base), pattern + in_batch});
+      std::get<const Pattern<Offset>&>(std::tie(pattern_, narrow_pattern_)).data();
+  const simd::Addressing<Offset> addressing{static_cast<Offset>(slots),
+                                            static_cast<Offset>(axis_stride_),
+                                            static_cast<Offset>(base), pattern + in_batch};
+  locate(destinations, first, count, addressing);
   return count;
 }
 template std::int64_t ScatterCall::locate(std::int32_t*, std::int64_t, std::int64_t,

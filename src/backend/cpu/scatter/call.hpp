@@ -74,13 +74,16 @@ class ScatterCall : public ScatterLayout {
 
   ScatterCall(const Context& shared, const ScatterLayout& layout, const ops::HostOperands& given);
 
+  ScatterCall as_plain_loop() const {
+    return {context, {context, p, p.rule, Arithmetic::plain}, operands};
+  }
+
   const void* indices_at(std::int64_t position) const {
     return indices_ + position * bytes_of(p.index_type);
   }
 
   /// The destinations, less `origin`, of a batch of the updates from `first` to before `last`.
-  /// Returns how many that is.
-  /// An `Offset` is int64, or int32 with `narrow_offsets`.
+  /// Returns how many that is. An `Offset` is int64, or int32 with `narrow_offsets`.
   template <class Offset>
   std::int64_t locate(Offset* destinations, std::int64_t first, std::int64_t last,
                       std::int64_t origin) const;
@@ -88,9 +91,12 @@ class ScatterCall : public ScatterLayout {
   template <class Offset>
   void locate(Offset* destinations, std::int64_t first, std::int64_t count,
               const simd::Addressing<Offset>& addressing) const {
-    const auto kernel =
-        std::get<sizeof(Offset) == 4>(std::pair(index_kernels.locate, index_kernels.locate_narrow));
-    if (!kernel(destinations, indices_at(first), count, addressing)) fail_first_bad_index();
+    if constexpr (sizeof(Offset) == 4) {
+      if (index_kernels.locate_narrow(destinations, indices_at(first), count, addressing)) return;
+    } else {
+      if (index_kernels.locate(destinations, indices_at(first), count, addressing)) return;
+    }
+    fail_first_bad_index();
   }
   /// The rows of data that a batch of rows of updates go to, where one index serves all of a row.
   void locate_rows(std::int64_t* destinations, std::int64_t first, std::int64_t count) const;
@@ -183,8 +189,10 @@ class ScatterCall : public ScatterLayout {
   std::size_t split_ = 0;
   std::int64_t step_size_ = 1;
   std::int64_t batch_steps_ = 1;
-  std::array<std::int64_t, batch + simd::most_lanes> pattern_;
-  std::array<std::int32_t, batch + simd::most_lanes> narrow_pattern_;
+  template <class Offset>
+  using Pattern = std::array<Offset, batch + simd::most_lanes>;
+  Pattern<std::int64_t> pattern_;
+  Pattern<std::int32_t> narrow_pattern_;
 };
 
 /// A way to run a scatter. `run` may decline, having written nothing, when it sees the indices.
@@ -192,7 +200,7 @@ struct ScatterMethod {
   struct Cost {
     std::int64_t tasks;
     std::int64_t scratch_bytes;
-    std::string_view fallback{};  ///< If it may leave the call to a partition, when it does so.
+    std::string_view fallback{};  ///< What in the indices would make it decline.
   };
 
   bool (*run)(const ScatterCall&);

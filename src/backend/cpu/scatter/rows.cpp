@@ -95,7 +95,11 @@ RowMove* sort_moves(const ScatterCall& call, RowMove* moves, RowMove* spare) {
         total += std::exchange(places[at], total);
       }
     }
-    pass([spare](std::int64_t& place, RowMove move) { spare[place++] = move; });
+    pass([spare](std::int64_t& place, RowMove move) {
+      // Hardware does not follow so many streams of stores.
+      prefetch_address(reinterpret_cast<std::uintptr_t>(spare + place) + 128);
+      spare[place++] = move;
+    });
     std::swap(moves, spare);
   }
   return moves;
@@ -287,12 +291,37 @@ ScatterMethod::Cost rows_cost(const ScatterLayout& l) {
               (l.regroups() && tables > 1 ? PrivateTables::bytes(l, l.inner, tables) : 0)};
 }
 
+/// Little data stays in cache in any order, so a small call needs no sort. False, with nothing
+/// written, if some row has too many moves for the plain loop to keep a sum's bound.
+bool apply_unsorted(const ScatterCall& call, Moves moves) {
+  ScatterWorkspace workspace(call.source);
+  if (!call.direct()) {
+    const std::span counts(reinterpret_cast<std::int32_t*>(workspace.table()),
+                           call.elements / call.inner);
+    std::ranges::fill(counts, 0);
+#pragma GCC unroll 8
+    for (const RowMove move : moves) ++counts[move.to];
+    if (std::ranges::max(counts) >= ops::short_sequence_limit) return false;
+  }
+  call.copy_data();
+  (call.direct() ? call : call.as_plain_loop())
+      .apply_rows(call.output, call.inner * call.element_bytes, moves, workspace);
+  return true;
+}
+
+bool may_skip_sort(const ScatterLayout& l) {
+  return (l.direct() || l.worth_counting()) &&
+         l.elements * l.element_bytes <= l.tuning.table_bytes &&
+         l.updates * l.element_bytes < 2 * l.tuning.wake_bytes;
+}
+
 bool run_rows(const ScatterCall& call) {
   std::int64_t count = row_count(call);
   if (!repeats_across(call, 0) || !repeats_across(call, count / 2)) return false;
   const Scratch scratch(call.context.scratch(), 2 * count * std::int64_t{sizeof(RowMove)});
   auto* moves = reinterpret_cast<RowMove*>(scratch.get());
   if (!find_moves(call, moves)) return false;
+  if (may_skip_sort(call) && apply_unsorted(call, Moves(moves, count))) return true;
   moves = sort_moves(call, moves, moves + count);
   if (call.p.rule == ops::Rule::last) count = keep_last_moves(moves, count);
 

@@ -32,10 +32,6 @@ std::size_t hash(std::int64_t destination, int shift) {
   return static_cast<std::uint64_t>(destination) * 0x9e3779b97f4a7c15 >> shift;
 }
 
-ScatterCall as_plain_loop(const ScatterCall& call) {
-  return {call.context, {call.context, call.p, call.p.rule, Arithmetic::plain}, call.operands};
-}
-
 /// Some cells of data, and the updates that go to them.
 struct Stretch {
   std::int64_t origin;
@@ -85,7 +81,7 @@ bool run_slabs(const ScatterCall& call) {
   const bool touches_data = call.data != call.output || !call.direct();
   // Widening the data costs more than counting its updates, where those are fewer.
   const bool counts = call.worth_counting() && 2 * call.updates <= call.elements;
-  const auto plain = counts ? std::optional(as_plain_loop(call)) : std::nullopt;
+  const auto plain = counts ? std::optional(call.as_plain_loop()) : std::nullopt;
   // Slabs that are opened together are still in the L1 cache for their updates.
   const std::int64_t together =
       std::max<std::int64_t>(1, Workspace::buffer_elements / 4 / std::max(size, updates));
@@ -272,7 +268,7 @@ bool run_touched(const ScatterCall& call) {
   }
   if (call.worth_counting() &&
       is_uncrowded(call, {0, call.elements, 0, call.updates}, Workspace())) {
-    apply_to_output(as_plain_loop(call));
+    apply_to_output(call.as_plain_loop());
     return true;
   }
   if (!hashes(call)) return false;
