@@ -256,6 +256,7 @@ TEST_P(Scatters, NoticeACrowdedCellWhoseUpdatesLieApart) {
 TEST_P(Scatters, ChooseTheirVariantByTheIndices) {
   const Device cpu = device(2);
   shrink(cpu);
+  api::tune(cpu, "wake_bytes", "65536");  // So that updates are counted in two halves.
   Random random(31);
   const auto variant_for = [&](std::int64_t extent, const std::vector<std::int32_t>& indices) {
     std::string ran;

@@ -52,24 +52,43 @@ bool is_spread_out(const ScatterCall& call, const Stretch& s) {
          ops::short_sequence_limit;
 }
 
-/// Whether every cell has so few updates that the plain loop keeps a sum's bound. Cells share
-/// counters by a hash, which keeps those in cache and can only raise a count.
-bool is_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& workspace) {
-  if (is_spread_out(call, s)) return true;
-  const std::int64_t counters =
-      bit_ceil(std::clamp<std::int64_t>((s.last - s.first) / 8, KiB, Workspace::table_bytes / 2));
+/// Whether every cell has fewer updates than `limit`, a power of two. Cells share counters by a
+/// hash, which keeps those in cache and can only raise a count. If so, the indices are good.
+bool counts_stay_below(unsigned limit, const ScatterCall& call, const Stretch& s,
+                       const Workspace& workspace) {
+  const std::int64_t counters = bit_ceil(
+      std::clamp<std::int64_t>((s.last - s.first) * 8 / limit, KiB, Workspace::table_bytes / 2));
   const int shift = shift_for(counters);
   auto* at = reinterpret_cast<std::int64_t*>(workspace.buffer(0));
   auto* counts = reinterpret_cast<std::uint8_t*>(workspace.table());
   std::fill_n(counts, counters, 0);
   unsigned seen = 0;
-  for (std::int64_t first = s.first; first < s.last && seen < ops::short_sequence_limit;) {
+  for (std::int64_t first = s.first; first < s.last && seen < limit;) {
     const std::int64_t count = call.locate(at, first, s.last, s.origin);
 #pragma GCC unroll 8
     for (std::int64_t i = 0; i < count; ++i) seen |= ++counts[hash(at[i], shift)];
     first += count;
   }
-  return seen < ops::short_sequence_limit;
+  return seen < limit;
+}
+
+/// Whether every cell has so few updates that the plain loop keeps a sum's bound.
+bool is_uncrowded(const ScatterCall& call, const Stretch& s, const Workspace& workspace) {
+  return is_spread_out(call, s) || counts_stay_below(ops::short_sequence_limit, call, s, workspace);
+}
+
+/// The same for a whole call, whose indices are then good. Two threads may count half each.
+bool is_uncrowded(const ScatterCall& call) {
+  const std::int64_t bytes = call.updates * call.update_bytes();
+  const std::int64_t parts = call.context.may_share(bytes) ? 2 : 1;
+  const auto limit = static_cast<unsigned>(ops::short_sequence_limit / parts);
+  std::atomic<bool> uncrowded = true;
+  call.context.split(
+      call.updates, ceil_div(call.updates, parts), bytes, [&](auto first, auto last) {
+        if (!counts_stay_below(limit, call, {0, call.elements, first, last}, Workspace()))
+          uncrowded = false;
+      });
+  return uncrowded;
 }
 
 bool run_slabs(const ScatterCall& call) {
@@ -255,7 +274,6 @@ void fill_touched(const ScatterCall& call, TouchedCells& touched, std::byte* cel
 bool hashes(const ScatterLayout& l) { return l.sparse() || !l.tuning.variant.empty(); }
 
 void apply_to_output(const ScatterCall& call) {
-  call.check_indices_if_in_place();
   call.copy_data();
   ScatterWorkspace workspace(call.source);
   call.apply(call.output, 0, call.elements, 0, call.updates, workspace);
@@ -263,11 +281,11 @@ void apply_to_output(const ScatterCall& call) {
 
 bool run_touched(const ScatterCall& call) {
   if (call.direct()) {
+    call.check_indices_if_in_place();
     apply_to_output(call);
     return true;
   }
-  if (call.worth_counting() &&
-      is_uncrowded(call, {0, call.elements, 0, call.updates}, Workspace())) {
+  if (call.worth_counting() && is_uncrowded(call)) {
     apply_to_output(call.as_plain_loop());
     return true;
   }
