@@ -238,10 +238,12 @@ bool write_results(const Context& context, const ReduceCall& call, const TreePas
       context, call, pass, traffic,
       [&](StageReducer& reducer, ResultWriter& results, const Workspace&, Region region) {
         results.write(region, [&](const simd::ReduceKernels& kernels, simd::Carries to) {
-          const Attempt plain{kernels};
-          const bool is_plain = &kernels == first.kernels.plain;
-          if (is_plain && first.subtrees.data != nullptr) return false;
-          const Attempt* attempt = is_plain ? &plain : &kernels == &first.kernels ? &first : retry;
+          if (&kernels == first.kernels.plain) {
+            const bool reads_input = first.subtrees.data == nullptr;  // Subtrees have exponents.
+            if (reads_input) reducer.fold({kernels}, region.at, region.width, to);
+            return reads_input;
+          }
+          const Attempt* attempt = &kernels == &first.kernels ? &first : retry;
           if (attempt == nullptr) return complete = false;
           reducer.fold(*attempt, region.at, region.width, to);
           return true;

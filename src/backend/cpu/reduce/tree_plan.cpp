@@ -63,10 +63,7 @@ Stage::Stage(const ReduceSlabs& slabs, std::string_view forced)
 
 TreePlan::TreePlan(const Context& context, const ReduceSetup& setup) {
   const std::int64_t bytes = bytes_of(setup.p.type);
-  // Each task may leave a row of totals to merge, so a few threads get fewer and larger ones.
-  const std::int64_t share = setup.p.size() / (2 * context.pool.threads());
-  const std::int64_t task_size = std::max({context.per_task(bytes), setup.p.size() / enough_tasks,
-                                           std::min(share, 4 * context.per_task(bytes))});
+  const std::int64_t task_size = std::max(context.per_task(bytes), setup.p.size() / enough_tasks);
   const std::int64_t least_subtree = ceil_div(
       least_subtree_ratio * planes_in_scratch(setup.kernels) * bytes_of(setup.kernels.lane), bytes);
   std::int64_t least = 1;

@@ -26,6 +26,8 @@ constexpr std::int64_t narrowest_strips = 8;
 constexpr std::int64_t column_group = 4 * simd::most_lanes;
 /// A chain passes one row of carries from thread to thread for each block.
 constexpr std::int64_t least_block_rows = 64;
+/// Where each thread has so many blocks, larger ones save more waiting than they lose in balance.
+constexpr std::int64_t many_blocks = 32;
 /// A block has this many times the bytes that the chain keeps for it, which is so under 5%.
 constexpr std::int64_t least_block_ratio = 32;
 
@@ -120,6 +122,7 @@ ScanLayout::ScanLayout(const Context& context, const ops::ScanProblem& problem)
       tile_rows * bit_floor(context.per_task(inputs * tile_rows * strip * bytes_of(p.type))),
       bit_ceil(least_block_ratio * kept_bytes / bytes_of(p.type)));
   if (far) block_rows = std::max(block_rows, least_block_rows);
+  if (p.length / block_rows >= many_blocks * context.pool.threads()) block_rows *= 2;
 }
 
 void ScanLayout::cut_strips(std::int64_t most) {

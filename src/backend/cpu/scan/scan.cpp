@@ -32,9 +32,10 @@ class Scanner {
     for (std::int64_t number = first; number < last; ++number) {
       const Job next = job_at(number + 1);
       seed(job, carries_);
+      const bool runs_on = number + 1 < last && !output_descends();  // Into the next job's rows.
       for (std::int64_t step = 0; step < p_.length; step += plan_.tile_rows) {
         const std::int64_t then = step + plan_.tile_rows;
-        scan_tile(job, step, p_.length,
+        scan_tile(job, step, (runs_on ? 2 : 1) * p_.length,
                   fetch(then < p_.length ? input_of(job, then) : input_of(next, 0)));
       }
       job = next;
@@ -272,8 +273,11 @@ class Scanner {
   }
 
   /// Leaves room in the output's buffer for the row that an exclusive scan writes past its last.
+  /// Its stores start a row late, and are then aligned.
   std::byte* past_spare_row(std::int64_t width) const {
-    return p_.exclusive && output_descends() ? y_ + round_up(width * element_bytes_, 64) : y_;
+    if (!p_.exclusive) return y_;
+    const std::int64_t row = width * element_bytes_;
+    return y_ + (output_descends() ? row : round_up(row, 64) - row);
   }
 
   /// Scans into the rows from `lowest` up, and returns the last of them in scan order.
@@ -302,10 +306,11 @@ class Scanner {
   /// those do not hold their input.
   bool overruns_harmlessly(const Region& output, std::int64_t rows_left) const {
     if (!output.contiguous()) return false;
-    const bool packed = call_.packing != nullptr;
-    const std::int64_t run = packed ? output.count * output.width : output.width;
-    const bool fills_vectors = (run & (kernels_.lanes - 1)) == 0 &&
-                               (!packed || output.width << call_.packing->steps == kernels_.lanes);
+    // A recurrence that is resumed has a vector for each row, however they were packed.
+    const bool packed = call_.packing != nullptr && kernels_.resume == nullptr;
+    const std::int64_t vector_rows = packed ? 1 << call_.packing->steps : 1;
+    const bool fills_vectors = (output.count & (vector_rows - 1)) == 0 &&
+                               (vector_rows * output.width & (kernels_.lanes - 1)) == 0;
     if (fills_vectors && !p_.exclusive) return true;
     return !call_.in_place && (rows_left - 1) * output.width >= kernels_.lanes;
   }
