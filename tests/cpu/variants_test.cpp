@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <numeric>
 #include <optional>
 
 #include "backend/cpu/families.hpp"
@@ -239,6 +240,39 @@ TEST_P(Variants, SegmentsHold) {
     while (!kind.has_offsets) kind = random_kind(random, Backend::cpu);
     ASSERT_TRUE(
         holds(cpu, random_call(random, kind, pick(random, {100, 3000, 30000}), values(random))));
+  }
+}
+
+// Random values seldom keep a lead for long, or lose it in every place of a group.
+TEST_P(Variants, PositionsOfLongLeadsHold) {
+  const Device cpu = device(2);
+  std::vector<float> x(40000);
+  for (std::size_t at = 0; at < x.size(); at += 97) x[at] = static_cast<float>(at % 5 * at / 9000);
+  for (int flags = 0; flags < 8; ++flags) {
+    api::tune(cpu, "stream_bytes", flags >= 4 ? "4096" : "16777216");
+    const ops::Settings settings{
+        .axis = 1, .exclusive = flags % 2 == 1, .reverse = flags % 4 >= 2, .positions = true};
+    for (const Shape& shape : {Shape{1, 40000}, Shape{80, 500}, Shape{1, 20, 2000}}) {
+      EXPECT_TRUE(holds(
+          cpu,
+          {&ops::get_operator(Id::cummax), settings, {Device::reference().upload({x, shape})}}));
+    }
+  }
+}
+
+TEST_P(Variants, ShortSegmentsOfEachLengthAreSummedInOrder) {
+  Random random(21);
+  std::vector<std::int64_t> offsets(2100);
+  std::iota(offsets.begin(), offsets.end(), 0);
+  std::erase_if(offsets, [](std::int64_t length) { return length > 300 && length % 128 > 1; });
+  std::ranges::shuffle(offsets, random);
+  offsets.insert(offsets.begin(), 0);
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  for (const DType type : {DType::float32, DType::float64}) {
+    const Tensor x = fold_trial(random, Id::cumsum, type, {offsets.back()}, {}).inputs[0];
+    EXPECT_TRUE(holds(device(), {&ops::get_operator(Id::segment_reduce),
+                                 {.reduction = Reduction::add},
+                                 {x, Device::reference().upload(TensorView(offsets))}}));
   }
 }
 

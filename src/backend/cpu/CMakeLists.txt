@@ -1,6 +1,6 @@
 target_sources(upsweep PRIVATE
   simd/index.cpp simd/keys.cpp simd/move.cpp simd/packing.cpp simd/reduce_float.cpp
-  simd/reduce_integer.cpp simd/scan.cpp simd/scatter.cpp
+  simd/reduce_integer.cpp simd/scan.cpp simd/scatter.cpp simd/short_sums.cpp
   backend.cpp copy.cpp isa.cpp pool.cpp positions.cpp scratch.cpp staging.cpp
   reduce/call.cpp reduce/in_order.cpp reduce/reduce.cpp reduce/tree.cpp reduce/tree_plan.cpp
   scan/flip.cpp scan/plan.cpp scan/scan.cpp

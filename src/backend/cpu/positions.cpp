@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "backend/cpu/staging.hpp"
+
 namespace upsweep::cpu {
 namespace {
 
@@ -10,8 +12,8 @@ constexpr std::string_view search_variant = "positions";
 /// A job is a strip of one slab's columns, or some whole slabs that fit a tile together. Where jobs
 /// are few and long, each is cut into blocks of rows.
 struct SearchPlan {
-  SearchPlan(const Context& context, const ops::ScanProblem& p)
-      : tile(4 * context.tuning.tile),
+  SearchPlan(const Context& context, const ops::ScanProblem& p, bool reduces)
+      : tile((reduces ? 4 : 1) * context.tuning.tile),
         strip(std::clamp<std::int64_t>(p.inner, 1, tile)),
         strips(ceil_div(p.inner, strip)),
         slabs(std::max<std::int64_t>(
@@ -49,7 +51,9 @@ class Searcher {
         p_(search.p),
         plan_(plan),
         x_(operands.as<std::byte>(ops::Role::input)),
-        y_(operands.as<std::int64_t>(ops::Role::output)) {}
+        y_(operands.as<std::int64_t>(ops::Role::output)),
+        sink_(simd::move_kernels(context.isa), y_, DType::int64, DType::int64,
+              !search.reduces && p_.size() * 8 >= context.tuning.stream_bytes) {}
 
   /// Starts on a job, with nothing seen.
   void begin(std::int64_t job) {
@@ -84,10 +88,19 @@ class Searcher {
   }
 
   void scan(std::int64_t block) {
-    for_each_tile(block * plan_.block_rows, end_of(block), p_.reverse,
-                  [&](const simd::KeyTile& tile) {
-                    kernels.scan(bests, tile, y_ + start_of(tile.position), p_.inner, p_.exclusive);
-                  });
+    const bool descends = p_.reverse && p_.length * width_ > plan_.tile;
+    Writer writer(sink_, descends);
+    for_each_tile(block * plan_.block_rows, end_of(block), p_.reverse, [&](simd::KeyTile& tile) {
+      const Region region{start_of(tile.position), width_, slabs_ * tile.rows, p_.inner};
+      const std::int64_t next = region.at + (descends ? -1 : 1) * region.count * p_.inner;
+      tile.ahead = {reinterpret_cast<std::uintptr_t>(x_) + next * bytes_of(p_.type),
+                    bytes_of(p_.type)};
+      if (sink_.address(region.at) != nullptr)
+        return kernels.scan(bests, tile, y_ + region.at, p_.inner, p_.exclusive);
+      std::byte* lanes = workspace.buffer(3);
+      kernels.scan(bests, tile, reinterpret_cast<std::int64_t*>(lanes), width_, p_.exclusive);
+      writer.write(region, lanes, nullptr);
+    });
   }
 
   void write_results() const {
@@ -137,6 +150,7 @@ class Searcher {
   const SearchPlan& plan_;
   const std::byte* x_;
   std::int64_t* y_;
+  Sink sink_;
   std::int64_t slab_ = 0;
   std::int64_t column_ = 0;
   std::int64_t slabs_ = 0;
@@ -200,14 +214,14 @@ PositionSearch PositionSearch::of(const ops::ReduceProblem& p) {
 }
 
 Summary PositionSearch::summarize(const Context& context) const {
-  const SearchPlan plan(context, p);
+  const SearchPlan plan(context, p, reduces);
   return {search_variant, "each column keeps its greatest key, and the position of that",
           plan.jobs * plan.blocks, plan.scratch_bytes()};
 }
 
 std::string_view PositionSearch::run(const Context& context,
                                      const ops::HostOperands& operands) const {
-  const SearchPlan plan(context, p);
+  const SearchPlan plan(context, p, reduces);
   if (plan.blocks > 1) {
     search_in_blocks(context, *this, plan, operands);
     return search_variant;

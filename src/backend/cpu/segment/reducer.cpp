@@ -38,6 +38,13 @@ void SegmentReducer::solve(const SegmentTile& tile) {
 
 template <class Scalar>
 void SegmentReducer::fold(const SegmentTile& tile) const {
+  if (Floating<Scalar> && choice_.longest_walk == ops::short_sequence_limit) {
+    return simd::short_sum_kernel(context_.isa, setup_.input)(
+        totals_.data,
+        {read_with_margins(call_.x, tile.elements, x_), tile.lengths.data(),
+         std::ssize(tile.lengths), call_.x.lookahead(tile.elements, tile.elements.width).start,
+         tile.elements.width * call_.x.lane_bytes()});
+  }
   const simd::ReduceKernels& kernels = setup_.kernels;
   const auto tree = choice_.packing != nullptr ? kernels.elements.packed : kernels.elements.columns;
   const std::int64_t total_bytes = p_.inner * bytes_of(kernels.lane);

@@ -14,15 +14,6 @@ void SegmentScanner::solve(const SegmentTile& tile) {
   visit_scalar_sum(p_, plan_.kernels.element, [&]<class Scalar>(Scalar) { scan<Scalar>(tile); });
 }
 
-/// With room for a block's overrun at either end.
-const std::byte* SegmentScanner::read(const Region& region) const {
-  constexpr std::int64_t block = std::int64_t{simd::block_vectors} * simd::most_lanes;
-  if (call_.x.readable_in_place({region.at - block, region.width + 2 * block}))
-    return call_.x.read(region, x_).data;
-  call_.x.copy(region.at, region.width, x_);
-  return x_;
-}
-
 // A scan overruns its end, so segments are taken in the order of the scan, and the next one writes
 // over that. No prefix depends on what follows it, so narrow rows may go on to the end of a block,
 // which costs less than single vectors do.
@@ -38,7 +29,7 @@ void SegmentScanner::scan(const SegmentTile& tile) {
   // An exclusive scan writes one row more.
   std::byte* y = y_ + round_up(p_.inner * bytes, 64);
 
-  simd::ScanTile own{{.x = read(tile.elements) + first_row,
+  simd::ScanTile own{{.x = read_with_margins(call_.x, tile.elements, x_) + first_row,
                       .x_pitch = pitch,
                       .width = p_.inner,
                       .ahead = call_.x.lookahead(tile.elements, tile.elements.width),

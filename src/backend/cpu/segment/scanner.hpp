@@ -18,7 +18,6 @@ class SegmentScanner {
 
   template <class Scalar>
   void scan(const SegmentTile& tile);
-  const std::byte* read(const Region& region) const;
 
   const ops::ScanProblem& p_;
   const ScanPlan plan_;

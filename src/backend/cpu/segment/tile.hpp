@@ -14,7 +14,7 @@
 namespace upsweep::cpu {
 
 /// The most elements of a short segment.
-inline constexpr std::int64_t short_segment_elements = 2048;
+inline constexpr std::int64_t short_segment_elements = simd::Runs::longest;
 
 /// Segments that lie back to back.
 struct SegmentTile {
@@ -22,6 +22,18 @@ struct SegmentTile {
   std::span<const std::int64_t> lengths;
   Region elements;
 };
+
+/// A tile's elements where they lie, or else in `buffer`, with room for a block's overrun at either
+/// end.
+inline const std::byte* read_with_margins(const Source& x, const Region& region,
+                                          std::byte* buffer) {
+  constexpr std::int64_t block = std::int64_t{simd::block_vectors} * simd::most_lanes;
+  static_assert(block >= simd::Runs::overrun);
+  if (x.readable_in_place({region.at - block, region.width + 2 * block}))
+    return x.read(region, buffer).data;
+  x.copy(region.at, region.width, buffer);
+  return buffer;
+}
 
 /// Calls `work(T{})`. For a sum of one column of float32 or float64 `elements`, T is their type,
 /// and otherwise it is `std::byte`. A plain loop takes such a sum in fewer instructions than a

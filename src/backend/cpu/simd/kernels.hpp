@@ -164,6 +164,22 @@ struct ReduceKernels : Lanes {
   void (*lift)(Carries totals, std::int64_t width) = nullptr;
 };
 
+/// Sequences of single elements that lie back to back.
+struct Runs {
+  static constexpr std::int64_t longest = 2048;
+  /// How far past the last run a kernel may read.
+  static constexpr std::int64_t overrun = 2 * ops::short_sequence_limit;
+
+  const std::byte* x;
+  const std::int64_t* lengths;
+  std::int64_t count;
+  std::uintptr_t ahead;  ///< So many `bytes` from here are prefetched.
+  std::int64_t bytes;
+};
+
+/// Writes each run's sum in the default order, and overruns those by one.
+using SumRuns = void (*)(std::byte* totals, const Runs&);
+
 /// `count` slabs of `size` elements, and their transpose: `size` rows of `count`, back to back.
 struct Slabs {
   std::int64_t count;
@@ -212,6 +228,7 @@ struct KeyTile {
   bool reverse = false;
   /// Of equal keys, the one that is taken later wins.
   bool later_wins = true;
+  Lookahead ahead{};  ///< For a scan. It has no pitch.
 };
 
 /// Minima and maxima of every type, as the greatest of signed integer keys. NaN has the greatest.
@@ -243,6 +260,8 @@ const ReduceKernels& float_reduce_kernels(Isa isa, const ops::ReduceProblem& pro
 /// `input` is int32, int64 or uint64.
 const ReduceKernels& integer_reduce_kernels(Isa isa, const ops::ReduceProblem& problem,
                                             DType input);
+/// `type` is float32 or float64.
+SumRuns short_sum_kernel(Isa isa, DType type);
 const KeyKernels& key_kernels(Isa isa, DType type, bool seeks_least);
 
 }  // namespace upsweep::cpu::simd

@@ -158,32 +158,79 @@ struct Search {
     tile.later_wins ? fold_as<true>(bests, tile) : fold_as<false>(bests, tile);
   }
 
-  static void scan(Bests given, const KeyTile& tile, std::int64_t* output, std::int64_t pitch,
+  static constexpr std::int64_t group = 2 * most_lanes;
+
+  /// Most elements of most sequences change nothing. If a `group` of them does not, this writes
+  /// their positions, by vectors.
+  static HWY_INLINE bool keeps_lead(Key best, std::int64_t position, const Key* keys,
+                                    std::int64_t* output) {
+    auto most = load_as<Key>(keys);
+    HWY_UNROLL(16)
+    for (std::int64_t i = lanes_of<Key>; i < group; i += lanes_of<Key>)
+      most = hn::Max(most, load_as<Key>(keys + i));
+    if (!hn::AllTrue(Tag<Key>(), hn::Lt(most, splat(best)))) return false;
+    HWY_UNROLL(16)
+    for (std::int64_t i = 0; i < group; i += lanes_of<std::int64_t>)
+      store_as(splat(position), output + i);
+    return true;
+  }
+
+  /// Prefetches the share of so many elements.
+  static HWY_INLINE void fetch(Lookahead& ahead, std::int64_t count) {
+    const std::int64_t bytes = count * ahead.element_bytes;
+    for (std::int64_t at = 0; at < bytes; at += 64) prefetch_address(ahead.start + at);
+    ahead.start += bytes;
+  }
+
+  /// One slab's column, whose rows are `pitch` apart in the `output`.
+  static HWY_INLINE void scan_column(Key& kept, std::int64_t& kept_position, const Key* keys,
+                                     KeyTile& tile, std::int64_t* output, std::int64_t pitch,
+                                     bool exclusive) {
+    Key best = kept;
+    std::int64_t position = kept_position;
+    for (std::int64_t done = 0; done < tile.rows; done += group) {
+      const std::int64_t count = std::min(group, tile.rows - done);
+      const std::int64_t lowest = tile.reverse ? tile.rows - done - count : done;
+      fetch(tile.ahead, count);
+      if (pitch == 1 && count == group &&
+          keeps_lead(best, position, keys + lowest, output + lowest))
+        continue;
+      const std::int64_t step = tile.reverse ? -1 : 1;
+      for (std::int64_t i = 0, row = tile.reverse ? lowest + count - 1 : lowest; i < count;
+           ++i, row += step) {
+        const std::int64_t before = position;
+        see<true>(best, position, keys[row * tile.width], tile.position + row);
+        output[row * pitch] = exclusive ? before : position;
+      }
+    }
+    kept = best;
+    kept_position = position;
+  }
+
+  static void scan(Bests given, const KeyTile& whole, std::int64_t* output, std::int64_t pitch,
                    bool exclusive) {
+    KeyTile tile = whole;
     const std::int64_t width = tile.width;
     const std::int64_t rows = tile.rows;
-    const std::int64_t first = tile.reverse ? rows - 1 : 0;
-    const std::int64_t step = tile.reverse ? -1 : 1;
-    const std::int64_t origin = tile.position;
     for (std::int64_t slab = 0; slab < tile.slabs; ++slab, output += rows * pitch) {
       const Key* keys = elements<Key>(tile.keys) + slab * rows * width;
       Key* bests = keys_of(given) + slab * width;
       std::int64_t* positions = given.positions + slab * width;
-      for (std::int64_t i = 0, row = first; width >= most_lanes && i < rows; ++i, row += step) {
-        if (exclusive) std::copy_n(positions, width, output + row * pitch);
-        see_row<true>(bests, positions, keys + row * width, width, origin + row);
-        if (!exclusive) std::copy_n(positions, width, output + row * pitch);
+      for (std::int64_t i = 0; width >= most_lanes && i < rows; ++i) {
+        const std::int64_t row = tile.reverse ? rows - 1 - i : i;
+        for (std::int64_t at = 0; at < width; at += 4 * group) {
+          const std::int64_t count = std::min(4 * group, width - at);
+          std::int64_t* to = output + row * pitch + at;
+          fetch(tile.ahead, count);
+          if (exclusive) std::copy_n(positions + at, count, to);
+          see_row<true>(bests + at, positions + at, keys + row * width + at, count,
+                        tile.position + row);
+          if (!exclusive) std::copy_n(positions + at, count, to);
+        }
       }
       for (std::int64_t column = 0; width < most_lanes && column < width; ++column) {
-        Key best = bests[column];
-        std::int64_t position = positions[column];
-        for (std::int64_t i = 0, row = first; i < rows; ++i, row += step) {
-          const std::int64_t before = position;
-          see<true>(best, position, keys[row * width + column], origin + row);
-          output[row * pitch + column] = exclusive ? before : position;
-        }
-        bests[column] = best;
-        positions[column] = position;
+        scan_column(bests[column], positions[column], keys + column, tile, output + column, pitch,
+                    exclusive);
       }
     }
   }

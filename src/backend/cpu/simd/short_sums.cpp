@@ -1,0 +1,196 @@
+// Float sums of many short runs of single elements. A call for each run would wait for one addition
+// after another, and then mispredict the run's end.
+
+#include "backend/cpu/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/short_sums.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backend/cpu/simd/blocks-inl.hpp"
+#include "backend/cpu/simd/packing-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace upsweep::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+constexpr std::int64_t longest_walk = ops::short_sequence_limit;
+/// A longer run is totalled in subtrees of so many elements.
+constexpr std::int64_t chunk = Runs::overrun;
+/// Runs are sorted into walks and trees so many at a time.
+constexpr std::int64_t batch = 256;
+
+/// Runs that are summed alike, with room to fill up a last vector of them.
+template <class Index>
+struct Members {
+  /// Writes the next place either way, since a branch here would be mispredicted.
+  HWY_INLINE void add_if(bool belongs, std::int64_t number, std::int64_t start,
+                         std::int64_t length) {
+    numbers[count] = static_cast<Index>(number);
+    starts[count] = static_cast<Index>(start);
+    lengths[count] = static_cast<Index>(length);
+    count += belongs ? 1 : 0;
+  }
+
+  std::int64_t count = 0;
+  Index numbers[batch + most_lanes];
+  Index starts[batch + most_lanes];
+  Index lengths[batch + most_lanes];
+};
+
+template <class T>
+class Adder {
+  using Index = hwy::MakeSigned<T>;
+
+ public:
+  HWY_INLINE explicit Adder(const Runs& runs)
+      : x_(elements<T>(runs.x)), fetched_(runs.ahead), fetch_end_(runs.ahead + runs.bytes) {}
+
+  /// Each lane adds up one run from left to right, a 128-bit block of each at a time.
+  HWY_INLINE Vector<T> walk(const Index* starts, const Index* lengths) {
+    constexpr int step = block_lanes<T>;
+    auto left = hn::LoadU(Tag<Index>(), lengths);
+    const std::int64_t longest = hn::ReduceMax(Tag<Index>(), left);
+    // A sum starts from -0, but that of nothing is +0.
+    auto sums = term(splat(T{0}), hn::Eq(left, splat(Index{0})));
+    for (std::int64_t at = 0; at < longest; at += step) {
+      fetch<(sizeof(Vector<T>) + 15) / 16>();
+      Vector<T> v[step];
+      HWY_UNROLL(4)
+      for (int i = 0; i < step; ++i) v[i] = gather_blocks(Tag<T>(), x_ + at, starts + i);
+      transpose_blocks(v);
+      HWY_UNROLL(4)
+      for (int i = 0; i < step; ++i)
+        sums = hn::Add(sums, term(v[i], hn::Gt(left, splat<Index>(i))));
+      left = hn::Sub(left, splat(Index{step}));
+    }
+    return sums;
+  }
+
+  /// The pairwise sum of a run that is too long to walk, filled up with -0.
+  HWY_INLINE T tree(std::int64_t start, std::int64_t length) {
+    const T* x = x_ + start;
+    if (length <= chunk) return chunk_total<longest_walk>(x, length);
+    constexpr int most = Runs::longest / chunk;
+    T totals[most];
+    std::fill_n(totals, most, -T{0});
+    T* next = totals;
+    for (; length > chunk; length -= chunk, x += chunk) *next++ = chunk_total<chunk>(x, chunk);
+    *next = chunk_total<0>(x, length);
+    HWY_UNROLL(4)
+    for (int half = 1; half < most; half *= 2) {
+      HWY_UNROLL(8)
+      for (int i = 0; i < most; i += 2 * half) totals[i] += totals[i + half];
+    }
+    return totals[0];
+  }
+
+ private:
+  using Sums = Pack<T, 1>;
+  static constexpr std::int64_t n = lanes_of<T>;
+  static constexpr int steps = hwy::CeilLog2(n);
+
+  template <int lines>
+  HWY_INLINE void fetch() {
+    HWY_UNROLL(16)
+    for (std::uintptr_t line = 0; line < lines; ++line) prefetch_address(fetched_ + 64 * line);
+    fetched_ = std::min(fetched_ + std::uintptr_t{64} * lines, fetch_end_);
+  }
+
+  static HWY_INLINE Vector<T> term(Vector<T> v, hn::Mask<Tag<Index>> counts) {
+    return hn::IfThenElse(hn::RebindMask(Tag<T>(), counts), v, splat(-T{0}));
+  }
+
+  /// As `load_blocks`, from the runs that `transpose_blocks` then puts in neighbouring lanes.
+  template <class D>
+  static HWY_INLINE hn::Vec<D> gather_blocks(D d, const T* x, const Index* starts) {
+    if constexpr (D().MaxBytes() == 16) {
+      return hn::LoadU(d, x + *starts);
+    } else {
+      const hn::Half<D> half;
+      return hn::Combine(d, gather_blocks(half, x, starts + hn::MaxLanes(half)),
+                         gather_blocks(half, x, starts));
+    }
+  }
+
+  /// As the trees of fold-inl.hpp pair vectors.
+  template <int height>
+  static HWY_INLINE Sums pair(Sums a, Sums b) {
+    return {hn::Add(alternate<height % steps, false>(a, b).at[0],
+                    alternate<height % steps, true>(a, b).at[0])};
+  }
+
+  /// Of the first `length` elements, which are known to be at least `least`.
+  template <std::int64_t least>
+  HWY_INLINE T chunk_total(const T* x, std::int64_t length) {
+    fetch<(least == chunk ? 2 : 1) * sizeof(T)>();
+    constexpr int height = hwy::CeilLog2(chunk / n);
+    const auto left = hn::Sub(splat(static_cast<Index>(length)), hn::Iota(Tag<Index>(), 0));
+    return hn::GetLane(within<height, height + steps>(subtree<height, 0, least>(x, left)).at[0]);
+  }
+
+  template <int height, std::int64_t first, std::int64_t least>
+  static HWY_INLINE Sums subtree(const T* x, Vector<Index> left) {
+    if constexpr (height > 0) {
+      return pair<height - 1>(subtree<height - 1, first, least>(x, left),
+                              subtree<height - 1, first + (n << (height - 1)), least>(x, left));
+    } else if constexpr (first < least) {
+      return {load_as<T>(x + first)};
+    } else {
+      return {term(load_as<T>(x + first), hn::Gt(left, splat(Index{first})))};
+    }
+  }
+
+  template <int height, int top>
+  static HWY_INLINE Sums within(Sums sums) {
+    if constexpr (height < top) return within<height + 1, top>(pair<height>(sums, sums));
+    return sums;
+  }
+
+  const T* x_;
+  std::uintptr_t fetched_;
+  std::uintptr_t fetch_end_;
+};
+
+template <class T>
+void sum_runs(std::byte* to, const Runs& given) {
+  using Index = hwy::MakeSigned<T>;
+  constexpr std::int64_t n = lanes_of<T>;
+  const Runs runs = given;
+  T* const totals = elements<T>(to);
+  Adder<T> adder(runs);
+  for (std::int64_t number = 0, start = 0; number < runs.count;) {
+    Members<Index> walks;
+    Members<Index> trees;
+    for (const std::int64_t end = std::min(number + batch, runs.count); number < end; ++number) {
+      const std::int64_t length = runs.lengths[number];
+      walks.add_if(length <= longest_walk, number, start, length);
+      trees.add_if(length > longest_walk, number, start, length);
+      start += length;
+    }
+    while (walks.count % n != 0) walks.add_if(true, runs.count, 0, 0);
+    for (std::int64_t first = 0; first < walks.count; first += n) {
+      T sums[n];
+      hn::StoreU(adder.walk(walks.starts + first, walks.lengths + first), Tag<T>(), sums);
+      HWY_UNROLL(16)
+      for (int i = 0; i < n; ++i) totals[walks.numbers[first + i]] = sums[i];
+    }
+    for (std::int64_t i = 0; i < trees.count; ++i)
+      totals[trees.numbers[i]] = adder.tree(trees.starts[i], trees.lengths[i]);
+  }
+}
+
+SumRuns find(DType type) { return type == DType::float32 ? sum_runs<float> : sum_runs<double>; }
+
+}  // namespace
+}  // namespace upsweep::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace upsweep::cpu::simd {
+
+#define UPSWEEP_DISPATCHED find(type)
+SumRuns short_sum_kernel(Isa isa, DType type) { UPSWEEP_DISPATCH(); }
+
+}  // namespace upsweep::cpu::simd
+#endif
