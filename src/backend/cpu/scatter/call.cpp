@@ -230,7 +230,7 @@ simd::Rows ScatterCall::strip(std::int64_t column, const simd::RowMove* last,
           .cells = nullptr,
           .cell_pitch = 0,
           .first_row = 0,
-          .data = data + column * element_bytes,
+          .data = output,
           .data_pitch = 0};
 }
 

@@ -108,7 +108,8 @@ class ScatterCall : public ScatterLayout {
   void apply(std::byte* cells, std::int64_t origin, std::int64_t count, std::int64_t first,
              std::int64_t last, ScatterWorkspace& workspace) const;
 
-  /// Up to `strip_columns` of the rows from `column`. The caller adds the cells.
+  /// Up to `strip_columns` of the rows from `column`. The caller adds the cells, and any data to
+  /// prefetch.
   simd::Rows strip(std::int64_t column, const simd::RowMove* last,
                    const Workspace& workspace) const;
   /// Applies moves, in order, to the strip from `column`. Their slabs must be in order too.

@@ -14,10 +14,10 @@ namespace upsweep::cpu {
 /// A destination within its bucket.
 using Local = std::uint16_t;
 
-/// An entry of a page has an item at its start and a `Local` at its end, in so many
-/// `bytes`. An item is what has one index: an element, or a narrow slice. Its `size` is 0 where
-/// that is known only at run time, and then a whole entry's bytes are copied. So `write` reads past
-/// the item, and callers leave room for that.
+/// An entry of a page has `bytes`, with an item at its start and a `Local` at its end. An item is
+/// what has one index: an element, or a narrow slice. Its `size` is 0 where that is known only at
+/// run time, and then a whole entry's bytes are copied. So `write` reads past the item, and callers
+/// leave room for that.
 template <std::int64_t bytes, std::int64_t size>
 struct Entry {
   static constexpr std::int64_t pitch = bytes;

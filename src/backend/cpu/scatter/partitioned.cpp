@@ -161,8 +161,8 @@ class Partition : Geometry {
       return spread >> p_.shift == 0;
     }
 
-    /// Where updates from `end` on stop having the last one's index, roughly. To compare indices is
-    /// faster than to locate them.
+    /// Moves `end` on, in long steps, over updates that have the same index as the one before it.
+    /// To compare indices is faster than to locate them.
     std::int64_t extend_over_equal_indices(std::int64_t end, std::int64_t last) const {
       const ScatterCall& call = p_.call_;
       if (call.length < call.updates || !call.one_index_each()) return end;

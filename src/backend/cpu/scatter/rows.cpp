@@ -17,7 +17,7 @@ using simd::RowMove;
 using Moves = std::span<const RowMove>;
 
 /// Rows of data are copied and changed in pieces of this size.
-constexpr std::int64_t piece_bytes = 8 * KiB;
+constexpr std::int64_t piece_bytes = 16 * KiB;
 /// Untouched rows of this size are not taken into a piece.
 constexpr std::int64_t least_copy_bytes = KiB;
 
@@ -116,7 +116,7 @@ std::int64_t keep_last_moves(RowMove* moves, std::int64_t count) {
   return kept;
 }
 
-/// Applies sorted moves, and copies the data as it goes unless that is in place.
+/// Copies the data, and applies sorted moves to it.
 class Gather {
  public:
   Gather(const ScatterCall& call, Moves moves)
@@ -128,6 +128,7 @@ class Gather {
         many_(as_sum(call.p.in_order ? Arithmetic::plain : Arithmetic::wide)) {}
 
   void run() const {
+    if (!copies_) call_.copy_data();
     const std::int64_t step = moves_a_task(call_);
     const std::int64_t strips = ceil_div(call_.inner, ScatterCall::strip_columns);
     const std::int64_t work = count_ + (copies_ ? rows_ : 0);
@@ -197,6 +198,7 @@ class Gather {
     rows.cell_pitch = call_.inner * call_.element_bytes;
     if (!copies_) {
       rows.cells = call_.output + column * call_.element_bytes;
+      rows.data = rows.cells;
       rows.data_pitch = rows.cell_pitch;
       return apply(rows, column, first.move, last.move, workspace);
     }
@@ -272,7 +274,9 @@ class Gather {
   Moves moves_;
   std::int64_t count_;
   std::int64_t rows_ = call_.elements / call_.inner;  ///< Of data.
-  bool copies_ = call_.data != call_.output;
+  /// Whether the data is copied on the way. With many moves for each row, that would save little
+  /// traffic, and would interrupt their prefetches.
+  bool copies_ = call_.data != call_.output && count_ < 4 * rows_;
   /// All of a row has one count, so a mean of floats is a sum that is then divided.
   bool divides_;
   /// For a destination with few moves, where the plain loop keeps a sum's bound, and for the
