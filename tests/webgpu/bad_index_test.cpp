@@ -58,7 +58,7 @@ class BadIndex : public ::testing::TestWithParam<std::string_view> {
 
  private:
   Device gpu_ = tuned_gpu({{"variant", GetParam()}});
-  bool tuples_ = GetParam() == "rows";
+  bool tuples_ = GetParam() == "rows" || GetParam() == "row_chunks";
   std::vector<float> values_ = std::vector<float>(data_rows * row);
 };
 

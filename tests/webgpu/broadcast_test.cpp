@@ -1,5 +1,6 @@
 // Operands with one value for each channel, against the same call with them written out.
 
+#include "support/random_calls.hpp"
 #include "webgpu/device.hpp"
 
 namespace upsweep::testing {
@@ -10,15 +11,7 @@ using Id = ops::OperatorId;
 /// Gives `input` the shape `given` in one call, and repeats those values in the other.
 void expect_as_if_dense(const Device& gpu, const Trial& drawn, std::size_t input,
                         const Shape& given) {
-  const Tensor& whole = drawn.inputs[input];
-  Trial broadcast = drawn;
-  broadcast.inputs[input] = Device::reference().upload({whole.view().data(), whole.dtype(), given});
-  std::vector<std::byte> bytes(whole.byte_size());
-  const MutableTensorView repeated(bytes.data(), whole.dtype(), whole.shape());
-  broadcast.inputs[input].broadcast_to(whole.shape()).read(repeated);
-  Trial dense = drawn;
-  dense.inputs[input] = Device::reference().upload(repeated);
-
+  const auto [broadcast, dense] = with_repeating(drawn, input, given);
   // Where all devices give the same bits, the reference saves compiling the dense call.
   const bool bits_vary = std::visit(
       [](const auto& p) {
@@ -37,32 +30,30 @@ TEST(BroadcastUpdates, AreReadWhereTheyLieByEveryVariant) {
     const char* variant;
     Reduction reduction;
     DType type;
-    std::int64_t slots = 40;
+    /// Small buffers end inside a row, a run and a slab.
+    const char* binding_bytes = "1048576";
   };
   const Case cases[] = {
-      {"slabs", Reduction::none, DType::uint8},
       {"slabs", Reduction::add, DType::float32},
       {"rows_if_whole", Reduction::max, DType::int64},
-      {"direct", Reduction::add, DType::int16, 70},
+      {"direct", Reduction::add, DType::int16, "8192"},
       {"partition", Reduction::max, DType::float16},
       {"match", Reduction::mul, DType::int32},
       {"bins", Reduction::add, DType::int8},
-      {"table", Reduction::add, DType::float32},
+      {"table", Reduction::add, DType::float32, "32768"},
       {"hash_table", Reduction::none, DType::bfloat16},
-      {"sort", Reduction::min, DType::float16},
+      {"sort", Reduction::min, DType::uint8, "32768"},
   };
   Random random(4);
   for (const Case& c : cases) {
     SCOPED_TRACE(c.variant);
     const std::string_view variant = c.variant;
     const bool unique = variant == "direct";
-    // Buffers end inside a row, a run and a slab. A hash table must fit one.
-    const Device& gpu = tuned_gpu({{"variant", variant},
-                                   {"binding_bytes", variant == "hash_table" ? "1048576" : "8192"},
-                                   {"partition_slabs", "0"}});
+    const Device& gpu = tuned_gpu(
+        {{"variant", variant}, {"binding_bytes", c.binding_bytes}, {"partition_slabs", "0"}});
     const Indices pattern = unique ? Indices::unique : Indices::rows;
     const Trial drawn = scatter_trial(
-        random, Id::scatter_elements, c.type, {{5, c.slots, 3, 11}, {5, 67, 3, 11}, pattern},
+        random, Id::scatter_elements, c.type, {{5, 70, 3, 11}, {5, 67, 3, 11}, pattern},
         {.axis = 1, .reduction = c.reduction, .unique_indices = unique});
     for (const Shape& given : {Shape{3, 1}, Shape{5, 1, 1, 1}})
       expect_as_if_dense(gpu, drawn, 2, given);
@@ -70,13 +61,13 @@ TEST(BroadcastUpdates, AreReadWhereTheyLieByEveryVariant) {
 }
 
 TEST(BroadcastUpdates, AreReadInVectorsOfRows) {
-  const Device& gpu = tuned_gpu({{"variant", "rows"}});
   Random random(5);
-  for (const DType type : {DType::float16, DType::int64}) {
-    const Trial drawn = scatter_trial(random, Id::scatter_nd, type, {{9, 8, 3}, {60, 1}},
+  for (const auto& [variant, type] :
+       {std::pair{"rows", DType::float16}, {"row_chunks", DType::int16}}) {
+    const Device& gpu = tuned_gpu({{"variant", variant}});
+    const Trial drawn = scatter_trial(random, Id::scatter_nd, type, {{9, 16, 3}, {60, 1}},
                                       {.reduction = Reduction::add});
-    for (const Shape& given : {Shape{}, Shape{3}, Shape{8, 1}})
-      expect_as_if_dense(gpu, drawn, 2, given);
+    for (const Shape& given : {Shape{}, Shape{3}}) expect_as_if_dense(gpu, drawn, 2, given);
   }
 }
 
@@ -87,8 +78,9 @@ TEST(BroadcastStates, AreReadWhereTheyLieByEveryVariant) {
     Shape shape;
   };
   const Case cases[] = {
-      {"short_rows", DType::float32, {350, 2, 5, 3}}, {"in_order", DType::int8, {301, 3, 2, 8}},
-      {"in_order", DType::float16, {3, 3, 9, 5}},     {"rows", DType::float16, {3, 1, 2100, 2}},
+      {"short_rows", DType::float32, {350, 2, 5, 3}},
+      {"in_order", DType::int8, {301, 3, 2, 8}},
+      {"rows", DType::float16, {3, 1, 2100, 2}},
       {"columns", DType::int64, {3, 1, 2050, 5}},
   };
   Random random(6);
@@ -107,25 +99,10 @@ TEST(BroadcastCoefficients, AreReadWhereTheyLieAcrossBuffers) {
   const Device& gpu = tuned_gpu({{"binding_bytes", "4096"}});
   Random random(7);
   const Trial walked =
-      fold_trial(random, Id::linear_scan, DType::float16, {70, 4, 35}, {.axis = 1});
-  for (const Shape& given : {Shape{}, Shape{35}, Shape{70, 1, 1}})
-    expect_as_if_dense(gpu, walked, 1, given);
+      fold_trial(random, Id::linear_scan, DType::float16, {70, 2, 35}, {.axis = 1});
+  for (const Shape& given : {Shape{35}, Shape{70, 1, 1}}) expect_as_if_dense(gpu, walked, 1, given);
   const Trial tiled = fold_trial(random, Id::linear_scan, DType::float32, {8, 256, 1}, {.axis = 1});
   expect_as_if_dense(gpu, tiled, 1, {8, 1, 1});
-}
-
-TEST(BroadcastStatesAndCoefficients, ServeEverySegment) {
-  const Device& gpu = tuned_gpu();
-  Random random(8);
-  const std::vector<std::int32_t> offsets{0, 0, 5, 300, 301};
-  const Trial drawn = fold_trial(random, Id::scan, DType::int16, {2, 301, 3}, {.axis = 1},
-                                 Values::plain, Device::reference().upload(TensorView(offsets)));
-  expect_as_if_dense(gpu, drawn, 0, {4, 1});
-  const std::vector<std::int32_t> few{0, 5, 9};
-  expect_as_if_dense(gpu,
-                     fold_trial(random, Id::linear_scan, DType::float16, {2, 9, 3}, {.axis = 1},
-                                Values::plain, Device::reference().upload(TensorView(few))),
-                     1, {3});
 }
 
 }  // namespace

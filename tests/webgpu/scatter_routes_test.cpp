@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "webgpu/device.hpp"
 
@@ -150,6 +151,31 @@ TEST(Partition, LeavesCrowdedAndClusteredIndicesToTheTable) {
   EXPECT_FALSE(takes_table(spread));
   EXPECT_TRUE(takes_table([&](std::int32_t i) { return i % 8 == 0 ? 999 : spread(i); }));
   EXPECT_TRUE(takes_table([](std::int32_t i) { return i; }));
+}
+
+TEST(RowChunks, TotalShortAndLongRunsWithTwoRowsToAWarp) {
+  const Device& gpu = tuned_gpu({{"variant", "row_chunks"}, {"resident_groups", "1"}});
+  Random random(5);
+  for (const Reduction reduction : {Reduction::add, Reduction::none}) {
+    for (const Indices pattern : {Indices::uniform, Indices::skewed, Indices::one_slot}) {
+      EXPECT_TRUE(
+          holds(gpu, scatter_trial(random, Id::scatter_nd, DType::float32,
+                                   {{37, 132}, {2500, 1}, pattern}, {.reduction = reduction})));
+    }
+  }
+}
+
+TEST(Partition, TakesUniqueIndicesOrLeavesClusteredOnesToBeAppliedDirectly) {
+  constexpr std::int32_t slots = 1 << 15;
+  const Device& gpu = tuned_gpu({{"variant", "partition"}});
+  Random random(6);
+  Trial trial = scatter_trial(random, Id::scatter_elements, DType::float32,
+                              {{slots}, {slots}, Indices::unique}, {.unique_indices = true});
+  EXPECT_TRUE(holds(gpu, trial));
+  std::vector<std::int32_t> rising(slots);
+  std::iota(rising.begin(), rising.end(), 0);
+  trial.inputs[1] = host_tensor(rising, {slots});
+  EXPECT_TRUE(holds(gpu, trial));
 }
 
 /// `holds` compares every bit of the elements that no update touches.

@@ -126,6 +126,8 @@ bool suits_partition(const ScatterJob& job) {
   const SlabBins bins = partition_bins(job);
   // A row's atomics share a sector, so the table takes rows for little more than single elements.
   if (p.tuples && p.inner() > 1) return false;
+  // A single step has no updates to bring together.
+  if (p.length() == 1) return false;
   return p.size() * (job.accumulator.rounds ? 2 : 1) >=
              job.builder.tuning.scatter.partition_updates &&
          2 * job.slab_updates() >= tile_of(bins) && p.data.element_count() >= 128 * bins.size();

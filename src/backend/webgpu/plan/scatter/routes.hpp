@@ -25,6 +25,9 @@ bool can_bin(const ScatterJob& job);
 void emit_bins(const ScatterJob& job);
 
 // slabs.cpp
+bool can_chunk_rows(const ScatterJob& job);
+bool suits_row_chunks(const ScatterJob& job);
+void emit_row_chunks(const ScatterJob& job);
 bool can_own_slabs(const ScatterJob& job);
 bool suits_slabs(const ScatterJob& job);
 void emit_slabs(const ScatterJob& job);

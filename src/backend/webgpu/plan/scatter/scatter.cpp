@@ -60,6 +60,11 @@ struct Route {
 };
 
 constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
+    {"row_chunks",
+     "many wide rows go to a few, so each workgroup sorts a chunk of them and totals its own",
+     {emit_row_chunks},
+     can_chunk_rows,
+     suits_row_chunks},
     {"slabs",
      "each workgroup owns a part of data, and gathers its updates in its own memory",
      {emit_slabs},
@@ -81,6 +86,11 @@ constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
        return !job.problem.tuples && can_move_rows(job) && job.row_size() <= GiB;
      },
      [](const ScatterJob& job) { return has_many_rows(job) && !job.problem.unique; }},
+    {"partition",
+     "updates are many and scattered, so they are first grouped by the workgroup that owns them",
+     {emit_partition},
+     can_partition,
+     [](const ScatterJob& job) { return is_dense(job) && suits_partition(job); }},
     {"direct",
      "no two updates can meet, so each is applied on its own",
      {emit_matches},
@@ -88,11 +98,6 @@ constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
        return (job.problem.unique || job.problem.length() == 1) && !job.accumulator.counts_items();
      },
      has_few_buffers},
-    {"partition",
-     "updates are many and scattered, so they are first grouped by the workgroup that owns them",
-     {emit_partition},
-     can_partition,
-     [](const ScatterJob& job) { return is_dense(job) && suits_partition(job); }},
     {"match",
      "sequences are short, so each update searches its sequence for others with its index",
      {emit_matches},
@@ -125,8 +130,8 @@ constexpr backend::Variant<ScatterJob, Route> scatter_routes[] = {
      always},
 };
 
-/// Has the device choose between `route`, rows if the job looks for them, and the table if a
-/// partition could give one workgroup most of the updates.
+/// Has the device choose between `route`, rows if the job looks for them, and the table (`direct`,
+/// for unique indices) if the indices are too crowded or clustered for a partition.
 void emit_with_alternatives(const ScatterJob& job, const Route& route) {
   const bool samples = route.emit == emit_partition && partition_may_crowd(job);
   if (!job.picks_route() && !samples) return route.emit(job);
@@ -136,7 +141,7 @@ void emit_with_alternatives(const ScatterJob& job, const Route& route) {
     if (job.picks_route()) emit_sorted_rows(rows);
   };
   const auto crowded = [&] {
-    if (samples) emit_table(job);
+    if (samples) (job.problem.unique ? emit_matches : emit_table)(job);
   };
   const auto pick = [&](const IndirectBatch& indirect) {
     if (job.picks_route()) emit_index_check(job, samples ? nullptr : &indirect);
@@ -146,8 +151,8 @@ void emit_with_alternatives(const ScatterJob& job, const Route& route) {
 }
 
 void emit_rows_if_whole(const ScatterJob& job) {
-  // The first three variants have been tried.
-  const auto& other = backend::choose(std::span(scatter_routes).subspan(3), job, "");
+  // The first four variants have been tried.
+  const auto& other = backend::choose(std::span(scatter_routes).subspan(4), job, "");
   job.builder.plan.why += fmt::format("; otherwise {}: {}", other.name, other.why);
   emit_with_alternatives(job, other.method);
 }

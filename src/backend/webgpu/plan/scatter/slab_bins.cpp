@@ -14,6 +14,9 @@ constexpr std::int64_t most_loads = 8;
 /// One workgroup must finish its updates long before a watchdog, even if all go to one place.
 constexpr std::int64_t most_atomic_updates = 1 << 22;
 constexpr std::int64_t most_masked_steps = 4096;
+/// A strip of a bin that filters is at most a cache line wide, and at least a sector.
+constexpr std::int64_t widest_filtered_strip = 32;
+constexpr std::int64_t narrowest_filtered_strip = 8;
 /// With masks, a batch's values also pass through workgroup memory.
 constexpr std::int64_t masked_value_bytes = 8 * KiB;
 
@@ -101,14 +104,14 @@ std::optional<SlabBins> whole_bins(const ScatterJob& job, SlabBins bins) {
 }
 
 /// Bins that each have a part of a slab's rows, and pick their updates out of all the slab's.
-SlabBins filtering_bins(const ScatterJob& job, SlabBins bins) {
+SlabBins filtering_bins(const ScatterJob& job, SlabBins bins, std::int64_t widest) {
   const ops::ScatterProblem& p = job.problem;
   const Tuning& tuning = job.builder.tuning;
-  const std::int64_t strips = ceil_div(p.inner(), 128);
+  const std::int64_t strips = ceil_div(p.inner(), widest);
   bins.filters = true;
   bins.columns = std::min(p.inner(), round_up(ceil_div(p.inner(), strips), 4));
   // A granule has at least 32 elements, so that data moves in whole cache lines.
-  if (strips == 1) bins.granule_bits = bit_width(31 / bins.columns);
+  bins.granule_bits = strips == 1 ? bit_width(31 / bins.columns) : 0;
 
   // A thread marks its rows in one word, and has up to four places in the list.
   const std::int64_t memory = job.builder.target.limits.workgroup_bytes;
@@ -118,6 +121,7 @@ SlabBins filtering_bins(const ScatterJob& job, SlabBins bins) {
       p.length(), std::min(most_marked, ceil_div(tuning.scatter.filtered_updates, bins.columns)));
   bins.steps = ceil_div(p.length(), chunks);
   bins.threads = std::min(threads_for(job, bins.steps, 16), most_marked / 32);
+  bins.pass_rows = bins.threads / bins.columns;
 
   const std::int64_t granules = ceil_div(p.data[p.axis], std::int64_t{1} << bins.granule_bits);
   const std::int64_t size =
@@ -131,12 +135,14 @@ SlabBins filtering_bins(const ScatterJob& job, SlabBins bins) {
   bins.parts = std::max(bit_ceil(to_fit), bit_floor(std::min(granules, to_fill)));
   bins.rows = ceil_div(granules, bins.parts) << bins.granule_bits;
 
-  // A thread takes a few columns of a wide row, and so reads its index once for them all.
-  bins.span = std::max<std::int64_t>(1, bit_floor(bins.columns / 32));
-  bins.pass_rows = bins.threads / bins.lanes();
-  // Most bins should need one batch.
-  bins.loads = std::min({ceil_div(3 * bins.steps, 2 * bins.parts * bins.pass_rows),
-                         4 * bins.lanes(), most_loads / bins.span});
+  // Most bins should need one batch, and one that gets a whole chunk should not need too many. If
+  // it would, narrower strips share out a busy row. Once they cannot, batches grow instead.
+  const std::int64_t usual = ceil_div(3 * bins.steps, 2 * bins.parts * bins.pass_rows);
+  const std::int64_t least = ceil_div(bins.steps, tuning.scatter.filtered_batches * bins.pass_rows);
+  const std::int64_t most = std::min(4 * bins.columns, most_loads);
+  bins.loads = std::min(std::max(usual, least), most);
+  if (least > std::min(usual, most) && bins.columns > narrowest_filtered_strip)
+    return filtering_bins(job, bins, widest / 2);
   return bins;
 }
 
@@ -152,8 +158,9 @@ std::optional<SlabBins> slab_bins(const ScatterJob& job) {
   const bool can_filter = !start.masks && (p.tuples || p.inner() == 1);
   const bool is_tall =
       p.data[p.axis] * std::min<std::int64_t>(p.inner(), 32) > most_size(job, start);
-  const std::optional<SlabBins> bins =
-      can_filter && is_tall ? filtering_bins(job, start) : whole_bins(job, start);
+  const std::optional<SlabBins> bins = can_filter && is_tall
+                                           ? filtering_bins(job, start, widest_filtered_strip)
+                                           : whole_bins(job, start);
   if (!bins) return {};
   const std::int64_t chunks = ceil_div(p.length(), bins->steps);
   const bool totals_fit =
@@ -192,9 +199,7 @@ DispatchBuilder& with_bins(DispatchBuilder& dispatch, const ScatterTile& tile, c
       .define("planes", bins.planes)
       .define("vectors", ceil_div(slots, bins.threads * width))
       .define("mask_pairs", ceil_div(bins.planes, 2))
-      .define("span", bins.span)
-      .define("row_loads", bins.loads)
-      .define("loads", bins.loads * bins.span)
+      .define("loads", bins.loads)
       .define("masks", bins.masks)
       .define("partitioned", bins.partitioned)
       .define("holds_data", bins.partitioned && job.accumulator.replaces())

@@ -33,14 +33,11 @@ struct SlabBins {
   /// The words of workgroup memory that a destination takes.
   std::int64_t planes = 1;
   std::int64_t threads = 256;
-  /// In a batch, a thread reads `span` columns of `loads` rows of updates, `pass_rows` apart.
-  std::int64_t span = 1;
+  /// In a batch, a thread reads one column of `loads` rows of updates, `pass_rows` apart.
   std::int64_t loads = 1;
   std::int64_t pass_rows = 1;
 
   std::int64_t size() const { return slabs * rows * columns; }
-  /// The threads that read one row.
-  std::int64_t lanes() const { return ceil_div(columns, span); }
   std::int64_t batch_rows() const { return pass_rows * loads; }
 };
 

@@ -1,4 +1,5 @@
-// The route in which a workgroup owns a bin of destinations, and reads their updates unsorted.
+// The routes in which a workgroup owns a bin of destinations, and reads their updates where they
+// lie.
 
 #include <algorithm>
 #include <numeric>
@@ -57,6 +58,7 @@ void emit_bins_of(const ScatterTile& tile, SlabBins bins) {
       .define("filters", bins.filters)
       .define("is_contiguous", strips == 1 && !bins.filters)
       .define("list_size", round_up(bins.batch_rows(), bins.threads))
+      .define("index_loads", std::int64_t{bins.filters && bins.steps > 8 * bins.threads ? 16 : 8})
       .define("many_slabs", bins.slabs > 1)
       .param("window_rows", slabs.extent * tile.window[p.axis].extent)
       .param("length", length)
@@ -64,7 +66,6 @@ void emit_bins_of(const ScatterTile& tile, SlabBins bins) {
       .param("batch_rows", bins.batch_rows())
       .param("bin_slabs", bins.slabs)
       .param("bin_columns", bins.columns, bins.columns == 1)
-      .param("lanes", bins.lanes(), bins.columns == 1)
       .param("strips", strips, strips == 1)
       .param("part_bits", bit_width(bins.parts - 1), !bins.filters)
       .param("granule_bits", bins.granule_bits, !bins.filters)
@@ -74,7 +75,75 @@ void emit_bins_of(const ScatterTile& tile, SlabBins bins) {
   if (chunks > 1) emit_combine(tile, partials, chunks);
 }
 
+/// The workgroups of shaders/scatter/slabs_rows.wgsl, which are [chunks, parts, strips].
+struct RowChunks {
+  static constexpr std::int64_t threads = 256;
+  static constexpr std::int64_t lanes = 32;
+  static constexpr std::int64_t steps = 8 * threads;
+
+  explicit RowChunks(const ScatterJob& job) {
+    const ops::ScatterProblem& p = job.problem;
+    const std::int64_t widest = std::min<std::int64_t>(4, bit_ceil(ceil_div(p.inner(), lanes)));
+    width = vector_width(bytes_of(p.type), widest, {p.inner()});
+    strips = ceil_div(p.inner(), lanes * width);
+    chunks = ceil_div(p.length(), steps);
+    // Each part sorts the chunk again, so a warp takes a second row once the device is full.
+    const std::int64_t groups = chunks * ceil_div(p.data[p.axis], rows) * strips;
+    if (2 * groups > job.builder.tuning.common.resident_groups) rows *= 2;
+    parts = ceil_div(p.data[p.axis], rows);
+  }
+
+  std::int64_t groups() const { return chunks * parts * strips; }
+
+  std::int64_t rows = threads / lanes;
+  std::int64_t width;
+  std::int64_t strips;
+  std::int64_t parts;
+  std::int64_t chunks;
+};
+
 }  // namespace
+
+bool can_chunk_rows(const ScatterJob& job) {
+  const ops::ScatterProblem& p = job.problem;
+  const std::int64_t chunks = RowChunks(job).chunks;
+  // The operands and the totals, of a word each, must each lie in one buffer.
+  const std::int64_t bytes = job.builder.target.chunk_bytes();
+  const std::int64_t most = bytes / std::max<std::int64_t>(4, bytes_of(p.type));
+  return p.tuples && can_accumulate(job) && job.reaches_every_sequence() &&
+         chunks <= combine_threads * combine_loads && job.slab() <= most / chunks &&
+         p.size() <= most && p.length() * job.index_bytes() <= bytes;
+}
+
+bool suits_row_chunks(const ScatterJob& job) {
+  const ops::ScatterProblem& p = job.problem;
+  const ScatterTuning& tuning = job.builder.tuning.scatter;
+  const RowChunks grid(job);
+  const std::int64_t index_reads = grid.groups() * RowChunks::steps;
+  return p.inner() >= RowChunks::lanes && p.size() >= tuning.row_updates &&
+         grid.chunks * job.slab() <= p.size() &&
+         index_reads <= std::min(tuning.filter_reads * p.size(), tuning.chunked_index_reads);
+}
+
+void emit_row_chunks(const ScatterJob& job) {
+  const ops::ScatterProblem& p = job.problem;
+  const RowChunks grid(job);
+  for_each_tile(job, {job.slab(), p.size(), true}, [&](const ScatterTile& tile) {
+    const BufferRef partials = job.builder.scratch("partials", grid.chunks * job.slab(), 4);
+    DispatchBuilder dispatch = tile.dispatch("scatter/slabs_rows", 0, grid.width);
+    check_indices_in(tile, dispatch);
+    dispatch.with_threads(RowChunks::threads)
+        .tensor("partials", partials, grid.width, BindingAccess::write)
+        .define("rows", grid.rows)
+        .define("own_words", grid.rows * RowChunks::steps / 32 / RowChunks::threads)
+        .param("length", p.length())
+        .param("inner", p.inner())
+        .param("strips", grid.strips)
+        .param("parts", grid.parts)
+        .launch(grid.groups());
+    emit_combine(tile, partials, grid.chunks);
+  });
+}
 
 bool can_own_slabs(const ScatterJob& job) { return slab_bins(job).has_value(); }
 

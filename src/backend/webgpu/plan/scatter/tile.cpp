@@ -163,7 +163,8 @@ std::int64_t ScatterTile::index_stride(std::size_t axis) const {
   return index_layout(job).strides[axis];
 }
 
-DispatchBuilder ScatterTile::dispatch(std::string_view kernel, std::size_t rank) const {
+DispatchBuilder ScatterTile::dispatch(std::string_view kernel, std::size_t rank,
+                                      std::int64_t width) const {
   const ops::ScatterProblem& p = job.problem;
   const Strides index_strides = index_layout(job).strides;
   const Strides update_strides = update_layout(job).strides;
@@ -184,8 +185,8 @@ DispatchBuilder ScatterTile::dispatch(std::string_view kernel, std::size_t rank)
   if (axes.size() > 3) axes.resize(round_up(std::ssize(axes), 8), Row{1});
 
   DispatchBuilder made = job.builder.dispatch(kernel);
-  job.accumulator.apply(made, 1, job.builder.target);
-  bind_updates(made, 1);
+  job.accumulator.apply(made, width, job.builder.target);
+  bind_updates(made, width);
   made.cancellable()
       .define("wide_indices", job.index_bytes() == 8)
       .define("short_axis", p.data[p.axis] <= GiB)

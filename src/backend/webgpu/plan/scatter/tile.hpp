@@ -64,7 +64,8 @@ struct ScatterTile {
   std::size_t window_number = 0;
 
   /// A dispatch with the rule and what shaders/scatter/tile.wgsl needs, over the first `rank` axes.
-  DispatchBuilder dispatch(std::string_view kernel, std::size_t rank) const;
+  /// It reads the updates in vectors of `width`.
+  DispatchBuilder dispatch(std::string_view kernel, std::size_t rank, std::int64_t width = 1) const;
   DispatchBuilder dispatch(std::string_view kernel) const { return dispatch(kernel, box.size()); }
   BufferRef updates() const;
   void bind_updates(DispatchBuilder& dispatch, std::int64_t width) const;

@@ -31,11 +31,15 @@ struct ScatterTuning {
   /// One workgroup takes this many updates in the time of a dispatch that would combine chunks.
   std::int64_t unchunked_updates = 8192;
   /// The most updates in a chunk that bins filter, all of which may go to one of them.
-  std::int64_t filtered_updates = 1 << 18;
+  std::int64_t filtered_updates = 1 << 17;
+  /// The most batches that such a bin should then need.
+  std::int64_t filtered_batches = 40;
   /// Filtering repays reading this many indices for each update and destination.
   std::int64_t filter_reads = 3;
   /// With more updates and destinations than this, rows are faster by sorting their numbers.
   std::int64_t slab_row_elements = 1 << 23;
+  /// Chunks of rows can read this many indices in the time of such a sort.
+  std::int64_t chunked_index_reads = 1 << 23;
 
   /// The fewest updates that repay a partition, and half as many in a float sum.
   std::int64_t partition_updates = 1 << 23;
@@ -56,7 +60,7 @@ struct ScatterTuning {
   std::int64_t fold_tasks = 2048;
   /// With up to this many rows of data for each row of updates, each of them looks for its run.
   std::int64_t gather_sparsity = 8;
-  /// From this many updates, looking for whole rows pays for the extra dispatches.
+  /// From this many updates, looking for whole rows, or chunking them, repays the extra dispatches.
   std::int64_t row_updates = 1 << 20;
 };
 
@@ -72,8 +76,10 @@ inline constexpr backend::TuningKey<ScatterTuning> scatter_keys[] = {
     {"most_bin_bytes", &ScatterTuning::most_bin_bytes, 16 * KiB},
     {"unchunked_updates", &ScatterTuning::unchunked_updates},
     {"filtered_updates", &ScatterTuning::filtered_updates},
+    {"filtered_batches", &ScatterTuning::filtered_batches},
     {"filter_reads", &ScatterTuning::filter_reads},
     {"slab_row_elements", &ScatterTuning::slab_row_elements},
+    {"chunked_index_reads", &ScatterTuning::chunked_index_reads},
     {"partition_updates", &ScatterTuning::partition_updates},
     {"partition_bin_bytes", &ScatterTuning::partition_bin_bytes, 4 * KiB},
     {"partition_slabs", &ScatterTuning::partition_slabs, 0},

@@ -91,14 +91,14 @@ fn deposit(batch: Batch, thread: u32) {
     var entry{{ k }} = entry_of_{{ quantity }}(batch[{{ k }}]);
 ## endfor
 ## for k in range(loads)
-## if k + span >= loads
+## if k + 1 >= loads
     let repeats{{ k }} = false;
 ## else
-    let repeats{{ k }} = batch[{{ k }}].slot == batch[{{ k + span }}].slot;
+    let repeats{{ k }} = batch[{{ k }}].slot == batch[{{ k + 1 }}].slot;
 ## if quantity == "sum"
-    if repeats{{ k }} { entry{{ k + span }} += entry{{ k }}; }
+    if repeats{{ k }} { entry{{ k + 1 }} += entry{{ k }}; }
 ## else
-    if repeats{{ k }} { entry{{ k + span }} = max(entry{{ k + span }}, entry{{ k }}); }
+    if repeats{{ k }} { entry{{ k + 1 }} = max(entry{{ k + 1 }}, entry{{ k }}); }
 ## endif
 ## endif
     if !repeats{{ k }} & (batch[{{ k }}].slot != NONE) {

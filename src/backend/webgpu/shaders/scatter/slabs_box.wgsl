@@ -3,9 +3,8 @@
 // the window. `p.strides` has the box's strides on those three axes, in updates and in indices.
 //
 // A bin is a strip of `p.bin_columns` columns, either of `p.bin_slabs` slabs or of a part of one;
-// see scatter/slabs_filter. A row is the strip's updates at one step of one slab. It is read by
-// `p.lanes` threads, and the workgroup reads `p.pass_rows` rows at a time. A thread keeps to one
-// column, or to a span of a few where one index stands for the whole row.
+// see scatter/slabs_filter. A row is the strip's updates at one step of one slab. The workgroup
+// reads `p.pass_rows` rows at a time, and a thread keeps to one column.
 ## include "scatter/tile"
 
 struct Bin {
@@ -66,17 +65,13 @@ fn list_rows(bin: Bin, start: u32, thread: u32) -> u32 { return p.batch_rows; }
 ## endif
 
 fn load_batch(bin: Bin, start: u32, rows: u32, thread: u32) -> Batch {
-  let pass_row = quotient(thread, p.lanes);
-  let lane = thread - pass_row * p.lanes;
-  let end = select(0u, rows, pass_row < p.pass_rows);
-## for j in range(span)
-  let column{{ j }} = lane + {{ j }}u * p.lanes;
-  let box_column{{ j }} = bin.column + column{{ j }} - p.first_column;
-  let is_real{{ j }} = (column{{ j }} < p.bin_columns) & (box_column{{ j }} < p.columns);
-  let origin{{ j }} = bin.origin + min(box_column{{ j }}, p.columns - 1u) * p.strides[2].xy;
-## endfor
+  let pass_row = quotient(thread, p.bin_columns);
+  let column = thread - pass_row * p.bin_columns;
+  let box_column = bin.column + column - p.first_column;
+  let end = select(0u, rows, (pass_row < p.pass_rows) & (box_column < p.columns));
+  let origin = bin.origin + min(box_column, p.columns - 1u) * p.strides[2].xy;
   var batch: Batch;
-## for k in range(row_loads)
+## for k in range(loads)
   {
     let wanted = start + pass_row + {{ k }}u * p.pass_rows;
     let row = min(wanted, rows - 1u);
@@ -90,8 +85,8 @@ fn load_batch(bin: Bin, start: u32, rows: u32, thread: u32) -> Batch {
     let step = row;
     let slab = 0u;
 ## endif
-    let offset = slab * p.strides[0].xy + step * p.strides[1].xy;
-    let slot = slot_of(checked_index_at(origin0.y + offset.y));
+    let at = origin + slab * p.strides[0].xy + step * p.strides[1].xy;
+    let slot = slot_of(checked_index_at(at.y));
 ## if filters
     let bin_row = row_in_part(slot);
 ## else if many_slabs
@@ -99,12 +94,9 @@ fn load_batch(bin: Bin, start: u32, rows: u32, thread: u32) -> Batch {
 ## else
     let bin_row = slot;
 ## endif
-## for j in range(span)
-    batch[{{ k * span + j }}] = Update(
-        select(NONE, bin_row * p.bin_columns + column{{ j }},
-               is_real{{ j }} & (wanted < end) & (slot < p.slots)),
-        updates_get(origin{{ j }}.x + offset.x), origin{{ j }}.x + offset.x + 1u, step - start);
-## endfor
+    batch[{{ k }}] = Update(
+        select(NONE, bin_row * p.bin_columns + column, (wanted < end) & (slot < p.slots)),
+        updates_get(at.x), at.x + 1u, step - start);
   }
 ## endfor
   return batch;

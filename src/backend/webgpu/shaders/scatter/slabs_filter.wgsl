@@ -23,9 +23,9 @@ fn slot_if_good(at: u32) -> u32 {
 fn count_rows(bin: Bin, thread: u32) -> u32 {
   if thread == 0u { atomicStore(&scratch[0], 0u); }
   let part_mask = ((1u << p.part_bits) - 1u) << p.granule_bits;
-  for (var bit = 0u; bit * THREADS < bin.rows; bit += 16u) {
+  for (var bit = 0u; bit * THREADS < bin.rows; bit += {{ index_loads }}u) {
     var found = 0u;
-## for k in range(16)
+## for k in range(index_loads)
     {
       let row = min((bit + {{ k }}u) * THREADS + thread, bin.rows - 1u);
       let slot = slot_if_good(bin.origin.y + row * p.strides[1].y);
