@@ -99,9 +99,9 @@ fn thread_sums(items: Items) -> ThreadSums {
   return ThreadSums(checked_sums(items).sums, true);
 ## else if not has_subnormals
   return ThreadSums(device_sums(items), false);
-## else if not contiguous
-  // Tiny terms are common along softmax's rows, but rare down columns. Here the registers that
-  // scaling takes would cost every tile a tenth of its speed.
+## else if not contiguous or width > 4
+  // Tiny terms are common along softmax's rows, but rare down columns. Here scaling would cost a
+  // tenth of a strip's speed, in registers, or a fifth of a wide row's time to compile.
   if needs_checks(least_of(items)) { return ThreadSums(checked_sums(items).sums, true); }
   return ThreadSums(device_sums(items), false);
 ## else
