@@ -45,6 +45,16 @@ export const rareCalls: Call[] = [
     settings: {},
     inPlace: false,
   },
+  // Segments that cross buffers, in one column and in many.
+  ...[[2 ** 27], [2 ** 21, 64]].map((shape): Call => ({
+    op: 'CumSum',
+    inputs: [
+      { dtype: 'float16', shape },
+      { dtype: 'int32', shape: [1000] },
+    ],
+    settings: {},
+    inPlace: false,
+  })),
 ];
 
 export class Random {

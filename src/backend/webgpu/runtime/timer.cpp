@@ -11,6 +11,7 @@ double time_runs(Context& context, BufferPool& pool, Transfers& transfers, Progr
   const Arguments arguments{
       operands, workspace.scratch_for(program.plan()), {status.get(), 0, sizeof(plan::Status)}};
   Handle<WGPUCommandEncoder> encoder = context.create_encoder();
+  wgpuCommandEncoderClearBuffer(encoder.get(), status->handle.get(), 0, sizeof(plan::Status));
   if (!context.has_timestamps()) {
     program.encode(encoder.get(), arguments, repeats);
     context.wait();

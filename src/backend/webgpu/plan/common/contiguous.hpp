@@ -20,9 +20,14 @@ struct ContiguousLoads {
 
   /// Binds the input, of which the piece spans `span` elements.
   void apply(DispatchBuilder& dispatch, const BufferRef& input, std::int64_t span) const {
+    dispatch.tensor("input", input, vector_bytes / input.element_bytes, BindingAccess::read);
+    describe(dispatch, input, span);
+  }
+
+  /// The same for an input that is already bound.
+  void describe(DispatchBuilder& dispatch, const BufferRef& input, std::int64_t span) const {
     const std::int64_t vector = vector_bytes / input.element_bytes;
-    dispatch.tensor("input", input, vector, BindingAccess::read)
-        .define("aligned", aligned)
+    dispatch.define("aligned", aligned)
         .define("input_reversed", reversed)
         .define("vector_words", vector_bytes / 4)
         .define("loads", ceil_div(size + (aligned ? 0 : vector - 1), vector))

@@ -2,6 +2,11 @@
 // into chunks and tiles from their own start. The tiles' totals form a tree in scratch, so the bits
 // are those that the dense kernels give. Only the device knows the lengths, so each kind has
 // dispatches of its own.
+//
+// An input or output of several buffers is cut into windows that each lie in one. A dispatch takes
+// the tiles that start in one window, and binds the next too, where they may end.
+
+#include <functional>
 
 #include "backend/webgpu/plan/common/block_tree.hpp"
 #include "backend/webgpu/plan/common/contiguous.hpp"
@@ -25,6 +30,9 @@ struct LengthClass {
   Accumulator accumulator;
 };
 
+/// Adds what is a kernel's own to its dispatch.
+using Bind = std::function<void(DispatchBuilder&)>;
+
 /// What a dispatch has a thread for, in each slab and column: see segment/thread_tile.wgsl.
 struct Units {
   std::string kind;
@@ -32,6 +40,8 @@ struct Units {
   std::int64_t size = 1;
   /// The threads at the end of a workgroup whose units the next workgroup has too.
   std::int64_t overlap = 0;
+  /// The workgroups before those, which have other work.
+  std::int64_t first_group = 0;
 };
 
 class SegmentPlanner {
@@ -43,7 +53,10 @@ class SegmentPlanner {
         tuning_(builder.tuning.segment),
         slot_rows_(chunk_rows()),
         slots_(whole_.length / slot_rows_ +
-               std::min(p_.segments, whole_.length / ops::short_sequence_limit) + 1) {}
+               std::min(p_.segments, whole_.length / ops::short_sequence_limit) + 1),
+        window_(std::min(builder.chunk_elements(Role::input),
+                         builder.chunk_elements(p_.reduces ? Role::input : Role::output))),
+        windows_(std::max<std::int64_t>(1, ceil_div(whole_.size(), window_))) {}
 
   void emit() const {
     const bool order_shows = ops::rounds(whole_) && whole_.rule != ops::Rule::log_sum_exp;
@@ -55,7 +68,6 @@ class SegmentPlanner {
     if (p_.sequences() == 0) return;
     emit_walks(in_order);
     if (walked < whole_.length) {
-      emit_slots(walked + 1);
       // Long float products change their rule at one length.
       const bool has_two = ops::rounds(whole_) && whole_.rule == ops::Rule::product;
       const std::int64_t middle =
@@ -67,16 +79,30 @@ class SegmentPlanner {
   }
 
  private:
-  /// A segment may lie anywhere, and a dispatch can bind only a few buffers.
+  /// A segment may lie anywhere, and a dispatch can bind only eight buffers. With a state, there is
+  /// no room for two of the input and of the output.
   void check_sizes() const {
     const std::int64_t most = builder_.target.chunk_bytes();
-    for (const ops::OperandSize& size : ops::operand_sizes(p_).items) {
-      if (size.bytes() > most) {
-        fail(ErrorCode::unsupported,
-             "with offsets, each operand must fit one WebGPU buffer, {} bytes on this device, but "
-             "one has {}",
-             most, size.bytes());
+    for (const Role role :
+         {Role::input, Role::initial_state, Role::indices, Role::output, Role::final_state}) {
+      const bool has_windows =
+          !whole_.has_state && (role == Role::input || (role == Role::output && !p_.reduces));
+      if (!has_windows && builder_.size(role).bytes() > most) {
+        fail(
+            ErrorCode::unsupported,
+            "with offsets, this call's {} must fit one WebGPU buffer, {} bytes on this device, but "
+            "would take {}",
+            role == Role::indices ? "offsets" : ops::name_of(role), most,
+            builder_.size(role).bytes());
       }
+    }
+    const std::int64_t widest_row =
+        window_ / std::max(ops::short_sequence_limit, tile_chunks() * slot_rows_);
+    if (windows_ > 1 && (whole_.size() > 2 * GiB || whole_.inner > widest_row)) {
+      fail(ErrorCode::unsupported,
+           "with offsets, an input of several WebGPU buffers may have {} elements in rows of {}, "
+           "not {} in rows of {}",
+           2 * GiB, widest_row, whole_.size(), whole_.inner);
     }
     if (p_.sequences() > 2 * GiB) {
       fail(ErrorCode::unsupported, "on WebGPU, all columns together may have {} segments, not {}",
@@ -123,15 +149,20 @@ class SegmentPlanner {
     return dispatch;
   }
 
-  Buffer slots() const { return builder_.scratch("slots", 4 * slots_); }
+  /// Slots share a search only as far as that leaves enough threads. They are stored in fours.
+  std::int64_t slots_a_thread() const {
+    const std::int64_t wanted = bit_floor(slots_ / builder_.tuning.common.walk_threads + 1);
+    return round_up(std::min(tuning_.slots_a_thread, wanted), 4);
+  }
+
+  Buffer slots() const { return builder_.scratch("slots", 4 * round_up(slots_, slots_a_thread())); }
   static Buffer status() { return {Buffer::Kind::status}; }
   bool output_reversed() const { return whole_.reverse != whole_.flip_output; }
   BufferRef first_row(Role role, bool reversed) const {
     return builder_.at(role, 0) + (reversed ? (whole_.length - 1) * whole_.inner : 0);
   }
 
-  /// For a kernel that includes scan/thread_tile. `bind` adds what is its own.
-  template <class Bind>
+  /// For a kernel that includes scan/thread_tile.
   void launch(std::string_view kernel, const LengthClass& lengths, const Units& units,
               std::int64_t items, const Bind& bind) const {
     DispatchBuilder dispatch = with_offsets(kernel, segment_threads);
@@ -164,7 +195,7 @@ class SegmentPlanner {
     if (whole_.constant_coefficient)
       bind_constants(dispatch, builder_.at(Role::coefficient, 0), whole_.sequences());
     bind(dispatch);
-    dispatch.launch(ceil_div(threads, segment_threads - units.overlap));
+    dispatch.launch(units.first_group + ceil_div(threads, segment_threads - units.overlap));
   }
 
   std::vector<std::string> input_names() const {
@@ -177,16 +208,29 @@ class SegmentPlanner {
     dispatch.tensor("output", first_row(Role::output, output_reversed()), 1, access);
   }
 
-  /// For scan/strided.
-  void bind_rows(DispatchBuilder& dispatch) const {
-    dispatch.tensor("input", first_row(Role::input, whole_.reverse), 1, BindingAccess::read);
-    bind_coefficient(dispatch, 1);
-    bind_output(dispatch, BindingAccess::write);
+  /// Binds the input or the output of a scan, as segment/windows has it if there are several.
+  void bind_window(DispatchBuilder& dispatch, const std::string& name, const BufferRef& first,
+                   std::int64_t width, std::int64_t window) const {
+    const auto role = static_cast<Role>(first.buffer.id);
+    const BindingAccess access = name == "input" ? BindingAccess::read : BindingAccess::write;
+    if (windows_ == 1) {
+      dispatch.tensor(name, first, width, access);
+      return;
+    }
+    const bool descends = whole_.reverse ? window > 0 : window + 1 == windows_;
+    const std::int64_t next = window + (descends ? -1 : 1);
+    dispatch.tensor(name + "_own", builder_.at(role, window * window_), width, access)
+        .tensor(name + "_next", builder_.at(role, next * window_), width, access)
+        .param(name + "_base", first.base);
   }
 
-  void bind_coefficient(DispatchBuilder& dispatch, std::int64_t width) const {
+  /// The inputs are read in vectors of `width`.
+  void bind_rows(DispatchBuilder& dispatch, std::int64_t width, std::int64_t window) const {
+    bind_window(dispatch, "input", first_row(Role::input, whole_.reverse), width, window);
     if (input_names().size() > 1)
       dispatch.tensor("coefficient", builder_.at(Role::coefficient, 0), width, BindingAccess::read);
+    if (p_.reduces) return bind_output(dispatch, BindingAccess::write);
+    bind_window(dispatch, "output", first_row(Role::output, output_reversed()), 1, window);
   }
 
   bool is_narrow() const {
@@ -194,43 +238,67 @@ class SegmentPlanner {
   }
 
   /// For segment/access.
-  void bind_items(DispatchBuilder& dispatch, std::int64_t items, bool scans) const {
+  void bind_items(DispatchBuilder& dispatch, std::int64_t items, bool scans,
+                  std::int64_t window) const {
     // One binding has one type, so in place the input is read as the output is written.
     const bool contiguous = whole_.inner == 1 && !builder_.in_place();
     if (contiguous) {
       const BufferRef input = first_row(Role::input, whole_.reverse);
       const ContiguousLoads loads{.size = items, .aligned = false, .reversed = whole_.reverse};
-      loads.apply(dispatch, input, whole_.size() - input.base);
-      bind_coefficient(dispatch, loads.vector_bytes / input.element_bytes);
-      bind_output(dispatch, BindingAccess::write);
-    } else {
-      bind_rows(dispatch);
+      loads.describe(dispatch, input, whole_.size() - input.base);
     }
+    bind_rows(dispatch, contiguous ? widest_vector_bytes / bytes_of(whole_.type) : 1, window);
     const std::int64_t staged =
         tuning_.segment_stage_bytes / std::max<std::int64_t>(4, bytes_of(whole_.output_type));
-    const std::int64_t store_rounds = std::clamp<std::int64_t>(bit_floor(staged), 1, items);
-    const std::int64_t owners = segment_threads / items;  // Of the results that one round stores.
+    // See segment/halves.
+    const bool packs =
+        scans && is_narrow() && whole_.inner == 1 && bytes_of(whole_.output_type) == 2;
+    const std::int64_t units = packs ? items / 2 : items;
+    const std::int64_t store_rounds = std::clamp<std::int64_t>(bit_floor(staged), 1, units);
+    const std::int64_t owners = segment_threads / units;  // Of the results that one round stores.
     dispatch.define("scans", scans)
         .define("contiguous", contiguous)
+        .define("packs", packs)
+        .define("units", units)
+        .define("output_reversed", output_reversed())
         .define("slice_threads", scans && is_narrow() ? store_rounds * owners : 0)
         .define("across", std::min(bit_floor(whole_.inner), owners))
         .define("store_rounds", store_rounds);
   }
 
+  /// For a kernel that includes segment/access, and whose tiles have up to `tile_rows`.
+  void launch_windows(std::string_view kernel, const LengthClass& lengths, const Units& units,
+                      std::int64_t items, std::int64_t tile_rows, bool scans,
+                      const Bind& bind) const {
+    for (std::int64_t window = 0; window < windows_; ++window) {
+      launch(kernel, lengths, units, items, [&](DispatchBuilder& dispatch) {
+        bind_items(dispatch, items, scans, window);
+        if (windows_ > 1) {
+          dispatch.include("segment/windows")
+              .define("has_windows", true)
+              .param("window", window)
+              .param("window_size", window_, true)
+              .param("last_window", windows_ - 1)
+              .param("tile_rows", tile_rows);
+        }
+        bind(dispatch);
+      });
+    }
+  }
+
   /// For a kernel that includes segment/tiles.
-  template <class Bind>
   void launch_tiles(std::string_view kernel, const LengthClass& lengths, bool scans,
                     const Bind& bind) const {
     const std::int64_t chunks = tile_chunks();
     const Units units{"slot", slots_, 1, (chunks - 1) * whole_.inner};
-    launch(kernel, lengths, units, slot_rows_, [&](DispatchBuilder& dispatch) {
-      bind_items(dispatch, slot_rows_, scans);
-      bind(dispatch.define("rare_steps", rare_steps(1))
-               .define("row_bits", bit_width(chunks - 1))
-               .define("tree_levels", tree_levels(chunks))
-               .param("thread_rows", chunks, true)
-               .param("group_stride", segment_threads - units.overlap));
-    });
+    launch_windows(kernel, lengths, units, slot_rows_, chunks * slot_rows_, scans,
+                   [&](DispatchBuilder& dispatch) {
+                     bind(dispatch.define("rare_steps", rare_steps(1))
+                              .define("row_bits", bit_width(chunks - 1))
+                              .define("tree_levels", tree_levels(chunks))
+                              .param("thread_rows", chunks, true)
+                              .param("group_stride", segment_threads - units.overlap));
+                   });
   }
 
   void bind_state(DispatchBuilder& dispatch) const {
@@ -253,29 +321,22 @@ class SegmentPlanner {
   }
 
   void emit_check() const {
-    constexpr std::int64_t threads = 256;
     constexpr std::int64_t loads = 4;
-    const std::int64_t groups =
-        std::min(loads * threads, ceil_div(p_.segments + 1, loads * threads));
     builder_.plan.has_status = true;
-    const auto emit = [&](bool reads_firsts, bool finishes) {
-      DispatchBuilder dispatch = with_offsets("segment/check", threads);
-      if (groups > 1)
-        dispatch.array("firsts", builder_.scratch("firsts", 4 * groups), "u32",
-                       BindingAccess::write);
-      if (finishes) dispatch.array("status", status(), "vec4u", BindingAccess::write);
-      dispatch.define("reads_firsts", reads_firsts)
-          .define("finishes", finishes)
-          .define("loads", loads)
-          .param("firsts", groups)
-          .launch(finishes ? 1 : groups);
-    };
-    if (groups > 1) emit(false, false);
-    emit(groups > 1, true);
+    builder_.dispatch("segment/check")
+        .tensor("indices", builder_.at(Role::indices, 0), 1, BindingAccess::read)
+        .array("status", status(), "atomic<u32>", BindingAccess::write)
+        .define("wide_indices", p_.offset_type == DType::int64)
+        .define("loads", loads)
+        .param("first_index", 0)
+        .param("segments", p_.segments)
+        .param("length", whole_.length)
+        .launch_threads(ceil_div(p_.segments + 1, loads));
   }
 
   void emit_walks(LengthClass lengths) const {
-    const std::int64_t steps = builder_.tuning.common.serial_steps;
+    std::int64_t steps = builder_.tuning.common.serial_steps;
+    if (windows_ > 1) steps = std::min(steps, window_ / whole_.inner);
     // Steps in flight are wasted on segments that are shorter, but a serial one may be very long.
     const std::int64_t usual = whole_.serial ? whole_.length : whole_.length / p_.segments;
     const std::int64_t items =
@@ -285,33 +346,27 @@ class SegmentPlanner {
         static_cast<std::int64_t>(p_.reduces ? empty_pattern(p_.reduction_of(1, 0)) : 0);
     for (std::int64_t begin = 0; begin == 0 || begin < lengths.longest; begin += steps) {
       if (begin > 0) lengths.shortest = begin + 1;
-      launch("segment/walk", lengths, those_that_reach(begin, steps), items,
-             [&](DispatchBuilder& dispatch) {
-               bind_items(dispatch, items, !p_.reduces);
-               bind_state(dispatch);
-               if (has_carries)
-                 bind_totals(dispatch, "carries", lengths.accumulator,
-                             ceil_div(whole_.length, steps), BindingAccess::write);
-               dispatch.define("carry_in", std::string("nothing"))
-                   .define("has_carries", has_carries)
-                   .param("channels", whole_.sequences())
-                   .param("begin", begin)
-                   .param("end", begin + steps)
-                   .wide_param("empty", empty);
-             });
+      Units units = those_that_reach(begin, steps);
+      const bool finds_slots = begin == 0 && lengths.longest < whole_.length;
+      if (finds_slots) units.first_group = ceil_div(slots_, slots_a_thread() * segment_threads);
+      const auto bind = [&](DispatchBuilder& dispatch) {
+        if (finds_slots) dispatch.array("slots", slots(), "vec4u", BindingAccess::write);
+        bind_state(dispatch);
+        if (has_carries)
+          bind_totals(dispatch, "carries", lengths.accumulator, ceil_div(whole_.length, steps),
+                      BindingAccess::write);
+        dispatch.define("carry_in", std::string("nothing"))
+            .define("has_carries", has_carries)
+            .define("finds_slots", finds_slots)
+            .param("first_group", units.first_group)
+            .param("slots_a_thread", slots_a_thread())
+            .param("channels", whole_.sequences())
+            .param("begin", begin)
+            .param("end", begin + steps)
+            .wide_param("empty", empty);
+      };
+      launch_windows("segment/walk", lengths, units, items, steps, !p_.reduces, bind);
     }
-  }
-
-  void emit_slots(std::int64_t shortest) const {
-    // Slots share a search only as far as that leaves enough threads.
-    const std::int64_t each =
-        std::min(tuning_.slots_a_thread, ceil_div(slots_, 2 * builder_.tuning.common.walk_threads));
-    with_offsets("segment/slots", segment_threads)
-        .array("status", status(), "vec4u", BindingAccess::read)
-        .array("slots", slots(), "u32", BindingAccess::write)
-        .param("shortest", shortest)
-        .param("slots_a_thread", each)
-        .launch_threads(ceil_div(slots_, each));
   }
 
   void emit_trees(const LengthClass& lengths) const {
@@ -361,7 +416,7 @@ class SegmentPlanner {
       lengths.shortest = std::max(lengths.shortest, begin + 1);
       launch("scan/resume", lengths, those_that_reach(begin, steps), slot_rows_,
              [&](DispatchBuilder& dispatch) {
-               bind_rows(dispatch);
+               bind_rows(dispatch, 1, 0);
                bind_resumes(dispatch);
                dispatch.param("end", begin + steps);
              });
@@ -388,6 +443,8 @@ class SegmentPlanner {
   const SegmentTuning& tuning_;
   std::int64_t slot_rows_;
   std::int64_t slots_;
+  std::int64_t window_;  ///< In elements.
+  std::int64_t windows_;
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ struct SegmentTuning {
   /// The blocks that a thread of the up-sweep joins.
   std::int64_t up_sweep_blocks = 32;
   /// The most slots that share one binary search.
-  std::int64_t slots_a_thread = 4;
+  std::int64_t slots_a_thread = 16;
 
   /// The widest row whose results leave through workgroup memory, the bytes of that memory for each
   /// thread, and the most rows that its walk then has in flight.

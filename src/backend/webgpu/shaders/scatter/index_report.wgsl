@@ -1,13 +1,8 @@
-// The bounds check of a kernel that reads the indices anyway. It writes the status itself. That
+// Lets any thread that finds a bad index write the status, with no further dispatch. The status
 // starts as zeros, except that its first word says "not run": see `Status` in plan.hpp.
 
+// The least position at which this thread has read a bad index.
 var<private> first_bad = NONE;
-
-fn checked_index_at(at: u32) -> vec2u {
-  let index = index_at(at);
-  first_bad = min(first_bad, select(NONE, at, is_bad(index)));
-  return index;
-}
 
 fn report_indices(group: u32, thread: u32) {
   if group == 0u && thread == 0u { atomicAnd(&status[0], 1u); }

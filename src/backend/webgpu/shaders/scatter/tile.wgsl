@@ -59,6 +59,12 @@ fn destination_of(at: Offsets, index: vec2u) -> u32 {
 
 ## if exists("checks_indices")
 ## include "scatter/index_report"
+
+fn checked_index_at(at: u32) -> vec2u {
+  let index = index_at(at);
+  first_bad = min(first_bad, select(NONE, at, is_bad(index)));
+  return index;
+}
 ## else
 fn checked_index_at(at: u32) -> vec2u { return index_at(at); }
 fn report_indices(group: u32, thread: u32) {}

@@ -19,9 +19,13 @@ const SLICE_THREADS = {{ slice_threads }}u;
 // This many neighbouring threads usually hold neighbouring columns.
 const ACROSS = {{ across }}u;
 
-// A gap after each thread's results spreads the threads over the memory banks.
-var<workgroup> stage: array<Result, SLICE_THREADS * (ITEMS + 1u)>;
-// Where each thread's results go, and how many they are.
+// A unit is what one store writes: a result, or a word of two.
+const UNITS = {{ units }}u;
+alias Units = array<Result, UNITS>;
+
+// A gap after each thread's units spreads the threads over the memory banks.
+var<workgroup> stage: array<Result, SLICE_THREADS * (UNITS + 1u)>;
+// Where each thread's first result goes, and which of its units are to be stored.
 var<workgroup> spans: array<vec2u, SLICE_THREADS>;
 
 var<workgroup> greatest: atomic<u32>;
@@ -36,30 +40,41 @@ fn workgroup_max(value: u32, thread: u32) -> u32 {
   return workgroupUniformLoad(&agreed);
 }
 
-fn store_items(own: ThreadTile, results: Results, thread: u32) {
-  let first = p.output_base + own.output_offset + own.step * p.output_stride;
-  let step = thread / ACROSS % ITEMS;
-  let first_owner = thread / (ACROSS * ITEMS) * ACROSS + thread % ACROSS;
+fn store_units(span: vec2u, units: Units, thread: u32) {
+  let unit = thread / ACROSS % UNITS;
+  let first_owner = thread / (ACROSS * UNITS) * ACROSS + thread % ACROSS;
   for (var slice = p.zero; slice < THREADS / SLICE_THREADS; slice++) {
     if thread / SLICE_THREADS == slice {
-      spans[thread % SLICE_THREADS] = vec2u(first, own.steps);
-## for k in range(items)
-      stage[thread % SLICE_THREADS * (ITEMS + 1u) + {{ k }}u] = results[{{ k }}];
+      spans[thread % SLICE_THREADS] = span;
+## for k in range(units)
+      stage[thread % SLICE_THREADS * (UNITS + 1u) + {{ k }}u] = units[{{ k }}];
 ## endfor
     }
     workgroupBarrier();
 ## for r in range(store_rounds)
-    let owner{{ r }} = first_owner + {{ r }}u * (THREADS / ITEMS);
+    let owner{{ r }} = first_owner + {{ r }}u * (THREADS / UNITS);
     let span{{ r }} = spans[owner{{ r }}];
 ## endfor
 ## for r in range(store_rounds)
-    if step < span{{ r }}.y {
-      output_set(span{{ r }}.x + step * p.output_stride, stage[owner{{ r }} * (ITEMS + 1u) + step]);
-    }
+    store_unit(span{{ r }}, unit, stage[owner{{ r }} * (UNITS + 1u) + unit]);
 ## endfor
     workgroupBarrier();
   }
 }
+
+## if packs
+## include "segment/halves"
+## else
+// The span has a count of units.
+fn store_unit(span: vec2u, unit: u32, result: Result) {
+  if unit < span.y { output_set(span.x + unit * p.output_stride, result); }
+}
+
+fn store_items(own: ThreadTile, results: Results, thread: u32) {
+  let first = p.output_base + own.output_offset + own.step * p.output_stride;
+  store_units(vec2u(first, own.steps), results, thread);
+}
+## endif
 ## else if scans
 fn store_items(own: ThreadTile, results: Results, thread: u32) {
   store_strided(own, results, thread, THREADS);

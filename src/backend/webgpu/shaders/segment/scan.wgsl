@@ -8,6 +8,10 @@
 ## include "scan/blelloch"
 ## endif
 
+## if packs
+var<workgroup> last_results: array<Result, THREADS>;
+
+## endif
 fn kernel(group: u32, thread: u32) {
   // The rows that segment/totals read last may still be in the cache.
   let chunk = chunk_of(p.groups - 1u - group, thread);
@@ -25,5 +29,12 @@ fn kernel(group: u32, thread: u32) {
   build_tile_tree(chunk, scan.totals[0], thread);
   let number = select(0u, chunk.number, own.steps > 0u);
   let at = Position(number / p.thread_rows, number % p.thread_rows, chunk.first_node, thread);
-  store_items(own, end_scan(scan, own, at), thread);
+  let results = end_scan(scan, own, at);
+## if packs
+  last_results[thread] = results[ITEMS - 1u];
+  workgroupBarrier();
+  neighbours = Neighbours(last_results[max(thread, 1u) - 1u], at.row > 0u,
+                          at.row + 1u < p.thread_rows && own.step + ITEMS < own.length);
+## endif
+  store_items(own, results, thread);
 }

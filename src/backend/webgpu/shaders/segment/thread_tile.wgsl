@@ -12,6 +12,9 @@ fn tile_in_segment(slab: u32, segment: u32, column: u32, step: u32) -> ThreadTil
   let origin = select(start, p.length - end, p.input_stride != p.inner);
   let output_origin = select(start, p.length - end, p.output_stride != p.inner);
   let offset = slab * p.slab_stride + column;
+## if exists("has_windows")
+  if !takes_step(offset + origin * p.input_stride, step) { return no_tile(); }
+## endif
   return ThreadTile((slab * p.segments + segment) * p.inner + column, slab * p.inner + column,
                     column, offset + origin * p.input_stride,
                     offset + output_origin * p.output_stride, origin, end - start, step,

@@ -1,6 +1,9 @@
 // Sequential scan or reduction of segments. A thread walks one column of one segment from step
 // `p.begin` to before `p.end`, with ITEMS steps in flight, which segment/access reads and writes.
 // A segment that goes on past that waits for the next dispatch in `carries`.
+//
+// The workgroups before `p.first_group` instead find the slots of the longer segments, which so
+// need no dispatch of their own.
 
 const ITEMS = {{ items }}u;
 const SIZE = ITEMS;
@@ -14,8 +17,18 @@ const SIZE = ITEMS;
 ## include "segment/result"
 ## endif
 
+## if finds_slots
+## include "segment/slots"
+
+## endif
 fn kernel(group: u32, thread: u32) {
-  var own = thread_tile_at(group * THREADS + thread, p.begin);
+## if finds_slots
+  if group < p.first_group {
+    find_slots(group * THREADS + thread);
+    return;
+  }
+## endif
+  var own = thread_tile_at((group - p.first_group) * THREADS + thread, p.begin);
 ## if has_state
   var acc = seed(decode(state_get(select(own.sequence, 0u, own.sequence == NONE))));
 ## else
@@ -37,13 +50,22 @@ fn kernel(group: u32, thread: u32) {
     var results: Results;
 ## endif
     if own.steps > 0u {
+## if scans and not has_carries
+      let prefixes = advance_all(Accs(acc), load_items(own));
+## else
       let prefixes = advance_all(Accs(acc), padded(load_items(own), own.steps));
+## endif
 ## if scans
       results = step_results(Accs(acc), prefixes, step == 0u);
 ## endif
       acc = last_of(prefixes)[0];
     }
-## if scans
+## if packs
+    neighbours.has_previous = step > p.begin;
+    neighbours.has_next = step + ITEMS < end;
+    store_items(own, results, thread);
+    neighbours.previous = results[ITEMS - 1u];
+## else if scans
     store_items(own, results, thread);
 ## endif
   }
