@@ -68,7 +68,8 @@ fn load_batch(bin: Bin, start: u32, rows: u32, thread: u32) -> Batch {
   let pass_row = quotient(thread, p.bin_columns);
   let column = thread - pass_row * p.bin_columns;
   let box_column = bin.column + column - p.first_column;
-  let end = select(0u, rows, (pass_row < p.pass_rows) & (box_column < p.columns));
+  let end = select(0u, rows, pass_row < p.pass_rows);
+  let is_real = box_column < p.columns;
   let origin = bin.origin + min(box_column, p.columns - 1u) * p.strides[2].xy;
   var batch: Batch;
 ## for k in range(loads)
@@ -85,8 +86,8 @@ fn load_batch(bin: Bin, start: u32, rows: u32, thread: u32) -> Batch {
     let step = row;
     let slab = 0u;
 ## endif
-    let at = origin + slab * p.strides[0].xy + step * p.strides[1].xy;
-    let slot = slot_of(checked_index_at(at.y));
+    let offset = slab * p.strides[0].xy + step * p.strides[1].xy;
+    let slot = slot_of(checked_index_at(origin.y + offset.y));
 ## if filters
     let bin_row = row_in_part(slot);
 ## else if many_slabs
@@ -95,8 +96,8 @@ fn load_batch(bin: Bin, start: u32, rows: u32, thread: u32) -> Batch {
     let bin_row = slot;
 ## endif
     batch[{{ k }}] = Update(
-        select(NONE, bin_row * p.bin_columns + column, (wanted < end) & (slot < p.slots)),
-        updates_get(at.x), at.x + 1u, step - start);
+        select(NONE, bin_row * p.bin_columns + column, is_real & (wanted < end) & (slot < p.slots)),
+        updates_get(origin.x + offset.x), origin.x + offset.x + 1u, step - start);
   }
 ## endfor
   return batch;
