@@ -65,9 +65,10 @@ TEST(BroadcastUpdates, AreReadInVectorsOfRows) {
   for (const auto& [variant, type] :
        {std::pair{"rows", DType::float16}, {"row_chunks", DType::int16}}) {
     const Device& gpu = tuned_gpu({{"variant", variant}});
-    const Trial drawn = scatter_trial(random, Id::scatter_nd, type, {{9, 16, 3}, {60, 1}},
+    const Trial drawn = scatter_trial(random, Id::scatter_nd, type, {{9, 3, 16}, {60, 1}},
                                       {.reduction = Reduction::add});
-    for (const Shape& given : {Shape{}, Shape{3}}) expect_as_if_dense(gpu, drawn, 2, given);
+    for (const Shape& given : {Shape{}, Shape{16}, Shape{3, 1}})
+      expect_as_if_dense(gpu, drawn, 2, given);
   }
 }
 

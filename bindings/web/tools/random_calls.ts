@@ -45,6 +45,17 @@ export const rareCalls: Call[] = [
     settings: {},
     inPlace: false,
   },
+  // Broadcast updates that are read in whole vectors.
+  {
+    op: 'ScatterND',
+    inputs: [
+      { dtype: 'float32', shape: [100000, 64] },
+      { dtype: 'int32', shape: [100000, 1] },
+      { dtype: 'float32', shape: [64] },
+    ],
+    settings: {},
+    inPlace: false,
+  },
   // Segments that cross buffers, in one column and in many.
   ...[[2 ** 27], [2 ** 21, 64]].map((shape): Call => ({
     op: 'CumSum',

@@ -71,8 +71,7 @@ function planSeededCalls(planner: Planner): Coverage {
       take(plan, JSON.stringify({ ...call, target }));
     } catch (error) {
       // The draws know neither which types an operator takes, nor what a variant can solve.
-      const refusal =
-        /but must be of a|is empty|WebGPU buffer|float64|cannot solve|binding limit/;
+      const refusal = /but must be of a|is empty|WebGPU buffer|float64|cannot solve|binding limit/;
       if (!(error instanceof UpsweepError && refusal.test(error.message))) throw error;
     }
   }

@@ -85,26 +85,30 @@ DispatchBuilder& DispatchBuilder::array(std::string_view name, Buffer buffer, st
 
 DispatchBuilder& DispatchBuilder::tensor(std::string_view name, const BufferRef& ref,
                                          std::int64_t width, BindingAccess access) {
+  if (!ref.broadcast.dense()) return broadcast(std::string(name), ref, width);
   const std::int64_t bytes = ref.element_bytes;
-  const bool is_broadcast = !ref.broadcast.dense();
-  const std::int64_t words = (width * bytes > 16 || is_broadcast ? bytes : width * bytes) / 4;
+  const std::int64_t words = (width * bytes > 16 ? bytes : width * bytes) / 4;
   const bool written = access != BindingAccess::read;
   const bool shares_words =
       bytes < 4 && written && (width == 1 || access == BindingAccess::ragged_write);
   const std::string word =
       words > 1 ? fmt::format("vec{}u", words) : std::string(shares_words ? atomic_word : "u32");
   const std::size_t array = bind(std::string(name) + "_words", ref.buffer, word, written);
-  dispatch_.shader.tensors.push_back(
-      {std::string(name), array, bytes, width, written, is_broadcast});
-  if (is_broadcast) describe_broadcast(std::string(name), ref);
+  dispatch_.shader.tensors.push_back({std::string(name), array, bytes, width, written});
   return param(std::string(name) + "_base", ref.base);
 }
 
-void DispatchBuilder::describe_broadcast(const std::string& name, const BufferRef& ref) {
+DispatchBuilder& DispatchBuilder::broadcast(const std::string& name, const BufferRef& ref,
+                                            std::int64_t width) {
   const auto [channels, whole_run] = ref.broadcast;
+  const std::int64_t stored_width = whole_run == 1 && channels % width == 0 ? width : 1;
+  tensor(name + "_stored", {ref.buffer, 0, ref.element_bytes}, stored_width, BindingAccess::read);
+  const std::size_t array = dispatch_.shader.tensors.back().array;
+  dispatch_.shader.tensors.push_back({name, array, ref.element_bytes, width, false, stored_width});
   // No buffer reaches across a run of 2^31, so a longer one need only end in the same place.
   const std::int64_t run = std::min(whole_run, 2 * GiB);
-  param(name + "_channels", channels, channels == 1)
+  return param(name + "_base", ref.base)
+      .param(name + "_channels", channels, channels == 1)
       .param(name + "_run", run, run == 1)
       .param(name + "_first_channel", ref.broadcast.position(ref.origin))
       .param(name + "_run_before", run - std::min(run, whole_run - ref.origin % whole_run));

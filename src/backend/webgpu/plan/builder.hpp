@@ -80,7 +80,7 @@ class DispatchBuilder {
 
  private:
   std::size_t bind(std::string_view name, Buffer buffer, std::string word, bool writable);
-  void describe_broadcast(const std::string& name, const BufferRef& ref);
+  DispatchBuilder& broadcast(const std::string& name, const BufferRef& ref, std::int64_t width);
 
   Builder& builder_;
   std::int64_t threads_ = 0;

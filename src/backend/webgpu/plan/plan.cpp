@@ -16,7 +16,7 @@ std::string Shader::key() const {
   for (const Array& a : arrays) fmt::format_to(out, "{} {} {};", a.name, a.word, a.writable);
   for (const Tensor& t : tensors) {
     fmt::format_to(out, "{} {} {} {} {} {};", t.name, t.array, t.element_bytes, t.width, t.written,
-                   t.is_broadcast);
+                   t.stored_width);
   }
   return text;
 }

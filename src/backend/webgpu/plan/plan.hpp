@@ -61,7 +61,8 @@ struct Shader {
     std::int64_t element_bytes;
     std::int64_t width;
     bool written;
-    bool is_broadcast;
+    /// Unless it is 0, this is a broadcast of another view, which has vectors of this width.
+    std::int64_t stored_width = 0;
   };
   using Value = std::variant<bool, std::int64_t, std::string, std::vector<std::string>>;
 

@@ -34,7 +34,7 @@ Json tensor_data(const Shader& shader, const Shader::Tensor& tensor) {
       {"per_word", std::max(tensor.width, 32 / bits)},
       {"elements", elements},
       {"written", tensor.written},
-      {"is_broadcast", tensor.is_broadcast}};
+      {"stored_width", tensor.stored_width}};
 }
 
 Json template_data(const Shader& shader) {

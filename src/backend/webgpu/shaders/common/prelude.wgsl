@@ -35,7 +35,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 }
 
 ## for b in tensors
-## if b.is_broadcast
+## if b.stored_width > 0
 ## include "common/broadcast"
 ## else
 ## include "common/tensor"
