@@ -1,6 +1,7 @@
 """upsweep.numpy, held to NumPy on drawn arrays and arguments, bad ones too."""
 
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -67,8 +68,14 @@ def magnitude(x):
 
 @pytest.mark.parametrize("name", KEYWORDS)
 @drawn
-@given(data=st.data(), x=inputs())
-def test_scans_and_reductions(name, data, x):
+@given(data=st.data(), x=inputs(), suits_numpy=st.sampled_from([False, False, False, True]))
+def test_scans_and_reductions(name, data, x, suits_numpy):
+    """Who finds an exact result depends on its size, so that is drawn too."""
+    with mock.patch.object(unp, "_suits_numpy", return_value=suits_numpy):
+        check_scan_or_reduction(name, data, x)
+
+
+def check_scan_or_reduction(name, data, x):
     keywords = data.draw(st.fixed_dictionaries({}, optional=KEYWORDS[name]))
     if (
         "prod" in name

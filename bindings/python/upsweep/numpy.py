@@ -1,7 +1,8 @@
 """Upsweep's CPU kernels under NumPy's names, with its arguments, defaults, result types and errors.
 
 Floats follow Upsweep's order of sums, so their last bits differ from NumPy's. A call that Upsweep
-has no kernel for, as of complex numbers or a masked array, is NumPy's own. So is a bad one.
+has no kernel for, as of complex numbers or a masked array, is NumPy's own. So is a bad one, and
+an exact result that NumPy finds sooner.
 """
 
 from __future__ import annotations
@@ -40,6 +41,8 @@ Parameters = ParamSpec("Parameters")
 _ABSENT: Any = object()
 _INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 _FLOAT16, _FLOAT32, _FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+_LEAST_FOR_THREADS = 4 << 20  # Bytes.
+_LONG_RUN = 100  # Elements.
 # The types that there are kernels for, each with that of its sums and products.
 _SUM_TYPES = {
     np.dtype(code): {"f": np.dtype(code), "u": _UINT64}.get(np.dtype(code).kind, _INT64)
@@ -81,6 +84,27 @@ def _array(value: Any) -> Array:
     return array
 
 
+def _suits_numpy(x: Array, has_long_runs: bool, at_any_size: bool = False) -> bool:
+    """Whether to leave NumPy a result that is exact, and so the same from either.
+
+    Its loops are at their best on long runs of memory, and then only threads do better, which a
+    small array cannot keep busy. It has no vector loops for float16.
+    """
+    return has_long_runs and (at_any_size or x.nbytes < _LEAST_FOR_THREADS) and x.dtype != _FLOAT16
+
+
+def _is_innermost(x: Array, axis: int | None) -> bool:
+    return axis is None or x.strides[axis] == x.itemsize
+
+
+def _has_long_runs(x: Array, axis: Axes) -> bool:
+    """NumPy's inner loop runs along the axis if that is innermost, and otherwise across a row."""
+    if type(axis) is not int:
+        return True
+    stride = x.strides[axis]
+    return (x.shape[axis] if stride == x.itemsize else stride // x.itemsize) >= _LONG_RUN
+
+
 def _typed(a: Array, dtype: DTypeLike | None) -> tuple[Array, np.dtype[Any]]:
     """The input of a sum or product, cast unless the kernels widen it, and the result's type."""
     usual = _SUM_TYPES[a.dtype]
@@ -103,6 +127,10 @@ def _scan(
     op: str, a: ArrayLike, axis: int | None, dtype: DTypeLike | None, out: Array | None
 ) -> Any:
     x, wanted = _typed(_array(a), dtype)
+    if wanted.kind != "f":
+        has_long_runs = _is_innermost(x, axis) and _has_long_runs(x, axis)
+        # Few CPUs have a vector instruction that multiplies 64-bit integers.
+        _require(not _suits_numpy(x, has_long_runs, op == "CumProd"))
     if axis is None:
         x, axis = x.ravel(), 0
     _require(out is None or type(out) is np.ndarray)
@@ -177,6 +205,10 @@ def sum(
 ) -> Any:
     """As `numpy.sum`."""
     x, wanted = _typed(_array(a), dtype)
+    # Upsweep sums these in 128 bits, to clamp them.
+    is_wide = x.itemsize == 8 and wanted.kind != "f"
+    if is_wide and initial is _ABSENT and _suits_numpy(x, _has_long_runs(x, axis), True):
+        return np.add.reduce(x, axis, wanted, out, keepdims, where=where)
     result = _reduce("ReduceSum", _masked(x, where, 0), axis, keepdims, wanted)
     _require_unclamped(x, result)
     if initial is not _ABSENT:
@@ -231,6 +263,16 @@ def mean(
     return _deliver(np.asarray(sums / counts, wanted), out)
 
 
+def _extremum(
+    op: str, theirs: np.ufunc, a: ArrayLike, axis: Axes, out: Array | None, keepdims: bool
+) -> Any:
+    x = _array(a)
+    # Upsweep widens narrow integers to 32 bits, and NumPy does not.
+    if _suits_numpy(x, _has_long_runs(x, axis), x.itemsize < 4):
+        return theirs.reduce(x, axis, None, out, keepdims)
+    return _deliver(_reduce(op, x, axis, keepdims), out)
+
+
 @_or_else(np.min)
 def min(
     a: ArrayLike,
@@ -242,7 +284,7 @@ def min(
 ) -> Any:
     """As `numpy.min`."""
     _require(initial is _ABSENT and where is True)
-    return _deliver(_reduce("ReduceMin", _array(a), axis, keepdims), out)
+    return _extremum("ReduceMin", np.minimum, a, axis, out, keepdims)
 
 
 @_or_else(np.max)
@@ -256,11 +298,21 @@ def max(
 ) -> Any:
     """As `numpy.max`."""
     _require(initial is _ABSENT and where is True)
-    return _deliver(_reduce("ReduceMax", _array(a), axis, keepdims), out)
+    return _extremum("ReduceMax", np.maximum, a, axis, out, keepdims)
 
 
-def _position(op: str, a: ArrayLike, axis: int | None, out: Array | None, keepdims: bool) -> Any:
+def _position(
+    op: str,
+    theirs: Callable[..., Any],
+    a: ArrayLike,
+    axis: int | None,
+    out: Array | None,
+    keepdims: bool,
+) -> Any:
     x = _array(a)
+    # Along any other axis, NumPy first makes a transposed copy.
+    if _suits_numpy(x, x.itemsize == 1 or _is_innermost(x, axis), x.itemsize < 4):
+        return theirs(x, axis, out, keepdims=keepdims)
     if axis is not None:
         return _deliver(run(op, (x,), None, None, {"axis": axis, "keepdims": keepdims}), out)
     found = run(op, (x.ravel(),), None, None, {"keepdims": False})
@@ -272,7 +324,7 @@ def argmax(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Any:
     """As `numpy.argmax`."""
-    return _position("ArgMax", a, axis, out, keepdims)
+    return _position("ArgMax", np.ndarray.argmax, a, axis, out, keepdims)
 
 
 @_or_else(np.argmin)
@@ -280,7 +332,7 @@ def argmin(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Any:
     """As `numpy.argmin`."""
-    return _position("ArgMin", a, axis, out, keepdims)
+    return _position("ArgMin", np.ndarray.argmin, a, axis, out, keepdims)
 
 
 @_or_else(np.bincount)
