@@ -29,6 +29,7 @@ void spread_over_runs(T* to, std::int64_t count, std::int64_t values, std::int64
 Source::Source(const simd::MoveKernels& move, const void* data, ops::OperandSize size, DType as,
                bool shared)
     : data_(static_cast<const std::byte*>(data)),
+      fetchable_end_(size.elements),
       bytes_(bytes_of(size.type)),
       lane_type_(as),
       lane_bytes_(bytes_of(as)),

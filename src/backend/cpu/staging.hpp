@@ -21,6 +21,7 @@ struct Region {
   std::int64_t count = 1;
   std::int64_t pitch = 0;
 
+  std::int64_t end() const { return at + (count - 1) * pitch + width; }
   bool contiguous() const { return count == 1 || pitch == width; }
 };
 
@@ -52,10 +53,12 @@ class Source {
     repeated_width_ = width;
   }
 
+  /// For an operand that is likely to be in cache, where prefetches only take the place of loads.
+  void never_prefetch() { fetchable_end_ = 0; }
+
   /// Whether a kernel can read the region where it lies, overrun included.
   bool readable_in_place(const Region& region) const {
-    const std::int64_t end = region.at + (region.count - 1) * region.pitch + region.width;
-    return region.count > 0 && region.at >= simd::most_lanes && end <= readable_end_;
+    return region.count > 0 && region.at >= simd::most_lanes && region.end() <= readable_end_;
   }
 
   /// The region where it lies, or else in `buffer`, for a kernel that `overruns` it or does not.
@@ -81,10 +84,13 @@ class Source {
 
   std::int64_t lane_bytes() const { return lane_bytes_; }
 
-  /// Has a kernel fetch the region of the same form that lies `distance` elements on.
+  /// Has a kernel fetch the region of the same form that lies `distance` elements on, if the
+  /// operand has it. Beyond that, memory may be unmapped, where each prefetch walks the page
+  /// tables.
   simd::Lookahead lookahead(const Region& region, std::int64_t distance,
                             bool descends = false) const {
-    if (repeated_slab_ != 0 || !broadcast_.dense())
+    if (repeated_slab_ != 0 || !broadcast_.dense() || region.at + distance < 0 ||
+        region.end() + distance > fetchable_end_)
       return {reinterpret_cast<std::uintptr_t>(data_)};
     const auto start = reinterpret_cast<std::uintptr_t>(data_) + (region.at + distance) * bytes_;
     if (!region.contiguous()) return {start, bytes_, region.pitch * bytes_};
@@ -107,6 +113,7 @@ class Source {
   void copy_repeated(std::int64_t at, std::int64_t count, std::byte* to) const;
 
   const std::byte* data_;
+  std::int64_t fetchable_end_;
   std::int64_t bytes_;
   DType lane_type_;
   std::int64_t lane_bytes_;

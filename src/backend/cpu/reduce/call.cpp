@@ -70,7 +70,11 @@ ReduceCall::ReduceCall(const Context& context, const ReduceSetup& chosen,
       y(move, operands[Role::output], setup.p.output_type, result_type(setup),
         setup.p.sequences * bytes_of(setup.p.output_type) >= context.tuning.stream_bytes),
       ending(ending_of(setup.p)),
-      may_retry(!setup.p.serial && ops::traits_of(setup.p.rule).finish != ops::Finish::none) {}
+      may_retry(!setup.p.serial && ops::traits_of(setup.p.rule).finish != ops::Finish::none),
+      totals_are_results(is_float(setup.p.type) && setup.p.length > 0 &&
+                         (setup.p.rule == ops::Rule::sum || setup.p.rule == ops::Rule::product)) {
+  if (context.is_brief(setup.traffic())) x.never_prefetch();
+}
 
 void restore_totals(const ReduceCall& call, simd::Carries to, simd::Carries from, int planes,
                     std::int64_t count, std::int64_t inner) {

@@ -52,6 +52,8 @@ struct ReduceCall {
   Sink y;
   simd::Ending ending;
   bool may_retry;
+  /// A sum of floats, or a plain product of them, needs no finishing.
+  bool totals_are_results;
   /// How many more times plain multiplication may leave the range, before it is tried no more.
   mutable std::atomic<int> plain_failures_left = 2;
 };
@@ -75,6 +77,8 @@ class ResultWriter {
     const simd::Carries second = workspace_.carries(2 + simd::ReduceKernels::most_planes);
     const bool is_plain = try_plain(first, fold);
     if (!is_plain) fold(kernels, first);
+    if (call_.totals_are_results && (is_plain || kernels.plain == nullptr))
+      return y_.write(region, first.data, workspace_.buffer(1));
     const auto finish = is_plain ? kernels.plain->finish : kernels.finish;
     if (finish(results, first, {}, region.width, call_.ending) && call_.may_retry &&
         fold(*kernels.retry, second)) {
@@ -109,13 +113,23 @@ inline Region piece_of(const Region& tile, std::int64_t column) {
   return {tile.at + column, std::min(widest_piece, tile.width - column), tile.count, tile.pitch};
 }
 
+/// The same for a tile of the input. At either end of that, a piece is copied unless it is whole
+/// vectors, so any more columns are left for the next.
+inline Region piece_of(const Source& x, const Region& tile, std::int64_t column) {
+  Region piece = piece_of(tile, column);
+  if (piece.width > simd::most_lanes && !x.readable_in_place(piece))
+    piece.width &= -simd::most_lanes;
+  return piece;
+}
+
 /// What the piece at `column` fetches: its share of the next rows, in the order of memory if it
 /// can.
 inline simd::Lookahead lookahead_for(const Source& x, const Region& tile, std::int64_t column) {
   if (!tile.contiguous()) return x.lookahead(piece_of(tile, column), tile.count * tile.pitch);
   constexpr std::int64_t least_lead = 1024;
   const std::int64_t rows = std::min<std::int64_t>(tile.count, simd::block_vectors);
-  return x.lookahead({tile.at + column * rows, 1}, std::max(least_lead, rows * tile.width));
+  return x.lookahead({tile.at + column * rows, piece_of(tile, column).width * tile.count},
+                     std::max(least_lead, rows * tile.width));
 }
 
 /// Turns totals of [inner, count] into [count, inner].

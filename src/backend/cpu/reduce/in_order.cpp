@@ -169,9 +169,9 @@ class Walker {
     for (std::int64_t row = 0; row == 0 || row < rows.count; row += tile_rows) {
       const Region tile{rows.at + row * rows.pitch, rows.width,
                         std::min(tile_rows, rows.count - row), rows.pitch};
-      for (std::int64_t column = 0; column < rows.width; column += widest_piece) {
-        const Region piece = piece_of(tile, column);
-        const Source::Rows x = call_.x.read(piece, x_);
+      for (std::int64_t column = 0; column < rows.width;) {
+        const Region piece = piece_of(call_.x, tile, column);
+        const Source::Rows x = call_.x.read(piece, x_, piece.width % simd::most_lanes != 0);
         kernels.walk({.x = x.data,
                       .x_pitch = x.pitch,
                       .rows = piece.count,
@@ -179,6 +179,7 @@ class Walker {
                       .position = visit * rows.count + row,
                       .ahead = lookahead_for(call_.x, tile, column),
                       .carries = states + column * bytes_of(kernels.lane)});
+        column += piece.width;
       }
     }
   }

@@ -96,7 +96,10 @@ class StageReducer {
 
   simd::Lookahead lookahead(const Region& region, std::int64_t column) const {
     simd::Lookahead ahead = lookahead_for(call_.x, region, column);
-    if (ahead.pitch == 0 && !transposed()) ahead.window = call_.setup.window;
+    const std::int64_t bytes_left =
+        (call_.setup.p.size() - region.end()) * bytes_of(call_.setup.p.type);
+    if (ahead.pitch == 0 && !transposed() && bytes_left >= 3 * call_.setup.window)
+      ahead.window = call_.setup.window;
     ahead.start += ahead.window;
     return ahead;
   }
@@ -123,14 +126,18 @@ class StageReducer {
       if (stage_.inner == 1 && count > whole && !call_.x.readable_in_place({start + row, count}))
         count = count / whole * whole;
       const Region region{start + row * stage_.inner, width, count, stage_.inner};
-      for (std::int64_t piece = 0; piece < width; piece += widest_piece) {
-        simd::FoldTile tile = read(attempt, piece_of(region, piece), region.count);
+      for (std::int64_t piece = 0; piece < width;) {
+        simd::FoldTile tile =
+            read(attempt,
+                 reads_input(attempt) ? piece_of(call_.x, region, piece) : piece_of(region, piece),
+                 region.count);
         if (reads_input(attempt)) tile.ahead = lookahead(region, piece);
         tile.position = row;
         tile.column = piece;
         tile.ends = row + region.count == rows;
         tile.carries = to;
         run_kernel(attempt, tile);
+        piece += tile.width;
       }
     }
   }
