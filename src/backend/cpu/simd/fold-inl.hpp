@@ -46,11 +46,16 @@ class PairwiseFold {
   HWY_INLINE auto total(std::int64_t column) const {
     const std::uint64_t vectors = ((tile_.position + tile_.rows - 1) >> steps_) + 1;
     Node node = Rule::identity();
+    if constexpr (!packed) {
+      for (std::uint64_t bits = vectors; bits != 0; bits &= bits - 1)
+        node = Rule::combine(level(std::countr_zero(bits), column), node);
+      return node;
+    }
     int height = std::countr_zero(vectors);
     for (; vectors >> height != 0; ++height) {
       if ((vectors >> height & 1) != 0) {
         node = pair<Rule>(level(height, column), node, step_at(height));
-      } else if constexpr (packed && !Rule::exact) {
+      } else if constexpr (!Rule::exact) {
         node = pair<Rule>(node, Rule::identity(), step_at(height));
       }
     }
@@ -96,6 +101,11 @@ class PairwiseFold {
       }
     }
 
+    HWY_INLINE void all(const Tile& tile) const {
+      HWY_UNROLL(4)
+      for (int i = 0; i < block_vectors; i += 2) pair(i, tile);
+    }
+
     std::uintptr_t address;
     std::int64_t step;
   };
@@ -115,22 +125,29 @@ class PairwiseFold {
       return Fetch{ahead.start + own_row * ahead.pitch + column * ahead.element_bytes,
                    sharing * ahead.pitch};
     };
+    // A store could change what `tile_` refers to, but this copy can stay in registers.
+    const FoldTile tile = tile_;
+    const PairwiseFold own(tile);
+    const bool fetches = ahead.element_bytes != 0;
     std::int64_t row = 0;
-    for (; row + block_vectors <= tile_.rows; row += block_vectors) {
-      for (std::int64_t column = 0; column < tile_.width; column += lanes_of<T>) {
-        const Fetch fetch = fetch_for(row, column);
-        const std::int64_t at = start + row * pitch_ + column;
-        if (Node node; HWY_LIKELY(try_block(at, column, fetch, none, node))) {
-          push(node, tile_.position + row, 3, column);
+    for (; row + block_vectors <= tile.rows; row += block_vectors) {
+      for (std::int64_t column = 0; column < tile.width; column += lanes_of<T>) {
+        if (fetches) fetch_for(row, column).all(tile);
+        const std::int64_t at = start + row * own.pitch_ + column;
+        if (Node node; HWY_LIKELY(own.try_block(at, column, nullptr, none, node))) {
+          own.push(node, tile.position + row, 3, column);
         } else {
           take_singly(at, row, block_vectors, column);
         }
       }
     }
-    for (std::int64_t column = 0; row < tile_.rows && column < tile_.width; column += lanes_of<T>) {
-      const Fetch fetch = fetch_for(row, column);
-      for (int i = 0; i < block_vectors; i += 2) fetch.pair(i, tile_);
-      take_singly(start + row * pitch_ + column, row, tile_.rows - row, column);
+    for (std::int64_t column = 0; fetches && row < tile.rows && column < tile.width;
+         column += lanes_of<T>)
+      fetch_for(row, column).all(tile);
+    for (; row < tile.rows; ++row) {
+      for (std::int64_t column = 0; column < tile.width; column += lanes_of<T>)
+        own.push(Input::template load<Rule>(tile, start + row * own.pitch_ + column),
+                 tile.position + row, 0, column);
     }
   }
 
@@ -147,7 +164,7 @@ class PairwiseFold {
     std::int64_t done = 0;
     for (Node node; done < blocks; ++done, at += block_vectors * pitch_) {
       const Fetch fetch = Fetch::of_run(std::exchange(fetched, fetched + span), span, ahead.window);
-      if (HWY_UNLIKELY(!try_block(at, 0, fetch, lowest, node))) break;
+      if (HWY_UNLIKELY(!try_block(at, 0, &fetch, lowest, node))) break;
       if (done % 2 == 0) {
         one = node;
       } else if (node = pair_at<3, Rule>(one, node, lowest); done % 4 == 1) {
@@ -160,8 +177,7 @@ class PairwiseFold {
     if ((done & 1) != 0) push(one, first + (done & -2) * block_vectors, 3, 0);
     const std::int64_t row = done * block_vectors << steps_;
     if (row == tile_.rows) return;
-    for (int i = 0; i < block_vectors; i += 2)
-      Fetch::of_run(fetched, span, ahead.window).pair(i, tile_);
+    Fetch::of_run(fetched, span, ahead.window).all(tile_);
     take_singly(at, row, tile_.rows - row, 0);
   }
 
@@ -217,10 +233,11 @@ class PairwiseFold {
     }
   }
 
-  /// False if plain multiplication has not the range for the block.
+  /// False if plain multiplication has not the range for the block. Any `fetch` is spread among its
+  /// loads.
   template <class Steps>
   HWY_INLINE bool try_block(std::int64_t at, [[maybe_unused]] std::int64_t column,
-                            const Fetch& fetch, const Steps& steps, Node& node) const {
+                            const Fetch* fetch, const Steps& steps, Node& node) const {
     using Attempt = std::conditional_t<Input::lifts, FirstTry<Rule>, Direct<Rule>>;
     using Fast = typename Attempt::Fast;
     std::int64_t pitch = pitch_;
@@ -228,7 +245,7 @@ class PairwiseFold {
     typename Fast::Node pairs[block_vectors / 2];
     HWY_UNROLL(4)
     for (int i = 0; i < block_vectors / 2; ++i) {
-      fetch.pair(2 * i, tile_);
+      if (fetch != nullptr) fetch->pair(2 * i, tile_);
       pairs[i] = pair_at<0, Fast>(Input::template load<Fast>(tile_, at),
                                   Input::template load<Fast>(tile_, at + pitch), steps);
       at += 2 * pitch;
