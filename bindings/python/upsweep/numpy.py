@@ -124,15 +124,21 @@ def _deliver(result: Array, out: Array | None) -> Any:
 
 
 def _scan(
-    op: str, a: ArrayLike, axis: int | None, dtype: DTypeLike | None, out: Array | None
+    op: str,
+    theirs: np.ufunc,
+    a: ArrayLike,
+    axis: int | None,
+    dtype: DTypeLike | None,
+    out: Array | None,
 ) -> Any:
     x, wanted = _typed(_array(a), dtype)
+    if axis is None:
+        x, axis = x.ravel(), 0
     if wanted.kind != "f":
         has_long_runs = _is_innermost(x, axis) and _has_long_runs(x, axis)
         # Few CPUs have a vector instruction that multiplies 64-bit integers.
-        _require(not _suits_numpy(x, has_long_runs, op == "CumProd"))
-    if axis is None:
-        x, axis = x.ravel(), 0
+        if _suits_numpy(x, has_long_runs, theirs is np.multiply):
+            return theirs.accumulate(x, axis, wanted, out)
     _require(out is None or type(out) is np.ndarray)
     return run(op, (x,), out, None, {"axis": axis, "output_dtype": wanted})
 
@@ -142,7 +148,7 @@ def cumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
 ) -> Any:
     """As `numpy.cumsum`."""
-    return _scan("CumSum", a, axis, dtype, out)
+    return _scan("CumSum", np.add, a, axis, dtype, out)
 
 
 @_or_else(np.cumprod)
@@ -150,7 +156,7 @@ def cumprod(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
 ) -> Any:
     """As `numpy.cumprod`."""
-    return _scan("CumProd", a, axis, dtype, out)
+    return _scan("CumProd", np.multiply, a, axis, dtype, out)
 
 
 def _reduce(op: str, x: Array, axis: Axes, keepdims: bool, dtype: object = None) -> Array:
@@ -383,6 +389,10 @@ def add_reduceat(
     starts = _array(indices)
     _require(starts.ndim == 1 and starts.dtype.kind == "i")
     length, first = x.shape[axis], starts.item(0)
+    if wanted.kind != "f":
+        is_slow = x.itemsize == 8 or length < _LONG_RUN * starts.size
+        if _suits_numpy(x, _is_innermost(x, axis), is_slow):
+            return np.add.reduceat(x, starts, axis, wanted, out)
     _require(0 <= first <= starts.item(-1) < length)
     offsets = np.empty(starts.size + 2, _INT64)
     offsets[0], offsets[1:-1], offsets[-1] = 0, starts, length

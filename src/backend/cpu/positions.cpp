@@ -8,6 +8,8 @@ namespace upsweep::cpu {
 namespace {
 
 constexpr std::string_view search_variant = "positions";
+/// Merging a block's bests costs as much as searching about ten of its rows.
+constexpr std::int64_t least_searched_rows = 64;
 
 /// A job is a strip of one slab's columns, or some whole slabs that fit a tile together. Where jobs
 /// are few and long, each is cut into blocks of rows.
@@ -22,7 +24,9 @@ struct SearchPlan {
         traffic(p.size() * bytes_of(p.type)) {
     const std::int64_t threads = context.pool.threads();
     if (threads > 1 && jobs > 0 && jobs < 2 * threads && slabs == 1 && context.may_share(traffic))
-      block_rows = std::max(tile / strip, ceil_div(p.length, ceil_div(4 * threads, jobs)));
+      block_rows = round_up(std::max({least_searched_rows, tile / strip,
+                                      ceil_div(p.length, ceil_div(4 * threads, jobs))}),
+                            simd::block_vectors);
     if (block_rows == 0) block_rows = std::max<std::int64_t>(p.length, 1);
     blocks = std::max<std::int64_t>(1, ceil_div(p.length, block_rows));
   }
