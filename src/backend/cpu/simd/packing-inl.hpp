@@ -122,10 +122,10 @@ class PackedRows {
 
 /// Rows that are each one `Word`, and are read and written in the same direction, 1 or -1. Their
 /// shuffles are constants, and most stay within 128 bits, which on AVX2 makes them twice as fast.
-template <class Word, int both_directions>
+template <class Word, int sign>
 struct WordRows {
   static constexpr bool packed = true;
-  static constexpr int direction = both_directions;
+  static constexpr int direction = sign;
   static constexpr int most_steps = hwy::CeilLog2(lanes_of<Word>);
 
   HWY_INLINE explicit WordRows(const Tile&) {}
@@ -190,6 +190,7 @@ struct WordRows {
     constexpr std::size_t bytes = sizeof(Word) << step;
     const Vector<T> v = pack.at[0];
     if constexpr (bytes < 16 && HWY_TARGET != HWY_SSE2) {
+      // A shuffle of bytes can give only +0, so a multiply-add turns its sign.
       using Bytes = std::uint8_t;
       const P places{bits_as<T>(hn::And(hn::Iota(Tag<Bytes>(), 0), splat(Bytes{15})))};
       const P sources = later<step>(left<step>(places), P{bits_as<T>(splat(Bytes{0x80}))});
@@ -212,7 +213,7 @@ struct WordRows {
   template <class T>
   HWY_INLINE Pack<T, 1> load_last(const T* vector) const {
     Word row;
-    std::memcpy(&row, vector + (direction > 0 ? lanes_of<T> - sizeof(Word) / sizeof(T) : 0),
+    std::memcpy(&row, vector + (direction > 0 ? lanes_of<T> - lanes_of<T> / lanes_of<Word> : 0),
                 sizeof(Word));
     return {bits_as<T>(splat(row))};
   }

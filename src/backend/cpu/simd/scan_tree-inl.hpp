@@ -1,9 +1,9 @@
 // The tree scan. An element's result is its own term combined with its left totals: for each set
 // bit of its position, the total of the aligned block of that size to its left.
 //
-// Sums take those smallest first, which is Sklansky's scan, the order that all back ends
-// share. Other rules take them largest first, as in Blelloch's down-sweep, where neighbours share
-// that work. Either way the grouping depends on the position alone, not on how rows lie in vectors.
+// Sums take those smallest first, which is Sklansky's scan, the order that all back ends share.
+// Other rules take them largest first, as in Blelloch's down-sweep, where neighbours share that
+// work. Either way the grouping depends on the position alone, not on how rows lie in vectors.
 
 #if defined(UPSWEEP_CPU_SCAN_TREE) == defined(HWY_TARGET_TOGGLE)
 #ifdef UPSWEEP_CPU_SCAN_TREE
