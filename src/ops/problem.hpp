@@ -133,9 +133,6 @@ struct ScatterProblem {
   Shape index_shape{};    ///< As the caller gave it.
   /// For messages. A ScatterElements whose index is broadcast across rows has `tuples` too.
   OperatorId op = OperatorId::scatter_elements;
-  /// Unless it is 0, the updates repeat after so many, and memory holds only their start: see
-  /// `Abilities` in ops/schedule.hpp. It divides `inner()`.
-  std::int64_t update_period = 0;
   /// Such updates do not change along `axis`: either `run * channels` divides `inner()`, or
   /// `length() * inner()` divides `run`.
   Broadcast update_broadcast{};

@@ -5,8 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "core/arithmetic.hpp"
-
 namespace upsweep::ops {
 namespace {
 
@@ -41,12 +39,8 @@ class Scheduler {
   Schedule run(InPlace in_place, Abilities abilities) && {
     Problem problem = lowered_.problem;
     for (const auto& [role, copy] : lowered_.staged) {
-      if (read_as_broadcast(problem, role, copy, abilities)) continue;
-      if (role == Role::updates) {
-        copy_updates(std::get<ScatterProblem>(problem), copy, abilities);
-      } else if (role < Role::output) {
+      if (role < Role::output && !read_as_broadcast(problem, role, copy, abilities))
         copy_in(role, copy);
-      }
     }
     for (const auto& [role, copy] : lowered_.staged) {
       // What was in place stays so, and a bad index then leaves the values that are copied back.
@@ -81,9 +75,7 @@ class Scheduler {
   bool read_as_broadcast(Problem& problem, Role role, const CopyProblem& copy,
                          const Abilities& abilities) const {
     const std::optional<Broadcast> broadcast = as_broadcast(copy);
-    if (!broadcast || broadcast->channels > (role == Role::updates ? abilities.most_update_channels
-                                                                   : abilities.most_channels))
-      return false;
+    if (!broadcast || broadcast->channels > abilities.most_channels) return false;
     if (is_read_per_sequence(lowered_, role)) {
       ScanProblem& scan = *scan_in(problem);
       (role == Role::coefficient ? scan.coefficient_broadcast : scan.state_broadcast) = *broadcast;
@@ -110,19 +102,6 @@ class Scheduler {
   void copy_in(Role role, const CopyProblem& copy) {
     const Slot to = temporary(operand_sizes(copy)[Role::output]);
     add_copy(copy, std::exchange(slots_[role], to), to);
-  }
-
-  void copy_updates(ScatterProblem& scatter, CopyProblem copy, const Abilities& abilities) {
-    const std::int64_t longest_read = abilities.longest_update_read;
-    const std::int64_t period = copy.to[0];
-    if (longest_read > 0 && copy.from[0] == 0 && scatter.size() > period + longest_read &&
-        scatter.inner() % period == 0 && period <= abilities.longest_update_period) {
-      std::vector<std::int64_t> extents(copy.extents.begin(), copy.extents.end());
-      extents[0] = 1 + ceil_div(longest_read, period);
-      copy.extents = Shape(extents);
-      scatter.update_period = period;
-    }
-    copy_in(Role::updates, copy);
   }
 
   const Lowered& lowered_;

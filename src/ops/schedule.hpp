@@ -45,16 +45,10 @@ struct InPlace {
 struct Abilities {
   /// It can flip a dense scan's output where it lies.
   bool flips_in_place = false;
-  /// Unless this is 0, it takes a scatter's `update_period`, and reads at most so many updates in a
-  /// row. Updates that repeat are then expanded only that far past their period.
-  std::int64_t longest_update_read = 0;
-  /// Updates with a longer period are expanded whole.
-  std::int64_t longest_update_period = INT64_MAX;
   /// A scalar that `is_read_per_sequence` may stay in host memory: kernels get it as an argument.
   bool takes_host_scalars = false;
   /// The most channels of a `Broadcast` that it reads. An operand with more is expanded.
   std::int64_t most_channels = 0;
-  std::int64_t most_update_channels = 0;
 };
 
 Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities = {});

@@ -102,7 +102,7 @@ TEST_P(Scatters, TakeBroadcastUpdatesAsTheirRepetition) {
           random, {DType::float16, DType::float32, DType::float32, DType::float64, DType::int8});
       const Trial drawn =
           scatter_trial(random, id, type, layout, {.axis = axis, .reduction = Reduction::add});
-      const auto [small, whole] = with_repeating_updates(drawn, given);
+      const auto [small, whole] = with_repeating(drawn, 2, given);
       for (const std::string_view variant : cpu::scatter_variants()) {
         api::tune(cpu, "variant", variant);
         const auto expected = if_supported([&] { return outputs_of(cpu, whole); });

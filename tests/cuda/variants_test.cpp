@@ -240,7 +240,7 @@ TEST(CudaScatter, TakesBroadcastUpdatesAsTheirRepetition) {
     const Trial drawn = scatter_trial(random, id, c.type, c.layout, c.settings);
     const Shape leading = c.variant == "rows" ? Shape{2, 1, 1} : Shape{2, 1, 1, 1};
     for (const Shape& given : {Shape{}, Shape{4}, Shape{3, 1}, leading}) {
-      const auto [broadcast, repeated] = with_repeating_updates(drawn, given);
+      const auto [broadcast, repeated] = with_repeating(drawn, 2, given);
       ASSERT_TRUE(outputs_of(gpu, broadcast) == outputs_of(gpu, repeated))
           << broadcast.describe() << " by " << c.variant;
       EXPECT_EQ(api::explain(gpu, broadcast.lower(), false).find("before that"), std::string::npos);

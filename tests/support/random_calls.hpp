@@ -32,8 +32,4 @@ Trial with_other_strides(Random& random, Trial trial);
 /// them written out.
 std::pair<Trial, Trial> with_repeating(const Trial& trial, std::size_t input, const Shape& shape);
 
-inline std::pair<Trial, Trial> with_repeating_updates(const Trial& scatter, const Shape& shape) {
-  return with_repeating(scatter, 2, shape);
-}
-
 }  // namespace upsweep::testing

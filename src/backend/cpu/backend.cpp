@@ -72,7 +72,7 @@ class CpuBackend final : public backend::HostBackend {
   }
 
   ops::Abilities abilities() const override {
-    return {.flips_in_place = true, .most_channels = INT64_MAX, .most_update_channels = INT64_MAX};
+    return {.flips_in_place = true, .most_channels = INT64_MAX};
   }
 
   void flip_rows(const ops::ScanProblem& problem, const backend::Operand& output,

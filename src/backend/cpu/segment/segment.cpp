@@ -50,7 +50,9 @@ std::vector<Segment> share_out(const Context& context, const ops::SegmentProblem
   };
   std::mutex mutex;
   std::vector<Segment> long_ones;
-  context.share(ceil_div(plan.work, plan.share), plan.work * plan.row_bytes, [&](TaskQueue& queue) {
+  // Finding a segment takes as long as moving about this many bytes.
+  const std::int64_t traffic = plan.work * plan.row_bytes + 64 * segments.count();
+  context.share(ceil_div(plan.work, plan.share), traffic, [&](TaskQueue& queue) {
     std::optional<Short> short_ones;
     for (std::int64_t task = queue.take(); task < queue.count(); task = queue.take()) {
       const auto last = static_cast<std::int64_t>(first_from((task + 1) * plan.share));

@@ -112,10 +112,7 @@ class CudaBackend final : public Backend {
   }
 
   ops::Abilities abilities() const override {
-    return {.flips_in_place = true,
-            .takes_host_scalars = true,
-            .most_channels = INT64_MAX,
-            .most_update_channels = INT64_MAX};
+    return {.flips_in_place = true, .takes_host_scalars = true, .most_channels = INT64_MAX};
   }
 
   void flip_rows(const ops::ScanProblem& problem, const Operand& output,

@@ -15,8 +15,7 @@ Plan make_plan(const ops::Problem& problem, bool in_place, const Target& target)
 
 ops::Abilities abilities_of(const Target& target) {
   // A broadcast operand must lie in one buffer, whatever its type.
-  const std::int64_t channels = target.chunk_bytes() / 8;
-  return {.most_channels = channels, .most_update_channels = channels};
+  return {.most_channels = target.chunk_bytes() / 8};
 }
 
 Plan plan_copy(std::int64_t bytes, const Target& target) {
