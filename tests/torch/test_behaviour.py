@@ -5,6 +5,7 @@ import sys
 import threading
 import warnings
 
+import numpy as np
 import pytest
 import torch
 
@@ -76,13 +77,21 @@ def test_what_upsweep_lacks_is_refused_by_name():
         ut.cumsum(torch.ones(2), 0, offsets=torch.tensor([0, 5]))
     with pytest.raises(RuntimeError, match=r"a of shape \[3\] does not broadcast to \[2\]"):
         ut.linear_scan(torch.ones(3), torch.ones(2), 0)
+    for bad in "0.5", torch.tensor(1j):
+        with pytest.raises(TypeError, match="a must .* real number"):
+            ut.linear_scan(bad, torch.ones(2), 0)
+    with pytest.raises(IndexError, match="from 1 to 7, but must rise within 0 to 6"):
+        ut.segment_reduce(torch.ones(6), "sum", offsets=torch.tensor([1, 7]))
     with pytest.raises(RuntimeError, match="must sum to"):
         ut.segment_reduce(torch.ones(3), "sum", lengths=torch.tensor([1, 1]))
 
 
-def test_lazy_negation_and_out(device):
+def test_lazy_tensors_numpy_dims_and_out(device):
     x = torch.arange(3.0, device=device)
     assert ut.cumsum(x._neg_view(), 0).tolist() == [0, -1, -3]
+    assert ut.cumsum(torch._efficientzerotensor(3, device=device)[1:], 0).tolist() == [0, 0]
+    assert ut.cumsum(torch.empty(3, device="meta")[1:], 0).shape == (2,)
+    assert ut.cumsum(x, np.int64(0)).tolist() == [0, 1, 3] and ut.sum(x, np.int64(-1)) == 3
     out = torch.empty(0, dtype=torch.float64, device=device)
     assert ut.cumsum(x, 0, out=out) is out and out.tolist() == [0, 1, 3]
 
@@ -97,7 +106,7 @@ def test_linear_scan_is_the_loop_in_each_segment(device):
     assert final.flatten().tolist() == [2.5, 7, 1.75]
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("shape", [(0, 2), (1,), (1, 3), (300,), (300, 40)])
 def test_linear_scan_takes_numbers_as_their_tensors(shape, dtype, device):
     b = torch.rand(shape, device=device).to(dtype)
@@ -107,6 +116,28 @@ def test_linear_scan_takes_numbers_as_their_tensors(shape, dtype, device):
         ut.linear_scan(a, b, 0, initial=initial),
     )
     assert all(map(torch.equal, given, wanted))
+
+
+@pytest.mark.parametrize("a", [0.999, torch.tensor(0.999)])
+def test_linear_scan_does_not_round_a_scalar_to_16_bits(a, device):
+    final = ut.linear_scan(a, torch.ones(1000, dtype=torch.bfloat16, device=device), 0)[1]
+    assert final.dtype is torch.bfloat16 and final.item() == 632
+    b = torch.ones(2, dtype=torch.float16, device=device)
+    assert ut.linear_scan(b, b, 0, initial=-3)[0].tolist() == [-2, -1]
+
+
+def test_linear_scan_compiles_once_for_a_number_that_follows_the_shape():
+    mean = torch.compile(
+        lambda v: ut.linear_scan(1 / v.shape[0], v, 0)[0][1], fullgraph=True, backend="eager"
+    )
+    for length in range(2, 14):
+        assert mean(torch.ones(length)).item() == pytest.approx(1 + 1 / length)
+
+
+def test_rows_that_offsets_leave_out_have_no_gradient(device):
+    x = torch.full((50,), 10.0, device=device, requires_grad=True)
+    ut.segment_reduce(x, "prod", offsets=torch.tensor([1, 3], device=device)).sum().backward()
+    assert x.grad.tolist() == [0, 10, 10] + [0] * 47
 
 
 @pytest.mark.parametrize("width", [1, 3, 40])

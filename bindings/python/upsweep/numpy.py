@@ -84,11 +84,12 @@ def _array(value: Any) -> Array:
     return array
 
 
-def _suits_numpy(x: Array, has_long_runs: bool, at_any_size: bool = False) -> bool:
+def _suits_numpy(x: Array, has_long_runs: bool, *, at_any_size: bool) -> bool:
     """Whether to leave NumPy a result that is exact, and so the same from either.
 
     Its loops are at their best on long runs of memory, and then only threads do better, which a
-    small array cannot keep busy. It has no vector loops for float16.
+    small array cannot keep busy. `at_any_size` is for loops that outrun threads too. It has no
+    vector loops for float16.
     """
     return has_long_runs and (at_any_size or x.nbytes < _LEAST_FOR_THREADS) and x.dtype != _FLOAT16
 
@@ -137,7 +138,7 @@ def _scan(
     if wanted.kind != "f":
         has_long_runs = _is_innermost(x, axis) and _has_long_runs(x, axis)
         # Few CPUs have a vector instruction that multiplies 64-bit integers.
-        if _suits_numpy(x, has_long_runs, theirs is np.multiply):
+        if _suits_numpy(x, has_long_runs, at_any_size=theirs is np.multiply):
             return theirs.accumulate(x, axis, wanted, out)
     _require(out is None or type(out) is np.ndarray)
     return run(op, (x,), out, None, {"axis": axis, "output_dtype": wanted})
@@ -213,7 +214,11 @@ def sum(
     x, wanted = _typed(_array(a), dtype)
     # Upsweep sums these in 128 bits, to clamp them.
     is_wide = x.itemsize == 8 and wanted.kind != "f"
-    if is_wide and initial is _ABSENT and _suits_numpy(x, _has_long_runs(x, axis), True):
+    if (
+        is_wide
+        and initial is _ABSENT
+        and _suits_numpy(x, _has_long_runs(x, axis), at_any_size=True)
+    ):
         return np.add.reduce(x, axis, wanted, out, keepdims, where=where)
     result = _reduce("ReduceSum", _masked(x, where, 0), axis, keepdims, wanted)
     _require_unclamped(x, result)
@@ -274,7 +279,7 @@ def _extremum(
 ) -> Any:
     x = _array(a)
     # Upsweep widens narrow integers to 32 bits, and NumPy does not.
-    if _suits_numpy(x, _has_long_runs(x, axis), x.itemsize < 4):
+    if _suits_numpy(x, _has_long_runs(x, axis), at_any_size=x.itemsize < 4):
         return theirs.reduce(x, axis, None, out, keepdims)
     return _deliver(_reduce(op, x, axis, keepdims), out)
 
@@ -317,7 +322,7 @@ def _position(
 ) -> Any:
     x = _array(a)
     # Along any other axis, NumPy first makes a transposed copy.
-    if _suits_numpy(x, x.itemsize == 1 or _is_innermost(x, axis), x.itemsize < 4):
+    if _suits_numpy(x, x.itemsize == 1 or _is_innermost(x, axis), at_any_size=x.itemsize < 4):
         return theirs(x, axis, out, keepdims=keepdims)
     if axis is not None:
         return _deliver(run(op, (x,), None, None, {"axis": axis, "keepdims": keepdims}), out)
@@ -390,8 +395,9 @@ def add_reduceat(
     _require(starts.ndim == 1 and starts.dtype.kind == "i")
     length, first = x.shape[axis], starts.item(0)
     if wanted.kind != "f":
-        is_slow = x.itemsize == 8 or length < _LONG_RUN * starts.size
-        if _suits_numpy(x, _is_innermost(x, axis), is_slow):
+        # Upsweep sums 64-bit integers in 128 bits, and makes a call for each short segment.
+        is_faster = x.itemsize == 8 or length < _LONG_RUN * starts.size
+        if _suits_numpy(x, _is_innermost(x, axis), at_any_size=is_faster):
             return np.add.reduceat(x, starts, axis, wanted, out)
     _require(0 <= first <= starts.item(-1) < length)
     offsets = np.empty(starts.size + 2, _INT64)

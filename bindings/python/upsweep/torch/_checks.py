@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, NoReturn
 
 import torch
@@ -31,7 +32,8 @@ def takes(x: Tensor, types: frozenset[torch.dtype] = ALL_TYPES) -> bool:
 def has_dim(x: Tensor, dim: int) -> bool:
     """A scalar counts as one element along one axis."""
     rank = x.dim() or 1
-    return type(dim) is int and -rank <= dim < rank
+    is_integer = type(dim) is int or (isinstance(dim, Integral) and type(dim) is not bool)
+    return is_integer and -rank <= dim < rank
 
 
 def go_together(x: Tensor, index: Tensor, src: Tensor) -> bool:

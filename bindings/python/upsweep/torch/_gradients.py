@@ -11,8 +11,7 @@ from torch.nn.functional import pad
 from . import _ops as ops
 from ._autograd import Outline, backward_of
 from ._checks import HALVES
-from ._kernels import with_margins
-from ._segments import along, previous, spread, states_like, with_previous
+from ._segments import along, previous, rows_of, spread, states_like, with_margins, with_previous
 
 
 def widened(x: Tensor) -> Tensor:
@@ -183,7 +182,12 @@ def segment_reduce_backward(
         lengths = along(offsets.diff().clamp(min=1), dim, x)
         return (spread((widened(grad) / lengths).to(x.dtype), x, dim, offsets),)
     if reduce == "prod":
-        return ((spread(grad, x, dim, offsets) * product_of_others(x, dim, offsets)).to(x.dtype),)
+        factors = x
+        if not covers:  # The product of a margin may overflow, and 0 times that is NaN.
+            rows = rows_of(x, dim, offsets)
+            factors = x.where(along((offsets[1] <= rows) & (rows < offsets[-2]), dim, x), 1)
+        others = product_of_others(factors, dim, offsets)
+        return ((spread(grad, x, dim, offsets) * others).to(x.dtype),)
     # Equal extrema share the gradient evenly.
     chosen = is_chosen(x, spread(y, x, dim, offsets))
     counts = ops.segment_reduce(chosen.int(), dim, offsets, "sum", True).clamp(min=1)

@@ -63,16 +63,16 @@ def linear_scan(
     return states, final
 
 
-def with_margins(offsets: Tensor, length: int) -> Tensor:
-    """Offsets with a segment more at each end, so that they cover an axis of that length."""
-    return torch.cat((offsets.new_zeros(1), offsets, offsets.new_full((1,), length)))
-
-
 def segment_reduce(x: Tensor, dim: int, offsets: Tensor, reduce: str, covers: bool) -> Tensor:
     """Unless they must `cover` the axis, the offsets may leave out rows at both its ends."""
-    if not covers and x.is_cpu and (offsets[0] != 0 or offsets[-1] != x.shape[dim]):
-        whole = segment_reduce(x, dim, with_margins(offsets, x.shape[dim]), reduce, True)
-        return whole.narrow_copy(dim, 1, offsets.shape[0] - 1)
+    # On CUDA, reading the offsets would wait for the device, so its kernels allow such margins.
+    if not covers and x.is_cpu:
+        first, last, length = int(offsets[0]), int(offsets[-1]), x.shape[dim]
+        if not 0 <= first <= last <= length:
+            raise IndexError(
+                f"offsets run from {first} to {last}, but must rise within 0 to {length}"
+            )
+        x, offsets = x.narrow(dim, first, last - first), offsets - first if first else offsets
     settings = {"axis": dim, "reduction": reduce}
     result: Tensor = run("SegmentReduce", (x, offsets), None, settings, False, not covers)
     return result

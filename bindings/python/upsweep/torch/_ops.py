@@ -42,8 +42,14 @@ def call(op: Any, *arguments: Any) -> Any:
         kind = type(x)
         if kind in OTHER_TYPES:
             continue
-        # Meta tensors and lazy zeros have no address, and a lazy negation is not in its memory.
-        if not (kind in PLAIN_TYPES and _C._has_storage(x) and x.data_ptr()) or x.is_neg():
+        # The values of such tensors are not those in their memory.
+        if (
+            kind not in PLAIN_TYPES
+            or x.is_meta
+            or x.is_neg()
+            or x._is_zerotensor()
+            or not _C._has_storage(x)
+        ):
             return op(*arguments)
         needs_grad = needs_grad or x.requires_grad
     if needs_grad and _C.is_grad_enabled():

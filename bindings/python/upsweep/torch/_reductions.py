@@ -108,7 +108,7 @@ def offsets_of(lengths: Tensor) -> Tensor:
 def reduce_lists(x: Tensor, offsets: Tensor, reduce: str, covers: bool = False) -> Tensor:
     """Along the last dimension of `offsets`, which may leave out rows at both ends of that of `x`.
 
-    A single list that `covers` it may not.
+    With `covers`, a single list of offsets that leaves out any row is an error.
     """
     if offsets.dim() == 1:
         return ops.call(ops.segment_reduce, x, 0, offsets, reduce, covers)
@@ -157,6 +157,7 @@ def segment_reduce(
         and has_dim(data, axis)
         and data.dim() > 0
         and given.device == data.device
+        and (offsets is None or offsets.numel() > 0 or offsets.dim() > 1)
         and given.dim() == axis % data.dim() + 1
         and (given.dim() == 1 or given.shape[:-1] == data.shape[: given.dim() - 1])
     ):

@@ -7,9 +7,21 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 
 from . import _ops as ops
-from ._checks import FLOATS, NUMBERS, deliver, has_dim, refuse, result_type, takes, widens_to
+from ._checks import (
+    ALL_TYPES,
+    FLOATS,
+    HALVES,
+    NUMBERS,
+    deliver,
+    has_dim,
+    refuse,
+    result_type,
+    takes,
+    widens_to,
+)
 
 
 def check_offsets(x: Tensor, offsets: Tensor) -> None:
@@ -126,6 +138,8 @@ def cummin(
 
 def broadcastable(name: str, value: Tensor, like: Tensor, shape: Sequence[int]) -> Tensor:
     """With the type and device of `like`. It must broadcast to `shape`."""
+    if value.dtype not in ALL_TYPES:
+        raise TypeError(f"{name} must hold real numbers, but is {value.dtype}")
     given = value.shape
     if given != shape and (
         len(given) > len(shape)
@@ -140,6 +154,18 @@ def broadcastable(name: str, value: Tensor, like: Tensor, shape: Sequence[int]) 
         # PyTorch hands this scalar to a kernel as an argument. A copy would wait for the device.
         return (like.new_ones(()) * value).to(like.dtype)
     return value.to(like.device, like.dtype)
+
+
+def operand(
+    name: str, value: Tensor | float, like: Tensor, shape: Sequence[int]
+) -> tuple[Tensor | None, float]:
+    """As the operator takes it: a tensor, or else None and a number."""
+    if isinstance(value, Tensor):
+        return broadcastable(name, value, like, shape), 0.0
+    if isinstance(value, (str, bytes, complex)):
+        raise TypeError(f"{name} must be a Tensor or a real number, not {type(value).__name__}")
+    # A compiler would make new code for each number that an operator is given.
+    return (like.new_ones(()) * value, 0.0) if is_compiling() else (None, float(value))
 
 
 def linear_scan(
@@ -165,23 +191,20 @@ def linear_scan(
         b = b.to(dtype)
     if dtype not in FLOATS:
         raise RuntimeError(f"linear_scan needs floats, but a and b promote to {dtype}")
+    if dtype in HALVES and not (isinstance(a, Tensor) and a.dtype is dtype):
+        # As in PyTorch's arithmetic, a scalar keeps its precision. In bfloat16, 0.999 would be 1.
+        h, final = linear_scan(a, b.float(), dim, initial=initial, offsets=offsets, reverse=reverse)
+        return h.to(dtype), final.to(dtype)
     shape = b.shape
     if not shape or not has_dim(b, dim):
         raise IndexError(f"Dimension out of range: b has {len(shape)} dimensions, but got {dim}")
     dim %= len(shape)
     if offsets is not None:
         check_offsets(b, offsets)
-    factors, a_number, start, initial_number = None, 0.0, None, 0.0
-    if isinstance(a, Tensor):
-        factors = broadcastable("a", a, b, shape)
-    else:
-        a_number = float(a)
-    if isinstance(initial, Tensor):
-        segments = () if offsets is None else (offsets.shape[0] - 1,)
-        extents = tuple(shape)
-        start = broadcastable("initial", initial, b, extents[:dim] + segments + extents[dim + 1 :])
-    else:
-        initial_number = float(initial)
+    factors, a_number = operand("a", a, b, shape)
+    extents = [*shape]
+    extents[dim : dim + 1] = () if offsets is None else (offsets.shape[0] - 1,)
+    start, initial_number = operand("initial", initial, b, tuple(extents))
     results: tuple[Tensor, Tensor] = ops.call(
         ops.linear_scan, factors, b, start, dim, offsets, reverse, a_number, initial_number
     )

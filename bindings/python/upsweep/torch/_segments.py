@@ -85,6 +85,11 @@ def states_like(x: Tensor, dim: int, offsets: Tensor | None, value: float) -> Te
     return x.new_full((), value).expand(shape)
 
 
+def with_margins(offsets: Tensor, length: int) -> Tensor:
+    """Offsets with a segment more at each end, so that they cover an axis of that length."""
+    return torch.cat((offsets.new_zeros(1), offsets, offsets.new_full((1,), length)))
+
+
 def joined_lists(x: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
     """Joins the leading axes of `x`, where `offsets` has a list for each place in them.
 

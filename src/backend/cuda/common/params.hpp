@@ -67,7 +67,8 @@ inline constexpr int scan_flip_output = 2;
 inline constexpr int scan_exclusive = 4;
 inline constexpr int scan_has_state = 8;
 inline constexpr int scan_constant_coefficient = 16;
-inline constexpr int scan_broadcast = 32;  ///< The initial states or constant coefficients are.
+/// The initial states or the constant coefficients have a `Broadcast`.
+inline constexpr int scan_broadcast = 32;
 
 /// The axes of one kind, kept or reduced, of a reduction over several runs of axes.
 struct StridedAxes {

@@ -13,7 +13,7 @@ struct PerSequence {
     if (values == nullptr) return number;
     return values[MayBeBroadcast ? broadcast.position(u64(first + sequence)) : first + sequence];
   }
-  PerSequence from(i64 sequence) const { return {values, number, broadcast, sequence}; }
+  PerSequence from(i64 sequence) const { return {values, number, broadcast, first + sequence}; }
 
   const T* values;
   alignas(8) T number;  ///< For every sequence, if there are no values.

@@ -102,6 +102,7 @@ inline void check_each_offset(const Segments& segments, const LongSegments& long
       atomicMax(&segments.status->bad_position, ~u64(at));
       return;
     }
+    // After a margin, the first segment may start in any window.
     if (at == 0 && windows.count > 0) windows.table[value >> windows.size_bits].first_row = value;
     if (at == 0 || before < 0 || before > value) return;
     if (windows.count > 0) windows.note(at, before, value, at == segments.count);
@@ -114,7 +115,7 @@ inline void check_each_offset(const Segments& segments, const LongSegments& long
   });
 }
 
-/// Or reports a bad offset.
+/// Lists the tiles of the long segments, or else reports a bad offset.
 inline void list_each_tile(const Segments& segments, const LongSegments& long_ones,
                            const Reporter& reporter, const IndexShape& shape) {
   if (segments.failed()) {
