@@ -295,6 +295,17 @@ TEST_P(Variants, ReductionsAgreeAcrossThreads) { agree_across_threads(reductions
 TEST_P(Variants, ScattersAgreeAcrossThreads) { agree_across_threads(scatters); }
 
 // Shrunk tiles are far from filling the buffers. One thread gets the widest strips.
+TEST_P(Variants, AStripsLastRowOverrunsNothing) {
+  Random random(18);
+  for (const Shape& shape : {Shape{1, 9, 1100}, Shape{1, 17, 3000}, Shape{40, 9, 1100}}) {
+    for (int flags = 0; flags < 4; ++flags) {
+      const ops::Settings settings{.axis = 1, .exclusive = flags % 2 == 1, .reverse = flags >= 2};
+      EXPECT_TRUE(
+          holds(device(2), fold_trial(random, Id::cumsum, DType::float32, shape, settings)));
+    }
+  }
+}
+
 TEST_P(Variants, TheLargestScanTilesFitTheirBuffers) {
   const Device cpu = device();
   api::tune(cpu, "stream_bytes", "4096");

@@ -8,8 +8,9 @@ namespace upsweep::cpu {
 namespace {
 
 constexpr std::string_view search_variant = "positions";
-/// Merging a block's bests costs as much as searching about ten of its rows.
-constexpr std::int64_t least_searched_rows = 64;
+/// Of each column of a block. Its best takes 16 bytes, so this keeps scratch to 5% of the input,
+/// and the cost of merging small.
+constexpr std::int64_t least_searched_bytes = 640;
 
 /// A job is a strip of one slab's columns, or some whole slabs that fit a tile together. Where jobs
 /// are few and long, each is cut into blocks of rows.
@@ -24,7 +25,7 @@ struct SearchPlan {
         traffic(p.size() * bytes_of(p.type)) {
     const std::int64_t threads = context.pool.threads();
     if (threads > 1 && jobs > 0 && jobs < 2 * threads && slabs == 1 && context.may_share(traffic))
-      block_rows = round_up(std::max({least_searched_rows, tile / strip,
+      block_rows = round_up(std::max({least_searched_bytes / bytes_of(p.type), tile / strip,
                                       ceil_div(p.length, ceil_div(4 * threads, jobs))}),
                             simd::block_vectors);
     if (block_rows == 0) block_rows = std::max<std::int64_t>(p.length, 1);

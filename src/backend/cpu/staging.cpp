@@ -5,10 +5,6 @@ namespace {
 
 constexpr std::int64_t cache_line = 64;
 
-std::int64_t bytes_to_line(const std::byte* at) {
-  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % cache_line);
-}
-
 /// Fills `count` elements with runs of the `values` that lie at their end. The first run is `head`
 /// long, and the last may be cut short.
 template <class T>
@@ -155,6 +151,19 @@ void copy_carries(simd::Carries to, simd::Carries from, int planes, std::int64_t
   }
 }
 
+std::int64_t bytes_to_line(const std::byte* at) {
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % cache_line);
+}
+
+void stream_copy(const simd::MoveKernels& move, std::byte* to, const std::byte* from,
+                 std::int64_t bytes) {
+  const std::int64_t head = std::min(bytes, bytes_to_line(to));
+  const std::int64_t tail = head + (bytes - head) / cache_line * cache_line;
+  std::memcpy(to, from, head);
+  move.stream({to + head, from + head, tail - head});
+  std::memcpy(to + tail, from + tail, bytes - tail);
+}
+
 void copy_on_threads(const Context& context, void* to, const void* from, std::int64_t bytes) {
   const simd::MoveKernels& move = simd::move_kernels(context.isa);
   context.split(bytes, 4 * context.tuning.task_bytes, 2 * bytes, [&](auto first, auto last) {
@@ -162,11 +171,7 @@ void copy_on_threads(const Context& context, void* to, const void* from, std::in
     const std::byte* x = static_cast<const std::byte*>(from) + first;
     const std::int64_t size = last - first;
     if (bytes < context.tuning.stream_bytes) return move.copy(y, x, size);
-    const std::int64_t head = std::min(size, bytes_to_line(y));
-    const std::int64_t lines = (size - head) / cache_line * cache_line;
-    std::memcpy(y, x, head);
-    move.stream({y + head, x + head, lines});
-    std::memcpy(y + head + lines, x + head + lines, size - head - lines);
+    stream_copy(move, y, x, size);
     simd::flush_streams();
   });
 }

@@ -219,6 +219,13 @@ class Writer {
 
 void copy_carries(simd::Carries to, simd::Carries from, int planes, std::int64_t bytes);
 
+/// Up to the start of the next cache line.
+std::int64_t bytes_to_line(const std::byte* at);
+
+/// Copies past the cache. The caller flushes the streams when it has done.
+void stream_copy(const simd::MoveKernels& move, std::byte* to, const std::byte* from,
+                 std::int64_t bytes);
+
 void copy_on_threads(const Context& context, void* to, const void* from, std::int64_t bytes);
 
 }  // namespace upsweep::cpu

@@ -35,7 +35,7 @@ class Scanner {
       const bool runs_on = number + 1 < last && !output_descends();  // Into the next job's rows.
       for (std::int64_t step = 0; step < p_.length; step += plan_.tile_rows) {
         const std::int64_t then = step + plan_.tile_rows;
-        scan_tile(job, step, (runs_on ? 2 : 1) * p_.length,
+        scan_tile(job, step, p_.length - step + (runs_on ? p_.length : 0),
                   fetch(then < p_.length ? input_of(job, then) : input_of(next, 0)));
       }
       job = next;
@@ -62,7 +62,7 @@ class Scanner {
         const Region next = input_of(totalled.job, totalled.first + row + plan_.tile_rows);
         const auto ahead = fetch_in_halves(next);
         if (row < scanned.rows)
-          scan_tile(scanned.job, scanned.first + row, scanned.end(), ahead[0]);
+          scan_tile(scanned.job, scanned.first + row, scanned.rows - row, ahead[0]);
         if (row < totalled.rows) total_tile(totalled, row, ahead[1], totals, chain);
       }
       // The block before it was handed out earlier, so this ends.
@@ -79,7 +79,8 @@ class Scanner {
       std::memcpy(last_output_, chain.last_output(job, number - 1),
                   block.job.width * element_bytes_);
       for (std::int64_t step = block.first; step < block.end(); step += plan_.tile_rows) {
-        scan_tile(block.job, step, block.end(), fetch(input_of(block.job, step + plan_.tile_rows)));
+        scan_tile(block.job, step, block.end() - step,
+                  fetch(input_of(block.job, step + plan_.tile_rows)));
       }
     }
   }
@@ -305,7 +306,8 @@ class Scanner {
   /// Whether the kernel overruns none of the output, or only the `rows_left` that come next, if
   /// those do not hold their input.
   bool overruns_harmlessly(const Region& output, std::int64_t rows_left) const {
-    if (!output.contiguous()) return false;
+    // Beside a strip, even of one row, lie the columns of another.
+    if (output.width != p_.inner) return false;
     // A recurrence that is resumed has a vector for each row, however they were packed.
     const bool packed = call_.packing != nullptr && kernels_.resume == nullptr;
     const std::int64_t vector_rows = packed ? 1 << call_.packing->steps : 1;
@@ -315,15 +317,15 @@ class Scanner {
     return !call_.in_place && (rows_left - 1) * output.width >= kernels_.lanes;
   }
 
-  /// This thread goes on to scan the job up to the step `end`.
-  void scan_tile(const Job& job, std::int64_t step, std::int64_t end,
+  /// From this tile's first row on, this thread writes `own_rows` that follow one another.
+  void scan_tile(const Job& job, std::int64_t step, std::int64_t own_rows,
                  const simd::Lookahead& ahead) {
     simd::ScanTile tile = read(input_of(job, step), ahead);
     tile.position = step;
     const Region output = rows_of(job, step, tile.rows, output_descends());
     const std::byte* last_row = nullptr;
     if (std::byte* y = call_.y.address(output.at);
-        y != nullptr && overruns_harmlessly(output, end - step - tile.rows)) {
+        y != nullptr && overruns_harmlessly(output, own_rows - tile.rows)) {
       last_row = scan(tile, y);
     } else {
       writer_.expect(output);

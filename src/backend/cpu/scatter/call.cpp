@@ -103,7 +103,7 @@ ScatterCall::ScatterCall(const Context& shared, const ScatterLayout& layout,
       index_kernels(simd::index_kernels(context.isa, p.index_type)),
       data(operands.as<std::byte>(Role::input)),
       output(operands.as<std::byte>(Role::output)),
-      source{operands.as<std::byte>(Role::updates), element_bytes, p.update_broadcast},
+      source(move, p, operands.as<std::byte>(Role::updates)),
       indices_(operands.as<std::byte>(Role::indices)) {
   if (const std::optional<DType> cell = kernels.cell; cell && !direct()) {
     to_cells_ = move.converter(*cell, p.type);

@@ -52,10 +52,6 @@ class Pieces {
   }
 
  private:
-  static std::int64_t bytes_to_line(const std::byte* at) {
-    return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(at) % 64);
-  }
-
   void select(std::int64_t at, std::int64_t count) {
     at_ = at;
     from_ = call_.data + at * call_.element_bytes;
@@ -63,13 +59,7 @@ class Pieces {
     bytes_ = count * call_.element_bytes;
   }
 
-  void stream(const std::byte* from) const {
-    const std::int64_t head = std::min(bytes_, bytes_to_line(to_));
-    const std::int64_t tail = head + (bytes_ - head) / 64 * 64;
-    std::memcpy(to_, from, head);
-    call_.move.stream({to_ + head, from + head, tail - head});
-    std::memcpy(to_ + tail, from + tail, bytes_ - tail);
-  }
+  void stream(const std::byte* from) const { stream_copy(call_.move, to_, from, bytes_); }
 
   const ScatterCall& call_;
   const Workspace& workspace_;

@@ -2,16 +2,24 @@
 
 // Reads a scatter's updates, whether they are dense or broadcast.
 
-#include "backend/cpu/scratch.hpp"
-#include "ops/problem.hpp"
+#include "backend/cpu/staging.hpp"
 
 namespace upsweep::cpu {
 
 /// The updates as they lie in memory.
 struct Updates {
+  Updates(const simd::MoveKernels& move, const ops::ScatterProblem& p, const std::byte* given)
+      : memory(given),
+        element_bytes(bytes_of(p.type)),
+        broadcast(p.update_broadcast),
+        expander(move, given, {p.type, 0}, p.type, true) {
+    expander.broadcast_by(broadcast);
+  }
+
   const std::byte* memory;
   std::int64_t element_bytes;
   ops::Broadcast broadcast;
+  Source expander;
 
   /// The bytes from one update to the next, or 0 if they are broadcast.
   std::int64_t pitch() const { return broadcast.dense() ? element_bytes : 0; }
