@@ -186,6 +186,38 @@ TEST(Limits, EveryBufferOfMoreThanTwoToThe32ElementsIsReached) {
   }
 }
 
+TEST(Growth, TenTimesTheBuffersOfSegmentsLaunchAboutTenTimesTheWorkgroups) {
+  const auto workgroups = [](std::int64_t length) {
+    const ShapeCall call{Id::cumsum, DType::float32, {{length}, {1001}}};
+    std::int64_t launched = 0;
+    for (const plan::Dispatch& dispatch : checked_plan(call, {}).dispatches)
+      launched += std::int64_t{dispatch.grid[0]} * dispatch.grid[1];
+    return launched;
+  };
+  EXPECT_LE(workgroups(1'000'000'000), 11 * workgroups(100'000'000));
+}
+
+TEST(Growth, WalksOfSegmentsSkipTheBuffersThatTheyHaveLeft) {
+  for (const bool reverse : {false, true}) {
+    // Each of four buffers has 512 turns of steps. The check of the offsets is a dispatch too.
+    const ShapeCall call{Id::cumsum,
+                         DType::float32,
+                         {{128 * MiB}, {1001}},
+                         {.reverse = reverse, .order = Order::serial}};
+    EXPECT_EQ(call.plan({}).dispatches.size(), 1 + 512 * (4 + 3 + 2 + 1));
+  }
+}
+
+TEST(Scratch, ThatFitsNoBufferIsRefusedWithAdvice) {
+  const ShapeCall call{Id::cumprod, DType::float32, {{1'000'000'000}, {1001}}};
+  try {
+    call.plan({});
+    ADD_FAILURE() << "no refusal";
+  } catch (const Error& error) {
+    EXPECT_NE(std::string(error.what()).find("split the call"), std::string::npos) << error.what();
+  }
+}
+
 TEST(Growth, TenTimesTheSlabsLaunchAboutTenTimesTheWorkgroups) {
   for (const Reduction reduction : {Reduction::none, Reduction::add, Reduction::mul}) {
     for (const std::int64_t slab : {16, 20'000}) {

@@ -526,6 +526,12 @@ TEST(Segments, CrossBuffersUnlessTheyHaveStates) {
   EXPECT_TRUE(holds(device, trial_of({Id::cumsum, DType::int8, {.axis = 1}}, {1, 4001, 3})));
   const Kind sums{Id::segment_reduce, DType::float32, {.axis = 1, .reduction = Reduction::add}};
   EXPECT_TRUE(holds(device, trial_of(sums, {1, 9001, 1})));
+  EXPECT_TRUE(holds(device, trial_of(sums, {3, 9001, 1})));
+  for (const bool reverse : {false, true}) {
+    const Kind walks{
+        Id::cumsum, DType::float32, {.axis = 1, .reverse = reverse, .order = Order::serial}};
+    EXPECT_TRUE(holds(device, trial_of(walks, {2, 9001, 1})));
+  }
 
   const auto refusal = [&](const Kind& kind, const Shape& shape) {
     return message_of(ErrorCode::unsupported, [&] { outputs_of(device, trial_of(kind, shape)); });
@@ -535,8 +541,27 @@ TEST(Segments, CrossBuffersUnlessTheyHaveStates) {
             "device, but would take 12000");
   EXPECT_EQ(
       refusal(halves, {1, 70, 65}),
-      "CumSum: with offsets, an input of several WebGPU buffers may have 2147483648 elements in "
-      "rows of 64, not 4550 in rows of 65");
+      "CumSum: with offsets, an input or output of several WebGPU buffers may have 2147483648 "
+      "elements in rows of 64, not 4550 in rows of 65");
+}
+
+TEST(Segments, CheckTheirOffsetsWhereThereAreNoElements) {
+  const Device device = Device::webgpu();
+  Random random(1);
+  for (const Shape& shape : {Shape{1, 5, 0}, Shape{0, 5, 1}, Shape{0, 5, 0}, Shape{2, 0, 0}}) {
+    for (const Id id : {Id::cumsum, Id::segment_reduce}) {
+      const auto trial_of = [&](std::int64_t middle) {
+        const std::vector<std::int64_t> offsets{0, middle, shape[1]};
+        return fold_trial(random, id, DType::float32, shape,
+                          {.axis = 1, .reduction = Reduction::add}, Values::plain,
+                          Device::reference().upload(TensorView(offsets)));
+      };
+      EXPECT_TRUE(holds(device, trial_of(shape[1] / 2)));
+      const std::string message =
+          message_of(ErrorCode::index_out_of_range, [&] { outputs_of(device, trial_of(-1)); });
+      EXPECT_NE(message.find("offsets[1] is -1,"), std::string::npos) << message;
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(WebGpu, Variants, ::testing::ValuesIn(scenarios()), [](const auto& test) {

@@ -161,7 +161,9 @@ BufferRef Builder::at(ops::Role role, std::int64_t position) const {
 Buffer Builder::scratch(std::string_view name, std::int64_t bytes) {
   bytes = round_up(std::max<std::int64_t>(bytes, 1), buffer_granule);
   if (bytes > target.limits.binding_bytes) {
-    fail(ErrorCode::unsupported, "{} bytes of scratch ({}) exceed the device's binding limit of {}",
+    fail(ErrorCode::unsupported,
+         "{} bytes of scratch ({}) exceed the device's binding limit of {}; "
+         "split the call into smaller ones, or use a device with larger buffers",
          bytes, name, target.limits.binding_bytes);
   }
   auto found = std::ranges::find(plan.scratch, name, &Scratch::name);

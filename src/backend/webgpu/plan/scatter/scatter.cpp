@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <span>
 
 #include "backend/webgpu/plan/families.hpp"
@@ -151,8 +152,10 @@ void emit_with_alternatives(const ScatterJob& job, const Route& route) {
 }
 
 void emit_rows_if_whole(const ScatterJob& job) {
-  // The first four variants have been tried.
-  const auto& other = backend::choose(std::span(scatter_routes).subspan(4), job, "");
+  // The variants up to this one have been tried.
+  const auto* const own = std::ranges::find(scatter_routes, std::string_view("rows_if_whole"),
+                                            &backend::Variant<ScatterJob, Route>::name);
+  const auto& other = backend::choose(std::span(own + 1, std::end(scatter_routes)), job, "");
   job.builder.plan.why += fmt::format("; otherwise {}: {}", other.name, other.why);
   emit_with_alternatives(job, other.method);
 }

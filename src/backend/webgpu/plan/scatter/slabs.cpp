@@ -120,7 +120,7 @@ bool suits_row_chunks(const ScatterJob& job) {
   const ScatterTuning& tuning = job.builder.tuning.scatter;
   const RowChunks grid(job);
   const std::int64_t index_reads = grid.groups() * RowChunks::steps;
-  // With very few rows, bins that have them all fill the device better.
+  // A small grid leaves the device idle. Bins that have all rows take shorter chunks, and fill it.
   if (10 * grid.groups() < job.builder.tuning.common.resident_groups) return false;
   return p.inner() >= RowChunks::lanes && p.size() >= tuning.row_updates &&
          grid.chunks * job.slab() <= p.size() &&

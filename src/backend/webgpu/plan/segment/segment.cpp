@@ -7,6 +7,7 @@
 // the tiles that start in one window, and binds the next too, where they may end.
 
 #include <functional>
+#include <optional>
 
 #include "backend/webgpu/plan/common/block_tree.hpp"
 #include "backend/webgpu/plan/common/contiguous.hpp"
@@ -42,6 +43,8 @@ struct Units {
   std::int64_t overlap = 0;
   /// The workgroups before those, which have other work.
   std::int64_t first_group = 0;
+  /// The workgroups that have units, if a dispatch has no need of all.
+  std::optional<std::int64_t> groups{};
 };
 
 class SegmentPlanner {
@@ -52,8 +55,7 @@ class SegmentPlanner {
         whole_(problem.whole),
         tuning_(builder.tuning.segment),
         slot_rows_(chunk_rows()),
-        slots_(whole_.length / slot_rows_ +
-               std::min(p_.segments, whole_.length / ops::short_sequence_limit) + 1),
+        slots_(last_slot_at(whole_.length) + 1),
         window_(std::min(builder.chunk_elements(Role::input),
                          builder.chunk_elements(p_.reduces ? Role::input : Role::output))),
         windows_(std::max<std::int64_t>(1, ceil_div(whole_.size(), window_))) {}
@@ -96,13 +98,15 @@ class SegmentPlanner {
             builder_.size(role).bytes());
       }
     }
-    const std::int64_t widest_row =
-        window_ / std::max(ops::short_sequence_limit, tile_chunks() * slot_rows_);
-    if (windows_ > 1 && (whole_.size() > 2 * GiB || whole_.inner > widest_row)) {
-      fail(ErrorCode::unsupported,
-           "with offsets, an input of several WebGPU buffers may have {} elements in rows of {}, "
-           "not {} in rows of {}",
-           2 * GiB, widest_row, whole_.size(), whole_.inner);
+    if (windows_ > 1) {
+      const std::int64_t widest_row =
+          window_ / std::max(ops::short_sequence_limit, tile_chunks() * slot_rows_);
+      if (whole_.size() > 2 * GiB || whole_.inner > widest_row) {
+        fail(ErrorCode::unsupported,
+             "with offsets, an input or output of several WebGPU buffers may have {} elements in "
+             "rows of {}, not {} in rows of {}",
+             2 * GiB, widest_row, whole_.size(), whole_.inner);
+      }
     }
     if (p_.sequences() > 2 * GiB) {
       fail(ErrorCode::unsupported, "on WebGPU, all columns together may have {} segments, not {}",
@@ -114,6 +118,11 @@ class SegmentPlanner {
   std::int64_t chunk_rows() const {
     const bool is_light = p_.reduces || class_of(0, whole_.length).accumulator.acc_words == 1;
     return bit_floor(tuning_.chunk_rows) / (is_light && bytes_of(whole_.type) <= 4 ? 1 : 2);
+  }
+
+  /// No chunk that starts by this row of a slab has a later slot.
+  std::int64_t last_slot_at(std::int64_t row) const {
+    return row / slot_rows_ + std::min(p_.segments, row / ops::short_sequence_limit);
   }
 
   /// The chunks of a tile. Workgroups overlap by nearly a tile, so it is at most a quarter of one.
@@ -195,7 +204,8 @@ class SegmentPlanner {
     if (whole_.constant_coefficient)
       bind_constants(dispatch, builder_.at(Role::coefficient, 0), whole_.sequences());
     bind(dispatch);
-    dispatch.launch(units.first_group + ceil_div(threads, segment_threads - units.overlap));
+    dispatch.launch(units.first_group +
+                    units.groups.value_or(ceil_div(threads, segment_threads - units.overlap)));
   }
 
   std::vector<std::string> input_names() const {
@@ -266,39 +276,63 @@ class SegmentPlanner {
         .define("store_rounds", store_rounds);
   }
 
-  /// For a kernel that includes segment/access, and whose tiles have up to `tile_rows`.
-  void launch_windows(std::string_view kernel, const LengthClass& lengths, const Units& units,
-                      std::int64_t items, std::int64_t tile_rows, bool scans,
-                      const Bind& bind) const {
-    for (std::int64_t window = 0; window < windows_; ++window) {
-      launch(kernel, lengths, units, items, [&](DispatchBuilder& dispatch) {
-        bind_items(dispatch, items, scans, window);
-        if (windows_ > 1) {
-          dispatch.include("segment/windows")
-              .define("has_windows", true)
-              .param("window", window)
-              .param("window_size", window_, true)
-              .param("last_window", windows_ - 1)
-              .param("tile_rows", tile_rows);
-        }
-        bind(dispatch);
-      });
-    }
+  /// The first and last row that lie in a window, counted through all slabs.
+  std::pair<std::int64_t, std::int64_t> rows_in(std::int64_t window) const {
+    return {window * window_ / whole_.inner,
+            (std::min((window + 1) * window_, whole_.size()) - 1) / whole_.inner};
+  }
+
+  /// Whether a segment can be in a window after `step` steps. That is at least as far into a slab.
+  bool can_reach(std::int64_t window, std::int64_t step) const {
+    if (step == 0) return true;
+    const auto [first, last] = rows_in(window);
+    const std::int64_t slab_start = first - first % whole_.length;
+    const std::int64_t slab_last = slab_start + whole_.length - 1;
+    return last > slab_last || step <= (whole_.reverse ? slab_last - first : last - slab_start);
+  }
+
+  /// The first and last slot, counted through all slabs, of the chunks that can start in a window.
+  /// See `first_slot` in segment/offsets. In reverse, a chunk's row says nothing of its slot.
+  std::pair<std::int64_t, std::int64_t> slots_in(std::int64_t window) const {
+    const auto [first, last] = rows_in(window);
+    const std::int64_t low = whole_.reverse ? 0 : first % whole_.length;
+    const std::int64_t high = whole_.reverse ? whole_.length : last % whole_.length;
+    return {first / whole_.length * slots_ + low / slot_rows_,
+            last / whole_.length * slots_ + last_slot_at(high)};
+  }
+
+  /// For segment/windows. The kernel's tiles have up to `tile_rows`.
+  void bind_windows(DispatchBuilder& dispatch, std::int64_t window, std::int64_t tile_rows) const {
+    if (windows_ == 1) return;
+    dispatch.include("segment/windows")
+        .define("has_windows", true)
+        .param("window", window)
+        .param("window_size", window_, true)
+        .param("last_window", windows_ - 1)
+        .param("tile_rows", tile_rows);
   }
 
   /// For a kernel that includes segment/tiles.
   void launch_tiles(std::string_view kernel, const LengthClass& lengths, bool scans,
                     const Bind& bind) const {
     const std::int64_t chunks = tile_chunks();
-    const Units units{"slot", slots_, 1, (chunks - 1) * whole_.inner};
-    launch_windows(kernel, lengths, units, slot_rows_, chunks * slot_rows_, scans,
-                   [&](DispatchBuilder& dispatch) {
-                     bind(dispatch.define("rare_steps", rare_steps(1))
-                              .define("row_bits", bit_width(chunks - 1))
-                              .define("tree_levels", tree_levels(chunks))
-                              .param("thread_rows", chunks, true)
-                              .param("group_stride", segment_threads - units.overlap));
-                   });
+    Units units{"slot", slots_, 1, (chunks - 1) * whole_.inner};
+    const std::int64_t stride = segment_threads - units.overlap;
+    for (std::int64_t window = 0; window < windows_; ++window) {
+      const auto [first, last] = slots_in(window);
+      const std::int64_t skipped = first * whole_.inner / stride;
+      units.groups = ceil_div((last + 1) * whole_.inner, stride) - skipped;
+      launch(kernel, lengths, units, slot_rows_, [&](DispatchBuilder& dispatch) {
+        bind_items(dispatch, slot_rows_, scans, window);
+        bind_windows(dispatch, window, chunks * slot_rows_);
+        bind(dispatch.define("rare_steps", rare_steps(1))
+                 .define("row_bits", bit_width(chunks - 1))
+                 .define("tree_levels", tree_levels(chunks))
+                 .param("thread_rows", chunks, true)
+                 .param("skipped_groups", skipped, windows_ == 1)
+                 .param("group_stride", stride));
+      });
+    }
   }
 
   void bind_state(DispatchBuilder& dispatch) const {
@@ -365,7 +399,15 @@ class SegmentPlanner {
             .param("end", begin + steps)
             .wide_param("empty", empty);
       };
-      launch_windows("segment/walk", lengths, units, items, steps, !p_.reduces, bind);
+      for (std::int64_t window = 0; window < windows_; ++window) {
+        if (!can_reach(window, begin)) continue;
+        launch("segment/walk", lengths, units, items, [&](DispatchBuilder& dispatch) {
+          bind_items(dispatch, items, !p_.reduces, window);
+          bind_windows(dispatch, window, steps);
+          bind(dispatch);
+        });
+        units.first_group = 0;  // The first window's dispatch has found all slots.
+      }
     }
   }
 

@@ -17,7 +17,7 @@ var<workgroup> cells_need_checks: atomic<u32>;
 fn tile_sequences() -> u32 { return p.inner; }
 
 fn chunk_of(group: u32, thread: u32) -> Chunk {
-  let chunk = chunk_at(group * p.group_stride + thread);
+  let chunk = chunk_at((p.skipped_groups + group) * p.group_stride + thread);
   if thread - chunk.number % p.thread_rows * p.inner >= p.group_stride { return no_chunk(); }
   return chunk;
 }
