@@ -77,9 +77,11 @@ bool check_overlap(const Call& call, std::span<const Output> outputs) {
 /// Whether a back end that does not use host memory needs a copy of that operand.
 bool needs_transfer(const backend::Backend& backend, const ops::Lowered& lowered, Role role,
                     const Input& operand) {
-  return Access::on_host(operand) &&
-         !(byte_size(operand) == size_of(operand.dtype()) &&
-           ops::is_read_per_sequence(lowered, role) && backend.abilities().takes_host_scalars);
+  if (!Access::on_host(operand)) return false;
+  const bool is_argument = byte_size(operand) == size_of(operand.dtype()) &&
+                           ops::is_read_per_sequence(lowered, role) &&
+                           backend.abilities().takes_host_scalars;
+  return !is_argument;
 }
 
 /// Gives each host operand a buffer on the device for the length of the call. One with gaps is

@@ -116,8 +116,8 @@ TEST_P(Strided, StatesAndCoefficientsOfAnyChannelsAreUsedWhereTheyLie) {
   for (std::int64_t left = environment_number("UPSWEEP_TRIALS", 3) * (compiles ? 2 : 100); left > 0;
        --left) {
     const std::int64_t axis = between(random, 0, 3);
-    std::vector<std::int64_t> extents;
-    for (int d = 0; d < 4; ++d) extents.push_back(pick(random, {1, 2, 3, 5}));
+    std::vector<std::int64_t> extents(4);
+    for (std::int64_t& extent : extents) extent = pick(random, {1, 2, 3, 5});
     extents[axis] = pick(random, {2, 30, 300, 1500});
     const bool is_linear = left % 3 != 0;
     const DType type =

@@ -247,7 +247,8 @@ TEST_P(Variants, SegmentsHold) {
 TEST_P(Variants, PositionsOfLongLeadsHold) {
   const Device cpu = device(2);
   std::vector<float> x(40000);
-  for (std::size_t at = 0; at < x.size(); at += 97) x[at] = static_cast<float>(at % 5 * at / 9000);
+  for (std::size_t at = 0; at < x.size(); at += 97)
+    x[at] = std::floor(static_cast<float>(at % 5 * at) / 9000);
   for (int flags = 0; flags < 8; ++flags) {
     api::tune(cpu, "stream_bytes", flags >= 4 ? "4096" : "16777216");
     const ops::Settings settings{

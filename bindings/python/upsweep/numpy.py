@@ -219,7 +219,7 @@ def sum(
         and initial is _ABSENT
         and _suits_numpy(x, _has_long_runs(x, axis), at_any_size=True)
     ):
-        return np.add.reduce(x, axis, wanted, out, keepdims, where=where)
+        return np.add.reduce(x, axis, wanted, out, keepdims=keepdims, where=where)
     result = _reduce("ReduceSum", _masked(x, where, 0), axis, keepdims, wanted)
     _require_unclamped(x, result)
     if initial is not _ABSENT:
@@ -280,7 +280,7 @@ def _extremum(
     x = _array(a)
     # Upsweep widens narrow integers to 32 bits, and NumPy does not.
     if _suits_numpy(x, _has_long_runs(x, axis), at_any_size=x.itemsize < 4):
-        return theirs.reduce(x, axis, None, out, keepdims)
+        return theirs.reduce(x, axis, None, out, keepdims=keepdims)
     return _deliver(_reduce(op, x, axis, keepdims), out)
 
 

@@ -79,7 +79,7 @@ std::shared_ptr<const LoadedProgram> Launcher::load(const ops::Problem& problem,
   std::unique_lock lock(mutex_);
   if (const auto* found = programs_.find(key)) return *found;
   lock.unlock();
-  const auto loaded = std::make_shared<LoadedProgram>(load(plan(problem, key.placement)));
+  auto loaded = std::make_shared<LoadedProgram>(load(plan(problem, key.placement)));
   loaded->element_bytes = bytes_of(ops::operand_sizes(problem)[Role::input].type);
   lock.lock();
   return programs_.get(key, [&] { return loaded; });
