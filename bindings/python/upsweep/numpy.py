@@ -219,7 +219,8 @@ def sum(
         and initial is _ABSENT
         and _suits_numpy(x, _has_long_runs(x, axis), at_any_size=True)
     ):
-        return np.add.reduce(x, axis, wanted, out, keepdims=keepdims, where=where)
+        add: np.ufunc = np.add
+        return add.reduce(x, axis, wanted, out, keepdims=keepdims, where=where)
     result = _reduce("ReduceSum", _masked(x, where, 0), axis, keepdims, wanted)
     _require_unclamped(x, result)
     if initial is not _ABSENT:
