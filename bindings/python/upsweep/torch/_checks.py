@@ -31,7 +31,7 @@ def takes(x: Tensor, types: frozenset[torch.dtype] = ALL_TYPES) -> bool:
 
 def has_dim(x: Tensor, dim: int) -> bool:
     """A scalar counts as one element along one axis."""
-    rank = x.dim() or 1
+    rank = x.ndim or 1
     is_integer = type(dim) is int or (isinstance(dim, Integral) and type(dim) is not bool)
     return is_integer and -rank <= dim < rank
 

@@ -107,10 +107,11 @@ def extrema(
         refuse(theirs, x, dim)
     if offsets is not None:
         check_offsets(x, offsets)
-    if x.dim() == 0:
+    rank = x.dim()
+    if rank == 0:
         values, indices = (each.view(()) for each in op(x.view(1), 0, offsets))
     else:
-        values, indices = ops.call(op, x, dim % x.dim(), offsets)
+        values, indices = ops.call(op, x, dim % rank, offsets)
     return (values, indices) if out is None else (deliver(values, out[0]), deliver(indices, out[1]))
 
 
@@ -138,12 +139,13 @@ def cummin(
 
 def broadcastable(name: str, value: Tensor, like: Tensor, shape: Sequence[int]) -> Tensor:
     """With the type and device of `like`. It must broadcast to `shape`."""
+    given = value.shape
+    if value.dtype is like.dtype and given == shape and value.device == like.device:
+        return value
     if value.dtype not in ALL_TYPES:
         raise TypeError(f"{name} must hold real numbers, but is {value.dtype}")
-    given = value.shape
-    if given != shape and (
-        len(given) > len(shape)
-        or any(n != 1 and n != m for n, m in zip(reversed(given), reversed(shape), strict=False))
+    if len(given) > len(shape) or any(
+        n != 1 and n != m for n, m in zip(reversed(given), reversed(shape), strict=False)
     ):
         raise RuntimeError(f"{name} of shape {list(given)} does not broadcast to {list(shape)}")
     if value.device == like.device:
@@ -156,13 +158,9 @@ def broadcastable(name: str, value: Tensor, like: Tensor, shape: Sequence[int]) 
     return value.to(like.device, like.dtype)
 
 
-def operand(
-    name: str, value: Tensor | float, like: Tensor, shape: Sequence[int]
-) -> tuple[Tensor | None, float]:
-    """As the operator takes it: a tensor, or else None and a number."""
-    if isinstance(value, Tensor):
-        return broadcastable(name, value, like, shape), 0.0
-    if isinstance(value, (str, bytes, complex)):
+def number(name: str, value: float, like: Tensor) -> tuple[Tensor | None, float]:
+    """As the operator takes it: None in place of a tensor, and the number."""
+    if type(value) not in (int, float) and isinstance(value, (str, bytes, complex)):
         raise TypeError(f"{name} must be a Tensor or a real number, not {type(value).__name__}")
     # A compiler would make new code for each number that an operator is given.
     return (like.new_ones(()) * value, 0.0) if is_compiling() else (None, float(value))
@@ -201,10 +199,16 @@ def linear_scan(
     dim %= len(shape)
     if offsets is not None:
         check_offsets(b, offsets)
-    factors, a_number = operand("a", a, b, shape)
-    extents = [*shape]
-    extents[dim : dim + 1] = () if offsets is None else (offsets.shape[0] - 1,)
-    start, initial_number = operand("initial", initial, b, tuple(extents))
+    factors, a_number = (
+        (broadcastable("a", a, b, shape), 0.0) if isinstance(a, Tensor) else number("a", a, b)
+    )
+    start: Tensor | None
+    if isinstance(initial, Tensor):
+        extents = [*shape]
+        extents[dim : dim + 1] = () if offsets is None else (offsets.shape[0] - 1,)
+        start, initial_number = broadcastable("initial", initial, b, tuple(extents)), 0.0
+    else:
+        start, initial_number = number("initial", initial, b)
     results: tuple[Tensor, Tensor] = ops.call(
         ops.linear_scan, factors, b, start, dim, offsets, reverse, a_number, initial_number
     )
