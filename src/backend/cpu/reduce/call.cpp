@@ -73,7 +73,8 @@ ReduceCall::ReduceCall(const Context& context, const ReduceSetup& chosen,
       may_retry(!setup.p.serial && ops::traits_of(setup.p.rule).finish != ops::Finish::none),
       totals_are_results(is_float(setup.p.type) && setup.p.length > 0 &&
                          (setup.p.rule == ops::Rule::sum || setup.p.rule == ops::Rule::product)) {
-  if (context.is_brief(setup.traffic())) x.never_prefetch();
+  // An input of this size is likely to be in cache. A segment's is not, and may not be shared.
+  if (context.may_share(setup.traffic()) && context.is_brief(setup.traffic())) x.never_prefetch();
 }
 
 void restore_totals(const ReduceCall& call, simd::Carries to, simd::Carries from, int planes,
