@@ -56,6 +56,9 @@ class Source {
   /// For an operand that is likely to be in cache, where prefetches only take the place of loads.
   void never_prefetch() { fetchable_end_ = 0; }
 
+  /// Whether every region passes through a buffer, and not only those at the operand's ends.
+  bool is_buffered() const { return readable_end_ <= 0; }
+
   /// Whether a kernel can read the region where it lies, overrun included.
   bool readable_in_place(const Region& region) const {
     return region.count > 0 && region.at >= simd::most_lanes && region.end() <= readable_end_;
@@ -63,7 +66,7 @@ class Source {
 
   /// The region where it lies, or else in `buffer`, for a kernel that `overruns` it or does not.
   Rows read(const Region& region, std::byte* buffer, bool overruns = true) const {
-    if (overruns ? readable_in_place(region) : readable_end_ > 0)
+    if (overruns ? readable_in_place(region) : !is_buffered())
       return {address(region.at), region.pitch};
     if (region.contiguous()) {
       copy(region.at, region.count * region.width, buffer);

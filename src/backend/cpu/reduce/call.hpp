@@ -117,7 +117,7 @@ inline Region piece_of(const Region& tile, std::int64_t column) {
 /// vectors, so any more columns are left for the next.
 inline Region piece_of(const Source& x, const Region& tile, std::int64_t column) {
   Region piece = piece_of(tile, column);
-  if (piece.width > simd::most_lanes && !x.readable_in_place(piece))
+  if (piece.width > simd::most_lanes && !x.is_buffered() && !x.readable_in_place(piece))
     piece.width &= -simd::most_lanes;
   return piece;
 }
