@@ -8,17 +8,21 @@
 
 namespace upsweep::cpu {
 
-/// For a wait that is short unless the other thread has lost its core, perhaps to this one.
+/// For a wait that is short unless the other thread has lost its core, perhaps to this one. Returns
+/// whether it had to sleep.
 template <class Condition>
-void spin_until(Condition done) {
+bool spin_until(Condition done) {
   // Sleeping costs about this much, so an ordinary wait must end before it.
   constexpr std::chrono::microseconds spin_limit{100};
-  if (done()) return;
+  if (done()) return false;
   const auto start = std::chrono::steady_clock::now();
+  bool sleeps = false;
   while (!done()) {
     hwy::Pause();
-    if (std::chrono::steady_clock::now() - start > spin_limit) platform::sleep_briefly();
+    sleeps = std::chrono::steady_clock::now() - start > spin_limit;
+    if (sleeps) platform::sleep_briefly();
   }
+  return sleeps;
 }
 
 }  // namespace upsweep::cpu

@@ -70,6 +70,14 @@ class Chain {
                                [](const Turn& turn) { return turn.first_deferred != none; });
   }
 
+  /// Counts this thread among those that take blocks.
+  void join() { ++threads_; }
+  /// False for the last of them, which must take all that are left.
+  bool try_leave() {
+    int threads = threads_;
+    return threads > 1 && threads_.compare_exchange_strong(threads, threads - 1);
+  }
+
  private:
   static constexpr std::int64_t none = std::numeric_limits<std::int64_t>::max();
 
@@ -84,6 +92,7 @@ class Chain {
   std::int64_t block_level_;
   Scratch memory_;
   std::pmr::vector<Turn> turns_;
+  std::atomic<int> threads_{0};
 };
 
 }  // namespace upsweep::cpu

@@ -53,8 +53,18 @@ class Scanner {
     place(totals, 1);
     Block scanned;
     Block waiting;
+    // Threads that share a core take turns, and sleep at each. One alone is then far faster.
+    constexpr std::int64_t least_sleeps = 8;
+    constexpr std::int64_t blocks_a_sleep = 8;
+    std::int64_t blocks = 0;
+    std::int64_t sleeps = 0;
+    bool has_left = false;
+    chain.join();
     do {
-      const Block totalled = block_at(queue.take());
+      if (!has_left && sleeps >= least_sleeps && sleeps * blocks_a_sleep > blocks)
+        has_left = chain.try_leave();
+      const Block totalled = block_at(has_left ? queue.count() : queue.take());
+      ++blocks;
       if (scanned.rows > 0) look_back(scanned, chain);
       for (std::int64_t row = 0; row < std::max(scanned.rows, totalled.rows);
            row += plan_.tile_rows) {
@@ -66,7 +76,7 @@ class Scanner {
         if (row < totalled.rows) total_tile(totalled, row, ahead[1], totals, chain);
       }
       // The block before it was handed out earlier, so this ends.
-      spin_until([&] { return append_if_due(waiting, chain); });
+      if (spin_until([&] { return append_if_due(waiting, chain); })) ++sleeps;
       scanned = std::exchange(waiting, totalled);
     } while (scanned.rows > 0 || waiting.rows > 0);
   }
