@@ -1,4 +1,4 @@
-upsweep_add_test(webgpu variants_test.cpp)
+upsweep_add_test(webgpu segments_test.cpp variants_test.cpp)
 # A software driver spends most of this suite compiling, on one core, so it runs in two parts.
 add_test(NAME webgpu_scans COMMAND webgpu_test --gtest_filter=*/scan_*)
 set_tests_properties(webgpu PROPERTIES ENVIRONMENT GTEST_FILTER=-*/scan_*)

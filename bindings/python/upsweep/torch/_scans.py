@@ -160,7 +160,7 @@ def broadcastable(name: str, value: Tensor, like: Tensor, shape: Sequence[int]) 
 
 def number(name: str, value: float, like: Tensor) -> tuple[Tensor | None, float]:
     """As the operator takes it: None in place of a tensor, and the number."""
-    if type(value) not in (int, float) and isinstance(value, (str, bytes, complex)):
+    if isinstance(value, (str, bytes, complex)):
         raise TypeError(f"{name} must be a Tensor or a real number, not {type(value).__name__}")
     # A compiler would make new code for each number that an operator is given.
     return (like.new_ones(()) * value, 0.0) if is_compiling() else (None, float(value))
