@@ -26,7 +26,7 @@ class Contract {
     return op.form == Form::scatter_elements || op.form == Form::scatter_nd;
   }
   bool has_offsets() const { return has(Role::indices) && !is_scatter(); }
-  std::int64_t segments() const { return shape(Role::indices)[0] - 1; }
+  std::int64_t segments() const { return shape(Role::indices)[0] - (settings.by_lengths ? 0 : 1); }
   /// Whether a kept axis, even of extent 1, lies between two folded ones. Each then has a tree of
   /// its own.
   bool keeps_any(std::size_t first, std::size_t last) const {

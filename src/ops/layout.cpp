@@ -23,7 +23,7 @@ Layout::Layout(const Contract& call) : call_(call) {
   const Shape& x = call.shape(Role::input);
   // A scatter keeps its axes in order, since a bad index is reported by its position.
   if (!call.is_scatter()) choose_order();
-  if (call.has(Role::coefficient)) {
+  if (call.has(Role::coefficient) && !is_whole(Role::coefficient, x)) {
     // For a single step, only an `a` of fewer elements gains by it.
     has_constant_coefficient_ = x[call.axis] > 1
                                     ? given_strides(Role::coefficient, x)[call.axis] == 0
@@ -92,6 +92,11 @@ Strides Layout::given_strides(Role role, const Shape& shape) const {
   return broadcast_strides(call_.shape(role), call_.specs[role].strides, shape);
 }
 
+bool Layout::is_whole(Role role, const Shape& shape) const {
+  const OperandSpec& spec = call_.specs[role];
+  return order_.empty() && spec.strides.empty() && !spec.is_overwritten && *spec.shape == shape;
+}
+
 void Layout::fit(Lowered& lowered, Role role, const Shape& shape, const Strides& given) const {
   const bool is_index = role == Role::indices;
   const Strides wanted = is_index ? full_strides(shape) : dense_in_order(shape);
@@ -107,7 +112,8 @@ void Layout::fit(Lowered& lowered, Role role, const Shape& shape, const Strides&
 void Layout::complete(Lowered& lowered) const {
   if (call_.is_plain) return;
   const auto fit_whole = [&](Role role, const Shape& shape) {
-    if (call_.has(role)) fit(lowered, role, shape, given_strides(role, shape));
+    if (call_.has(role) && !is_whole(role, shape))
+      fit(lowered, role, shape, given_strides(role, shape));
   };
   const Shape& x = call_.shape(Role::input);
   // An empty input may start where the output does, but has no memory to stand in for it.
@@ -115,10 +121,11 @@ void Layout::complete(Lowered& lowered) const {
   fit_whole(Role::input, x);
   fit_whole(Role::initial_state, call_.other_shape);
   fit_whole(Role::updates, call_.other_shape);
-  if (call_.has(Role::coefficient)) {
-    fit(lowered, Role::coefficient,
-        has_constant_coefficient_ ? collapsed(x, call_.axis, call_.axis + 1) : x,
+  if (has_constant_coefficient_) {
+    fit(lowered, Role::coefficient, collapsed(x, call_.axis, call_.axis + 1),
         given_strides(Role::coefficient, x));
+  } else {
+    fit_whole(Role::coefficient, x);
   }
   if (call_.has(Role::indices)) {
     const Shape& indices = call_.shape(Role::indices);
@@ -128,6 +135,7 @@ void Layout::complete(Lowered& lowered) const {
   for (const Port& port : lowered.outputs) {
     const Shape& shape = lowered.shape_of(port);
     fit_whole(port.role, shape);
+    if (order_.empty()) continue;
     (port.role == Role::final_state ? lowered.state_strides : lowered.output_strides) =
         detail::checked_strides(shape, dense_in_order(shape));
   }

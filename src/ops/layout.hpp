@@ -30,6 +30,8 @@ class Layout {
   std::vector<std::size_t> order_for(const Shape& shape) const;
   Strides dense_in_order(const Shape& shape) const;
   Strides given_strides(Role role, const Shape& shape) const;
+  /// Whether that operand plainly needs no copy. It spares a small call the cost of its strides.
+  bool is_whole(Role role, const Shape& shape) const;
   void fit(Lowered& lowered, Role role, const Shape& shape, const Strides& given) const;
 
   const Contract& call_;

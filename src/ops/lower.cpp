@@ -179,6 +179,7 @@ Lowered lower(const Operator& op, std::span<const OperandSpec> inputs, const Set
   const Layout layout(call);
   Lowered lowered{Lowering(call, layout).problem(), op.outputs_for(settings), call.output_type,
                   call.output_shape, call.other_shape};
+  lowered.by_lengths = settings.by_lengths && call.has_offsets();
   layout.complete(lowered);
   return lowered;
 }

@@ -36,6 +36,7 @@ struct Lowered {
   std::vector<StagedOperand> staged{};
   /// Whether an output that starts where its input does is that very input.
   bool may_be_in_place = true;
+  bool by_lengths = false;  ///< As in `Settings`.
 
   DType type_of(const Port& output) const {
     return output.role == Role::positions ? DType::int64 : output_type;

@@ -126,7 +126,7 @@ ByRole<OperandSize> operand_sizes(const Problem& problem) {
     sizes[Role::output] = {reduce->output_type, reduce->sequences};
   } else if (const auto* ragged = std::get_if<SegmentProblem>(&problem)) {
     sizes = scan_sizes(ragged->whole, ragged->segments);
-    sizes[Role::indices] = {ragged->offset_type, ragged->segments + 1};
+    sizes[Role::indices] = {ragged->offset_type, ragged->segments + (ragged->by_lengths ? 0 : 1)};
     if (ragged->reduces) sizes[Role::output].elements = ragged->sequences();
   } else if (const auto* copy = std::get_if<CopyProblem>(&problem)) {
     sizes[Role::input] = {copy->type, extent_in_memory(copy->extents, copy->from)};
@@ -145,14 +145,17 @@ void fail_rule(Rule rule) {
 }
 
 Error index_error(OperatorId id, const Shape& index_shape, std::int64_t position,
-                  std::int64_t value, std::int64_t extent, bool allows_negative) {
+                  std::int64_t value, std::int64_t extent, bool allows_negative,
+                  bool allows_margins) {
   const Operator& op = get_operator(id);
   const std::string where = position_text(index_shape, position);
   if (op.form != Form::scatter_elements && op.form != Form::scatter_nd) {
     return {ErrorCode::index_out_of_range,
-            fmt::format("{}: offsets{} is {}, but offsets must start at 0, never fall, and end at "
-                        "the axis's length, {}",
-                        op.name, where, value, extent)};
+            fmt::format("{}: offsets{} is {}, but offsets must {} the axis's length, {}", op.name,
+                        where, value,
+                        allows_margins ? "never fall, and lie between 0 and"
+                                       : "start at 0, never fall, and end at",
+                        extent)};
   }
   return {ErrorCode::index_out_of_range,
           fmt::format("{}: indices{} is {}, but an axis of extent {} allows {}", op.name, where,

@@ -156,6 +156,8 @@ struct SegmentProblem {
   /// A segment of up to this length is folded from left to right.
   std::int64_t in_order_limit = short_sequence_limit;
   OperatorId op = OperatorId::segment_reduce;  ///< For messages.
+  /// `Role::indices` holds lengths, not offsets. Only for a back end that `sums_lengths_below`.
+  bool by_lengths = false;
 
   std::int64_t sequences() const { return whole.sequences() * segments; }
   /// The problem for `count` segments of one `length` that lie back to back.
@@ -210,9 +212,10 @@ ByRole<OperandSize> operand_sizes(const Problem& problem);
 [[noreturn]] void fail_rule(Rule rule);
 
 /// The error for the `value` at flat `position` in the indices or offsets of `op`, which are for an
-/// axis of `extent`.
+/// axis of `extent`. The flags are as in `CallContext`.
 Error index_error(OperatorId op, const Shape& index_shape, std::int64_t position,
-                  std::int64_t value, std::int64_t extent, bool allows_negative = true);
+                  std::int64_t value, std::int64_t extent, bool allows_negative = true,
+                  bool allows_margins = false);
 
 /// Throws that error, for a problem that has indices or offsets.
 [[noreturn]] void fail_index(const Problem& problem, std::int64_t position, std::int64_t value);

@@ -38,6 +38,7 @@ class Scheduler {
 
   Schedule run(InPlace in_place, Abilities abilities) && {
     Problem problem = lowered_.problem;
+    made_.steps.reserve(2);
     for (const auto& [role, copy] : lowered_.staged) {
       if (role < Role::output && !read_as_broadcast(problem, role, copy, abilities))
         copy_in(role, copy);
@@ -57,15 +58,16 @@ class Scheduler {
       const auto [type, elements] = operand_sizes(problem)[Role::input];
       copy_in(Role::input, {type, type, {elements}, {1}, {1}});
     }
+    if (lowered_.by_lengths) sum_lengths(std::get<SegmentProblem>(problem), abilities);
     // The positions come first, since the values may replace the input.
     if (lowered_.has_positions()) {
       made_.steps.push_back({for_positions(problem), slots_});
       made_.steps.back().operands[Role::output] = slots_[Role::positions];
     }
     made_.main = made_.steps.size();
-    made_.steps.push_back({problem, slots_});
+    made_.steps.push_back({std::move(problem), slots_});
     for (const auto& [role, copy] : lowered_.staged) {
-      if (role >= Role::output) add_copy(copy, slots_[role], slot_of(role));
+      if (role >= Role::output) add_step(copy, slots_[role], slot_of(role));
     }
     return std::move(made_);
   }
@@ -88,20 +90,37 @@ class Scheduler {
     return true;
   }
 
+  /// The offsets are an exclusive sum of the lengths and one more term, whose value has no effect.
+  void sum_lengths(SegmentProblem& problem, const Abilities& abilities) {
+    problem.by_lengths = problem.segments < abilities.sums_lengths_below;
+    if (problem.by_lengths) return;
+    const DType type = std::exchange(problem.offset_type, DType::int64);
+    const std::int64_t count = problem.segments + 1;
+    const Slot terms = temporary({type, count});
+    add_step(CopyProblem{type, type, {problem.segments}, {1}, {1}}, slots_[Role::indices], terms);
+    slots_[Role::indices] = type == DType::int64 ? terms : temporary({DType::int64, count});
+    add_step(ScanProblem{.type = type,
+                         .output_type = DType::int64,
+                         .in_order = count <= short_sequence_limit,
+                         .length = count,
+                         .exclusive = true},
+             terms, slots_[Role::indices]);
+  }
+
   Slot temporary(const OperandSize& size) {
     made_.temporaries.push_back(size.bytes());
     return role_count + made_.temporaries.size() - 1;
   }
 
-  void add_copy(const CopyProblem& copy, Slot from, Slot to) {
-    Step& step = made_.steps.emplace_back(Step{copy, {}});
+  void add_step(Problem problem, Slot from, Slot to) {
+    Step& step = made_.steps.emplace_back(Step{std::move(problem), slots_});
     step.operands[Role::input] = from;
     step.operands[Role::output] = to;
   }
 
   void copy_in(Role role, const CopyProblem& copy) {
     const Slot to = temporary(operand_sizes(copy)[Role::output]);
-    add_copy(copy, std::exchange(slots_[role], to), to);
+    add_step(copy, std::exchange(slots_[role], to), to);
   }
 
   const Lowered& lowered_;
@@ -110,6 +129,11 @@ class Scheduler {
 };
 
 }  // namespace
+
+bool is_one_step(const Lowered& lowered, bool in_place) {
+  return lowered.staged.empty() && !lowered.has_positions() && !lowered.by_lengths &&
+         !(in_place && overtakes_input(lowered.problem));
+}
 
 Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities) {
   return Scheduler(lowered).run(in_place, abilities);

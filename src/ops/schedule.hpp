@@ -1,7 +1,8 @@
 #pragma once
 
 // The problems that one call comes to, in order: copies of the inputs that do not lie as kernels
-// need them, a pass for any positions, the call's own problem, and copies to such outputs.
+// need them, a scan of any lengths, a pass for any positions, the call's own problem, and copies to
+// such outputs.
 
 #include <cstdint>
 #include <vector>
@@ -49,7 +50,12 @@ struct Abilities {
   bool takes_host_scalars = false;
   /// The most channels of a `Broadcast` that it reads. An operand with more is expanded.
   std::int64_t most_channels = 0;
+  /// It finds the offsets itself, for fewer lengths than this.
+  std::int64_t sums_lengths_below = 0;
 };
+
+/// Whether the schedule is sure to be the call's own problem alone, as it stands.
+bool is_one_step(const Lowered& lowered, bool in_place);
 
 Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities = {});
 

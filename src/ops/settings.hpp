@@ -32,6 +32,9 @@ struct Settings {
   bool positions = false;
   Order order = Order::parallel;
   std::optional<DType> output_dtype{};
+  /// In place of offsets, the call has the length of each segment. Only upsweep.torch sets it, so
+  /// it is not in the table.
+  bool by_lengths = false;
 };
 
 struct Setting {

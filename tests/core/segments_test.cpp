@@ -2,8 +2,11 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <utility>
 #include <vector>
 
+#include "api/call.hpp"
 #include "core/each_backend.hpp"
 #include "core/types.hpp"
 #include "support/random_calls.hpp"
@@ -84,15 +87,19 @@ TEST_P(Segments, AnInfinityStaysInItsOwn) {
 
 TEST_P(Segments, BadOffsetsAreNamedWithTheirPositionAndValue) {
   const Floats x(300, 1);
+  // CUDA checks the offsets of the one in the kernel that uses them, and of the other before that.
+  const Floats rows(x.size() * 64, 1);
+  const Tensor inputs[] = {upload(x), device().upload({rows.data(), DType::float32, {300, 64}})};
   const std::pair<Integers, const char*> cases[] = {
       {{1, 300}, "offsets[0] is 1,"},        {{0, 200, 100, 300}, "offsets[2] is 100,"},
       {{0, -5, 300}, "offsets[1] is -5,"},   {{0, 1LL << 40, 300}, "offsets[1] is 1099511627776,"},
       {{0, 100, 299}, "offsets[2] is 299,"}, {{0}, "offsets[0] is 0,"}};
   for (const auto& [offsets, named] : cases) {
-    for (const bool reduces : {false, true}) {
+    for (const int call : {0, 1, 2, 3}) {
       try {
         const Tensor given = upload(offsets);
-        (reduces ? segment_reduce(upload(x), given) : cumsum(upload(x), {.offsets = given}))
+        const Tensor& input = inputs[call % 2];
+        (call < 2 ? segment_reduce(input, given) : cumsum(input, {.offsets = given}))
             .to_vector<float>();
         ADD_FAILURE() << "no error where " << named;
       } catch (const Error& error) {
@@ -103,6 +110,32 @@ TEST_P(Segments, BadOffsetsAreNamedWithTheirPositionAndValue) {
   }
   EXPECT_EQ(segment_reduce(upload(x), upload(Integers{0, 1, 300})).to_vector<float>(),
             (Floats{1, 299}));
+}
+
+TEST_P(Segments, LengthsStandForTheirOffsets) {
+  const auto by_lengths = [](const Tensor& x, const Tensor& lengths) {
+    return api::run({ops::get_operator(ops::OperatorId::segment_reduce),
+                     std::array<Input, 2>{x, lengths},
+                     {.reduction = Reduction::sum, .by_lengths = true},
+                     std::nullopt})[0]
+        .to_vector<float>();
+  };
+  Random random(4);
+  // CUDA sums each of these counts in another place.
+  for (const std::size_t count : {0, 200, 700, 2000, 5000}) {
+    Integers lengths(count);
+    for (std::int64_t& length : lengths) length = between(random, 0, 6);
+    const Tensor x = upload(Floats(std::reduce(lengths.begin(), lengths.end()), 1));
+    const Floats expected(lengths.begin(), lengths.end());
+    EXPECT_EQ(by_lengths(x, upload(lengths)), expected);
+    EXPECT_EQ(by_lengths(x, upload(std::vector<std::int32_t>(lengths.begin(), lengths.end()))),
+              expected);
+    if (count == 0) continue;
+    lengths.back() += 1;
+    EXPECT_THROW(by_lengths(x, upload(lengths)), Error) << "too many rows in " << count;
+    lengths.back() += std::exchange(lengths[1], -1);
+    EXPECT_THROW(by_lengths(x, upload(lengths)), Error) << "a negative length in " << count;
+  }
 }
 
 TEST_P(Segments, PositionsCountAlongTheWholeAxis) {

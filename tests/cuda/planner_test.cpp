@@ -114,6 +114,13 @@ TEST(CudaPlanner, AScanIsOneLaunchAndFewUpdatesNeedLittleScratch) {
   EXPECT_LT(routed_calls().back().program().scratch_bytes, 8192);
 }
 
+TEST(CudaPlanner, ASmallCallWithOffsetsIsOneLaunch) {
+  for (const Shape& x : {Shape{1000}, Shape{200, 64}}) {
+    const Routed call{"", ops::OperatorId::cumsum, DType::float32, {x, {11}}};
+    EXPECT_EQ(call.program().launches.size(), 1);
+  }
+}
+
 class CudaCompiler : public ::testing::TestWithParam<int> {};
 
 TEST_P(CudaCompiler, CompilesEveryVariant) {

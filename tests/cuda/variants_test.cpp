@@ -195,7 +195,6 @@ TEST(CudaSegments, KeepEveryPromiseAtAnyAlignmentAndTileSize) {
         tuned_cuda({{"segment_walk_rows", pick<std::string_view>(random, {"64", "2048"})},
                     {"segment_one_block_offsets", pick<std::string_view>(random, {"0", "1024"})},
                     {"segment_window_elements", pick<std::string_view>(random, {"64", "2048"})},
-                    {"segment_one_block_offsets", pick<std::string_view>(random, {"0", "1024"})},
                     {"segment_narrow_bytes", pick<std::string_view>(random, {"0", "64"})},
                     {"segment_window_bytes", pick<std::string_view>(random, {"256", "16384"})},
                     {"segment_threads", "32"},

@@ -60,8 +60,7 @@ std::string run_step(Backend& backend, const ops::Problem& problem, const Operan
 std::string solve(Backend& backend, const ops::Lowered& lowered, const Operands& operands,
                   const CallContext& call) {
   // A small call would spend a good part of its time on a schedule of one step.
-  if (lowered.staged.empty() && !lowered.has_positions() &&
-      !(operands.in_place() && ops::overtakes_input(lowered.problem)))
+  if (ops::is_one_step(lowered, operands.in_place()))
     return backend.run(lowered.problem, operands, call);
   const BoundSchedule schedule(backend, lowered, operands, call);
   std::string variant;

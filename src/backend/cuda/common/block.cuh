@@ -5,12 +5,12 @@
 
 /// The sum of the values of all earlier threads in the block. It has one barrier, and there must be
 /// another before the next call.
-template <int Threads>
-u32 exclusive_block_sum(u32 value) {
-  __shared__ u32 warp_totals[Threads / warp_size];
+template <int Threads, class Word>
+Word exclusive_block_sum(Word value) {
+  __shared__ Word warp_totals[Threads / warp_size];
   const int warp = threadIdx.x / warp_size;
-  u32 before = 0;
-  const u32 total = warp_tree<WrappingSum<u32>, warp_size>(value, [&](int bit, u32 sibling) {
+  Word before = 0;
+  const Word total = warp_tree<WrappingSum<Word>, warp_size>(value, [&](int bit, Word sibling) {
     if (lane_index() >> bit & 1) before += sibling;
   });
   if (lane_index() == 0) warp_totals[warp] = total;

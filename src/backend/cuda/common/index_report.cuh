@@ -4,9 +4,10 @@
 
 /// Where a call tells the host of a bad index or offset.
 struct Reporter {
-  /// Any thread may call it, and the grid's first does the work.
-  template <class Value, class Extent>
-  void report(u64 bad_position, const IndexShape& shape, Value value_at, Extent extent_at) const {
+  /// Any thread may call it, and the grid's first does the work. `shape` is an `IndexShape`, or the
+  /// start of one.
+  template <class Shape, class Value, class Extent>
+  void report(u64 bad_position, const Shape& shape, Value value_at, Extent extent_at) const {
     if (!is_first_thread()) return;
     // A report that is still there has not been thrown yet, so this failure would be noticed too.
     volatile IndexReport& report = reports[call % index_report_count];
@@ -17,9 +18,9 @@ struct Reporter {
   /// What is added to a negative index.
   i64 wrap(i64 extent) const { return (call & no_negatives_flag) != 0 ? 0 : extent; }
 
-  template <class Value, class Extent>
-  void write(volatile IndexReport& report, u64 bad_position, const IndexShape& shape,
-             Value value_at, Extent extent_at) const {
+  template <class Shape, class Value, class Extent>
+  void write(volatile IndexReport& report, u64 bad_position, const Shape& shape, Value value_at,
+             Extent extent_at) const {
     const i64 position = i64(~bad_position);
     report.position = position;
     report.value = value_at(position);

@@ -168,6 +168,8 @@ struct alignas(16) Window {
   i64 end_row;
 };
 
+/// One block sums fewer lengths than this in less time than a scan's launches take.
+inline constexpr int one_block_lengths = 4096;
 /// A segment takes as much of a window as this many rows do.
 inline constexpr int segment_weight = 4;
 /// The threads of a block that takes short segments.

@@ -112,7 +112,10 @@ class CudaBackend final : public Backend {
   }
 
   ops::Abilities abilities() const override {
-    return {.flips_in_place = true, .takes_host_scalars = true, .most_channels = INT64_MAX};
+    return {.flips_in_place = true,
+            .takes_host_scalars = true,
+            .most_channels = INT64_MAX,
+            .sums_lengths_below = one_block_lengths};
   }
 
   void flip_rows(const ops::ScanProblem& problem, const Operand& output,

@@ -45,7 +45,8 @@ std::optional<Error> IndexReports::take() {
   const IndexShape& shape = first->shape;
   const std::vector<std::int64_t> extents(shape.extents, shape.extents + shape.rank);
   return ops::index_error(static_cast<ops::OperatorId>(shape.op), Shape(extents), first->position,
-                          first->value, first->extent, (first->call & no_negatives_flag) == 0);
+                          first->value, first->extent, (first->call & no_negatives_flag) == 0,
+                          (first->call & margins_flag) != 0);
 }
 
 void IndexReports::raise() {

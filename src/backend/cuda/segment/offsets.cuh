@@ -2,25 +2,88 @@
 
 // The offsets of segments. The first step checks them and the second reports a bad one, after
 // which no kernel writes anything. The two also find what the others need to share out the work.
+// A small call is one launch instead, in which each block checks the offsets for itself.
 
+#include "common/block.cuh"
 #include "common/index_report.cuh"
+
+inline i64 integer_at(const void* values, i64 is_wide, i64 at) {
+  return is_wide != 0 ? static_cast<const i64*>(values)[at] : static_cast<const i32*>(values)[at];
+}
 
 /// The first parameter of every kernel here. The tensor is [outer, length, inner].
 struct Segments {
-  i64 offset(i64 at) const {
-    return is_wide != 0 ? static_cast<const i64*>(offsets)[at]
-                        : static_cast<const i32*>(offsets)[at];
-  }
+  i64 offset(i64 at) const { return integer_at(offsets, is_wide, at); }
+  bool is_one_launch() const { return status == nullptr; }
   bool failed() const { return status->bad_position != 0; }
   i64 long_tiles() const { return u32(status->long_counts); }
 
-  const void* offsets;
+  void* offsets;
   i64 is_wide;
   i64 count;
   i64 outer;
   i64 length;
   i64 inner;
   SegmentStatus* status;
+};
+
+/// What the first kernel of a call needs to find the offsets, and to check them.
+struct OffsetCheck {
+  /// Called by a whole block. If the call has lengths, it writes their offsets.
+  template <int Threads>
+  void sum_lengths(const Segments& segments) const {
+    if (lengths == nullptr) return;
+    const i64 share = (segments.count + Threads - 1) / Threads;
+    const i64 first = threadIdx.x * share;
+    const i64 end = lesser(first + share, segments.count);
+    u64 total = 0;
+    for (i64 at = first; at < end; ++at) total += integer_at(lengths, has_wide_lengths, at);
+    total = exclusive_block_sum<Threads>(total);
+    auto* offsets = static_cast<u64*>(segments.offsets);
+    if (threadIdx.x == 0) offsets[0] = 0;
+    for (i64 at = first; at < end; ++at)
+      offsets[at + 1] = total += integer_at(lengths, has_wide_lengths, at);
+    __syncthreads();
+  }
+
+  /// `before` is the offset before that one, or 0.
+  bool is_bad(const Segments& segments, i64 at, i64 before, i64 value) const {
+    const bool covers = (reporter.call & margins_flag) == 0;
+    const i64 least = covers && at == segments.count ? segments.length : before;
+    return value < least || value > (covers && at == 0 ? 0 : segments.length);
+  }
+
+  void report(const Segments& segments, u64 bad_position) const {
+    reporter.report(
+        bad_position, shape, [&](i64 at) { return segments.offset(at); },
+        [&](i64) { return segments.length; });
+  }
+
+  /// Called by a whole block that walks segments, before it reads an offset. In a call of one
+  /// launch, all blocks write the same offsets and come to the same answer.
+  bool passes(const Segments& segments) const {
+    if (!segments.is_one_launch()) return !segments.failed();
+    __shared__ u64 bad_position;
+    if (threadIdx.x == 0) bad_position = 0;
+    sum_lengths<segment_threads>(segments);
+    __syncthreads();
+    for (i64 at = threadIdx.x; at <= segments.count; at += segment_threads) {
+      if (is_bad(segments, at, at > 0 ? segments.offset(at - 1) : 0, segments.offset(at)))
+        atomicMax(&bad_position, ~u64(at));
+    }
+    __syncthreads();
+    if (bad_position != 0) report(segments, bad_position);
+    return bad_position == 0;
+  }
+
+  const void* lengths;  ///< Null if the call has offsets.
+  i64 has_wide_lengths;
+  Reporter reporter;
+  struct {
+    i64 op;
+    i64 rank;
+    i64 extents[1];
+  } shape;
 };
 
 /// One segment of one slab, from one of its columns on.
@@ -89,16 +152,14 @@ struct Windows {
 
 /// Lists the long segments in any order, which changes no result.
 inline void check_each_offset(const Segments& segments, const LongSegments& long_ones,
-                              const Windows& windows, const Reporter& reporter) {
-  const bool covers = (reporter.call & margins_flag) == 0;
+                              const Windows& windows, const OffsetCheck& check) {
   const auto load = [&](i64 at) {
     return Vector<i64, 2>{{segments.offset(at - (at > 0)), segments.offset(at)}};
   };
   grid_stride<u64>(segments.count + 1, load, [&](i64 at, Vector<i64, 2> both) {
     const i64 before = at > 0 ? both[0] : 0;
     const i64 value = both[1];
-    const i64 least = covers && at == segments.count ? segments.length : before;
-    if (value < least || value > (covers && at == 0 ? 0 : segments.length)) {
+    if (check.is_bad(segments, at, before, value)) {
       atomicMax(&segments.status->bad_position, ~u64(at));
       return;
     }
@@ -117,13 +178,8 @@ inline void check_each_offset(const Segments& segments, const LongSegments& long
 
 /// Lists the tiles of the long segments, or else reports a bad offset.
 inline void list_each_tile(const Segments& segments, const LongSegments& long_ones,
-                           const Reporter& reporter, const IndexShape& shape) {
-  if (segments.failed()) {
-    reporter.report(
-        segments.status->bad_position, shape, [&](i64 at) { return segments.offset(at); },
-        [&](i64) { return segments.length; });
-    return;
-  }
+                           const OffsetCheck& check) {
+  if (segments.failed()) return check.report(segments, segments.status->bad_position);
   // The fewer segments there are, the more threads share each one's tiles.
   const i64 count = i64(segments.status->long_counts >> 32);
   const i64 lanes =
@@ -137,18 +193,20 @@ inline void list_each_tile(const Segments& segments, const LongSegments& long_on
   });
 }
 
-/// One block can do both, and clear their scratch first, which saves a small call two launches.
+/// One block can do both, and first clear their scratch and sum any lengths, which saves launches.
+/// One that does neither only sums the lengths.
 template <bool Checks, bool Lists>
 __global__ void __launch_bounds__(scatter_threads)
     read_offsets(const Segments segments, const LongSegments long_ones, const Windows windows,
-                 const Reporter reporter, const __grid_constant__ IndexShape shape) {
+                 const __grid_constant__ OffsetCheck check) {
   wait_for_previous_kernel();
+  if constexpr (Checks == Lists) check.sum_lengths<scatter_threads>(segments);
   if constexpr (Checks && Lists) {
     if (is_first_thread()) *segments.status = {};
     grid_stride(windows.count, [&](i64 at) { windows.table[at] = {}; });
     __syncthreads();
   }
-  if constexpr (Checks) check_each_offset(segments, long_ones, windows, reporter);
+  if constexpr (Checks) check_each_offset(segments, long_ones, windows, check);
   if constexpr (Checks && Lists) __syncthreads();
-  if constexpr (Lists) list_each_tile(segments, long_ones, reporter, shape);
+  if constexpr (Lists) list_each_tile(segments, long_ones, check);
 }

@@ -28,62 +28,88 @@ class SegmentPlanner {
         longest_walk_(std::max(longest_short_, in_order_limit_)) {}
 
   std::string_view add_launches() {
+    const std::int64_t windows =
+        is_narrow_ && p_.sequences() > 0
+            ? (whole_.length + segment_weight * p_.segments) / window_size() + 1
+            : 0;
+    if (is_one_launch(windows)) {
+      describe_segments(Word());
+      add_walks(window_table(Word(), windows), windows);
+    } else {
+      add_steps(windows);
+    }
+    return p_.sequences() == 0 ? "empty" : is_narrow_ ? "windows" : "columns";
+  }
+
+ private:
+  /// A launch costs more than it does for each of a few blocks to check the offsets, so a call
+  /// does without one where no work has to be shared out.
+  bool is_one_launch(std::int64_t windows) const {
+    const std::int64_t blocks =
+        is_narrow_ ? whole_.outer : ceil_div(p_.sequences(), segment_threads);
+    return p_.sequences() > 0 && p_.segments < tuning_.one_block_offsets && windows <= 1 &&
+           whole_.length <= longest_short_ && blocks <= builder_.multiprocessors;
+  }
+
+  void describe_segments(Word status) {
+    const std::int64_t is_wide = p_.offset_type == DType::int64 ? 1 : 0;
+    const Arguments offsets = p_.by_lengths ? Arguments{builder_.scratch(8 * (p_.segments + 1)), 1}
+                                            : Arguments{Role::indices, is_wide};
+    segments_ = {offsets, p_.segments, whole_.outer, whole_.length, whole_.inner, status};
+    const Arguments shape{static_cast<std::int64_t>(p_.op), 1, p_.segments + 1};
+    check_ = {p_.by_lengths ? Word(Role::indices) : Word(), is_wide, Base::reports, Base::call,
+              shape};
+  }
+
+  Arguments window_table(Word table, std::int64_t windows) const {
+    return {table, windows, bit_width(window_size()) - 1, longest_short_};
+  }
+
+  /// Reads the offsets, walks the short segments, and then takes the long ones.
+  void add_steps(std::int64_t windows) {
     const Tile tile = long_tile();
     const std::int64_t steps = tile.items * tile.chunks;
     const std::int64_t most_long =
         p_.sequences() == 0 ? 0 : std::min(p_.segments, whole_.length / (longest_walk_ + 1));
     const std::int64_t most_tiles = most_long == 0 ? 0 : whole_.length / steps + most_long;
-    const std::int64_t windows =
-        is_narrow_ && p_.sequences() > 0
-            ? (whole_.length + segment_weight * p_.segments) / window_size() + 1
-            : 0;
     const std::int64_t listing_threads = most_tiles + warp_size * most_long + 1;
     const bool one_block =
         std::max({p_.segments + 1, windows, listing_threads}) <= tuning_.one_block_offsets;
     const auto zeros = [&](std::int64_t bytes) {
       return one_block ? builder_.scratch(bytes) : builder_.cleared_scratch(bytes);
     };
-    segments_ = {Role::indices,
-                 std::int64_t{p_.offset_type == DType::int64},
-                 p_.segments,
-                 whole_.outer,
-                 whole_.length,
-                 whole_.inner,
-                 zeros(sizeof(SegmentStatus))};
+    describe_segments(zeros(sizeof(SegmentStatus)));
     const Word tiles = builder_.scratch(most_tiles * std::int64_t{sizeof(SegmentTile)});
     const Arguments long_ones{builder_.scratch(most_long * std::int64_t{sizeof(LongSegment)}),
                               most_long, tiles, most_long == 0 ? whole_.length : longest_walk_,
                               steps};
-    const Arguments window_table{zeros(windows * std::int64_t{sizeof(Window)}), windows,
-                                 bit_width(window_size()) - 1, longest_short_};
+    const Arguments table = window_table(zeros(windows * std::int64_t{sizeof(Window)}), windows);
 
     const auto kernel = [](bool checks, bool lists) -> Kernel {
       return {"segment/offsets.cuh", fmt::format("read_offsets<{}, {}>", checks, lists)};
     };
-    Arguments shape{static_cast<std::int64_t>(p_.op), 1, p_.segments + 1};
-    shape.words.resize(2 + max_rank);
-    const Arguments arguments{segments_, long_ones, window_table, Base::reports, Base::call, shape};
+    const Arguments arguments{segments_, long_ones, table, check_};
     if (one_block) {
       builder_.launch(kernel(true, true), 1, scatter_threads, arguments);
     } else {
+      if (p_.by_lengths) builder_.launch(kernel(false, false), 1, scatter_threads, arguments);
       builder_.launch_strided(kernel(true, false), p_.segments + 1, scatter_items, arguments);
       builder_.launch_strided(kernel(false, true), listing_threads, 1, arguments, Grid::one_wave);
     }
-    if (p_.sequences() == 0) return "empty";
-
-    if (is_narrow_) add_windows(window_table, windows);
-    if (!is_narrow_ || longest_walk_ > longest_short_) {
-      const bool walks_trees = !is_narrow_ && ops::rounds(whole_) && has_short_trees();
-      builder_.launch({walk_header, fmt::format("walk_segments<{}>", walk_name(walks_trees))},
-                      ceil_div(p_.sequences(), segment_threads), segment_threads,
-                      {segments_, is_narrow_ ? longest_short_ + 1 : 0, longest_walk_,
-                       in_order_limit_, scan_operands(whole_)});
-    }
+    if (p_.sequences() > 0) add_walks(table, windows);
     if (most_long > 0) add_tiles(tile, tiles, most_tiles);
-    return is_narrow_ ? "windows" : "columns";
   }
 
- private:
+  void add_walks(const Arguments& table, std::int64_t windows) const {
+    if (is_narrow_) add_windows(table, windows);
+    if (is_narrow_ && std::min(longest_walk_, whole_.length) <= longest_short_) return;
+    const bool walks_trees = !is_narrow_ && ops::rounds(whole_) && has_short_trees();
+    builder_.launch({walk_header, fmt::format("walk_segments<{}>", walk_name(walks_trees))},
+                    ceil_div(p_.sequences(), segment_threads), segment_threads,
+                    {segments_, check_, is_narrow_ ? longest_short_ + 1 : 0, longest_walk_,
+                     in_order_limit_, scan_operands(whole_)});
+  }
+
   RuleName rule(Grouping grouping) const {
     return p_.reduces ? rule_name(p_.reduction_of(1, whole_.length), grouping)
                       : rule_name(whole_, grouping);
@@ -138,10 +164,10 @@ class SegmentPlanner {
                            take(whole_.has_state ? bytes_of(whole_.type) * chunks : 0)};
     const std::string name =
         fmt::format("walk_windows<{}, {}>", walk_name(has_short_trees()), whole_.inner == 1);
-    builder_.launch(
-        {"segment/windows.cuh", name, round_up(bytes, KiB)}, whole_.outer * windows,
-        segment_threads,
-        {segments_, 0, longest_short_, in_order_limit_, scan_operands(whole_), table, memory});
+    builder_.launch({"segment/windows.cuh", name, round_up(bytes, KiB)}, whole_.outer * windows,
+                    segment_threads,
+                    {segments_, check_, 0, longest_short_, in_order_limit_, scan_operands(whole_),
+                     table, memory});
   }
 
   /// Of one slab, for a long sequence whose length is odd, since a segment's may be.
@@ -205,6 +231,7 @@ class SegmentPlanner {
   std::int64_t longest_short_;
   std::int64_t longest_walk_;
   Arguments segments_;
+  Arguments check_;
 };
 
 }  // namespace

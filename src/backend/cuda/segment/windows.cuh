@@ -125,8 +125,9 @@ void solve_chunks(const Walk& walk, const WindowMemory& memory, u32 count, u32 m
 /// planner gives such a call one stage for both.
 template <class Walk, bool OneColumn>
 __global__ void __launch_bounds__(segment_threads, 8)
-    walk_windows(const Segments segments, const Lengths lengths, const Walk walk,
-                 const Windows windows, const WindowMemory memory) {
+    walk_windows(const Segments segments, const __grid_constant__ OffsetCheck check,
+                 const Lengths lengths, const Walk walk, const Windows windows,
+                 const WindowMemory memory) {
   using InStage = WindowStage<typename Walk::In>;
   using OutStage = WindowStage<typename Walk::Out>;
   constexpr bool has_tree = !is_same<typename Walk::Tree, NoTree>;
@@ -134,10 +135,14 @@ __global__ void __launch_bounds__(segment_threads, 8)
   __shared__ u32 most_chunks;
   wait_for_previous_kernel();
   const i64 slab = blockIdx.x / u32(windows.count);
-  const Window window = windows.table[blockIdx.x % u32(windows.count)];
+  Window window{};
+  if (!segments.is_one_launch()) window = windows.table[blockIdx.x % u32(windows.count)];
+  const bool passes = check.passes(segments);
+  if (segments.is_one_launch())
+    window = {0, segments.count, segments.offset(0), segments.offset(segments.count)};
   const u32 inner = OneColumn ? 1 : u32(segments.inner);
   const u32 sequences = u32(window.end_segment - window.first_segment) * inner;
-  if (segments.failed() | (sequences == 0)) return;
+  if (!passes | (sequences == 0)) return;
 
   const auto rows = Part(segments, slab, 0, window.first_row, 0).in(walk.operands);
   const int elements = int((window.end_row - window.first_row) * inner);
