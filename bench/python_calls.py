@@ -38,6 +38,9 @@ TORCH_CALLS = [
     "segment_reduce(t, 'sum', lengths=lengths)",
     "linear_scan(t, t, 0)",
     "linear_scan(0.9, t, 0)",
+    "cumsum(t, 0, offsets=offsets)",
+    "cummax(t, 0, offsets=offsets)",
+    "linear_scan(t, t, 0, offsets=offsets)",
 ]
 
 
@@ -65,7 +68,8 @@ def time_torch(device: str, arrays: dict[str, Any]) -> None:
     leaf = torch.ones(4, 4, device=device, requires_grad=True)
     inputs = leaf.detach(), leaf * 1  # As in a model, where it is an earlier step's result.
     for call in TORCH_CALLS:
-        libraries = ("front", "peer") if hasattr(torch, call.partition("(")[0]) else ("front",)
+        is_ours = call.startswith("linear_scan") or (call.startswith("cum") and "offsets" in call)
+        libraries = ("front",) if is_ours else ("front", "peer")
         times = [
             f"{microseconds(f'{library}.{call}', pause, names | {'t': t}):6.1f}"
             for library in libraries

@@ -9,7 +9,7 @@
 namespace upsweep {
 
 /// `strides`, or if there are none, those of a dense tensor.
-Strides full_strides(const Shape& shape, std::span<const std::int64_t> strides = {});
+UPSWEEP_API Strides full_strides(const Shape& shape, std::span<const std::int64_t> strides = {});
 
 /// Whether these full strides reach the elements in row-major order, with no gap and no repeat.
 UPSWEEP_API bool is_dense(const Shape& shape, std::span<const std::int64_t> strides);

@@ -31,6 +31,28 @@ def test_a_bad_index_on_the_cpu_raises_as_pytorch_does(bad):
         assert str(ours.value) == str(replaced.value) == str(theirs.value)
 
 
+@pytest.mark.parametrize("name", ["index_add", "scatter_add", "scatter_reduce"])
+def test_scatters_refuse_what_only_upsweeps_own_functions_take(name, device):
+    x = torch.zeros(3, 2, device=device)
+    index = torch.zeros((3,) if name == "index_add" else (3, 2), dtype=torch.long, device=device)
+    more = ("amax",) if name == "scatter_reduce" else ()
+    for arguments in (
+        (x, 0, index, x[0]),
+        (x, 0, index, x[:1]),
+        (x, 0, index, 1.0),
+        (x, 0, index, None),
+        (x, 0, index.short(), x),
+        (x, 0, index[..., None], x),
+        (x, 2, index, x),
+        (x, False, index, x),
+        (x, 0, index.to_sparse(), x),
+    ):
+        with pytest.raises((RuntimeError, TypeError, IndexError)) as theirs:
+            getattr(torch, name)(*arguments, *more)
+        with pytest.raises(theirs.type):
+            getattr(ut, name)(*arguments, *more)
+
+
 if torch.cuda.is_available():
 
     @pytest.mark.parametrize("bad", [-1, 3])
@@ -61,10 +83,10 @@ if torch.cuda.is_available():
 
 
 def test_enable_says_why_it_cannot_use_a_device(enabled, monkeypatch):
-    def refuse(*arguments):
+    def refuse(*arguments, out):
         raise upsweep.UnsupportedError("CUDA needs NVRTC")
 
-    monkeypatch.setattr("upsweep.torch._kernels.run", refuse)
+    monkeypatch.setattr("upsweep._native.TorchKernel.__call__", refuse)
     with pytest.warns(UserWarning, match="leaves cumsum to PyTorch: CUDA needs NVRTC"):
         assert torch.ones(3).cumsum(0).tolist() == [1, 2, 3]
     assert ut.usage() == {"cumsum": (0, 1)}
@@ -82,8 +104,9 @@ def test_what_upsweep_lacks_is_refused_by_name():
             ut.linear_scan(bad, torch.ones(2), 0)
     with pytest.raises(IndexError, match="from 1 to 7, but must rise within 0 to 6"):
         ut.segment_reduce(torch.ones(6), "sum", offsets=torch.tensor([1, 7]))
-    with pytest.raises(RuntimeError, match="must sum to"):
-        ut.segment_reduce(torch.ones(3), "sum", lengths=torch.tensor([1, 1]))
+    for lengths in [1, 1], [4, -1], []:
+        with pytest.raises(RuntimeError, match="must sum to"):
+            ut.segment_reduce(torch.ones(3), "sum", lengths=torch.tensor(lengths).int())
 
 
 def test_lazy_tensors_numpy_dims_and_out(device):
@@ -148,6 +171,16 @@ def test_segments_may_leave_out_rows_at_both_ends(lengths, width, device):
     wanted = torch.cat((x[:1] * 0, x)).cumsum(0)[offsets].diff(dim=0)
     for layout in x, x.T.contiguous().T:
         assert torch.equal(ut.segment_reduce(layout, "sum", offsets=offsets), wanted)
+
+
+@pytest.mark.parametrize("count", [1, 50, 2000, 5000])
+def test_lengths_give_what_their_offsets_do(count, device):
+    lengths = torch.randint(1, 5, (2 * count,), device=device, dtype=torch.int32)[::2]
+    offsets = torch.nn.functional.pad(lengths.cumsum(0), (1, 0))
+    x = torch.randn(int(offsets[-1]), 3, device=device)
+    wanted = ut.segment_reduce(x, "sum", offsets=offsets)
+    assert torch.equal(ut.segment_reduce(x, "sum", lengths=lengths), wanted)
+    assert torch.equal(ut.segment_reduce(x, "sum", lengths=lengths[:-1], unsafe=True), wanted[:-1])
 
 
 def test_autocast_gives_pytorchs_types(device):

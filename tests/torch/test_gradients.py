@@ -26,6 +26,11 @@ CALLS = {
     "index_add": lambda x, y: ut.index_add(x, 0, on(x, INDEX)[:, 0], y, alpha=2),
     "index_add of columns": lambda x, y: ut.index_add(x, 1, on(x, [1, 1]), y),
     "scatter_add": lambda x, y: ut.scatter_add(x, 0, on(x, INDEX), y),
+    "the operator scatter_reduce, adding": lambda x, y: torch.ops.upsweep.scatter_reduce(
+        x, 0, on(x, INDEX), y, "add"
+    ),
+    "index_add from the last axis": lambda x, y: ut.index_add(x, -1, on(x, [1, 1]), y),
+    "scatter_add from the last axis": lambda x, y: ut.scatter_add(x, -2, on(x, INDEX), y),
     "sum": lambda x, y: ut.sum(x * y, 0),
     "mean": lambda x, y: ut.mean(x * y, (0, 1), keepdim=True),
     "prod": lambda x, y: ut.prod(x, 0) + ut.prod(y),
@@ -40,6 +45,9 @@ CALLS = {
         x[:, :1], y, 0, initial=x[0], offsets=on(x, OFFSETS)
     ),
     "segment sum of lengths": lambda x, y: ut.segment_reduce(x * y, "sum", lengths=on(x, [2, 4])),
+    "segment max of too few lengths": lambda x, y: ut.segment_reduce(
+        x * y, "max", lengths=on(x, [2, 3]), unsafe=True
+    ),
     "scatter_softmax": lambda x, y: torch_scatter.scatter_softmax(x * y, on(x, INDEX), 0, 4),
     "scatter_max": lambda x, y: torch_scatter.scatter_max(x * y, on(x, INDEX), 0, None, 5)[0],
     "segment_min_csr": lambda x, y: torch_scatter.segment_min_csr(x * y, on(x, OFFSETS))[0],

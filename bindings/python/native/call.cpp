@@ -11,16 +11,10 @@
 #include "drivers.hpp"
 #include "gil.hpp"
 #include "settings.hpp"
-#include "torch.hpp"
+#include "torch_call.hpp"
 
 namespace upsweep::python {
 namespace {
-
-const ops::Operator& find_operator(std::string_view name) {
-  const auto found = std::ranges::find(ops::operators(), name, &ops::Operator::name);
-  if (found == ops::operators().end()) throw nb::value_error("no such operator");
-  return *found;
-}
 
 /// The inputs and outputs of one call. The caller keeps their Python objects alive.
 class Operands {
@@ -110,6 +104,12 @@ nb::list names_of(std::span<const ops::Port> ports) {
 
 }  // namespace
 
+const ops::Operator& find_operator(std::string_view name) {
+  const auto found = std::ranges::find(ops::operators(), name, &ops::Operator::name);
+  if (found == ops::operators().end()) throw nb::value_error("no such operator");
+  return *found;
+}
+
 nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outputs,
                 nb::handle device, const nb::dict& settings) {
   const ops::Operator& op = find_operator(name);
@@ -148,13 +148,6 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
     api::run(call, operands.outputs);
   }
   return results.size() == 1 ? nb::object(results[0]) : nb::object(results);
-}
-
-nb::object torch_kernel(std::string_view name, const nb::tuple& inputs, nb::handle out,
-                        const nb::dict& settings, bool allows_negative_indices,
-                        bool allows_margins) {
-  return call_as_kernel(find_operator(name), inputs, out, settings, allows_negative_indices,
-                        allows_margins);
 }
 
 nb::list input_names(std::string_view name) { return names_of(find_operator(name).inputs); }

@@ -4,7 +4,12 @@
 
 #include <string_view>
 
+#include "ops/operators.hpp"
+
 namespace upsweep::python {
+
+/// By its ONNX name.
+const ops::Operator& find_operator(std::string_view name);
 
 /// Runs the operator of that ONNX name, into `outputs`. That may also be None, or a method that
 /// makes a Tensor from a shape, a type's name and strides. Returns its output, or
@@ -13,11 +18,6 @@ namespace upsweep::python {
 nanobind::object call(std::string_view name, const nanobind::tuple& inputs,
                       nanobind::handle outputs, nanobind::handle device,
                       const nanobind::dict& settings);
-
-/// `call_as_kernel`, by the operator's name.
-nanobind::object torch_kernel(std::string_view name, const nanobind::tuple& inputs,
-                              nanobind::handle out, const nanobind::dict& settings,
-                              bool allows_negative_indices, bool allows_margins);
 
 nanobind::list input_names(std::string_view name);
 nanobind::list output_names(std::string_view name, const nanobind::dict& settings);

@@ -9,6 +9,7 @@
 #include "devices.hpp"
 #include "dlpack.hpp"
 #include "torch.hpp"
+#include "torch_kernel.hpp"
 #include "upsweep/upsweep.hpp"
 
 namespace upsweep::python {
@@ -48,12 +49,11 @@ void bind(nb::module_& module) {
   bind_errors(module);
   bind_devices(module);
   bind_cuda(module);
+  bind_torch_kernel(module);
   module.attr("version") = version();
   module.def("call", call, "name"_a, "inputs"_a, "outputs"_a.none(), "device"_a.none(),
              "settings"_a);
   module.def("use_torch_threads", use_torch_threads, "parallel_for"_a);
-  module.def("torch_kernel", torch_kernel, "name"_a, "inputs"_a, "out"_a.none(), "settings"_a,
-             "allows_negative_indices"_a = false, "allows_margins"_a = false);
   module.def("input_names", input_names, "name"_a);
   module.def("output_names", output_names, "name"_a, "settings"_a);
   module.def("takes_integers", takes_integers, "name"_a, "settings"_a);

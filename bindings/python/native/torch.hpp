@@ -1,31 +1,51 @@
 #pragma once
 
-// Calls on PyTorch's tensors with no Python code in between, which cost less than a kernel's
-// launch.
+// What native code uses of PyTorch. It is all found at run time, so any build of PyTorch will do.
 
 #include <nanobind/nanobind.h>
 
-#include "ops/operators.hpp"
+#include <array>
+
+#include "backend/backend.hpp"
+#include "core/types.hpp"
+#include "exchange.hpp"
 
 namespace upsweep::python {
 
-/// Call it once a program has passed a tensor that has DLPack's C exchange API.
-void use_torch(nanobind::handle torch);
+/// Looked up once, since each lookup would cost a small call a few percent.
+struct Torch {
+  explicit Torch(nb::handle torch);
 
-/// For the functions of `upsweep`. Null unless all operands are plain CUDA tensors that need no
-/// gradient: upsweep/_cuda.py handles every other case.
-nanobind::object call_on_torch(const ops::Operator& op, const nanobind::tuple& inputs,
-                               nanobind::handle out, const nanobind::dict& settings);
+  /// Whether its values are those in its memory, and PyTorch's own functions apply to it.
+  bool is_plain(nb::handle object) const;
+
+  nb::object tensor_type;
+  nb::object parameter_type;
+  const ExchangeApi& api;
+  std::array<nb::object, all_dtypes.size()> dtypes;
+  nb::object is_grad_enabled;
+  /// The allocators that Inductor's code calls, which take half as long as `torch.empty`. That for
+  /// CUDA uses the current GPU.
+  nb::object empty_on_cpu;
+  nb::object empty_on_cuda;
+  nb::object current_gpu;  ///< None in a build without CUDA.
+  nb::object is_cuda = tensor_type.attr("is_cuda").attr("__get__");
+  nb::object requires_grad = tensor_type.attr("requires_grad").attr("__get__");
+  nb::object is_neg = tensor_type.attr("is_neg");
+  nb::object is_zero = tensor_type.attr("_is_zerotensor");
+  nb::object has_tangent = nb::module_::import_("upsweep._torch").attr("has_tangent");
+  nb::object mark_written = nb::module_::import_("upsweep._torch").attr("mark_written");
+  /// Runs a call's tasks on PyTorch's own threads, which would otherwise spin beside ours.
+  backend::Executor threads;
+};
+
+/// Call it once a program has passed a tensor that has DLPack's C exchange API.
+void use_torch(nb::handle torch);
 
 /// Takes the address of `torch_parallel_for`, from PyTorch's stable C interface.
 void use_torch_threads(std::uintptr_t parallel_for);
 
-/// For the kernels of `upsweep.torch`, whose tensors the dispatcher has made plain. They are on the
-/// CPU or on CUDA, and new results are row-major. Bad indices on CUDA are treated as PyTorch does.
-/// A state or coefficient may be a float, and ScatterND's indices a vector of row numbers. The
-/// flags are those of `CallContext`.
-nanobind::object call_as_kernel(const ops::Operator& op, const nanobind::tuple& inputs,
-                                nanobind::handle out, const nanobind::dict& settings,
-                                bool allows_negative_indices, bool allows_margins);
+/// Null before `use_torch`. Call it with the GIL.
+const Torch* known_torch();
 
 }  // namespace upsweep::python

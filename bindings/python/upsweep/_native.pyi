@@ -74,6 +74,32 @@ class Tensor:
     def __gt__(self, other: Operand) -> Any: ...
     def __ge__(self, other: Operand) -> Any: ...
 
+class TorchKernel:
+    """An operator on PyTorch's tensors, with positional arguments. New results are row-major.
+
+    `parameters` names the input or the setting that each argument is, or else is one of:
+
+    - `index_vector`: the indices, with one for each slice across the axis;
+    - an input's name and `_number`: a float, which stands for that input where it is None;
+    - `by_lengths`, `allows_margins`: the flags of ops::Settings and backend::CallContext.
+
+    A bad index on CUDA stops the GPU, and one of ScatterElements may not be negative.
+    """
+
+    # Gives results their backward pass. It takes their tuple, that of the arguments, and each
+    # tensor argument but the indices.
+    record: Callable[..., tuple[Any, ...]] | None
+
+    def __init__(self, name: str, parameters: list[str], /, **settings: object) -> None: ...
+    def __call__(self, *arguments: object, out: object = None) -> Any:
+        """Below autograd, on tensors that the dispatcher has made plain."""
+
+    def attempt(self, *arguments: object) -> Any:
+        """Takes any arguments, and records a gradient if one is needed.
+
+        Returns None, with no effect, unless the tensors are plain and the call is a valid one.
+        """
+
 def call(
     name: str,
     inputs: tuple[object, ...],
@@ -88,14 +114,6 @@ def can_borrow(array: Array, to_write: bool) -> bool: ...
 def from_dlpack(capsule: object, to_write: bool) -> Array: ...
 def use_torch(torch: object) -> None: ...
 def use_torch_threads(parallel_for: int) -> None: ...
-def torch_kernel(
-    name: str,
-    inputs: tuple[object, ...],
-    out: object,
-    settings: Mapping[str, object],
-    allows_negative_indices: bool = False,
-    allows_margins: bool = False,
-) -> Any: ...
 def borrow_exchanged(api: object, array: object) -> Tensor: ...
 def exchanged_stream(api: object, index: int) -> int: ...
 def borrow_capsule(capsule: object, to_write: bool) -> Tensor: ...

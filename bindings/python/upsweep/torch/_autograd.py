@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 import operator
 from collections.abc import Callable, Sequence
@@ -12,9 +11,10 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from ._ops import KERNELS, RECORDED_KERNELS, library
+from ._ops import KERNELS, library
 
 Backward = Callable[..., Sequence[Tensor | None]]
+Tensors = tuple[Tensor, ...]
 TENSORS = ("Tensor", "Optional[Tensor]")
 
 
@@ -33,11 +33,12 @@ def getter(places: list[int]) -> Callable[[tuple[Any, ...]], Any]:
 
 
 def backward_of(*operators: Any, saves: str = "") -> Callable[[Backward], Backward]:
-    """Registers a function of the results' gradients, which returns those of the first arguments.
+    """Registers a function of the results' gradients, which returns those of the operands.
 
-    By name, it also gets the operator's arguments, its results `y` and `positions`, and `needs`,
-    which says what gradients are wanted. `saves` names the tensors whose values it reads. Of the
-    others it gets only an `Outline` of `x`, so that their memory can be freed.
+    Those are the operator's tensors, but for an index or offsets. By name, it also gets the
+    operator's arguments, its results `y` and `positions`, and `needs`, which says what gradients
+    are wanted. `saves` names the tensors whose values it reads. Of the others it gets only an
+    `Outline` of `x`, so that their memory can be freed.
     """
 
     def register(function: Backward) -> Backward:
@@ -55,46 +56,44 @@ def autograd_kernel(op: Any, function: Backward, kept: list[str]) -> Callable[..
     names = [argument.name for argument in op._schema.arguments]
     kept_at = [[*names, "y", "positions"].index(name) for name in kept]
     settings = {a.name: i for i, a in enumerate(op._schema.arguments) if str(a.type) not in TENSORS}
+    operands = [i for i, name in enumerate(names) if name not in (*settings, "index", "offsets")]
     # Recording is on the path of each small call, so it does as little as it can.
-    get_kept, get_settings = getter(kept_at), getter([*settings.values()])
-    keeps_results = any(name not in names for name in kept)
+    get_kept, get_operands = getter(kept_at), getter(operands)
+    get_settings = getter([*settings.values()])
     outlines_x = "x" in inspect.signature(function).parameters and "x" not in kept
-    plain_kernel = KERNELS[id(op)]
 
-    def below_autograd(keys: Any, *arguments: Any) -> Any:
-        with torch._C._AutoDispatchBelowAutograd():
-            return op.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
-
-    def forward(ctx: Any, keys: Any, *inputs: Any) -> Any:
-        """There are no `keys` where the dispatcher is skipped."""
-        output = plain_kernel(*inputs) if keys is None else below_autograd(keys, *inputs)
-        ctx.settings = get_settings(inputs)
+    def forward(ctx: Any, results: Tensors, arguments: tuple[Any, ...], *_: Tensor) -> Tensors:
+        """The results are already made. Autograd learns of the operands from the last arguments."""
+        ctx.settings = get_settings(arguments)
         if outlines_x:
-            ctx.outline = inputs[0].shape, inputs[0].dtype
-        if keeps_results:
-            inputs += output if type(output) is tuple else (output,)
+            ctx.outline = arguments[0].shape, arguments[0].dtype
         if kept:
-            ctx.save_for_backward(*get_kept(inputs))
-        return output
+            ctx.save_for_backward(*get_kept(arguments + results))
+        return results
 
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         saved = dict(zip(kept, ctx.saved_tensors, strict=True))
         saved.update(zip(settings, ctx.settings, strict=True))
         if outlines_x:
             saved["x"] = Outline(*ctx.outline)
-        given = function(*grads, needs=ctx.needs_input_grad[1:], **saved)
-        return (None, *given, *[None] * (len(names) - len(given)))
+        if "dim" in saved:  # It may be negative, in a call that skipped the dispatcher.
+            saved["dim"] %= grads[0].dim()
+        return (None, None, *function(*grads, needs=ctx.needs_input_grad[2:], **saved))
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     recorded: Any = type(op.name().replace("::", "_"), (torch.autograd.Function,), methods)
-    # `Function.apply` only adds support for functorch, whose calls go through the dispatcher.
-    apply = super(torch.autograd.Function, recorded).apply
-    RECORDED_KERNELS[id(op)] = functools.partial(apply, None)
+    if id(op) in KERNELS:
+        # `Function.apply` only adds support for functorch, whose calls go through the dispatcher.
+        KERNELS[id(op)].record = super(torch.autograd.Function, recorded).apply
 
     def kernel(keys: Any, *arguments: Any) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            output = op.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
         records = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)
-        if records or forward_ad._current_level >= 0:
-            return recorded.apply(keys, *arguments)
-        return below_autograd(keys, *arguments)
+        if not records and forward_ad._current_level < 0:
+            return output
+        if isinstance(output, tuple):
+            return recorded.apply(output, arguments, *get_operands(arguments))
+        return recorded.apply((output,), arguments, *get_operands(arguments))[0]
 
     return kernel

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .._native import UnsupportedError
+from .._native import TorchKernel, UnsupportedError
 from . import _kernels as kernels
 from ._checks import (
     FLOATS,
@@ -28,7 +28,6 @@ from ._checks import (
     takes_scatter,
     widens_to,
 )
-from ._ops import empty
 from ._scatters import fitted, has_reduction, reduce_into, scaled
 
 # Each of these functions returns NotImplemented, with nothing written, to leave a call to PyTorch.
@@ -39,7 +38,7 @@ def fits(out: Tensor | None, x: Tensor, dtype: torch.dtype) -> bool:
     return out is None or (out.shape == x.shape and out.dtype is dtype and out.device == x.device)
 
 
-def scan_with(op: str, types: frozenset[torch.dtype]) -> Callable[..., Any]:
+def scan_with(kernel: TorchKernel, types: frozenset[torch.dtype]) -> Callable[..., Any]:
     def scan(x: Tensor, dim: int, *, out: Tensor | None, dtype: torch.dtype | None = None) -> Any:
         usual = x.dtype if x.dtype in FLOATS or types is FLOATS else torch.int64
         wanted = dtype or (usual if out is None else out.dtype)
@@ -50,16 +49,16 @@ def scan_with(op: str, types: frozenset[torch.dtype]) -> Callable[..., Any]:
         if types is FLOATS and wanted is not x.dtype:
             return NotImplemented
         source = x if widens_to(x.dtype, wanted) else x.to(wanted)
-        return kernels.scan(op, source, dim, None, False, empty(x, wanted) if out is None else out)
+        return kernel(source, dim, None, False, wanted, out=out)
 
     return scan
 
 
-def extrema_with(op: str) -> Callable[..., Any]:
+def extrema_with(kernel: TorchKernel) -> Callable[..., Any]:
     def extrema(x: Tensor, values: Tensor, indices: Tensor, dim: int, *, out: None) -> Any:
         if not takes(x):
             return NotImplemented
-        kernels.extrema(op, x, dim, None, (values, indices))
+        kernel(x, dim, None, out=(values, indices))
         return None
 
     return extrema
@@ -72,7 +71,7 @@ def index_add(
         return NotImplemented
     if isinstance(alpha, complex) or not fits(out, x, x.dtype):
         return NotImplemented
-    return kernels.index_add(x, dim % x.dim(), index, scaled(source, alpha), out)
+    return kernels.index_add(x, dim, index, scaled(source, alpha), out=out)
 
 
 def scatter(
@@ -90,7 +89,8 @@ def scatter(
     if not fits(out, x, x.dtype):
         return NotImplemented
     if include_self:
-        return kernels.scatter(*fitted(x, dim, index, src), reduce, out)
+        ours = kernels.SCATTER_REDUCTIONS[reduce]
+        return kernels.scatter_reduce(*fitted(x, dim, index, src), ours, out=out)
     result = reduce_into(*fitted(x, dim, index, src), reduce, False)
     return result if out is None else out.copy_(result)
 
@@ -139,19 +139,23 @@ def index_put(
         return NotImplemented
     updates = updates.movedim(tuple(range(before, before + len(batch))), tuple(range(len(batch))))
     tuples = given[0].unsqueeze(-1) if len(given) == 1 else torch.stack(given, -1)
-    kernels.accumulate_at(x.movedim(dims, tuple(range(len(dims)))), tuples, updates)
+    data = x.movedim(dims, tuple(range(len(dims))))
+    kernels.accumulate_at(data, tuples, updates, out=data)
     return x
 
 
-cumsum, cumprod = scan_with("CumSum", NUMBERS), scan_with("CumProd", NUMBERS)
+cumsum, cumprod = scan_with(kernels.cumsum, NUMBERS), scan_with(kernels.cumprod, NUMBERS)
 
 # For each of PyTorch's operators: our function, and the overloads that it stands in for.
 REPLACEMENTS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
     "cumsum": (cumsum, ("cumsum", "cumsum_", "cumsum.out")),
     "cumprod": (cumprod, ("cumprod", "cumprod_", "cumprod.out")),
-    "logcumsumexp": (scan_with("LogCumSumExp", FLOATS), ("_logcumsumexp", "_logcumsumexp.out")),
-    "cummax": (extrema_with("CumMax"), ("_cummax_helper",)),
-    "cummin": (extrema_with("CumMin"), ("_cummin_helper",)),
+    "logcumsumexp": (
+        scan_with(kernels.logcumsumexp, FLOATS),
+        ("_logcumsumexp", "_logcumsumexp.out"),
+    ),
+    "cummax": (extrema_with(kernels.cummax), ("_cummax_helper",)),
+    "cummin": (extrema_with(kernels.cummin), ("_cummin_helper",)),
     "index_add": (index_add, ("index_add", "index_add_", "index_add.out")),
     "scatter_add": (scatter, ("scatter_add", "scatter_add_", "scatter_add.out")),
     "scatter_reduce": (

@@ -167,10 +167,13 @@ def segment_reduce_backward(
     dim: int,
     offsets: Tensor,
     reduce: str,
-    covers: bool,
+    allows_margins: bool,
+    by_lengths: bool,
     **_: object,
 ) -> Sequence[Tensor]:
-    if not covers:
+    if by_lengths:
+        offsets = ops.offsets_of(offsets)
+    if allows_margins:
         offsets = with_margins(offsets, x.shape[dim])
         padding = (0, 0) * (x.dim() - 1 - dim) + (1, 1)
         grad = pad(grad, padding)
@@ -183,14 +186,14 @@ def segment_reduce_backward(
         return (spread((widened(grad) / lengths).to(x.dtype), x, dim, offsets),)
     if reduce == "prod":
         factors = x
-        if not covers:  # The product of a margin may overflow, and 0 times that is NaN.
+        if allows_margins:  # The product of a margin may overflow, and 0 times that is NaN.
             rows = rows_of(x, dim, offsets)
             factors = x.where(along((offsets[1] <= rows) & (rows < offsets[-2]), dim, x), 1)
         others = product_of_others(factors, dim, offsets)
         return ((spread(grad, x, dim, offsets) * others).to(x.dtype),)
     # Equal extrema share the gradient evenly.
     chosen = is_chosen(x, spread(y, x, dim, offsets))
-    counts = ops.segment_reduce(chosen.int(), dim, offsets, "sum", True).clamp(min=1)
+    counts = ops.segment_reduce(chosen.int(), dim, offsets, "sum", False, False).clamp(min=1)
     return (spread((widened(grad) / counts).to(x.dtype), x, dim, offsets).where(chosen, 0),)
 
 
@@ -198,7 +201,7 @@ def segment_reduce_backward(
 def index_add_backward(
     grad: Tensor, *, dim: int, index: Tensor, needs: Sequence[bool], **_: object
 ) -> Sequence[Tensor | None]:
-    return grad, None, None, ops.index_select(grad, dim, index) if needs[3] else None
+    return grad, ops.index_select(grad, dim, index) if needs[1] else None
 
 
 @backward_of(ops.index_select, saves="index")
@@ -219,7 +222,7 @@ def gather_backward(
 def scatter_add_backward(
     grad: Tensor, *, dim: int, index: Tensor, needs: Sequence[bool], **_: object
 ) -> Sequence[Tensor | None]:
-    return grad, None, None, ops.gather(grad, dim, index) if needs[3] else None
+    return grad, ops.gather(grad, dim, index) if needs[1] else None
 
 
 @backward_of(ops.scatter_reduce, saves="x index src y")
@@ -242,17 +245,19 @@ def scatter_reduce_backward(
 
     dtype = x.dtype
     grad = widened(grad)
-    if reduce == "mean":
+    if reduce == "add":
+        grads = grad, gathered(grad)
+    elif reduce == "mean":
         ones = torch.ones((), dtype=torch.int32, device=x.device)
         share = grad / total(ones.expand(x.shape), ones.expand(src.shape))
         grads = share, gathered(share)
-    elif reduce == "prod":
+    elif reduce == "mul":
         # A destination's factors are taken apart into zeros and the rest. The sum of its zeros is
         # 0 too, but it carries their gradients, which makes second gradients right.
         x, src = widened(x), widened(src)
         x_zero, src_zero = x == 0, src == 0
         x_rest, src_rest = x.masked_fill(x_zero, 1), src.masked_fill(src_zero, 1)
-        scaled = grad * ops.scatter_reduce(x_rest, dim, index, src_rest, "prod")
+        scaled = grad * ops.scatter_reduce(x_rest, dim, index, src_rest, "mul")
         count = total(x_zero.int(), src_zero.int())
         zeros = total(x.where(x_zero, 0), src.where(src_zero, 0))
         grads = (
@@ -263,7 +268,7 @@ def scatter_reduce_backward(
         x_chosen, src_chosen = is_chosen(x, y), is_chosen(src, gathered(y))
         share = grad / total(x_chosen.int(), src_chosen.int())
         grads = share.where(x_chosen, 0), gathered(share).where(src_chosen, 0)
-    return grads[0].to(dtype), None, None, grads[1].to(dtype)
+    return grads[0].to(dtype), grads[1].to(dtype)
 
 
 def factor_gradient(

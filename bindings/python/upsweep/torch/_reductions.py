@@ -100,20 +100,12 @@ def prod(
     return deliver(reduced(ops.prod, input, [dim % (input.dim() or 1)], keepdim, wanted), out)
 
 
-def offsets_of(lengths: Tensor) -> Tensor:
-    padded = torch.nn.functional.pad(lengths, (1, 0))
-    return ops.call(ops.cumsum, padded, lengths.dim() - 1, None, False, torch.int64)
-
-
-def reduce_lists(x: Tensor, offsets: Tensor, reduce: str, covers: bool = False) -> Tensor:
-    """Along the last dimension of `offsets`, which may leave out rows at both ends of that of `x`.
-
-    With `covers`, a single list of offsets that leaves out any row is an error.
-    """
+def reduce_lists(x: Tensor, offsets: Tensor, reduce: str) -> Tensor:
+    """Along the last dimension of `offsets`, which may leave out rows at both ends of x's."""
     if offsets.dim() == 1:
-        return ops.call(ops.segment_reduce, x, 0, offsets, reduce, covers)
+        return ops.call(ops.segment_reduce, x, 0, offsets, reduce, True, False)
     rows, joined = joined_lists(x, offsets)
-    return without_margins(ops.segment_reduce(rows, 0, joined, reduce, True), x, offsets)
+    return without_margins(ops.segment_reduce(rows, 0, joined, reduce, False, False), x, offsets)
 
 
 def with_initial(result: Tensor, reduce: str, initial: float, lengths: Tensor) -> Tensor:
@@ -164,14 +156,18 @@ def segment_reduce(
         keywords = {"lengths": lengths, "indices": indices, "offsets": offsets, "axis": axis}
         refuse(torch.segment_reduce, data, reduce, **keywords)
     reduce = SEGMENT_REDUCTIONS[reduce]
-    bounds = offsets_of(given) if offsets is None else offsets
-    must_cover = offsets is None and not unsafe
-    # The kernel checks a single list. On the CPU, this gives PyTorch's type of error.
-    if must_cover and (data.is_cpu or given.dim() > 1):
-        covers = (given >= 0).all() & (bounds[..., -1] == data.shape[axis]).all()
-        torch._assert_async(covers, "lengths must not be negative, and must sum to data.size(axis)")
-    result = reduce_lists(data, bounds, reduce, must_cover)
+    if offsets is not None:
+        result = reduce_lists(data, offsets, reduce)
+    elif given.dim() == 1:
+        result = ops.call(ops.segment_reduce, data, 0, given, reduce, bool(unsafe), True)
+    else:
+        bounds = ops.offsets_of(given)
+        if not unsafe:
+            covers = (given >= 0).all() & (bounds[..., -1] == data.shape[axis]).all()
+            torch._assert_async(covers, ops.BAD_LENGTHS)
+        result = reduce_lists(data, bounds, reduce)
     if initial is None:
         return result
-    counts = bounds.diff().view(*result.shape[: bounds.dim()], *[1] * (data.dim() - bounds.dim()))
+    counts = given if offsets is None else offsets.diff()
+    counts = counts.reshape(*counts.shape, *[1] * (data.dim() - counts.dim()))
     return with_initial(result, reduce, initial, counts)

@@ -162,8 +162,11 @@ def number(name: str, value: float, like: Tensor) -> tuple[Tensor | None, float]
     """As the operator takes it: None in place of a tensor, and the number."""
     if isinstance(value, (str, bytes, complex)):
         raise TypeError(f"{name} must be a Tensor or a real number, not {type(value).__name__}")
-    # A compiler would make new code for each number that an operator is given.
-    return (like.new_ones(()) * value, 0.0) if is_compiling() else (None, float(value))
+    # A compiler would make new code for each number that an operator is given. And an empty call
+    # has no kernel to take it, so it would be copied, which waits for the device.
+    if is_compiling() or not like.numel():
+        return like.new_ones(()) * value, 0.0
+    return None, float(value)
 
 
 def linear_scan(

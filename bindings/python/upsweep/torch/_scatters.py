@@ -1,4 +1,8 @@
-"""index_add, scatter_add and scatter_reduce."""
+"""index_add, scatter_add and scatter_reduce.
+
+Checking their arguments in Python takes as long as a launch. So each first offers the call to its
+kernel, which takes it if it is plain and valid.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from . import _kernels as kernels
 from . import _ops as ops
 from ._checks import FLOATS, HALVES, deliver, refuse, takes, takes_index_add, takes_scatter
 from ._kernels import SCATTER_REDUCTIONS
@@ -39,11 +44,11 @@ def index_add(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.index_add`. Floats of 16 bits are summed in float32, and rounded once."""
+    is_plain = type(alpha) is int and alpha == 1 and ops.is_eager()
+    if is_plain and (result := kernels.index_add.attempt(input, dim, index, source)) is not None:
+        return deliver(result, out)
     if not takes_index_add(input, dim, index, source):
         refuse(torch.index_add, input, dim, index, source, alpha=alpha)
-    rank = input.dim()
-    if rank and index.dim() and alpha == 1 and out is None:
-        return ops.call(ops.index_add, input, dim % rank, index, source)
     x = with_axis(input)
     result = ops.call(
         ops.index_add, x, dim % x.dim(), with_axis(index), with_axis(scaled(source, alpha))
@@ -73,6 +78,9 @@ def scatter_add(
     input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None
 ) -> Tensor:
     """As `torch.scatter_add`. Floats of 16 bits are summed in float32, and rounded once."""
+    result = kernels.scatter_add.attempt(input, dim, index, src) if ops.is_eager() else None
+    if result is not None:
+        return deliver(result, out)
     if (
         torch.is_autocast_enabled()
         and takes(input, FLOATS)
@@ -127,9 +135,9 @@ def reduce_into(
             wide = torch.float32 if x.dtype in HALVES else x.dtype
             sums = ops.scatter_add(x.to(wide), dim, index, src.to(wide))
             return divided(sums, counts.clamp(min=1)).to(x.dtype)
-    if reduce == "sum":
+    if reduce == "sum":  # Its backward pass keeps only the index.
         return ops.call(ops.scatter_add, x, dim, index, src)
-    return ops.call(ops.scatter_reduce, x, dim, index, src, reduce)
+    return ops.call(ops.scatter_reduce, x, dim, index, src, SCATTER_REDUCTIONS[reduce])
 
 
 def has_reduction(x: Tensor, reduce: str) -> bool:
@@ -147,6 +155,14 @@ def scatter_reduce(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.scatter_reduce`: `reduce` is "sum", "prod", "mean", "amax" or "amin"."""
+    if include_self is True and type(reduce) is str and ops.is_eager():
+        if reduce == "sum":
+            result = kernels.scatter_add.attempt(input, dim, index, src)
+        else:
+            ours = SCATTER_REDUCTIONS.get(reduce)
+            result = kernels.scatter_reduce.attempt(input, dim, index, src, ours)
+        if result is not None:
+            return deliver(result, out)
     is_taken = takes_scatter(input, dim, index, src)
     if not ((is_taken or takes(input)) and has_reduction(input, reduce)):
         refuse(torch.scatter_reduce, input, dim, index, src, reduce)

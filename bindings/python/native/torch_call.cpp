@@ -1,0 +1,200 @@
+#include "torch_call.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "api/cuda.hpp"
+#include "core/fail.hpp"
+#include "core/strides.hpp"
+#include "cuda.hpp"
+#include "gil.hpp"
+#include "settings.hpp"
+
+namespace upsweep::python {
+namespace {
+
+using ops::Role;
+
+nb::tuple integers(std::span<const std::int64_t> values) {
+  return tuple_of(values.size(), [&](std::size_t i) { return nb::int_(values[i]); });
+}
+
+}  // namespace
+
+TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inputs,
+                     const ops::Settings& settings, bool has_index_vector)
+    : op_(op), settings_(settings), leader_(inputs[Role::input]) {
+  const nb::dlpack::dltensor leader = torch_.api.view(leader_);
+  device_ = leader.device;
+  if (device_.device_type == nb::device::cuda::value) {
+    gpu_ = cuda_device(device_.device_id);
+  } else if (device_.device_type != nb::device::cpu::value) {
+    throw nb::value_error("the tensors are neither on the CPU nor in CUDA memory");
+  }
+  inputs_.reserve(op.inputs.size());
+  for (const ops::Port& port : op.inputs) {
+    const nb::handle input = inputs[port.role];
+    if (!input.is_valid()) break;
+    if (port.role == Role::input) {
+      inputs_.push_back(borrow(port.role, leader));
+    } else if (PyFloat_CheckExact(input.ptr())) {
+      inputs_.push_back(number(port.role, nb::cast<double>(input), from_dlpack_type(leader.dtype)));
+    } else if (port.role == Role::indices && has_index_vector) {
+      inputs_.push_back(borrow_index_vector(torch_.api.view(input), leader));
+    } else {
+      inputs_.push_back(borrow(port.role, torch_.api.view(input)));
+    }
+  }
+}
+
+api::Call TorchCall::call(const backend::CallContext* context) const {
+  return {op_, inputs_, settings_, gpu_, context};
+}
+
+const ops::Lowered& TorchCall::lowered() {
+  if (!lowered_) lowered_ = api::lower(call());
+  return *lowered_;
+}
+
+nb::tuple TorchCall::run(bool keeps_layout, const backend::CallContext& context) {
+  const ops::Lowered& plan = lowered();
+  const Strides row_major;
+  const nb::tuple results = tuple_of(plan.outputs.size(), [&](std::size_t i) {
+    const ops::Port& port = plan.outputs[i];
+    return new_array(plan.type_of(port), plan.shape_of(port),
+                     keeps_layout ? plan.strides_of(port) : row_major);
+  });
+  const bool is_as_planned =
+      keeps_layout || (plan.output_strides.empty() && plan.state_strides.empty());
+  launch(results, is_as_planned ? &plan : nullptr, context);
+  return results;
+}
+
+void TorchCall::run_into(const nb::tuple& results, const backend::CallContext& context) {
+  if (results.size() > op_.outputs.size()) throw nb::value_error("there are too many outputs");
+  launch(results, nullptr, context);
+}
+
+void TorchCall::launch(const nb::tuple& results, const ops::Lowered* lowered,
+                       backend::CallContext context) {
+  std::vector<Output> outputs;
+  outputs.reserve(results.size());
+  for (const nb::handle result : results)
+    outputs.push_back(borrow(op_.outputs[outputs.size()].role, torch_.api.view(result)));
+
+  std::vector<nb::object> scratch;
+  CallbackAllocator allocator([&](std::size_t bytes) {
+    scratch.push_back(new_array(DType::uint8, {static_cast<std::int64_t>(bytes)}, {}));
+    return torch_.api.view(scratch.back()).data;
+  });
+  if (gpu_) {
+    context.stream = torch_.api.cuda_stream(device_.device_id);
+    context.scratch = &allocator;
+  } else {
+    context.executor = &torch_.threads;
+  }
+  const WithoutGil unlocked;
+  if (!gpu_ && context.refuses_negative_indices) refuse_negative_indices(context);
+  lowered != nullptr ? api::run_lowered(call(&context), *lowered, outputs)
+                     : api::run(call(&context), outputs);
+}
+
+/// ONNX counts such an index from the end, and only CUDA's kernels can be told not to.
+void TorchCall::refuse_negative_indices(const backend::CallContext& context) const {
+  const auto* indices = std::get_if<MutableTensorView>(&held_[Role::indices]);
+  if (indices == nullptr || indices->shape().element_count() == 0) return;
+  // The repeats that `expand` has made need not be read.
+  const Strides& strides = indices->strides();
+  ShapeBuilder distinct;
+  for (std::size_t d = 0; d < indices->shape().rank(); ++d)
+    distinct.push(!strides.empty() && strides[d] == 0 ? 1 : indices->shape()[d]);
+  const TensorView given(indices->data(), indices->dtype(), distinct.shape(), strides);
+  visit_dtype(given.dtype(), [&]<class T>(T least) {
+    const MutableTensorView result(&least, given.dtype(), Shape());
+    const ops::Settings settings{.keepdims = false};
+    api::run({ops::get_operator(ops::OperatorId::reduce_min), std::array{Input(given)}, settings,
+              gpu_, &context},
+             std::array{Output(result)});
+    if constexpr (std::is_signed_v<T> && std::is_integral_v<T>) {
+      if (least < 0)
+        throw Error(ErrorCode::index_out_of_range,
+                    "index " + std::to_string(least) + " is negative");
+    }
+  });
+}
+
+/// It stays in host memory, from where a GPU's kernel gets it as an argument.
+Output TorchCall::number(Role role, double value, DType type) {
+  visit_dtype(type, [&]<class T>(T) {
+    const T element(static_cast<Widened<T>>(value));
+    std::memcpy(&numbers_[role], &element, sizeof(T));
+  });
+  return held_[role].emplace<MutableTensorView>(&numbers_[role], type, Shape());
+}
+
+Output TorchCall::borrow(Role role, const nb::dlpack::dltensor& array) {
+  if (array.device.device_type != device_.device_type ||
+      (gpu_ && array.device.device_id != device_.device_id))
+    throw nb::value_error("the tensors are on different devices");
+  void* data = static_cast<std::byte*>(array.data) + array.byte_offset;
+  const DType type = from_dlpack_type(array.dtype);
+  if (!gpu_)
+    return held_[role].emplace<MutableTensorView>(data, type, shape_of(array), strides_of(array));
+  return held_[role].emplace<Tensor>(
+      api::wrap_cuda(*gpu_, data, type, shape_of(array), strides_of(array), false));
+}
+
+/// It is broadcast across the other axes of `data`. PyTorch would take microseconds for that view.
+Output TorchCall::borrow_index_vector(nb::dlpack::dltensor vector,
+                                      const nb::dlpack::dltensor& data) {
+  const std::int64_t axis = settings_.axis + (settings_.axis < 0 ? data.ndim : 0);
+  if (vector.ndim != 1 || axis < 0 || axis >= data.ndim)
+    throw nb::value_error("the index is not a vector along an axis of the data");
+  std::array<std::int64_t, Shape::max_rank> shape;
+  std::array<std::int64_t, Shape::max_rank> strides{};
+  std::ranges::copy(shape_of(data), shape.begin());
+  shape[static_cast<std::size_t>(axis)] = vector.shape[0];
+  strides[static_cast<std::size_t>(axis)] = vector.strides != nullptr ? vector.strides[0] : 1;
+  vector.ndim = data.ndim;
+  vector.shape = shape.data();
+  vector.strides = strides.data();
+  return borrow(Role::indices, vector);
+}
+
+nb::object TorchCall::new_array(DType type, const Shape& shape, const Strides& strides) const {
+  const nb::handle dtype = torch_.dtypes[static_cast<std::size_t>(type)];
+  const nb::tuple extents = integers(shape);
+  const nb::tuple steps = integers(full_strides(shape, strides));
+  if (!gpu_) return torch_.empty_on_cpu(extents, steps, dtype);
+  if (nb::cast<int>(torch_.current_gpu()) == device_.device_id)
+    return torch_.empty_on_cuda(extents, steps, dtype);
+  return leader_.attr("new_empty_strided")(extents, steps, nb::arg("dtype") = dtype);
+}
+
+nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::handle out,
+                         const nb::dict& settings) {
+  const Torch* torch = known_torch();
+  if (torch == nullptr || torch->api.view_object == nullptr) return {};
+  const auto is_taken = [&](nb::handle object) {
+    return torch->is_plain(object) && torch->is_cuda(object).is(Py_True) &&
+           torch->requires_grad(object).is(Py_False);
+  };
+  if (inputs.size() < op.required_inputs() || inputs.size() > op.inputs.size()) return {};
+  ops::ByRole<nb::handle> given;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!is_taken(given[op.inputs[i].role] = inputs[i])) return {};
+  }
+  const ops::Settings parsed = parse_settings(settings);
+  if (out.is_none()) return unpacked(TorchCall(op, given, parsed).run(true, {}));
+
+  const nb::tuple written = as_tuple(out);
+  if (written.size() > op.outputs.size()) return {};
+  for (const nb::handle tensor : written) {
+    if (!is_taken(tensor) || torch->has_tangent(tensor).is(Py_True)) return {};
+  }
+  TorchCall(op, given, parsed).run_into(written, {});
+  for (const nb::handle tensor : written) torch->mark_written(tensor);
+  return nb::borrow(out);
+}
+
+}  // namespace upsweep::python

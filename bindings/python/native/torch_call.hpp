@@ -1,0 +1,85 @@
+#pragma once
+
+// Calls on PyTorch's tensors with no Python code in between, which cost less than a kernel's
+// launch.
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "api/call.hpp"
+#include "torch.hpp"
+
+namespace upsweep::python {
+
+/// One call, on tensors that are all on the CPU or all on one GPU.
+class TorchCall {
+ public:
+  /// Each input is a tensor, a float, or null if the call leaves it out. With `has_index_vector`,
+  /// a scatter has one index for each slice across its axis, as `index_add` does. The arguments
+  /// must outlive the call.
+  TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inputs,
+            const ops::Settings& settings, bool has_index_vector = false);
+  TorchCall(const TorchCall&) = delete;
+  TorchCall& operator=(const TorchCall&) = delete;
+
+  bool is_on_cpu() const { return !gpu_; }
+  /// In the order of the operator's ports.
+  std::span<const Input> inputs() const { return inputs_; }
+  /// Throws if the call is not valid.
+  const ops::Lowered& lowered();
+
+  /// Returns new tensors, in the order of the operator's ports. Unless it `keeps_layout`, they are
+  /// row-major however the input lies.
+  nb::tuple run(bool keeps_layout, const backend::CallContext& context);
+  void run_into(const nb::tuple& results, const backend::CallContext& context);
+
+ private:
+  api::Call call(const backend::CallContext* context = nullptr) const;
+  /// Without `lowered`, it checks the results too.
+  void launch(const nb::tuple& results, const ops::Lowered* lowered, backend::CallContext context);
+  void refuse_negative_indices(const backend::CallContext& context) const;
+
+  Output number(ops::Role role, double value, DType type);
+  Output borrow(ops::Role role, const nb::dlpack::dltensor& array);
+  Output borrow_index_vector(nb::dlpack::dltensor vector, const nb::dlpack::dltensor& data);
+  nb::object new_array(DType type, const Shape& shape, const Strides& strides) const;
+
+  const Torch& torch_ = *known_torch();
+  const ops::Operator& op_;
+  const ops::Settings& settings_;
+  nb::handle leader_;  ///< The input whose device and type the others have.
+  nb::dlpack::device device_;
+  std::optional<Device> gpu_;
+  ops::ByRole<std::variant<std::monostate, Tensor, MutableTensorView>> held_;
+  ops::ByRole<std::uint64_t> numbers_;
+  std::vector<Input> inputs_;
+  std::optional<ops::Lowered> lowered_;
+};
+
+/// A tuple of `count` items, of which `item(i)` makes each. It is much faster than a list's.
+template <class Item>
+nb::tuple tuple_of(std::size_t count, Item item) {
+  auto made = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(count)));
+  if (!made.is_valid()) throw nb::python_error();
+  for (std::size_t i = 0; i < count; ++i)
+    PyTuple_SetItem(made.ptr(), static_cast<Py_ssize_t>(i), nb::object(item(i)).release().ptr());
+  return made;
+}
+
+/// `out` is a tensor, or already a tuple.
+inline nb::tuple as_tuple(nb::handle out) {
+  return nb::isinstance<nb::tuple>(out) ? nb::borrow<nb::tuple>(out) : nb::make_tuple(out);
+}
+
+/// The only one, or else the tuple.
+inline nb::object unpacked(const nb::tuple& results) {
+  return results.size() == 1 ? nb::object(results[0]) : nb::object(results);
+}
+
+/// For the functions of `upsweep`. Null unless all operands are plain CUDA tensors that need no
+/// gradient: upsweep/_cuda.py handles every other case.
+nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::handle out,
+                         const nb::dict& settings);
+
+}  // namespace upsweep::python
