@@ -119,6 +119,22 @@ def test_lazy_tensors_numpy_dims_and_out(device):
     assert ut.cumsum(x, 0, out=out) is out and out.tolist() == [0, 1, 3]
 
 
+def test_modes_see_the_operator_and_outlive_the_call(device):
+    class Watcher(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), keywords=None):
+            seen.append(function)
+            return function(*arguments, **keywords or {})
+
+    seen, x = [], torch.ones(3, device=device, requires_grad=True)
+    with torch.device("meta"):
+        y = ut.cumsum(x, 0)
+        assert torch.empty(1).is_meta
+        with Watcher():
+            ut.cumsum(x, 0)
+    assert torch.autograd.grad(y.sum(), x)[0].tolist() == [3, 2, 1]
+    assert torch.ops.upsweep.cumsum.default in seen
+
+
 def test_linear_scan_is_the_loop_in_each_segment(device):
     b = torch.ones(5, 1, device=device)
     offsets = torch.tensor([0, 2, 2, 5], device=device)

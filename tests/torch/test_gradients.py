@@ -29,9 +29,13 @@ CALLS = {
     "the operator scatter_reduce, adding": lambda x, y: torch.ops.upsweep.scatter_reduce(
         x, 0, on(x, INDEX), y, "add"
     ),
-    "index_add from the last axis": lambda x, y: ut.index_add(x, -1, on(x, [1, 1]), y),
-    "scatter_add from the last axis": lambda x, y: ut.scatter_add(x, -2, on(x, INDEX), y),
+    "index_add of the last axis": lambda x, y: ut.index_add(x, -1, on(x, [1, 1]), y),
+    "scatter_add by a negative dim": lambda x, y: ut.scatter_add(x, -2, on(x, INDEX), y),
     "sum": lambda x, y: ut.sum(x * y, 0),
+    "sum of the last axis, and of all": lambda x, y: ut.sum(x, -1, True) * ut.sum(y),
+    "mean of the last axis, and of all": lambda x, y: ut.mean(x, -1) * ut.mean(y),
+    "prod of the last axis": lambda x, y: ut.prod(x * y, -1),
+    "linear_scan of the last axis": lambda x, y: ut.linear_scan(x, y, -1),
     "mean": lambda x, y: ut.mean(x * y, (0, 1), keepdim=True),
     "prod": lambda x, y: ut.prod(x, 0) + ut.prod(y),
     "linear_scan": recurrence,

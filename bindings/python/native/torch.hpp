@@ -24,6 +24,9 @@ struct Torch {
   const ExchangeApi& api;
   std::array<nb::object, all_dtypes.size()> dtypes;
   nb::object is_grad_enabled;
+  nb::object is_autocast_enabled;  ///< On any device.
+  nb::object has_function_mode;
+  nb::object without_function_modes;  ///< Makes a context manager.
   /// The allocators that Inductor's code calls, which take half as long as `torch.empty`. That for
   /// CUDA uses the current GPU.
   nb::object empty_on_cpu;

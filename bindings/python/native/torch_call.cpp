@@ -37,7 +37,7 @@ TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inp
     if (!input.is_valid()) break;
     if (port.role == Role::input) {
       inputs_.push_back(borrow(port.role, leader));
-    } else if (PyFloat_CheckExact(input.ptr())) {
+    } else if (is_number(input)) {
       inputs_.push_back(number(port.role, nb::cast<double>(input), from_dlpack_type(leader.dtype)));
     } else if (port.role == Role::indices && has_index_vector) {
       inputs_.push_back(borrow_index_vector(torch_.api.view(input), leader));
@@ -126,8 +126,10 @@ void TorchCall::refuse_negative_indices(const backend::CallContext& context) con
 /// It stays in host memory, from where a GPU's kernel gets it as an argument.
 Output TorchCall::number(Role role, double value, DType type) {
   visit_dtype(type, [&]<class T>(T) {
-    const T element(static_cast<Widened<T>>(value));
-    std::memcpy(&numbers_[role], &element, sizeof(T));
+    if constexpr (!std::is_integral_v<T>) {  // Only operators of floats take a number.
+      const T element(static_cast<Widened<T>>(value));
+      std::memcpy(&numbers_[role], &element, sizeof(T));
+    }
   });
   return held_[role].emplace<MutableTensorView>(&numbers_[role], type, Shape());
 }

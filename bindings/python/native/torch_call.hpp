@@ -12,10 +12,14 @@
 
 namespace upsweep::python {
 
+inline bool is_number(nb::handle value) {
+  return PyFloat_CheckExact(value.ptr()) || PyLong_CheckExact(value.ptr());
+}
+
 /// One call, on tensors that are all on the CPU or all on one GPU.
 class TorchCall {
  public:
-  /// Each input is a tensor, a float, or null if the call leaves it out. With `has_index_vector`,
+  /// Each input is a tensor, a number, or null if the call leaves it out. With `has_index_vector`,
   /// a scatter has one index for each slice across its axis, as `index_add` does. The arguments
   /// must outlive the call.
   TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inputs,

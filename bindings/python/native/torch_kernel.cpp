@@ -44,7 +44,7 @@ bool read(std::optional<DType>& field, nb::handle value) {
   for (const DType type : all_dtypes) {
     if (value.is(known_torch()->dtypes[static_cast<std::size_t>(type)])) field = type;
   }
-  return field.has_value();
+  return field.has_value() || value.is_none();
 }
 
 bool read(Order& /*field*/, nb::handle /*value*/) { return false; }
@@ -66,24 +66,51 @@ struct Parameter {
 };
 
 /// Upsweep takes more than PyTorch does: other integer types, and updates that are broadcast. And
-/// PyTorch has rules of its own for empty tensors.
-bool is_call_of_pytorch(const ops::Operator& op, std::span<const Input> inputs) {
+/// PyTorch has rules of its own for empty tensors, mixed types, and a number times 16-bit floats.
+bool means_the_same(const ops::Operator& op, const Arguments& arguments,
+                    std::span<const Input> inputs) {
+  const DType type = inputs[0].dtype();
+  if (type == DType::uint16 || type == DType::uint32 || type == DType::uint64) return false;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const DType type = inputs[i].dtype();
+    const DType own = inputs[i].dtype();
     const Role role = op.inputs[i].role;
-    if (inputs[i].shape().element_count() == 0 || type == DType::uint16 || type == DType::uint32 ||
-        type == DType::uint64 ||
-        (role == Role::indices && type != DType::int32 && type != DType::int64) ||
-        (role == Role::updates && inputs[i].shape() != inputs[i - 1].shape()))
+    if (inputs[i].shape().element_count() == 0) return false;
+    if (role == Role::indices ? own != DType::int32 && own != DType::int64 : own != type)
+      return false;
+    if (role == Role::updates && inputs[i].shape() != inputs[i - 1].shape()) return false;
+    if (role == Role::coefficient && is_half(type) && is_number(arguments.inputs[role]))
       return false;
   }
   return true;
+}
+
+/// In PyTorch's sums and products, if no type is asked for.
+bool keeps_its_type(DType type) {
+  return is_float(type) && !(is_half(type) && known_torch()->is_autocast_enabled().is(Py_True));
 }
 
 /// ONNX puts the final state of a scan before its other result, and upsweep.torch after it.
 nb::tuple main_result_first(const ops::Operator& op, const nb::tuple& results) {
   return op.outputs[0].role == Role::output ? results : nb::make_tuple(results[1], results[0]);
 }
+
+/// Under a mode, such as that of `set_default_device`, each question to a tensor runs Python code.
+class WithoutModes {
+ public:
+  WithoutModes() {
+    if (known_torch()->has_function_mode().is(Py_False)) return;
+    manager_ = known_torch()->without_function_modes();
+    manager_.attr("__enter__")();
+  }
+  WithoutModes(const WithoutModes&) = delete;
+  WithoutModes& operator=(const WithoutModes&) = delete;
+  ~WithoutModes() {
+    if (manager_.is_valid()) Py_XDECREF(PyObject_CallMethod(manager_.ptr(), "__exit__", nullptr));
+  }
+
+ private:
+  nb::object manager_;
+};
 
 class TorchKernel {
  public:
@@ -107,6 +134,7 @@ class TorchKernel {
     const Torch& torch = *known_torch();
     const std::optional<Arguments> arguments = read_all(given);
     if (!arguments) return nb::none();
+    const WithoutModes unwatched;
     bool needs_gradient = false;
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       const nb::handle argument = given[i];
@@ -120,7 +148,10 @@ class TorchKernel {
     std::optional<TorchCall> call;
     try {
       call.emplace(op_, arguments->inputs, arguments->settings, has_index_vector_);
-      if (!is_call_of_pytorch(op_, call->inputs())) return nb::none();
+      if (!means_the_same(op_, *arguments, call->inputs()) ||
+          (takes_dtype_ && !arguments->settings.output_dtype &&
+           !keeps_its_type(call->inputs()[0].dtype())))
+        return nb::none();
       call->lowered();
     } catch (const std::exception&) {
       return nb::none();
@@ -148,6 +179,7 @@ class TorchKernel {
     };
     if (const ops::Setting* found = ops::find_setting(name)) {
       parameters_.push_back({.kind = setting, .field = found->field});
+      takes_dtype_ = takes_dtype_ || name == ops::name_of(&ops::Settings::output_dtype);
     } else if (name == "by_lengths") {
       parameters_.push_back({.kind = setting, .field = &ops::Settings::by_lengths});
     } else if (name == "allows_margins") {
@@ -183,8 +215,9 @@ class TorchKernel {
         if (!value.is_none()) input = value;
         return true;
       case Parameter::Kind::number:
-        if (!input.is_valid()) input = value;
-        return PyFloat_CheckExact(value.ptr());
+        if (input.is_valid()) return true;
+        input = value;
+        return is_number(value);
       case Parameter::Kind::setting:
         return std::visit([&](auto field) { return read(all.settings.*field, value); },
                           parameter.field);
@@ -197,7 +230,8 @@ class TorchKernel {
     const nb::tuple arguments = tuple_of(2 + values_.size(), [&](std::size_t i) {
       return i == 0 ? nb::borrow(results) : i == 1 ? nb::borrow(given) : given[values_[i - 2]];
     });
-    return nb::borrow<nb::tuple>(checked(PyObject_CallObject(record.ptr(), arguments.ptr())));
+    const nb::tuple linked(checked(PyObject_CallObject(record.ptr(), arguments.ptr())));
+    return linked.size() == results.size() ? linked : nb::make_tuple(linked[0], results[1]);
   }
 
   const ops::Operator& op_;
@@ -205,6 +239,7 @@ class TorchKernel {
   std::vector<Parameter> parameters_;
   std::vector<std::size_t> values_;  ///< The places of the tensors that may have gradients.
   bool has_index_vector_ = false;
+  bool takes_dtype_ = false;
 };
 
 }  // namespace

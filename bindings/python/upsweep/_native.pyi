@@ -80,14 +80,14 @@ class TorchKernel:
     `parameters` names the input or the setting that each argument is, or else is one of:
 
     - `index_vector`: the indices, with one for each slice across the axis;
-    - an input's name and `_number`: a float, which stands for that input where it is None;
+    - an input's name and `_number`: a number, which stands for that input where it is None;
     - `by_lengths`, `allows_margins`: the flags of ops::Settings and backend::CallContext.
 
     A bad index on CUDA stops the GPU, and one of ScatterElements may not be negative.
     """
 
     # Gives results their backward pass. It takes their tuple, that of the arguments, and each
-    # tensor argument but the indices.
+    # tensor argument but the indices. It returns the results, but for any positions.
     record: Callable[..., tuple[Any, ...]] | None
 
     def __init__(self, name: str, parameters: list[str], /, **settings: object) -> None: ...

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from ._ops import KERNELS, library
+from . import _kernels as kernels
+from ._ops import library
 
 Backward = Callable[..., Sequence[Tensor | None]]
 Tensors = tuple[Tensor, ...]
@@ -32,7 +33,7 @@ def getter(places: list[int]) -> Callable[[tuple[Any, ...]], Any]:
     return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
-def backward_of(*operators: Any, saves: str = "") -> Callable[[Backward], Backward]:
+def backward_of(*operators: str, saves: str = "") -> Callable[[Backward], Backward]:
     """Registers a function of the results' gradients, which returns those of the operands.
 
     Those are the operator's tensors, but for an index or offsets. By name, it also gets the
@@ -42,49 +43,54 @@ def backward_of(*operators: Any, saves: str = "") -> Callable[[Backward], Backwa
     """
 
     def register(function: Backward) -> Backward:
-        for op in operators:
-            library.impl(
-                op, autograd_kernel(op, function, saves.split()), "Autograd", with_keyset=True
-            )
+        for name in operators:
+            kernel = autograd_kernel(name, function, saves.split())
+            library.impl(name, kernel, "Autograd", with_keyset=True)
         return function
 
     return register
 
 
-def autograd_kernel(op: Any, function: Backward, kept: list[str]) -> Callable[..., Any]:
+def autograd_kernel(op_name: str, function: Backward, kept: list[str]) -> Callable[..., Any]:
     """Unlike that of `torch.library.register_autograd`, it cannot drop a forward-mode gradient."""
+    op = getattr(torch.ops.upsweep, op_name).default
     names = [argument.name for argument in op._schema.arguments]
     kept_at = [[*names, "y", "positions"].index(name) for name in kept]
     settings = {a.name: i for i, a in enumerate(op._schema.arguments) if str(a.type) not in TENSORS}
     operands = [i for i, name in enumerate(names) if name not in (*settings, "index", "offsets")]
     # Recording is on the path of each small call, so it does as little as it can.
     get_kept, get_operands = getter(kept_at), getter(operands)
+    has_positions = "positions" in kept
     get_settings = getter([*settings.values()])
     outlines_x = "x" in inspect.signature(function).parameters and "x" not in kept
 
     def forward(ctx: Any, results: Tensors, arguments: tuple[Any, ...], *_: Tensor) -> Tensors:
-        """The results are already made. Autograd learns of the operands from the last arguments."""
+        """Autograd links the results, which are already made, to the operands in `_`."""
         ctx.settings = get_settings(arguments)
         if outlines_x:
             ctx.outline = arguments[0].shape, arguments[0].dtype
         if kept:
             ctx.save_for_backward(*get_kept(arguments + results))
-        return results
+        return results[:1] if has_positions else results  # Positions have no gradient.
 
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         saved = dict(zip(kept, ctx.saved_tensors, strict=True))
         saved.update(zip(settings, ctx.settings, strict=True))
         if outlines_x:
             saved["x"] = Outline(*ctx.outline)
-        if "dim" in saved:  # It may be negative, in a call that skipped the dispatcher.
+        # A call that skipped the dispatcher has its dimensions as the user gave them.
+        if "dim" in saved:
             saved["dim"] %= grads[0].dim()
+        if "dims" in saved:
+            rank = len(saved["x"].shape)
+            saved["dims"] = [d % rank for d in saved["dims"] or range(rank)]
         return (None, None, *function(*grads, needs=ctx.needs_input_grad[2:], **saved))
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    recorded: Any = type(op.name().replace("::", "_"), (torch.autograd.Function,), methods)
-    if id(op) in KERNELS:
+    recorded: Any = type(f"upsweep_{op_name}", (torch.autograd.Function,), methods)
+    if hasattr(kernels, op_name):
         # `Function.apply` only adds support for functorch, whose calls go through the dispatcher.
-        KERNELS[id(op)].record = super(torch.autograd.Function, recorded).apply
+        getattr(kernels, op_name).record = super(torch.autograd.Function, recorded).apply
 
     def kernel(keys: Any, *arguments: Any) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
@@ -92,8 +98,8 @@ def autograd_kernel(op: Any, function: Backward, kept: list[str]) -> Callable[..
         records = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)
         if not records and forward_ad._current_level < 0:
             return output
-        if isinstance(output, tuple):
-            return recorded.apply(output, arguments, *get_operands(arguments))
-        return recorded.apply((output,), arguments, *get_operands(arguments))[0]
+        results = output if isinstance(output, tuple) else (output,)
+        linked = recorded.apply(results, arguments, *get_operands(arguments))
+        return linked + results[len(linked) :] if len(results) > 1 else linked[0]
 
     return kernel

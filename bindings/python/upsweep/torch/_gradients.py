@@ -38,7 +38,7 @@ def summed_to(grad: Tensor, x: Tensor) -> Tensor:
     return (ops.sum(grad, repeated, True, x.dtype) if repeated else grad).reshape(x.shape)
 
 
-@backward_of(ops.linear_scan, saves="a initial offsets y")
+@backward_of("linear_scan", saves="a initial offsets y")
 def linear_scan_backward(
     grad: Tensor,
     grad_final: Tensor,
@@ -66,14 +66,14 @@ def linear_scan_backward(
     return grad_a, grad_b, summed_to(grad_first, initial) if needs[2] else None
 
 
-@backward_of(ops.cumsum, saves="offsets")
+@backward_of("cumsum", saves="offsets")
 def cumsum_backward(
     grad: Tensor, *, dim: int, offsets: Tensor | None, reverse: bool, **_: object
 ) -> Sequence[Tensor]:
     return (ops.cumsum(grad, dim, offsets, not reverse, grad.dtype),)
 
 
-@backward_of(ops.cumprod, saves="x offsets y")
+@backward_of("cumprod", saves="x offsets y")
 def cumprod_backward(
     grad: Tensor,
     *,
@@ -91,7 +91,7 @@ def cumprod_backward(
     return (with_previous(torch.mul, r, widened(y), ones, dim, offsets, reverse).to(x.dtype),)
 
 
-@backward_of(ops.logcumsumexp, saves="x offsets y")
+@backward_of("logcumsumexp", saves="x offsets y")
 def logcumsumexp_backward(
     grad: Tensor,
     *,
@@ -113,10 +113,8 @@ def logcumsumexp_backward(
     return ((r * (wide - total).exp()).to(x.dtype),)
 
 
-@backward_of(ops.cummax, ops.cummin, saves="positions")
-def cummax_backward(
-    grad: Tensor, _grad_positions: Tensor, *, positions: Tensor, dim: int, **_: object
-) -> Sequence[Tensor]:
+@backward_of("cummax", "cummin", saves="positions")
+def cummax_backward(grad: Tensor, *, positions: Tensor, dim: int, **_: object) -> Sequence[Tensor]:
     return (ops.scatter_add(grad.new_zeros(grad.shape), dim, positions, grad),)
 
 
@@ -125,12 +123,12 @@ def with_dims(grad: Tensor, x: Tensor | Outline, dims: Sequence[int]) -> Tensor:
     return grad.reshape([1 if d in dims else n for d, n in enumerate(x.shape)])
 
 
-@backward_of(ops.sum)
+@backward_of("sum")
 def sum_backward(grad: Tensor, *, x: Outline, dims: list[int], **_: object) -> Sequence[Tensor]:
     return (with_dims(grad, x, dims).to(x.dtype).expand(x.shape),)
 
 
-@backward_of(ops.mean)
+@backward_of("mean")
 def mean_backward(grad: Tensor, *, x: Outline, dims: list[int], **_: object) -> Sequence[Tensor]:
     count = 1
     for d in dims:
@@ -148,7 +146,7 @@ def product_of_others(x: Tensor, dim: int, offsets: Tensor | None) -> Tensor:
     return before * after
 
 
-@backward_of(ops.prod, saves="x")
+@backward_of("prod", saves="x")
 def prod_backward(grad: Tensor, *, x: Tensor, dims: list[int], **_: object) -> Sequence[Tensor]:
     (dim,) = dims
     return ((with_dims(grad, x, dims) * product_of_others(x, dim, None)).to(x.dtype),)
@@ -158,7 +156,7 @@ def is_chosen(x: Tensor, extremum: Tensor) -> Tensor:
     return (x == extremum) | x.isnan()
 
 
-@backward_of(ops.segment_reduce, saves="x offsets y")
+@backward_of("segment_reduce", saves="x offsets y")
 def segment_reduce_backward(
     grad: Tensor,
     *,
@@ -197,35 +195,35 @@ def segment_reduce_backward(
     return (spread((widened(grad) / counts).to(x.dtype), x, dim, offsets).where(chosen, 0),)
 
 
-@backward_of(ops.index_add, saves="index")
+@backward_of("index_add", saves="index")
 def index_add_backward(
     grad: Tensor, *, dim: int, index: Tensor, needs: Sequence[bool], **_: object
 ) -> Sequence[Tensor | None]:
     return grad, ops.index_select(grad, dim, index) if needs[1] else None
 
 
-@backward_of(ops.index_select, saves="index")
+@backward_of("index_select", saves="index")
 def index_select_backward(
     grad: Tensor, *, x: Outline, dim: int, index: Tensor, **_: object
 ) -> Sequence[Tensor]:
     return (ops.index_add(grad.new_zeros(x.shape), dim, index, grad),)
 
 
-@backward_of(ops.gather, saves="index")
+@backward_of("gather", saves="index")
 def gather_backward(
     grad: Tensor, *, x: Outline, dim: int, index: Tensor, **_: object
 ) -> Sequence[Tensor]:
     return (ops.scatter_add(grad.new_zeros(x.shape), dim, index, grad),)
 
 
-@backward_of(ops.scatter_add, saves="index")
+@backward_of("scatter_add", saves="index")
 def scatter_add_backward(
     grad: Tensor, *, dim: int, index: Tensor, needs: Sequence[bool], **_: object
 ) -> Sequence[Tensor | None]:
     return grad, ops.gather(grad, dim, index) if needs[1] else None
 
 
-@backward_of(ops.scatter_reduce, saves="x index src y")
+@backward_of("scatter_reduce", saves="x index src y")
 def scatter_reduce_backward(
     grad: Tensor,
     *,

@@ -1,6 +1,9 @@
 """The library's operators, with the arguments of those in _ops.py.
 
 Tensors have an axis. Where there is an `out`, it may be the first argument.
+
+Checking arguments in Python takes as long as a launch. So each public function first lets its
+kernel `attempt` the call, and checks them only if that declines.
 """
 
 from __future__ import annotations

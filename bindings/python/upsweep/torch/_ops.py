@@ -12,13 +12,19 @@ import torch
 from torch import _C, Tensor
 from torch.autograd import forward_ad, profiler
 from torch.compiler import is_compiling
+from torch.utils._device import DeviceContext
 
 from .._native import TorchKernel
 from . import _kernels as kernels
 
 library = torch.library.Library("upsweep", "DEF")
-KERNELS: dict[int, TorchKernel] = {}  # By the `id` of each operator, since its hash is slow.
 BAD_LENGTHS = "lengths must not be negative, and must sum to data.size(axis)"
+
+
+def only_sets_device() -> bool:
+    """Whether the only mode is that of `set_default_device`, which has no effect on our calls."""
+    modes = _C._len_torch_function_stack()
+    return bool(modes == 1 and type(_C._get_function_stack_at(0)) is DeviceContext)
 
 
 def is_eager() -> bool:
@@ -27,29 +33,31 @@ def is_eager() -> bool:
         is_compiling()
         or forward_ad._current_level >= 0
         or _C._len_torch_dispatch_stack()
-        or _C._is_torch_function_mode_enabled()
+        or (_C._is_torch_function_mode_enabled() and not only_sets_device())
         or _C._are_functorch_transforms_active()
         or _C._is_tracing()
         or profiler._is_profiler_enabled
     )
 
 
-def call(op: Any, *arguments: Any) -> Any:
-    """`op(*arguments)`. The dispatcher costs more than a small call, so it is the last resort."""
-    result = KERNELS[id(op)].attempt(*arguments) if is_eager() else None
-    return op(*arguments) if result is None else result
+def define(
+    schema: str, fake: Callable[..., Any], wrapped: Callable[..., Any] | None = None
+) -> Callable[..., Any]:
+    """Returns a function that calls the operator, or where it can, the kernel of that name.
 
-
-def define(schema: str, fake: Callable[..., Any], kernel: Callable[..., Any] | None = None) -> Any:
-    """The dispatcher calls `kernel`, which by default is the one of that name in _kernels.py."""
+    The dispatcher, which costs more than a small call, runs `wrapped` or else that kernel.
+    """
     name = library.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
-    op = getattr(torch.ops.upsweep, name).default
-    if hasattr(kernels, name):
-        KERNELS[id(op)] = getattr(kernels, name)
+    op, kernel = getattr(torch.ops.upsweep, name).default, getattr(kernels, name, None)
     for device in ("CPU", "CUDA"):
-        library.impl(name, kernel or KERNELS[id(op)], device)
+        library.impl(name, wrapped or kernel, device)
     torch.library.register_fake(f"upsweep::{name}", fake, lib=library)
-    return op
+
+    def call(*arguments: Any) -> Any:
+        result = kernel.attempt(*arguments) if is_eager() and kernel is not None else None
+        return op(*arguments) if result is None else result
+
+    return call
 
 
 def empty(x: Tensor, dtype: torch.dtype | None = None) -> Tensor:
@@ -114,7 +122,8 @@ def final_states(b: Tensor, dim: int, offsets: Tensor | None) -> Tensor:
 def offsets_of(lengths: Tensor) -> Tensor:
     """Along the last dimension."""
     padded = torch.nn.functional.pad(lengths, (1, 0))
-    return call(cumsum, padded, lengths.dim() - 1, None, False, torch.int64)
+    offsets: Tensor = cumsum(padded, lengths.dim() - 1, None, False, torch.int64)
+    return offsets
 
 
 def reduce_segments(

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._native import TorchKernel
+from . import _kernels as kernels
 from . import _ops as ops
 from ._checks import (
     ALL_TYPES,
@@ -21,6 +23,7 @@ from ._checks import (
     widens_to,
 )
 from ._gradients import widened
+from ._ops import is_eager
 from ._segments import joined_lists, without_margins
 
 Dims = int | Sequence[int] | None
@@ -38,12 +41,17 @@ def listed(x: Tensor, dim: Dims) -> list[int] | None:
     return (found or list(range(rank))) if len(found) == len(dims) else None
 
 
+def attempted(kernel: TorchKernel, x: Tensor, dim: Dims, keepdim: bool) -> Tensor | None:
+    """Of one dimension or all, in the type of `x`."""
+    return kernel.attempt(x, [] if dim is None else [dim], keepdim, None) if is_eager() else None
+
+
 def reduced(op: Any, x: Tensor, dims: list[int], keepdim: bool, dtype: torch.dtype) -> Tensor:
     if not widens_to(x.dtype, dtype):
         x = x.to(dtype)
     if x.dim() == 0:
         return op(x.view(1), dims, False, dtype)
-    return ops.call(op, x, dims, keepdim, dtype)
+    return op(x, dims, keepdim, dtype)
 
 
 def sum(
@@ -55,6 +63,8 @@ def sum(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.sum`. A row's bits do not depend on its batch, its strides or its device."""
+    if dtype is out is None and (result := attempted(kernels.sum, input, dim, keepdim)) is not None:
+        return result
     dims = listed(input, dim) if takes(input) else None
     if dims is None or (wanted := result_type(input, dtype, out, input.is_cuda)) not in ALL_TYPES:
         refuse(torch.sum, input, dim, keepdim, dtype=dtype)
@@ -73,6 +83,11 @@ def mean(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.mean`."""
+    if (
+        dtype is out is None
+        and (result := attempted(kernels.mean, input, dim, keepdim)) is not None
+    ):
+        return result
     dims = listed(input, dim) if takes(input) else None
     if dims is None or (dtype or input.dtype) not in FLOATS:
         refuse(torch.mean, input, dim, keepdim, dtype=dtype)
@@ -89,6 +104,9 @@ def prod(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.prod`. It overflows only if its result does."""
+    is_plain = dim is not None and dtype is out is None
+    if is_plain and (result := attempted(kernels.prod, input, dim, keepdim)) is not None:
+        return result
     given = () if dim is None else (dim, keepdim)
     is_valid = takes(input) and (dim is None or has_dim(input, dim))
     if not is_valid or (wanted := result_type(input, dtype, out, True)) not in ALL_TYPES:
@@ -103,7 +121,7 @@ def prod(
 def reduce_lists(x: Tensor, offsets: Tensor, reduce: str) -> Tensor:
     """Along the last dimension of `offsets`, which may leave out rows at both ends of x's."""
     if offsets.dim() == 1:
-        return ops.call(ops.segment_reduce, x, 0, offsets, reduce, True, False)
+        return ops.segment_reduce(x, 0, offsets, reduce, True, False)
     rows, joined = joined_lists(x, offsets)
     return without_margins(ops.segment_reduce(rows, 0, joined, reduce, False, False), x, offsets)
 
@@ -140,7 +158,14 @@ def segment_reduce(
 
     Lengths and offsets are checked on the device, so the call does not wait for it.
     """
-    given: Any = lengths if offsets is None else offsets
+    by_lengths = offsets is None
+    given: Any = lengths if by_lengths else offsets
+    is_plain = axis == 0 and indices is initial is None and is_eager()
+    if is_plain and isinstance(data, Tensor) and data.dtype in FLOATS:
+        ours, allows_margins = SEGMENT_REDUCTIONS.get(reduce), unsafe or not by_lengths
+        found = kernels.segment_reduce.attempt(data, axis, given, ours, allows_margins, by_lengths)
+        if found is not None:
+            return found
     if not (
         takes(data, FLOATS)
         and takes(given, INDEX_TYPES)
@@ -159,7 +184,7 @@ def segment_reduce(
     if offsets is not None:
         result = reduce_lists(data, offsets, reduce)
     elif given.dim() == 1:
-        result = ops.call(ops.segment_reduce, data, 0, given, reduce, bool(unsafe), True)
+        result = ops.segment_reduce(data, 0, given, reduce, bool(unsafe), True)
     else:
         bounds = ops.offsets_of(given)
         if not unsafe:

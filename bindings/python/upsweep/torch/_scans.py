@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.compiler import is_compiling
 
+from . import _kernels as kernels
 from . import _ops as ops
 from ._checks import (
     ALL_TYPES,
@@ -22,6 +23,9 @@ from ._checks import (
     takes,
     widens_to,
 )
+from ._ops import is_eager
+
+PYTHON_NUMBERS = (int, float)
 
 
 def check_offsets(x: Tensor, offsets: Tensor) -> None:
@@ -44,22 +48,25 @@ def scanned(op: Any, x: Tensor, dim: int, offsets: Tensor | None, dtype: torch.d
         x = x.to(dtype)
     if x.dim() == 0:
         return op(x.view(1), 0, offsets, False, dtype).view(())
-    return ops.call(op, x, dim % x.dim(), offsets, False, dtype)
+    return op(x, dim % x.dim(), offsets, False, dtype)
 
 
 def accumulate(
-    op: Any,
-    theirs: Callable[..., Tensor],
+    name: str,
     x: Tensor,
     dim: int,
     dtype: torch.dtype | None,
     out: Tensor | None,
     offsets: Tensor | None,
 ) -> Tensor:
+    if dtype is out is None and is_eager():
+        result = getattr(kernels, name).attempt(x, dim, offsets, False, None)
+        if result is not None:
+            return result
     wanted = result_type(x, dtype, out, x.is_cuda) if takes(x) else None
     if wanted not in NUMBERS or not has_dim(x, dim):
-        refuse(theirs, x, dim, dtype=dtype)
-    return deliver(scanned(op, x, dim, offsets, wanted), out)
+        refuse(getattr(torch, name), x, dim, dtype=dtype)
+    return deliver(scanned(getattr(ops, name), x, dim, offsets, wanted), out)
 
 
 def cumsum(
@@ -71,7 +78,7 @@ def cumsum(
     offsets: Tensor | None = None,
 ) -> Tensor:
     """As `torch.cumsum`. Segment i runs from `offsets[i]` to before `offsets[i + 1]`."""
-    return accumulate(ops.cumsum, torch.cumsum, input, dim, dtype, out, offsets)
+    return accumulate("cumsum", input, dim, dtype, out, offsets)
 
 
 def cumprod(
@@ -83,35 +90,42 @@ def cumprod(
     offsets: Tensor | None = None,
 ) -> Tensor:
     """As `torch.cumprod`, with `offsets` as for `cumsum`."""
-    return accumulate(ops.cumprod, torch.cumprod, input, dim, dtype, out, offsets)
+    return accumulate("cumprod", input, dim, dtype, out, offsets)
 
 
 def logcumsumexp(
     input: Tensor, dim: int, *, out: Tensor | None = None, offsets: Tensor | None = None
 ) -> Tensor:
     """As `torch.logcumsumexp`, with `offsets` as for `cumsum`."""
+    if is_eager():
+        result = kernels.logcumsumexp.attempt(input, dim, offsets, False, None)
+        if result is not None:
+            return deliver(result, out)
     if not (takes(input, FLOATS) and has_dim(input, dim)):
         refuse(torch.logcumsumexp, input, dim)
     return deliver(scanned(ops.logcumsumexp, input, dim, offsets, input.dtype), out)
 
 
 def extrema(
-    op: Any,
-    theirs: Callable[..., Any],
+    name: str,
     x: Tensor,
     dim: int,
     out: tuple[Tensor, Tensor] | None,
     offsets: Tensor | None,
 ) -> tuple[Tensor, Tensor]:
+    if out is None and is_eager():
+        results: tuple[Tensor, Tensor] | None = getattr(kernels, name).attempt(x, dim, offsets)
+        if results is not None:
+            return results
     if not (takes(x) and has_dim(x, dim)):
-        refuse(theirs, x, dim)
+        refuse(getattr(torch, name), x, dim)
     if offsets is not None:
         check_offsets(x, offsets)
-    rank = x.dim()
+    op, rank = getattr(ops, name), x.dim()
     if rank == 0:
         values, indices = (each.view(()) for each in op(x.view(1), 0, offsets))
     else:
-        values, indices = ops.call(op, x, dim % rank, offsets)
+        values, indices = op(x, dim % rank, offsets)
     return (values, indices) if out is None else (deliver(values, out[0]), deliver(indices, out[1]))
 
 
@@ -123,7 +137,7 @@ def cummax(
     offsets: Tensor | None = None,
 ) -> torch.return_types.cummax:
     """As `torch.cummax`. With `offsets`, indices still count from the start of `dim`."""
-    return torch.return_types.cummax(extrema(ops.cummax, torch.cummax, input, dim, out, offsets))
+    return torch.return_types.cummax(extrema("cummax", input, dim, out, offsets))
 
 
 def cummin(
@@ -134,7 +148,7 @@ def cummin(
     offsets: Tensor | None = None,
 ) -> torch.return_types.cummin:
     """As `torch.cummin`. With `offsets`, indices still count from the start of `dim`."""
-    return torch.return_types.cummin(extrema(ops.cummin, torch.cummin, input, dim, out, offsets))
+    return torch.return_types.cummin(extrema("cummin", input, dim, out, offsets))
 
 
 def broadcastable(name: str, value: Tensor, like: Tensor, shape: Sequence[int]) -> Tensor:
@@ -184,6 +198,27 @@ def linear_scan(
     `dim`, or with `offsets`, with one state along `dim` for each segment. `initial` broadcasts to
     the shape of `final`. `reverse` starts from the last step.
     """
+    if is_eager():
+        factors, a_number = (None, a) if type(a) in PYTHON_NUMBERS else (a, None)
+        start, start_number = (
+            (None, initial) if type(initial) in PYTHON_NUMBERS else (initial, None)
+        )
+        results: tuple[Tensor, Tensor] | None = kernels.linear_scan.attempt(
+            factors, b, start, dim, offsets, reverse, a_number, start_number
+        )
+        if results is not None:
+            return results
+    return checked_linear_scan(a, b, dim, initial, offsets, reverse)
+
+
+def checked_linear_scan(
+    a: Tensor | float,
+    b: Tensor,
+    dim: int,
+    initial: Tensor | float,
+    offsets: Tensor | None,
+    reverse: bool,
+) -> tuple[Tensor, Tensor]:
     if not takes(b, NUMBERS):
         raise TypeError("b must be a dense Tensor of real numbers, on the CPU or CUDA")
     dtype = b.dtype
@@ -212,7 +247,7 @@ def linear_scan(
         start, initial_number = broadcastable("initial", initial, b, tuple(extents)), 0.0
     else:
         start, initial_number = number("initial", initial, b)
-    results: tuple[Tensor, Tensor] = ops.call(
-        ops.linear_scan, factors, b, start, dim, offsets, reverse, a_number, initial_number
+    results: tuple[Tensor, Tensor] = ops.linear_scan(
+        factors, b, start, dim, offsets, reverse, a_number, initial_number
     )
     return results

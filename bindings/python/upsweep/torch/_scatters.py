@@ -1,8 +1,4 @@
-"""index_add, scatter_add and scatter_reduce.
-
-Checking their arguments in Python takes as long as a launch. So each first offers the call to its
-kernel, which takes it if it is plain and valid.
-"""
+"""index_add, scatter_add and scatter_reduce."""
 
 from __future__ import annotations
 
@@ -16,6 +12,7 @@ from . import _kernels as kernels
 from . import _ops as ops
 from ._checks import FLOATS, HALVES, deliver, refuse, takes, takes_index_add, takes_scatter
 from ._kernels import SCATTER_REDUCTIONS
+from ._ops import is_eager
 
 
 def with_axis(x: Tensor) -> Tensor:
@@ -44,15 +41,13 @@ def index_add(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.index_add`. Floats of 16 bits are summed in float32, and rounded once."""
-    is_plain = type(alpha) is int and alpha == 1 and ops.is_eager()
+    is_plain = type(alpha) is int and alpha == 1 and is_eager()
     if is_plain and (result := kernels.index_add.attempt(input, dim, index, source)) is not None:
         return deliver(result, out)
     if not takes_index_add(input, dim, index, source):
         refuse(torch.index_add, input, dim, index, source, alpha=alpha)
     x = with_axis(input)
-    result = ops.call(
-        ops.index_add, x, dim % x.dim(), with_axis(index), with_axis(scaled(source, alpha))
-    )
+    result = ops.index_add(x, dim % x.dim(), with_axis(index), with_axis(scaled(source, alpha)))
     return deliver(shaped_like(result, input), out)
 
 
@@ -78,7 +73,7 @@ def scatter_add(
     input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None
 ) -> Tensor:
     """As `torch.scatter_add`. Floats of 16 bits are summed in float32, and rounded once."""
-    result = kernels.scatter_add.attempt(input, dim, index, src) if ops.is_eager() else None
+    result = kernels.scatter_add.attempt(input, dim, index, src) if is_eager() else None
     if result is not None:
         return deliver(result, out)
     if (
@@ -91,7 +86,7 @@ def scatter_add(
         input, src = input.to(dtype), src.to(dtype)
     if not takes_scatter(input, dim, index, src):
         return deliver(leave_to(torch.scatter_add, input, dim, index, src), out)
-    result = ops.call(ops.scatter_add, *fitted(input, dim, index, src))
+    result = ops.scatter_add(*fitted(input, dim, index, src))
     return deliver(shaped_like(result, input), out)
 
 
@@ -136,8 +131,8 @@ def reduce_into(
             sums = ops.scatter_add(x.to(wide), dim, index, src.to(wide))
             return divided(sums, counts.clamp(min=1)).to(x.dtype)
     if reduce == "sum":  # Its backward pass keeps only the index.
-        return ops.call(ops.scatter_add, x, dim, index, src)
-    return ops.call(ops.scatter_reduce, x, dim, index, src, SCATTER_REDUCTIONS[reduce])
+        return ops.scatter_add(x, dim, index, src)
+    return ops.scatter_reduce(x, dim, index, src, SCATTER_REDUCTIONS[reduce])
 
 
 def has_reduction(x: Tensor, reduce: str) -> bool:
@@ -155,7 +150,7 @@ def scatter_reduce(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.scatter_reduce`: `reduce` is "sum", "prod", "mean", "amax" or "amin"."""
-    if include_self is True and type(reduce) is str and ops.is_eager():
+    if include_self is True and type(reduce) is str and is_eager():
         if reduce == "sum":
             result = kernels.scatter_add.attempt(input, dim, index, src)
         else:
