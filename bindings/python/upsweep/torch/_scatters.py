@@ -102,14 +102,29 @@ def identity_of(reduce: str, dtype: torch.dtype) -> Any:
     return torch.iinfo(dtype).max if reduce == "amin" else torch.iinfo(dtype).min
 
 
-def count_updates(x: Tensor, dim: int, index: Tensor) -> Tensor:
-    """How many updates each element of `x` gets. It broadcasts where `index` is expanded."""
+def without_repeats(x: Tensor, dim: int, index: Tensor) -> tuple[list[int], Tensor]:
+    """The shape of `x` and `index`, with extent 1 on each other dimension that `index` repeats."""
     shape = list(x.shape)
     for d, stride in enumerate(index.stride()):
         if stride == 0 and d != dim and index.shape[d] == shape[d] and shape[d] > 0:
             index, shape[d] = index.narrow(d, 0, 1), 1
+    return shape, index
+
+
+def count_updates(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    """How many updates each element of `x` gets. It broadcasts where `index` is expanded."""
+    shape, index = without_repeats(x, dim, index)
     ones = index.new_ones(()).expand(index.shape)
     return ops.scatter_add(index.new_zeros(shape), dim, index, ones)
+
+
+def overwritten(x: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
+    """`x`, with `value` in each element that gets an update."""
+    shape, distinct = without_repeats(x, dim, index)
+    if distinct is index:
+        return x.scatter(dim, index, value)
+    is_updated = index.new_zeros(shape, dtype=torch.bool).scatter_(dim, distinct, True)
+    return x.masked_fill(is_updated, value)
 
 
 def divided(sums: Tensor, counts: Tensor) -> Tensor:
@@ -122,14 +137,14 @@ def divided(sums: Tensor, counts: Tensor) -> Tensor:
 def reduce_into(
     x: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool
 ) -> Tensor:
-    if not include_self:
+    if not include_self and reduce == "mean":
         counts = count_updates(x, dim, index)
-        x = x.masked_fill(counts > 0, identity_of(reduce, x.dtype))
-        if reduce == "mean":
-            # In float32, since the sum may overflow a type that holds the mean.
-            wide = torch.float32 if x.dtype in HALVES else x.dtype
-            sums = ops.scatter_add(x.to(wide), dim, index, src.to(wide))
-            return divided(sums, counts.clamp(min=1)).to(x.dtype)
+        # In float32, since the sum may overflow a type that holds the mean.
+        wide = torch.float32 if x.dtype in HALVES else x.dtype
+        sums = ops.scatter_add(x.masked_fill(counts > 0, 0).to(wide), dim, index, src.to(wide))
+        return divided(sums, counts.clamp(min=1)).to(x.dtype)
+    if not include_self:
+        x = overwritten(x, dim, index, identity_of(reduce, x.dtype))
     if reduce == "sum":  # Its backward pass keeps only the index.
         return ops.scatter_add(x, dim, index, src)
     return ops.scatter_reduce(x, dim, index, src, SCATTER_REDUCTIONS[reduce])
