@@ -102,7 +102,7 @@ std::vector<Case> scatters() {
     const std::string rule = fmt::format("Scatter {}", name);
     const ops::Settings settings{.reduction = reduction};
     for (const DType type : types) {
-      for (const Shape& x : {Shape{64, 64}, Shape{4 * K * K}, square})
+      for (const Shape& x : {Shape{64, 64}, Shape{K}, Shape{4 * K * K}, square})
         cases.push_back({rule, Id::scatter_elements, type, {x, x, x}, settings});
       for (const Shape& x : {Shape{4 * K, 256}, Shape{128, 32 * K}}) {
         cases.push_back(

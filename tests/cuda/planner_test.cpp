@@ -67,6 +67,7 @@ std::vector<Routed> routed_calls() {
       {"tree", Id::argmax, DType::bfloat16, {{4096, 4096}}, {.axis = 1}},
       {"windows", Id::segment_reduce, f32, {more, many}, {.reduction = Reduction::sum}},
       {"windows", Id::cumsum, DType::float16, {more, many}},
+      {"windows", Id::cummax, f32, {{1000}, {10}}},
       {"columns", Id::linear_scan, f32, {{99, 64}, edges, edges, {100}}},
       {"rows",
        Id::scatter_nd,
@@ -75,6 +76,11 @@ std::vector<Routed> routed_calls() {
        {.reduction = Reduction::mean}},
       {"empty", Id::scatter_nd, f32, {{5, 0}, {3, 1}, {3, 0}}},
       {"unique", Id::scatter_elements, f32, {many, many, many}, {.unique_indices = true}},
+      {"gather",
+       Id::scatter_elements,
+       f32,
+       {{500}, {1000}, {1000}},
+       {.reduction = Reduction::mean}},
       {"matching", Id::scatter_elements, f32, {{128, 9}, {8, 9}, {8, 9}}, add},
       {"rows", Id::scatter_elements, f32, {{1000, 64}, edges, edges}, add},
       {"local",
@@ -111,12 +117,14 @@ TEST(CudaPlanner, EachKindOfCallGetsItsVariant) {
 
 TEST(CudaPlanner, AScanIsOneLaunchAndFewUpdatesNeedLittleScratch) {
   EXPECT_EQ(routed_calls().front().program().launches.size(), 1);
+  const Routed recurrence{"", Id::linear_scan, f32, {{8}, {8, 1000}, {8, 1000}}, {.axis = 1}};
+  EXPECT_EQ(recurrence.program().launches.size(), 1);
   EXPECT_LT(routed_calls().back().program().scratch_bytes, 8192);
 }
 
 TEST(CudaPlanner, ASmallCallWithOffsetsIsOneLaunch) {
   for (const Shape& x : {Shape{1000}, Shape{200, 64}}) {
-    const Routed call{"", ops::OperatorId::cumsum, DType::float32, {x, {11}}};
+    const Routed call{"", Id::cumsum, f32, {x, {11}}};
     EXPECT_EQ(call.program().launches.size(), 1);
   }
 }

@@ -209,7 +209,7 @@ TEST(CudaErrors, OnlyDeviceMemoryCanBeWrapped) {
 
 TEST(CudaErrors, EveryRouteNamesTheFirstBadIndexAndLeavesDataInPlaceAlone) {
   const std::pair<std::string_view, std::int64_t> routes[] = {
-      {"unique", 50},  {"matching", 50}, {"rows", 100},    {"local", 100},
+      {"unique", 50},  {"matching", 50}, {"gather", 100},  {"rows", 100},  {"local", 100},
       {"atomic", 100}, {"sorted", 100},  {"private", 100}, {"binned", 100}};
   for (const auto& [variant, rows] : routes) {
     for (const DType type : {DType::float32, DType::int32}) {

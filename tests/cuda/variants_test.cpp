@@ -223,6 +223,7 @@ TEST(CudaScatter, TakesBroadcastUpdatesAsTheirRepetition) {
   const Case cases[] = {
       {"unique", {{2, 50, 3, 4}, {2, 1, 3, 4}}},
       {"matching", {{2, 9, 3, 4}, {2, 10, 3, 4}}},
+      {"gather", {{2, 5, 3, 4}, {2, 100, 3, 4}}},
       {"private", {{2, 2, 3, 4}, {2, 400, 3, 4}}},
       {"local", {{2, 40, 3, 4}, {2, 100, 3, 4}}},
       {"binned", {{2, 1500, 3, 4}, {2, 300, 3, 4}}, {.axis = 1}, DType::float64},

@@ -11,6 +11,7 @@
 #include "scatter/atomic.cuh"
 #include "scatter/binned.cuh"
 #include "scatter/direct.cuh"
+#include "scatter/gather.cuh"
 #include "scatter/private.cuh"
 #include "scatter/sorted.cuh"
 #include "segment/tiles.cuh"

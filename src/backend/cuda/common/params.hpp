@@ -87,7 +87,7 @@ inline constexpr int no_tuples = -1;
 enum class Check : i64 {  // NOLINT(performance-enum-size): it is a kernel's parameter.
   meanwhile,              ///< By that kernel, and a later one reports what it found.
   earlier,                ///< By the kernel before it.
-  alone,  ///< By its only block, before it starts. The scatter then needs no other launch.
+  alone,  ///< By each block, before it starts. The scatter then needs no other launch.
 };
 
 /// What the kernels of one scatter tell each other. It starts as zeros.

@@ -52,6 +52,8 @@ constexpr TuningKey<ScatterTuning> scatter_keys[] = {
     {"least_bins", &ScatterTuning::least_bins, 1, 1 << most_bin_bits},
     {"bin_bytes", &ScatterTuning::bin_bytes, 64, 96 * KiB},
     {"bin_items", &ScatterTuning::bin_items, 2, 16},
+    {"gather_updates", &ScatterTuning::gather_updates, 0},
+    {"gather_steps", &ScatterTuning::gather_steps, 0},
     {"private_bytes", &ScatterTuning::private_bytes, 1, 96 * KiB},
     {"private_blocks", &ScatterTuning::private_blocks},
 };

@@ -68,6 +68,10 @@ struct ScatterTuning {
   std::int64_t private_bytes = 96 * KiB;
   /// The blocks with private tables to aim for.
   std::int64_t private_blocks = 256;
+  /// A gather takes up to this many updates, which each block checks, and its destinations look at
+  /// up to this many in all.
+  std::int64_t gather_updates = 1 << 13;
+  std::int64_t gather_steps = 1 << 21;
   /// Positions take 64 bits from this count on.
   std::int64_t wide_offsets = std::int64_t{1} << 31;
   /// The blocks of each `Grid` on one multiprocessor.

@@ -126,7 +126,7 @@ void add_tree_scan(const Scan& scan) {
             : 0;
   const std::int64_t tiles_ahead = leads ? 0 : tiles_to_prefetch(scan, tile, tuning);
 
-  const bool may_resume = p.rule == Rule::affine;
+  const bool may_resume = p.rule == Rule::affine && tiles > 1;
   const Word resume_points = may_resume ? builder.cleared_scratch(16 * p.sequences()) : Word();
   builder.launch({"scan/tree.cuh",
                   fmt::format("scan_tree<{}, {}, {}>", rule.text(), stages.names, look_back.levels),

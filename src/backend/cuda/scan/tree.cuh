@@ -7,12 +7,49 @@
 #include "scan/chunk.cuh"
 #include "scan/left_totals.cuh"
 
-/// Where `scan_resume` takes up a LinearScan. It starts as zeros, which mean nowhere.
+/// Where `resume` takes up a LinearScan. It starts as zeros, which mean nowhere.
 template <class Float>
 struct ResumePoint {
   i64 steps_left;
   Float state;
 };
+
+/// Finishes a LinearScan that left the range, by the plain loop. `scan_tile` has put each remaining
+/// step's `b` in the place of its result.
+template <class Float, class Operands>
+__forceinline__ void resume(const Operands& operands, const Extents& extents, i64 sequence,
+                            ResumePoint<Float> point) {
+  using Out = typename Operands::Out;
+  constexpr int batch = 16;
+  auto [steps_left, state] = point;
+  if (steps_left == 0) return;
+
+  const i64 length = extents.length;
+  const i64 start = sequence / extents.inner * length * extents.inner + sequence % extents.inner;
+  const auto offset = [&](bool backwards, i64 step) {
+    return start + (backwards ? length - 1 - step : step) * extents.inner;
+  };
+  typename Operands::In constant{};
+  if constexpr (Operands::constant_coefficient) constant = operands.constants[sequence];
+  for (i64 first = length - steps_left; first < length; first += batch) {
+    AffineMap<Float> terms[batch];
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      const i64 step = lesser(first + i, length - 1);
+      terms[i] = {Float(Operands::constant_coefficient
+                            ? constant
+                            : operands.coefficient[offset(Operands::reads_backwards, step)]),
+                  Float(operands.output[offset(Operands::writes_backwards, step)])};
+    }
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      if (first + i >= length) break;
+      state = Recurrence<Float>::step(state, terms[i]);
+      operands.output[offset(Operands::writes_backwards, first + i)] = Out(state);
+    }
+  }
+  operands.final_state[sequence] = Out(state);
+}
 
 /// Brings into the L2 cache what the tile `ahead` further along will read. A tile must wait for the
 /// slowest load of those before it, and loads from the cache are never slow.
@@ -101,12 +138,15 @@ __forceinline__ void scan_tile(const Operands& operands, const Tile& tile,
     stages.read(sequence, chunk, terms);
 
   Out results[items];
+  using Point = ResumePoint<Conditional<sizeof(typename Operands::In) == 8, double, float>>;
+  Point point{};
   const bool in_range = scan_chunk<Rule, Operands>(
       terms, left, own, is_first, steps_left, [&] { return initial_states[sequence]; },
       [&](int done, auto state) {
         const i64 step = tile.first_step() + chunk * items + done;
-        static_cast<ResumePoint<decltype(state)>*>(resume_points)[tile.offset_of(sequence)] = {
-            tile.extents.length - step, state};
+        point = {tile.extents.length - step, state};
+        if constexpr (Levels > 0)
+          static_cast<Point*>(resume_points)[tile.offset_of(sequence)] = point;
       },
       results);
 
@@ -116,6 +156,11 @@ __forceinline__ void scan_tile(const Operands& operands, const Tile& tile,
   }
   stages.write(sequence, chunk, results);
   stages.store();
+  // A block that holds whole sequences resumes them itself, which saves the call two launches.
+  if constexpr (Rule::has_coefficient && Levels == 0) {
+    __syncthreads();
+    resume(operands, tile.extents, tile.offset_of(sequence), point);
+  }
 }
 
 template <class Rule, class Tile, class Operands, class Input, class Output, int Levels>
@@ -135,44 +180,7 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
                                          resume_points);
 }
 
-/// Finishes a LinearScan that left the range, by the plain loop. `scan_tile` has put each remaining
-/// step's `b` in the place of its result.
-template <class Float, class Operands>
-__forceinline__ void resume(const Operands& operands, const Extents& extents, i64 sequence,
-                            ResumePoint<Float> point) {
-  using Out = typename Operands::Out;
-  constexpr int batch = 16;
-  auto [steps_left, state] = point;
-  if (steps_left == 0) return;
-
-  const i64 length = extents.length;
-  const i64 start = sequence / extents.inner * length * extents.inner + sequence % extents.inner;
-  const auto offset = [&](bool backwards, i64 step) {
-    return start + (backwards ? length - 1 - step : step) * extents.inner;
-  };
-  typename Operands::In constant{};
-  if constexpr (Operands::constant_coefficient) constant = operands.constants[sequence];
-  for (i64 first = length - steps_left; first < length; first += batch) {
-    AffineMap<Float> terms[batch];
-#pragma unroll
-    for (int i = 0; i < batch; ++i) {
-      const i64 step = lesser(first + i, length - 1);
-      terms[i] = {Float(Operands::constant_coefficient
-                            ? constant
-                            : operands.coefficient[offset(Operands::reads_backwards, step)]),
-                  Float(operands.output[offset(Operands::writes_backwards, step)])};
-    }
-#pragma unroll
-    for (int i = 0; i < batch; ++i) {
-      if (first + i >= length) break;
-      state = Recurrence<Float>::step(state, terms[i]);
-      operands.output[offset(Operands::writes_backwards, first + i)] = Out(state);
-    }
-  }
-  operands.final_state[sequence] = Out(state);
-}
-
-/// With a thread for each sequence.
+/// With a thread for each sequence, where those have several tiles.
 template <class Float, class Operands>
 __global__ void scan_resume(const Operands operands, const Extents extents,
                             const ResumePoint<Float>* points) {

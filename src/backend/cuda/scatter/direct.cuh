@@ -26,7 +26,7 @@ __global__ void scatter_unique(const __grid_constant__ Indexing indexing, Check 
       },
       [&](Offset at, const Loaded& loaded) {
         if (loaded.destination == Indexing::invalid) return indexing.note_bad(at);
-        output[loaded.destination] = Rule::template finish<T>(loaded.total, 1);
+        output[loaded.destination] = Rule::template finish<T>(loaded.total, 2);
       });
 }
 
@@ -99,6 +99,7 @@ __global__ void __launch_bounds__(scatter_threads)
     if (update.slot == Indexing::invalid) continue;
     const u32 own = i * scatter_threads + threadIdx.x;
     auto total = Rule::step(Rule::identity(), Term(update.data));
+    int terms = 1;
     bool is_first = true;
     for (u64 steps = bit_cast<u64>(masks[update.bucket]); steps != 0 && is_first;
          steps &= steps - 1) {
@@ -107,7 +108,8 @@ __global__ void __launch_bounds__(scatter_threads)
       if (slots[other] != update.slot) continue;
       is_first = step >= update.step;
       total = Rule::step(total, Term(values[other]));
+      ++terms;
     }
-    if (is_first) output[update.destination] = Rule::template finish<T>(total, 1);
+    if (is_first) output[update.destination] = Rule::template finish<T>(total, terms);
   }
 }

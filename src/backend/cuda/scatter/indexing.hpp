@@ -31,6 +31,10 @@ class Scatter {
   bool has_whole_slabs() const {
     return problem.outer() == extent_product(problem.data, 0, problem.axis);
   }
+  /// Whether the updates have the data's extents on all axes but the scatter's.
+  bool has_whole_rows_and_slabs() const {
+    return destinations == problem.outer() * problem.data[problem.axis] * problem.inner();
+  }
   /// Scratch that is cleared only if this route runs.
   Word cleared_scratch(Builder& builder, std::int64_t bytes) const;
 

@@ -45,8 +45,7 @@ bool fits_private_tables(const Scatter& scatter) {
       (is_float_sum(p) && p.type == DType::float64)) {
     return false;
   }
-  return scatter.destinations == p.outer() * p.data[p.axis] * p.inner() &&
-         PrivateTables(scatter).ways > 0;
+  return scatter.has_whole_rows_and_slabs() && PrivateTables(scatter).ways > 0;
 }
 
 bool suits_private_tables(const Scatter& scatter) {
@@ -54,7 +53,9 @@ bool suits_private_tables(const Scatter& scatter) {
   const std::int64_t length = scatter.problem.length();
   // A sort is so slow that even a few, half idle threads beat it.
   if (!has_accumulator(scatter.problem)) return 4 * length >= tables.least_steps();
-  return tables.most_threads >= 3 * warp_size && length >= 2 * tables.least_steps();
+  // At its end, each thread combines the tables for `slots / ways` destinations, one after another.
+  return tables.most_threads >= 3 * warp_size && length >= 2 * tables.least_steps() &&
+         tables.slots <= 32 * tables.ways;
 }
 
 void add_private_scatter(const Scatter& scatter, Builder& builder) {

@@ -16,6 +16,10 @@ void add_atomic_scatter(const Scatter& scatter, Builder& builder);
 // `fits_` says whether a route can solve the scatter, and `suits_` whether it is likely the
 // fastest.
 
+bool fits_gather(const Scatter& scatter);
+bool suits_gather(const Scatter& scatter);
+void add_gather_scatter(const Scatter& scatter, Builder& builder);
+
 bool fits_private_tables(const Scatter& scatter);
 bool suits_private_tables(const Scatter& scatter);
 void add_private_scatter(const Scatter& scatter, Builder& builder);

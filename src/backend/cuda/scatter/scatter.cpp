@@ -9,9 +9,6 @@ namespace {
 
 bool writes(const Scatter& scatter) { return scatter.count > 0 && scatter.destinations > 0; }
 
-/// A mean needs the number of each destination's updates, which only a sort gives.
-bool writes_uncounted(const Scatter& s) { return writes(s) && s.problem.rule != ops::Rule::mean; }
-
 /// Whether each index could stand for a whole row of the data. ScatterND's always does.
 bool may_have_rows(const Scatter& s) {
   const ops::ScatterProblem& p = s.problem;
@@ -33,11 +30,12 @@ constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_
      [](const Scatter& s) { return !writes(s); }, backend::always},
     {"unique", "no two updates share a destination, so each is applied by itself",
      add_unique_scatter,
-     [](const Scatter& s) {
-       return writes_uncounted(s) && (s.problem.unique || s.problem.length() == 1);
-     },
+     [](const Scatter& s) { return writes(s) && (s.problem.unique || s.problem.length() == 1); },
      // Many single elements at random places are faster through bins.
      [](const Scatter& s) { return s.problem.inner() > 1 || !fits_bins(s) || !suits_bins(s); }},
+    {"gather", "the call is small, so each destination looks through its sequence's updates",
+     add_gather_scatter, [](const Scatter& s) { return writes(s) && fits_gather(s); },
+     suits_gather},
     {"private", "sequences have few destinations, so each thread has a table of them all",
      add_private_scatter, [](const Scatter& s) { return writes(s) && fits_private_tables(s); },
      suits_private_tables},
@@ -55,9 +53,7 @@ constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_
      suits_locally},
     {"matching", "each update looks in its short sequence for others with its destination",
      add_matching_scatter,
-     [](const Scatter& s) {
-       return writes_uncounted(s) && s.problem.length() <= ops::short_sequence_limit;
-     },
+     [](const Scatter& s) { return writes(s) && s.problem.length() <= ops::short_sequence_limit; },
      backend::always},
     {"binned", "updates are partitioned into bins, and a block accumulates each in shared memory",
      add_binned_scatter, [](const Scatter& s) { return writes(s) && fits_bins(s); }, suits_bins},

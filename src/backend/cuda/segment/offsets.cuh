@@ -14,7 +14,6 @@ inline i64 integer_at(const void* values, i64 is_wide, i64 at) {
 /// The first parameter of every kernel here. The tensor is [outer, length, inner].
 struct Segments {
   i64 offset(i64 at) const { return integer_at(offsets, is_wide, at); }
-  bool is_one_launch() const { return status == nullptr; }
   bool failed() const { return status->bad_position != 0; }
   i64 long_tiles() const { return u32(status->long_counts); }
 
@@ -24,7 +23,7 @@ struct Segments {
   i64 outer;
   i64 length;
   i64 inner;
-  SegmentStatus* status;
+  SegmentStatus* status;  ///< Null in a call of one launch.
 };
 
 /// What the first kernel of a call needs to find the offsets, and to check them.
@@ -59,10 +58,9 @@ struct OffsetCheck {
         [&](i64) { return segments.length; });
   }
 
-  /// Called by a whole block that walks segments, before it reads an offset. In a call of one
-  /// launch, all blocks write the same offsets and come to the same answer.
+  /// In a call of one launch, each whole block calls it before it reads an offset. All of them
+  /// write the same offsets, and come to the same answer.
   bool passes(const Segments& segments) const {
-    if (!segments.is_one_launch()) return !segments.failed();
     __shared__ u64 bad_position;
     if (threadIdx.x == 0) bad_position = 0;
     sum_lengths<segment_threads>(segments);

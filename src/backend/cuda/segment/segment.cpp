@@ -104,7 +104,8 @@ class SegmentPlanner {
     if (is_narrow_) add_windows(table, windows);
     if (is_narrow_ && std::min(longest_walk_, whole_.length) <= longest_short_) return;
     const bool walks_trees = !is_narrow_ && ops::rounds(whole_) && has_short_trees();
-    builder_.launch({walk_header, fmt::format("walk_segments<{}>", walk_name(walks_trees))},
+    builder_.launch({walk_header, fmt::format("walk_segments<{}, {}>", walk_name(walks_trees),
+                                              is_one_launch(windows))},
                     ceil_div(p_.sequences(), segment_threads), segment_threads,
                     {segments_, check_, is_narrow_ ? longest_short_ + 1 : 0, longest_walk_,
                      in_order_limit_, scan_operands(whole_)});
@@ -162,8 +163,8 @@ class SegmentPlanner {
                            has_output_stage() ? take_stage(whole_.output_type) : 0,
                            take(8 * chunks), take(rule(Grouping::tree).total_bytes * chunks),
                            take(whole_.has_state ? bytes_of(whole_.type) * chunks : 0)};
-    const std::string name =
-        fmt::format("walk_windows<{}, {}>", walk_name(has_short_trees()), whole_.inner == 1);
+    const std::string name = fmt::format("walk_windows<{}, {}, {}>", walk_name(has_short_trees()),
+                                         whole_.inner == 1, is_one_launch(windows));
     builder_.launch({"segment/windows.cuh", name, round_up(bytes, KiB)}, whole_.outer * windows,
                     segment_threads,
                     {segments_, check_, 0, longest_short_, in_order_limit_, scan_operands(whole_),

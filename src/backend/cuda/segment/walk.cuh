@@ -267,13 +267,14 @@ struct Lengths {
 };
 
 /// With a thread for each sequence.
-template <class Walk>
+template <class Walk, bool OneLaunch>
 __global__ void __launch_bounds__(segment_threads)
     walk_segments(const Segments segments, const __grid_constant__ OffsetCheck check,
                   const Lengths lengths, const Walk walk) {
   wait_for_previous_kernel();
   const i64 number = i64(blockIdx.x) * segment_threads + threadIdx.x;
-  if (!check.passes(segments) || number >= segments.outer * segments.count * segments.inner) return;
+  const bool passes = OneLaunch ? check.passes(segments) : !segments.failed();
+  if (!passes || number >= segments.outer * segments.count * segments.inner) return;
   const Part part = Part::of(segments, number);
   if (!lengths.holds(part.length)) return;
   const auto own = part.in(walk.operands);

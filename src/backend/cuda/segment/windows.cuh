@@ -123,7 +123,7 @@ void solve_chunks(const Walk& walk, const WindowMemory& memory, u32 count, u32 m
 /// With a block for each window of each slab. A long segment between short ones is copied with
 /// them, and a later kernel writes its results. In place it keeps its input until then, since the
 /// planner gives such a call one stage for both.
-template <class Walk, bool OneColumn>
+template <class Walk, bool OneColumn, bool OneLaunch>
 __global__ void __launch_bounds__(segment_threads, 8)
     walk_windows(const Segments segments, const __grid_constant__ OffsetCheck check,
                  const Lengths lengths, const Walk walk, const Windows windows,
@@ -136,10 +136,14 @@ __global__ void __launch_bounds__(segment_threads, 8)
   wait_for_previous_kernel();
   const i64 slab = blockIdx.x / u32(windows.count);
   Window window{};
-  if (!segments.is_one_launch()) window = windows.table[blockIdx.x % u32(windows.count)];
-  const bool passes = check.passes(segments);
-  if (segments.is_one_launch())
+  bool passes = false;
+  if constexpr (OneLaunch) {
+    passes = check.passes(segments);
     window = {0, segments.count, segments.offset(0), segments.offset(segments.count)};
+  } else {
+    window = windows.table[blockIdx.x % u32(windows.count)];
+    passes = !segments.failed();
+  }
   const u32 inner = OneColumn ? 1 : u32(segments.inner);
   const u32 sequences = u32(window.end_segment - window.first_segment) * inner;
   if (!passes | (sequences == 0)) return;
