@@ -53,9 +53,12 @@ bool suits_private_tables(const Scatter& scatter) {
   const std::int64_t length = scatter.problem.length();
   // A sort is so slow that even a few, half idle threads beat it.
   if (!has_accumulator(scatter.problem)) return 4 * length >= tables.least_steps();
-  // At its end, each thread combines the tables for `slots / ways` destinations, one after another.
-  return tables.most_threads >= 3 * warp_size && length >= 2 * tables.least_steps() &&
-         tables.slots <= 32 * tables.ways;
+  // In the end each thread combines the tables for `slots / ways` destinations, one after another.
+  // Where that is many, only a large scatter with no rows to sort makes up for it.
+  if (tables.slots > 32 * tables.ways &&
+      (scatter.problem.tuples || scatter.count < scatter.tuning.row_updates))
+    return false;
+  return tables.most_threads >= 3 * warp_size && length >= 2 * tables.least_steps();
 }
 
 void add_private_scatter(const Scatter& scatter, Builder& builder) {
