@@ -71,6 +71,20 @@ def takes_scatter(x: Tensor, dim: int, index: Tensor, src: Tensor) -> bool:
     )
 
 
+def takes_segments(x: Tensor, dim: int, segments: Tensor, by_lengths: bool) -> bool:
+    """`segments` has a list of offsets or lengths for each place in the dimensions before `dim`."""
+    return (
+        takes(x, FLOATS)
+        and takes(segments, INDEX_TYPES)
+        and has_dim(x, dim)
+        and x.dim() > 0
+        and segments.device == x.device
+        and (by_lengths or segments.numel() > 0 or segments.dim() > 1)
+        and segments.dim() == dim % x.dim() + 1
+        and segments.shape[:-1] == x.shape[: segments.dim() - 1]
+    )
+
+
 def widens_to(given: torch.dtype, wanted: torch.dtype) -> bool:
     """Whether the kernels can read the one type and give the other, so that no cast is needed."""
     if wanted is torch.int64:

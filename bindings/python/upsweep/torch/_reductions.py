@@ -14,12 +14,12 @@ from . import _ops as ops
 from ._checks import (
     ALL_TYPES,
     FLOATS,
-    INDEX_TYPES,
     deliver,
     has_dim,
     refuse,
     result_type,
     takes,
+    takes_segments,
     widens_to,
 )
 from ._gradients import widened
@@ -126,15 +126,31 @@ def reduce_lists(x: Tensor, offsets: Tensor, reduce: str) -> Tensor:
     return without_margins(ops.segment_reduce(rows, 0, joined, reduce, False, False), x, offsets)
 
 
-def with_initial(result: Tensor, reduce: str, initial: float, lengths: Tensor) -> Tensor:
+def reduce_by_lengths(x: Tensor, lengths: Tensor, reduce: str, unsafe: bool) -> Tensor:
+    """Unless it is `unsafe`, each list of lengths must cover its axis."""
+    if lengths.dim() == 1:
+        return ops.segment_reduce(x, 0, lengths, reduce, unsafe, True)
+    offsets = ops.offsets_of(lengths)
+    if not unsafe:
+        covers = (lengths >= 0).all() & (offsets[..., -1] == x.shape[lengths.dim() - 1]).all()
+        torch._assert_async(covers, ops.BAD_LENGTHS)
+    return reduce_lists(x, offsets, reduce)
+
+
+def with_initial(
+    result: Tensor, reduce: str, initial: float, segments: Tensor, by_lengths: bool
+) -> Tensor:
     if reduce == "sum":
         return result + initial
     if reduce == "prod":
         return result * initial
-    if reduce == "mean":  # PyTorch adds it to the sum, but does not count it.
-        share = initial / lengths.clamp(min=1).to(widened(result).dtype)
-        return (result.where(lengths > 0, 0) + share).to(result.dtype)
-    return result.clamp(min=initial) if reduce == "max" else result.clamp(max=initial)
+    if reduce != "mean":
+        return result.clamp(min=initial) if reduce in ("max", "amax") else result.clamp(max=initial)
+    # PyTorch adds it to the sum, but does not count it.
+    lengths = segments if by_lengths else segments.diff()
+    lengths = lengths.reshape(*lengths.shape, *[1] * (result.dim() - lengths.dim()))
+    share = initial / lengths.clamp(min=1).to(widened(result).dtype)
+    return (result.where(lengths > 0, 0) + share).to(result.dtype)
 
 
 SEGMENT_REDUCTIONS = {name: name for name in ("sum", "prod", "mean", "max", "min")} | {
@@ -160,39 +176,19 @@ def segment_reduce(
     """
     by_lengths = offsets is None
     given: Any = lengths if by_lengths else offsets
-    is_plain = axis == 0 and indices is initial is None and is_eager()
+    result: Tensor | None = None
+    ours = SEGMENT_REDUCTIONS.get(reduce)
+    is_plain = axis == 0 and indices is None and is_eager()
     if is_plain and isinstance(data, Tensor) and data.dtype in FLOATS:
-        ours, allows_margins = SEGMENT_REDUCTIONS.get(reduce), unsafe or not by_lengths
-        found = kernels.segment_reduce.attempt(data, axis, given, ours, allows_margins, by_lengths)
-        if found is not None:
-            return found
-    if not (
-        takes(data, FLOATS)
-        and takes(given, INDEX_TYPES)
-        and indices is None
-        and reduce in SEGMENT_REDUCTIONS
-        and has_dim(data, axis)
-        and data.dim() > 0
-        and given.device == data.device
-        and (offsets is None or offsets.numel() > 0 or offsets.dim() > 1)
-        and given.dim() == axis % data.dim() + 1
-        and (given.dim() == 1 or given.shape[:-1] == data.shape[: given.dim() - 1])
-    ):
-        keywords = {"lengths": lengths, "indices": indices, "offsets": offsets, "axis": axis}
-        refuse(torch.segment_reduce, data, reduce, **keywords)
-    reduce = SEGMENT_REDUCTIONS[reduce]
-    if offsets is not None:
-        result = reduce_lists(data, offsets, reduce)
-    elif given.dim() == 1:
-        result = ops.segment_reduce(data, 0, given, reduce, bool(unsafe), True)
-    else:
-        bounds = ops.offsets_of(given)
-        if not unsafe:
-            covers = (given >= 0).all() & (bounds[..., -1] == data.shape[axis]).all()
-            torch._assert_async(covers, ops.BAD_LENGTHS)
-        result = reduce_lists(data, bounds, reduce)
-    if initial is None:
-        return result
-    counts = given if offsets is None else offsets.diff()
-    counts = counts.reshape(*counts.shape, *[1] * (data.dim() - counts.dim()))
-    return with_initial(result, reduce, initial, counts)
+        allows_margins = unsafe or not by_lengths
+        result = kernels.segment_reduce.attempt(data, axis, given, ours, allows_margins, by_lengths)
+    if result is None:
+        if ours is None or indices is not None or not takes_segments(data, axis, given, by_lengths):
+            keywords = {"lengths": lengths, "indices": indices, "offsets": offsets, "axis": axis}
+            refuse(torch.segment_reduce, data, reduce, **keywords)
+        result = (
+            reduce_by_lengths(data, given, ours, bool(unsafe))
+            if by_lengths
+            else reduce_lists(data, given, ours)
+        )
+    return result if initial is None else with_initial(result, reduce, initial, given, by_lengths)
