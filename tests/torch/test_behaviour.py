@@ -104,6 +104,8 @@ def test_what_upsweep_lacks_is_refused_by_name():
             ut.linear_scan(bad, torch.ones(2), 0)
     with pytest.raises(IndexError, match="from 1 to 7, but must rise within 0 to 6"):
         ut.segment_reduce(torch.ones(6), "sum", offsets=torch.tensor([1, 7]))
+    with pytest.raises(RuntimeError, match="must not be negative"):
+        ut.segment_reduce(torch.ones(3), "sum", lengths=torch.tensor([2, -1, 2]), unsafe=True)
     for lengths in [1, 1], [4, -1], []:
         with pytest.raises(RuntimeError, match="must sum to"):
             ut.segment_reduce(torch.ones(3), "sum", lengths=torch.tensor(lengths).int())
@@ -133,6 +135,29 @@ def test_modes_see_the_operator_and_outlive_the_call(device):
             ut.cumsum(x, 0)
     assert torch.autograd.grad(y.sum(), x)[0].tolist() == [3, 2, 1]
     assert torch.ops.upsweep.cumsum.default in seen
+
+
+def test_inference_mode_records_nothing_even_with_gradients_on(device):
+    x = torch.ones(3, device=device, requires_grad=True)
+    with torch.inference_mode(), torch.enable_grad():
+        assert not ut.cumprod(x, 0).requires_grad
+
+
+def test_a_scatter_without_self_can_be_traced(device):
+    x = torch.tensor([[1.0, 5], [3, 2], [-1, -1]], device=device)
+    index = torch.tensor([[2], [2], [1]], device=device).expand(3, 2)
+    traced = torch.jit.trace(
+        lambda v: ut.scatter_reduce(v, 0, index, v, "amax", include_self=False), x * 0
+    )
+    assert traced(x).tolist() == [[1, 5], [-1, -1], [3, 5]]
+
+
+@pytest.mark.parametrize("huge", [2**70, 1e39])
+def test_linear_scan_has_a_gradient_for_any_number_that_it_takes(huge, device):
+    b = torch.ones(2, device=device, requires_grad=True)
+    final = ut.linear_scan(0.5, b, 0, initial=huge)[1]
+    assert torch.autograd.grad(final, b)[0].tolist() == [0.5, 1]
+    assert torch.autograd.grad(ut.linear_scan(huge, b, 0)[1], b)[0][1] == 1
 
 
 def test_linear_scan_is_the_loop_in_each_segment(device):

@@ -123,6 +123,16 @@ def test_logcumsumexp_has_a_gradient_after_terms_of_zero(device):
     torch.testing.assert_close(x.grad, on(x, [0, 0, 1.5, 0.5]))
 
 
+@pytest.mark.parametrize("name", ["cumprod", "logcumsumexp", "linear_scan of segments"])
+def test_batches_of_gradients(name, device):
+    inputs = tuple(pair(device))
+    batched, looped = (
+        torch.autograd.functional.jacobian(CALLS[name], inputs, vectorize=each)
+        for each in (True, False)
+    )
+    torch.testing.assert_close(batched, looped)
+
+
 def test_forward_mode_is_refused_and_not_dropped(device):
     with torch.autograd.forward_ad.dual_level():
         x = torch.autograd.forward_ad.make_dual(*(each.detach() for each in pair(device)))

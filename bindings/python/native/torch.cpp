@@ -20,6 +20,7 @@ Torch::Torch(nb::handle torch)
       parameter_type(torch.attr("nn").attr("Parameter")),
       api(ExchangeApi::in(tensor_type.attr("__dlpack_c_exchange_api__"))),
       is_grad_enabled(torch.attr("is_grad_enabled")),
+      is_inference_mode(torch.attr("is_inference_mode_enabled")),
       is_autocast_enabled(torch.attr("_C").attr("_is_any_autocast_enabled")),
       has_function_mode(torch.attr("_C").attr("_is_torch_function_mode_enabled")),
       without_function_modes(torch.attr("_C").attr("DisableTorchFunction")),

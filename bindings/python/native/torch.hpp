@@ -24,6 +24,7 @@ struct Torch {
   const ExchangeApi& api;
   std::array<nb::object, all_dtypes.size()> dtypes;
   nb::object is_grad_enabled;
+  nb::object is_inference_mode;
   nb::object is_autocast_enabled;  ///< On any device.
   nb::object has_function_mode;
   nb::object without_function_modes;  ///< Makes a context manager.

@@ -142,7 +142,8 @@ class TorchKernel {
       if (!torch.is_plain(argument)) return nb::none();
       needs_gradient = needs_gradient || torch.requires_grad(argument).is(Py_True);
     }
-    needs_gradient = needs_gradient && torch.is_grad_enabled().is(Py_True);
+    needs_gradient = needs_gradient && torch.is_grad_enabled().is(Py_True) &&
+                     torch.is_inference_mode().is(Py_False);
     if (needs_gradient && record.is_none()) return nb::none();
 
     std::optional<TorchCall> call;

@@ -54,8 +54,10 @@ def linear_scan_backward(
     needs: Sequence[bool],
     **_: object,
 ) -> Sequence[Tensor | None]:
-    a = y.new_full((), a_number) if a is None else a
-    initial = y.new_full((), initial_number) if initial is None else initial
+    # `new_full` would refuse a number that is too large for the type, which the scan took as inf.
+    a = y.new_ones(()) * float(a_number) if a is None else a
+    if initial is None:
+        initial = y.new_ones(()) * float(initial_number) if initial_number else y.new_zeros(())
     first, last = initial.expand(grad_final.shape), grad_final
     if offsets is None:
         first, last = first.unsqueeze(dim), last.unsqueeze(dim)

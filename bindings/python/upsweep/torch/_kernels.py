@@ -44,7 +44,7 @@ linear_scan = kernel(
 sum, mean, prod = (
     kernel(op, "x axes keepdims output_dtype") for op in ("ReduceSum", "ReduceMean", "ReduceProd")
 )
-# On the CPU, it takes no offsets that do leave margins.
+# On the CPU it refuses margins even so, and `reduce_segments` in _ops.py cuts them off.
 segment_reduce = kernel("SegmentReduce", "x axis offsets reduction allows_margins by_lengths")
 segment_extrema = kernel("SegmentReduce", "x axis offsets reduction", positions=True)
 

@@ -132,14 +132,17 @@ def reduce_segments(
     """Margins are rows at both ends of the axis that lie in no segment."""
     # On CUDA, reading the offsets would wait for the device, so there the kernels see to this.
     if x.is_cpu and (allows_margins or by_lengths):
-        offsets, by_lengths = offsets_of(offsets) if by_lengths else offsets, False
+        offsets = offsets_of(offsets) if by_lengths else offsets
         first, last, length = int(offsets[0]), int(offsets[-1]), x.shape[dim]
-        if not allows_margins and (last != length or offsets.diff().lt(0).any()):
+        rises = first >= 0 and last <= length and bool(offsets.diff().ge(0).all())
+        if by_lengths and not (rises and (allows_margins or last == length)):
             raise RuntimeError(BAD_LENGTHS)
-        if not 0 <= first <= last <= length:
+        if not rises:
             raise IndexError(
-                f"offsets run from {first} to {last}, but must rise within 0 to {length}"
+                f"offsets run from {first} to {last}, but must rise within 0 to {length}, and "
+                "never fall"
             )
+        by_lengths = False
         x, offsets = x.narrow(dim, first, last - first), offsets - first if first else offsets
     return kernels.segment_reduce(x, dim, offsets, reduce, allows_margins, by_lengths)
 
@@ -181,7 +184,7 @@ scatter_add = define(
     like_first,
     with_torch_errors(kernels.scatter_add, torch.scatter_add),
 )
-# `reduce` is a value of SCATTER_REDUCTIONS.
+# `reduce` is a value of SCATTER_REDUCTIONS. A bad index has the same error whatever that is.
 scatter_reduce = define(
     "scatter_reduce(Tensor x, int dim, Tensor index, Tensor src, str reduce) -> Tensor",
     like_first,

@@ -104,8 +104,8 @@ def prod(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.prod`. It overflows only if its result does."""
-    is_plain = dim is not None and dtype is out is None
-    if is_plain and (result := attempted(kernels.prod, input, dim, keepdim)) is not None:
+    may_attempt = dim is not None and dtype is out is None
+    if may_attempt and (result := attempted(kernels.prod, input, dim, keepdim)) is not None:
         return result
     given = () if dim is None else (dim, keepdim)
     is_valid = takes(input) and (dim is None or has_dim(input, dim))
@@ -178,8 +178,8 @@ def segment_reduce(
     given: Any = lengths if by_lengths else offsets
     result: Tensor | None = None
     ours = SEGMENT_REDUCTIONS.get(reduce)
-    is_plain = axis == 0 and indices is None and is_eager()
-    if is_plain and isinstance(data, Tensor) and data.dtype in FLOATS:
+    may_attempt = axis == 0 and indices is None and is_eager()
+    if may_attempt and isinstance(data, Tensor) and data.dtype in FLOATS:
         allows_margins = unsafe or not by_lengths
         result = kernels.segment_reduce.attempt(data, axis, given, ours, allows_margins, by_lengths)
     if result is None:

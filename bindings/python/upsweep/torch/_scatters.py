@@ -41,8 +41,8 @@ def index_add(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.index_add`. Floats of 16 bits are summed in float32, and rounded once."""
-    is_plain = type(alpha) is int and alpha == 1 and is_eager()
-    if is_plain and (result := kernels.index_add.attempt(input, dim, index, source)) is not None:
+    may_attempt = type(alpha) is int and alpha == 1 and is_eager()
+    if may_attempt and (result := kernels.index_add.attempt(input, dim, index, source)) is not None:
         return deliver(result, out)
     if not takes_index_add(input, dim, index, source):
         refuse(torch.index_add, input, dim, index, source, alpha=alpha)
@@ -123,7 +123,7 @@ def overwritten(x: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
     shape, distinct = without_repeats(x, dim, index)
     if distinct is index:
         return x.scatter(dim, index, value)
-    is_updated = index.new_zeros(shape, dtype=torch.bool).scatter_(dim, distinct, True)
+    is_updated = index.new_zeros(shape, dtype=torch.bool).scatter_(dim, distinct, 1)
     return x.masked_fill(is_updated, value)
 
 

@@ -56,7 +56,8 @@ def with_previous(
 ) -> Tensor:
     """`combine(x, previous(...))`. Unless autograd is recording, it makes no shifted copy."""
     length = x.shape[dim]
-    if torch.is_grad_enabled() or length == 0:
+    # A batch of gradients has no memory of its own, and cannot be written with `out`.
+    if torch.is_grad_enabled() or length == 0 or not torch._C._has_storage(x):
         return combine(x, previous(states, initial, dim, offsets, reverse))
     result = ops.empty(x)
     later, earlier = (0, 1) if reverse else (1, 0)

@@ -26,6 +26,7 @@ __global__ void scatter_unique(const __grid_constant__ Indexing indexing, Check 
       },
       [&](Offset at, const Loaded& loaded) {
         if (loaded.destination == Indexing::invalid) return indexing.note_bad(at);
+        // A mean has two terms: the element and its update.
         output[loaded.destination] = Rule::template finish<T>(loaded.total, 2);
       });
 }

@@ -191,15 +191,22 @@ inline void list_each_tile(const Segments& segments, const LongSegments& long_on
   });
 }
 
-/// One block can do both, and first clear their scratch and sum any lengths, which saves launches.
-/// One that does neither only sums the lengths.
+/// With one block.
+template <int Threads>
+__global__ void sum_lengths(const Segments segments, const __grid_constant__ OffsetCheck check) {
+  wait_for_previous_kernel();
+  check.sum_lengths<Threads>(segments);
+}
+
+/// One block can check and list, and first clear their scratch and sum any lengths, which saves
+/// launches.
 template <bool Checks, bool Lists>
 __global__ void __launch_bounds__(scatter_threads)
     read_offsets(const Segments segments, const LongSegments long_ones, const Windows windows,
                  const __grid_constant__ OffsetCheck check) {
   wait_for_previous_kernel();
-  if constexpr (Checks == Lists) check.sum_lengths<scatter_threads>(segments);
   if constexpr (Checks && Lists) {
+    check.sum_lengths<scatter_threads>(segments);
     if (is_first_thread()) *segments.status = {};
     grid_stride(windows.count, [&](i64 at) { windows.table[at] = {}; });
     __syncthreads();

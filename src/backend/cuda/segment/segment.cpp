@@ -7,6 +7,7 @@ namespace {
 
 using ops::Role;
 
+constexpr std::string_view offsets_header = "segment/offsets.cuh";
 constexpr std::string_view walk_header = "segment/walk.cuh";
 constexpr std::string_view tiles_header = "segment/tiles.cuh";
 
@@ -86,13 +87,15 @@ class SegmentPlanner {
     const Arguments table = window_table(zeros(windows * std::int64_t{sizeof(Window)}), windows);
 
     const auto kernel = [](bool checks, bool lists) -> Kernel {
-      return {"segment/offsets.cuh", fmt::format("read_offsets<{}, {}>", checks, lists)};
+      return {offsets_header, fmt::format("read_offsets<{}, {}>", checks, lists)};
     };
     const Arguments arguments{segments_, long_ones, table, check_};
     if (one_block) {
       builder_.launch(kernel(true, true), 1, scatter_threads, arguments);
     } else {
-      if (p_.by_lengths) builder_.launch(kernel(false, false), 1, scatter_threads, arguments);
+      if (p_.by_lengths)
+        builder_.launch({offsets_header, "sum_lengths<scatter_threads>"}, 1, scatter_threads,
+                        {segments_, check_});
       builder_.launch_strided(kernel(true, false), p_.segments + 1, scatter_items, arguments);
       builder_.launch_strided(kernel(false, true), listing_threads, 1, arguments, Grid::one_wave);
     }
@@ -206,7 +209,7 @@ class SegmentPlanner {
     const ScanStages stages(whole_, tile, access_of);
     const std::int64_t tile_bytes =
         tile.items * tile.chunks * whole_.sequences() * scan_inputs(whole_) * bytes_of(whole_.type);
-    const bool may_resume = whole_.rule == ops::Rule::affine;
+    const bool may_resume = whole_.rule == ops::Rule::affine && look_back.levels > 0;
     const Word points = may_resume ? builder_.cleared_scratch(16 * p_.sequences()) : Word();
     builder_.launch(
         {tiles_header,
