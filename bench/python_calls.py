@@ -4,6 +4,7 @@ With the argument `cuda` or `cpu`, it gives the host's time for calls on PyTorch
 through upsweep.torch too.
 """
 
+import re
 import sys
 import timeit
 from typing import Any
@@ -41,7 +42,13 @@ TORCH_CALLS = [
     "cumsum(t, 0, offsets=offsets)",
     "cummax(t, 0, offsets=offsets)",
     "linear_scan(t, t, 0, offsets=offsets)",
+    # These also run some of PyTorch's own operators.
+    "index_add(t, 0, rows, t, alpha=2)",
+    "scatter_reduce(t, 0, elements, t, 'amax', include_self=False)",
+    "segment_reduce(t, 'sum', offsets=offsets, initial=1)",
+    "scatter.scatter_sum(t, rows, 0, dim_size=4)",
 ]
+NOT_IN_PYTORCH = re.compile(r"linear_scan|scatter\.|cum.*offsets")
 
 
 def microseconds(call: str, pause: str, names: dict[str, object]) -> float:
@@ -51,12 +58,12 @@ def microseconds(call: str, pause: str, names: dict[str, object]) -> float:
 def time_torch(device: str, arrays: dict[str, Any]) -> None:
     import torch
 
-    from upsweep import torch as front
+    import upsweep.torch.scatter
 
     rows = torch.arange(4, device=device)
     names: dict[str, object] = {
         **{name: torch.from_numpy(array).to(device) for name, array in arrays.items()},
-        **{"peer": torch, "upsweep": upsweep, "front": front, "rows": rows},
+        **{"peer": torch, "upsweep": upsweep, "front": upsweep.torch, "rows": rows},
         "elements": rows.repeat(4, 1),
         "offsets": rows[:3] * 2,
         "lengths": torch.ones_like(rows),
@@ -68,8 +75,7 @@ def time_torch(device: str, arrays: dict[str, Any]) -> None:
     leaf = torch.ones(4, 4, device=device, requires_grad=True)
     inputs = leaf.detach(), leaf * 1  # As in a model, where it is an earlier step's result.
     for call in TORCH_CALLS:
-        is_ours = call.startswith("linear_scan") or (call.startswith("cum") and "offsets" in call)
-        libraries = ("front",) if is_ours else ("front", "peer")
+        libraries = ("front",) if NOT_IN_PYTORCH.match(call) else ("front", "peer")
         times = [
             f"{microseconds(f'{library}.{call}', pause, names | {'t': t}):6.1f}"
             for library in libraries
