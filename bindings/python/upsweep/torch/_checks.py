@@ -16,6 +16,7 @@ INTEGERS = frozenset((torch.uint8, torch.int8, torch.int16, torch.int32, torch.i
 NUMBERS = FLOATS | INTEGERS
 ALL_TYPES = NUMBERS | {torch.bool}
 INDEX_TYPES = frozenset((torch.int32, torch.int64))
+PYTHON_NUMBERS = (int, float)
 MOST_AXES = 32
 
 

@@ -16,6 +16,7 @@ from ._checks import (
     FLOATS,
     HALVES,
     NUMBERS,
+    PYTHON_NUMBERS,
     deliver,
     has_dim,
     refuse,
@@ -24,8 +25,6 @@ from ._checks import (
     widens_to,
 )
 from ._ops import is_eager
-
-PYTHON_NUMBERS = (int, float)
 
 
 def check_offsets(x: Tensor, offsets: Tensor) -> None:

@@ -10,7 +10,16 @@ from torch import Tensor
 
 from . import _kernels as kernels
 from . import _ops as ops
-from ._checks import FLOATS, HALVES, deliver, refuse, takes, takes_index_add, takes_scatter
+from ._checks import (
+    FLOATS,
+    HALVES,
+    PYTHON_NUMBERS,
+    deliver,
+    refuse,
+    takes,
+    takes_index_add,
+    takes_scatter,
+)
 from ._kernels import SCATTER_REDUCTIONS
 from ._ops import is_eager
 
@@ -41,9 +50,10 @@ def index_add(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.index_add`. Floats of 16 bits are summed in float32, and rounded once."""
-    may_attempt = type(alpha) is int and alpha == 1 and is_eager()
-    if may_attempt and (result := kernels.index_add.attempt(input, dim, index, source)) is not None:
-        return deliver(result, out)
+    if type(alpha) in PYTHON_NUMBERS and (alpha == 1 or takes(source, FLOATS)) and is_eager():
+        result = kernels.index_add.attempt(input, dim, index, scaled(source, alpha))
+        if result is not None:
+            return deliver(result, out)
     if not takes_index_add(input, dim, index, source):
         refuse(torch.index_add, input, dim, index, source, alpha=alpha)
     x = with_axis(input)

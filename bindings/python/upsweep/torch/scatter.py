@@ -9,9 +9,11 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+from . import _kernels as kernels
 from . import _ops as ops
 from ._checks import FLOATS
 from ._gradients import widened
+from ._ops import is_eager
 from ._reductions import reduce_lists
 from ._scatters import count_updates, divided, scatter_reduce
 from ._scatters import scatter_add as add_into
@@ -124,7 +126,12 @@ def scatter_sum(
     dim_size: int | None = None,
 ) -> Tensor:
     start = _start(src, index, dim, out, dim_size, 0)
-    return _finish(add_into(start, dim, broadcast(index, src, dim), src), out)
+    # The views that broadcast a vector would take longer than a launch.
+    is_vector = is_eager() and index.dim() == 1
+    sums = kernels.index_add.attempt(start, dim, index, src) if is_vector else None
+    if sums is None:
+        sums = add_into(start, dim, broadcast(index, src, dim), src)
+    return _finish(sums, out)
 
 
 scatter_add = scatter_sum
