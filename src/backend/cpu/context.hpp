@@ -18,8 +18,8 @@
 
 namespace upsweep::cpu {
 
-/// These and the shape decide how the work is cut up. The thread count never does, so a scatter's
-/// bits repeat. Those of scans and reductions depend on none of this.
+/// These and the shape decide how a scatter's terms are grouped. The thread count never does, so
+/// its bits repeat. Those of scans and reductions depend on none of this.
 struct Tuning {
   /// The work of one task: half of a small L2 cache, so that a second pass over it stays there.
   std::int64_t task_bytes = 128 * KiB;

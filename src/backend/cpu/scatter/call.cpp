@@ -82,6 +82,7 @@ ScatterLayout::ScatterLayout(const Context& context, const ops::ScatterProblem& 
     : p(problem),
       tuning(context.tuning),
       kernels(simd::scatter_kernels(context.isa, rule, p.type, arithmetic)),
+      threads(context.pool.threads()),
       element_bytes(bytes_of(p.type)),
       elements(p.data.element_count()),
       updates(p.size()),

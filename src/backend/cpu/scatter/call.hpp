@@ -53,6 +53,7 @@ struct ScatterLayout {
   const ops::ScatterProblem& p;
   const Tuning& tuning;
   const ScatterKernels& kernels;
+  int threads;
   std::int64_t element_bytes;
   std::int64_t elements;
   std::int64_t updates;

@@ -41,6 +41,14 @@ bool modest(const Layout& l) {
          l.elements * l.element_bytes <= largest_slab * l.tuning.table_bytes;
 }
 
+/// A partition is several times the work of applying updates to data that the L3 cache holds, so it
+/// takes more threads to repay it the smaller that is. Only direct cells have the same bits by
+/// either.
+bool too_few_threads_to_partition(const Layout& l) {
+  return l.elements * l.element_bytes <=
+         4 * largest_slab * l.tuning.table_bytes / l.threads / l.threads;
+}
+
 /// For cells that cannot be the output's own. A table must not be far larger than the updates.
 bool one_table_serves(const Layout& l) {
   return !l.direct() && modest(l) && l.fits_table(l.elements / 2) &&
@@ -81,7 +89,9 @@ constexpr Variant<Layout, const ScatterMethod*> scatter_table[] = {
      &by_touched_cells, always,
      [](const Layout& l) {
        if (l.sparse()) return true;
-       if (l.direct()) return small(l) || l.fits_table(l.elements) || modest(l);
+       if (l.direct())
+         return small(l) || l.fits_table(l.elements) || modest(l) ||
+                too_few_threads_to_partition(l);
        return l.worth_counting() && modest(l) && l.updates < crowded * l.elements;
      }},
     {"partitioned", "updates are partitioned into ranges of data that fit the cache, then applied",

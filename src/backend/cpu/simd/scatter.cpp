@@ -376,7 +376,8 @@ struct Kernels {
     for (std::int64_t i = 0, end = block.width;; end += block.width) {
       while (i + group <= end) {
         fetch_operands(ahead, i);
-        if (all_are<group>(at + i, at[i + group - 1])) [[unlikely]] {
+        // A short run would not repay the mispredicted branches at its start and end.
+        if (all_are<group>(at + i, at[std::min(i + 4 * group, end) - 1])) [[unlikely]] {
           std::int64_t slot = at[i];
           if (!normalize(slot, extent)) return false;
           i = apply_run(cells[slot], at, values, i, end, given);
