@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "core/extents.hpp"
 #include "core/types.hpp"
@@ -65,6 +66,17 @@ struct Broadcast {
   friend bool operator==(const Broadcast&, const Broadcast&) = default;
 };
 
+/// Where the elements of an input lie if it has gaps. In row-major order, those of this strided
+/// tensor from position `first` on are the problem's.
+struct StridedLayout {
+  std::vector<std::int64_t> extents{};  ///< Empty for a dense input.
+  Strides strides{};
+  std::int64_t first = 0;
+
+  bool dense() const { return extents.empty(); }
+  friend bool operator==(const StridedLayout&, const StridedLayout&) = default;
+};
+
 /// A scan along the middle axis of [outer, length, inner]. States are [outer, inner].
 /// Of equal terms, a rule that gives positions takes the one that it met last.
 struct ScanProblem {
@@ -109,6 +121,7 @@ struct ReduceProblem {
   std::int64_t length = 1;     ///< The product of the reduced extents.
   /// Of equal terms, a rule that gives positions takes the last and not the first.
   bool select_last = false;
+  StridedLayout input_layout{};
 
   bool reduced(std::size_t axis) const { return (axis % 2 == 0) == first_reduced; }
   std::int64_t size() const { return sequences * length; }
@@ -158,6 +171,7 @@ struct SegmentProblem {
   OperatorId op = OperatorId::segment_reduce;  ///< For messages.
   /// `Role::indices` holds lengths, not offsets. Only for a back end that `sums_lengths_below`.
   bool by_lengths = false;
+  StridedLayout input_layout{};
 
   std::int64_t sequences() const { return whole.sequences() * segments; }
   /// The problem for `count` segments of one `length` that lie back to back.

@@ -40,6 +40,8 @@ class Scheduler {
     Problem problem = lowered_.problem;
     made_.steps.reserve(2);
     for (const auto& [role, copy] : lowered_.staged) {
+      if (role == Role::input && !in_place.output && read_as_strided(problem, copy, abilities))
+        continue;
       if (role < Role::output && !read_as_broadcast(problem, role, copy, abilities))
         copy_in(role, copy);
     }
@@ -105,6 +107,19 @@ class Scheduler {
                          .length = count,
                          .exclusive = true},
              terms, slots_[Role::indices]);
+  }
+
+  /// The same for the input of a reduction.
+  bool read_as_strided(Problem& problem, const CopyProblem& copy,
+                       const Abilities& abilities) const {
+    if (abilities.reads_strided == nullptr || !lowered_.may_be_in_place || lowered_.has_positions())
+      return false;
+    StridedLayout layout{{copy.extents.begin(), copy.extents.end()}, copy.from};
+    if (!abilities.reads_strided(problem, layout)) return false;
+    auto* ragged = std::get_if<SegmentProblem>(&problem);
+    (ragged != nullptr ? ragged->input_layout : std::get<ReduceProblem>(problem).input_layout) =
+        std::move(layout);
+    return true;
   }
 
   Slot temporary(const OperandSize& size) {

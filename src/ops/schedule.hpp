@@ -52,6 +52,8 @@ struct Abilities {
   std::int64_t most_channels = 0;
   /// It finds the offsets itself, for fewer lengths than this.
   std::int64_t sums_lengths_below = 0;
+  /// Whether it would solve a reduction, of segments or not, with that `input_layout`.
+  bool (*reads_strided)(const Problem&, const StridedLayout&) = nullptr;
 };
 
 /// Whether the schedule is sure to be the call's own problem alone, as it stands.

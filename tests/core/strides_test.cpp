@@ -36,7 +36,7 @@ TEST_P(Strided, InputsGiveTheBitsOfDenseOnes) {
   for (std::int64_t left = trials; left > 0; --left) {
     const CallKind kind = random_kind(random, GetParam());
     const Trial dense = random_call(random, kind, pick(random, {60, 9000}), Values::plain);
-    const Trial strided = with_other_strides(random, dense);
+    const Trial strided = (left % 3 == 0 ? with_sliced_input : with_other_strides)(random, dense);
     ASSERT_TRUE(without_nan_payloads(dense, outputs_of(device(), strided)) ==
                 without_nan_payloads(dense, outputs_of(device(), dense)))
         << strided.describe();

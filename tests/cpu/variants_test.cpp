@@ -243,6 +243,50 @@ TEST_P(Variants, SegmentsHold) {
   }
 }
 
+TEST_P(Variants, SlicesAreReducedWhereTheyLieWithTheBitsOfDenseInputs) {
+  const Device cpu = device(3);
+  Random random(environment_number("UPSWEEP_SEED", 6));
+  const std::int64_t trials = 200 * environment_number("UPSWEEP_TRIALS", 3);
+  for (std::int64_t left = trials; left > 0; --left) {
+    if (left == trials / 2) shrink(cpu);
+    Trial dense = any_reduction(random, pick(random, {300, 30000}));
+    if (left % 4 == 0) {
+      const CallKind kind{.id = Id::segment_reduce,
+                          .type = pick(random, {DType::float16, DType::float64, DType::int8}),
+                          .settings = {.reduction = pick(random, {Reduction::add, Reduction::max})},
+                          .has_offsets = true};
+      dense = random_call(random, kind, pick(random, {300, 100000}), Values::plain);
+    }
+    ASSERT_TRUE(without_nan_payloads(dense, outputs_of(cpu, with_sliced_input(random, dense))) ==
+                without_nan_payloads(dense, outputs_of(cpu, dense)))
+        << dense.describe();
+  }
+
+  const std::vector<float> x(2000, 1);
+  const TensorView view(x.data(), DType::float32, {10, 100}, {200, 1});
+  const std::array<Input, 1> slice{view};
+  const ops::Lowered sum = api::lower({ops::get_operator(Id::reduce_sum), slice, {}, cpu});
+  EXPECT_EQ(api::explain(cpu, sum, false).find("before that"), std::string::npos);
+}
+
+// Random calls seldom have a given type and rule along a step, or short slabs of wide rows.
+TEST_P(Variants, EveryReductionOfEveryTypeReadsSlices) {
+  const Device cpu = device();
+  Random random(8);
+  for (const Id id : operator_ids({ops::Form::reduce})) {
+    for (const DType type : all_dtypes) {
+      if (!accepts(id, type)) continue;
+      for (const Shape& shape : {Shape{1, 20, 333}, Shape{40, 3, 2, 32}}) {
+        const Trial dense = fold_trial(random, id, type, shape, {.axes = {0, 2}});
+        const auto expected = outputs_of(cpu, dense);
+        for (int i = 0; i < 8; ++i)
+          ASSERT_TRUE(outputs_of(cpu, with_sliced_input(random, dense)) == expected)
+              << dense.describe();
+      }
+    }
+  }
+}
+
 // Random values seldom keep a lead for long, or lose it in every place of a group.
 TEST_P(Variants, PositionsOfLongLeadsHold) {
   const Device cpu = device(2);

@@ -151,6 +151,18 @@ std::vector<std::int64_t> random_offsets(Random& random, std::int64_t length) {
   return offsets;
 }
 
+namespace {
+
+/// The same values with those strides, which stay within `reach` elements.
+Tensor laid_out(const Tensor& input, const Strides& strides, std::int64_t reach) {
+  std::vector<std::uint64_t> memory(reach, ~std::uint64_t{0});  // A gap that is summed shows.
+  const MutableTensorView view(memory.data(), input.dtype(), input.shape(), strides);
+  input.read(view);
+  return api::upload_with_strides(Device::reference(), view);
+}
+
+}  // namespace
+
 Trial with_other_strides(Random& random, Trial trial) {
   for (Tensor& input : trial.inputs) {
     const Shape shape = input.shape();
@@ -165,11 +177,22 @@ Trial with_other_strides(Random& random, Trial trial) {
       strides[axis] = reach += has_gaps ? between(random, 0, 1) : 0;
       reach *= std::max<std::int64_t>(shape[axis], 1);
     }
-    std::vector<std::uint64_t> memory(reach);
-    const MutableTensorView view(memory.data(), input.dtype(), shape, strides);
-    input.read(view);
-    input = api::upload_with_strides(Device::reference(), view);
+    input = laid_out(input, strides, reach);
   }
+  return trial;
+}
+
+Trial with_sliced_input(Random& random, Trial trial) {
+  Tensor& input = trial.inputs.front();
+  const Shape shape = input.shape();
+  Strides strides(shape.rank());
+  std::int64_t reach = pick(random, {1, 1, 1, 1, 2, 3, 4, 5});
+  for (std::size_t axis = shape.rank(); axis-- > 0;) {
+    strides[axis] = reach;
+    reach *= std::max<std::int64_t>(shape[axis], 1);
+    if (one_in(random, 2)) reach += between(random, 1, 20);
+  }
+  input = laid_out(input, strides, reach);
   return trial;
 }
 

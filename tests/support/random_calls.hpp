@@ -28,6 +28,9 @@ std::vector<std::int64_t> random_offsets(Random& random, std::int64_t length);
 /// The same call on the same values, with its inputs permuted in memory or spread out with gaps.
 Trial with_other_strides(Random& random, Trial trial);
 
+/// The same, with a first input that is a slice of a larger row-major tensor.
+Trial with_sliced_input(Random& random, Trial trial);
+
 /// The call with the first elements of that input in `shape`, to be broadcast; and the same with
 /// them written out.
 std::pair<Trial, Trial> with_repeating(const Trial& trial, std::size_t input, const Shape& shape);

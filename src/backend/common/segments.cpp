@@ -3,9 +3,28 @@
 #include <algorithm>
 
 namespace upsweep::backend {
+namespace {
+
+/// For offsets that start at 0. It has no branch or comparison, so that it vectorizes everywhere.
+template <class Offset, class Bits = std::make_unsigned_t<Offset>>
+bool never_fall(const Offset* offsets, std::int64_t segments) {
+  Bits signs = 0;
+#pragma omp simd reduction(| : signs)
+  for (std::int64_t i = 0; i < segments; ++i) {
+    const auto end = static_cast<Bits>(offsets[i + 1]);
+    signs |= end | (end - static_cast<Bits>(offsets[i]));
+  }
+  return static_cast<Offset>(signs) >= 0;
+}
+
+}  // namespace
 
 HostSegments::HostSegments(const ops::SegmentProblem& problem, const ops::HostOperands& operands)
     : p_(problem), operands_(operands) {
+  const bool ascend = p_.offset_type == DType::int32
+                          ? never_fall(operands.as<std::int32_t>(ops::Role::indices), p_.segments)
+                          : never_fall(operands.as<std::int64_t>(ops::Role::indices), p_.segments);
+  if (ascend && offset(0) == 0 && offset(p_.segments) == p_.whole.length) return;
   std::int64_t least = 0;
   for (std::int64_t at = 0; at <= p_.segments; ++at) {
     const std::int64_t value = offset(at);
@@ -17,7 +36,12 @@ HostSegments::HostSegments(const ops::SegmentProblem& problem, const ops::HostOp
 }
 
 ops::Problem HostSegments::problem_of(const Segment& segment) const {
-  if (p_.reduces) return p_.reduction_of(1, segment.length);
+  if (p_.reduces) {
+    ops::ReduceProblem reduction = p_.reduction_of(1, segment.length);
+    reduction.input_layout = p_.input_layout;
+    reduction.input_layout.first = start_in(ops::Role::input, segment);
+    return reduction;
+  }
   // A row lies within one run, or holds whole runs: all are made of the same trailing axes.
   const auto in_one_row = [&](ops::Broadcast whole) -> ops::Broadcast {
     if (whole.dense()) return whole;
@@ -37,6 +61,7 @@ ops::HostOperands HostSegments::operands_of(const Segment& segment) const {
        {Role::input, Role::coefficient, Role::initial_state, Role::output, Role::final_state}) {
     if (operands_[role] != nullptr) own[role] = address(role, segment);
   }
+  if (!p_.input_layout.dense()) own[Role::input] = operands_[Role::input];
   return own;
 }
 

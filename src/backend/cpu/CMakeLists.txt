@@ -1,7 +1,7 @@
 target_sources(upsweep PRIVATE
   simd/index.cpp simd/keys.cpp simd/move.cpp simd/packing.cpp simd/reduce_float.cpp
   simd/reduce_integer.cpp simd/scan.cpp simd/scatter.cpp simd/short_sums.cpp
-  backend.cpp copy.cpp isa.cpp pool.cpp positions.cpp scratch.cpp staging.cpp
+  backend.cpp copy.cpp isa.cpp pool.cpp positions.cpp scratch.cpp staging.cpp strided.cpp
   reduce/call.cpp reduce/in_order.cpp reduce/reduce.cpp reduce/tree.cpp reduce/tree_plan.cpp
   scan/flip.cpp scan/plan.cpp scan/scan.cpp
   scatter/call.cpp scatter/partitioned.cpp scatter/private_tables.cpp scatter/rows.cpp

@@ -7,6 +7,7 @@
 #include "backend/cpu/families.hpp"
 #include "backend/cpu/float_mode.hpp"
 #include "backend/cpu/scan/flip.hpp"
+#include "backend/cpu/segment/tile.hpp"
 #include "backend/cpu/staging.hpp"
 
 namespace upsweep::cpu {
@@ -44,6 +45,15 @@ std::string parse_variant(std::string_view name) {
   return std::string(name);
 }
 
+/// Positions, scans and batches of segments read their input without a `Source` that knows of gaps.
+bool reads_strided(const ops::Problem& problem, const ops::StridedLayout& layout) {
+  if (!StridedView::suits(layout)) return false;
+  if (const auto* ragged = std::get_if<ops::SegmentProblem>(&problem))
+    return ragged->reduces && suits_tiles(*ragged);
+  const auto* reduction = std::get_if<ops::ReduceProblem>(&problem);
+  return reduction != nullptr && !ops::traits_of(reduction->rule).gives_positions();
+}
+
 class CpuBackend final : public backend::HostBackend {
  public:
   explicit CpuBackend(int threads) : pool_(threads) {}
@@ -72,7 +82,7 @@ class CpuBackend final : public backend::HostBackend {
   }
 
   ops::Abilities abilities() const override {
-    return {.flips_in_place = true, .most_channels = INT64_MAX};
+    return {.flips_in_place = true, .most_channels = INT64_MAX, .reads_strided = reads_strided};
   }
 
   void flip_rows(const ops::ScanProblem& problem, const backend::Operand& output,

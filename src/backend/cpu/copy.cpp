@@ -1,6 +1,8 @@
 // A copy between strides, in tiles over two axes: the one along which the output is densest, and
 // the one along which the input is. So a transpose reads and writes whole cache lines.
 
+#include "backend/cpu/copy.hpp"
+
 #include <hwy/base.h>
 
 #include <cstring>
@@ -9,12 +11,6 @@
 
 namespace upsweep::cpu {
 namespace {
-
-struct CopyAxis {
-  std::int64_t extent = 1;
-  std::int64_t from = 0;
-  std::int64_t to = 0;
-};
 
 struct CopyPlan {
   CopyPlan(const Context& context, const ops::CopyProblem& p) {
@@ -54,7 +50,11 @@ struct CopyPlan {
 };
 
 template <class To, class From>
-void copy_tile(To* to, const From* from, const CopyAxis down, const CopyAxis across) {
+void copy_tile(std::byte* output, const std::byte* input, CopyAxis down, CopyAxis across) {
+  auto* to = reinterpret_cast<To*>(output);
+  const auto* from = reinterpret_cast<const From*>(input);
+  // A loop of a few steps costs more to start than to run.
+  if (across.extent < 8 && across.extent < down.extent) std::swap(down, across);
   const bool has_runs = across.from == 1 && across.to == 1 && across.extent >= 16;
   for (std::int64_t row = 0; row < down.extent; ++row, to += down.to, from += down.from) {
     if (std::is_same_v<To, From> && has_runs) {
@@ -89,8 +89,9 @@ void copy_tiles(const CopyPlan& plan, const ops::HostOperands& operands, std::in
     CopyAxis across = plan.across;
     down.extent = std::min(plan.rows, down.extent - at[rank - 2] * plan.rows);
     across.extent = std::min(plan.columns, across.extent - at[rank - 1] * plan.columns);
-    copy_tile(operands.as<To>(ops::Role::output) + to, operands.as<From>(ops::Role::input) + from,
-              down, across);
+    copy_tile<To, From>(operands.as<std::byte>(ops::Role::output) + to * sizeof(To),
+                        operands.as<std::byte>(ops::Role::input) + from * sizeof(From), down,
+                        across);
     for (std::size_t d = rank; d-- > 0;) {
       move(d, 1);
       if (at[d] < plan.others[d].extent) break;
@@ -111,6 +112,15 @@ auto find_copy(const ops::CopyProblem& p) {
 }
 
 }  // namespace
+
+CopyTile tile_copier(std::int64_t element_bytes) {
+  switch (element_bytes) {
+    case 1: return copy_tile<std::uint8_t, std::uint8_t>;
+    case 2: return copy_tile<std::uint16_t, std::uint16_t>;
+    case 4: return copy_tile<std::uint32_t, std::uint32_t>;
+    default: return copy_tile<std::uint64_t, std::uint64_t>;
+  }
+}
 
 Summary summarize(const Context& context, const ops::CopyProblem& problem) {
   const CopyPlan plan(context, problem);

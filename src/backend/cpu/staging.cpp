@@ -76,6 +76,33 @@ void Source::copy_repeated(std::int64_t at, std::int64_t count, std::byte* to) c
   }
 }
 
+void Source::copy_strided(std::int64_t at, std::int64_t count, std::byte* to) const {
+  if (widen_ == nullptr) return strided()->gather(to, data_, at, count);
+  if (const std::optional<Region> run = strided()->find({at, count}); run && strided()->step() == 1)
+    return widen_(to, address(run->at), count);
+  constexpr std::int64_t batch = 1024;
+  alignas(cache_line) std::array<std::byte, 8 * batch> narrow;
+  for (std::int64_t done = 0; done < count; done += batch) {
+    const std::int64_t size = std::min(batch, count - done);
+    strided()->gather(narrow.data(), data_, at + done, size);
+    widen_(to + done * lane_bytes_, narrow.data(), size);
+  }
+}
+
+// Elements that lie apart are packed before their kernel starts, so it must look a whole region
+// ahead. It fetches as many bytes as it reads, which is the first part of that. Where a line holds
+// one element at most, few of those bytes would be wanted.
+simd::Lookahead Source::strided_lookahead(Region region, std::int64_t distance) const {
+  const std::int64_t step = strided()->step();
+  region.at += step == 1 ? distance : std::max(distance, region.end() - region.at);
+  const bool is_worthwhile = step * bytes_ < cache_line && region.end() <= fetchable_end_;
+  const std::optional<Region> found = is_worthwhile ? strided()->find(region) : std::nullopt;
+  if (!found) return {reinterpret_cast<std::uintptr_t>(data_)};
+  const bool has_no_gaps = found->count == 1 || found->pitch == found->width * step;
+  return {reinterpret_cast<std::uintptr_t>(address(found->at)), bytes_,
+          has_no_gaps ? 0 : found->pitch * bytes_};
+}
+
 Sink::Sink(const simd::MoveKernels& move, void* data, DType type, DType from, bool streams)
     : data_(static_cast<std::byte*>(data)),
       bytes_(bytes_of(type)),

@@ -5,25 +5,17 @@
 
 #include <cstddef>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "backend/cpu/context.hpp"
 #include "backend/cpu/prefetch.hpp"
+#include "backend/cpu/region.hpp"
 #include "backend/cpu/simd/kernels.hpp"
+#include "backend/cpu/strided.hpp"
 #include "core/types.hpp"
 
 namespace upsweep::cpu {
-
-/// `count` rows of `width` elements, `pitch` apart, from flat position `at`.
-struct Region {
-  std::int64_t at;
-  std::int64_t width;
-  std::int64_t count = 1;
-  std::int64_t pitch = 0;
-
-  std::int64_t end() const { return at + (count - 1) * pitch + width; }
-  bool contiguous() const { return count == 1 || pitch == width; }
-};
 
 /// An input, as the type that a kernel reads.
 class Source {
@@ -53,21 +45,40 @@ class Source {
     repeated_width_ = width;
   }
 
+  /// Has positions count as if the operand had no gaps. It keeps a reference to the `layout`.
+  void stride_by(const simd::MoveKernels& move, const ops::StridedLayout& layout) {
+    strided_.emplace(move, layout, bytes_);
+    readable_end_ = 0;
+  }
+
+  /// For kernels that overrun only the end of a region.
+  void never_underrun() { readable_start_ = 0; }
+
   /// For an operand that is likely to be in cache, where prefetches only take the place of loads.
   void never_prefetch() { fetchable_end_ = 0; }
 
-  /// Whether every region passes through a buffer, and not only those at the operand's ends.
+  /// Whether any region may pass through a buffer, and not only those at the operand's ends.
   bool is_buffered() const { return readable_end_ <= 0; }
 
   /// Whether a kernel can read the region where it lies, overrun included.
   bool readable_in_place(const Region& region) const {
-    return region.count > 0 && region.at >= simd::most_lanes && region.end() <= readable_end_;
+    return region.count > 0 && region.at >= readable_start_ && region.end() <= readable_end_;
+  }
+
+  /// How many elements from `at` on a kernel can read where they lie, overrun included.
+  std::int64_t readable_from(std::int64_t at) const {
+    return strided_ ? strided_->place_of(at).elements_left - simd::most_lanes : readable_end_ - at;
   }
 
   /// The region where it lies, or else in `buffer`, for a kernel that `overruns` it or does not.
   Rows read(const Region& region, std::byte* buffer, bool overruns = true) const {
     if (overruns ? readable_in_place(region) : !is_buffered())
       return {address(region.at), region.pitch};
+    if (strided_ && strided_->step() == 1 && widen_ == nullptr && region.count > 0) {
+      const std::optional<Region> found = strided_->find(region);
+      if (found && found->end() + (overruns ? simd::most_lanes : 0) <= strided_->span())
+        return {address(found->at), found->pitch};
+    }
     if (region.contiguous()) {
       copy(region.at, region.count * region.width, buffer);
     } else {
@@ -79,9 +90,16 @@ class Source {
     return {buffer, region.width};
   }
 
+  /// Null unless the operand has gaps.
+  const StridedView* strided() const { return strided_ ? &*strided_ : nullptr; }
+  const std::byte* strided_address(std::int64_t at) const {
+    return address(strided()->place_of(at).offset);
+  }
+
   void copy(std::int64_t at, std::int64_t count, std::byte* to) const {
     if (count == 0) return;  // An empty input may have no address.
     if (repeated_slab_ != 0) return copy_repeated(at, count, to);
+    if (strided_) return copy_strided(at, count, to);
     gather(at, count, to);
   }
 
@@ -95,6 +113,7 @@ class Source {
     if (repeated_slab_ != 0 || !broadcast_.dense() || region.at + distance < 0 ||
         region.end() + distance > fetchable_end_)
       return {reinterpret_cast<std::uintptr_t>(data_)};
+    if (strided_) return strided_lookahead(region, distance);
     const auto start = reinterpret_cast<std::uintptr_t>(data_) + (region.at + distance) * bytes_;
     if (!region.contiguous()) return {start, bytes_, region.pitch * bytes_};
     // Hardware prefetches too, in the direction that it sees.
@@ -114,6 +133,8 @@ class Source {
   /// Repeats the first `period` elements until there are `count`.
   void repeat(std::byte* to, std::int64_t period, std::int64_t count) const;
   void copy_repeated(std::int64_t at, std::int64_t count, std::byte* to) const;
+  void copy_strided(std::int64_t at, std::int64_t count, std::byte* to) const;
+  simd::Lookahead strided_lookahead(Region region, std::int64_t distance) const;
 
   const std::byte* data_;
   std::int64_t fetchable_end_;
@@ -122,7 +143,9 @@ class Source {
   std::int64_t lane_bytes_;
   simd::Convert widen_;
   simd::Convert copy_;
+  std::int64_t readable_start_ = simd::most_lanes;
   std::int64_t readable_end_;
+  std::optional<StridedView> strided_;
   ops::Broadcast broadcast_;
   std::int64_t repeated_slab_ = 0;
   std::int64_t repeated_width_ = 0;

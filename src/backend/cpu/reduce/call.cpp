@@ -51,30 +51,36 @@ DType result_type(const ReduceSetup& setup) {
 
 }  // namespace
 
-ReduceSetup::ReduceSetup(const Context& context, const ops::ReduceProblem& problem)
+ReduceSetup::ReduceSetup(const Context& context, const ops::ReduceProblem& problem,
+                         std::optional<DType> as)
     : p(simplified(problem)),
-      input(input_type(p)),
+      input(as.value_or(input_type(p))),
       kernels(is_float(p.type) ? simd::float_reduce_kernels(context.isa, p, input)
                                : simd::integer_reduce_kernels(context.isa, p, input)),
       by_tree(p.length > ops::short_sequence_limit && p.sequences > 0 && may_regroup(p)),
       tile(2 * context.tuning.tile),  // There is no output to share the cache with.
       strip(std::min(4 * context.tuning.strip, Workspace::buffer_elements / 2)),
-      window(traffic() >= context.tuning.stream_bytes ? 64 * KiB : 0) {}
+      window(traffic() >= context.tuning.stream_bytes && p.input_layout.dense() ? 64 * KiB : 0) {}
 
 ReduceCall::ReduceCall(const Context& context, const ReduceSetup& chosen,
                        const ops::HostOperands& operands)
     : setup(chosen),
       move(simd::move_kernels(context.isa)),
-      x(move, operands[Role::input], {setup.p.type, setup.p.size()}, setup.input,
-        operands[Role::input] == operands[Role::output]),
+      in_place(operands[Role::input] == operands[Role::output]),
+      x(move, operands[Role::input], {setup.p.type, setup.p.size()}, setup.input, in_place),
       y(move, operands[Role::output], setup.p.output_type, result_type(setup),
         setup.p.sequences * bytes_of(setup.p.output_type) >= context.tuning.stream_bytes),
       ending(ending_of(setup.p)),
       may_retry(!setup.p.serial && ops::traits_of(setup.p.rule).finish != ops::Finish::none),
       totals_are_results(is_float(setup.p.type) && setup.p.length > 0 &&
                          (setup.p.rule == ops::Rule::sum || setup.p.rule == ops::Rule::product)) {
+  x.never_underrun();
+  const ops::ReduceProblem& p = setup.p;
+  if (!p.input_layout.dense()) x.stride_by(move, p.input_layout);
   // An input of this size is likely to be in cache. A segment's is not, and may not be shared.
-  if (context.may_share(setup.traffic()) && context.is_brief(setup.traffic())) x.never_prefetch();
+  const bool is_cached = context.may_share(setup.traffic()) && context.is_brief(setup.traffic());
+  // Kernels that shuffle, and those that wait for elements to be packed, gain even so.
+  if (is_cached && !p.reduced(p.extents.rank() - 1) && !setup.packs_input()) x.never_prefetch();
 }
 
 void restore_totals(const ReduceCall& call, simd::Carries to, simd::Carries from, int planes,

@@ -12,9 +12,13 @@
 namespace upsweep::cpu {
 
 struct ReduceSetup {
-  ReduceSetup(const Context& context, const ops::ReduceProblem& problem);
+  /// Kernels read the input `as` that type, or else as they best can.
+  ReduceSetup(const Context& context, const ops::ReduceProblem& problem,
+              std::optional<DType> as = {});
 
   std::int64_t traffic() const { return (p.size() + p.sequences) * bytes_of(p.type); }
+  /// Its elements lie apart, so vector kernels read them from a buffer.
+  bool packs_input() const { return !p.input_layout.dense() && p.input_layout.strides.back() > 1; }
 
   ops::ReduceProblem p;
   DType input;  ///< As the kernels read it.
@@ -48,6 +52,7 @@ struct ReduceCall {
 
   const ReduceSetup& setup;
   const simd::MoveKernels& move;
+  bool in_place;
   Source x;
   Sink y;
   simd::Ending ending;
@@ -68,23 +73,26 @@ class ResultWriter {
       : call_(call), workspace_(workspace) {}
 
   /// `fold(kernels, to)` writes the totals of the results in `region`. It is also called with the
-  /// call's `plain` or `retry` kernels, and may then decline by returning false.
+  /// call's `plain` or `retry` kernels, and may then decline by returning false. Unless it
+  /// `overruns` the totals, results go straight to the output.
   template <class Fold>
-  void write(const Region& region, const Fold& fold) {
+  void write(const Region& region, const Fold& fold, bool overruns = true) {
     const simd::ReduceKernels& kernels = call_.setup.kernels;
-    std::byte* results = workspace_.buffer(0);
+    std::byte* output = overruns || call_.in_place ? nullptr : call_.y.address(region.at);
+    std::byte* results = output != nullptr ? output : workspace_.buffer(0);
     const simd::Carries first = workspace_.carries(2);
     const simd::Carries second = workspace_.carries(2 + simd::ReduceKernels::most_planes);
-    const bool is_plain = try_plain(first, fold);
-    if (!is_plain) fold(kernels, first);
-    if (call_.totals_are_results && (is_plain || kernels.plain == nullptr))
-      return y_.write(region, first.data, workspace_.buffer(1));
-    const auto finish = is_plain ? kernels.plain->finish : kernels.finish;
-    if (finish(results, first, {}, region.width, call_.ending) && call_.may_retry &&
-        fold(*kernels.retry, second)) {
-      kernels.retry->finish(results, second, first, region.width, call_.ending);
+    const simd::Carries plain_totals = call_.totals_are_results ? simd::Carries{results} : first;
+    const bool is_plain = try_plain(plain_totals, fold);
+    if (!is_plain) fold(kernels, kernels.plain == nullptr ? plain_totals : first);
+    if (!call_.totals_are_results || (!is_plain && kernels.plain != nullptr)) {
+      const auto finish = is_plain ? kernels.plain->finish : kernels.finish;
+      if (finish(results, first, {}, region.width, call_.ending) && call_.may_retry &&
+          fold(*kernels.retry, second)) {
+        kernels.retry->finish(results, second, first, region.width, call_.ending);
+      }
     }
-    y_.write(region, results, workspace_.buffer(1));
+    if (output == nullptr) y_.write(region, results, workspace_.buffer(1));
   }
 
   /// Has `fold` take a product by plain multiplication. False if that has not given its totals.
@@ -113,7 +121,7 @@ inline Region piece_of(const Region& tile, std::int64_t column) {
   return {tile.at + column, std::min(widest_piece, tile.width - column), tile.count, tile.pitch};
 }
 
-/// The same for a tile of the input. At either end of that, a piece is copied unless it is whole
+/// The same for a tile of the input. At the end of that, a piece is copied unless it is whole
 /// vectors, so any more columns are left for the next.
 inline Region piece_of(const Source& x, const Region& tile, std::int64_t column) {
   Region piece = piece_of(tile, column);

@@ -101,11 +101,13 @@ class Walker {
     const Job job{offset_of(outer, false) + first * slabs_.size() + column,
                   std::min(plan_.group, slabs_.count - first),
                   std::min(plan_.strip, slabs_.kept - column)};
-    results_.write({(outer * slabs_.count + first) * slabs_.kept + column, job.slabs * job.width},
-                   [&](const simd::ReduceKernels& kernels, simd::Carries to) {
-                     plan_.transposed ? fold_transposed(kernels, job, to) : fold(kernels, job, to);
-                     return true;
-                   });
+    results_.write(
+        {(outer * slabs_.count + first) * slabs_.kept + column, job.slabs * job.width},
+        [&](const simd::ReduceKernels& kernels, simd::Carries to) {
+          plan_.transposed ? fold_transposed(kernels, job, to) : fold(kernels, job, to);
+          return true;
+        },
+        plan_.transposed || job.width % simd::most_lanes != 0);
   }
 
  private:

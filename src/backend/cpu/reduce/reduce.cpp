@@ -13,10 +13,18 @@ constexpr std::int64_t short_reduced_slab = 128;
 constexpr std::int64_t narrow_slab = Workspace::buffer_elements / simd::most_lanes;
 constexpr std::int64_t narrow_reduced_row = 8;
 
+/// Such a tree ends a short row in registers, which costs less than transposing the row.
+bool has_cheap_tree(const ReduceSlabs& slabs) {
+  const ReduceSetup& setup = *slabs.setup;
+  return setup.by_tree && slabs.length > ops::short_sequence_limit &&
+         (setup.kernels.planes == 1 || setup.kernels.plain != nullptr);
+}
+
 constexpr ReduceVariant reduce_table[] = {
     {"transposed",
      "many short sequences: neighbouring slabs are transposed, so that each gets a vector lane",
-     ReduceMethod::transposed, can_transpose, [](const ReduceSlabs& s) { return s.count > 1; }},
+     ReduceMethod::transposed, can_transpose,
+     [](const ReduceSlabs& s) { return s.count > 1 && !has_cheap_tree(s); }},
     {"rows", "narrow sequences: each vector holds several rows, which are paired by shuffles",
      ReduceMethod::packed,
      [](const ReduceSlabs& s) { return s.setup->by_tree && 2 * s.inner <= s.setup->kernels.lanes; },

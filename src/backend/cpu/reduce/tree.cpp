@@ -39,8 +39,12 @@ class StageReducer {
   void fold(const Attempt& attempt, std::int64_t at, std::int64_t count, simd::Carries to) {
     std::int64_t slab = at / stage_.inner;
     std::int64_t column = at - slab * stage_.inner;
+    const std::int64_t group = takes_scalars(attempt) ? 0 : stage_.group;
     while (count > 0) {
-      const std::int64_t slabs = column == 0 ? std::min(stage_.group, count / stage_.inner) : 0;
+      std::int64_t slabs = column == 0 ? std::min(group, count / stage_.inner) : 0;
+      // A tile that holds the input's end may be copied, so a long last slab is left for its own.
+      if (slabs > 1 && slab + slabs == stage_.count && reads_input(attempt) && !transposed())
+        --slabs;
       const std::int64_t done =
           slabs > 0 ? slabs * stage_.inner : std::min({count, stage_.strip, stage_.inner - column});
       // One sequence alone goes as a strip, of which only the last few rows may need a copy.
@@ -61,6 +65,15 @@ class StageReducer {
   bool transposed() const { return stage_.variant->method == ReduceMethod::transposed; }
   bool reads_input(const Attempt& attempt) const { return !before_ && !attempt.subtrees.data; }
 
+  /// Whether each sequence lies in one run of elements that are apart, and the rule has a kernel
+  /// that reads those as they are.
+  bool takes_scalars(const Attempt& attempt) const {
+    const StridedView* strided = call_.x.strided();
+    return strided != nullptr && strided->step() > 1 && stage_.inner == 1 && reads_input(attempt) &&
+           attempt.kernels.total_apart != nullptr && call_.setup.input == call_.setup.p.type &&
+           strided->run() % stage_.length == 0;
+  }
+
   /// Each sequence has `rows` in the region.
   simd::FoldTile read(const Attempt& attempt, const Region& region, std::int64_t rows) {
     simd::FoldTile tile{{.x_pitch = region.pitch,
@@ -70,7 +83,8 @@ class StageReducer {
                          .levels = levels_.data(),
                          .packing = packing_}};
     if (reads_input(attempt)) {
-      const std::int64_t run = stage_.inner == 1 && packing_ != nullptr ? rows : region.width;
+      const std::int64_t run =
+          stage_.inner == 1 && packing_ != nullptr ? rows : std::min(region.width, stage_.inner);
       const bool overruns = transposed() || run % simd::most_lanes != 0;
       const Source::Rows x = call_.x.read(region, input_.data, overruns);
       tile.x = x.data;
@@ -110,21 +124,34 @@ class StageReducer {
     (packing_ != nullptr && tile.width == stage_.inner ? trees.packed : trees.columns)(tile);
   }
 
+  /// Of `count` rows of one element. A tile that meets a gap or the input's end is copied, so that
+  /// part is split off. The kernel pairs four blocks at a time, and must start at a multiple of
+  /// that.
+  std::int64_t rows_to_read(std::int64_t at, std::int64_t count) const {
+    constexpr std::int64_t whole = 4 * simd::block_vectors * simd::most_lanes;
+    const StridedView* strided = call_.x.strided();
+    const bool has_long_runs =
+        strided == nullptr ? !call_.x.is_buffered() : strided->run() >= 4 * whole;
+    if (!has_long_runs || count <= whole) return count;
+    const std::int64_t readable = call_.x.readable_from(at);
+    return readable >= count ? count : std::max(whole, readable / whole * whole);
+  }
+
   void fold_strip(const Attempt& attempt, std::int64_t slab, std::int64_t column,
                   std::int64_t width, simd::Carries to) {
     const std::int64_t outer = chunks_ == 1 ? slab : slab / chunks_;
     const std::int64_t first = (slab - outer * chunks_) * stage_.chunk_rows;
     const std::int64_t rows = std::min(stage_.chunk_rows, stage_.length - first);
     const std::int64_t start = (outer * stage_.length + first) * stage_.inner + column;
+    if (takes_scalars(attempt)) {
+      return attempt.kernels.total_apart(to.data, call_.x.strided_address(start), rows,
+                                         call_.x.strided()->step());
+    }
     for (std::int64_t row = 0, count = 0; row < rows; row += count) {
       // Once plain multiplication has failed, all of this will be done again.
       if (row > 0 && &attempt.kernels == call_.setup.kernels.plain && RangeFlags::raised()) return;
       count = std::min(stage_.tile_rows, rows - row);
-      // A tile at the input's end is copied unless it is whole vectors, so its end is split off.
-      // The kernel pairs four blocks at a time, and must start at a multiple of that.
-      constexpr std::int64_t whole = 4 * simd::block_vectors * simd::most_lanes;
-      if (stage_.inner == 1 && count > whole && !call_.x.readable_in_place({start + row, count}))
-        count = count / whole * whole;
+      if (stage_.inner == 1 && reads_input(attempt)) count = rows_to_read(start + row, count);
       const Region region{start + row * stage_.inner, width, count, stage_.inner};
       for (std::int64_t piece = 0; piece < width;) {
         simd::FoldTile tile =
@@ -145,7 +172,17 @@ class StageReducer {
   void fold_slabs(const Attempt& attempt, std::int64_t first, std::int64_t count,
                   simd::Carries to) {
     const Region region{first * stage_.size(), stage_.inner, count * stage_.length, stage_.inner};
-    simd::FoldTile tile = read(attempt, region, stage_.length);
+    // Slabs with gaps between them are read as rows, so that they can stay where they lie. So are
+    // those to be transposed, which must have no gaps within them.
+    const StridedView* strided = reads_input(attempt) ? call_.x.strided() : nullptr;
+    const bool as_rows = strided != nullptr && (strided->run() == stage_.size() || transposed());
+    simd::FoldTile tile =
+        read(attempt, as_rows ? Region{region.at, stage_.size(), count, stage_.size()} : region,
+             stage_.length);
+    if (as_rows) {
+      tile.slab_gap = std::exchange(tile.x_pitch, stage_.inner) - stage_.size();
+      tile.width = stage_.inner;
+    }
     if (reads_input(attempt)) tile.ahead = lookahead(region, 0);
     tile.rows = stage_.length;
     tile.ends = true;
@@ -157,7 +194,7 @@ class StageReducer {
     const auto ahead = tile.ahead.halves(count * stage_.size());
     const auto& transposes =
         call_.move.transposes(reads_input(attempt) ? call_.x.lane_bytes() : lane_bytes_);
-    const simd::Slabs slabs{count, stage_.size(), stage_.size(), nullptr, ahead[0]};
+    const simd::Slabs slabs{count, stage_.size(), stage_.size() + tile.slab_gap, nullptr, ahead[0]};
     transposes.to_columns(columns_.plane(0), tile.x, slabs);
     if (tile.x2 != nullptr) transposes.to_columns(columns_.plane(1), tile.x2, slabs);
     tile.x = columns_.plane(0);

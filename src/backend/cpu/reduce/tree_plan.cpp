@@ -52,9 +52,12 @@ Stage::Stage(const ReduceSlabs& slabs, std::string_view forced)
 
   const std::int64_t vector_rows = std::max<std::int64_t>(1, setup->kernels.lanes / inner);
   // A tile that is read where it lies need not fit the cache, and a larger one costs less to start.
-  const std::int64_t tile = std::min(4 * setup->tile, Workspace::buffer_elements);
+  const std::int64_t tile =
+      std::min((setup->packs_input() ? 1 : 4) * setup->tile, Workspace::buffer_elements);
   tile_rows = bit_floor(std::max(simd::block_vectors * vector_rows, tile / strip));
   group = strip < inner ? 0 : tile / size();
+  // A kernel takes a vector's worth of short sequences side by side.
+  if (group > setup->kernels.lanes) group &= -setup->kernels.lanes;
   if (variant->method == ReduceMethod::transposed) {
     group = std::max<std::int64_t>(setup->tile / size() & -simd::most_lanes, simd::most_lanes);
   }
@@ -63,7 +66,11 @@ Stage::Stage(const ReduceSlabs& slabs, std::string_view forced)
 
 TreePlan::TreePlan(const Context& context, const ReduceSetup& setup) {
   const std::int64_t bytes = bytes_of(setup.p.type);
-  const std::int64_t task_size = std::max(context.per_task(bytes), setup.p.size() / enough_tasks);
+  // With no thread to share them, small tasks only cost the time to start each.
+  const bool is_alone = context.pool.threads() == 1 || !context.may_share(setup.traffic());
+  const std::int64_t scale = is_alone ? 8 : 1;
+  const std::int64_t task_size =
+      std::max(scale * context.per_task(bytes), setup.p.size() / enough_tasks);
   const std::int64_t least_subtree = ceil_div(
       least_subtree_ratio * planes_in_scratch(setup.kernels) * bytes_of(setup.kernels.lane), bytes);
   std::int64_t least = 1;
@@ -87,7 +94,7 @@ TreePlan::TreePlan(const Context& context, const ReduceSetup& setup) {
     }
     subtree *= last.chunk_rows;
   }
-  first.totals_a_task = least * context.per_task(least * subtree * bytes);
+  first.totals_a_task = scale * least * context.per_task(least * subtree * bytes);
   if (!has_second()) return;
   const Stage& last = second.stages.back();
   const std::int64_t whole = std::min(last.inner, last.strip);

@@ -43,16 +43,16 @@ SegmentBatch::SegmentBatch(const Context& context, const ops::SegmentProblem& pr
   const auto sizes = ops::operand_sizes(p_.scan_of(1, 1));
   std::int64_t all_bytes = 0;
   for (const ops::OperandSize& size : sizes.items) all_bytes += size.bytes();
-  const std::int64_t longest =
+  const std::int64_t most_padded =
       padded_length(short_segment_elements / std::max<std::int64_t>(whole.inner, 1));
-  buffer_rows_ = std::max(longest, buffer_bytes / std::max<std::int64_t>(all_bytes, 1));
+  buffer_rows_ = std::max(most_padded, buffer_bytes / std::max<std::int64_t>(all_bytes, 1));
   most_rows_ = batch_bytes / std::max<std::int64_t>(row_bytes(Role::input), 1);
   std::byte* next = workspace_.buffer(0);
   for (std::size_t role = 0; role < ops::role_count; ++role) {
     if (sizes.items[role].elements > 0) buffers_.items[role] = next;
     next += round_up(buffer_rows_ * sizes.items[role].bytes(), 64) + 64;
   }
-  classes_.resize(longest + 1);
+  classes_.resize(most_padded + 1);
 }
 
 std::int64_t SegmentBatch::row_bytes(Role role) const {

@@ -19,12 +19,17 @@ class SegmentBatch {
   SegmentBatch(const Context& context, const ops::SegmentProblem& problem,
                const backend::HostSegments& segments);
 
-  void add(const Segment& segment) {
+  /// The most elements of a segment that it takes.
+  static std::int64_t longest(const ops::SegmentProblem&) { return short_segment_elements; }
+
+  /// Returns how many segments it took, as `SegmentTiles` does: always one.
+  std::int64_t add(const Segment& segment, std::int64_t /*last*/) {
     const std::int64_t padded = padded_length(segment.length);
     if (classes_[padded].empty()) lengths_.push_back(padded);
     last_ = &classes_[padded].emplace_back(segment);
     rows_ += segment.length + 1;
     if (rows_ >= most_rows_) flush();
+    return 1;
   }
   /// Solves all that were added.
   void flush();

@@ -12,7 +12,14 @@ namespace {
 ops::ReduceProblem without_division(const ops::SegmentProblem& p) {
   ops::ReduceProblem reduction = p.reduction_of(p.whole.outer, p.whole.length);
   if (reduction.rule == ops::Rule::mean) reduction.rule = ops::Rule::sum;
+  reduction.input_layout = p.input_layout;
   return reduction;
+}
+
+/// The kernel for many short sums reads no float16.
+std::optional<DType> input_type(const ops::ScanProblem& p) {
+  if (p.type == DType::float16 && p.inner == 1 && ops::rounds(p)) return DType::float32;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -22,28 +29,33 @@ SegmentReducer::SegmentReducer(const Context& context, const ops::SegmentProblem
     : context_(context),
       p_(problem.whole),
       segments_(segments),
-      setup_(context, without_division(problem)),
+      setup_(context, without_division(problem), input_type(p_)),
       call_(context, setup_, segments.operands()),
       choice_(problem, setup_.kernels, workspace_.buffer(buffers)) {}
 
 void SegmentReducer::solve(const SegmentTile& tile) {
-  visit_scalar_sum(p_, setup_.input, [&]<class Scalar>(Scalar) { fold<Scalar>(tile); });
+  if (tile.lengths.front() * p_.inner > short_segment_elements) {
+    fold_medium(tile);
+  } else {
+    visit_scalar_sum(p_, setup_.input, [&]<class Scalar>(Scalar) { fold<Scalar>(tile); });
+  }
   if (p_.rule == ops::Rule::mean)
     return setup_.kernels.lane == DType::float32 ? write_means<float>(tile)
                                                  : write_means<double>(tile);
   const std::int64_t count = std::ssize(tile.lengths) * p_.inner;
-  setup_.kernels.finish(results_, totals_, {}, count, call_.ending);
-  call_.y.write(tile.first.number * p_.inner, count, results_);
+  if (!call_.totals_are_results) setup_.kernels.finish(results_, totals_, {}, count, call_.ending);
+  call_.y.write(tile.first.number * p_.inner, count,
+                call_.totals_are_results ? totals_.data : results_);
 }
 
 template <class Scalar>
 void SegmentReducer::fold(const SegmentTile& tile) const {
   if (Floating<Scalar> && choice_.longest_walk == ops::short_sequence_limit) {
     return simd::short_sum_kernel(context_.isa, setup_.input)(
-        totals_.data,
-        {read_with_margins(call_.x, tile.elements, x_), tile.lengths.data(),
-         std::ssize(tile.lengths), call_.x.lookahead(tile.elements, tile.elements.width).start,
-         tile.elements.width * call_.x.lane_bytes()});
+        totals_.data, {read_with_margins(call_.x, tile.elements, x_), tile.lengths.data(),
+                       std::ssize(tile.lengths),
+                       call_.x.lookahead(tile.elements, short_segment_elements / 2).start,
+                       tile.elements.width * call_.x.lane_bytes()});
   }
   const simd::ReduceKernels& kernels = setup_.kernels;
   const auto tree = choice_.packing != nullptr ? kernels.elements.packed : kernels.elements.columns;
@@ -75,6 +87,30 @@ void SegmentReducer::fold(const SegmentTile& tile) const {
     own.x += length * p_.inner * call_.x.lane_bytes();
     own.ahead.start += length * p_.inner * own.ahead.element_bytes;
     own.carries.data += total_bytes;
+  }
+}
+
+void SegmentReducer::fold_medium(const SegmentTile& tile) const {
+  const simd::ReduceKernels& kernels = setup_.kernels;
+  const auto tree = choice_.packing != nullptr ? kernels.elements.packed : kernels.elements.columns;
+  const std::int64_t length = tile.lengths.front();
+  const bool by_tree = length > choice_.longest_walk;
+  const std::int64_t tile_rows = bit_floor(short_segment_elements / p_.inner);
+  for (std::int64_t row = 0; row < length; row += tile_rows) {
+    const std::int64_t rows = std::min(tile_rows, length - row);
+    const Region region{tile.elements.at + row * p_.inner, rows * p_.inner};
+    simd::FoldTile own{{.x = call_.x.read(region, x_).data,
+                        .x_pitch = p_.inner,
+                        .rows = rows,
+                        .width = p_.inner,
+                        .position = row,
+                        .ahead = call_.x.lookahead(region, short_segment_elements / 2),
+                        .carries = totals_,
+                        .levels = choice_.levels.data(),
+                        .packing = choice_.packing},
+                       row + rows == length};
+    own.ahead.pitch = choice_.lookahead_pitch(by_tree);
+    by_tree ? tree(own) : kernels.walk(own);
   }
 }
 

@@ -11,6 +11,10 @@ class SegmentReducer {
   SegmentReducer(const Context& context, const ops::SegmentProblem& problem,
                  const backend::HostSegments& segments);
 
+  static std::int64_t longest(const ops::SegmentProblem& p) {
+    return p.whole.inner <= widest_segment_tree ? medium_segment_elements : short_segment_elements;
+  }
+
   void solve(const SegmentTile& tile);
 
  private:
@@ -18,6 +22,7 @@ class SegmentReducer {
 
   template <class Scalar>
   void fold(const SegmentTile& tile) const;
+  void fold_medium(const SegmentTile& tile) const;
   template <class T>
   void write_means(const SegmentTile& tile) const;
 

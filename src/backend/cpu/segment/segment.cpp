@@ -56,14 +56,16 @@ std::vector<Segment> share_out(const Context& context, const ops::SegmentProblem
     std::optional<Short> short_ones;
     for (std::int64_t task = queue.take(); task < queue.count(); task = queue.take()) {
       const auto last = static_cast<std::int64_t>(first_from((task + 1) * plan.share));
-      for (auto number = static_cast<std::int64_t>(first_from(task * plan.share)); number < last;
-           ++number) {
+      for (auto number = static_cast<std::int64_t>(first_from(task * plan.share)); number < last;) {
         const Segment segment = segments.at(number);
         if (std::max<std::int64_t>(segment.length, 1) * problem.whole.inner <=
-            short_segment_elements) {
+            Short::longest(problem)) {
           if (!short_ones) short_ones.emplace(on_one_thread, problem, segments);
-          short_ones->add(segment);
-        } else if (segment.length <= plan.longest) {
+          number += short_ones->add(segment, last);
+          continue;
+        }
+        ++number;
+        if (segment.length <= plan.longest) {
           solve_alone(on_one_thread, segments, segment);
         } else {
           const std::scoped_lock lock(mutex);

@@ -4,8 +4,8 @@
 // it, and each is one call of a dense kernel. That leaves lanes idle where rows are narrow, so it
 // is for the rules whose steps are cheap. The others are batched.
 
+#include <array>
 #include <span>
-#include <vector>
 
 #include "backend/common/segments.hpp"
 #include "backend/cpu/levels.hpp"
@@ -15,6 +15,12 @@ namespace upsweep::cpu {
 
 /// The most elements of a short segment.
 inline constexpr std::int64_t short_segment_elements = simd::Runs::longest;
+/// A reduction takes a segment of up to this many elements in several tiles, since setting up a
+/// dense problem would cost a good part of its time.
+inline constexpr std::int64_t medium_segment_elements = 64 * KiB;
+/// The most columns of a short segment that needs a tree, and so of a medium one.
+inline constexpr std::int64_t widest_segment_tree =
+    short_segment_elements / ops::short_sequence_limit;
 
 /// Segments that lie back to back.
 struct SegmentTile {
@@ -62,8 +68,8 @@ struct SegmentKernelChoice {
                     ? &simd::packing_for(lanes, p.whole.inner, p.whole.reverse)
                     : nullptr),
         row_bytes_(p.whole.inner < lanes.lanes ? p.whole.inner * bytes_of(p.whole.type) : 0) {
-    levels.place(memory, lanes, 2 * short_segment_elements,
-                 std::min(p.whole.inner, short_segment_elements / ops::short_sequence_limit));
+    levels.place(memory, lanes, medium_segment_elements,
+                 std::min(p.whole.inner, widest_segment_tree));
   }
 
   /// A kernel that takes one narrow row at a step must be told so, or it fetches a vector's worth.
@@ -95,31 +101,42 @@ class SegmentTiles {
   SegmentTiles(const Context& context, const ops::SegmentProblem& problem,
                const backend::HostSegments& segments)
       : solver_(context, problem, segments),
+        segments_(segments),
         width_(problem.whole.inner),
-        most_rows_(ceil_div(short_segment_elements, width_)) {}
+        most_rows_(ceil_div(short_segment_elements, width_)),
+        longest_shared_(short_segment_elements / width_) {}
 
-  void add(const Segment& segment) {
-    if (segment.number != first_.number + std::ssize(lengths_)) flush();
-    if (lengths_.empty()) first_ = segment;
-    lengths_.push_back(segment.length);
-    rows_ += segment.length;
+  /// The most elements of a segment that it takes.
+  static std::int64_t longest(const ops::SegmentProblem& problem) {
+    return Solver::longest(problem);
+  }
+
+  /// Solves a tile of the segments from `first` to before `last`, and returns how many it holds.
+  std::int64_t add(const Segment& first, std::int64_t last) {
     // An empty segment has a row of results too.
-    if (std::max<std::int64_t>(rows_, std::ssize(lengths_)) >= most_rows_) flush();
+    last = std::min(last, first.number + most_rows_);
+    std::int64_t* end = lengths_.data();
+    std::int64_t rows = 0;
+    segments_.visit_lengths(first, last,
+                            [&, most = most_rows_, shared = longest_shared_](std::int64_t length) {
+                              if (length > shared && end != lengths_.data()) return false;
+                              *end++ = length;
+                              rows += length;
+                              return rows < most;
+                            });
+    solver_.solve({first, {lengths_.data(), end}, {first.row * width_, rows * width_}});
+    return end - lengths_.data();
   }
 
-  void flush() {
-    if (!lengths_.empty()) solver_.solve({first_, lengths_, {first_.row * width_, rows_ * width_}});
-    lengths_.clear();
-    rows_ = 0;
-  }
+  void flush() {}
 
  private:
   Solver solver_;
+  const backend::HostSegments& segments_;
   std::int64_t width_;
   std::int64_t most_rows_;
-  Segment first_{};
-  std::vector<std::int64_t> lengths_;
-  std::int64_t rows_ = 0;
+  std::int64_t longest_shared_;  ///< A longer segment has a tile to itself.
+  std::array<std::int64_t, short_segment_elements> lengths_;
 };
 
 }  // namespace upsweep::cpu

@@ -20,6 +20,20 @@
 HWY_BEFORE_NAMESPACE();
 namespace upsweep::cpu::simd::HWY_NAMESPACE {
 
+/// Lines to prefetch: the first, and the bytes from each to the next.
+struct Lines {
+  /// So many `lines` for the `bytes` from `start` of a contiguous tile. See `Lookahead::window`.
+  template <int lines>
+  static HWY_INLINE Lines of_run(std::uintptr_t start, std::int64_t bytes, std::int64_t window) {
+    if (window == 0) return {start, bytes / lines};
+    const std::uintptr_t within = start & (window - 1);
+    return {start - within + within / lines, window / lines};
+  }
+
+  std::uintptr_t address;
+  std::int64_t step;
+};
+
 template <class Rule, class Input, bool packed>
 class PairwiseFold {
  public:
@@ -29,10 +43,10 @@ class PairwiseFold {
   /// Folds the slab whose first row is at `start`, and fetches from `ahead` meanwhile.
   HWY_INLINE void take_rows(std::int64_t start, const Lookahead& ahead) const {
     if constexpr (packed) {
-      if constexpr (is_bound_by_shuffles) {
+      if constexpr (is_cheap) {
         if (tile_.x_pitch == 1) return take_narrow_rows(start, ahead, OneColumn<1>());
       }
-      if constexpr (is_bound_by_shuffles && std::is_same_v<Rule, Plain<Add<T>>>) {
+      if constexpr (is_cheap && std::is_same_v<Rule, Plain<Add<T>>>) {
         if (tile_.x_pitch == -1) return take_narrow_rows(start, ahead, OneColumn<-1>());
       }
       const Step lowest[] = {step_at(0), step_at(1), step_at(2)};
@@ -44,7 +58,8 @@ class PairwiseFold {
 
   /// With narrow rows, it is in every row of the vector.
   HWY_INLINE auto total(std::int64_t column) const {
-    const std::uint64_t vectors = ((tile_.position + tile_.rows - 1) >> steps_) + 1;
+    std::uint64_t vectors = ((tile_.position + tile_.rows - 1) >> steps_) + 1;
+    if constexpr (fills_last_block) vectors = (vectors + block_vectors - 1) & -block_vectors;
     Node node = Rule::identity();
     if constexpr (!packed) {
       for (std::uint64_t bits = vectors; bits != 0; bits &= bits - 1)
@@ -75,19 +90,21 @@ class PairwiseFold {
   /// constants, and have a fraction of the latency of a table's.
   template <int pitch>
   using OneColumn = std::integral_constant<int, pitch>;
-  static constexpr bool is_bound_by_shuffles =
-      Input::lifts && !Rule::exact && (is_scaled<Rule> || Node::planes == 1);
+  /// Only such rules gain enough by those, and by a constant pitch, to repay their code.
+  static constexpr bool is_cheap = Input::lifts && (is_scaled<Rule> || Node::planes == 1);
+
+  /// Where pairing is cheap, a sequence's last block is filled up with the identity. That changes
+  /// no bit, and costs less than a trip to the levels for each vector.
+  static constexpr bool fills_last_block = packed && Node::planes == 1;
 
   static constexpr int sharing = vectors_a_line<vector_bytes>;
   static constexpr int lines = block_vectors / sharing;
 
   /// The `lines` that one block prefetches.
-  struct Fetch {
+  struct Fetch : Lines {
     /// For a block whose share of a contiguous tile is `bytes` from `start`.
     static HWY_INLINE Fetch of_run(std::uintptr_t start, std::int64_t bytes, std::int64_t window) {
-      if (window == 0) return {start, bytes / lines};
-      const std::uintptr_t within = start & (window - 1);
-      return {start - within + within / lines, window / lines};
+      return {Lines::of_run<lines>(start, bytes, window)};
     }
 
     /// For vectors `i` and `i + 1`.
@@ -105,9 +122,6 @@ class PairwiseFold {
       HWY_UNROLL(4)
       for (int i = 0; i < block_vectors; i += 2) pair(i, tile);
     }
-
-    std::uintptr_t address;
-    std::int64_t step;
   };
 
   HWY_INLINE void take_columns(std::int64_t start, const Lookahead& ahead) const {
@@ -122,8 +136,8 @@ class PairwiseFold {
                              ahead.window);
       }
       const std::int64_t own_row = row + column / lanes_of<T> % sharing;
-      return Fetch{ahead.start + own_row * ahead.pitch + column * ahead.element_bytes,
-                   sharing * ahead.pitch};
+      return Fetch{{ahead.start + own_row * ahead.pitch + column * ahead.element_bytes,
+                    sharing * ahead.pitch}};
     };
     // A store could change what `tile_` refers to, but this copy can stay in registers.
     const FoldTile tile = tile_;
@@ -162,6 +176,24 @@ class PairwiseFold {
     Node one = Rule::identity();
     Node two = Rule::identity();
     std::int64_t done = 0;
+    if constexpr (Node::planes == 1 && !std::is_array_v<Steps>) {
+      // Such a block cannot fail, and is so brief that a branch after each would slow it.
+      const auto next = [&]() HWY_ATTR __attribute__((always_inline)) {
+        const Fetch fetch =
+            Fetch::of_run(std::exchange(fetched, fetched + span), span, ahead.window);
+        Node node;
+        try_block(at, 0, &fetch, lowest, node);
+        at += block_vectors * Steps::value * lanes_of<T>;
+        return node;
+      };
+      for (; done + 4 <= blocks; done += 4) {
+        one = next();
+        two = pair_at<3, Rule>(one, next(), lowest);
+        one = next();
+        one = pair_at<3, Rule>(one, next(), lowest);
+        push(pair_at<4, Rule>(two, one, lowest), first + done * block_vectors, 5, 0);
+      }
+    }
     for (Node node; done < blocks; ++done, at += block_vectors * pitch_) {
       const Fetch fetch = Fetch::of_run(std::exchange(fetched, fetched + span), span, ahead.window);
       if (HWY_UNLIKELY(!try_block(at, 0, &fetch, lowest, node))) break;
@@ -178,7 +210,30 @@ class PairwiseFold {
     const std::int64_t row = done * block_vectors << steps_;
     if (row == tile_.rows) return;
     Fetch::of_run(fetched, span, ahead.window).all(tile_);
+    if constexpr (fills_last_block) {
+      if (tile_.ends)
+        return push(last_block(at, tile_.rows - row, lowest), first + done * block_vectors, 3, 0);
+    }
     take_singly(at, row, tile_.rows - row, 0);
+  }
+
+  /// The total of fewer `rows` than a block has. It reads no vector that holds none of them.
+  template <class Steps>
+  HWY_INLINE Node last_block(std::int64_t at, std::int64_t rows, const Steps& steps) const {
+    const std::int64_t last = (rows - 1) >> steps_;
+    const std::int64_t elements = tile_.width << steps_;
+    Node nodes[block_vectors];
+    HWY_UNROLL(8)
+    for (std::int64_t i = 0; i < block_vectors; ++i) {
+      nodes[i] = select(first_lanes<T>(*tile_.packing, rows * tile_.width - i * elements),
+                        Input::template load<Rule>(tile_, at + std::min(i, last) * pitch_),
+                        Rule::identity());
+    }
+    HWY_UNROLL(4)
+    for (int i = 0; i < block_vectors; i += 2)
+      nodes[i] = pair_at<0, Rule>(nodes[i], nodes[i + 1], steps);
+    return pair_at<2, Rule>(pair_at<1, Rule>(nodes[0], nodes[2], steps),
+                            pair_at<1, Rule>(nodes[4], nodes[6], steps), steps);
   }
 
   /// A vector at a time, by the rule itself.
@@ -222,7 +277,9 @@ class PairwiseFold {
 
   template <int height, class R, class N, class Steps>
   HWY_INLINE N pair_at(N a, N b, [[maybe_unused]] const Steps& lowest) const {
-    if constexpr (!std::is_array_v<Steps>) {
+    if constexpr (Rule::exact) {
+      return R::combine(a, b);
+    } else if constexpr (!std::is_array_v<Steps>) {
       if constexpr (Steps::value < 0) std::swap(a, b);
       constexpr int step = height % std::countr_zero(static_cast<unsigned>(lanes_of<T>));
       return R::combine(alternate<step, false>(a, b), alternate<step, true>(a, b));
@@ -287,6 +344,68 @@ class PairwiseFold {
   std::int64_t pitch_;
 };
 
+/// Whole sequences of one column, as many at a time as a vector has lanes. A vector of each is
+/// paired into one that has a lane for each, so the rest of their trees takes no shuffle.
+template <class Rule, class Input>
+class SideBySideFold {
+ public:
+  static bool suits(const FoldTile& tile) {
+    // From main memory, long ones are faster in the order that they are fetched in.
+    return tile.x_pitch == 1 && tile.width == 1 &&
+           tile.rows <= (tile.ahead.window == 0 ? longest : longest / 4);
+  }
+
+  /// The totals of the slabs from the one at `start`. It fetches as much from `ahead` as it reads.
+  static HWY_INLINE auto totals(const FoldTile& tile, std::int64_t start, const Lookahead& ahead) {
+    const std::int64_t pitch = tile.rows + tile.slab_gap;
+    const std::int64_t last = (tile.rows - 1) / n;
+    Node nodes[longest / n + 1];
+    for (std::int64_t i = 0; i < last; ++i) {
+      fetch(ahead, i);
+      nodes[i] = across<steps, false>(tile, start + i * n, pitch, n);
+    }
+    fetch(ahead, last);
+    nodes[last] = across<steps, true>(tile, start + last * n, pitch, tile.rows - last * n);
+    for (std::int64_t count = last + 1; count > 1; count = (count + 1) / 2) {
+      nodes[count] = Rule::identity();
+      for (std::int64_t i = 0; i < count; i += 2)
+        nodes[i / 2] = Rule::combine(nodes[i], nodes[i + 1]);
+    }
+    return nodes[0];
+  }
+
+ private:
+  using T = typename Rule::Lane;
+  using Node = typename Rule::Node;
+  static constexpr std::int64_t n = lanes_of<T>;
+  static constexpr int steps = hwy::CeilLog2(n);
+  /// Longer sequences lose little by ending one at a time.
+  static constexpr std::int64_t longest = 1024;
+
+  /// The share of the `i`th vector of each slab.
+  static HWY_INLINE void fetch(const Lookahead& ahead, std::int64_t i) {
+    constexpr int lines = std::max<int>(1, n * n * sizeof(typename Input::Element) / 64);
+    const std::int64_t bytes = n * n * ahead.element_bytes;
+    const auto [address, step] = Lines::of_run<lines>(ahead.start + i * bytes, bytes, ahead.window);
+    HWY_UNROLL(16)
+    for (int line = 0; line < lines; ++line) prefetch_address(address + line * step);
+  }
+
+  /// Pairs a vector of each of 2^`height` slabs. If `partial`, only its first `rows` count.
+  template <int height, bool partial>
+  static HWY_INLINE Node across(const FoldTile& tile, std::int64_t at, std::int64_t pitch,
+                                std::int64_t rows) {
+    if constexpr (height == 0) {
+      const Node node = Input::template load<Rule>(tile, at);
+      return partial ? select(hn::FirstN(Tag<T>(), rows), node, Rule::identity()) : node;
+    } else {
+      const Node a = across<height - 1, partial>(tile, at, pitch, rows);
+      const Node b = across<height - 1, partial>(tile, at + (pitch << (height - 1)), pitch, rows);
+      return Rule::combine(alternate<height - 1, false>(a, b), alternate<height - 1, true>(a, b));
+    }
+  }
+};
+
 template <class Rule, class Input, bool packed>
 void fold_tree(const FoldTile& tile) {
   constexpr std::int64_t n = lanes_of<typename Rule::Lane>;
@@ -294,12 +413,21 @@ void fold_tree(const FoldTile& tile) {
   Lookahead ahead = tile.ahead;
   // Narrow rows that descend are read from the top lanes.
   std::int64_t start = packed && tile.x_pitch < 0 ? tile.width - n : 0;
-  for (std::int64_t slab = 0; slab < tile.slabs; ++slab) {
+  std::int64_t slab = 0;
+  if constexpr (packed && Input::lifts && Rule::Node::planes == 1) {
+    using Several = SideBySideFold<Rule, Input>;
+    for (; slab + n <= tile.slabs && Several::suits(tile); slab += n) {
+      store_pack(Several::totals(tile, start, ahead), tile.carries, tile.column + slab);
+      start += n * (tile.rows + tile.slab_gap);
+      ahead.start += n * tile.rows * ahead.element_bytes;
+    }
+  }
+  for (; slab < tile.slabs; ++slab) {
     fold.take_rows(start, ahead);
     for (std::int64_t column = 0; tile.ends && column < tile.width; column += n) {
       store_pack(fold.total(column), tile.carries, tile.column + slab * tile.width + column);
     }
-    start += tile.rows * tile.x_pitch;
+    start += tile.rows * tile.x_pitch + tile.slab_gap;
     ahead.start += tile.rows * tile.x_pitch * ahead.element_bytes;
   }
 }

@@ -89,9 +89,10 @@ struct Tile {
 };
 
 struct FoldTile : Tile {
-  bool ends = false;        ///< It holds its sequences' last row, so their totals are written.
-  std::int64_t slabs = 1;   ///< Whole slabs, back to back, each with totals of its own.
-  std::int64_t column = 0;  ///< Of its first column in `levels` and `carries`.
+  bool ends = false;          ///< It holds its sequences' last row, so their totals are written.
+  std::int64_t slabs = 1;     ///< Whole slabs, each with totals of its own.
+  std::int64_t slab_gap = 0;  ///< The elements between two of them.
+  std::int64_t column = 0;    ///< Of its first column in `levels` and `carries`.
 };
 
 struct ScanTile : Tile {
@@ -162,6 +163,11 @@ struct ReduceKernels : Lanes {
   /// the same unless it overflows or underflows. `lift` turns its totals into this rule's.
   const ReduceKernels* plain = nullptr;
   void (*lift)(Carries totals, std::int64_t width) = nullptr;
+  /// The tree's total of exactly `count` elements that lie `step` apart. Only plain sums and
+  /// products have it: packing the elements for a vector kernel would take longer than their
+  /// arithmetic.
+  void (*total_apart)(std::byte* total, const std::byte* x, std::int64_t count,
+                      std::int64_t step) = nullptr;
 };
 
 /// Sequences of single elements that lie back to back.
@@ -177,7 +183,7 @@ struct Runs {
   std::int64_t bytes;
 };
 
-/// Writes each run's sum in the default order, and overruns those by one.
+/// Writes each run's sum in the default order.
 using SumRuns = void (*)(std::byte* totals, const Runs&);
 
 /// `count` slabs of `size` elements, and their transpose: `size` rows of `count`, back to back.
@@ -192,6 +198,10 @@ struct Slabs {
 /// Reads and writes exactly `count` elements.
 using Convert = void (*)(void* to, const void* from, std::int64_t count);
 
+/// Packs exactly `count` elements that lie `step` apart. It may also read what lies between them.
+using Gather = void (*)(std::byte* to, const std::byte* from, std::int64_t count,
+                        std::int64_t step);
+
 struct Transposes {
   void (*to_columns)(std::byte* to, const std::byte* from, const Slabs&);
   void (*to_slabs)(std::byte* to, const std::byte* from, const Slabs&);
@@ -203,6 +213,7 @@ struct MoveKernels {
   /// On some AMD CPUs, `memcpy` of a few KiB is five times slower between unlike alignments.
   void (*copy)(void* to, const void* from, std::int64_t bytes);
   void (*stream)(const PendingStores&);
+  Gather (*gatherer)(std::int64_t element_bytes, std::int64_t step);
   /// For elements of 2, 4 and 8 bytes.
   std::array<Transposes, 3> by_size;
 

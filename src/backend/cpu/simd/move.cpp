@@ -1,4 +1,5 @@
-// Kernels that move elements without combining them: conversions, streaming and transposes.
+// Kernels that move elements without combining them: conversions, streaming, gathers and
+// transposes.
 
 #include "backend/cpu/simd/targets.hpp"
 
@@ -105,6 +106,52 @@ void stream(const PendingStores& pending_stores) {
   }
 }
 
+/// Each round has addresses of its own, so that no load waits for the address of the one before.
+template <class T>
+void gather(std::byte* to, const std::byte* from, std::int64_t count, std::int64_t step) {
+  T* y = elements<T>(to);
+  const T* x = elements<T>(from);
+  std::int64_t at = 0;
+  for (; at + 4 <= count; at += 4) {
+    const T* first = x + at * step;
+    const T four[] = {first[0], first[step], first[2 * step], first[3 * step]};
+    std::memcpy(y + at, four, sizeof(four));
+  }
+  for (; at < count; ++at) y[at] = x[at * step];
+}
+
+/// By whole vectors, for steps that loads can take apart. Those would read past the last element,
+/// so it goes alone.
+template <class T, int step>
+void deinterleave(std::byte* to, const std::byte* from, std::int64_t count, std::int64_t) {
+  constexpr std::int64_t n = lanes_of<T>;
+  if (count <= n) return gather<T>(to, from, count, step);
+  const Tag<T> d;
+  const auto one = [&](std::int64_t at) HWY_ATTR __attribute__((always_inline)) {
+    Vector<T> v[step];
+    const T* x = elements<T>(from) + at * step;
+    if constexpr (step == 2) hn::LoadInterleaved2(d, x, v[0], v[1]);
+    if constexpr (step == 3) hn::LoadInterleaved3(d, x, v[0], v[1], v[2]);
+    if constexpr (step == 4) hn::LoadInterleaved4(d, x, v[0], v[1], v[2], v[3]);
+    hn::StoreU(v[0], d, elements<T>(to) + at);
+  };
+  const std::int64_t last = count - 1;
+  HWY_UNROLL(2)
+  for (std::int64_t at = 0; at < last - n; at += n) one(at);
+  one(last - n);
+  elements<T>(to)[last] = elements<T>(from)[last * step];
+}
+
+Gather gatherer(std::int64_t element_bytes, std::int64_t step) {
+  const auto of = [step]<class T>(T) -> Gather {
+    if (step == 2) return deinterleave<T, 2>;
+    if (step == 3) return deinterleave<T, 3>;
+    return step == 4 ? deinterleave<T, 4> : gather<T>;
+  };
+  if (element_bytes <= 2) return element_bytes == 1 ? of(std::uint8_t{}) : of(std::uint16_t{});
+  return element_bytes == 4 ? of(std::uint32_t{}) : of(std::uint64_t{});
+}
+
 /// Has a lane for each slab that is transposed at once. The last such group may overlap the one
 /// before.
 template <class T>
@@ -201,6 +248,7 @@ constexpr MoveKernels kernels{
     converter,
     copy,
     stream,
+    gatherer,
     {transposes<std::uint16_t>, transposes<std::uint32_t>, transposes<std::uint64_t>}};
 
 }  // namespace

@@ -1,5 +1,7 @@
 // The reductions of floats.
 
+#include <functional>
+
 #include "backend/cpu/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -118,6 +120,55 @@ struct ScaledSumResult : SumResult {
 template <class E, class R, class Term = AsItIs>
 constexpr const ReduceKernels& kernels = reduce_kernels<R, Term, E, FloatResult>;
 
+/// The pairwise tree in scalars, for elements that lie apart.
+template <class E, class T, class Combine>
+class ScalarTree {
+ public:
+  static void total(std::byte* to, const std::byte* x, std::int64_t count, std::int64_t step) {
+    T levels[64];
+    take<5>(levels, elements<E>(x), 0, count, step);
+    auto bits = static_cast<std::uint64_t>(count);
+    T all = levels[std::countr_zero(bits)];
+    while ((bits &= bits - 1) != 0) all = Combine()(levels[std::countr_zero(bits)], all);
+    *elements<T>(to) = all;
+  }
+
+ private:
+  /// Enters the elements from `at` in the levels, in subtrees of that height and then lower ones.
+  template <int height>
+  static HWY_INLINE void take(T* levels, const E* x, std::int64_t at, std::int64_t count,
+                              std::int64_t step) {
+    for (; at + (1 << height) <= count; at += 1 << height) {
+      T node = subtree<height>(x + at * step, step);
+      int level = height;
+      for (; (at >> level & 1) != 0; ++level) node = Combine()(levels[level], node);
+      levels[level] = node;
+    }
+    if constexpr (height > 0) take<height - 1>(levels, x, at, count, step);
+  }
+
+  template <int height>
+  static HWY_INLINE T subtree(const E* x, std::int64_t step) {
+    if constexpr (height == 0) {
+      return *x;
+    } else {
+      return Combine()(subtree<height - 1>(x, step),
+                       subtree<height - 1>(x + (step << (height - 1)), step));
+    }
+  }
+};
+
+/// Float16 is converted faster in vectors, so it gets none.
+template <class E, class T, class Combine>
+constexpr ReduceKernels with_scalar_tree(ReduceKernels made) {
+  if constexpr (sizeof(E) > 2) made.total_apart = ScalarTree<E, T, Combine>::total;
+  return made;
+}
+
+template <class E, class T>
+constexpr ReduceKernels plain_products =
+    with_scalar_tree<E, T, std::multiplies<>>(kernels<E, Plain<Multiply<T>>>);
+
 template <class T>
 void split_exponents(Carries products, std::int64_t width) {
   for (std::int64_t column = 0; column < width; column += lanes_of<T>) {
@@ -129,14 +180,14 @@ void split_exponents(Carries products, std::int64_t width) {
 template <class E, class T>
 constexpr ReduceKernels scaled_products = [] {
   ReduceKernels made = reduce_kernels<ScaledProduct<T>, AsItIs, E, FloatResult>;
-  made.plain = &kernels<E, Plain<Multiply<T>>>;
+  made.plain = &plain_products<E, T>;
   made.lift = split_exponents<T>;
   return made;
 }();
 
 /// A sum with the `Second` rule and term for its retry. Sums of float16 cannot leave the range.
 template <class E, class Sum, class Term, class Second, class SecondTerm>
-const ReduceKernels& with_retry() {
+constexpr const ReduceKernels& with_retry() {
   if constexpr (sizeof(E) == 2) {
     return kernels<E, Sum, Term>;
   } else {
@@ -148,8 +199,10 @@ const ReduceKernels& with_retry() {
 template <class E, class T>
 const ReduceKernels& sums(Rule rule) {
   using Sum = Plain<Add<T>>;
+  static constexpr ReduceKernels of_values =
+      with_scalar_tree<E, T, std::plus<>>(with_retry<E, Sum, AsItIs, Sum, ScaledDown>());
   switch (ops::traits_of(rule).term) {
-    case ops::Term::value: return with_retry<E, Sum, AsItIs, Sum, ScaledDown>();
+    case ops::Term::value: return of_values;
     case ops::Term::magnitude: return kernels<E, Sum, Magnitude>;
     case ops::Term::square: return with_retry<E, Sum, Square, ScaledSquares<T>, AsItIs>();
   }
@@ -162,7 +215,7 @@ const ReduceKernels& find_for(const ops::ReduceProblem& p) {
   switch (ops::traits_of(p.rule).combine) {
     case ops::Combine::add: return sums<E, T>(p.rule);
     case ops::Combine::multiply:
-      if (p.serial) return kernels<E, Plain<Multiply<T>>>;
+      if (p.serial) return plain_products<E, T>;
       return p.length <= ops::float32_product_limit ? scaled_products<E, T>
                                                     : scaled_products<E, double>;
     case ops::Combine::min: return kernels<E, Plain<Least<T>>>;

@@ -67,28 +67,35 @@ class Adder {
     return sums;
   }
 
-  /// The pairwise sum of a run that is too long to walk, filled up with -0.
-  HWY_INLINE T tree(std::int64_t start, std::int64_t length) {
-    const T* x = x_ + start;
-    if (length <= chunk) return chunk_total<longest_walk>(x, length);
-    constexpr int most = Runs::longest / chunk;
-    T totals[most];
-    std::fill_n(totals, most, -T{0});
-    T* next = totals;
-    for (; length > chunk; length -= chunk, x += chunk) *next++ = chunk_total<chunk>(x, chunk);
-    *next = chunk_total<0>(x, length);
-    HWY_UNROLL(4)
-    for (int half = 1; half < most; half *= 2) {
-      HWY_UNROLL(8)
-      for (int i = 0; i < most; i += 2 * half) totals[i] += totals[i + half];
+  /// The pairwise sums of runs that are too long to walk, filled up with -0. Each stage is done for
+  /// several runs before the next. One after another, their long chains of additions would keep the
+  /// CPU from starting on the next run's loads.
+  HWY_INLINE void trees(T* sums, const Members<Index>& runs) {
+    constexpr std::int64_t together = 16;
+    for (std::int64_t first = 0; first < runs.count; first += together) {
+      const std::int64_t last = std::min(first + together, runs.count);
+      Sums vectors[together * most_chunks];
+      Sums* end = vectors;
+      for (std::int64_t i = first; i < last; ++i)
+        end = chunks(end, x_ + runs.starts[i], runs.lengths[i]);
+      T totals[together * most_chunks];
+      for (std::int64_t i = 0; i < end - vectors; ++i)
+        totals[i] = hn::GetLane(within<chunk_height, chunk_height + steps>(vectors[i]).at[0]);
+      T* own = totals;
+      for (std::int64_t i = first; i < last; ++i) {
+        const std::int64_t count = ceil_div(runs.lengths[i], chunk);
+        sums[runs.numbers[i]] = pairwise(own, count);
+        own += count;
+      }
     }
-    return totals[0];
   }
 
  private:
   using Sums = Pack<T, 1>;
   static constexpr std::int64_t n = lanes_of<T>;
   static constexpr int steps = hwy::CeilLog2(n);
+  static constexpr int chunk_height = hwy::CeilLog2(chunk / n);
+  static constexpr std::int64_t most_chunks = Runs::longest / chunk;
 
   template <int lines>
   HWY_INLINE void fetch() {
@@ -120,13 +127,29 @@ class Adder {
                     alternate<height % steps, true>(a, b).at[0])};
   }
 
-  /// Of the first `length` elements, which are known to be at least `least`.
-  template <std::int64_t least>
-  HWY_INLINE T chunk_total(const T* x, std::int64_t length) {
+  /// Writes a vector of partial sums for each chunk of a run, and returns their end.
+  HWY_INLINE Sums* chunks(Sums* to, const T* x, std::int64_t length) {
+    for (; length > chunk; length -= chunk, x += chunk)
+      *to++ = partial_sums<chunk, chunk_height>(x, chunk);
+    *to = length > chunk / 2 ? partial_sums<chunk / 2, chunk_height>(x, length)
+                             : pair<chunk_height - 1>(partial_sums<0, chunk_height - 1>(x, length),
+                                                      {splat(-T{0})});
+    return to + 1;
+  }
+
+  /// Of the first `length` elements of 2^`height` vectors, which are known to be at least `least`.
+  template <std::int64_t least, int height>
+  HWY_INLINE Sums partial_sums(const T* x, std::int64_t length) {
     fetch<(least == chunk ? 2 : 1) * sizeof(T)>();
-    constexpr int height = hwy::CeilLog2(chunk / n);
     const auto left = hn::Sub(splat(static_cast<Index>(length)), hn::Iota(Tag<Index>(), 0));
-    return hn::GetLane(within<height, height + steps>(subtree<height, 0, least>(x, left)).at[0]);
+    return subtree<height, 0, least>(x, left);
+  }
+
+  static HWY_INLINE T pairwise(T* totals, std::int64_t count) {
+    for (std::int64_t half = 1; half < count; half *= 2) {
+      for (std::int64_t i = 0; i + half < count; i += 2 * half) totals[i] += totals[i + half];
+    }
+    return totals[0];
   }
 
   template <int height, std::int64_t first, std::int64_t least>
@@ -152,6 +175,13 @@ class Adder {
   std::uintptr_t fetch_end_;
 };
 
+HWY_INLINE bool all_walk(const std::int64_t* lengths, std::int64_t count) {
+  std::int64_t signs = 0;
+#pragma omp simd reduction(| : signs)
+  for (std::int64_t i = 0; i < count; ++i) signs |= longest_walk - lengths[i];
+  return signs >= 0;
+}
+
 template <class T>
 void sum_runs(std::byte* to, const Runs& given) {
   using Index = hwy::MakeSigned<T>;
@@ -160,9 +190,27 @@ void sum_runs(std::byte* to, const Runs& given) {
   T* const totals = elements<T>(to);
   Adder<T> adder(runs);
   for (std::int64_t number = 0, start = 0; number < runs.count;) {
+    const std::int64_t end = std::min(number + batch, runs.count);
     Members<Index> walks;
+    if (all_walk(runs.lengths + number, end - number)) {
+      // Their sums are neighbours, so they need no sorting, and are stored as vectors.
+      const std::int64_t count = end - number;
+      HWY_UNROLL(4)
+      for (std::int64_t i = 0; i < count; ++i) {
+        const std::int64_t length = runs.lengths[number + i];
+        walks.starts[i] = static_cast<Index>(start);
+        walks.lengths[i] = static_cast<Index>(length);
+        start += length;
+      }
+      std::fill_n(walks.starts + count, n, 0);
+      std::fill_n(walks.lengths + count, n, 0);
+      for (std::int64_t i = 0; i < count; i += n)
+        hn::StoreU(adder.walk(walks.starts + i, walks.lengths + i), Tag<T>(), totals + number + i);
+      number = end;
+      continue;
+    }
     Members<Index> trees;
-    for (const std::int64_t end = std::min(number + batch, runs.count); number < end; ++number) {
+    for (; number < end; ++number) {
       const std::int64_t length = runs.lengths[number];
       walks.add_if(length <= longest_walk, number, start, length);
       trees.add_if(length > longest_walk, number, start, length);
@@ -175,8 +223,7 @@ void sum_runs(std::byte* to, const Runs& given) {
       HWY_UNROLL(16)
       for (int i = 0; i < n; ++i) totals[walks.numbers[first + i]] = sums[i];
     }
-    for (std::int64_t i = 0; i < trees.count; ++i)
-      totals[trees.numbers[i]] = adder.tree(trees.starts[i], trees.lengths[i]);
+    adder.trees(totals, trees);
   }
 }
 
