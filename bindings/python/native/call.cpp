@@ -69,9 +69,8 @@ const Device& choose_device(nb::handle wanted, const Device* home) {
 }
 
 /// From `new_result` unless that is None. Otherwise Tensors if any input is one, else arrays.
-nb::tuple new_outputs(const api::Call& call, const Device& device, bool resident,
+nb::tuple new_outputs(const ops::Lowered& lowered, const Device& device, bool resident,
                       nb::handle new_result) {
-  const ops::Lowered lowered = api::lower(call);
   const auto make = [&](const ops::Port& port) -> nb::object {
     const DType type = lowered.type_of(port);
     const Shape& shape = lowered.shape_of(port);
@@ -140,10 +139,15 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
   const std::optional<Device> where = chosen;
   const api::Call call{op, operands.inputs, parsed, where};
   if (makes_outputs) {
-    results = new_outputs(call, chosen, operands.home() != nullptr, outputs);
+    const ops::Lowered lowered = api::lower(call);
+    results = new_outputs(lowered, chosen, operands.home() != nullptr, outputs);
     add_all(results, true);
-  }
-  {
+    const WithoutGil unlocked;
+    // Only a new array is sure to have the strides that were asked for.
+    const bool lie_as_lowered = outputs.is_none() && operands.home() == nullptr;
+    lie_as_lowered ? api::run_lowered(call, lowered, operands.outputs)
+                   : api::run(call, operands.outputs);
+  } else {
     const WithoutGil unlocked;
     api::run(call, operands.outputs);
   }
