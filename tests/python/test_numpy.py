@@ -1,6 +1,7 @@
 """upsweep.numpy, held to NumPy on drawn arrays and arguments, bad ones too."""
 
 import warnings
+from itertools import pairwise
 from unittest import mock
 
 import numpy as np
@@ -16,6 +17,9 @@ drawn = settings(max_examples=150, derandomize=True, deadline=None, database=Non
 TYPES = [np.dtype(code) for code in "?bBhHiIlLefd"] + [np.dtype("D"), np.dtype(">f4")]
 
 
+SLICE = st.builds(slice, st.sampled_from([None, 1]), st.none(), st.sampled_from([1, 1, 2, -1]))
+
+
 @st.composite
 def inputs(draw, types=TYPES, min_dims=0):
     """Floats are small whole numbers, whose sums are exact in any order. Integers may overflow."""
@@ -24,7 +28,9 @@ def inputs(draw, types=TYPES, min_dims=0):
     floats = st.sampled_from([-2, -1, -1, 0, 1, 1, 1, np.inf, np.nan] + [1, -1] * 20)
     x = draw(arrays.arrays(dtype, shape, elements=floats if dtype.kind in "fc" else None))
     x = x.transpose(draw(st.permutations(range(x.ndim))))
-    return x[::-1] if x.ndim and draw(st.integers(0, 9)) == 0 else x
+    if x.ndim and draw(st.integers(0, 2)) == 0:
+        return x[tuple(draw(SLICE) for _ in x.shape)]
+    return x
 
 
 AXIS = st.none() | st.integers(-3, 2)
@@ -123,7 +129,9 @@ def test_add_at(data, a):
 
 
 @drawn
-@given(x=inputs(), starts=indices(0, 3, st.integers(0, 4)), axis=st.integers(-2, 1), data=st.data())
+@given(
+    x=inputs(), starts=indices(-1, 3, st.integers(0, 4)), axis=st.integers(-2, 1), data=st.data()
+)
 def test_add_reduceat(x, starts, axis, data):
     if data.draw(st.integers(0, 3)) > 0:
         starts.sort()
@@ -146,7 +154,47 @@ def test_floats_have_upsweeps_bits_and_not_numpys():
     total = np.zeros(1, np.float16)
     unp.add_at(total, np.zeros(5000, int), 1)
     assert total[0] == 5000
-    assert unp.bincount(np.zeros(100, int), [1e16] + [1] * 99)[0] > 1e16
+
+
+@pytest.mark.parametrize("size", [3000, 600_000])
+@pytest.mark.parametrize("bins", [3, 2000, 300_000])
+def test_bincount_and_add_at_have_numpys_bits(size, bins):
+    rng = np.random.default_rng(0)
+    index, weights = (bins * rng.random(size) ** 4).astype(int), rng.normal(size=size)
+    for each in None, weights:
+        np.testing.assert_array_equal(
+            unp.bincount(index, each), np.bincount(index, each), strict=True
+        )
+    for dtype in np.float32, np.float64:
+        ours, theirs = np.ones((2, bins), dtype)
+        unp.add_at(ours, index, weights.astype(dtype))
+        np.add.at(theirs, index, weights.astype(dtype))
+        np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("name", ["sum", "prod", "mean"])
+def test_a_view_has_the_bits_of_a_copy_in_the_order_of_memory(name, dtype):
+    whole = np.random.default_rng(0).uniform(0.99, 1.01, (150, 2300)).astype(dtype)
+    reduce = getattr(unp, name)
+    for x in whole[::2], whole[:, ::2], whole[:, 1::7], whole[:, :100], whole[:, 1:]:
+        for axis in None, 0, 1:
+            expected = reduce(x.copy(), axis)
+            np.testing.assert_array_equal(reduce(x, axis), expected, strict=True)
+            np.testing.assert_array_equal(reduce(x[::-1, ::-1], axis), np.flip(expected))
+            np.testing.assert_array_equal(reduce(x.T, None if axis is None else 1 - axis), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_each_segment_has_the_bits_of_its_own_sum(dtype):
+    rng = np.random.default_rng(0)
+    lengths = [0, 1, 2, 0] * 300 + [64, 65, 200, 2049, 30_000, 70_000]
+    for first in 0, 5, 90_000:
+        offsets = np.cumsum([first, *rng.permutation(lengths), 1])
+        x = rng.normal(size=2 * offsets[-1]).astype(dtype)[::2]
+        expected = [unp.sum(x[start : max(end, start + 1)]) for start, end in pairwise(offsets)]
+        for each in x, x.copy():
+            np.testing.assert_array_equal(unp.add_reduceat(each, offsets[:-1]), expected)
 
 
 def test_other_kinds_of_array_keep_their_own_methods():

@@ -1,8 +1,8 @@
 """Upsweep's CPU kernels under NumPy's names, with its arguments, defaults, result types and errors.
 
-Floats follow Upsweep's order of sums, so their last bits differ from NumPy's. A call that Upsweep
-has no kernel for, as of complex numbers or a masked array, is NumPy's own. So is a bad one, and
-an exact result that NumPy finds sooner.
+Floats follow Upsweep's order of sums, so their last bits differ from NumPy's, but `bincount` and
+`add_at` are the plain loop. A call that Upsweep has no kernel for, as of complex numbers or with a
+mask, is NumPy's own. So is a bad one, and one with the same result that NumPy finds sooner.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 import numpy as np
 
 from ._call import run
+from ._native import offsets_of_starts
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -39,10 +40,22 @@ Axes = int | tuple[int, ...] | None
 Parameters = ParamSpec("Parameters")
 
 _ABSENT: Any = object()
+# NumPy's module has a `__getattr__`, so Python does not cache its attributes.
+_ndarray = np.ndarray
+_reduceat: Callable[..., Any] = np.add.reduceat
+_bincount: Callable[..., Any] = np.bincount
 _INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 _FLOAT16, _FLOAT32, _FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+_FORWARDS, _BACKWARDS = slice(None), slice(None, None, -1)
+# Where NumPy's loops are the faster, as bench/numpy_calls.py finds.
 _LEAST_FOR_THREADS = 4 << 20  # Bytes.
-_LONG_RUN = 100  # Elements.
+_L3_CACHE = 32 << 20  # Bytes. The rest count elements.
+_LONG_RUN = 48
+_NARROW_ROW = 8
+_SHORT_SEGMENT = 100
+_MANY_BINS = 4096
+# A more exact sum needs wider cells, or a count of each one's updates, and so is slower than NumPy.
+_ADD_IN_ORDER = {"reduction": "add", "order": "serial"}
 # The types that there are kernels for, each with that of its sums and products.
 _SUM_TYPES = {
     np.dtype(code): {"f": np.dtype(code), "u": _UINT64}.get(np.dtype(code).kind, _INT64)
@@ -76,51 +89,65 @@ def _require(condition: object) -> None:
 
 def _array(value: Any) -> Array:
     """A subclass or another library's array may have methods of its own, which NumPy calls."""
-    if type(value) is not np.ndarray:
-        _require(isinstance(value, list | tuple | range))
-        value = np.asarray(value)
     array: Array = value
-    _require(array.dtype in _SUM_TYPES and array.size and array.ndim)
-    return array
+    if type(value) is not _ndarray:
+        _require(isinstance(value, list | tuple | range))
+        array = np.asarray(value)
+    if array.dtype in _SUM_TYPES and array.size and array.ndim:
+        return array
+    raise ValueError("NumPy takes this call")
 
 
-def _suits_numpy(x: Array, has_long_runs: bool, *, at_any_size: bool) -> bool:
+def _suits_numpy(x: Array, has_long_runs: bool, at_any_size: bool) -> bool:
     """Whether to leave NumPy a result that is exact, and so the same from either.
 
     Its loops are at their best on long runs of memory, and then only threads do better, which a
-    small array cannot keep busy. `at_any_size` is for loops that outrun threads too. It has no
-    vector loops for float16.
+    small array cannot keep busy. `at_any_size` is for loops that outrun threads too, as they may
+    on an array with gaps, which Upsweep must first pack. NumPy has no vector loops for float16.
     """
-    return has_long_runs and (at_any_size or x.nbytes < _LEAST_FOR_THREADS) and x.dtype != _FLOAT16
+    return (
+        has_long_runs
+        and (at_any_size or x.nbytes < _LEAST_FOR_THREADS or not x.flags.forc)
+        and x.dtype is not _FLOAT16
+    )
 
 
-def _is_innermost(x: Array, axis: int | None) -> bool:
-    return axis is None or x.strides[axis] == x.itemsize
+def _is_innermost(x: Array, axis: int) -> bool:
+    """It looks at no other middle axis, to save time. At worst, that leaves NumPy a call."""
+    strides: tuple[int, ...] = x.strides
+    return abs(strides[0]) >= abs(strides[axis]) <= abs(strides[-1])
 
 
 def _has_long_runs(x: Array, axis: Axes) -> bool:
     """NumPy's inner loop runs along the axis if that is innermost, and otherwise across a row."""
     if type(axis) is not int:
         return True
-    stride = x.strides[axis]
-    return (x.shape[axis] if stride == x.itemsize else stride // x.itemsize) >= _LONG_RUN
+    if _is_innermost(x, axis):
+        length: int = x.shape[axis]
+        return length >= _LONG_RUN
+    return abs(x.strides[axis]) >= _LONG_RUN * x.itemsize
 
 
-def _typed(a: Array, dtype: DTypeLike | None) -> tuple[Array, np.dtype[Any]]:
-    """The input of a sum or product, cast unless the kernels widen it, and the result's type."""
-    usual = _SUM_TYPES[a.dtype]
-    wanted = usual if dtype is None else np.dtype(dtype)
-    if wanted == usual or (a.dtype == _FLOAT16 and wanted == _FLOAT32):
-        return a, wanted
-    _require(wanted in _SUM_TYPES and wanted.kind != "b")
-    return a.astype(wanted), wanted
+def _can_give(x: Array, wanted: np.dtype[Any]) -> bool:
+    """Whether the kernels give a sum or product of that type with no cast before them."""
+    return wanted == _SUM_TYPES[x.dtype] or (x.dtype == _FLOAT16 and wanted == _FLOAT32)
+
+
+def _total_type(x: Array, dtype: DTypeLike | None) -> np.dtype[Any]:
+    """Of a reduction. One that needs a cast is left to NumPy, which casts a piece at a time."""
+    if dtype is None:
+        return _SUM_TYPES[x.dtype]
+    wanted = np.dtype(dtype)
+    _require(_can_give(x, wanted))
+    return wanted
 
 
 def _deliver(result: Array, out: Array | None) -> Any:
     if out is None:
         return result if result.ndim else result[()]
-    _require(type(out) is np.ndarray and out.dtype == result.dtype and out.shape == result.shape)
-    out[...] = result
+    if result is not out:
+        _require(type(out) is _ndarray and out.dtype == result.dtype and out.shape == result.shape)
+        out[...] = result
     return out
 
 
@@ -132,15 +159,21 @@ def _scan(
     dtype: DTypeLike | None,
     out: Array | None,
 ) -> Any:
-    x, wanted = _typed(_array(a), dtype)
+    x = _array(a)
+    if dtype is None:
+        wanted = _SUM_TYPES[x.dtype]
+    elif not _can_give(x, wanted := np.dtype(dtype)):
+        _require(wanted in _SUM_TYPES and wanted.kind != "b")
+        x = x.astype(wanted, copy=False)  # NumPy too casts all of it first.
     if axis is None:
-        x, axis = x.ravel(), 0
+        x, axis = x if x.ndim == 1 else x.ravel(), 0
     if wanted.kind != "f":
-        has_long_runs = _is_innermost(x, axis) and _has_long_runs(x, axis)
         # Few CPUs have a vector instruction that multiplies 64-bit integers.
-        if _suits_numpy(x, has_long_runs, at_any_size=theirs is np.multiply):
+        multiplies = theirs is np.multiply
+        has_long_runs = x.shape[axis] >= _LONG_RUN and _is_innermost(x, axis)
+        if _suits_numpy(x, has_long_runs or not x.flags.forc, multiplies):
             return theirs.accumulate(x, axis, wanted, out)
-    _require(out is None or type(out) is np.ndarray)
+    _require(out is None or type(out) is _ndarray)
     return run(op, (x,), out, None, {"axis": axis, "output_dtype": wanted})
 
 
@@ -160,42 +193,64 @@ def cumprod(
     return _scan("CumProd", np.multiply, a, axis, dtype, out)
 
 
-def _reduce(op: str, x: Array, axis: Axes, keepdims: bool, dtype: object = None) -> Array:
-    """Like NumPy, it takes several axes in the order of memory, so a transpose costs nothing."""
-    _require(not isinstance(axis, list))
-    if axis is None and not keepdims:
-        x = x.ravel("K")
-    settings: dict[str, object] = {
-        "axes": axis,
-        "keepdims": keepdims,
-        "noop_with_empty_axes": axis is not None,
-    }
-    if dtype is not None and (dtype is not x.dtype or x.dtype.kind != "f"):
-        settings["output_dtype"] = dtype
-    if x.flags.c_contiguous or type(axis) is int:
-        result: Array = run(op, (x,), None, None, settings)
-        return result
-    named = range(x.ndim) if axis is None else axis if isinstance(axis, tuple) else (axis,)
-    _require(all(type(each) is int and -x.ndim <= each < x.ndim for each in named))
-    axes = [each % x.ndim for each in named]
-    order = sorted(range(x.ndim), key=x.strides.__getitem__, reverse=True)
-    settings |= {"axes": [order.index(each) for each in axes], "keepdims": True}
-    result = run(op, (x.transpose(order),), None, None, settings)
-    result = result.transpose([order.index(each) for each in range(x.ndim)])
-    return result if keepdims else result.squeeze(tuple(axes))
+def _reduce(
+    op: str, x: Array, axis: Axes, keepdims: bool, dtype: object = None, out: Array | None = None
+) -> Array:
+    """It takes elements in the order of memory, so a transposed or reversed array needs no copy.
+
+    It may write to `out`, and then returns that.
+    """
+    flags = x.flags
+    if not flags.c_contiguous:
+        if flags.f_contiguous and (axis is None or type(axis) is int):
+            return _reduce(op, x.T, None if axis is None else ~axis, keepdims, dtype).T
+        strides = [*x.strides]
+        if strides[-1] < 0 or strides != sorted(strides, reverse=True):
+            return _reduce_reordered(op, x, axis, keepdims, dtype)
+    settings: dict[str, object] = {"axes": axis, "keepdims": keepdims, "output_dtype": dtype}
+    if axis is not None and type(axis) is not int:
+        _require(not isinstance(axis, list))
+        settings["noop_with_empty_axes"] = True
+    result: Array = run(op, (x,), out if type(out) is _ndarray else None, None, settings)
+    return result
 
 
-def _masked(x: Array, where: Any, identity: int) -> Array:
-    if where is True:
-        return x
-    mask = np.broadcast_to(where, x.shape)
-    _require(mask.dtype.kind == "b")
-    return np.where(mask, x, x.dtype.type(identity))
+def _reduce_reordered(op: str, x: Array, axis: Axes, keepdims: bool, dtype: object) -> Array:
+    """Turns reversed axes round and sorts all by stride, and then undoes both in the result."""
+    steps = tuple([_BACKWARDS if stride < 0 else _FORWARDS for stride in x.strides])
+    x = x[steps]
+    if x.flags.c_contiguous:
+        result = _reduce(op, x, axis, True, dtype)
+    else:
+        named = range(x.ndim) if axis is None else axis if isinstance(axis, tuple) else (axis,)
+        _require(bool not in map(type, named))
+        order = sorted(range(x.ndim), key=x.strides.__getitem__, reverse=True)
+        places = sorted(range(x.ndim), key=order.__getitem__)
+        axes = tuple([places[each] for each in named])
+        result = _reduce(op, x.transpose(order), axes, True, dtype).transpose(places)
+    result = result[steps] if keepdims else result[steps].squeeze(axis)
+    return result if result.flags.forc else result.copy("K")
+
+
+def _reduce_by_numpy(
+    ufunc: Any,
+    x: Array,
+    axis: Axes,
+    dtype: DTypeLike | None,
+    out: Array | None,
+    keepdims: bool,
+    initial: Any,
+    where: Any,
+) -> Any:
+    """This saves the time of NumPy's own wrapper, which makes up for that of ours."""
+    if initial is not _ABSENT:
+        return ufunc.reduce(x, axis, dtype, out, keepdims, initial, where)
+    return ufunc.reduce(x, axis, dtype, out, keepdims, where=where)
 
 
 def _require_unclamped(x: Array, sums: Array) -> None:
     """A sum of integers that overflows is clamped by ONNX, where NumPy's wraps."""
-    if sums.dtype.kind != "f" and x.itemsize == sums.itemsize:
+    if x.itemsize == sums.itemsize:
         limits = np.iinfo(sums.dtype)
         _require(sums.max() < limits.max and (limits.min == 0 or sums.min() > limits.min))
 
@@ -211,22 +266,21 @@ def sum(
     where: Any = True,
 ) -> Any:
     """As `numpy.sum`."""
-    x, wanted = _typed(_array(a), dtype)
-    # Upsweep sums these in 128 bits, to clamp them.
-    is_wide = x.itemsize == 8 and wanted.kind != "f"
+    x = _array(a)
+    wanted = _total_type(x, dtype)
+    is_integer = wanted.kind != "f"
+    # Upsweep sums 64-bit integers in 128 bits, to clamp them.
     if (
-        is_wide
-        and initial is _ABSENT
-        and _suits_numpy(x, _has_long_runs(x, axis), at_any_size=True)
+        initial is not _ABSENT
+        or where is not True
+        or (is_integer and x.itemsize == 8 and _suits_numpy(x, _has_long_runs(x, axis), True))
     ):
-        add: np.ufunc = np.add
-        return add.reduce(x, axis, wanted, out, keepdims=keepdims, where=where)
-    result = _reduce("ReduceSum", _masked(x, where, 0), axis, keepdims, wanted)
-    _require_unclamped(x, result)
-    if initial is not _ABSENT:
-        _require(wanted.kind == "f" and isinstance(initial, int | float))
-        result += initial
-    return _deliver(result, out)
+        return _reduce_by_numpy(np.add, x, axis, wanted, out, keepdims, initial, where)
+    if not is_integer:
+        return _deliver(_reduce("ReduceSum", x, axis, keepdims, wanted, out), out)
+    sums = _reduce("ReduceSum", x, axis, keepdims, wanted)
+    _require_unclamped(x, sums)
+    return _deliver(sums, out)
 
 
 @_or_else(np.prod)
@@ -240,13 +294,12 @@ def prod(
     where: Any = True,
 ) -> Any:
     """As `numpy.prod`. A product of floats overflows only if its result does."""
-    x, wanted = _typed(_array(a), dtype)
-    _require(wanted.kind == "f")  # A long product of integers wraps, which ONNX's does not.
-    result = _reduce("ReduceProd", _masked(x, where, 1), axis, keepdims, wanted)
-    if initial is not _ABSENT:
-        _require(isinstance(initial, int | float))
-        result *= initial
-    return _deliver(result, out)
+    x = _array(a)
+    wanted = _total_type(x, dtype)
+    # A long product of integers wraps, which ONNX's does not.
+    if wanted.kind != "f" or initial is not _ABSENT or where is not True:
+        return _reduce_by_numpy(np.multiply, x, axis, wanted, out, keepdims, initial, where)
+    return _deliver(_reduce("ReduceProd", x, axis, keepdims, wanted, out), out)
 
 
 @_or_else(np.mean)
@@ -261,27 +314,34 @@ def mean(
 ) -> Any:
     """As `numpy.mean`. That of integers is their exact sum, divided once."""
     x = _array(a)
-    if where is True and dtype is None and x.dtype.kind != "f":
-        sums = _reduce("ReduceSum", x, axis, keepdims, _SUM_TYPES[x.dtype])
-        _require_unclamped(x, sums)
-        return _deliver(np.asarray(sums / (x.size // sums.size)), out)
-    x, wanted = _typed(x, _FLOAT64 if dtype is None and x.dtype.kind != "f" else dtype)
-    _require(wanted.kind == "f")
-    if where is True:
-        return _deliver(_reduce("ReduceMean", x, axis, keepdims, wanted), out)
-    wide = np.promote_types(wanted, _FLOAT32)
-    sums = _reduce("ReduceSum", _masked(x, where, 0), axis, keepdims, wide)
-    counts = _reduce("ReduceSum", np.broadcast_to(where, x.shape), axis, keepdims)
-    return _deliver(np.asarray(sums / counts, wanted), out)
+    _require(where is True)
+    if x.dtype.kind == "f":
+        return _deliver(_reduce("ReduceMean", x, axis, keepdims, _total_type(x, dtype), out), out)
+    _require(dtype is None or np.dtype(dtype) == _FLOAT64)
+    sums = _reduce("ReduceSum", x, axis, keepdims, _SUM_TYPES[x.dtype])
+    _require_unclamped(x, sums)
+    return _deliver(np.asarray(sums / (x.size // sums.size)), out)
 
 
 def _extremum(
-    op: str, theirs: np.ufunc, a: ArrayLike, axis: Axes, out: Array | None, keepdims: bool
+    op: str,
+    theirs: np.ufunc,
+    a: ArrayLike,
+    axis: Axes,
+    out: Array | None,
+    keepdims: bool,
+    initial: Any,
+    where: Any,
 ) -> Any:
     x = _array(a)
-    # Upsweep widens narrow integers to 32 bits, and NumPy does not.
-    if _suits_numpy(x, _has_long_runs(x, axis), at_any_size=x.itemsize < 4):
-        return theirs.reduce(x, axis, None, out, keepdims=keepdims)
+    # Upsweep widens narrow integers to 32 bits, and takes more instructions to order the zeros.
+    is_slower = x.itemsize < 4 or x.nbytes < _L3_CACHE
+    if (
+        initial is not _ABSENT
+        or where is not True
+        or _suits_numpy(x, _has_long_runs(x, axis), is_slower)
+    ):
+        return _reduce_by_numpy(theirs, x, axis, None, out, keepdims, initial, where)
     return _deliver(_reduce(op, x, axis, keepdims), out)
 
 
@@ -295,8 +355,7 @@ def min(
     where: Any = True,
 ) -> Any:
     """As `numpy.min`."""
-    _require(initial is _ABSENT and where is True)
-    return _extremum("ReduceMin", np.minimum, a, axis, out, keepdims)
+    return _extremum("ReduceMin", np.minimum, a, axis, out, keepdims, initial, where)
 
 
 @_or_else(np.max)
@@ -309,8 +368,7 @@ def max(
     where: Any = True,
 ) -> Any:
     """As `numpy.max`."""
-    _require(initial is _ABSENT and where is True)
-    return _extremum("ReduceMax", np.maximum, a, axis, out, keepdims)
+    return _extremum("ReduceMax", np.maximum, a, axis, out, keepdims, initial, where)
 
 
 def _position(
@@ -322,8 +380,13 @@ def _position(
     keepdims: bool,
 ) -> Any:
     x = _array(a)
-    # Along any other axis, NumPy first makes a transposed copy.
-    if _suits_numpy(x, x.itemsize == 1 or _is_innermost(x, axis), at_any_size=x.itemsize < 4):
+    # NumPy first copies the array so that the axis is innermost, which is cheap for narrow elements
+    # or rows. Upsweep too copies one with gaps, and narrow rows that are reversed take it longest.
+    step = 1 if axis is None else x.strides[axis] // x.itemsize
+    is_narrow = x.itemsize < 4
+    if -_NARROW_ROW < step < -1 or _suits_numpy(
+        x, is_narrow or step < _NARROW_ROW or not x.flags.forc, is_narrow
+    ):
         return theirs(x, axis, out, keepdims=keepdims)
     if axis is not None:
         return _deliver(run(op, (x,), None, None, {"axis": axis, "keepdims": keepdims}), out)
@@ -352,24 +415,28 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     """As `numpy.bincount`."""
     indices = _array(x)
     _require(indices.ndim == 1 and indices.dtype.kind in "iu" and type(minlength) is int)
+    # Where the bins outgrow the L1 cache, both wait for memory, and Upsweep reads the indices more.
+    sample = indices[:: indices.size // 32 + 1]
+    if indices.nbytes < _LEAST_FOR_THREADS and sample.max() >= _MANY_BINS:
+        return _bincount(indices, weights, minlength)
     # As unsigned, a negative index is the greatest, so one pass finds both.
     greatest = int(_reduce("ReduceMax", indices.view(f"u{indices.itemsize}"), 0, False))
     value_bits = 8 * indices.itemsize - (indices.dtype.kind == "i")
     _require(greatest < 2**value_bits and greatest < 2**48 and minlength >= 0)
     if weights is None:
-        updates = np.array(1, np.int32 if indices.size < 2**31 else _INT64)
+        updates = np.array(1, _INT64)
     else:
         updates = _array(weights).astype(_FLOAT64, copy=False)
         _require(updates.shape == indices.shape)
     counts = np.zeros(greatest + 1 if greatest >= minlength else minlength, updates.dtype)
-    run("ScatterElements", (counts, indices, updates), counts, None, {"reduction": "add"})
-    return counts.astype(_INT64, copy=False) if weights is None else counts
+    run("ScatterElements", (counts, indices, updates), counts, None, _ADD_IN_ORDER)
+    return counts
 
 
 @_or_else(np.add.at)
 def add_at(a: Array, indices: Any, b: ArrayLike, /) -> None:
     """As `numpy.add.at`: `a[indices] += b`, where an index may be repeated."""
-    _require(type(a) is np.ndarray)
+    _require(type(a) is _ndarray)
     data = _array(a)
     _require(type(b) in (np.ndarray, bool, int, float, list) or isinstance(b, np.generic))
     values: Any = np.asarray(b)
@@ -378,7 +445,7 @@ def add_at(a: Array, indices: Any, b: ArrayLike, /) -> None:
     _require(parts and all(each.dtype.kind in "iu" and each.dtype != _UINT64 for each in parts))
     tuples = parts[0][..., None] if len(parts) == 1 else np.stack(np.broadcast_arrays(*parts), -1)
     updates = values.astype(data.dtype, copy=False)
-    run("ScatterND", (data, tuples, updates), data, None, {"reduction": "add"})
+    run("ScatterND", (data, tuples, updates), data, None, _ADD_IN_ORDER)
 
 
 @_or_else(np.add.reduceat)
@@ -391,25 +458,30 @@ def add_reduceat(
     out: Array | None = None,
 ) -> Any:
     """As `numpy.add.reduceat`: so an index that equals the next gives its element, and not 0."""
-    x, wanted = _typed(_array(array), dtype)
+    x = _array(array)
+    if x.itemsize == 8 and x.dtype.kind != "f":  # Upsweep sums these in 128 bits, to clamp them.
+        return _reduceat(x, indices, axis, dtype, out)
+    wanted = _total_type(x, dtype)
     starts = _array(indices)
     _require(starts.ndim == 1 and starts.dtype.kind == "i")
     length, first = x.shape[axis], starts.item(0)
     if wanted.kind != "f":
-        # Upsweep sums 64-bit integers in 128 bits, and makes a call for each short segment.
-        is_faster = x.itemsize == 8 or length < _LONG_RUN * starts.size
-        if _suits_numpy(x, _is_innermost(x, axis), at_any_size=is_faster):
-            return np.add.reduceat(x, starts, axis, wanted, out)
-    _require(0 <= first <= starts.item(-1) < length)
-    offsets = np.empty(starts.size + 2, _INT64)
-    offsets[0], offsets[1:-1], offsets[-1] = 0, starts, length
+        is_short = length < _SHORT_SEGMENT * starts.size  # Each is a call of a kernel.
+        if _suits_numpy(x, _is_innermost(x, axis), is_short):
+            return _reduceat(x, starts, axis, wanted, out)
+    starts = np.ascontiguousarray(starts, _INT64)
+    leading: tuple[Any, ...] = (_FORWARDS,) * (axis % x.ndim)
+    if 8 * first > length:  # Fewer rows before the first segment cost less to sum than to skip.
+        x, starts = x[(*leading, slice(first, None))], starts - first
+        length, first = length - first, 0
+    found = offsets_of_starts(starts, length)
+    if found is None:  # Segments overlap, or a start is bad.
+        return _reduceat(array, indices, axis, dtype, out)
+    offsets, empty = found
     settings = {"axis": axis, "reduction": "sum", "output_dtype": wanted}
-    sums = run("SegmentReduce", (x, offsets if first else offsets[1:]), None, None, settings)
-    _require_unclamped(x, sums)
-    leading = (slice(None),) * (axis % x.ndim)
+    sums = run("SegmentReduce", (x, offsets), None, None, settings)
     if first:
         sums = sums[(*leading, slice(1, None))]
-    (empty,) = (starts[:-1] == starts[1:]).nonzero()
     if empty.size:
         sums[(*leading, empty)] = x[(*leading, starts[empty])]
     return _deliver(sums, out)
