@@ -111,7 +111,8 @@ def indices(low, high, shapes):
 @given(data=st.data(), x=indices(-1, 90, st.integers(0, 9)), minlength=st.integers(-1, 99))
 def test_bincount(data, x, minlength):
     weights = data.draw(st.none() | indices(-9, 9, st.sampled_from([x.shape, x.shape, ()])))
-    assert_same(*(outcome(each.bincount, x, weights, minlength) for each in (unp, np)))
+    with mock.patch.object(unp, "_LEAST_FOR_THREADS", data.draw(st.sampled_from([0, 0, 1000]))):
+        assert_same(*(outcome(each.bincount, x, weights, minlength) for each in (unp, np)))
 
 
 @drawn

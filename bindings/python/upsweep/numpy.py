@@ -415,9 +415,11 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     """As `numpy.bincount`."""
     indices = _array(x)
     _require(indices.ndim == 1 and indices.dtype.kind in "iu" and type(minlength) is int)
-    # Where the bins outgrow the L1 cache, both wait for memory, and Upsweep reads the indices more.
-    sample = indices[:: indices.size // 32 + 1]
-    if indices.nbytes < _LEAST_FOR_THREADS and sample.max() >= _MANY_BINS:
+    # Upsweep reads the indices once more. Its loop does not make up for that in a small call with
+    # weights, or where the bins outgrow the L1 cache. A sample tells those well enough.
+    if (weights is not None and indices.nbytes < _LEAST_FOR_THREADS) or (
+        indices.nbytes < _L3_CACHE and indices[:: indices.size // 32 + 1].max() >= _MANY_BINS
+    ):
         return _bincount(indices, weights, minlength)
     # As unsigned, a negative index is the greatest, so one pass finds both.
     greatest = int(_reduce("ReduceMax", indices.view(f"u{indices.itemsize}"), 0, False))
