@@ -135,10 +135,14 @@ TEST(Process, KeepsToItsOwnRoundingAndGivesTheCallersBack) {
 TEST(Process, SetsOffNoneOfTheCallersTraps) {
   std::vector<float> there_and_back(9600, 0x1p100F);
   std::fill(there_and_back.begin() + 4800, there_and_back.end(), 0x1p-100F);
-  std::feclearexcept(FE_ALL_EXCEPT);  // On x87, a flag that an earlier test raised would trap.
+  // A call raises the caller's earlier flags again, which must not trap either.
+  std::feclearexcept(FE_ALL_EXCEPT);
+  volatile float overflowed = 0x1p100F;
+  overflowed = overflowed * overflowed;
   feenableexcept(FE_OVERFLOW | FE_INVALID);
   const Tensor product = reduce_prod(TensorView(there_and_back));
   fedisableexcept(FE_ALL_EXCEPT);
+  EXPECT_NE(std::fetestexcept(FE_OVERFLOW), 0);
   EXPECT_EQ(product.to_vector<float>()[0], 1);
 }
 #endif

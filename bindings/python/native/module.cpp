@@ -62,7 +62,7 @@ void bind(nb::module_& module) {
       "can_borrow",
       [](nb::handle array, bool to_write) { return borrow(array, to_write).has_value(); },
       "array"_a, "to_write"_a);
-  module.def("offsets_of_starts", offsets_of_starts, "starts"_a, "length"_a);
+  module.def("sums_from_starts", sums_from_starts, "x"_a, "starts"_a, "axis"_a.none(), "dtype"_a);
   module.def("from_dlpack", from_dlpack, "capsule"_a, "to_write"_a);
   module.def(
       "known_dtype", [](nb::handle dtype) { return to_numpy_dtype(from_numpy_dtype(dtype)); },

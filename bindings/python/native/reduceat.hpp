@@ -2,13 +2,12 @@
 
 #include <nanobind/nanobind.h>
 
-#include <cstdint>
-
 namespace upsweep::python {
 
-/// From the `starts` that NumPy's `reduceat` takes, a dense int64 array, to the offsets of an axis
-/// of `length`. Rows before the first start make a segment too. Returns those offsets and the
-/// numbers of the starts that equal the next; or None if starts fall, or one is off the axis.
-nanobind::object offsets_of_starts(nanobind::handle starts, std::int64_t length);
+/// The sums, of that `dtype`, of the segments that NumPy's `reduceat` makes of `starts`. Returns
+/// those and the numbers of the empty segments, or None in place of the numbers if there are none.
+/// Returns None if the starts fall, or one is off the axis.
+nanobind::object sums_from_starts(nanobind::handle x, nanobind::handle starts,
+                                  nanobind::handle axis, nanobind::handle dtype);
 
 }  // namespace upsweep::python

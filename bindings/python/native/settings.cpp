@@ -17,17 +17,6 @@ namespace {
   throw nb::python_error();
 }
 
-std::int64_t parse_integer(std::string_view name, nb::handle value) {
-  const nb::object index = nb::steal(PyNumber_Index(value.ptr()));
-  if (!index.is_valid() || PyBool_Check(value.ptr())) {
-    refuse(PyExc_TypeError, name, value, "an integer");
-  }
-  int overflow = 0;
-  const std::int64_t result = PyLong_AsLongLongAndOverflow(index.ptr(), &overflow);
-  if (overflow != 0) refuse(PyExc_ValueError, name, value, "an integer of at most 64 bits");
-  return result;
-}
-
 /// ONNX writes its flags as 0 and 1, so those count too.
 bool parse_flag(std::string_view name, nb::handle value) {
   if (PyBool_Check(value.ptr())) return value.is(Py_True);
@@ -67,6 +56,17 @@ void assign(std::optional<DType>& field, std::string_view /*name*/, nb::handle v
 }
 
 }  // namespace
+
+std::int64_t parse_integer(std::string_view name, nb::handle value) {
+  const nb::object index = nb::steal(PyNumber_Index(value.ptr()));
+  if (!index.is_valid() || PyBool_Check(value.ptr())) {
+    refuse(PyExc_TypeError, name, value, "an integer");
+  }
+  int overflow = 0;
+  const std::int64_t result = PyLong_AsLongLongAndOverflow(index.ptr(), &overflow);
+  if (overflow != 0) refuse(PyExc_ValueError, name, value, "an integer of at most 64 bits");
+  return result;
+}
 
 ops::Settings parse_settings(const nb::dict& given) {
   ops::Settings settings;

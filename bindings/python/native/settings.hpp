@@ -16,6 +16,8 @@ namespace nb = nanobind;
 /// `given` maps names of fields to their values.
 ops::Settings parse_settings(const nb::dict& given);
 
+std::int64_t parse_integer(std::string_view name, nb::handle value);
+
 /// From an integer, or a sequence of them.
 std::vector<std::int64_t> parse_integers(std::string_view name, nb::handle value);
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 import numpy as np
 
 from ._call import run
-from ._native import offsets_of_starts
+from ._native import sums_from_starts
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -461,29 +461,19 @@ def add_reduceat(
 ) -> Any:
     """As `numpy.add.reduceat`: so an index that equals the next gives its element, and not 0."""
     x = _array(array)
-    if x.itemsize == 8 and x.dtype.kind != "f":  # Upsweep sums these in 128 bits, to clamp them.
+    is_integer = x.dtype.kind != "f"
+    if is_integer and x.itemsize == 8:  # Upsweep sums these in 128 bits, to clamp them.
         return _reduceat(x, indices, axis, dtype, out)
-    wanted = _total_type(x, dtype)
     starts = _array(indices)
-    _require(starts.ndim == 1 and starts.dtype.kind == "i")
-    length, first = x.shape[axis], starts.item(0)
-    if wanted.kind != "f":
-        is_short = length < _SHORT_SEGMENT * starts.size  # Each is a call of a kernel.
+    if is_integer:
+        is_short = x.shape[axis] < _SHORT_SEGMENT * starts.size  # Each is a call of a kernel.
         if _suits_numpy(x, _is_innermost(x, axis), is_short):
-            return _reduceat(x, starts, axis, wanted, out)
-    starts = np.ascontiguousarray(starts, _INT64)
-    leading: tuple[Any, ...] = (_FORWARDS,) * (axis % x.ndim)
-    if 8 * first > length:  # Fewer rows before the first segment cost less to sum than to skip.
-        x, starts = x[(*leading, slice(first, None))], starts - first
-        length, first = length - first, 0
-    found = offsets_of_starts(starts, length)
+            return _reduceat(x, indices, axis, dtype, out)
+    found = sums_from_starts(x, starts, axis, _total_type(x, dtype))
     if found is None:  # Segments overlap, or a start is bad.
-        return _reduceat(array, indices, axis, dtype, out)
-    offsets, empty = found
-    settings = {"axis": axis, "reduction": "sum", "output_dtype": wanted}
-    sums = run("SegmentReduce", (x, offsets), None, None, settings)
-    if first:
-        sums = sums[(*leading, slice(1, None))]
-    if empty.size:
+        return _reduceat(x, indices, axis, dtype, out)
+    sums, empty = found
+    if empty is not None:
+        leading: tuple[Any, ...] = (_FORWARDS,) * (axis % x.ndim)
         sums[(*leading, empty)] = x[(*leading, starts[empty])]
-    return _deliver(sums, out)
+    return sums if out is None else _deliver(sums, out)
