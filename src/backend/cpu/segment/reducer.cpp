@@ -52,7 +52,7 @@ template <class Scalar>
 void SegmentReducer::fold(const SegmentTile& tile) const {
   if (Floating<Scalar> && choice_.longest_walk == ops::short_sequence_limit) {
     return simd::short_sum_kernel(context_.isa, setup_.input)(
-        totals_.data, {read_with_margins(call_.x, tile.elements, x_), tile.lengths.data(),
+        totals_.data, {read_with_margins(call_.x, tile.elements, x_, false), tile.lengths.data(),
                        std::ssize(tile.lengths),
                        call_.x.lookahead(tile.elements, short_segment_elements / 2).start,
                        tile.elements.width * call_.x.lane_bytes()});

@@ -29,13 +29,14 @@ struct SegmentTile {
   Region elements;
 };
 
-/// A tile's elements where they lie, or else in `buffer`, with room for a block's overrun at either
-/// end.
-inline const std::byte* read_with_margins(const Source& x, const Region& region,
-                                          std::byte* buffer) {
+/// A tile's elements where they lie, or else in `buffer`, with room for a block's overrun at their
+/// end, and for a kernel that `underruns`, at their start.
+inline const std::byte* read_with_margins(const Source& x, const Region& region, std::byte* buffer,
+                                          bool underruns = true) {
   constexpr std::int64_t block = std::int64_t{simd::block_vectors} * simd::most_lanes;
   static_assert(block >= simd::Runs::overrun);
-  if (x.readable_in_place({region.at - block, region.width + 2 * block}))
+  const std::int64_t before = underruns ? block : 0;
+  if (x.readable_in_place({region.at - before, before + region.width + block}))
     return x.read(region, buffer).data;
   x.copy(region.at, region.width, buffer);
   return buffer;

@@ -126,7 +126,7 @@ class ScalarTree {
  public:
   static void total(std::byte* to, const std::byte* x, std::int64_t count, std::int64_t step) {
     T levels[64];
-    take<5>(levels, elements<E>(x), 0, count, step);
+    take<4>(levels, elements<E>(x), 0, count, step);
     auto bits = static_cast<std::uint64_t>(count);
     T all = levels[std::countr_zero(bits)];
     while ((bits &= bits - 1) != 0) all = Combine()(levels[std::countr_zero(bits)], all);
@@ -152,8 +152,9 @@ class ScalarTree {
     if constexpr (height == 0) {
       return *x;
     } else {
-      return Combine()(subtree<height - 1>(x, step),
-                       subtree<height - 1>(x + (step << (height - 1)), step));
+      // As arguments, GCC would load the right half first, which misleads the CPU's prefetcher.
+      const T left = subtree<height - 1>(x, step);
+      return Combine()(left, subtree<height - 1>(x + (step << (height - 1)), step));
     }
   }
 };

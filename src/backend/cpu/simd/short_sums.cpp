@@ -131,16 +131,28 @@ class Adder {
   HWY_INLINE Sums* chunks(Sums* to, const T* x, std::int64_t length) {
     for (; length > chunk; length -= chunk, x += chunk)
       *to++ = partial_sums<chunk, chunk_height>(x, chunk);
-    *to = length > chunk / 2 ? partial_sums<chunk / 2, chunk_height>(x, length)
-                             : pair<chunk_height - 1>(partial_sums<0, chunk_height - 1>(x, length),
-                                                      {splat(-T{0})});
+    *to = last_chunk<chunk_height>(x, length);
     return to + 1;
+  }
+
+  /// Of at most 2^`height` vectors. It halves those until a branch would cost more than it saves.
+  template <int height>
+  HWY_INLINE Sums last_chunk(const T* x, std::int64_t length) {
+    if constexpr (height <= 3) {
+      return partial_sums<0, height>(x, length);
+    } else {
+      constexpr std::int64_t half = n << (height - 1);
+      if (length <= half)
+        return pair<height - 1>(last_chunk<height - 1>(x, length), {splat(-T{0})});
+      const Sums earlier = partial_sums<half, height - 1>(x, half);
+      return pair<height - 1>(earlier, last_chunk<height - 1>(x + half, length - half));
+    }
   }
 
   /// Of the first `length` elements of 2^`height` vectors, which are known to be at least `least`.
   template <std::int64_t least, int height>
   HWY_INLINE Sums partial_sums(const T* x, std::int64_t length) {
-    fetch<(least == chunk ? 2 : 1) * sizeof(T)>();
+    fetch<(sizeof(Vector<T>) << height) / 64>();
     const auto left = hn::Sub(splat(static_cast<Index>(length)), hn::Iota(Tag<Index>(), 0));
     return subtree<height, 0, least>(x, left);
   }
@@ -155,7 +167,9 @@ class Adder {
   template <int height, std::int64_t first, std::int64_t least>
   static HWY_INLINE Sums subtree(const T* x, Vector<Index> left) {
     if constexpr (height > 0) {
-      return pair<height - 1>(subtree<height - 1, first, least>(x, left),
+      // The loads must be in this order, or they mislead the CPU's prefetcher.
+      const Sums earlier = subtree<height - 1, first, least>(x, left);
+      return pair<height - 1>(earlier,
                               subtree<height - 1, first + (n << (height - 1)), least>(x, left));
     } else if constexpr (first < least) {
       return {load_as<T>(x + first)};
