@@ -109,7 +109,8 @@ class Scheduler {
              terms, slots_[Role::indices]);
   }
 
-  /// The same for the input of a reduction.
+  /// Has a reduction read its input where it lies, gaps and all, if the kernels can. They cannot
+  /// where an output lies across it.
   bool read_as_strided(Problem& problem, const CopyProblem& copy,
                        const Abilities& abilities) const {
     if (abilities.reads_strided == nullptr || !lowered_.may_be_in_place || lowered_.has_positions())

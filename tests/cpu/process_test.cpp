@@ -174,6 +174,28 @@ TEST(Process, AScatterInPlaceTouchesOnlyItsDestinations) {
   munmap(memory, size);
 }
 
+TEST(Process, AReductionOfASliceReadsNoPageBetweenItsRows) {
+  constexpr std::int64_t rows = 70;
+  const std::int64_t page = sysconf(_SC_PAGESIZE);
+  const std::int64_t floats = page / 4;
+  void* memory = mmap(nullptr, 2 * rows * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(memory, MAP_FAILED);
+  auto* whole = static_cast<float*>(memory);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    ASSERT_EQ(mprotect(whole + 2 * row * floats, page, PROT_READ | PROT_WRITE), 0);
+    std::fill_n(whole + 2 * row * floats, floats, 1.0F);
+  }
+  for (const std::int64_t width : {3, 17, 100, 1001}) {
+    for (const std::int64_t first : {std::int64_t{0}, floats - width}) {
+      const TensorView x(whole + first, DType::float32, {rows, width}, {2 * floats, 1});
+      EXPECT_EQ(reduce_sum(x, {.axes = {0}}).to_vector<float>(), std::vector<float>(width, rows));
+      EXPECT_EQ(reduce_sum(x, {.axes = {1}}).to_vector<float>(), std::vector<float>(rows, width));
+      EXPECT_EQ(reduce_sum(x).to_vector<float>()[0], rows * width);
+    }
+  }
+  munmap(memory, 2 * rows * page);
+}
+
 TEST(Process, RefusesTuningThatItDoesNotHave) {
   const Device cpu = Device::cpu({.threads = 1});
   EXPECT_THROW(api::tune(cpu, "tiles", "1"), Error);

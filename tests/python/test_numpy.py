@@ -198,6 +198,24 @@ def test_each_segment_has_the_bits_of_its_own_sum(dtype):
             np.testing.assert_array_equal(unp.add_reduceat(each, offsets[:-1]), expected)
 
 
+@pytest.mark.parametrize("name", ["sum", "prod", "cumsum", "cumprod"])
+@pytest.mark.parametrize("x", [np.full(100, 2**62), np.arange(1, 60), np.full(100, 9e3, "e")])
+def test_a_wider_out_widens_the_arithmetic(name, x):
+    shape = x.shape if name.startswith("cum") else ()
+    with np.errstate(over="ignore"):
+        ours, theirs = (getattr(each, name)(x, out=np.empty(shape)) for each in (unp, np))
+    np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("number", [0.1, 0.5, 2**24 + 1])
+def test_add_at_does_not_round_a_python_number_first(number):
+    ours = np.random.default_rng(0).random(1000, np.float32)
+    theirs = ours.copy()
+    unp.add_at(ours, np.arange(1000), number)
+    np.add.at(theirs, np.arange(1000), number)
+    np.testing.assert_array_equal(ours, theirs)
+
+
 def test_other_kinds_of_array_keep_their_own_methods():
     assert unp.sum(np.ma.masked_array([1, 2], [True, False])) == 2
     assert type(unp.cumsum(np.ma.masked_array([1, 2]))) is np.ma.MaskedArray

@@ -172,7 +172,7 @@ def _scan(
         multiplies = theirs is np.multiply
         has_long_runs = x.shape[axis] >= _LONG_RUN and _is_innermost(x, axis)
         if _suits_numpy(x, has_long_runs or not x.flags.forc, multiplies):
-            return theirs.accumulate(x, axis, wanted, out)
+            return theirs.accumulate(x, axis, dtype, out)
     _require(out is None or type(out) is _ndarray)
     return run(op, (x,), out, None, {"axis": axis, "output_dtype": wanted})
 
@@ -203,13 +203,14 @@ def _reduce(
     flags = x.flags
     if not flags.c_contiguous:
         if flags.f_contiguous and (axis is None or type(axis) is int):
+            # In the transpose, an axis counts from the other end.
             return _reduce(op, x.T, None if axis is None else ~axis, keepdims, dtype).T
         strides = [*x.strides]
         if strides[-1] < 0 or strides != sorted(strides, reverse=True):
             return _reduce_reordered(op, x, axis, keepdims, dtype)
     settings: dict[str, object] = {"axes": axis, "keepdims": keepdims, "output_dtype": dtype}
     if axis is not None and type(axis) is not int:
-        _require(not isinstance(axis, list))
+        _require(isinstance(axis, tuple | np.integer))
         settings["noop_with_empty_axes"] = True
     result: Array = run(op, (x,), out if type(out) is _ndarray else None, None, settings)
     return result
@@ -217,6 +218,7 @@ def _reduce(
 
 def _reduce_reordered(op: str, x: Array, axis: Axes, keepdims: bool, dtype: object) -> Array:
     """Turns reversed axes round and sorts all by stride, and then undoes both in the result."""
+    _require(type(keepdims) is bool)
     steps = tuple([_BACKWARDS if stride < 0 else _FORWARDS for stride in x.strides])
     x = x[steps]
     if x.flags.c_contiguous:
@@ -275,7 +277,7 @@ def sum(
         or where is not True
         or (is_integer and x.itemsize == 8 and _suits_numpy(x, _has_long_runs(x, axis), True))
     ):
-        return _reduce_by_numpy(np.add, x, axis, wanted, out, keepdims, initial, where)
+        return _reduce_by_numpy(np.add, x, axis, dtype, out, keepdims, initial, where)
     if not is_integer:
         return _deliver(_reduce("ReduceSum", x, axis, keepdims, wanted, out), out)
     sums = _reduce("ReduceSum", x, axis, keepdims, wanted)
@@ -298,7 +300,7 @@ def prod(
     wanted = _total_type(x, dtype)
     # A long product of integers wraps, which ONNX's does not.
     if wanted.kind != "f" or initial is not _ABSENT or where is not True:
-        return _reduce_by_numpy(np.multiply, x, axis, wanted, out, keepdims, initial, where)
+        return _reduce_by_numpy(np.multiply, x, axis, dtype, out, keepdims, initial, where)
     return _deliver(_reduce("ReduceProd", x, axis, keepdims, wanted, out), out)
 
 
@@ -312,7 +314,7 @@ def mean(
     *,
     where: Any = True,
 ) -> Any:
-    """As `numpy.mean`. That of integers is their exact sum, divided once."""
+    """As `numpy.mean`. That of integers is their exact sum, rounded and then divided."""
     x = _array(a)
     _require(where is True)
     if x.dtype.kind == "f":
@@ -447,6 +449,8 @@ def add_at(a: Array, indices: Any, b: ArrayLike, /) -> None:
     _require(parts and all(each.dtype.kind in "iu" and each.dtype != _UINT64 for each in parts))
     tuples = parts[0][..., None] if len(parts) == 1 else np.stack(np.broadcast_arrays(*parts), -1)
     updates = values.astype(data.dtype, copy=False)
+    # NumPy adds a Python number in float64, which matters unless the data's type holds it.
+    _require(values.ndim or data.dtype.kind != "f" or updates.item() == values.item())
     run("ScatterND", (data, tuples, updates), data, None, _ADD_IN_ORDER)
 
 

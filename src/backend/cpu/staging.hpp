@@ -57,7 +57,8 @@ class Source {
   /// For an operand that is likely to be in cache, where prefetches only take the place of loads.
   void never_prefetch() { fetchable_end_ = 0; }
 
-  /// Whether any region may pass through a buffer, and not only those at the operand's ends.
+  /// Whether any region may pass through a buffer, and not only those at the operand's ends. That
+  /// holds for an operand with gaps, though most of its regions do not.
   bool is_buffered() const { return readable_end_ <= 0; }
 
   /// Whether a kernel can read the region where it lies, overrun included.
@@ -76,7 +77,7 @@ class Source {
       return {address(region.at), region.pitch};
     if (strided_ && strided_->step() == 1 && widen_ == nullptr && region.count > 0) {
       const std::optional<Region> found = strided_->find(region);
-      if (found && found->end() + (overruns ? simd::most_lanes : 0) <= strided_->span())
+      if (found && (!overruns || strided_->may_overrun(data_, *found)))
         return {address(found->at), found->pitch};
     }
     if (region.contiguous()) {

@@ -3,7 +3,14 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/arithmetic.hpp"
+
 namespace upsweep::cpu {
+namespace {
+
+constexpr std::int64_t least_page = 4 * KiB;
+
+}  // namespace
 
 StridedView::StridedView(const simd::MoveKernels& move, const ops::StridedLayout& layout,
                          std::int64_t element_bytes)
@@ -12,8 +19,10 @@ StridedView::StridedView(const simd::MoveKernels& move, const ops::StridedLayout
       run_pitch_(layout.strides.size() > 1 ? layout.strides.end()[-2] : 0),
       copy_(tile_copier(element_bytes)),
       gather_(move.gatherer(element_bytes, step())) {
-  for (std::size_t d = 0; d < layout.extents.size(); ++d)
+  for (std::size_t d = layout.extents.size(); d-- > 0;) {
+    has_wide_gaps_ = has_wide_gaps_ || (layout.strides[d] - span_) * element_bytes >= least_page;
     span_ += (layout.extents[d] - 1) * layout.strides[d];
+  }
 }
 
 bool StridedView::suits(const ops::StridedLayout& layout) {
@@ -44,6 +53,19 @@ std::optional<Region> StridedView::find(const Region& region) const {
       region.count <= runs_left)
     return Region{offset, region.width, region.count, run_pitch_};
   return std::nullopt;
+}
+
+bool StridedView::may_overrun(const std::byte* data, const Region& found) const {
+  if (found.end() + simd::most_lanes > span_) return false;
+  if (!has_wide_gaps_) return true;
+  for (std::int64_t row = 0; row < found.count; ++row) {
+    const std::byte* last =
+        data + (found.at + row * found.pitch + found.width) * element_bytes_ - 1;
+    const auto in_page =
+        static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(last) % least_page);
+    if (in_page + simd::most_lanes * element_bytes_ >= least_page) return false;
+  }
+  return true;
 }
 
 void StridedView::gather(std::byte* to, const std::byte* data, std::int64_t at,

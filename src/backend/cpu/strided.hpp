@@ -25,8 +25,6 @@ class StridedView {
   std::int64_t run() const { return layout_.extents.back(); }
   /// From one element of a run to the next.
   std::int64_t step() const { return layout_.strides.back(); }
-  /// From the first element in memory to past the last.
-  std::int64_t span() const { return span_; }
 
   /// An element in memory, and what lies from it to the end of each of the two innermost axes.
   struct Place {
@@ -41,6 +39,9 @@ class StridedView {
   /// lies in the run after the last row's. Rows that fit a vector together are never found apart.
   std::optional<Region> find(const Region& region) const;
 
+  /// Whether a kernel may read a vector past each row of a region that `find` gave.
+  bool may_overrun(const std::byte* data, const Region& found) const;
+
   /// Copies exactly `count` elements from position `at`.
   void gather(std::byte* to, const std::byte* data, std::int64_t at, std::int64_t count) const;
 
@@ -48,7 +49,8 @@ class StridedView {
   const ops::StridedLayout& layout_;
   std::int64_t element_bytes_;
   std::int64_t run_pitch_;
-  std::int64_t span_ = 1;
+  std::int64_t span_ = 1;       ///< From the first element in memory to past the last.
+  bool has_wide_gaps_ = false;  ///< One could hold a page that is not mapped.
   CopyTile copy_;
   simd::Gather gather_;
 };

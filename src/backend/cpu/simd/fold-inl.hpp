@@ -90,7 +90,7 @@ class PairwiseFold {
   /// constants, and have a fraction of the latency of a table's.
   template <int pitch>
   using OneColumn = std::integral_constant<int, pitch>;
-  /// Only such rules gain enough by those, and by a constant pitch, to repay their code.
+  /// Only these rules gain enough by constant shuffles and a constant pitch to repay the code.
   static constexpr bool is_cheap = Input::lifts && (is_scaled<Rule> || Node::planes == 1);
 
   /// Where pairing is cheap, a sequence's last block is filled up with the identity. That changes
