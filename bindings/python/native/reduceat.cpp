@@ -21,43 +21,61 @@ MutableTensorView readable(nb::handle array, nb::object& holder) {
   return view_of(holder);
 }
 
-/// Those of a `reduceat`, counted from its first start.
-struct Offsets {
-  /// False if the starts fall, or one is off the axis.
+/// The offsets of the segments that starts begin, with one more segment for any rows before them.
+class Offsets {
+ public:
+  /// Of the rows from `skipped` to `length`. They are not `valid` if the starts fall, or one is off
+  /// the axis.
   template <class Index>
-  bool fill(const Index* starts, std::int64_t step, std::int64_t length) {
-    first = starts[0];
-    if (first < 0 || starts[(count - 1) * step] >= length) return false;
+  Offsets(const Index* starts, std::int64_t count, std::int64_t step, std::int64_t skipped,
+          std::int64_t length)
+      : count_(count),
+        leading_(starts[0] > skipped ? 1 : 0),
+        values_(std::make_unique_for_overwrite<std::int64_t[]>(leading_ + count + 1)) {
+    if (starts[(count - 1) * step] >= length) return;
+    std::int64_t* own = values_.get() + leading_;
     std::int64_t repeats = 0;
-    values[count] = length - first;
+    values_[0] = 0;
+    own[count] = length - skipped;
     for (std::int64_t i = count - 1, next = length; i >= 0; --i) {
       const std::int64_t start = starts[i * step];
-      if (start > next || start < first) return false;
+      if (start > next || start < skipped) return;
       repeats += start == next ? 1 : 0;
-      values[i] = start - first;
+      own[i] = start - skipped;
       next = start;
     }
-    empty = repeats;
-    return true;
+    empty_ = repeats;
+  }
+
+  bool valid() const { return empty_ >= 0; }
+  TensorView view() const { return {values_.get(), DType::int64, {leading_ + count_ + 1}}; }
+
+  /// Gives each empty segment the element at its start, as NumPy does. Both vectors are dense.
+  template <class T>
+  void fill_empty(T* sums, const T* x) const {
+    for (std::int64_t i = leading_; empty_ > 0 && i < leading_ + count_; ++i) {
+      if (values_[i] == values_[i + 1]) sums[i] = x[values_[i]];
+    }
   }
 
   nb::object numbers_of_empty() const {
-    if (empty == 0) return nb::none();
-    nb::object array = new_array(DType::int64, {empty});
+    if (empty_ == 0) return nb::none();
+    nb::object array = new_array(DType::int64, {empty_});
     auto* numbers = static_cast<std::int64_t*>(view_of(array).data());
+    const std::int64_t* own = values_.get() + leading_;
     // It writes the next place either way, since a branch here would be mispredicted.
-    for (std::int64_t i = 0, found = 0; found < empty; ++i) {
+    for (std::int64_t i = 0, found = 0; found < empty_; ++i) {
       numbers[found] = i;
-      found += values[i] == values[i + 1] ? 1 : 0;
+      found += own[i] == own[i + 1] ? 1 : 0;
     }
     return array;
   }
 
-  std::int64_t count;
-  std::unique_ptr<std::int64_t[]> values =
-      std::make_unique_for_overwrite<std::int64_t[]>(count + 1);
-  std::int64_t first = 0;
-  std::int64_t empty = 0;  ///< How many segments are.
+ private:
+  std::int64_t count_;
+  std::int64_t leading_;
+  std::unique_ptr<std::int64_t[]> values_;
+  std::int64_t empty_ = -1;  ///< How many segments are.
 };
 
 TensorView rows_from(const MutableTensorView& x, std::size_t axis, std::int64_t first) {
@@ -82,18 +100,23 @@ nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb
   if (along < 0 || along >= rank || given.shape().rank() != 1 || given.shape()[0] == 0)
     return nb::none();
 
-  Offsets offsets{given.shape()[0]};
-  const bool rise = visit_dtype(given.dtype(), [&]<class Index>(Index) {
+  const std::int64_t length = whole.shape()[along];
+  std::int64_t skipped = 0;
+  std::optional<Offsets> offsets;
+  visit_dtype(given.dtype(), [&]<class Index>(Index) {
     if constexpr (std::is_integral_v<Index> && std::is_signed_v<Index>) {
-      return offsets.fill(static_cast<const Index*>(given.data()),
-                          given.strides().empty() ? 1 : given.strides()[0], whole.shape()[along]);
+      const auto* values = static_cast<const Index*>(given.data());
+      // A few rows before the first start cost less to sum than it does to read around them.
+      const bool leaves_no_gaps = along == 0 && whole.strides().empty();
+      if (values[0] > (leaves_no_gaps ? 0 : length / 8)) skipped = values[0];
+      offsets.emplace(values, given.shape()[0], given.strides().empty() ? 1 : given.strides()[0],
+                      skipped, length);
     }
-    return false;
   });
-  if (!rise) return nb::none();
+  if (!offsets || !offsets->valid()) return nb::none();
 
-  const TensorView rows = rows_from(whole, along, offsets.first);
-  const TensorView bounds(offsets.values.get(), DType::int64, {offsets.count + 1});
+  const TensorView rows = rows_from(whole, along, skipped);
+  const TensorView bounds = offsets->view();
   const std::array<Input, 2> inputs{rows, bounds};
   const ops::Settings settings{
       .axis = along, .reduction = Reduction::sum, .output_dtype = from_numpy_dtype(dtype)};
@@ -107,7 +130,14 @@ nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb
     const WithoutGil unlocked;
     api::run_lowered(call, lowered, std::array{Output(results)});
   }
-  return nb::make_tuple(sums, offsets.numbers_of_empty());
+  // NumPy's indexing would take a tenth of a small call's time.
+  if (rank == 1 && rows.strides().empty() && rows.dtype() == results.dtype()) {
+    visit_dtype(rows.dtype(), [&]<class T>(T) {
+      offsets->fill_empty(static_cast<T*>(results.data()), static_cast<const T*>(rows.data()));
+    });
+    return nb::make_tuple(sums, nb::none());
+  }
+  return nb::make_tuple(sums, offsets->numbers_of_empty());
 }
 
 }  // namespace upsweep::python

@@ -477,7 +477,13 @@ def add_reduceat(
     if found is None:  # Segments overlap, or a start is bad.
         return _reduceat(x, indices, axis, dtype, out)
     sums, empty = found
-    if empty is not None:
+    if empty is not None or sums.shape[axis] > starts.size:
         leading: tuple[Any, ...] = (_FORWARDS,) * (axis % x.ndim)
-        sums[(*leading, empty)] = x[(*leading, starts[empty])]
+        if sums.shape[axis] > starts.size:
+            sums = sums[(*leading, slice(1, None))].copy("K")
+        if empty is not None:
+            # `take` is the faster unless it must copy `x`, and an assignment that casts is slow.
+            rows = starts[empty]
+            own = x.take(rows, axis) if x.flags.c_contiguous else x[(*leading, rows)]
+            sums[(*leading, empty)] = own.astype(sums.dtype, copy=False)
     return sums if out is None else _deliver(sums, out)

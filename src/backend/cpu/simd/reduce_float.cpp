@@ -126,7 +126,7 @@ class ScalarTree {
  public:
   static void total(std::byte* to, const std::byte* x, std::int64_t count, std::int64_t step) {
     T levels[64];
-    take<4>(levels, elements<E>(x), 0, count, step);
+    take<block_height>(levels, elements<E>(x), 0, count, step);
     auto bits = static_cast<std::uint64_t>(count);
     T all = levels[std::countr_zero(bits)];
     while ((bits &= bits - 1) != 0) all = Combine()(levels[std::countr_zero(bits)], all);
@@ -134,21 +134,39 @@ class ScalarTree {
   }
 
  private:
+  static constexpr int block_height = 7;
+
   /// Enters the elements from `at` in the levels, in subtrees of that height and then lower ones.
   template <int height>
   static HWY_INLINE void take(T* levels, const E* x, std::int64_t at, std::int64_t count,
                               std::int64_t step) {
     for (; at + (1 << height) <= count; at += 1 << height) {
-      T node = subtree<height>(x + at * step, step);
+      T node = height == block_height ? block(x + at * step, step)
+                                      : subtree<std::min(height, 4)>(x + at * step, step);
       int level = height;
       for (; (at >> level & 1) != 0; ++level) node = Combine()(levels[level], node);
       levels[level] = node;
     }
-    if constexpr (height > 0) take<height - 1>(levels, x, at, count, step);
+    if constexpr (height > 0) take<std::min(height - 1, 4)>(levels, x, at, count, step);
   }
 
-  template <int height>
-  static HWY_INLINE T subtree(const E* x, std::int64_t step) {
+  /// A short loop has the same few loads each time, whose stride the CPU's prefetcher can follow.
+  static HWY_INLINE T block(const E* x, std::int64_t step) {
+    T leaves[1 << (block_height - 3)];
+    HWY_UNROLL(1)
+    for (T& leaf : leaves) {
+      if constexpr (sizeof(E) == 8) {
+        prefetch_address(reinterpret_cast<std::uintptr_t>(x) + 64 * step * sizeof(E));
+        prefetch_address(reinterpret_cast<std::uintptr_t>(x) + 68 * step * sizeof(E));
+      }
+      leaf = subtree<3>(x, step);
+      x += 8 * step;
+    }
+    return subtree<block_height - 3>(leaves, 1);
+  }
+
+  template <int height, class Term>
+  static HWY_INLINE T subtree(const Term* x, std::int64_t step) {
     if constexpr (height == 0) {
       return *x;
     } else {
