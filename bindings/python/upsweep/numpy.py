@@ -8,6 +8,7 @@ mask, is NumPy's own. So is a bad one, and one with the same result that NumPy f
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ParamSpec
 
@@ -193,6 +194,19 @@ def cumprod(
     return _scan("CumProd", np.multiply, a, axis, dtype, out)
 
 
+def _from_other_end(axis: Axes) -> Axes:
+    """The same axes, as those of the transpose."""
+    if type(axis) is int:
+        return ~axis
+    if axis is None:
+        return None
+    if isinstance(axis, tuple):
+        _require(bool not in map(type, axis))
+        return tuple([~operator.index(each) for each in axis])
+    _require(isinstance(axis, np.integer))
+    return ~int(axis)
+
+
 def _reduce(
     op: str, x: Array, axis: Axes, keepdims: bool, dtype: object = None, out: Array | None = None
 ) -> Array:
@@ -202,11 +216,11 @@ def _reduce(
     """
     flags = x.flags
     if not flags.c_contiguous:
-        if flags.f_contiguous and (axis is None or type(axis) is int):
-            # In the transpose, an axis counts from the other end.
-            return _reduce(op, x.T, None if axis is None else ~axis, keepdims, dtype).T
-        strides = [*x.strides]
-        if strides[-1] < 0 or strides != sorted(strides, reverse=True):
+        if flags.f_contiguous:
+            return _reduce(op, x.T, _from_other_end(axis), keepdims, dtype).T
+        strides = x.strides
+        in_order = strides[0] >= strides[-1] >= 0
+        if not in_order or (len(strides) > 2 and [*strides] != sorted(strides, reverse=True)):
             return _reduce_reordered(op, x, axis, keepdims, dtype)
     settings: dict[str, object] = {"axes": axis, "keepdims": keepdims, "output_dtype": dtype}
     if axis is not None and type(axis) is not int:
