@@ -8,7 +8,7 @@
 #include "cuda.hpp"
 #include "devices.hpp"
 #include "dlpack.hpp"
-#include "reduceat.hpp"
+#include "numpy.hpp"
 #include "torch.hpp"
 #include "torch_kernel.hpp"
 #include "upsweep/upsweep.hpp"
@@ -62,6 +62,7 @@ void bind(nb::module_& module) {
       "can_borrow",
       [](nb::handle array, bool to_write) { return borrow(array, to_write).has_value(); },
       "array"_a, "to_write"_a);
+  module.def("reduce_floats", reduce_floats, "name"_a, "x"_a.none(), "axis"_a.none());
   module.def("sums_from_starts", sums_from_starts, "x"_a, "starts"_a, "axis"_a.none(), "dtype"_a);
   module.def("from_dlpack", from_dlpack, "capsule"_a, "to_write"_a);
   module.def(

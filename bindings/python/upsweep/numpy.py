@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 import numpy as np
 
 from ._call import run
-from ._native import sums_from_starts
+from ._native import reduce_floats, sums_from_starts
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -83,6 +83,26 @@ def _or_else(
     return decorate
 
 
+def _reduction_or_else(
+    op: str, theirs: Callable[..., Any]
+) -> Callable[[Callable[Parameters, Any]], Callable[Parameters, Any]]:
+    """As `_or_else`, but the usual call, of floats along an axis, runs no other Python."""
+
+    def decorate(ours: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(ours)
+        def function(a: object, axis: object = None, *more: object, **keywords: object) -> Any:
+            result = None if more or keywords else reduce_floats(op, a, axis)
+            try:
+                return ours(a, axis, *more, **keywords) if result is None else result
+            except (TypeError, ValueError, IndexError):
+                pass
+            return theirs(a, axis, *more, **keywords)
+
+        return function
+
+    return decorate
+
+
 def _require(condition: object) -> None:
     if not condition:
         raise ValueError("NumPy takes this call")
@@ -127,6 +147,11 @@ def _has_long_runs(x: Array, axis: Axes) -> bool:
         length: int = x.shape[axis]
         return length >= _LONG_RUN
     return abs(x.strides[axis]) >= _LONG_RUN * x.itemsize
+
+
+def _adds_few_rows(x: Array, axis: Axes) -> bool:
+    """A sum of integers then spends its time on its results, which NumPy has fewer passes over."""
+    return type(axis) is int and x.shape[axis] < _NARROW_ROW and not _is_innermost(x, axis)
 
 
 def _can_give(x: Array, wanted: np.dtype[Any]) -> bool:
@@ -271,7 +296,7 @@ def _require_unclamped(x: Array, sums: Array) -> None:
         _require(sums.max() < limits.max and (limits.min == 0 or sums.min() > limits.min))
 
 
-@_or_else(np.sum)
+@_reduction_or_else("ReduceSum", np.sum)
 def sum(
     a: ArrayLike,
     axis: Axes = None,
@@ -290,6 +315,7 @@ def sum(
         initial is not _ABSENT
         or where is not True
         or (is_integer and x.itemsize == 8 and _suits_numpy(x, _has_long_runs(x, axis), True))
+        or (is_integer and out is not None and _adds_few_rows(x, axis))
     ):
         return _reduce_by_numpy(np.add, x, axis, dtype, out, keepdims, initial, where)
     if not is_integer:
@@ -299,7 +325,7 @@ def sum(
     return _deliver(sums, out)
 
 
-@_or_else(np.prod)
+@_reduction_or_else("ReduceProd", np.prod)
 def prod(
     a: ArrayLike,
     axis: Axes = None,
@@ -318,7 +344,7 @@ def prod(
     return _deliver(_reduce("ReduceProd", x, axis, keepdims, wanted, out), out)
 
 
-@_or_else(np.mean)
+@_reduction_or_else("ReduceMean", np.mean)
 def mean(
     a: ArrayLike,
     axis: Axes = None,
@@ -328,12 +354,13 @@ def mean(
     *,
     where: Any = True,
 ) -> Any:
-    """As `numpy.mean`. That of integers is their exact sum, rounded and then divided."""
+    """As `numpy.mean`."""
     x = _array(a)
     _require(where is True)
     if x.dtype.kind == "f":
         return _deliver(_reduce("ReduceMean", x, axis, keepdims, _total_type(x, dtype), out), out)
-    _require(dtype is None or np.dtype(dtype) == _FLOAT64)
+    is_slower = _adds_few_rows(x, axis) or (x.itemsize == 8 and not x.flags.forc)
+    _require((dtype is None or np.dtype(dtype) == _FLOAT64) and not is_slower)
     sums = _reduce("ReduceSum", x, axis, keepdims, _SUM_TYPES[x.dtype])
     _require_unclamped(x, sums)
     return _deliver(np.asarray(sums / (x.size // sums.size)), out)

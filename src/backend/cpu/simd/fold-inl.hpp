@@ -158,6 +158,18 @@ class PairwiseFold {
     for (std::int64_t column = 0; fetches && row < tile.rows && column < tile.width;
          column += lanes_of<T>)
       fetch_for(row, column).all(tile);
+    // Four of the last rows go to the levels as one subtree, if they can.
+    if (Node::planes == 1 && row + 4 <= tile.rows && (tile.position + row) % 4 == 0) {
+      for (std::int64_t column = 0; column < tile.width; column += lanes_of<T>) {
+        const auto two = [&](std::int64_t at) HWY_ATTR {
+          return Rule::combine(Input::template load<Rule>(tile, at),
+                               Input::template load<Rule>(tile, at + own.pitch_));
+        };
+        const std::int64_t at = start + row * own.pitch_ + column;
+        own.push(Rule::combine(two(at), two(at + 2 * own.pitch_)), tile.position + row, 2, column);
+      }
+      row += 4;
+    }
     for (; row < tile.rows; ++row) {
       for (std::int64_t column = 0; column < tile.width; column += lanes_of<T>)
         own.push(Input::template load<Rule>(tile, start + row * own.pitch_ + column),

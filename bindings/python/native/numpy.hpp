@@ -1,8 +1,17 @@
 #pragma once
 
+// For upsweep/numpy.py: calls that NumPy makes at the cache's speed, where a few lines of Python
+// would be a tenth of the time.
+
 #include <nanobind/nanobind.h>
 
+#include <string_view>
+
 namespace upsweep::python {
+
+/// The reduction of that name along one axis, or with None along all, in the order of memory. It
+/// returns None unless `x` is an array of floats that needs no copy, and the call is valid.
+nanobind::object reduce_floats(std::string_view name, nanobind::handle x, nanobind::handle axis);
 
 /// The sums, of that `dtype`, of the segments that NumPy's `reduceat` makes of `starts`. They may
 /// start with one more, of the rows before the first start. With them comes an array of the numbers

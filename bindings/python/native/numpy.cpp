@@ -1,9 +1,12 @@
-#include "reduceat.hpp"
+#include "numpy.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 
 #include "api/call.hpp"
 #include "arrays.hpp"
+#include "call.hpp"
 #include "core/extents.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
@@ -50,11 +53,23 @@ class Offsets {
   bool valid() const { return empty_ >= 0; }
   TensorView view() const { return {values_.get(), DType::int64, {leading_ + count_ + 1}}; }
 
-  /// Gives each empty segment the element at its start, as NumPy does. Both vectors are dense.
+  bool has_leading() const { return leading_ > 0; }
+  bool has_empty() const { return empty_ > 0; }
+
+  /// From the `sums` of these segments to NumPy's result, which may be in the same memory. All are
+  /// dense, with rows of `inner`. An empty segment gets the row of `x` at its start.
   template <class T>
-  void fill_empty(T* sums, const T* x) const {
-    for (std::int64_t i = leading_; empty_ > 0 && i < leading_ + count_; ++i) {
-      if (values_[i] == values_[i + 1]) sums[i] = x[values_[i]];
+  void finish(T* result, const T* sums, const T* x, std::int64_t outer, std::int64_t inner) const {
+    const std::int64_t* own = values_.get() + leading_;
+    for (std::int64_t slab = 0; slab < outer; ++slab, result += count_ * inner) {
+      const T* from = sums + (slab * (leading_ + count_) + leading_) * inner;
+      if (from != result) std::copy_n(from, count_ * inner, result);
+      for (std::int64_t i = 0; has_empty() && i < count_; ++i) {
+        if (own[i] != own[i + 1]) continue;
+        const T* row = x + (slab * own[count_] + own[i]) * inner;
+        for (std::int64_t column = 0; column < inner; ++column)
+          result[i * inner + column] = row[column];
+      }
     }
   }
 
@@ -78,17 +93,53 @@ class Offsets {
   std::int64_t empty_ = -1;  ///< How many segments are.
 };
 
+Shape with_extent(const Shape& shape, std::size_t axis, std::int64_t extent) {
+  ShapeBuilder changed;
+  for (std::size_t d = 0; d < shape.rank(); ++d) changed.push(d == axis ? extent : shape[d]);
+  return changed.shape();
+}
+
+nb::object run_on_cpu(const ops::Operator& op, std::span<const Input> inputs,
+                      const ops::Settings& settings) {
+  const std::optional<Device> cpu = default_device(Backend::cpu);
+  const api::Call call{op, inputs, settings, cpu};
+  const ops::Lowered lowered = api::lower(call);
+  nb::object result = new_array(lowered.output_type, lowered.output_shape, lowered.output_strides);
+  const MutableTensorView view = view_of(result);
+  const WithoutGil unlocked;
+  api::run_lowered(call, lowered, std::array{Output(view)});
+  return result;
+}
+
 TensorView rows_from(const MutableTensorView& x, std::size_t axis, std::int64_t first) {
   if (first == 0) return x;
   const Strides strides = full_strides(x.shape(), x.strides());
-  ShapeBuilder rest;
-  for (std::size_t d = 0; d < x.shape().rank(); ++d)
-    rest.push(x.shape()[d] - (d == axis ? first : 0));
   return {static_cast<std::byte*>(x.data()) + first * strides[axis] * bytes_of(x.dtype()),
-          x.dtype(), rest.shape(), strides};
+          x.dtype(), with_extent(x.shape(), axis, x.shape()[axis] - first), strides};
 }
 
 }  // namespace
+
+nb::object reduce_floats(std::string_view name, nb::handle x, nb::handle axis) {
+  std::optional<MutableTensorView> view = borrow(x, false);
+  if (!view || !is_float(view->dtype()) || view->dtype() == DType::bfloat16) return nb::none();
+  const Shape shape = view->shape();
+  const auto rank = static_cast<std::int64_t>(shape.rank());
+  std::int64_t along = 0;
+  if (!axis.is_none() && !(PyLong_CheckExact(axis.ptr()) && nb::try_cast(axis, along, false)))
+    return nb::none();
+  if (shape.element_count() == 0 || along < -rank || along >= rank) return nb::none();
+  if (rank == 2 && view->strides() == Strides{1, shape[0]}) {
+    view = MutableTensorView(view->data(), view->dtype(), Shape{shape[1], shape[0]});
+    along = -1 - along;
+  } else if (!std::ranges::is_sorted(view->strides(), std::greater())) {
+    return nb::none();
+  }
+  ops::Settings settings{.keepdims = false};
+  if (!axis.is_none()) settings.axes = {along};
+  const nb::object result = run_on_cpu(find_operator(name), std::array{Input(*view)}, settings);
+  return axis.is_none() || rank == 1 ? nb::object(result[nb::tuple()]) : result;
+}
 
 nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb::handle dtype) {
   std::array<nb::object, 2> copies;
@@ -120,24 +171,23 @@ nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb
   const std::array<Input, 2> inputs{rows, bounds};
   const ops::Settings settings{
       .axis = along, .reduction = Reduction::sum, .output_dtype = from_numpy_dtype(dtype)};
-  const std::optional<Device> cpu = default_device(Backend::cpu);
-  const api::Call call{ops::get_operator(ops::OperatorId::segment_reduce), inputs, settings, cpu};
-  const ops::Lowered lowered = api::lower(call);
   const nb::object sums =
-      new_array(lowered.output_type, lowered.output_shape, lowered.output_strides);
-  const MutableTensorView results = view_of(sums);
-  {
-    const WithoutGil unlocked;
-    api::run_lowered(call, lowered, std::array{Output(results)});
-  }
-  // NumPy's indexing would take a tenth of a small call's time.
-  if (rank == 1 && rows.strides().empty() && rows.dtype() == results.dtype()) {
-    visit_dtype(rows.dtype(), [&]<class T>(T) {
-      offsets->fill_empty(static_cast<T*>(results.data()), static_cast<const T*>(rows.data()));
-    });
-    return nb::make_tuple(sums, nb::none());
-  }
-  return nb::make_tuple(sums, offsets->numbers_of_empty());
+      run_on_cpu(ops::get_operator(ops::OperatorId::segment_reduce), inputs, settings);
+  const bool is_whole = !offsets->has_leading() && !offsets->has_empty();
+  if (is_whole || !rows.strides().empty() || rows.dtype() != settings.output_dtype)
+    return nb::make_tuple(sums, offsets->numbers_of_empty());
+
+  const Shape& shape = rows.shape();
+  const nb::object result =
+      offsets->has_leading() ? new_array(rows.dtype(), with_extent(shape, along, given.shape()[0]))
+                             : sums;
+  visit_dtype(rows.dtype(), [&]<class T>(T) {
+    offsets->finish(static_cast<T*>(view_of(result).data()),
+                    static_cast<const T*>(view_of(sums).data()), static_cast<const T*>(rows.data()),
+                    extent_product(shape, 0, along),
+                    extent_product(shape, along + 1, shape.rank()));
+  });
+  return nb::make_tuple(result, nb::none());
 }
 
 }  // namespace upsweep::python
