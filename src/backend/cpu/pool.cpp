@@ -18,6 +18,8 @@ namespace {
 /// A worker stays awake for about as long as waking it would take: enough for a call's next phase,
 /// or the next call of a loop.
 constexpr std::chrono::microseconds spin_time{50};
+/// Of brief calls, before they wake a thread. That is several times what a wake-up can cost.
+constexpr std::chrono::microseconds least_series{300};
 /// Waking a thread costs the waker microseconds, so each thread wakes a few, which wake the rest.
 constexpr int most_wakes = 4;
 
@@ -56,7 +58,9 @@ class Pool::Workers {
     work_ = &work;
     finished_ = 0;
     tickets_ = helpers;
-    if (!brief || std::chrono::steady_clock::now() < last_end_ + spin_time) wake();
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= last_end_ + spin_time) series_start_ = now;
+    if (!brief || now >= series_start_ + least_series) wake();
     work(0);
     const int joined = helpers - tickets_.exchange(0);
     spin_until([&] { return finished_ == joined; });
@@ -117,6 +121,8 @@ class Pool::Workers {
 
   const std::function<void(int)>* work_ = nullptr;
   std::chrono::steady_clock::time_point last_end_;
+  std::chrono::steady_clock::time_point
+      series_start_;  ///< Of calls that follow each other at once.
   std::atomic<int> tickets_{0};
   std::atomic<int> finished_{0};
   std::atomic<int> sleepers_{0};

@@ -77,7 +77,7 @@ class Pool {
   /// Calls `work` on this thread and on others that arrive in time, on `most` in all at most. While
   /// the pool serves another caller, none arrives. With an `executor`, the work runs on its threads
   /// instead, and the pool starts none. `brief` work would not repay the waking of a thread, unless
-  /// more follows. So it wakes one only if it comes straight after other work, as in a loop.
+  /// more follows. So it wakes one only well into a series of calls, as in a loop.
   /// `work` is given the thread's number: 0 for the caller, and for a worker the same in every
   /// call. An executor's threads are numbered as they arrive.
   void run(std::int64_t most, bool brief, const std::function<void(int)>& work,
