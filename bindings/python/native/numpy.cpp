@@ -41,7 +41,7 @@ class Offsets {
     values_[0] = 0;
     own[count] = length - skipped;
     for (std::int64_t i = count - 1, next = length; i >= 0; --i) {
-      const std::int64_t start = starts[i * step];
+      const auto start = std::int64_t{starts[i * step]};
       if (start > next || start < skipped) return;
       repeats += start == next ? 1 : 0;
       own[i] = start - skipped;
@@ -159,7 +159,8 @@ nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb
       const auto* values = static_cast<const Index*>(given.data());
       // A few rows before the first start cost less to sum than it does to read around them.
       const bool leaves_no_gaps = along == 0 && whole.strides().empty();
-      if (values[0] > (leaves_no_gaps ? 0 : length / 8)) skipped = values[0];
+      const auto first = std::int64_t{values[0]};
+      if (first > (leaves_no_gaps ? 0 : length / 8)) skipped = first;
       offsets.emplace(values, given.shape()[0], given.strides().empty() ? 1 : given.strides()[0],
                       skipped, length);
     }

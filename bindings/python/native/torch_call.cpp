@@ -184,7 +184,8 @@ nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::h
   if (inputs.size() < op.required_inputs() || inputs.size() > op.inputs.size()) return {};
   ops::ByRole<nb::handle> given;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!is_taken(given[op.inputs[i].role] = inputs[i])) return {};
+    if (!is_taken(inputs[i])) return {};
+    given[op.inputs[i].role] = inputs[i];
   }
   const ops::Settings parsed = parse_settings(settings);
   if (out.is_none()) return unpacked(TorchCall(op, given, parsed).run(true, {}));
