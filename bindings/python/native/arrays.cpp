@@ -112,9 +112,7 @@ nb::object plain_array(nb::handle values, bool for_gpu) {
 }
 
 nb::tuple shape_tuple(std::span<const std::int64_t> shape) {
-  nb::list extents;
-  for (const std::int64_t extent : shape) extents.append(extent);
-  return nb::tuple(extents);
+  return tuple_of(shape.size(), [&](std::size_t i) { return nb::int_(shape[i]); });
 }
 
 nb::object to_numpy_dtype(DType dtype) {

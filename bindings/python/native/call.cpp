@@ -128,8 +128,7 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
   nb::tuple results;
   const bool makes_outputs = outputs.is_none() || is_method(outputs);
   if (!makes_outputs) {
-    results = nb::isinstance<nb::tuple>(outputs) ? nb::borrow<nb::tuple>(outputs)
-                                                 : nb::make_tuple(outputs);
+    results = as_tuple(outputs);
     if (results.size() != op.outputs_for(parsed).size()) return nb::not_implemented();
   }
   if (!add_all(inputs, false) || !add_all(results, true)) return nb::not_implemented();
@@ -151,7 +150,7 @@ nb::object call(std::string_view name, const nb::tuple& inputs, nb::handle outpu
     const WithoutGil unlocked;
     api::run(call, operands.outputs);
   }
-  return results.size() == 1 ? nb::object(results[0]) : nb::object(results);
+  return unpacked(results);
 }
 
 nb::list input_names(std::string_view name) { return names_of(find_operator(name).inputs); }

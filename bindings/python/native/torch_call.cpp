@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "api/cuda.hpp"
-#include "core/fail.hpp"
 #include "core/strides.hpp"
 #include "cuda.hpp"
 #include "gil.hpp"
@@ -14,10 +13,6 @@ namespace upsweep::python {
 namespace {
 
 using ops::Role;
-
-nb::tuple integers(std::span<const std::int64_t> values) {
-  return tuple_of(values.size(), [&](std::size_t i) { return nb::int_(values[i]); });
-}
 
 }  // namespace
 
@@ -165,8 +160,8 @@ Output TorchCall::borrow_index_vector(nb::dlpack::dltensor vector,
 
 nb::object TorchCall::new_array(DType type, const Shape& shape, const Strides& strides) const {
   const nb::handle dtype = torch_.dtypes[static_cast<std::size_t>(type)];
-  const nb::tuple extents = integers(shape);
-  const nb::tuple steps = integers(full_strides(shape, strides));
+  const nb::tuple extents = shape_tuple(shape);
+  const nb::tuple steps = shape_tuple(full_strides(shape, strides));
   if (!gpu_) return torch_.empty_on_cpu(extents, steps, dtype);
   if (nb::cast<int>(torch_.current_gpu()) == device_.device_id)
     return torch_.empty_on_cuda(extents, steps, dtype);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/call.hpp"
+#include "arrays.hpp"
 #include "torch.hpp"
 
 namespace upsweep::python {
@@ -60,26 +61,6 @@ class TorchCall {
   std::vector<Input> inputs_;
   std::optional<ops::Lowered> lowered_;
 };
-
-/// A tuple of `count` items, of which `item(i)` makes each. It is much faster than a list's.
-template <class Item>
-nb::tuple tuple_of(std::size_t count, Item item) {
-  auto made = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(count)));
-  if (!made.is_valid()) throw nb::python_error();
-  for (std::size_t i = 0; i < count; ++i)
-    PyTuple_SetItem(made.ptr(), static_cast<Py_ssize_t>(i), nb::object(item(i)).release().ptr());
-  return made;
-}
-
-/// `out` is a tensor, or already a tuple.
-inline nb::tuple as_tuple(nb::handle out) {
-  return nb::isinstance<nb::tuple>(out) ? nb::borrow<nb::tuple>(out) : nb::make_tuple(out);
-}
-
-/// The only one, or else the tuple.
-inline nb::object unpacked(const nb::tuple& results) {
-  return results.size() == 1 ? nb::object(results[0]) : nb::object(results);
-}
 
 /// For the functions of `upsweep`. Null unless all operands are plain CUDA tensors that need no
 /// gradient: upsweep/_cuda.py handles every other case.
