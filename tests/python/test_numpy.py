@@ -77,7 +77,7 @@ def magnitude(x):
 @given(data=st.data(), x=inputs(), suits_numpy=st.sampled_from([False, False, False, True]))
 def test_scans_and_reductions(name, data, x, suits_numpy):
     """Who finds an exact result depends on its size, so that is drawn too."""
-    with mock.patch.object(unp, "_suits_numpy", return_value=suits_numpy):
+    with mock.patch.object(unp, "suits_numpy", return_value=suits_numpy):
         check_scan_or_reduction(name, data, x)
 
 
@@ -111,7 +111,7 @@ def indices(low, high, shapes):
 @given(data=st.data(), x=indices(-1, 90, st.integers(0, 9)), minlength=st.integers(-1, 99))
 def test_bincount(data, x, minlength):
     weights = data.draw(st.none() | indices(-9, 9, st.sampled_from([x.shape, x.shape, ()])))
-    with mock.patch.object(unp, "_LEAST_FOR_THREADS", data.draw(st.sampled_from([0, 0, 1000]))):
+    with mock.patch.object(unp, "LEAST_FOR_THREADS", data.draw(st.sampled_from([0, 0, 1000]))):
         assert_same(*(outcome(each.bincount, x, weights, minlength) for each in (unp, np)))
 
 

@@ -7,15 +7,38 @@ mask, is NumPy's own. So is a bad one, and one with the same result that NumPy f
 
 from __future__ import annotations
 
-import functools
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy import ndarray
 
 from ._call import run
-from ._native import reduce_floats, sums_from_starts
+from ._native import sums_from_starts
+from ._numpy_checks import (
+    FLOAT64,
+    INT64,
+    L3_CACHE,
+    LEAST_FOR_THREADS,
+    LONG_RUN,
+    MANY_BINS,
+    NARROW_ROW,
+    SHORT_SEGMENT,
+    SUM_TYPES,
+    UINT64,
+    Axes,
+    adds_few_rows,
+    can_give,
+    has_long_runs,
+    is_innermost,
+    or_else,
+    reduction_or_else,
+    require,
+    suits_numpy,
+    taken_array,
+    total_type,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -37,142 +60,20 @@ __all__ = [
     "sum",
 ]
 
-Axes = int | tuple[int, ...] | None
-Parameters = ParamSpec("Parameters")
-
 _ABSENT: Any = object()
 # NumPy's module has a `__getattr__`, so Python does not cache its attributes.
-_ndarray = np.ndarray
 _reduceat: Callable[..., Any] = np.add.reduceat
 _bincount: Callable[..., Any] = np.bincount
-_INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
-_FLOAT16, _FLOAT32, _FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
 _FORWARDS, _BACKWARDS = slice(None), slice(None, None, -1)
-# Where NumPy's loops are the faster, as bench/numpy_calls.py finds.
-_LEAST_FOR_THREADS = 4 << 20  # Bytes.
-_L3_CACHE = 32 << 20  # Bytes. The rest count elements.
-_LONG_RUN = 48
-_NARROW_ROW = 8
-_SHORT_SEGMENT = 100
-_MANY_BINS = 4096
 # A more exact sum needs wider cells, or a count of each one's updates, and so is slower than NumPy.
 _ADD_IN_ORDER = {"reduction": "add", "order": "serial"}
-# The types that there are kernels for, each with that of its sums and products.
-_SUM_TYPES = {
-    np.dtype(code): {"f": np.dtype(code), "u": _UINT64}.get(np.dtype(code).kind, _INT64)
-    for code in "?bBhHiIlLqQefd"
-}
-
-
-def _or_else(
-    theirs: Callable[..., Any],
-) -> Callable[[Callable[Parameters, Any]], Callable[Parameters, Any]]:
-    """Gives NumPy each call that the function refuses, which it must do before it writes."""
-
-    def decorate(ours: Callable[Parameters, Any]) -> Callable[Parameters, Any]:
-        @functools.wraps(ours)
-        def function(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Any:
-            try:
-                return ours(*arguments, **keywords)
-            except (TypeError, ValueError, IndexError):
-                pass
-            return theirs(*arguments, **keywords)
-
-        return function
-
-    return decorate
-
-
-def _reduction_or_else(
-    op: str, theirs: Callable[..., Any]
-) -> Callable[[Callable[Parameters, Any]], Callable[Parameters, Any]]:
-    """As `_or_else`, but the usual call, of floats along an axis, runs no other Python."""
-
-    def decorate(ours: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(ours)
-        def function(a: object, axis: object = None, *more: object, **keywords: object) -> Any:
-            result = None if more or keywords else reduce_floats(op, a, axis)
-            try:
-                return ours(a, axis, *more, **keywords) if result is None else result
-            except (TypeError, ValueError, IndexError):
-                pass
-            return theirs(a, axis, *more, **keywords)
-
-        return function
-
-    return decorate
-
-
-def _require(condition: object) -> None:
-    if not condition:
-        raise ValueError("NumPy takes this call")
-
-
-def _array(value: Any) -> Array:
-    """A subclass or another library's array may have methods of its own, which NumPy calls."""
-    array: Array = value
-    if type(value) is not _ndarray:
-        _require(isinstance(value, list | tuple | range))
-        array = np.asarray(value)
-    if array.dtype in _SUM_TYPES and array.size and array.ndim:
-        return array
-    raise ValueError("NumPy takes this call")
-
-
-def _suits_numpy(x: Array, has_long_runs: bool, at_any_size: bool) -> bool:
-    """Whether to leave NumPy a result that is exact, and so the same from either.
-
-    Its loops are at their best on long runs of memory, and then only threads do better, which a
-    small array cannot keep busy. `at_any_size` is for loops that outrun threads too, as they may
-    on an array with gaps, which Upsweep must first pack. NumPy has no vector loops for float16.
-    """
-    return (
-        has_long_runs
-        and (at_any_size or x.nbytes < _LEAST_FOR_THREADS or not x.flags.forc)
-        and x.dtype is not _FLOAT16
-    )
-
-
-def _is_innermost(x: Array, axis: int) -> bool:
-    """It looks at no other middle axis, to save time. At worst, that leaves NumPy a call."""
-    strides: tuple[int, ...] = x.strides
-    return abs(strides[0]) >= abs(strides[axis]) <= abs(strides[-1])
-
-
-def _has_long_runs(x: Array, axis: Axes) -> bool:
-    """NumPy's inner loop runs along the axis if that is innermost, and otherwise across a row."""
-    if type(axis) is not int:
-        return True
-    if _is_innermost(x, axis):
-        length: int = x.shape[axis]
-        return length >= _LONG_RUN
-    return abs(x.strides[axis]) >= _LONG_RUN * x.itemsize
-
-
-def _adds_few_rows(x: Array, axis: Axes) -> bool:
-    """A sum of integers then spends its time on its results, which NumPy has fewer passes over."""
-    return type(axis) is int and x.shape[axis] < _NARROW_ROW and not _is_innermost(x, axis)
-
-
-def _can_give(x: Array, wanted: np.dtype[Any]) -> bool:
-    """Whether the kernels give a sum or product of that type with no cast before them."""
-    return wanted == _SUM_TYPES[x.dtype] or (x.dtype == _FLOAT16 and wanted == _FLOAT32)
-
-
-def _total_type(x: Array, dtype: DTypeLike | None) -> np.dtype[Any]:
-    """Of a reduction. One that needs a cast is left to NumPy, which casts a piece at a time."""
-    if dtype is None:
-        return _SUM_TYPES[x.dtype]
-    wanted = np.dtype(dtype)
-    _require(_can_give(x, wanted))
-    return wanted
 
 
 def _deliver(result: Array, out: Array | None) -> Any:
     if out is None:
         return result if result.ndim else result[()]
     if result is not out:
-        _require(type(out) is _ndarray and out.dtype == result.dtype and out.shape == result.shape)
+        require(type(out) is ndarray and out.dtype == result.dtype and out.shape == result.shape)
         out[...] = result
     return out
 
@@ -185,25 +86,25 @@ def _scan(
     dtype: DTypeLike | None,
     out: Array | None,
 ) -> Any:
-    x = _array(a)
+    x = taken_array(a)
     if dtype is None:
-        wanted = _SUM_TYPES[x.dtype]
-    elif not _can_give(x, wanted := np.dtype(dtype)):
-        _require(wanted in _SUM_TYPES and wanted.kind != "b")
+        wanted = SUM_TYPES[x.dtype]
+    elif not can_give(x, wanted := np.dtype(dtype)):
+        require(wanted in SUM_TYPES and wanted.kind != "b")
         x = x.astype(wanted, copy=False)  # NumPy too casts all of it first.
     if axis is None:
         x, axis = x if x.ndim == 1 else x.ravel(), 0
     if wanted.kind != "f":
         # Few CPUs have a vector instruction that multiplies 64-bit integers.
         multiplies = theirs is np.multiply
-        has_long_runs = x.shape[axis] >= _LONG_RUN and _is_innermost(x, axis)
-        if _suits_numpy(x, has_long_runs or not x.flags.forc, multiplies):
+        is_in_long_runs = x.shape[axis] >= LONG_RUN and is_innermost(x, axis)
+        if suits_numpy(x, is_in_long_runs or not x.flags.forc, multiplies):
             return theirs.accumulate(x, axis, dtype, out)
-    _require(out is None or type(out) is _ndarray)
+    require(out is None or type(out) is ndarray)
     return run(op, (x,), out, None, {"axis": axis, "output_dtype": wanted})
 
 
-@_or_else(np.cumsum)
+@or_else(np.cumsum)
 def cumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
 ) -> Any:
@@ -211,7 +112,7 @@ def cumsum(
     return _scan("CumSum", np.add, a, axis, dtype, out)
 
 
-@_or_else(np.cumprod)
+@or_else(np.cumprod)
 def cumprod(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
 ) -> Any:
@@ -226,9 +127,9 @@ def _from_other_end(axis: Axes) -> Axes:
     if axis is None:
         return None
     if isinstance(axis, tuple):
-        _require(bool not in map(type, axis))
+        require(bool not in map(type, axis))
         return tuple([~operator.index(each) for each in axis])
-    _require(isinstance(axis, np.integer))
+    require(isinstance(axis, np.integer))
     return ~int(axis)
 
 
@@ -249,22 +150,22 @@ def _reduce(
             return _reduce_reordered(op, x, axis, keepdims, dtype)
     settings: dict[str, object] = {"axes": axis, "keepdims": keepdims, "output_dtype": dtype}
     if axis is not None and type(axis) is not int:
-        _require(isinstance(axis, tuple | np.integer))
+        require(isinstance(axis, tuple | np.integer))
         settings["noop_with_empty_axes"] = True
-    result: Array = run(op, (x,), out if type(out) is _ndarray else None, None, settings)
+    result: Array = run(op, (x,), out if type(out) is ndarray else None, None, settings)
     return result
 
 
 def _reduce_reordered(op: str, x: Array, axis: Axes, keepdims: bool, dtype: object) -> Array:
     """Turns reversed axes round and sorts all by stride, and then undoes both in the result."""
-    _require(type(keepdims) is bool)
+    require(type(keepdims) is bool)
     steps = tuple([_BACKWARDS if stride < 0 else _FORWARDS for stride in x.strides])
     x = x[steps]
     if x.flags.c_contiguous:
         result = _reduce(op, x, axis, True, dtype)
     else:
         named = range(x.ndim) if axis is None else axis if isinstance(axis, tuple) else (axis,)
-        _require(bool not in map(type, named))
+        require(bool not in map(type, named))
         order = sorted(range(x.ndim), key=x.strides.__getitem__, reverse=True)
         places = sorted(range(x.ndim), key=order.__getitem__)
         axes = tuple([places[each] for each in named])
@@ -293,10 +194,10 @@ def _require_unclamped(x: Array, sums: Array) -> None:
     """A sum of integers that overflows is clamped by ONNX, where NumPy's wraps."""
     if x.itemsize == sums.itemsize:
         limits = np.iinfo(sums.dtype)
-        _require(sums.max() < limits.max and (limits.min == 0 or sums.min() > limits.min))
+        require(sums.max() < limits.max and (limits.min == 0 or sums.min() > limits.min))
 
 
-@_reduction_or_else("ReduceSum", np.sum)
+@reduction_or_else("ReduceSum", np.sum)
 def sum(
     a: ArrayLike,
     axis: Axes = None,
@@ -307,15 +208,15 @@ def sum(
     where: Any = True,
 ) -> Any:
     """As `numpy.sum`."""
-    x = _array(a)
-    wanted = _total_type(x, dtype)
+    x = taken_array(a)
+    wanted = total_type(x, dtype)
     is_integer = wanted.kind != "f"
     # Upsweep sums 64-bit integers in 128 bits, to clamp them.
     if (
         initial is not _ABSENT
         or where is not True
-        or (is_integer and x.itemsize == 8 and _suits_numpy(x, _has_long_runs(x, axis), True))
-        or (is_integer and out is not None and _adds_few_rows(x, axis))
+        or (is_integer and x.itemsize == 8 and suits_numpy(x, has_long_runs(x, axis), True))
+        or (is_integer and out is not None and adds_few_rows(x, axis))
     ):
         return _reduce_by_numpy(np.add, x, axis, dtype, out, keepdims, initial, where)
     if not is_integer:
@@ -325,7 +226,7 @@ def sum(
     return _deliver(sums, out)
 
 
-@_reduction_or_else("ReduceProd", np.prod)
+@reduction_or_else("ReduceProd", np.prod)
 def prod(
     a: ArrayLike,
     axis: Axes = None,
@@ -336,15 +237,15 @@ def prod(
     where: Any = True,
 ) -> Any:
     """As `numpy.prod`. A product of floats overflows only if its result does."""
-    x = _array(a)
-    wanted = _total_type(x, dtype)
+    x = taken_array(a)
+    wanted = total_type(x, dtype)
     # A long product of integers wraps, which ONNX's does not.
     if wanted.kind != "f" or initial is not _ABSENT or where is not True:
         return _reduce_by_numpy(np.multiply, x, axis, dtype, out, keepdims, initial, where)
     return _deliver(_reduce("ReduceProd", x, axis, keepdims, wanted, out), out)
 
 
-@_reduction_or_else("ReduceMean", np.mean)
+@reduction_or_else("ReduceMean", np.mean)
 def mean(
     a: ArrayLike,
     axis: Axes = None,
@@ -355,13 +256,13 @@ def mean(
     where: Any = True,
 ) -> Any:
     """As `numpy.mean`."""
-    x = _array(a)
-    _require(where is True)
+    x = taken_array(a)
+    require(where is True)
     if x.dtype.kind == "f":
-        return _deliver(_reduce("ReduceMean", x, axis, keepdims, _total_type(x, dtype), out), out)
-    is_slower = _adds_few_rows(x, axis) or (x.itemsize == 8 and not x.flags.forc)
-    _require((dtype is None or np.dtype(dtype) == _FLOAT64) and not is_slower)
-    sums = _reduce("ReduceSum", x, axis, keepdims, _SUM_TYPES[x.dtype])
+        return _deliver(_reduce("ReduceMean", x, axis, keepdims, total_type(x, dtype), out), out)
+    is_slower = adds_few_rows(x, axis) or (x.itemsize == 8 and not x.flags.forc)
+    require((dtype is None or np.dtype(dtype) == FLOAT64) and not is_slower)
+    sums = _reduce("ReduceSum", x, axis, keepdims, SUM_TYPES[x.dtype])
     _require_unclamped(x, sums)
     return _deliver(np.asarray(sums / (x.size // sums.size)), out)
 
@@ -376,19 +277,19 @@ def _extremum(
     initial: Any,
     where: Any,
 ) -> Any:
-    x = _array(a)
+    x = taken_array(a)
     # Upsweep widens narrow integers to 32 bits, and takes more instructions to order the zeros.
-    is_slower = x.itemsize < 4 or x.nbytes < _L3_CACHE
+    is_slower = x.itemsize < 4 or x.nbytes < L3_CACHE
     if (
         initial is not _ABSENT
         or where is not True
-        or _suits_numpy(x, _has_long_runs(x, axis), is_slower)
+        or suits_numpy(x, has_long_runs(x, axis), is_slower)
     ):
         return _reduce_by_numpy(theirs, x, axis, None, out, keepdims, initial, where)
     return _deliver(_reduce(op, x, axis, keepdims), out)
 
 
-@_or_else(np.min)
+@or_else(np.min)
 def min(
     a: ArrayLike,
     axis: Axes = None,
@@ -401,7 +302,7 @@ def min(
     return _extremum("ReduceMin", np.minimum, a, axis, out, keepdims, initial, where)
 
 
-@_or_else(np.max)
+@or_else(np.max)
 def max(
     a: ArrayLike,
     axis: Axes = None,
@@ -422,13 +323,13 @@ def _position(
     out: Array | None,
     keepdims: bool,
 ) -> Any:
-    x = _array(a)
+    x = taken_array(a)
     # NumPy first copies the array so that the axis is innermost, which is cheap for narrow elements
     # or rows. Upsweep too copies one with gaps, and narrow rows that are reversed take it longest.
     step = 1 if axis is None else x.strides[axis] // x.itemsize
     is_narrow = x.itemsize < 4
-    if -_NARROW_ROW < step < -1 or _suits_numpy(
-        x, is_narrow or step < _NARROW_ROW or not x.flags.forc, is_narrow
+    if -NARROW_ROW < step < -1 or suits_numpy(
+        x, is_narrow or step < NARROW_ROW or not x.flags.forc, is_narrow
     ):
         return theirs(x, axis, out, keepdims=keepdims)
     if axis is not None:
@@ -437,7 +338,7 @@ def _position(
     return _deliver(found.reshape((1,) * x.ndim) if keepdims else found, out)
 
 
-@_or_else(np.argmax)
+@or_else(np.argmax)
 def argmax(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Any:
@@ -445,7 +346,7 @@ def argmax(
     return _position("ArgMax", np.ndarray.argmax, a, axis, out, keepdims)
 
 
-@_or_else(np.argmin)
+@or_else(np.argmin)
 def argmin(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Any:
@@ -453,49 +354,49 @@ def argmin(
     return _position("ArgMin", np.ndarray.argmin, a, axis, out, keepdims)
 
 
-@_or_else(np.bincount)
+@or_else(np.bincount)
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Any:
     """As `numpy.bincount`."""
-    indices = _array(x)
-    _require(indices.ndim == 1 and indices.dtype.kind in "iu" and type(minlength) is int)
+    indices = taken_array(x)
+    require(indices.ndim == 1 and indices.dtype.kind in "iu" and type(minlength) is int)
     # Upsweep reads the indices once more. Its loop does not make up for that in a small call with
     # weights, or where the bins outgrow the L1 cache. A sample tells those well enough.
-    if (weights is not None and indices.nbytes < _LEAST_FOR_THREADS) or (
-        indices.nbytes < _L3_CACHE and indices[:: indices.size // 32 + 1].max() >= _MANY_BINS
+    if (weights is not None and indices.nbytes < LEAST_FOR_THREADS) or (
+        indices.nbytes < L3_CACHE and indices[:: indices.size // 32 + 1].max() >= MANY_BINS
     ):
         return _bincount(indices, weights, minlength)
     # As unsigned, a negative index is the greatest, so one pass finds both.
     greatest = int(_reduce("ReduceMax", indices.view(f"u{indices.itemsize}"), 0, False))
     value_bits = 8 * indices.itemsize - (indices.dtype.kind == "i")
-    _require(greatest < 2**value_bits and greatest < 2**48 and minlength >= 0)
+    require(greatest < 2**value_bits and greatest < 2**48 and minlength >= 0)
     if weights is None:
-        updates = np.array(1, _INT64)
+        updates = np.array(1, INT64)
     else:
-        updates = _array(weights).astype(_FLOAT64, copy=False)
-        _require(updates.shape == indices.shape)
+        updates = taken_array(weights).astype(FLOAT64, copy=False)
+        require(updates.shape == indices.shape)
     counts = np.zeros(greatest + 1 if greatest >= minlength else minlength, updates.dtype)
     run("ScatterElements", (counts, indices, updates), counts, None, _ADD_IN_ORDER)
     return counts
 
 
-@_or_else(np.add.at)
+@or_else(np.add.at)
 def add_at(a: Array, indices: Any, b: ArrayLike, /) -> None:
     """As `numpy.add.at`: `a[indices] += b`, where an index may be repeated."""
-    _require(type(a) is _ndarray)
-    data = _array(a)
-    _require(type(b) in (np.ndarray, bool, int, float, list) or isinstance(b, np.generic))
+    require(type(a) is ndarray)
+    data = taken_array(a)
+    require(type(b) in (np.ndarray, bool, int, float, list) or isinstance(b, np.generic))
     values: Any = np.asarray(b)
-    _require(np.result_type(data, b if type(b) in (bool, int, float) else values) == data.dtype)
-    parts = [_array(each) for each in (indices if isinstance(indices, tuple) else (indices,))]
-    _require(parts and all(each.dtype.kind in "iu" and each.dtype != _UINT64 for each in parts))
+    require(np.result_type(data, b if type(b) in (bool, int, float) else values) == data.dtype)
+    parts = [taken_array(each) for each in (indices if isinstance(indices, tuple) else (indices,))]
+    require(parts and all(each.dtype.kind in "iu" and each.dtype != UINT64 for each in parts))
     tuples = parts[0][..., None] if len(parts) == 1 else np.stack(np.broadcast_arrays(*parts), -1)
     updates = values.astype(data.dtype, copy=False)
     # NumPy adds a Python number in float64, which matters unless the data's type holds it.
-    _require(values.ndim or data.dtype.kind != "f" or updates.item() == values.item())
+    require(values.ndim or data.dtype.kind != "f" or updates.item() == values.item())
     run("ScatterND", (data, tuples, updates), data, None, _ADD_IN_ORDER)
 
 
-@_or_else(np.add.reduceat)
+@or_else(np.add.reduceat)
 def add_reduceat(
     array: ArrayLike,
     /,
@@ -505,16 +406,16 @@ def add_reduceat(
     out: Array | None = None,
 ) -> Any:
     """As `numpy.add.reduceat`: so an index that equals the next gives its element, and not 0."""
-    x = _array(array)
+    x = taken_array(array)
     is_integer = x.dtype.kind != "f"
     if is_integer and x.itemsize == 8:  # Upsweep sums these in 128 bits, to clamp them.
         return _reduceat(x, indices, axis, dtype, out)
-    starts = _array(indices)
+    starts = taken_array(indices)
     if is_integer:
-        is_short = x.shape[axis] < _SHORT_SEGMENT * starts.size  # Each is a call of a kernel.
-        if _suits_numpy(x, _is_innermost(x, axis), is_short):
+        is_short = x.shape[axis] < SHORT_SEGMENT * starts.size  # Each is a call of a kernel.
+        if suits_numpy(x, is_innermost(x, axis), is_short):
             return _reduceat(x, indices, axis, dtype, out)
-    found = sums_from_starts(x, starts, axis, _total_type(x, dtype))
+    found = sums_from_starts(x, starts, axis, total_type(x, dtype))
     if found is None:  # Segments overlap, or a start is bad.
         return _reduceat(x, indices, axis, dtype, out)
     sums, empty = found
