@@ -222,6 +222,24 @@ TEST_P(DefaultOrder, SmallIntegersWidenUnlessAnOutputSaysOtherwise) {
   EXPECT_EQ(reduce_mean(ones).dtype(), DType::uint8);
 }
 
+TEST_P(DefaultOrder, AnyByteButZeroIsTrue) {
+  using Bytes = std::vector<std::uint8_t>;
+  using Counts = std::vector<std::int64_t>;
+  for (const std::int64_t count : {4, 3000}) {
+    Bytes bytes(count, 255);
+    bytes[0] = 0;
+    bytes[1] = 2;
+    const Tensor x = device().upload({bytes.data(), DType::boolean, {count}});
+    const Tensor offsets = device().upload(TensorView(Counts{0, 2, count}));
+    EXPECT_EQ(reduce_sum(x).to_vector<std::int64_t>(), Counts{count - 1});
+    EXPECT_EQ(cumsum(x).to_vector<std::int64_t>().back(), count - 1);
+    EXPECT_EQ(segment_reduce(x, offsets).to_vector<std::int64_t>(), (Counts{1, count - 2}));
+    EXPECT_EQ(argmax(x).to_vector<std::int64_t>(), Counts{1});
+    cummax(x).read({bytes.data(), DType::boolean, {count}});
+    EXPECT_EQ(std::ranges::count(bytes, 1), count - 1);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Api, DefaultOrder, ::testing::ValuesIn(EachBackend::present()),
                          EachBackend::name);
 

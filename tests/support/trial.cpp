@@ -52,7 +52,9 @@ T draw(Random& random, Rule rule, Values values, std::int64_t count) {
   return static_cast<T>(rare ? 3 : Limits::is_signed && random() % 2 == 0 ? -1 : 1);
 }
 
-Tensor random_tensor(Random& random, DType type, const Shape& shape, Rule rule, Values values) {
+/// With `any_byte`, a true bool may be any byte but 0.
+Tensor random_tensor(Random& random, DType type, const Shape& shape, Rule rule, Values values,
+                     bool any_byte = false) {
   const std::int64_t count = shape.element_count();
   return visit_dtype(type, [&]<class T>(T) {
     std::vector<T> elements(count);
@@ -60,6 +62,9 @@ Tensor random_tensor(Random& random, DType type, const Shape& shape, Rule rule, 
       // Mostly the rule's identity, so that the rest show.
       const bool bit = (between(random, 0, 15) == 0) == (rule == Rule::max || rule == Rule::sum);
       element = type == DType::boolean ? T(bit) : draw<T>(random, rule, values, count);
+      if constexpr (sizeof(T) == 1) {
+        if (type == DType::boolean && any_byte && bit) element = T(between(random, 1, 255));
+      }
     }
     return Device::reference().upload({elements.data(), type, shape});
   });
@@ -223,7 +228,8 @@ Trial fold_trial(Random& random, ops::OperatorId id, DType type, const Shape& sh
     trial.inputs.push_back(random_tensor(random, type, shape, rule,
                                          values == Values::special ? values : Values::plain));
   }
-  trial.inputs.push_back(random_tensor(random, type, shape, input_rule, values));
+  trial.inputs.push_back(
+      random_tensor(random, type, shape, input_rule, values, values != Values::plain));
   if (offsets) trial.inputs.push_back(*offsets);
   return trial;
 }

@@ -13,7 +13,7 @@ namespace {
 
 using ops::Role;
 
-/// Extends each integer to 64 bits, and keeps as many as `type` has.
+/// Extends each integer to 64 bits, and keeps as many as `type` has. A bool becomes 0 or 1.
 std::vector<std::byte> widened(DType from, const void* elements, std::int64_t count, DType type) {
   static_assert(std::endian::native == std::endian::little);
   const std::size_t size = size_of(type);
@@ -21,7 +21,9 @@ std::vector<std::byte> widened(DType from, const void* elements, std::int64_t co
   visit_dtype(from, [&]<class T>(T) {
     if constexpr (std::is_integral_v<T>) {
       for (std::int64_t i = 0; i < count; ++i) {
-        const auto value = static_cast<std::int64_t>(+static_cast<const T*>(elements)[i]);
+        const T element = static_cast<const T*>(elements)[i];
+        const auto value =
+            static_cast<std::int64_t>(from == DType::boolean ? element != 0 : +element);
         std::memcpy(&bytes[i * size], &value, size);
       }
     }
@@ -32,11 +34,12 @@ std::vector<std::byte> widened(DType from, const void* elements, std::int64_t co
 /// Integers with a wider output give what they would if they were converted to that type first.
 template <class Problem>
 void run_widened(Problem p, ops::HostOperands operands) {
-  if (is_float(p.type) || p.type == p.output_type || ops::traits_of(p.rule).gives_positions())
-    return run_family(p, operands);
-  std::vector<std::byte> input = widened(p.type, operands[Role::input], p.size(), p.output_type);
+  const DType type =
+      is_float(p.type) || ops::traits_of(p.rule).gives_positions() ? p.type : p.output_type;
+  if (type == p.type && type != DType::boolean) return run_family(p, operands);
+  std::vector<std::byte> input = widened(p.type, operands[Role::input], p.size(), type);
   operands[Role::input] = input.data();
-  p.type = p.output_type;
+  p.type = type;
   run_family(p, operands);
 }
 

@@ -55,7 +55,7 @@ struct Keys {
 
   template <bool merges_zeros>
   static HWY_INLINE Key key_of(Stored element) {
-    const auto bits = static_cast<Key>(+element);
+    const auto bits = static_cast<Key>(std::is_same_v<T, bool> ? element != 0 : +element);
     Key key = turned(ordered(bits));
     if constexpr (merges_zeros) key = key == -1 ? 0 : key;
     if constexpr (Floating<T>) key = (bits & magnitude) > infinity() ? magnitude : key;

@@ -14,15 +14,17 @@ HWY_BEFORE_NAMESPACE();
 namespace upsweep::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-template <class To, class From>
+/// With `is_bool`, any byte but 0 becomes 1.
+template <class To, class From, bool is_bool = false>
 void convert_run(void* to, const void* from, std::int64_t count) {
   using Wide = std::conditional_t<(sizeof(To) > sizeof(From)), To, From>;
   constexpr std::int64_t n = lanes_of<Wide>;
   const hn::Rebind<To, Tag<Wide>> d_to;
   const hn::Rebind<From, Tag<Wide>> d_from;
   const auto one = [&](void* y, const void* x, std::int64_t at) HWY_ATTR {
-    hn::StoreU(convert(d_to, hn::LoadU(d_from, elements<From>(x) + at)), d_to,
-               elements<To>(y) + at);
+    auto v = hn::LoadU(d_from, elements<From>(x) + at);
+    if constexpr (is_bool) v = hn::Min(v, hn::Set(d_from, 1));
+    hn::StoreU(convert(d_to, v), d_to, elements<To>(y) + at);
   };
   if (count < n) {
     if (count == 0) return;
@@ -65,6 +67,7 @@ Convert extender(DType from) {
     case DType::int32: return convert_run<std::int64_t, std::int32_t>;
     case DType::uint16: return convert_run<hwy::MakeUnsigned<Wide>, std::uint16_t>;
     case DType::uint32: return convert_run<std::uint64_t, std::uint32_t>;
+    case DType::boolean: return convert_run<hwy::MakeUnsigned<Wide>, std::uint8_t, true>;
     default: return convert_run<hwy::MakeUnsigned<Wide>, std::uint8_t>;
   }
 }

@@ -15,6 +15,8 @@ fn decode(stored: Stored) -> Bits {
   let value = soft_from_half(stored);
 ## else if type == "bfloat16"
   let value = stored << 16u;
+## else if type == "bool"
+  let value = min(stored, 1u);
 ## else if signed and bits < 32
   let value = bitcast<u32>(extractBits(bitcast<i32>(stored), 0u, {{ bits }}u));
 ## else
