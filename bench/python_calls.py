@@ -23,6 +23,7 @@ CALLS = [
     "peer.cumsum(x, 0)",
     "peer.prod(x, 0)",
 ]
+SCATTERS = "sum", "mean", "mul", "max", "softmax"
 # Each is timed through upsweep.torch and PyTorch, with and without a gradient to record for `t`.
 TORCH_CALLS = [
     "cumsum(t, 0)",
@@ -42,11 +43,14 @@ TORCH_CALLS = [
     "cumsum(t, 0, offsets=offsets)",
     "cummax(t, 0, offsets=offsets)",
     "linear_scan(t, t, 0, offsets=offsets)",
-    # These also run some of PyTorch's own operators.
+    "linear_scan(0.9, halves, 0)",
     "index_add(t, 0, rows, t, alpha=2)",
     "scatter_reduce(t, 0, elements, t, 'amax', include_self=False)",
+    "scatter_reduce(t, 0, elements, t, 'mean', include_self=False)",
     "segment_reduce(t, 'sum', offsets=offsets, initial=1)",
-    "scatter.scatter_sum(t, rows, 0, dim_size=4)",
+    *(f"scatter.scatter_{name}(t, rows, 0, dim_size=4)" for name in SCATTERS),
+    *(f"scatter.segment_{name}_csr(t, offsets)" for name in ("sum", "mean", "max")),
+    "scatter.gather_coo(t, rows)",
 ]
 NOT_IN_PYTORCH = re.compile(r"linear_scan|scatter\.|cum.*offsets")
 
@@ -73,13 +77,14 @@ def time_torch(device: str, arrays: dict[str, Any]) -> None:
         print(f"{microseconds(call, pause, names):6.2f} us  {call}")
     print("\nupsweep.torch, and with a gradient; PyTorch, and with a gradient")
     leaf = torch.ones(4, 4, device=device, requires_grad=True)
-    inputs = leaf.detach(), leaf * 1  # As in a model, where it is an earlier step's result.
+    # As in a model, the one that needs a gradient is an earlier step's result.
+    inputs = [{"t": t, "halves": t.bfloat16()} for t in (leaf.detach(), leaf * 1)]
     for call in TORCH_CALLS:
         libraries = ("front",) if NOT_IN_PYTORCH.match(call) else ("front", "peer")
         times = [
-            f"{microseconds(f'{library}.{call}', pause, names | {'t': t}):6.1f}"
+            f"{microseconds(f'{library}.{call}', pause, names | given):6.1f}"
             for library in libraries
-            for t in inputs
+            for given in inputs
         ]
         print(f"{' '.join(times):27} us  {call}")
 

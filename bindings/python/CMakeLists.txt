@@ -17,7 +17,8 @@ endif()
 # From Python 3.12, one module serves every later version.
 nanobind_add_module(upsweep_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   native/arrays.cpp native/call.cpp native/cuda.cpp native/devices.cpp native/dlpack.cpp
-  native/drivers.cpp native/module.cpp native/numpy.cpp native/settings.cpp native/tensors.cpp
+  native/drivers.cpp native/module.cpp native/numpy_reduce.cpp native/numpy_reduceat.cpp
+  native/settings.cpp native/tensors.cpp
   native/torch.cpp native/torch_call.cpp native/torch_kernel.cpp)
 upsweep_link_binding(upsweep_python)
 target_link_libraries(upsweep_python PRIVATE Python::NumPy)

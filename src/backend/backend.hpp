@@ -85,6 +85,16 @@ struct CallContext {
   bool refuses_negative_indices = false;
   /// The offsets of a reduction may leave out rows at both ends of the axis.
   bool allows_margins = false;
+
+  // For CUDA alone, and floats: what PyTorch's functions have beyond ONNX's operators. An operator
+  // of PyTorch's before or after the call would cost the host as much as the call itself.
+  /// An element of a scatter's data counts only if it gets no update.
+  bool excludes_data = false;
+  /// Multiplies each update of a scatter. For LinearScan it is the scalar coefficient, unrounded.
+  std::optional<double> factor{};
+  /// Is combined with each result of a reduction of segments; a mean adds it to the sum, but does
+  /// not count it. For LinearScan it is the scalar initial state, unrounded.
+  std::optional<double> initial{};
 };
 
 /// Any thread may call it. Only `read`, `synchronize` and timing wait for the device.

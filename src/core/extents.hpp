@@ -28,6 +28,12 @@ inline std::int64_t extent_product(const Shape& shape, std::size_t first, std::s
   return product;
 }
 
+inline Shape with_extent(const Shape& shape, std::size_t axis, std::int64_t extent) {
+  ShapeBuilder changed;
+  for (std::size_t d = 0; d < shape.rank(); ++d) changed.push(d == axis ? extent : shape[d]);
+  return changed.shape();
+}
+
 /// The coordinates of a flat position, as "[1, 0]".
 inline std::string position_text(const Shape& shape, std::int64_t flat) {
   ShapeBuilder position;

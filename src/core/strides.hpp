@@ -32,7 +32,7 @@ Strides broadcast_strides(const Shape& from, std::span<const std::int64_t> strid
                           const Shape& to);
 
 /// The axes from the largest stride to the smallest.
-std::vector<std::size_t> axes_by_stride(std::span<const std::int64_t> strides);
+UPSWEEP_API std::vector<std::size_t> axes_by_stride(std::span<const std::int64_t> strides);
 
 /// `values[order[i]]` for each i.
 template <class Values>

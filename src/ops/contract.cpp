@@ -127,14 +127,6 @@ void Contract::expect_broadcast(Role role, const Shape& expected, std::string_vi
   is_plain = false;
 }
 
-/// The input's shape, with the number of segments in place of the axis's length.
-Shape Contract::with_segments() const {
-  const Shape& x = shape(Role::input);
-  ShapeBuilder result;
-  for (std::size_t d = 0; d < x.rank(); ++d) result.push(d == axis ? segments() : x[d]);
-  return result.shape();
-}
-
 void Contract::scan() {
   const Shape& x = output_shape = shape(Role::input);
   axis = checked_axis(settings.axis);
@@ -145,7 +137,7 @@ void Contract::scan() {
   for (std::size_t d = 0; d < x.rank(); ++d) {
     if (d != axis) step.push(x[d]);
   }
-  other_shape = has_offsets() ? with_segments() : step.shape();
+  other_shape = has_offsets() ? with_extent(x, axis, segments()) : step.shape();
   expect_broadcast(Role::initial_state, other_shape,
                    has_offsets() ? "one step for each segment" : "that of one step");
   if (rule == Rule::affine) expect_broadcast(Role::coefficient, x, "that of b");
@@ -172,7 +164,7 @@ void Contract::reduce() {
   for (std::size_t d = 0; d < x.rank(); ++d) {
     if (!folded[d] || settings.keepdims) y.push(folded[d] ? 1 : x[d]);
   }
-  output_shape = has_offsets() ? with_segments() : y.shape();
+  output_shape = has_offsets() ? with_extent(x, axis, segments()) : y.shape();
 }
 
 void Contract::scatter_elements() {

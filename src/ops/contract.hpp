@@ -61,7 +61,6 @@ class Contract {
   void check_outputs() const;
   std::size_t checked_axis(std::int64_t given) const;
   void expect_broadcast(Role role, const Shape& expected, std::string_view reason);
-  Shape with_segments() const;
 
   void scan();
   void reduce();

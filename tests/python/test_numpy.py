@@ -216,6 +216,19 @@ def test_add_at_does_not_round_a_python_number_first(number):
     np.testing.assert_array_equal(ours, theirs)
 
 
+@pytest.mark.parametrize("name", ["sum", "mean", "cumsum", "cumprod", "argmax", "min"])
+def test_any_byte_but_0_is_true(name):
+    """Pillow's images of one bit have such arrays."""
+    x = np.random.default_rng(0).choice(np.uint8([0, 1, 2, 255]), (500, 20)).view(bool)
+    with mock.patch.object(unp, "suits_numpy", return_value=False):
+        for axis in None, 0, 1:
+            assert_same(getattr(unp, name)(x, axis), getattr(np, name)(x, axis))
+
+
+def test_numpy_takes_more_axes_than_upsweep_has():
+    assert unp.sum(np.ones((1,) * 39 + (3,))) == 3
+
+
 def test_other_kinds_of_array_keep_their_own_methods():
     assert unp.sum(np.ma.masked_array([1, 2], [True, False])) == 2
     assert type(unp.cumsum(np.ma.masked_array([1, 2]))) is np.ma.MaskedArray

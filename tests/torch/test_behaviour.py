@@ -190,6 +190,45 @@ def test_linear_scan_does_not_round_a_scalar_to_16_bits(a, device):
     assert ut.linear_scan(b, b, 0, initial=-3)[0].tolist() == [-2, -1]
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(1,), (30, 3), (9000,), (300, 40)])
+def test_linear_scan_of_a_number_is_that_of_float32_rounded_once(shape, dtype, device):
+    b = torch.randn(shape, device=device).to(dtype).requires_grad_()
+    for offsets in None, torch.tensor([0, 0, shape[0] // 3, shape[0]], device=device):
+        got, wide = (
+            ut.linear_scan(0.999, each, 0, initial=1001, offsets=offsets) for each in (b, b.float())
+        )
+        wanted = [each.to(dtype) for each in wide]
+        assert all(map(torch.equal, got, wanted))
+        gradients = (torch.autograd.grad(each, b, got)[0] for each in (got, wanted))
+        assert torch.equal(*gradients)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("rows", [40, 700, 70_000])
+@pytest.mark.parametrize("width", [1, 24])
+def test_alpha_initial_and_include_self_at_the_size_of_each_kernel(width, rows, dtype, device):
+    """The values are such that PyTorch's results in float64 are exact."""
+    x = torch.full((rows // 3, width), 3, dtype=dtype, device=device)
+    src = torch.tensor([-2, -1, 0.5, 1]).to(x)[torch.randint(4, (rows, width))]
+    vector = torch.randint(len(x), (rows,), device=device)
+    lengths = vector.bincount(minlength=len(x))
+
+    def check(call):
+        ours, theirs = call(ut, x, src), call(torch, x.double(), src.double()).to(dtype)
+        torch.testing.assert_close(ours, theirs)
+
+    check(lambda f, x, src: f.index_add(x, 0, vector, src, alpha=-0.25))
+    for reduce in "sum", "prod", "mean", "amax", "amin":
+        for index in vector[:, None].expand(src.shape), torch.randint_like(src.long(), len(x)):
+            check(
+                lambda f, x, src, r=reduce, i=index: f.scatter_reduce(
+                    x, 0, i, src, r, include_self=False
+                )
+            )
+        check(lambda f, x, src, r=reduce: f.segment_reduce(src, r, lengths=lengths, initial=0))
+
+
 def test_linear_scan_compiles_once_for_a_number_that_follows_the_shape():
     mean = torch.compile(
         lambda v: ut.linear_scan(1 / v.shape[0], v, 0)[0][1], fullgraph=True, backend="eager"

@@ -26,8 +26,8 @@ CALLS = {
     "index_add": lambda x, y: ut.index_add(x, 0, on(x, INDEX)[:, 0], y, alpha=2),
     "index_add of columns": lambda x, y: ut.index_add(x, 1, on(x, [1, 1]), y),
     "scatter_add": lambda x, y: ut.scatter_add(x, 0, on(x, INDEX), y),
-    "the operator scatter_reduce, adding": lambda x, y: torch.ops.upsweep.scatter_reduce(
-        x, 0, on(x, INDEX), y, "add"
+    "the operator index_add, scaling": lambda x, y: torch.ops.upsweep.index_add(
+        x, 0, on(x, INDEX)[:, 0], y, -1.5
     ),
     "index_add of the last axis": lambda x, y: ut.index_add(x, -1, on(x, [1, 1]), y),
     "scatter_add by a negative dim": lambda x, y: ut.scatter_add(x, -2, on(x, INDEX), y),

@@ -63,28 +63,37 @@ nb::object checked(PyObject* result) {
   return nb::steal(result);
 }
 
-std::optional<MutableTensorView> borrow(nb::handle object, bool to_write) {
+std::optional<MutableTensorView> borrow_forwards(nb::handle object,
+                                                 std::bitset<Shape::max_rank>& reversed) {
   import_numpy();
   if (!PyArray_CheckExact(object.ptr())) return std::nullopt;
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
   const std::optional<DType> dtype = find_dtype(PyArray_DESCR(array));
-  if (!dtype || !(to_write ? PyArray_ISBEHAVED(array) : PyArray_ISBEHAVED_RO(array))) {
-    return std::nullopt;
-  }
+  if (!dtype || !PyArray_ISBEHAVED_RO(array)) return std::nullopt;
   const std::span extents(PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array)));
   const Shape shape(extents);
   // NumPy calls an empty array aligned wherever it points.
-  void* data = shape.element_count() == 0 ? nullptr : PyArray_DATA(array);
+  char* data = shape.element_count() == 0 ? nullptr : PyArray_BYTES(array);
   if (PyArray_IS_C_CONTIGUOUS(array)) return MutableTensorView(data, *dtype, shape);
   Strides strides(PyArray_STRIDES(array), PyArray_STRIDES(array) + shape.rank());
   for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] > 1 && (strides[axis] < 0 || strides[axis] % bytes_of(*dtype) != 0))
-      return std::nullopt;
-    strides[axis] /= bytes_of(*dtype);
+    if (shape[axis] > 1 && strides[axis] % bytes_of(*dtype) != 0) return std::nullopt;
+    reversed[axis] = shape[axis] > 1 && strides[axis] < 0;
+    if (reversed[axis]) data += (shape[axis] - 1) * strides[axis];
+    strides[axis] = std::abs(strides[axis]) / bytes_of(*dtype);
   }
-  MutableTensorView view(data, *dtype, shape, std::move(strides));
-  if (to_write && (has_gaps(shape, view.strides()) || may_overlap_itself(shape, view.strides())))
-    return std::nullopt;
+  return MutableTensorView(data, *dtype, shape, std::move(strides));
+}
+
+std::optional<MutableTensorView> borrow(nb::handle object, bool to_write) {
+  std::bitset<Shape::max_rank> reversed;
+  std::optional<MutableTensorView> view = borrow_forwards(object, reversed);
+  const auto can_be_written = [&] {
+    return PyArray_ISWRITEABLE(reinterpret_cast<PyArrayObject*>(object.ptr())) &&
+           !has_gaps(view->shape(), view->strides()) &&
+           !may_overlap_itself(view->shape(), view->strides());
+  };
+  if (view && (reversed.any() || (to_write && !can_be_written()))) view.reset();
   return view;
 }
 
@@ -105,6 +114,10 @@ nb::object array_over(void* data, DType dtype, const Shape& shape, const std::in
   auto* raw = reinterpret_cast<PyArrayObject*>(array.ptr());
   if (PyArray_SetBaseObject(raw, owner.inc_ref().ptr()) < 0) throw nb::python_error();
   return array;
+}
+
+nb::object scalar_or_array(nb::object array) {
+  return checked(PyArray_Return(reinterpret_cast<PyArrayObject*>(array.release().ptr())));
 }
 
 nb::object plain_array(nb::handle values, bool for_gpu) {

@@ -5,6 +5,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <bitset>
 #include <optional>
 #include <span>
 
@@ -21,6 +22,10 @@ nb::object checked(PyObject* result);
 /// nothing for any other. One `to_write` must also fill its memory, with its axes in any order.
 std::optional<MutableTensorView> borrow(nb::handle object, bool to_write);
 
+/// The same for reading, but it turns round each axis that has a negative stride, and sets its bit.
+std::optional<MutableTensorView> borrow_forwards(nb::handle object,
+                                                 std::bitset<Shape::max_rank>& reversed);
+
 /// The same, for an array that `borrow` is known to take.
 MutableTensorView view_of(nb::handle array);
 
@@ -30,6 +35,9 @@ nb::object new_array(DType dtype, const Shape& shape, const Strides& strides = {
 /// A NumPy array over memory that `owner` keeps alive. `strides` are in bytes.
 nb::object array_over(void* data, DType dtype, const Shape& shape, const std::int64_t* strides,
                       bool writable, nb::handle owner);
+
+/// NumPy's scalar in place of an array that has no axes.
+nb::object scalar_or_array(nb::object array);
 
 /// An array that `view_of` takes, from any input that an operator takes. With `for_gpu`, Python's
 /// floats become float32.

@@ -62,7 +62,9 @@ void bind(nb::module_& module) {
       "can_borrow",
       [](nb::handle array, bool to_write) { return borrow(array, to_write).has_value(); },
       "array"_a, "to_write"_a);
-  module.def("reduce_floats", reduce_floats, "name"_a, "x"_a.none(), "axis"_a.none());
+  module.def("reduce_array", reduce_array, "name"_a, "x"_a, "axes"_a.none(), "keepdims"_a,
+             "dtype"_a = nb::none(), "out"_a = nb::none());
+  module.def("reduce_floats", reduce_floats, "name"_a, "x"_a.none(), "axes"_a.none());
   module.def("sums_from_starts", sums_from_starts, "x"_a, "starts"_a, "axis"_a.none(), "dtype"_a);
   module.def("from_dlpack", from_dlpack, "capsule"_a, "to_write"_a);
   module.def(

@@ -9,9 +9,14 @@
 
 namespace upsweep::python {
 
-/// The reduction of that name along one axis, or with None along all, in the order of memory. It
-/// returns None unless `x` is an array of floats that needs no copy, and the call is valid.
-nanobind::object reduce_floats(std::string_view name, nanobind::handle x, nanobind::handle axis);
+/// The reduction of that name, with NumPy's `axes`, in the order of memory. It may write to `out`,
+/// and then returns that.
+nanobind::object reduce_array(std::string_view name, nanobind::handle x, nanobind::handle axes,
+                              bool keepdims, nanobind::handle dtype, nanobind::handle out);
+
+/// The same with NumPy's defaults, its scalars too. It returns None unless `x` is an array of
+/// floats that has an axis and an element, and needs no copy.
+nanobind::object reduce_floats(std::string_view name, nanobind::handle x, nanobind::handle axes);
 
 /// The sums, of that `dtype`, of the segments that NumPy's `reduceat` makes of `starts`. They may
 /// start with one more, of the rows before the first start. With them comes an array of the numbers

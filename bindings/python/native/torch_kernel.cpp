@@ -47,6 +47,12 @@ bool read(std::optional<DType>& field, nb::handle value) {
   return field.has_value() || value.is_none();
 }
 
+bool read(std::optional<double>& field, nb::handle value) {
+  double number = 0;
+  if (is_number(value) && nb::try_cast(value, number)) field = number;
+  return field.has_value() || value.is_none();
+}
+
 bool read(Order& /*field*/, nb::handle /*value*/) { return false; }
 
 /// What a call's arguments come to.
@@ -58,17 +64,45 @@ struct Arguments {
 
 /// What one argument is for.
 struct Parameter {
-  enum class Kind : std::uint8_t { tensor, number, setting, allows_margins };
+  enum class Kind : std::uint8_t {
+    tensor,
+    number,
+    setting,
+    allows_margins,
+    include_self,
+    alpha,
+    initial,
+  };
 
   Kind kind;
   Role role{};
   ops::Setting::Field field{};
 };
 
+/// The kinds that go to the call's context, by name.
+constexpr std::pair<std::string_view, Parameter::Kind> context_parameters[] = {
+    {"allows_margins", Parameter::Kind::allows_margins},
+    {"include_self", Parameter::Kind::include_self},
+    {"alpha", Parameter::Kind::alpha},
+    {"initial", Parameter::Kind::initial}};
+
+/// Whether the call's back end does all that its context asks for.
+bool takes_context(const TorchCall& call, const backend::CallContext& context) {
+  return !(context.excludes_data || context.factor || context.initial) ||
+         (!call.is_on_cpu() && is_float(call.inputs()[0].dtype()));
+}
+
+/// PyTorch does not round a number to 16 bits before it multiplies by it.
+void keep_precision(Arguments& arguments, DType type) {
+  const nb::handle coefficient = arguments.inputs[Role::coefficient];
+  if (!is_half(type) || !coefficient.is_valid() || !is_number(coefficient)) return;
+  read(arguments.context.factor, coefficient);
+  read(arguments.context.initial, arguments.inputs[Role::initial_state]);
+}
+
 /// Upsweep takes more than PyTorch does: other integer types, and updates that are broadcast. And
-/// PyTorch has rules of its own for empty tensors, mixed types, and a number times 16-bit floats.
-bool means_the_same(const ops::Operator& op, const Arguments& arguments,
-                    std::span<const Input> inputs) {
+/// PyTorch has rules of its own for empty tensors and mixed types.
+bool means_the_same(const ops::Operator& op, std::span<const Input> inputs) {
   const DType type = inputs[0].dtype();
   if (type == DType::uint16 || type == DType::uint32 || type == DType::uint64) return false;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -78,8 +112,6 @@ bool means_the_same(const ops::Operator& op, const Arguments& arguments,
     if (role == Role::indices ? own != DType::int32 && own != DType::int64 : own != type)
       return false;
     if (role == Role::updates && inputs[i].shape() != inputs[i - 1].shape()) return false;
-    if (role == Role::coefficient && is_half(type) && is_number(arguments.inputs[role]))
-      return false;
   }
   return true;
 }
@@ -125,6 +157,8 @@ class TorchKernel {
     const std::optional<Arguments> arguments = read_all(given);
     if (!arguments) throw nb::type_error("an argument is not of its parameter's exact type");
     TorchCall call(op_, arguments->inputs, arguments->settings, has_index_vector_);
+    if (!takes_context(call, arguments->context))
+      throw nb::value_error("only CUDA's kernels for floats take these arguments");
     if (out.is_none()) return unpacked(main_result_first(op_, call.run(false, arguments->context)));
     call.run_into(as_tuple(out), arguments->context);
     return nb::borrow(out);
@@ -132,7 +166,7 @@ class TorchKernel {
 
   nb::object attempt(const nb::args& given) const {
     const Torch& torch = *known_torch();
-    const std::optional<Arguments> arguments = read_all(given);
+    std::optional<Arguments> arguments = read_all(given);
     if (!arguments) return nb::none();
     const WithoutModes unwatched;
     bool needs_gradient = false;
@@ -149,7 +183,8 @@ class TorchKernel {
     std::optional<TorchCall> call;
     try {
       call.emplace(op_, arguments->inputs, arguments->settings, has_index_vector_);
-      if (!means_the_same(op_, *arguments, call->inputs()) ||
+      keep_precision(*arguments, call->inputs()[0].dtype());
+      if (!means_the_same(op_, call->inputs()) || !takes_context(*call, arguments->context) ||
           (takes_dtype_ && !arguments->settings.output_dtype &&
            !keeps_its_type(call->inputs()[0].dtype())))
         return nb::none();
@@ -178,13 +213,14 @@ class TorchKernel {
       if (kind == tensor && port->role != Role::indices) values_.push_back(parameters_.size());
       parameters_.push_back({kind, port->role});
     };
+    const auto* own = std::ranges::find(context_parameters, name, [](auto& p) { return p.first; });
     if (const ops::Setting* found = ops::find_setting(name)) {
       parameters_.push_back({.kind = setting, .field = found->field});
       takes_dtype_ = takes_dtype_ || name == ops::name_of(&ops::Settings::output_dtype);
     } else if (name == "by_lengths") {
       parameters_.push_back({.kind = setting, .field = &ops::Settings::by_lengths});
-    } else if (name == "allows_margins") {
-      parameters_.push_back({allows_margins});
+    } else if (own != std::end(context_parameters)) {
+      parameters_.push_back({own->second});
     } else if (name == "index_vector") {
       has_index_vector_ = true;
       input(tensor, "indices");
@@ -223,6 +259,15 @@ class TorchKernel {
         return std::visit([&](auto field) { return read(all.settings.*field, value); },
                           parameter.field);
       case Parameter::Kind::allows_margins: return read(all.context.allows_margins, value);
+      case Parameter::Kind::include_self:
+        all.context.excludes_data = value.is(Py_False);
+        return PyBool_Check(value.ptr());
+      case Parameter::Kind::alpha: {
+        const bool is_read = !value.is_none() && read(all.context.factor, value);
+        if (all.context.factor == 1) all.context.factor.reset();
+        return is_read;
+      }
+      case Parameter::Kind::initial: return read(all.context.initial, value);
     }
     return false;
   }

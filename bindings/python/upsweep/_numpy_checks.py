@@ -57,13 +57,13 @@ def or_else(
 def reduction_or_else(
     op: str, theirs: Callable[..., Any]
 ) -> Callable[[Callable[Parameters, Any]], Callable[Parameters, Any]]:
-    """As `or_else`, but the usual call, of floats along an axis, runs no other Python."""
+    """As `or_else`, but the usual call, of floats with only `axis`, runs no other Python."""
 
     def decorate(ours: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(ours)
         def function(a: object, axis: object = None, *more: object, **keywords: object) -> Any:
-            result = None if more or keywords else reduce_floats(op, a, axis)
             try:
+                result = None if more or keywords else reduce_floats(op, a, axis)
                 return ours(a, axis, *more, **keywords) if result is None else result
             except (TypeError, ValueError, IndexError):
                 pass

@@ -7,7 +7,6 @@ mask, is NumPy's own. So is a bad one, and one with the same result that NumPy f
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +14,7 @@ import numpy as np
 from numpy import ndarray
 
 from ._call import run
-from ._native import sums_from_starts
+from ._native import reduce_array, sums_from_starts
 from ._numpy_checks import (
     FLOAT64,
     INT64,
@@ -64,7 +63,6 @@ _ABSENT: Any = object()
 # NumPy's module has a `__getattr__`, so Python does not cache its attributes.
 _reduceat: Callable[..., Any] = np.add.reduceat
 _bincount: Callable[..., Any] = np.bincount
-_FORWARDS, _BACKWARDS = slice(None), slice(None, None, -1)
 # A more exact sum needs wider cells, or a count of each one's updates, and so is slower than NumPy.
 _ADD_IN_ORDER = {"reduction": "add", "order": "serial"}
 
@@ -120,60 +118,6 @@ def cumprod(
     return _scan("CumProd", np.multiply, a, axis, dtype, out)
 
 
-def _from_other_end(axis: Axes) -> Axes:
-    """The same axes, as those of the transpose."""
-    if type(axis) is int:
-        return ~axis
-    if axis is None:
-        return None
-    if isinstance(axis, tuple):
-        require(bool not in map(type, axis))
-        return tuple([~operator.index(each) for each in axis])
-    require(isinstance(axis, np.integer))
-    return ~int(axis)
-
-
-def _reduce(
-    op: str, x: Array, axis: Axes, keepdims: bool, dtype: object = None, out: Array | None = None
-) -> Array:
-    """It takes elements in the order of memory, so a transposed or reversed array needs no copy.
-
-    It may write to `out`, and then returns that.
-    """
-    flags = x.flags
-    if not flags.c_contiguous:
-        if flags.f_contiguous:
-            return _reduce(op, x.T, _from_other_end(axis), keepdims, dtype).T
-        strides = x.strides
-        in_order = strides[0] >= strides[-1] >= 0
-        if not in_order or (len(strides) > 2 and [*strides] != sorted(strides, reverse=True)):
-            return _reduce_reordered(op, x, axis, keepdims, dtype)
-    settings: dict[str, object] = {"axes": axis, "keepdims": keepdims, "output_dtype": dtype}
-    if axis is not None and type(axis) is not int:
-        require(isinstance(axis, tuple | np.integer))
-        settings["noop_with_empty_axes"] = True
-    result: Array = run(op, (x,), out if type(out) is ndarray else None, None, settings)
-    return result
-
-
-def _reduce_reordered(op: str, x: Array, axis: Axes, keepdims: bool, dtype: object) -> Array:
-    """Turns reversed axes round and sorts all by stride, and then undoes both in the result."""
-    require(type(keepdims) is bool)
-    steps = tuple([_BACKWARDS if stride < 0 else _FORWARDS for stride in x.strides])
-    x = x[steps]
-    if x.flags.c_contiguous:
-        result = _reduce(op, x, axis, True, dtype)
-    else:
-        named = range(x.ndim) if axis is None else axis if isinstance(axis, tuple) else (axis,)
-        require(bool not in map(type, named))
-        order = sorted(range(x.ndim), key=x.strides.__getitem__, reverse=True)
-        places = sorted(range(x.ndim), key=order.__getitem__)
-        axes = tuple([places[each] for each in named])
-        result = _reduce(op, x.transpose(order), axes, True, dtype).transpose(places)
-    result = result[steps] if keepdims else result[steps].squeeze(axis)
-    return result if result.flags.forc else result.copy("K")
-
-
 def _reduce_by_numpy(
     ufunc: Any,
     x: Array,
@@ -220,8 +164,8 @@ def sum(
     ):
         return _reduce_by_numpy(np.add, x, axis, dtype, out, keepdims, initial, where)
     if not is_integer:
-        return _deliver(_reduce("ReduceSum", x, axis, keepdims, wanted, out), out)
-    sums = _reduce("ReduceSum", x, axis, keepdims, wanted)
+        return _deliver(reduce_array("ReduceSum", x, axis, keepdims, wanted, out), out)
+    sums = reduce_array("ReduceSum", x, axis, keepdims, wanted)
     _require_unclamped(x, sums)
     return _deliver(sums, out)
 
@@ -242,7 +186,7 @@ def prod(
     # A long product of integers wraps, which ONNX's does not.
     if wanted.kind != "f" or initial is not _ABSENT or where is not True:
         return _reduce_by_numpy(np.multiply, x, axis, dtype, out, keepdims, initial, where)
-    return _deliver(_reduce("ReduceProd", x, axis, keepdims, wanted, out), out)
+    return _deliver(reduce_array("ReduceProd", x, axis, keepdims, wanted, out), out)
 
 
 @reduction_or_else("ReduceMean", np.mean)
@@ -259,10 +203,12 @@ def mean(
     x = taken_array(a)
     require(where is True)
     if x.dtype.kind == "f":
-        return _deliver(_reduce("ReduceMean", x, axis, keepdims, total_type(x, dtype), out), out)
+        return _deliver(
+            reduce_array("ReduceMean", x, axis, keepdims, total_type(x, dtype), out), out
+        )
     is_slower = adds_few_rows(x, axis) or (x.itemsize == 8 and not x.flags.forc)
     require((dtype is None or np.dtype(dtype) == FLOAT64) and not is_slower)
-    sums = _reduce("ReduceSum", x, axis, keepdims, SUM_TYPES[x.dtype])
+    sums = reduce_array("ReduceSum", x, axis, keepdims, SUM_TYPES[x.dtype])
     _require_unclamped(x, sums)
     return _deliver(np.asarray(sums / (x.size // sums.size)), out)
 
@@ -286,7 +232,7 @@ def _extremum(
         or suits_numpy(x, has_long_runs(x, axis), is_slower)
     ):
         return _reduce_by_numpy(theirs, x, axis, None, out, keepdims, initial, where)
-    return _deliver(_reduce(op, x, axis, keepdims), out)
+    return _deliver(reduce_array(op, x, axis, keepdims), out)
 
 
 @or_else(np.min)
@@ -366,7 +312,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     ):
         return _bincount(indices, weights, minlength)
     # As unsigned, a negative index is the greatest, so one pass finds both.
-    greatest = int(_reduce("ReduceMax", indices.view(f"u{indices.itemsize}"), 0, False))
+    greatest = int(reduce_array("ReduceMax", indices.view(f"u{indices.itemsize}"), 0, False))
     value_bits = 8 * indices.itemsize - (indices.dtype.kind == "i")
     require(greatest < 2**value_bits and greatest < 2**48 and minlength >= 0)
     if weights is None:
@@ -420,7 +366,7 @@ def add_reduceat(
         return _reduceat(x, indices, axis, dtype, out)
     sums, empty = found
     if empty is not None or sums.shape[axis] > starts.size:
-        leading: tuple[Any, ...] = (_FORWARDS,) * (axis % x.ndim)
+        leading: tuple[Any, ...] = (slice(None),) * (axis % x.ndim)
         if sums.shape[axis] > starts.size:
             sums = sums[(*leading, slice(1, None))].copy("K")
         if empty is not None:

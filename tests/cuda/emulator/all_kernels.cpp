@@ -13,6 +13,8 @@
 #include "scatter/direct.cuh"
 #include "scatter/gather.cuh"
 #include "scatter/private.cuh"
+#include "scatter/scale.cuh"
 #include "scatter/sorted.cuh"
+#include "segment/initial.cuh"
 #include "segment/tiles.cuh"
 #include "segment/windows.cuh"

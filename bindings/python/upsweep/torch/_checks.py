@@ -86,6 +86,10 @@ def takes_segments(x: Tensor, dim: int, segments: Tensor, by_lengths: bool) -> b
     )
 
 
+def widened(x: Tensor) -> Tensor:
+    return x.float() if x.dtype in HALVES else x
+
+
 def widens_to(given: torch.dtype, wanted: torch.dtype) -> bool:
     """Whether the kernels can read the one type and give the other, so that no cast is needed."""
     if wanted is torch.int64:

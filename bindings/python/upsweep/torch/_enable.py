@@ -28,7 +28,9 @@ from ._checks import (
     takes_scatter,
     widens_to,
 )
-from ._scatters import fitted, has_reduction, reduce_into, scaled
+from ._ops import add_scaled
+from ._scatter_reduce import reduce_into
+from ._scatters import fitted, has_reduction
 
 # Each of these functions returns NotImplemented, with nothing written, to leave a call to PyTorch.
 # `out` is None for a new result, the first argument for a form in place, or the caller's own.
@@ -71,7 +73,7 @@ def index_add(
         return NotImplemented
     if isinstance(alpha, complex) or not fits(out, x, x.dtype):
         return NotImplemented
-    return kernels.index_add(x, dim, index, scaled(source, alpha), out=out)
+    return add_scaled(x, dim, index, source, alpha, out)
 
 
 def scatter(
@@ -88,11 +90,8 @@ def scatter(
         return NotImplemented
     if not fits(out, x, x.dtype):
         return NotImplemented
-    if include_self:
-        ours = kernels.SCATTER_REDUCTIONS[reduce]
-        return kernels.scatter_reduce(*fitted(x, dim, index, src), ours, out=out)
-    result = reduce_into(*fitted(x, dim, index, src), reduce, False)
-    return result if out is None else out.copy_(result)
+    ours = kernels.SCATTER_REDUCTIONS[reduce]
+    return reduce_into(*fitted(x, dim, index, src), ours, include_self, out)
 
 
 def without_masks(x: Tensor, indices: Sequence[Tensor | None]) -> list[Tensor | None]:

@@ -10,12 +10,9 @@ from torch.nn.functional import pad
 
 from . import _ops as ops
 from ._autograd import Outline, backward_of
-from ._checks import HALVES
+from ._checks import widened
+from ._scatter_reduce import count_updates, scatter_reduce
 from ._segments import along, previous, rows_of, spread, states_like, with_margins, with_previous
-
-
-def widened(x: Tensor) -> Tensor:
-    return x.float() if x.dtype in HALVES else x
 
 
 def adjoint(
@@ -35,7 +32,7 @@ def summed_to(grad: Tensor, x: Tensor) -> Tensor:
     """The gradient of `x`, from that of its broadcast."""
     extents = [1] * (grad.dim() - x.dim()) + list(x.shape)
     repeated = [d for d, n in enumerate(extents) if n != grad.shape[d]]
-    return (ops.sum(grad, repeated, True, x.dtype) if repeated else grad).reshape(x.shape)
+    return (ops.sum(grad, repeated, True, grad.dtype) if repeated else grad).reshape(x.shape)
 
 
 @backward_of("linear_scan", saves="a initial offsets y")
@@ -54,8 +51,10 @@ def linear_scan_backward(
     needs: Sequence[bool],
     **_: object,
 ) -> Sequence[Tensor | None]:
-    # `new_full` would refuse a number that is too large for the type, which the scan took as inf.
-    a = y.new_ones(()) * float(a_number) if a is None else a
+    if a is None:
+        grad, grad_final = widened(grad), widened(grad_final)  # The number is not one of 16 bits.
+        # `new_full` would refuse one that is too large for the type, which the scan took as inf.
+        a = grad.new_ones(()) * float(a_number)
     if initial is None:
         initial = y.new_ones(()) * float(initial_number) if initial_number else y.new_zeros(())
     first, last = initial.expand(grad_final.shape), grad_final
@@ -65,7 +64,8 @@ def linear_scan_backward(
     grad_a = None
     if needs[0]:
         grad_a = summed_to(with_previous(torch.mul, grad_b, y, first, dim, offsets, reverse), a)
-    return grad_a, grad_b, summed_to(grad_first, initial) if needs[2] else None
+    grad_initial = summed_to(grad_first, initial).to(y.dtype) if needs[2] else None
+    return grad_a, grad_b.to(y.dtype), grad_initial
 
 
 @backward_of("cumsum", saves="offsets")
@@ -169,6 +169,7 @@ def segment_reduce_backward(
     reduce: str,
     allows_margins: bool,
     by_lengths: bool,
+    initial: float | None,
     **_: object,
 ) -> Sequence[Tensor]:
     if by_lengths:
@@ -190,25 +191,27 @@ def segment_reduce_backward(
             rows = rows_of(x, dim, offsets)
             factors = x.where(along((offsets[1] <= rows) & (rows < offsets[-2]), dim, x), 1)
         others = product_of_others(factors, dim, offsets)
+        if initial is not None:
+            others = others * float(initial)
         return ((spread(grad, x, dim, offsets) * others).to(x.dtype),)
     # Equal extrema share the gradient evenly.
     chosen = is_chosen(x, spread(y, x, dim, offsets))
-    counts = ops.segment_reduce(chosen.int(), dim, offsets, "sum", False, False).clamp(min=1)
+    counts = ops.segment_reduce(chosen.int(), dim, offsets, "sum", False, False, None).clamp(min=1)
     return (spread((widened(grad) / counts).to(x.dtype), x, dim, offsets).where(chosen, 0),)
 
 
 @backward_of("index_add", saves="index")
 def index_add_backward(
-    grad: Tensor, *, dim: int, index: Tensor, needs: Sequence[bool], **_: object
+    grad: Tensor, *, dim: int, index: Tensor, alpha: float, needs: Sequence[bool], **_: object
 ) -> Sequence[Tensor | None]:
-    return grad, ops.index_select(grad, dim, index) if needs[1] else None
+    return grad, ops.scaled(ops.index_select(grad, dim, index), float(alpha)) if needs[1] else None
 
 
 @backward_of("index_select", saves="index")
 def index_select_backward(
     grad: Tensor, *, x: Outline, dim: int, index: Tensor, **_: object
 ) -> Sequence[Tensor]:
-    return (ops.index_add(grad.new_zeros(x.shape), dim, index, grad),)
+    return (ops.index_add(grad.new_zeros(x.shape), dim, index, grad, 1),)
 
 
 @backward_of("gather", saves="index")
@@ -225,6 +228,27 @@ def scatter_add_backward(
     return grad, ops.gather(grad, dim, index) if needs[1] else None
 
 
+@backward_of("scatter_linear", saves="index")
+def scatter_linear_backward(
+    grad: Tensor,
+    *,
+    dim: int,
+    index: Tensor,
+    reduce: str,
+    include_self: bool,
+    needs: Sequence[bool],
+    **_: object,
+) -> Sequence[Tensor | None]:
+    if reduce == "mean" or (needs[0] and not include_self):
+        counts = count_updates(grad, dim, index)
+    if reduce == "mean":
+        grad = (widened(grad) / (counts + 1 if include_self else counts.clamp(min=1))).to(
+            grad.dtype
+        )
+    own = grad.masked_fill(counts > 0, 0) if needs[0] and not include_self else grad
+    return own, ops.gather(grad, dim, index) if needs[1] else None
+
+
 @backward_of("scatter_reduce", saves="x index src y")
 def scatter_reduce_backward(
     grad: Tensor,
@@ -235,6 +259,7 @@ def scatter_reduce_backward(
     src: Tensor,
     y: Tensor,
     reduce: str,
+    include_self: bool,
     **_: object,
 ) -> Sequence[Tensor | None]:
     def total(own: Tensor, others: Tensor) -> Tensor:
@@ -245,19 +270,14 @@ def scatter_reduce_backward(
 
     dtype = x.dtype
     grad = widened(grad)
-    if reduce == "add":
-        grads = grad, gathered(grad)
-    elif reduce == "mean":
-        ones = torch.ones((), dtype=torch.int32, device=x.device)
-        share = grad / total(ones.expand(x.shape), ones.expand(src.shape))
-        grads = share, gathered(share)
-    elif reduce == "mul":
+    is_kept = None if include_self else count_updates(x, dim, index) == 0
+    if reduce == "mul":
         # A destination's factors are taken apart into zeros and the rest. The sum of its zeros is
         # 0 too, but it carries their gradients, which makes second gradients right.
-        x, src = widened(x), widened(src)
+        x, src = widened(x if is_kept is None else x.where(is_kept, 1)), widened(src)
         x_zero, src_zero = x == 0, src == 0
         x_rest, src_rest = x.masked_fill(x_zero, 1), src.masked_fill(src_zero, 1)
-        scaled = grad * ops.scatter_reduce(x_rest, dim, index, src_rest, "mul")
+        scaled = grad * scatter_reduce(x_rest, dim, index, src_rest, "mul", True)
         count = total(x_zero.int(), src_zero.int())
         zeros = total(x.where(x_zero, 0), src.where(src_zero, 0))
         grads = (
@@ -265,10 +285,12 @@ def scatter_reduce_backward(
             factor_gradient(src, src_rest, gathered(scaled), gathered(count), gathered(zeros)),
         )
     else:  # Equal extrema share the gradient evenly.
-        x_chosen, src_chosen = is_chosen(x, y), is_chosen(src, gathered(y))
+        x_chosen = is_chosen(x, y) if is_kept is None else is_kept.expand(x.shape)
+        src_chosen = is_chosen(src, gathered(y))
         share = grad / total(x_chosen.int(), src_chosen.int())
         grads = share.where(x_chosen, 0), gathered(share).where(src_chosen, 0)
-    return grads[0].to(dtype), grads[1].to(dtype)
+    own = grads[0] if is_kept is None else grads[0].where(is_kept, 0)
+    return own.to(dtype), grads[1].to(dtype)
 
 
 def factor_gradient(

@@ -1,6 +1,7 @@
 """The library's operators, with the arguments of those in _ops.py.
 
-Tensors have an axis. Where there is an `out`, it may be the first argument.
+Tensors have an axis. Where there is an `out`, it may be the first argument. Only for floats on
+CUDA do they take an `alpha` other than 1, an `initial`, or `include_self=False`.
 
 Checking arguments in Python takes as long as a launch. So each public function first lets its
 kernel `attempt` the call, and checks them only if that declines.
@@ -10,8 +11,10 @@ from __future__ import annotations
 
 import ctypes
 import os
+from collections.abc import Callable
 
 import torch
+from torch import Tensor
 
 from .. import _native
 from .._native import TorchKernel
@@ -45,10 +48,36 @@ sum, mean, prod = (
     kernel(op, "x axes keepdims output_dtype") for op in ("ReduceSum", "ReduceMean", "ReduceProd")
 )
 # On the CPU it refuses margins even so, and `reduce_segments` in _ops.py cuts them off.
-segment_reduce = kernel("SegmentReduce", "x axis offsets reduction allows_margins by_lengths")
+segment_reduce = kernel(
+    "SegmentReduce", "x axis offsets reduction allows_margins by_lengths initial"
+)
 segment_extrema = kernel("SegmentReduce", "x axis offsets reduction", positions=True)
 
-index_add = kernel("ScatterElements", "data axis index_vector updates", reduction="add")
+index_add = kernel("ScatterElements", "data axis index_vector updates alpha", reduction="add")
 scatter_add = kernel("ScatterElements", "data axis indices updates", reduction="add")
-scatter_reduce = kernel("ScatterElements", "data axis indices updates reduction")
+scatter_linear, scatter_reduce = (
+    kernel("ScatterElements", "data axis indices updates reduction include_self") for _ in range(2)
+)
 accumulate_at = kernel("ScatterND", "data indices updates", reduction="add")
+
+
+class Gather:
+    """A kernel of PyTorch's with the interface of ours, so that our scatter can be its backward."""
+
+    record: Callable[..., tuple[Tensor]]
+
+    def __init__(self, function: Callable[[Tensor, int, Tensor], Tensor]) -> None:
+        self.function = function
+
+    def __call__(self, x: Tensor, dim: int, index: Tensor) -> Tensor:
+        return self.function(x, dim, index).contiguous()
+
+    def attempt(self, x: Tensor, dim: int, index: Tensor) -> Tensor | None:
+        if not (type(x) is type(index) is Tensor and (x.is_cuda or x.is_cpu)):
+            return None
+        if not (x.requires_grad and torch.is_grad_enabled()) or torch.is_inference_mode_enabled():
+            return self(x, dim, index)
+        return self.record((self(x.detach(), dim, index),), (x, dim, index), x)[0]
+
+
+index_select, gather = Gather(torch.index_select), Gather(torch.gather)

@@ -14,8 +14,8 @@ from torch.autograd import forward_ad, profiler
 from torch.compiler import is_compiling
 from torch.utils._device import DeviceContext
 
-from .._native import TorchKernel
 from . import _kernels as kernels
+from ._checks import FLOATS, widened
 
 library = torch.library.Library("upsweep", "DEF")
 BAD_LENGTHS = "lengths must not be negative, and must sum to data.size(axis)"
@@ -95,7 +95,7 @@ def define_reduction(name: str) -> Any:
     return define(f"{name}(Tensor x, int[] dims, bool keepdim, ScalarType dtype) -> Tensor", fake)
 
 
-def with_torch_errors(kernel: TorchKernel, theirs: Callable[..., Any]) -> Callable[..., Any]:
+def with_torch_errors(kernel: Callable[..., Any], theirs: Callable[..., Any]) -> Callable[..., Any]:
     """PyTorch words the error for a bad index, once our kernel has found that there is one."""
 
     def checked(x: Tensor, dim: int, index: Tensor, src: Tensor, *more: object) -> Any:
@@ -107,6 +107,22 @@ def with_torch_errors(kernel: TorchKernel, theirs: Callable[..., Any]) -> Callab
             raise
 
     return checked
+
+
+def scaled(source: Tensor, alpha: float) -> Tensor:
+    if alpha == 1:
+        return source
+    if source.dtype is torch.bool:
+        return source & bool(alpha)
+    return source * (alpha if source.dtype in FLOATS else int(alpha))
+
+
+def add_scaled(
+    x: Tensor, dim: int, index: Tensor, src: Tensor, alpha: float, out: Tensor | None = None
+) -> Any:
+    if not (x.is_cuda and x.dtype in FLOATS):
+        src, alpha = scaled(src, alpha), 1
+    return kernels.index_add(x, dim, index, src, float(alpha), out=out)
 
 
 def for_segments(x: Tensor, dim: int, offsets: Tensor, dtype: torch.dtype | None = None) -> Tensor:
@@ -126,8 +142,27 @@ def offsets_of(lengths: Tensor) -> Tensor:
     return offsets
 
 
+def with_initial(result: Tensor, dim: int, lengths: Tensor, reduce: str, initial: float) -> Tensor:
+    if reduce == "sum":
+        return result + initial
+    if reduce == "prod":
+        return result * initial
+    if reduce != "mean":
+        return result.clamp(min=initial) if reduce == "max" else result.clamp(max=initial)
+    # PyTorch adds it to the sum, but does not count it.
+    lengths = lengths.view(-1, *[1] * (result.dim() - dim - 1))
+    share = widened(result).new_tensor(initial) / lengths.clamp(min=1)
+    return (widened(result).where(lengths > 0, 0) + share).to(result.dtype)
+
+
 def reduce_segments(
-    x: Tensor, dim: int, offsets: Tensor, reduce: str, allows_margins: bool, by_lengths: bool
+    x: Tensor,
+    dim: int,
+    offsets: Tensor,
+    reduce: str,
+    allows_margins: bool,
+    by_lengths: bool,
+    initial: float | None,
 ) -> Any:
     """Margins are rows at both ends of the axis that lie in no segment."""
     # On CUDA, reading the offsets would wait for the device, so there the kernels see to this.
@@ -144,7 +179,12 @@ def reduce_segments(
             )
         by_lengths = False
         x, offsets = x.narrow(dim, first, last - first), offsets - first if first else offsets
-    return kernels.segment_reduce(x, dim, offsets, reduce, allows_margins, by_lengths)
+    arguments = x, dim, offsets, reduce, allows_margins, by_lengths
+    if initial is None or x.is_cuda:
+        return kernels.segment_reduce(*arguments, initial)
+    return with_initial(
+        kernels.segment_reduce(*arguments, None), dim, offsets.diff(), reduce, initial
+    )
 
 
 cumsum, cumprod, logcumsumexp = map(define_scan, ("cumsum", "cumprod", "logcumsumexp"))
@@ -159,8 +199,8 @@ sum, mean, prod = map(define_reduction, ("sum", "mean", "prod"))
 # With `by_lengths`, `offsets` holds the length of each segment instead.
 segment_reduce = define(
     "segment_reduce(Tensor x, int dim, Tensor offsets, str reduce, bool allows_margins,"
-    " bool by_lengths) -> Tensor",
-    lambda x, dim, offsets, reduce, allows_margins, by_lengths: empty_along(
+    " bool by_lengths, float? initial) -> Tensor",
+    lambda x, dim, offsets, reduce, allows_margins, by_lengths, initial: empty_along(
         x, (dim,), offsets.shape[0] - (0 if by_lengths else 1), None
     ),
     reduce_segments,
@@ -175,30 +215,21 @@ segment_extrema = define(
 )
 
 index_add = define(
-    "index_add(Tensor x, int dim, Tensor index, Tensor src) -> Tensor",
+    "index_add(Tensor x, int dim, Tensor index, Tensor src, float alpha) -> Tensor",
     like_first,
-    with_torch_errors(kernels.index_add, torch.index_add),
+    with_torch_errors(add_scaled, torch.index_add),
 )
 scatter_add = define(
     "scatter_add(Tensor x, int dim, Tensor index, Tensor src) -> Tensor",
     like_first,
     with_torch_errors(kernels.scatter_add, torch.scatter_add),
 )
-# `reduce` is a value of SCATTER_REDUCTIONS. A bad index has the same error whatever that is.
-scatter_reduce = define(
-    "scatter_reduce(Tensor x, int dim, Tensor index, Tensor src, str reduce) -> Tensor",
-    like_first,
-    with_torch_errors(kernels.scatter_reduce, torch.scatter_add),
-)
 
-# PyTorch's own kernels. They are here so that their backward passes are our scatters.
 index_select = define(
     "index_select(Tensor x, int dim, Tensor index) -> Tensor",
     lambda x, dim, index: empty_along(x, (dim,), index.shape[0], None),
-    lambda x, dim, index: x.index_select(dim, index).contiguous(),
 )
 gather = define(
     "gather(Tensor x, int dim, Tensor index) -> Tensor",
     lambda x, dim, index: empty(index, x.dtype),
-    lambda x, dim, index: x.gather(dim, index).contiguous(),
 )

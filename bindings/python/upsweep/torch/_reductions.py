@@ -22,7 +22,6 @@ from ._checks import (
     takes_segments,
     widens_to,
 )
-from ._gradients import widened
 from ._ops import is_eager
 from ._segments import joined_lists, without_margins
 
@@ -118,39 +117,26 @@ def prod(
     return deliver(reduced(ops.prod, input, [dim % (input.dim() or 1)], keepdim, wanted), out)
 
 
-def reduce_lists(x: Tensor, offsets: Tensor, reduce: str) -> Tensor:
+def reduce_lists(x: Tensor, offsets: Tensor, reduce: str, initial: float | None = None) -> Tensor:
     """Along the last dimension of `offsets`, which may leave out rows at both ends of x's."""
     if offsets.dim() == 1:
-        return ops.segment_reduce(x, 0, offsets, reduce, True, False)
+        return ops.segment_reduce(x, 0, offsets, reduce, True, False, initial)
     rows, joined = joined_lists(x, offsets)
-    return without_margins(ops.segment_reduce(rows, 0, joined, reduce, False, False), x, offsets)
+    result = ops.segment_reduce(rows, 0, joined, reduce, False, False, initial)
+    return without_margins(result, x, offsets)
 
 
-def reduce_by_lengths(x: Tensor, lengths: Tensor, reduce: str, unsafe: bool) -> Tensor:
+def reduce_by_lengths(
+    x: Tensor, lengths: Tensor, reduce: str, unsafe: bool, initial: float | None
+) -> Tensor:
     """Unless it is `unsafe`, each list of lengths must cover its axis."""
     if lengths.dim() == 1:
-        return ops.segment_reduce(x, 0, lengths, reduce, unsafe, True)
+        return ops.segment_reduce(x, 0, lengths, reduce, unsafe, True, initial)
     offsets = ops.offsets_of(lengths)
     if not unsafe:
         covers = (lengths >= 0).all() & (offsets[..., -1] == x.shape[lengths.dim() - 1]).all()
         torch._assert_async(covers, ops.BAD_LENGTHS)
-    return reduce_lists(x, offsets, reduce)
-
-
-def with_initial(
-    result: Tensor, reduce: str, initial: float, segments: Tensor, by_lengths: bool
-) -> Tensor:
-    if reduce == "sum":
-        return result + initial
-    if reduce == "prod":
-        return result * initial
-    if reduce != "mean":
-        return result.clamp(min=initial) if reduce in ("max", "amax") else result.clamp(max=initial)
-    # PyTorch adds it to the sum, but does not count it.
-    lengths = segments if by_lengths else segments.diff()
-    lengths = lengths.reshape(*lengths.shape, *[1] * (result.dim() - lengths.dim()))
-    share = initial / lengths.clamp(min=1).to(widened(result).dtype)
-    return (result.where(lengths > 0, 0) + share).to(result.dtype)
+    return reduce_lists(x, offsets, reduce, initial)
 
 
 SEGMENT_REDUCTIONS = {name: name for name in ("sum", "prod", "mean", "max", "min")} | {
@@ -176,19 +162,19 @@ def segment_reduce(
     """
     by_lengths = offsets is None
     given: Any = lengths if by_lengths else offsets
-    result: Tensor | None = None
     ours = SEGMENT_REDUCTIONS.get(reduce)
     may_attempt = axis == 0 and indices is None and is_eager()
     if may_attempt and isinstance(data, Tensor) and data.dtype in FLOATS:
         allows_margins = unsafe or not by_lengths
-        result = kernels.segment_reduce.attempt(data, axis, given, ours, allows_margins, by_lengths)
-    if result is None:
-        if ours is None or indices is not None or not takes_segments(data, axis, given, by_lengths):
-            keywords = {"lengths": lengths, "indices": indices, "offsets": offsets, "axis": axis}
-            refuse(torch.segment_reduce, data, reduce, **keywords)
-        result = (
-            reduce_by_lengths(data, given, ours, bool(unsafe))
-            if by_lengths
-            else reduce_lists(data, given, ours)
+        result: Tensor | None = kernels.segment_reduce.attempt(
+            data, axis, given, ours, allows_margins, by_lengths, initial
         )
-    return result if initial is None else with_initial(result, reduce, initial, given, by_lengths)
+        if result is not None:
+            return result
+    if ours is None or indices is not None or not takes_segments(data, axis, given, by_lengths):
+        keywords = {"lengths": lengths, "indices": indices, "offsets": offsets, "axis": axis}
+        refuse(torch.segment_reduce, data, reduce, **keywords)
+    initial = None if initial is None else float(initial)
+    if by_lengths:
+        return reduce_by_lengths(data, given, ours, bool(unsafe), initial)
+    return reduce_lists(data, given, ours, initial)

@@ -11,12 +11,12 @@ from torch import Tensor
 
 from . import _kernels as kernels
 from . import _ops as ops
-from ._checks import FLOATS
-from ._gradients import widened
+from ._checks import FLOATS, widened
 from ._ops import is_eager
 from ._reductions import reduce_lists
-from ._scatters import count_updates, divided, scatter_reduce
+from ._scatter_reduce import count_updates, divided
 from ._scatters import scatter_add as add_into
+from ._scatters import scatter_reduce
 from ._segments import along, joined_lists, rows_of, segment_of, without_margins
 
 __all__ = [
@@ -128,7 +128,7 @@ def scatter_sum(
     start = _start(src, index, dim, out, dim_size, 0)
     # The views that broadcast a vector would take longer than a launch.
     is_vector = is_eager() and index.dim() == 1
-    sums = kernels.index_add.attempt(start, dim, index, src) if is_vector else None
+    sums = kernels.index_add.attempt(start, dim, index, src, 1) if is_vector else None
     if sums is None:
         sums = add_into(start, dim, broadcast(index, src, dim), src)
     return _finish(sums, out)
@@ -155,9 +155,11 @@ def scatter_mean(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> Tensor:
-    start = widened(_start(src, index, dim, out, dim_size, 0))
+    start = _start(src, index, dim, out, dim_size, 0)
     index = broadcast(index, src, dim)
-    sums = add_into(start, dim, index, widened(src))
+    if out is None and src.dtype in FLOATS:
+        return scatter_reduce(start, dim, index, src, "mean", include_self=False)
+    sums = add_into(widened(start), dim, index, widened(src))
     return _finish(divided(sums, _counts(sums, dim, index).clamp(min=1)).to(src.dtype), out)
 
 
@@ -379,8 +381,8 @@ segment_add_csr = segment_sum_csr
 
 
 def segment_mean_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
-    means = reduce_lists(src, indptr, "mean")
-    return _finish(means.where(_per_segment(indptr.diff() > 0, src), 0), out)
+    # The mean of no integers is 0 already.
+    return _finish(reduce_lists(src, indptr, "mean", 0.0 if src.dtype in FLOATS else None), out)
 
 
 def _segment_extrema(reduce: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Extrema:

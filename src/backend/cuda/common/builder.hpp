@@ -12,6 +12,10 @@ struct Placement {
   std::int64_t alignment = 16;
   std::int64_t index_alignment = 16;
   bool in_place = false;
+  // What the call's context asks for.
+  bool excludes_data = false;
+  bool has_factor = false;
+  bool has_initial = false;
 
   friend bool operator==(const Placement&, const Placement&) = default;
 };

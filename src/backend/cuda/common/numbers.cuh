@@ -62,6 +62,12 @@ struct alignas(sizeof(T) * Size < 16 ? sizeof(T) * Size : 16) Vector {
   T items[Size];
 };
 
+/// A kernel's parameter that is narrower than the 8 bytes which the planner gives each.
+template <class T>
+struct alignas(8) Padded {
+  T value;
+};
+
 /// For what is read once, and should not push a table out of the cache.
 template <class T>
 T load_streaming(const T* address) {
@@ -85,17 +91,33 @@ struct BFloat {
   u16 bits;
 };
 
+/// Unlike in C++'s own bool, any byte but 0 is true.
+struct Bool {
+  Bool() = default;
+  explicit Bool(bool value) : byte(value) {}
+  operator u32() const { return byte != 0; }
+
+  u8 byte;
+};
+
+/// The type that arithmetic on a float is done in. Any other type stays as it is.
+template <class T>
+using Widened = Conditional<is_same<T, Half> || is_same<T, BFloat>, float, T>;
+
 // Integers
 
 template <class T>
-inline constexpr T greatest_integer =
-    is_same<T, bool> ? T(1) : T(~u64{0} >> (64 - 8 * sizeof(T) + is_signed<T>));
+inline constexpr T greatest_integer = T(~u64{0} >> (64 - 8 * sizeof(T) + is_signed<T>));
 template <class T>
 inline constexpr T least_integer = is_signed<T> ? T(-greatest_integer<T> - 1) : T(0);
 
 template <class Out>
 Out saturate(i128 value) {
-  return Out(clamp<i128>(value, least_integer<Out>, greatest_integer<Out>));
+  if constexpr (is_same<Out, Bool>) {
+    return Bool(value > 0);
+  } else {
+    return Out(clamp<i128>(value, least_integer<Out>, greatest_integer<Out>));
+  }
 }
 
 // Floats

@@ -22,7 +22,8 @@ enum class Base : std::uint8_t {
   epoch,    ///< The first of this call's.
   reports,  ///< Of bad indices.
   call,     ///< A number that rises from call to call.
-  /// The bits of a scalar in host memory, whose operand is then null.
+  /// The bits of a scalar in host memory, whose operand is then null, or of the context's `factor`
+  /// and `initial`. A float has 32 at least.
   coefficient_number,
   state_number,
   zero,

@@ -44,7 +44,7 @@ void add_tree_passes(const ReduceProblem& p, Builder& builder) {
       const std::int64_t bytes = is_first ? bytes_of(p.type) : rule.total_bytes;
       Tile tile = Tile::for_tree(layout, tuning, bytes, Tile::items_for(layout, tuning, bytes));
       const Access input =
-          is_first ? tile.access(element_name(p.type), bytes, builder.placement.alignment, tuning)
+          is_first ? tile.access(value_name(p.type), bytes, builder.placement.alignment, tuning)
                    : tile.access(rule.type + "::Total", bytes, 16, tuning);
       // Tiles of 16-bit floats are half the size, so it takes more of them to keep the memory busy.
       // A span needs too many registers for that.
@@ -61,7 +61,7 @@ void add_tree_passes(const ReduceProblem& p, Builder& builder) {
       const std::string name = fmt::format(
           "reduce_tree<{}, {}, {}, {}, {}>",
           is_first ? rule.text() : fmt::format("OfTotals<{}>", rule.type), tile.name(),
-          input.name(), is_last ? result_name(p.output_type) : "Unfinished", look_back.levels);
+          input.name(), is_last ? value_name(p.output_type) : "Unfinished", look_back.levels);
       builder.launch({"reduce/tree.cuh", name, tile.stage_bytes(input)},
                      tile.blocks_across() * tile.tiles(), tile.threads(),
                      {from, to, tile.extents(tile.tiles()), p.length, look_back.reserve(builder)});
@@ -75,17 +75,17 @@ void add_loop_reduction(const ReduceProblem& p, Builder& builder) {
   const std::int64_t bytes = bytes_of(p.type);
   const Tile tile =
       Tile::for_loop(reduced_runs(p)[0], builder.tuning.reduce, bytes, builder.multiprocessors);
-  const Access input = tile.by_rows(element_name(p.type), bytes, builder.placement.alignment);
+  const Access input = tile.by_rows(value_name(p.type), bytes, builder.placement.alignment);
   const std::string name =
       fmt::format("reduce_in_order<{}, {}, {}, {}>", rule_name(p, Grouping::loop).text(),
-                  tile.name(), input.name(), result_name(p.output_type));
+                  tile.name(), input.name(), value_name(p.output_type));
   builder.launch({"reduce/in_order.cuh", name, tile.stage_bytes(input)}, tile.blocks_across(),
                  tile.threads(), {Role::input, Role::output, tile.extents(1)});
 }
 
 std::string loop_parameters(const ReduceProblem& p) {
-  return fmt::format("{}, {}, {}", rule_name(p, Grouping::loop).text(), element_name(p.type),
-                     result_name(p.output_type));
+  return fmt::format("{}, {}, {}", rule_name(p, Grouping::loop).text(), value_name(p.type),
+                     value_name(p.output_type));
 }
 
 void add_slab_reduction(const ReduceProblem& p, Builder& builder) {

@@ -89,7 +89,7 @@ std::string element_name(DType type) {
   return fmt::format("{}{}", is_signed_integer(type) ? 'i' : 'u', 8 * bytes_of(type));
 }
 
-std::string result_name(DType type) { return type == DType::boolean ? "bool" : element_name(type); }
+std::string value_name(DType type) { return type == DType::boolean ? "Bool" : element_name(type); }
 
 std::string word_name(std::int64_t bytes) {
   return bytes == 16 ? "Vector<u32, 4>" : fmt::format("u{}", 8 * bytes);

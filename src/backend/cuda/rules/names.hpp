@@ -11,8 +11,8 @@ namespace upsweep::cuda {
 
 /// The type that stores an element. A bool is a byte.
 std::string element_name(DType type);
-/// The same for results that are clamped to their type, where a bool is not just a byte.
-std::string result_name(DType type);
+/// The same for scans and reductions, which count or compare a bool as 0 or 1.
+std::string value_name(DType type);
 /// The unsigned integer of that size, or for 16 bytes, a vector of them.
 std::string word_name(std::int64_t bytes);
 /// The type that arithmetic on an element is done in, and its size.

@@ -105,7 +105,7 @@ class CudaBackend final : public Backend {
     const ContextScope scope(gpu_);
     const Queue queue(call.stream);
     if (!queue.capturing) reports_.raise();
-    const std::shared_ptr<const LoadedProgram> loaded = launcher_.load(problem, operands);
+    const std::shared_ptr<const LoadedProgram> loaded = launcher_.load(problem, operands, call);
     using_operands(operands.items, queue,
                    [&] { launcher_.launch(*loaded, operands, queue, call); });
     return std::string(loaded->program.variant);

@@ -32,7 +32,8 @@ bool reads_singly(const ops::Problem& problem) {
   return p != nullptr && p->constant_coefficient;
 }
 
-Placement placement_of(const ops::Problem& problem, const backend::Operands& operands) {
+Placement placement_of(const ops::Problem& problem, const backend::Operands& operands,
+                       const backend::CallContext& call = {}) {
   const auto alignment = [&](std::initializer_list<Role> roles) {
     std::uintptr_t bits = 16;
     for (const Role role : roles) bits |= reinterpret_cast<std::uintptr_t>(operands[role].address);
@@ -41,7 +42,23 @@ Placement placement_of(const ops::Problem& problem, const backend::Operands& ope
   return {reads_singly(problem)
               ? alignment({Role::input, Role::output})
               : alignment({Role::input, Role::coefficient, Role::updates, Role::output}),
-          alignment({Role::indices}), operands.in_place()};
+          alignment({Role::indices}),
+          operands.in_place(),
+          call.excludes_data,
+          call.factor.has_value(),
+          call.initial.has_value()};
+}
+
+/// A scalar of that `type` as kernels take it: `exact` if there is one, or else that at `address`.
+std::uint64_t scalar_bits(DType type, const void* address, std::optional<double> exact) {
+  std::uint64_t bits = 0;
+  visit_dtype(type, [&]<class T>(T) {
+    using Wide = Widened<T>;
+    Wide value = address != nullptr ? static_cast<Wide>(*static_cast<const T*>(address)) : Wide{};
+    if (Floating<T> && exact) value = static_cast<Wide>(*exact);
+    std::memcpy(&bits, &value, sizeof value);
+  });
+  return bits;
 }
 
 void launch_kernel(const Launch& launch, FunctionHandle function, const Bases& bases, Stream stream,
@@ -74,13 +91,14 @@ LoadedProgram Launcher::load(Program program) {
 }
 
 std::shared_ptr<const LoadedProgram> Launcher::load(const ops::Problem& problem,
-                                                    const backend::Operands& operands) {
-  const Key key{problem, placement_of(problem, operands)};
+                                                    const backend::Operands& operands,
+                                                    const backend::CallContext& call) {
+  const Key key{problem, placement_of(problem, operands, call)};
   std::unique_lock lock(mutex_);
   if (const auto* found = programs_.find(key)) return *found;
   lock.unlock();
   auto loaded = std::make_shared<LoadedProgram>(load(plan(problem, key.placement)));
-  loaded->element_bytes = bytes_of(ops::operand_sizes(problem)[Role::input].type);
+  loaded->type = ops::operand_sizes(problem)[Role::input].type;
   lock.lock();
   return programs_.get(key, [&] { return loaded; });
 }
@@ -109,14 +127,14 @@ void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& oper
   for (std::size_t role = 0; role < ops::role_count; ++role) {
     bases.set(static_cast<Base>(role), operands.items[role].address);
   }
-  for (const auto& [role, base] : {std::pair{Role::coefficient, Base::coefficient_number},
-                                   std::pair{Role::initial_state, Base::state_number}}) {
-    if (operands[role].buffer != nullptr || operands[role].address == nullptr) continue;
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, operands[role].address, loaded.element_bytes);
-    bases.set(base, bits);
+  const auto set_number = [&](Base base, Role role, std::optional<double> exact) {
+    const backend::Operand& operand = operands[role];
+    if (operand.buffer != nullptr || (operand.address == nullptr && !exact)) return;
+    bases.set(base, scalar_bits(loaded.type, operand.address, exact));
     bases.set(static_cast<Base>(role), nullptr);
-  }
+  };
+  set_number(Base::coefficient_number, Role::coefficient, call.factor);
+  set_number(Base::state_number, Role::initial_state, call.initial);
   const std::byte* scratch = keeps_scratch ? workspace->scratch : more.address() + node_bytes;
   bases.set(Base::cleared, scratch);
   bases.set(Base::scratch, scratch + program.cleared_bytes);

@@ -15,7 +15,7 @@ namespace upsweep::cuda {
 struct LoadedProgram {
   Program program;
   std::vector<FunctionHandle> functions;
-  std::int64_t element_bytes = 0;  ///< Of its problem's input.
+  DType type = DType::float32;  ///< Of its problem's input.
 };
 
 /// Plans problems, remembers their programs, and queues them. Any thread may use it.
@@ -26,7 +26,8 @@ class Launcher {
 
   Program plan(const ops::Problem& problem, const Placement& placement) const;
   std::shared_ptr<const LoadedProgram> load(const ops::Problem& problem,
-                                            const backend::Operands& operands);
+                                            const backend::Operands& operands,
+                                            const backend::CallContext& call = {});
   LoadedProgram load(Program program);
   LoadedProgram load_flip(const ops::ScanProblem& problem, const backend::Operands& operands);
   void launch(const LoadedProgram& loaded, const backend::Operands& operands, const Queue& queue,

@@ -9,14 +9,15 @@
 /// An input that has one value for each sequence, from the `first` on.
 template <class T, bool MayBeBroadcast>
 struct PerSequence {
-  T operator[](i64 sequence) const {
+  Widened<T> operator[](i64 sequence) const {
     if (values == nullptr) return number;
-    return values[MayBeBroadcast ? broadcast.position(u64(first + sequence)) : first + sequence];
+    return Widened<T>(
+        values[MayBeBroadcast ? broadcast.position(u64(first + sequence)) : first + sequence]);
   }
   PerSequence from(i64 sequence) const { return {values, number, broadcast, first + sequence}; }
 
   const T* values;
-  alignas(8) T number;  ///< For every sequence, if there are no values.
+  alignas(8) Widened<T> number;  ///< For every sequence, if there are no values.
   Broadcast broadcast;
   i64 first;
 };
@@ -78,14 +79,14 @@ class Terms {
   Term term(In element, Coefficient coefficient, i64 position) const {
     if constexpr (Rule::has_coefficient) {
       using Float = decltype(Term::a);
-      return {Float(Operands::constant_coefficient ? constant_ : coefficient()), Float(element)};
+      return {Operands::constant_coefficient ? constant_ : Float(coefficient()), Float(element)};
     } else {
       return term_at<Rule>(element, position);
     }
   }
 
  private:
-  In constant_{};
+  Widened<In> constant_{};
 };
 
 /// Results replace their inputs in shared memory, if they are staged alike.

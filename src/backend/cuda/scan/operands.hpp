@@ -33,19 +33,14 @@ inline std::int64_t scan_items(const ops::ScanProblem& p, const Layout& layout,
   return Tile::items_for(layout, tuning, gives_positions ? 8 : scan_step_bytes(p));
 }
 
-/// A running minimum of bool starts at the greatest bool, not the greatest byte.
-inline std::string scan_element_name(const ops::ScanProblem& p, DType type) {
-  return p.rule == ops::Rule::min ? result_name(type) : element_name(type);
-}
-
 inline std::string scan_operands_name(const ops::ScanProblem& p) {
   const bool is_dense = p.coefficient_broadcast.dense() && p.state_broadcast.dense();
   const int flags = (p.reverse ? scan_reverse : 0) + (p.flip_output ? scan_flip_output : 0) +
                     (p.exclusive ? scan_exclusive : 0) + (p.has_state ? scan_has_state : 0) +
                     (p.constant_coefficient ? scan_constant_coefficient : 0) +
                     (is_dense ? 0 : scan_broadcast);
-  return fmt::format("ScanOperands<{}, {}, {}>", scan_element_name(p, p.type),
-                     scan_element_name(p, p.output_type), flags);
+  return fmt::format("ScanOperands<{}, {}, {}>", value_name(p.type), value_name(p.output_type),
+                     flags);
 }
 
 inline Arguments scan_operands(const ops::ScanProblem& p, Word input = ops::Role::input,
@@ -62,8 +57,8 @@ struct ScanStages {
   /// `access_of` takes an element's name and size.
   template <class AccessOf>
   ScanStages(const ops::ScanProblem& p, const Tile& tile, const AccessOf& access_of) {
-    const Access in = access_of(scan_element_name(p, p.type), bytes_of(p.type));
-    const Access out = access_of(scan_element_name(p, p.output_type), bytes_of(p.output_type));
+    const Access in = access_of(value_name(p.type), bytes_of(p.type));
+    const Access out = access_of(value_name(p.output_type), bytes_of(p.output_type));
     names =
         fmt::format("{}, {}, {}, {}", tile.name(), scan_operands_name(p), in.name(), out.name());
     bytes = scan_inputs(p) * tile.stage_bytes(in) + (in == out ? 0 : tile.stage_bytes(out));

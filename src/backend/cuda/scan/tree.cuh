@@ -29,16 +29,16 @@ __forceinline__ void resume(const Operands& operands, const Extents& extents, i6
   const auto offset = [&](bool backwards, i64 step) {
     return start + (backwards ? length - 1 - step : step) * extents.inner;
   };
-  typename Operands::In constant{};
+  Float constant{};
   if constexpr (Operands::constant_coefficient) constant = operands.constants[sequence];
   for (i64 first = length - steps_left; first < length; first += batch) {
     AffineMap<Float> terms[batch];
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
       const i64 step = lesser(first + i, length - 1);
-      terms[i] = {Float(Operands::constant_coefficient
-                            ? constant
-                            : operands.coefficient[offset(Operands::reads_backwards, step)]),
+      terms[i] = {Operands::constant_coefficient
+                      ? constant
+                      : Float(operands.coefficient[offset(Operands::reads_backwards, step)]),
                   Float(operands.output[offset(Operands::writes_backwards, step)])};
     }
 #pragma unroll
@@ -114,7 +114,7 @@ __forceinline__ void scan_tile(const Operands& operands, const Tile& tile,
 
   // The final state may replace the initial one. Each tile has read it before it publishes its
   // total, and the last tile waits for them all.
-  __shared__ typename Operands::In initial_states[Tile::sequences];
+  __shared__ Widened<typename Operands::In> initial_states[Tile::sequences];
   stages.start_load();
   if constexpr (Levels > 0) {
     prefetch_tile<Tile, Operands>(tile, tiles_ahead, operands.input);

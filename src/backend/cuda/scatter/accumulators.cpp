@@ -32,7 +32,10 @@ std::string float_types(const Scatter& scatter) {
 }
 
 Accumulator::Accumulator(const Scatter& scatter, std::int64_t most_terms, std::int64_t least_words)
-    : bytes(term_bytes(scatter.problem.type)), broadcast(scatter.problem.update_broadcast) {
+    : bytes(term_bytes(scatter.problem.type)),
+      updates(scatter.updates),
+      broadcast(scatter.problem.update_broadcast),
+      excludes_data(scatter.excludes_data) {
   const ops::ScatterProblem& p = scatter.problem;
   const std::string element = scatter.element();
   if (is_float_sum(p)) {

@@ -12,11 +12,14 @@
 #include "common/broadcast.cuh"
 #include "rules/rules.cuh"
 
-/// What accumulators read. All but the first two are for float sums.
+/// What accumulators read. All but the first three are for float sums.
 template <class T>
 struct Sources {
   const T* updates;
   Broadcast broadcast;
+  /// As in `CallContext`, for floats. Their words tell whether a destination has had an update,
+  /// unless a sum has a common scale.
+  i64 excludes_data;
   const u32* exponents;  ///< The table of `Exponents`.
   /// As in `ScatterStatus`. Null where it was not worth a pass to find.
   const u32* exponent_range;
@@ -72,7 +75,9 @@ struct GreatestKey : BasicAccumulator<T, typename Rule::Total, false> {
 
   Entry encode(T update, u64, u64) const { return {{Rule::key_of(Term(update))}}; }
   T finalize(Entry key, u64, T data) const {
-    return key[0] == 0 ? data : Rule::template finish<T>(Rule::step(key[0], Term(data)), 1);
+    if (key[0] == 0) return data;
+    return Rule::template finish<T>(
+        this->from.excludes_data != 0 ? key[0] : Rule::step(key[0], Term(data)), 1);
   }
 };
 
@@ -183,7 +188,7 @@ class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
       const u64 falls = words_in_use() == 1 ? entry[0] >> 32 : entry[second];
       sum = (rises != 0 ? infinity<double>() : 0.0) - (falls != 0 ? infinity<double>() : 0.0);
     }
-    return T(Float(double(Float(data)) + sum));
+    return T(Float((this->from.excludes_data != 0 ? 0 : double(Float(data))) + sum));
   }
 
  private:

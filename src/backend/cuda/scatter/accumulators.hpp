@@ -23,7 +23,8 @@ struct Accumulator {
 
   /// As `Sources` in accumulators.cuh.
   Arguments sources(Word exponents = {}, Word range = {}) const {
-    return {ops::Role::updates, broadcast, exponents, range, precision, significand, words_needed};
+    return {updates,     broadcast,   std::int64_t{excludes_data}, exponents, range, precision,
+            significand, words_needed};
   }
   /// What a destination takes with a float sum's exponent.
   std::int64_t entry_bytes() const { return bytes + (words_needed > 0 ? 4 : 0); }
@@ -31,7 +32,9 @@ struct Accumulator {
   std::string name;
   /// Of a destination's words.
   std::int64_t bytes = 0;
+  Word updates;
   ops::Broadcast broadcast;
+  bool excludes_data;
   std::int64_t precision = 0;
   std::int64_t significand = 0;
   std::int64_t words_needed = 0;

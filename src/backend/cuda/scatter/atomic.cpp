@@ -15,7 +15,7 @@ class TableRoute {
   TableRoute(const Scatter& scatter, Builder& builder)
       : scatter_(scatter),
         builder_(builder),
-        finds_range_(scatter.count >= scatter.tuning.range_updates),
+        finds_range_(scatter.count >= scatter.tuning.range_updates && !scatter.excludes_data),
         is_small_(scatter.count <= scatter.tuning.small_updates),
         grid_(scatter.is_conditional() ? Grid::one_wave : Grid::several_waves),
         accumulator_(scatter, scatter.problem.length(), finds_range_ ? 2 : 1),
@@ -76,7 +76,7 @@ class TableRoute {
     builder_.launch_strided(
         {atomic_header, fmt::format("find_exponent_range<{}, {}>", types, vector)},
         std::max(ceil_div(updates, vector), scatter_.destinations), scatter_items,
-        {Role::updates, updates, Role::input, scatter_.destinations, scatter_.exponent_range(),
+        {scatter_.updates, updates, Role::input, scatter_.destinations, scatter_.exponent_range(),
          condition},
         grid_);
     builder_.launch_strided({atomic_header, fmt::format("clear_sums<{}>", types)},

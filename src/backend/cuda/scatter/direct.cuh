@@ -21,13 +21,14 @@ __global__ void scatter_unique(const __grid_constant__ Indexing indexing, Check 
       [&](Offset at) {
         const Offset destination = indexing.destination(at);
         const T data = output[destination == Indexing::invalid ? 0 : destination];
-        return Loaded{destination, Rule::step(Rule::step(Rule::identity(), Term(data)),
-                                              Term(updates[indexing.source(at)]))};
+        return Loaded{destination,
+                      Rule::step(Rule::step(Rule::identity(), Term(indexing.data_term.of(data))),
+                                 Term(updates[indexing.source(at)]))};
       },
       [&](Offset at, const Loaded& loaded) {
         if (loaded.destination == Indexing::invalid) return indexing.note_bad(at);
-        // A mean has two terms: the element and its update.
-        output[loaded.destination] = Rule::template finish<T>(loaded.total, 2);
+        output[loaded.destination] =
+            Rule::template finish<T>(loaded.total, indexing.data_term.count() + 1);
       });
 }
 
@@ -99,8 +100,8 @@ __global__ void __launch_bounds__(scatter_threads)
     const Update& update = mine[i];
     if (update.slot == Indexing::invalid) continue;
     const u32 own = i * scatter_threads + threadIdx.x;
-    auto total = Rule::step(Rule::identity(), Term(update.data));
-    int terms = 1;
+    auto total = Rule::step(Rule::identity(), Term(indexing.data_term.of(update.data)));
+    int terms = int(indexing.data_term.count());
     bool is_first = true;
     for (u64 steps = bit_cast<u64>(masks[update.bucket]); steps != 0 && is_first;
          steps &= steps - 1) {

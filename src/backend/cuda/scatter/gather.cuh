@@ -35,8 +35,10 @@ __global__ void __launch_bounds__(scatter_threads)
         });
     T result = element;
     if (__ballot_sync(all_lanes, count > 0) != 0) {
-      total = Rule::combine(total_of_one<Rule>(element), warp_tree<Rule, warp_size>(total));
-      result = Rule::template finish<T>(total, warp_tree<WrappingSum<u32>, warp_size>(count) + 1);
+      total = Rule::combine(total_of_one<Rule>(indexing.data_term.of(element)),
+                            warp_tree<Rule, warp_size>(total));
+      result = Rule::template finish<T>(
+          total, warp_tree<WrappingSum<u32>, warp_size>(count) + indexing.data_term.count());
     }
     if (lane_index() == 0) output[destination] = result;
   });

@@ -1,7 +1,9 @@
 #include "backend/cuda/scatter/indexing.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <limits>
 
 #include "backend/cuda/common/params.hpp"
 #include "backend/cuda/rules/names.hpp"
@@ -21,15 +23,21 @@ Arguments padded(const Shape& shape, std::size_t size) {
   return array;
 }
 
+/// As `DataTerm` in indexing.cuh. PyTorch's sums start from +0.
+Arguments data_term(const ScatterCall& call) {
+  if (!call.excludes_data) return {0, 0};
+  const ops::RuleTraits& traits = ops::traits_of(call.problem.rule);
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const float extreme = traits.seeks_least() ? infinity : -infinity;
+  const float one_or_zero = traits.combine == ops::Combine::multiply ? 1 : 0;
+  return {1, std::bit_cast<std::uint32_t>(traits.is_extremum() ? extreme : one_or_zero)};
+}
+
 }  // namespace
 
-Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Unit unit,
-                 Word status, const Condition& when, Word unit_indices)
-    : problem(of),
-      tuning(numbers),
-      condition(when),
-      width(unit == Unit::row ? of.inner() : 1),
-      status_(status) {
+Scatter::Scatter(const ScatterCall& call, Unit unit, const Condition& when, Word unit_indices)
+    : ScatterCall(call), condition(when), width(unit == Unit::row ? problem.inner() : 1) {
+  const ops::ScatterProblem& of = problem;
   const std::size_t rank = of.updates.rank() - (unit == Unit::row ? 1 : 0);
   count = extent_product(of.updates, 0, rank);
   destinations = extent_product(of.data, 0, rank);
@@ -51,8 +59,8 @@ Scatter::Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Un
   const Arguments index_shape{static_cast<std::int64_t>(of.op),
                               static_cast<std::int64_t>(of.index_shape.rank()),
                               padded(of.index_shape, max_rank)};
-  arguments = {Role::indices, unit_indices,     status, Base::reports,
-               Base::call,    when.arguments(), layout, index_shape};
+  arguments = {Role::indices,    unit_indices,    status, Base::reports, Base::call,
+               when.arguments(), data_term(call), layout, index_shape};
 }
 
 std::string Scatter::element() const {
@@ -88,7 +96,7 @@ void Scatter::copy_data(Builder& builder) const {
                condition);
 }
 
-Word Scatter::exponent_range() const { return status_ + offsetof(ScatterStatus, exponent_range); }
+Word Scatter::exponent_range() const { return status + offsetof(ScatterStatus, exponent_range); }
 
 Condition Scatter::find_mixed_rows(Builder& builder, Word firsts) const {
   const std::int64_t row = problem.inner();
@@ -98,8 +106,8 @@ Condition Scatter::find_mixed_rows(Builder& builder, Word firsts) const {
       fmt::format("find_mixed_rows<{}, {}, {}>", element_name(problem.index_type),
                   element_name(offset), vector);
   builder.launch_strided({indexing_header, name}, problem.size() / vector, scatter_items,
-                         {Role::indices, problem.size(), row, firsts, status_});
-  return {status_ + offsetof(ScatterStatus, mixed_rows)};
+                         {Role::indices, problem.size(), row, firsts, status});
+  return {status + offsetof(ScatterStatus, mixed_rows)};
 }
 
 }  // namespace upsweep::cuda

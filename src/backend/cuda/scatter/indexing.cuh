@@ -30,6 +30,19 @@ struct Update {
   T value;
 };
 
+/// What an element of the data brings to a destination that gets updates.
+struct DataTerm {
+  template <class T>
+  T of(T element) const {
+    if constexpr (is_float<Widened<T>>) return is_excluded != 0 ? T(identity.value) : element;
+    return element;
+  }
+  i64 count() const { return 1 - is_excluded; }
+
+  i64 is_excluded;
+  Padded<float> identity;  ///< Takes its place if so.
+};
+
 /// The first parameter of every scatter kernel. Positions and destinations count elements, or whole
 /// rows where the planner has left the last axis out of `layout`.
 template <class IndexType, class OffsetType, int Rank, int Axis, int TupleSize, bool IsBroadcast>
@@ -136,6 +149,7 @@ struct Indexing {
   ScatterStatus* status;
   Reporter reporter;
   Condition condition;
+  DataTerm data_term;
   ScatterLayout<Rank, TupleSize> layout;
   IndexShape shape;
 

@@ -11,16 +11,24 @@ enum class Unit : std::uint8_t {
   row,  ///< The last axis, where one index holds for all of it.
 };
 
+/// What all routes of one scatter share.
+struct ScatterCall {
+  const ops::ScatterProblem& problem;
+  const ScatterTuning& tuning;
+  Word status;  ///< A cleared `ScatterStatus`.
+  Word updates;
+  bool excludes_data;  ///< As in `CallContext`.
+};
+
 /// A scatter as one route sees it: the `Indexing` of indexing.cuh, and what follows from it.
-class Scatter {
+class Scatter : public ScatterCall {
  public:
-  /// `status` is a cleared `ScatterStatus`.
-  Scatter(const ops::ScatterProblem& of, const ScatterTuning& numbers, Unit unit, Word status,
-          const Condition& when = {}, Word unit_indices = ops::Role::indices);
+  Scatter(const ScatterCall& call, Unit unit, const Condition& when = {},
+          Word unit_indices = ops::Role::indices);
 
   /// The same scatter, for another route.
   Scatter as(Unit unit, const Condition& when, Word unit_indices = ops::Role::indices) const {
-    return {problem, tuning, unit, status_, when, unit_indices};
+    return {*this, unit, when, unit_indices};
   }
 
   /// The type of the elements. Those that are only moved go as integers, which keeps their bits.
@@ -63,8 +71,6 @@ class Scatter {
   /// `firsts` gets each row's.
   Condition find_mixed_rows(Builder& builder, Word firsts) const;
 
-  const ops::ScatterProblem& problem;
-  const ScatterTuning& tuning;
   const Condition condition;
   /// The elements in a unit.
   const std::int64_t width;
@@ -79,8 +85,6 @@ class Scatter {
  private:
   /// The same scatter with one position for each index, or tuple of them.
   Scatter by_index() const { return as(problem.tuples ? Unit::row : Unit::element, condition); }
-
-  Word status_;
 };
 
 }  // namespace upsweep::cuda

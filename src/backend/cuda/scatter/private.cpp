@@ -45,7 +45,9 @@ bool fits_private_tables(const Scatter& scatter) {
       (is_float_sum(p) && p.type == DType::float64)) {
     return false;
   }
-  return scatter.has_whole_rows_and_slabs() && PrivateTables(scatter).ways > 0;
+  // A table does not tell whether a destination has had an update.
+  return !scatter.excludes_data && scatter.has_whole_rows_and_slabs() &&
+         PrivateTables(scatter).ways > 0;
 }
 
 bool suits_private_tables(const Scatter& scatter) {
@@ -81,7 +83,7 @@ void add_private_scatter(const Scatter& scatter, Builder& builder) {
       fmt::format("{}, {}, {}", tables.rule.text(), scatter.element(), scatter.indexing);
   builder.launch({header, fmt::format("total_chunks<{}>", types), bytes},
                  p.outer() * chunks * strips, threads,
-                 {scatter.arguments, arguments, ops::Role::updates});
+                 {scatter.arguments, arguments, scatter.updates});
   const std::int64_t lanes = chunks >= 16 ? warp_size : 1;
   builder.launch({header, fmt::format("combine_chunks<{}, {}>", types, lanes)},
                  ceil_div(scatter.destinations * lanes, scatter_threads), scatter_threads,

@@ -1,6 +1,7 @@
 #include "backend/common/variants.hpp"
 #include "backend/cuda/common/params.hpp"
 #include "backend/cuda/planner.hpp"
+#include "backend/cuda/rules/names.hpp"
 #include "backend/cuda/scatter/accumulators.hpp"
 #include "backend/cuda/scatter/routes.hpp"
 
@@ -81,11 +82,25 @@ void add_row_scatter(const Scatter& scatter, Builder& builder) {
   backend::choose(scatter_table, elements, "").method(elements, builder);
 }
 
+/// Returns where they lie.
+Word add_scaled_updates(const ops::ScatterProblem& p, Builder& builder) {
+  const std::int64_t count = p.update_broadcast.stored(p.size());
+  const Word scaled = builder.scratch(count * bytes_of(p.type));
+  builder.launch_strided(
+      {"scatter/scale.cuh", fmt::format("scale_updates<{}>", element_name(p.type))}, count,
+      scatter_items, {ops::Role::updates, scaled, count, Base::coefficient_number});
+  return scaled;
+}
+
 }  // namespace
 
 Program plan(const ops::ScatterProblem& problem, Builder builder) {
-  const Scatter scatter(problem, builder.tuning.scatter, Unit::element,
-                        builder.cleared_scratch(sizeof(ScatterStatus)));
+  const Word updates =
+      builder.placement.has_factor ? add_scaled_updates(problem, builder) : ops::Role::updates;
+  const Scatter scatter(
+      {problem, builder.tuning.scatter, builder.cleared_scratch(sizeof(ScatterStatus)), updates,
+       builder.placement.excludes_data},
+      Unit::element);
   const auto& variant = backend::choose(scatter_table, scatter, builder.tuning.variant);
   variant.method(scatter, builder);
   return std::move(builder).finish(variant.name, variant.why);

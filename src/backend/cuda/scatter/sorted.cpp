@@ -55,7 +55,7 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   for (std::int64_t level = 1; level <= levels; ++level) all_places += places(level);
   const Word blocks = builder.scratch(all_places * scatter.width * rule.total_bytes);
   const auto arguments = [&](std::int64_t vector) -> Arguments {
-    return {scatter.arguments,      runs,  Role::updates, broadcast, blocks,
+    return {scatter.arguments,      runs,  scatter.updates, broadcast, blocks,
             scatter.width / vector, levels};
   };
   // Where blocks are few, a thread takes only four bytes of each row, and loads them all at once.

@@ -240,24 +240,26 @@ __global__ void __launch_bounds__(scatter_threads)
 /// The result for one vector of a destination whose run is not empty.
 template <Fold How, class Rows, class Offset>
 typename Rows::Elements fold_run(const Runs<Offset>& runs, const Rows& rows, Run<Offset> run,
-                                 i64 column, typename Rows::Elements elements) {
+                                 i64 column, const DataTerm& data_term,
+                                 typename Rows::Elements elements) {
   using Rule = typename Rows::Rule;
   using Term = typename Rule::Term;
   const Record<Offset>* records = runs.records();
   if constexpr (How == Fold::last) {
     return rows.update(records[run.end - 1].position, column);
   } else {
-    const i64 terms = i64(run.end - run.begin) + 1;
+    const i64 terms = i64(run.end - run.begin) + data_term.count();
     typename Rows::Totals totals;
     if constexpr (How == Fold::in_order) {
 #pragma unroll
       for (int c = 0; c < Rows::size; ++c) {
-        totals[c] = Rule::step(Rule::identity(), Term(elements[c]));
+        totals[c] = Rule::step(Rule::identity(), Term(data_term.of(elements[c])));
       }
       rows.add_in_order(totals, records + run.begin, run.end - run.begin, column);
     } else {
 #pragma unroll
-      for (int c = 0; c < Rows::size; ++c) totals[c] = total_of_one<Rule>(elements[c]);
+      for (int c = 0; c < Rows::size; ++c)
+        totals[c] = total_of_one<Rule>(data_term.of(elements[c]));
       for (int level = int(rows.levels); level > 0 && run.end - run.begin >= run_radix; --level) {
         const int bits = level * run_radix_bits;
         const Offset count = (run.end - run.begin) >> bits;
@@ -288,7 +290,7 @@ __global__ void __launch_bounds__(scatter_threads)
     const auto run = runs.table[at / rows.vectors];
     const auto elements = data[at];
     if (run.begin < run.end) {
-      output[at] = fold_run<How>(runs, rows, run, at % rows.vectors, elements);
+      output[at] = fold_run<How>(runs, rows, run, at % rows.vectors, indexing.data_term, elements);
     } else if (output != data) {
       output[at] = elements;
     }
@@ -311,6 +313,6 @@ __global__ void __launch_bounds__(scatter_threads)
     const Offset key = records[record].key;
     if (record > 0 && records[record - 1].key == key) return;
     auto& elements = output[key * rows.vectors + column];
-    elements = fold_run<How>(runs, rows, runs.around(record), column, elements);
+    elements = fold_run<How>(runs, rows, runs.around(record), column, indexing.data_term, elements);
   });
 }

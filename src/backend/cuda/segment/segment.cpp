@@ -39,6 +39,7 @@ class SegmentPlanner {
     } else {
       add_steps(windows);
     }
+    if (p_.reduces && builder_.placement.has_initial) add_initial();
     return p_.sequences() == 0 ? "empty" : is_narrow_ ? "windows" : "columns";
   }
 
@@ -114,6 +115,17 @@ class SegmentPlanner {
                      in_order_limit_, scan_operands(whole_)});
   }
 
+  void add_initial() const {
+    const bool is_mean = ops::traits_of(whole_.rule).finish == ops::Finish::divide_by_count;
+    const ops::ScanProblem step{
+        .rule = is_mean ? ops::Rule::sum : whole_.rule, .type = whole_.output_type, .serial = true};
+    builder_.launch_strided(
+        {"segment/initial.cuh",
+         fmt::format("combine_initial<{}, {}, {}>", rule_name(step, Grouping::loop).text(),
+                     value_name(step.type), is_mean)},
+        p_.sequences(), 1, {segments_, Role::output, Base::state_number});
+  }
+
   RuleName rule(Grouping grouping) const {
     return p_.reduces ? rule_name(p_.reduction_of(1, whole_.length), grouping)
                       : rule_name(whole_, grouping);
@@ -126,8 +138,8 @@ class SegmentPlanner {
 
   std::string walk_name(bool has_tree) const {
     const std::string operands =
-        p_.reduces ? fmt::format("ScanOperands<{}, {}, 0>", element_name(whole_.type),
-                                 result_name(whole_.output_type))
+        p_.reduces ? fmt::format("ScanOperands<{}, {}, 0>", value_name(whole_.type),
+                                 value_name(whole_.output_type))
                    : scan_operands_name(whole_);
     return fmt::format("{}<{}, {}, {}, {}>", p_.reduces ? "ReduceWalk" : "ScanWalk",
                        rule(Grouping::loop).text(),
@@ -165,7 +177,7 @@ class SegmentPlanner {
     const Arguments memory{scan_inputs(whole_) > 1 ? take_stage(whole_.type) : 0,
                            has_output_stage() ? take_stage(whole_.output_type) : 0,
                            take(8 * chunks), take(rule(Grouping::tree).total_bytes * chunks),
-                           take(whole_.has_state ? bytes_of(whole_.type) * chunks : 0)};
+                           take(whole_.has_state ? term_bytes(whole_.type) * chunks : 0)};
     const std::string name = fmt::format("walk_windows<{}, {}, {}>", walk_name(has_short_trees()),
                                          whole_.inner == 1, is_one_launch(windows));
     builder_.launch({"segment/windows.cuh", name, round_up(bytes, KiB)}, whole_.outer * windows,
@@ -198,10 +210,10 @@ class SegmentPlanner {
                  builder_.multiprocessors *
                      std::max<std::int64_t>(tile.resident_threads / tile.threads(), 2));
     if (p_.reduces) {
-      const Access input = access_of(element_name(whole_.type), bytes_of(whole_.type));
+      const Access input = access_of(value_name(whole_.type), bytes_of(whole_.type));
       const std::string name =
           fmt::format("reduce_long_segments<{}, {}, {}, {}, {}>", tree.text(), tile.name(),
-                      input.name(), result_name(whole_.output_type), look_back.levels);
+                      input.name(), value_name(whole_.output_type), look_back.levels);
       return builder_.launch({tiles_header, name, tile.stage_bytes(input)}, blocks, tile.threads(),
                              {common, Role::input, Role::output});
     }

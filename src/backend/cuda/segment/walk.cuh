@@ -85,6 +85,7 @@ template <class Loop, class TreeRule, class Operands, int Items>
 struct ScanWalk {
   using In = typename Operands::In;
   using Out = typename Operands::Out;
+  using State = Widened<In>;
   using Tree = TreeRule;
   static constexpr int items = Items;
   static constexpr bool scans = true;
@@ -119,7 +120,7 @@ struct ScanWalk {
 
   template <class Sequence>
   void by_chunks(const Sequence& sequence) const {
-    const In state = initial_state(sequence);
+    const State state = initial_state(sequence);
     LeftStack<Tree> left;
     Resumption resumption;
     for (int step = 0; step < sequence.length() && resumption.step < 0; step += Items) {
@@ -129,8 +130,8 @@ struct ScanWalk {
   }
 
   template <class Sequence>
-  In initial_state(const Sequence& sequence) const {
-    return has_state ? operands.initial_state[sequence.part.sequence] : In{};
+  State initial_state(const Sequence& sequence) const {
+    return has_state ? operands.initial_state[sequence.part.sequence] : State{};
   }
 
   /// Of the chunk that starts at `step`.
@@ -143,7 +144,7 @@ struct ScanWalk {
 
   /// Writes that chunk's results, as far as the sequence is in range, and returns its total.
   template <class Sequence, class Left>
-  auto scan(const Sequence& sequence, int step, const Left& left, In state,
+  auto scan(const Sequence& sequence, int step, const Left& left, State state,
             Resumption& resumption) const {
     typename Tree::Term terms[Items];
     Out results[Items];

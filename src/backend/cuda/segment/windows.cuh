@@ -72,7 +72,7 @@ void solve_chunks(const Walk& walk, const WindowMemory& memory, u32 count, u32 m
   using Tree = typename Walk::Tree;
   const Chunk* chunks = shared_array<Chunk>(memory.chunks);
   auto* totals = shared_array<typename Tree::Total>(memory.totals);
-  auto* states = shared_array<typename Walk::In>(memory.initial_states);
+  auto* states = shared_array<Widened<typename Walk::In>>(memory.initial_states);
   // The first threads have the most sequences to walk, so the last ones take the first chunks.
   const u32 first = segment_threads - 1 - threadIdx.x;
   const auto left_of = [&](u32 at, u32 number) {
@@ -105,7 +105,7 @@ void solve_chunks(const Walk& walk, const WindowMemory& memory, u32 count, u32 m
       typename Walk::Resumption resumption;
       if (is_own) {
         walk.scan(sequence_of(chunk), step, left_of(at, chunk.number),
-                  Walk::has_state ? states[at] : typename Walk::In{}, resumption);
+                  Walk::has_state ? states[at] : typename Walk::State{}, resumption);
       }
       if constexpr (Walk::may_leave_range) {
         // Chunks after a step that is out of range write nothing, but they read their rows. The

@@ -1,17 +1,14 @@
-#include "numpy.hpp"
-
 #include <algorithm>
-#include <functional>
 #include <memory>
 
 #include "api/call.hpp"
 #include "arrays.hpp"
-#include "call.hpp"
 #include "core/extents.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
 #include "drivers.hpp"
 #include "gil.hpp"
+#include "numpy.hpp"
 #include "settings.hpp"
 
 namespace upsweep::python {
@@ -93,12 +90,6 @@ class Offsets {
   std::int64_t empty_ = -1;  ///< How many segments are.
 };
 
-Shape with_extent(const Shape& shape, std::size_t axis, std::int64_t extent) {
-  ShapeBuilder changed;
-  for (std::size_t d = 0; d < shape.rank(); ++d) changed.push(d == axis ? extent : shape[d]);
-  return changed.shape();
-}
-
 nb::object run_on_cpu(const ops::Operator& op, std::span<const Input> inputs,
                       const ops::Settings& settings) {
   const std::optional<Device> cpu = default_device(Backend::cpu);
@@ -119,27 +110,6 @@ TensorView rows_from(const MutableTensorView& x, std::size_t axis, std::int64_t 
 }
 
 }  // namespace
-
-nb::object reduce_floats(std::string_view name, nb::handle x, nb::handle axis) {
-  std::optional<MutableTensorView> view = borrow(x, false);
-  if (!view || !is_float(view->dtype()) || view->dtype() == DType::bfloat16) return nb::none();
-  const Shape shape = view->shape();
-  const auto rank = static_cast<std::int64_t>(shape.rank());
-  std::int64_t along = 0;
-  if (!axis.is_none() && !(PyLong_CheckExact(axis.ptr()) && nb::try_cast(axis, along, false)))
-    return nb::none();
-  if (shape.element_count() == 0 || along < -rank || along >= rank) return nb::none();
-  if (rank == 2 && view->strides() == Strides{1, shape[0]}) {
-    view = MutableTensorView(view->data(), view->dtype(), Shape{shape[1], shape[0]});
-    along = -1 - along;
-  } else if (!std::ranges::is_sorted(view->strides(), std::greater())) {
-    return nb::none();
-  }
-  ops::Settings settings{.keepdims = false};
-  if (!axis.is_none()) settings.axes = {along};
-  const nb::object result = run_on_cpu(find_operator(name), std::array{Input(*view)}, settings);
-  return axis.is_none() || rank == 1 ? nb::object(result[nb::tuple()]) : result;
-}
 
 nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb::handle dtype) {
   std::array<nb::object, 2> copies;
