@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "api/call.hpp"
@@ -14,8 +13,6 @@ namespace {
 using Floats = std::vector<float>;
 using Integers = std::vector<std::int64_t>;
 using Id = ops::OperatorId;
-
-constexpr float infinity = std::numeric_limits<float>::infinity();
 
 Floats drawn(Random& random, std::int64_t count, std::initializer_list<float> choices) {
   Floats values(count);
@@ -45,17 +42,18 @@ struct ScatterCase {
 TEST(CudaContext, AScatterScalesItsUpdatesAndLeavesOutTheDataThatTheyReach) {
   using enum Reduction;
   const ScatterCase cases[] = {
-      {"unique", mean, 9, 1},     {"matching", mean, 40, 30}, {"matching", min, 40, 30},
-      {"gather", mean, 90, 100},  {"gather", mul, 90, 100},   {"local", add, 90, 100},
-      {"local", max, 90, 100},    {"atomic", add, 90, 100},   {"binned", max, 1500, 600},
-      {"sorted", mean, 200, 300}, {"rows", max, 200, 300},    {"private", add, 3, 400, false}};
+      {"unique", mean, 9, 1},    {"matching", mean, 40, 30},     {"matching", min, 40, 30},
+      {"gather", mean, 90, 100}, {"gather", mul, 90, 100},       {"local", add, 90, 100},
+      {"local", max, 90, 100},   {"atomic", add, 90, 100},       {"binned", max, 1500, 600},
+      {"atomic", mean, 90, 100}, {"local", mean, 90, 100},       {"sorted", mean, 200, 300},
+      {"rows", max, 200, 300},   {"private", add, 3, 400, false}};
   constexpr std::int64_t width = 4;
   Random random(5);
   for (const auto& [variant, reduction, rows, length, excludes_data] : cases) {
     const Device gpu =
         tuned_cuda({{"variant", variant}, {"range_updates", "1"}, {"least_bins", "1"}});
     // An update that equals the identity must count too. These sums and products are exact.
-    const Floats updates = reduction == max ? drawn(random, length * width, {infinity, 1, 4})
+    const Floats updates = reduction == max ? drawn(random, length * width, {INFINITY, 1, 4})
                                             : drawn(random, length * width, {0, -1, 1, 4});
     const Floats data = drawn(random, rows * width, {-100, 100});
     Integers indices(length);

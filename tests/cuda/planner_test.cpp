@@ -81,6 +81,7 @@ std::vector<Routed> routed_calls() {
        f32,
        {{500}, {1000}, {1000}},
        {.reduction = Reduction::mean}},
+      {"atomic", Id::scatter_elements, f32, {{500}, many, many}, {.reduction = Reduction::mean}},
       {"matching", Id::scatter_elements, f32, {{128, 9}, {8, 9}, {8, 9}}, add},
       {"rows", Id::scatter_elements, f32, {{1000, 64}, edges, edges}, add},
       {"local",

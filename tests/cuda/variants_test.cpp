@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "backend/cuda/planner.hpp"
@@ -269,6 +270,23 @@ TEST(CudaScatter, ASumOfZeroTurnsNegativeZeroPositiveOnlyWhereItLands) {
                           .to_vector<float>();
   for (const int i : {0, 1, 2})
     EXPECT_TRUE(result[i] == 0 && std::signbit(result[i]) == (i == 2)) << i;
+}
+
+TEST(CudaScatter, AMeanInFixedPointIsRightWheneverItFits) {
+  constexpr double greatest = std::numeric_limits<double>::max();
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const std::vector<double> data{greatest, 1, 0x1p-1070, 7};
+  std::vector<std::int64_t> indices;
+  std::vector<double> updates;
+  for (std::int64_t at = 0; at < 300; ++at) {
+    indices.push_back(at % 3);
+    updates.push_back(at == 1 ? -infinity : data[at % 3]);
+  }
+  const Device gpu = tuned_cuda({{"variant", "atomic"}});
+  EXPECT_EQ(scatter_elements(TensorView(data), TensorView(indices), TensorView(updates),
+                             {.reduction = Reduction::mean, .device = gpu})
+                .to_vector<double>(),
+            (std::vector<double>{greatest, -infinity, 0x1p-1070, 7}));
 }
 
 TEST(CudaScatter, UpdatesThatOverflowABinTakeTheAtomicRouteAndKeepEveryUpdate) {

@@ -22,9 +22,10 @@ std::int64_t fixed_point_words(DType type, std::int64_t terms) {
 }  // namespace
 
 bool has_accumulator(const ops::ScatterProblem& p) {
-  if (p.rule == ops::Rule::product || p.rule == ops::Rule::mean || needs_loop(p)) return false;
+  if (p.rule == ops::Rule::product || needs_loop(p)) return false;
+  if (!is_float_sum(p)) return p.rule != ops::Rule::mean;
   constexpr std::int64_t most_words = 4;
-  return !is_float_sum(p) || fixed_point_words(p.type, p.length()) <= most_words;
+  return count_words(p) + fixed_point_words(p.type, p.length()) <= most_words;
 }
 
 std::string float_types(const Scatter& scatter) {
@@ -44,8 +45,9 @@ Accumulator::Accumulator(const Scatter& scatter, std::int64_t most_terms, std::i
     significand = is_half(p.type) ? half_significand : term_significand(p.type);
     words_needed = fixed_point_words(p.type, most_terms);
     const std::int64_t words = std::max(words_needed, least_words);
-    name = fmt::format("FixedPointSum<{}, {}>", float_types(scatter), words);
-    bytes = 8 * words;
+    name = fmt::format("FixedPoint{}<{}, {}>", p.rule == ops::Rule::mean ? "Mean" : "Sum",
+                       float_types(scatter), words);
+    bytes = 8 * (count_words(p) + words);
     return;
   }
   switch (ops::traits_of(p.rule).combine) {

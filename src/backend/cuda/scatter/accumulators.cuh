@@ -18,7 +18,7 @@ struct Sources {
   const T* updates;
   Broadcast broadcast;
   /// As in `CallContext`, for floats. Their words tell whether a destination has had an update,
-  /// unless a sum has a common scale.
+  /// unless a sum has a common scale and no count.
   i64 excludes_data;
   const u32* exponents;  ///< The table of `Exponents`.
   /// As in `ScatterStatus`. Null where it was not worth a pass to find.
@@ -173,22 +173,24 @@ class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
   }
 
   T finalize(Entry entry, u64 destination, T data) const {
-    const u32 code = common_.exists() ? common_.code : this->from.exponents[destination];
-    if (code == Scale::untouched) return data;
-    double sum = 0;
-#pragma unroll
-    for (int w = Count - 1; w >= 0; --w)
-      sum = double(i64(entry[w])) + sum * power_of_two<double>(-precision());
+    if (code_of(destination) == Scale::untouched) return data;
     // It may be untouched, and is not -0, so this is right in either case.
-    if (common_.exists() && sum == 0) return data;
-    sum = scale(sum, -shift_of(code));
+    if (common_.exists() && unscaled(entry) == 0) return data;
+    return T(Float(total(entry, destination, data)));
+  }
+
+  /// Of a destination that has had an update, times 2^`exponent`.
+  double total(Entry entry, u64 destination, T data, int exponent = 0) const {
+    const u32 code = code_of(destination);
+    double sum = scale(unscaled(entry), exponent - shift_of(code));
     if (code == Scale::all_zero) sum = entry[0] != 0 ? 0.0 : -0.0;
     if (code == Scale::not_finite) {
       const u64 rises = words_in_use() == 1 ? u32(entry[0]) : entry[0];
       const u64 falls = words_in_use() == 1 ? entry[0] >> 32 : entry[second];
       sum = (rises != 0 ? infinity<double>() : 0.0) - (falls != 0 ? infinity<double>() : 0.0);
     }
-    return T(Float((this->from.excludes_data != 0 ? 0 : double(Float(data))) + sum));
+    const double own = this->from.excludes_data != 0 ? 0 : double(Float(data));
+    return own * power_of_two<double>(exponent) + sum;
   }
 
  private:
@@ -197,6 +199,18 @@ class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
   int precision() const { return int(this->from.precision); }
   /// The power of two that takes every update of that code to below 2^precision.
   int shift_of(u32 code) const { return precision() + 1 + FloatFormat<Float>::bias - int(code); }
+
+  u32 code_of(u64 destination) const {
+    return common_.exists() ? common_.code : this->from.exponents[destination];
+  }
+
+  double unscaled(Entry entry) const {
+    double sum = 0;
+#pragma unroll
+    for (int w = Count - 1; w >= 0; --w)
+      sum = double(i64(entry[w])) + sum * power_of_two<double>(-precision());
+    return sum;
+  }
 
   Entry fixed_point(Float x, u32 code) const {
     Float rest = scale(x, shift_of(code));
@@ -212,4 +226,45 @@ class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
   }
 
   Scale common_;
+};
+
+/// The first word counts the updates, and `Count` more hold their sum.
+template <class T, class Float, int Count>
+class FixedPointMean : public BasicAccumulator<T, u64, true, Count + 1> {
+  using Sum = FixedPointSum<T, Float, Count>;
+
+ public:
+  using Entry = Vector<u64, Count + 1>;
+  using FirstPass = typename Sum::FirstPass;
+
+  explicit FixedPointMean(const Sources<T>& sources)
+      : FixedPointMean::BasicAccumulator(sources), sum_(sources) {}
+
+  int words_in_use() const { return 1 + sum_.words_in_use(); }
+
+  Entry encode(T update, u64 position, u64 destination) const {
+    const typename Sum::Entry part = sum_.encode(update, position, destination);
+    Entry entry{{1}};
+#pragma unroll
+    for (int w = 0; w < Count; ++w) entry[w + 1] = part[w];
+    return entry;
+  }
+
+  T finalize(Entry entry, u64 destination, T data) const {
+    if (entry[0] == 0) return data;
+    typename Sum::Entry part;
+#pragma unroll
+    for (int w = 0; w < Count; ++w) part[w] = entry[w + 1];
+    const double terms = double(entry[0] + 1 - this->from.excludes_data);
+    const double total = sum_.total(part, destination, data);
+    if (sizeof(Float) < 8 || is_finite(total)) return T(Float(total / terms));
+    // A mean may fit float64 though its sum does not.
+    constexpr int room = 64;
+    const double scaled = sum_.total(part, destination, data, -room) / terms;
+    const double limit = greatest_finite<double>();
+    return T(Float(is_finite(scaled) ? clamp(scale(scaled, room), -limit, limit) : scaled));
+  }
+
+ private:
+  Sum sum_;
 };

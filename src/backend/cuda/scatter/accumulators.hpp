@@ -6,8 +6,14 @@
 
 namespace upsweep::cuda {
 
+/// A mean is one too.
 inline bool is_float_sum(const ops::ScatterProblem& p) {
-  return p.rule == ops::Rule::sum && is_float(p.type);
+  return ops::traits_of(p.rule).combine == ops::Combine::add && is_float(p.type);
+}
+
+/// The words in which a float sum counts a destination's updates.
+inline std::int64_t count_words(const ops::ScatterProblem& p) {
+  return p.rule == ops::Rule::mean ? 1 : 0;
 }
 
 /// Whether integer atomics can give the result.

@@ -15,7 +15,8 @@ class TableRoute {
   TableRoute(const Scatter& scatter, Builder& builder)
       : scatter_(scatter),
         builder_(builder),
-        finds_range_(scatter.count >= scatter.tuning.range_updates && !scatter.excludes_data),
+        finds_range_(scatter.count >= scatter.tuning.range_updates &&
+                     (!scatter.excludes_data || count_words(scatter.problem) > 0)),
         is_small_(scatter.count <= scatter.tuning.small_updates),
         grid_(scatter.is_conditional() ? Grid::one_wave : Grid::several_waves),
         accumulator_(scatter, scatter.problem.length(), finds_range_ ? 2 : 1),
@@ -43,8 +44,8 @@ class TableRoute {
     sources_ = accumulator_.sources(exponents, finds_range_ ? scatter_.exponent_range() : Word());
     if (finds_range_) find_range_and_clear(sums);
     accumulate(fmt::format("Exponents<{}>", float_types(scatter_)), 4, exponents);
-    // Few updates reach a second word, so only the first needs to stay in the cache.
-    accumulate(accumulator_.name, 8, sums);
+    // Few updates reach a sum's second word, so only its first needs to stay in the cache.
+    accumulate(accumulator_.name, 8 * (count_words(scatter_.problem) + 1), sums);
     finalize(sums);
   }
 
@@ -79,9 +80,9 @@ class TableRoute {
         {scatter_.updates, updates, Role::input, scatter_.destinations, scatter_.exponent_range(),
          condition},
         grid_);
-    builder_.launch_strided({atomic_header, fmt::format("clear_sums<{}>", types)},
-                            scatter_.destinations, scatter_items,
-                            {sources_, table(sums, 8), condition}, grid_);
+    builder_.launch_strided(
+        {atomic_header, fmt::format("clear_sums<{}>", types)}, scatter_.destinations, scatter_items,
+        {sources_, table(sums, 8), count_words(scatter_.problem), condition}, grid_);
   }
 
   /// A small scatter is bound by latency, so each of its threads takes one thing.

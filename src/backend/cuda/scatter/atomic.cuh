@@ -185,11 +185,12 @@ __global__ void __launch_bounds__(scatter_threads)
 
 /// Clears as much of a float sum's tables as the range of its updates calls for.
 template <class T, class Float>
-__global__ void clear_sums(const Sources<T> sources, const Table table, const Condition condition) {
+__global__ void clear_sums(const Sources<T> sources, const Table table, i64 count_words,
+                           const Condition condition) {
   wait_for_previous_kernel();
   if (!condition.holds()) return;
   const CommonScale<Float> common(sources);
-  grid_stride(table.destinations * common.words,
+  grid_stride(table.destinations * (count_words + common.words),
               [&](i64 at) { static_cast<u64*>(table.words)[at] = 0; });
   if (common.exists()) return;
   grid_stride(table.destinations, [&](i64 at) { const_cast<u32*>(sources.exponents)[at] = 0; });

@@ -14,9 +14,10 @@ bool fits_gather(const Scatter& scatter) {
 }
 
 bool suits_gather(const Scatter& scatter) {
-  // It beats a sort, but not atomics, nor the matching of short sequences.
-  const std::int64_t length = scatter.problem.length();
-  return !has_accumulator(scatter.problem) && length > ops::short_sequence_limit &&
+  // It beats a sort and the atomics of a mean, but no others, nor the matching of short sequences.
+  const ops::ScatterProblem& p = scatter.problem;
+  const std::int64_t length = p.length();
+  return (!has_accumulator(p) || p.rule == ops::Rule::mean) && length > ops::short_sequence_limit &&
          scatter.count <= scatter.tuning.gather_updates &&
          scatter.destinations * length <= scatter.tuning.gather_steps;
 }
