@@ -17,7 +17,7 @@ from ._reductions import reduce_lists
 from ._scatter_reduce import count_updates, divided
 from ._scatters import scatter_add as add_into
 from ._scatters import scatter_reduce
-from ._segments import along, joined_lists, rows_of, segment_of, without_margins
+from ._segments import along, joined_lists, segment_of, without_margins
 
 __all__ = [
     "gather_coo",
@@ -97,7 +97,9 @@ def _without_nans(src: Tensor, reduce: str) -> Tensor:
     if src.dtype not in FLOATS:
         return src
     limit = _limit(src.dtype, reduce)
-    return src.where(src > limit if reduce == "max" else src < limit, limit)
+    if reduce == "max":
+        return src.nan_to_num(limit, torch.inf, limit)
+    return src.nan_to_num(limit, limit, -torch.inf)
 
 
 def _pick(src: Tensor, dim: int, arg: Tensor, otherwise: Tensor | float) -> Tensor:
@@ -173,11 +175,11 @@ def _scatter_extrema(
     best = scatter_reduce(start, dim, index, values, f"a{reduce}")
     # The first of equal elements counts, unless the starting value is as good.
     length = src.shape[dim]
-    rows = along(rows_of(src, dim, index), dim, src).where(
-        values == best.gather(dim, index), length
-    )
-    arg = scatter_reduce(index.new_full(best.shape, length), dim, index, rows, "amin").long()
-    arg = arg.masked_fill((best == start) | start.isnan(), length)
+    narrow = torch.int32 if length < 2**31 else torch.int64
+    rows = along(torch.arange(length, dtype=narrow, device=src.device), dim, src)
+    rows = rows.where(values == best.gather(dim, index), length)
+    first = scatter_reduce(rows.new_full(best.shape, length), dim, index, rows, "amin")
+    arg = first.where(best > start if reduce == "max" else best < start, length).long()
     return _finish(_pick(src, dim, arg, 0 if out is None else start), out), arg
 
 
