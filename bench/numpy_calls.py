@@ -8,6 +8,7 @@ Run it under `taskset -c 0` too, for one thread.
 import argparse
 import itertools
 import math
+import random
 import re
 import statistics
 import time
@@ -158,22 +159,36 @@ def seconds(function: Callable[..., Any], arguments: tuple[Any, ...], repeats: i
     return (time.perf_counter() - start) / repeats
 
 
+def deeper(depth: int, work: Callable[[], float]) -> float:
+    """Calls `work` under more of the interpreter's C frames, which are of several sizes."""
+    if depth == 0:
+        return work()
+    results = map(deeper, [depth // 3], [work])
+    return (next, max, sum)[depth % 3](results)
+
+
 def measure(call: Call) -> tuple[float, float]:
     """The median ratio of rounds in which the two take turns, and NumPy's time.
 
-    A call that is close or behind gets more rounds.
+    A call that is close or behind gets more rounds. One loop can be a third slower with another
+    alignment of the stack or the arrays, so the rounds vary both.
     """
     ours, arguments = getattr(unp, call.function), call.make_arguments()
     theirs = THEIRS.get(call.function) or getattr(np, call.function)
     seconds(ours, arguments, 1)
     repeats = math.ceil(100e-6 / seconds(theirs, arguments, 1))
     ratios: list[float] = []
-    for rounds, good_enough in (1, 0.6), (4, 0.95), (16, 1.07), (40, math.inf):
+    for rounds, good_enough in (1, 0.6), (4, 0.95), (16, 1.07), *[(20, 1.07)] * 5:
         for _ in range(rounds):
-            own, reference = (seconds(each, arguments, repeats) for each in (ours, theirs))
+            own, reference = (
+                deeper(random.randrange(81), partial(seconds, each, arguments, repeats))
+                for each in (ours, theirs)
+            )
             ratios.append(own / reference)
         if statistics.median(ratios) < good_enough:
             break
+        if len(ratios) > 20:
+            arguments = call.make_arguments()
     return statistics.median(ratios), reference
 
 

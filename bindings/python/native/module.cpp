@@ -64,7 +64,8 @@ void bind(nb::module_& module) {
       "array"_a, "to_write"_a);
   module.def("reduce_array", reduce_array, "name"_a, "x"_a, "axes"_a.none(), "keepdims"_a,
              "dtype"_a = nb::none(), "out"_a = nb::none());
-  module.def("reduce_floats", reduce_floats, "name"_a, "x"_a.none(), "axes"_a.none());
+  module.def("reduce_floats", reduce_floats, "name"_a, "x"_a.none(), "axes"_a.none(),
+             "keepdims"_a = false);
   module.def("sums_from_starts", sums_from_starts, "x"_a, "starts"_a, "axis"_a.none(), "dtype"_a);
   module.def("from_dlpack", from_dlpack, "capsule"_a, "to_write"_a);
   module.def(

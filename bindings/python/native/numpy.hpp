@@ -14,9 +14,10 @@ namespace upsweep::python {
 nanobind::object reduce_array(std::string_view name, nanobind::handle x, nanobind::handle axes,
                               bool keepdims, nanobind::handle dtype, nanobind::handle out);
 
-/// The same with NumPy's defaults, its scalars too. It returns None unless `x` is an array of
+/// The same into a new array or scalar of the same type. It returns None unless `x` is an array of
 /// floats that has an axis and an element, and needs no copy.
-nanobind::object reduce_floats(std::string_view name, nanobind::handle x, nanobind::handle axes);
+nanobind::object reduce_floats(std::string_view name, nanobind::handle x, nanobind::handle axes,
+                               bool keepdims);
 
 /// The sums, of that `dtype`, of the segments that NumPy's `reduceat` makes of `starts`. They may
 /// start with one more, of the rows before the first start. With them comes an array of the numbers

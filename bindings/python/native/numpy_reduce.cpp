@@ -158,13 +158,13 @@ nb::object reduce_array(std::string_view name, nb::handle x, nb::handle axes, bo
   return ArrayReduction(*view, reversed, axes, keepdims).run(name, type, out);
 }
 
-nb::object reduce_floats(std::string_view name, nb::handle x, nb::handle axes) {
+nb::object reduce_floats(std::string_view name, nb::handle x, nb::handle axes, bool keepdims) {
   AxisSet reversed;
   const std::optional<MutableTensorView> view = borrow_forwards(x, reversed);
   if (!view || !is_float(view->dtype()) || view->dtype() == DType::bfloat16 ||
       view->shape().element_count() == 0 || view->shape().rank() == 0)
     return nb::none();
-  return scalar_or_array(ArrayReduction(*view, reversed, axes, false).run(name, {}, nb::none()));
+  return scalar_or_array(ArrayReduction(*view, reversed, axes, keepdims).run(name, {}, nb::none()));
 }
 
 }  // namespace upsweep::python

@@ -57,14 +57,16 @@ def or_else(
 def reduction_or_else(
     op: str, theirs: Callable[..., Any]
 ) -> Callable[[Callable[Parameters, Any]], Callable[Parameters, Any]]:
-    """As `or_else`, but the usual call, of floats with only `axis`, runs no other Python."""
+    """As `or_else`, but a usual call of floats runs no other Python."""
 
     def decorate(ours: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(ours)
         def function(a: object, axis: object = None, *more: object, **keywords: object) -> Any:
             try:
-                result = None if more or keywords else reduce_floats(op, a, axis)
-                return ours(a, axis, *more, **keywords) if result is None else result
+                if more or len(keywords) > ("keepdims" in keywords):
+                    return ours(a, axis, *more, **keywords)
+                result = reduce_floats(op, a, axis, keywords.get("keepdims", False))
+                return ours(a, axis, **keywords) if result is None else result
             except (TypeError, ValueError, IndexError):
                 pass
             return theirs(a, axis, *more, **keywords)
