@@ -116,6 +116,12 @@ nb::object array_over(void* data, DType dtype, const Shape& shape, const std::in
   return array;
 }
 
+nb::object copy_of(const void* first, DType dtype, const Shape& shape, Strides strides) {
+  for (std::int64_t& stride : strides) stride *= bytes_of(dtype);
+  const nb::object view = make_array(dtype, shape, strides.data(), const_cast<void*>(first), 0);
+  return checked(PyArray_NewCopy(reinterpret_cast<PyArrayObject*>(view.ptr()), NPY_KEEPORDER));
+}
+
 nb::object scalar_or_array(nb::object array) {
   return checked(PyArray_Return(reinterpret_cast<PyArrayObject*>(array.release().ptr())));
 }

@@ -36,6 +36,9 @@ nb::object new_array(DType dtype, const Shape& shape, const Strides& strides = {
 nb::object array_over(void* data, DType dtype, const Shape& shape, const std::int64_t* strides,
                       bool writable, nb::handle owner);
 
+/// A NumPy array with those elements, whose axes lie in the same order. `strides` may be negative.
+nb::object copy_of(const void* first, DType dtype, const Shape& shape, Strides strides);
+
 /// NumPy's scalar in place of an array that has no axes.
 nb::object scalar_or_array(nb::object array);
 

@@ -104,7 +104,7 @@ class ArrayReduction {
       const WithoutGil unlocked;
       api::run_lowered(call, lowered, std::array{Output(sorted)});
     }
-    return flipped_.none() ? result : flipped_back(result, view);
+    return flipped_.none() ? result : flipped_back(view);
   }
 
   /// An array for the result, whose axes lie in memory as those of x do.
@@ -124,20 +124,18 @@ class ArrayReduction {
     return new_array(type, shape.shape(), strides);
   }
 
-  nb::object flipped_back(nb::handle result, const MutableTensorView& view) const {
+  nb::object flipped_back(const MutableTensorView& view) const {
     auto* first = static_cast<std::byte*>(view.data());
     Strides strides = full_strides(view.shape(), view.strides());
     for (std::size_t axis = 0, d = 0; axis < order_.size(); ++axis) {
       if (!has(axis)) continue;
-      strides[d] *= bytes_of(view.dtype());
       if (flipped_[axis]) {
-        first += (view.shape()[d] - 1) * strides[d];
+        first += (view.shape()[d] - 1) * strides[d] * bytes_of(view.dtype());
         strides[d] = -strides[d];
       }
       ++d;
     }
-    return array_over(first, view.dtype(), view.shape(), strides.data(), false, result)
-        .attr("copy")("K");
+    return copy_of(first, view.dtype(), view.shape(), std::move(strides));
   }
 
   const MutableTensorView& x_;

@@ -14,6 +14,9 @@
 namespace upsweep::python {
 namespace {
 
+/// Each is a position in the sums, and the one in x that goes with it.
+using Places = std::vector<std::pair<std::int64_t, std::int64_t>>;
+
 /// The array, or else a copy of it, which `holder` keeps alive.
 MutableTensorView readable(nb::handle array, nb::object& holder) {
   if (auto view = borrow(array, false)) return *std::move(view);
@@ -31,62 +34,51 @@ class Offsets {
           std::int64_t length)
       : count_(count),
         leading_(starts[0] > skipped ? 1 : 0),
-        values_(std::make_unique_for_overwrite<std::int64_t[]>(leading_ + count + 1)) {
+        array_(new_array(DType::int64, {leading_ + count + 1})) {
     if (starts[(count - 1) * step] >= length) return;
-    std::int64_t* own = values_.get() + leading_;
+    std::int64_t* own = values_ + leading_;
     std::int64_t repeats = 0;
     values_[0] = 0;
     own[count] = length - skipped;
-    for (std::int64_t i = count - 1, next = length; i >= 0; --i) {
+    for (std::int64_t i = 0, before = -1; i < count; ++i) {
       const auto start = std::int64_t{starts[i * step]};
-      if (start > next || start < skipped) return;
-      repeats += start == next ? 1 : 0;
+      if (start < std::max(before, skipped)) return;
+      repeats += start == before ? 1 : 0;
       own[i] = start - skipped;
-      next = start;
+      before = start;
     }
     empty_ = repeats;
   }
 
   bool valid() const { return empty_ >= 0; }
-  TensorView view() const { return {values_.get(), DType::int64, {leading_ + count_ + 1}}; }
+  TensorView view() const { return {values_, DType::int64, {leading_ + count_ + 1}}; }
 
   bool has_leading() const { return leading_ > 0; }
   bool has_empty() const { return empty_ > 0; }
 
-  /// From the `sums` of these segments to NumPy's result, which may be in the same memory. All are
-  /// dense, with rows of `inner`. An empty segment gets the row of `x` at its start.
-  template <class T>
-  void finish(T* result, const T* sums, const T* x, std::int64_t outer, std::int64_t inner) const {
-    const std::int64_t* own = values_.get() + leading_;
-    for (std::int64_t slab = 0; slab < outer; ++slab, result += count_ * inner) {
-      const T* from = sums + (slab * (leading_ + count_) + leading_) * inner;
-      if (from != result) std::copy_n(from, count_ * inner, result);
-      for (std::int64_t i = 0; has_empty() && i < count_; ++i) {
-        if (own[i] != own[i + 1]) continue;
-        const T* row = x + (slab * own[count_] + own[i]) * inner;
-        for (std::int64_t column = 0; column < inner; ++column)
-          result[i * inner + column] = row[column];
+  /// Calls `visit(rows)` for the empty segments, a few at a time. Each has its row of the sums,
+  /// which lack a leading one, and the row at its start.
+  template <class Visit>
+  void for_empty_rows(std::int64_t sums_pitch, std::int64_t pitch, const Visit& visit) const {
+    constexpr std::int64_t batch = 1024;
+    Places rows(std::min(batch, count_));
+    const std::int64_t* own = values_ + leading_;
+    for (std::int64_t first = 0; first < count_; first += batch) {
+      std::size_t found = 0;
+      // It writes the next place either way, since a branch here would be mispredicted.
+      for (std::int64_t i = first, end = std::min(first + batch, count_); i < end; ++i) {
+        rows[found] = {i * sums_pitch, own[i] * pitch};
+        found += own[i] == own[i + 1] ? 1 : 0;
       }
+      visit(std::span(rows).first(found));
     }
-  }
-
-  nb::object numbers_of_empty() const {
-    if (empty_ == 0) return nb::none();
-    nb::object array = new_array(DType::int64, {empty_});
-    auto* numbers = static_cast<std::int64_t*>(view_of(array).data());
-    const std::int64_t* own = values_.get() + leading_;
-    // It writes the next place either way, since a branch here would be mispredicted.
-    for (std::int64_t i = 0, found = 0; found < empty_; ++i) {
-      numbers[found] = i;
-      found += own[i] == own[i + 1] ? 1 : 0;
-    }
-    return array;
   }
 
  private:
   std::int64_t count_;
   std::int64_t leading_;
-  std::unique_ptr<std::int64_t[]> values_;
+  nb::object array_;  ///< NumPy asks for huge pages, which are far cheaper to touch first.
+  std::int64_t* values_ = static_cast<std::int64_t*>(view_of(array_).data());
   std::int64_t empty_ = -1;  ///< How many segments are.
 };
 
@@ -107,6 +99,52 @@ TensorView rows_from(const MutableTensorView& x, std::size_t axis, std::int64_t 
   const Strides strides = full_strides(x.shape(), x.strides());
   return {static_cast<std::byte*>(x.data()) + first * strides[axis] * bytes_of(x.dtype()),
           x.dtype(), with_extent(x.shape(), axis, x.shape()[axis] - first), strides};
+}
+
+nb::object without_first_row(nb::handle array, std::size_t axis) {
+  const TensorView rest = rows_from(view_of(array), axis, 1);
+  return copy_of(rest.data(), rest.dtype(), rest.shape(),
+                 full_strides(rest.shape(), rest.strides()));
+}
+
+/// For the axes from `first` to before `last`.
+Places places_in(const Shape& shape, const Strides& to, const Strides& from, std::size_t first,
+                 std::size_t last) {
+  Places places(extent_product(shape, first, last));
+  for (std::size_t axis = last, done = 1; axis-- > first; done *= shape[axis]) {
+    for (std::size_t at = done; at < done * shape[axis]; ++at)
+      places[at] = {places[at - done].first + to[axis], places[at - done].second + from[axis]};
+  }
+  return places;
+}
+
+/// NumPy gives an empty segment the row of `x` at its start.
+void fill_empty(const MutableTensorView& sums, const TensorView& x, std::size_t axis,
+                const Offsets& offsets) {
+  const Strides to = full_strides(sums.shape(), sums.strides());
+  const Strides from = full_strides(x.shape(), x.strides());
+  const Places slabs = places_in(x.shape(), to, from, 0, axis);
+  const Places columns = places_in(x.shape(), to, from, axis + 1, x.shape().rank());
+  const auto fill = [&]<class Sum, class T>(Sum, T) {
+    const auto term = [is_bool = x.dtype() == DType::boolean](T element) {
+      if constexpr (sizeof(T) == 1) element = is_bool ? T{element != 0} : element;
+      return static_cast<Sum>(element);
+    };
+    offsets.for_empty_rows(to[axis], from[axis], [&](auto rows) {
+      for (const auto& [sums_slab, slab] : slabs) {
+        Sum* results = static_cast<Sum*>(sums.data()) + sums_slab;
+        const T* elements = static_cast<const T*>(x.data()) + slab;
+        for (const auto& [sums_row, row] : rows) {
+          for (const auto& [sums_column, column] : columns)
+            results[sums_row + sums_column] = term(elements[row + column]);
+        }
+      }
+    });
+  };
+  visit_dtype(x.dtype(), [&]<class T>(T) {
+    using Wide = std::conditional_t<std::is_integral_v<T>, std::int64_t, Widened<T>>;
+    size_of(sums.dtype()) == sizeof(T) ? fill(T{}, T{}) : fill(Wide{}, T{});
+  });
 }
 
 }  // namespace
@@ -142,23 +180,11 @@ nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb
   const std::array<Input, 2> inputs{rows, bounds};
   const ops::Settings settings{
       .axis = along, .reduction = Reduction::sum, .output_dtype = from_numpy_dtype(dtype)};
-  const nb::object sums =
+  nb::object sums =
       run_on_cpu(ops::get_operator(ops::OperatorId::segment_reduce), inputs, settings);
-  const bool is_whole = !offsets->has_leading() && !offsets->has_empty();
-  if (is_whole || !rows.strides().empty() || rows.dtype() != settings.output_dtype)
-    return nb::make_tuple(sums, offsets->numbers_of_empty());
-
-  const Shape& shape = rows.shape();
-  const nb::object result =
-      offsets->has_leading() ? new_array(rows.dtype(), with_extent(shape, along, given.shape()[0]))
-                             : sums;
-  visit_dtype(rows.dtype(), [&]<class T>(T) {
-    offsets->finish(static_cast<T*>(view_of(result).data()),
-                    static_cast<const T*>(view_of(sums).data()), static_cast<const T*>(rows.data()),
-                    extent_product(shape, 0, along),
-                    extent_product(shape, along + 1, shape.rank()));
-  });
-  return nb::make_tuple(result, nb::none());
+  if (offsets->has_leading()) sums = without_first_row(sums, along);
+  if (offsets->has_empty()) fill_empty(view_of(sums), rows, along, *offsets);
+  return sums;
 }
 
 }  // namespace upsweep::python

@@ -361,17 +361,7 @@ def add_reduceat(
         is_short = x.shape[axis] < SHORT_SEGMENT * starts.size  # Each is a call of a kernel.
         if suits_numpy(x, is_innermost(x, axis), is_short):
             return _reduceat(x, indices, axis, dtype, out)
-    found = sums_from_starts(x, starts, axis, total_type(x, dtype))
-    if found is None:  # Segments overlap, or a start is bad.
+    sums = sums_from_starts(x, starts, axis, total_type(x, dtype))
+    if sums is None:  # Segments overlap, or a start is bad.
         return _reduceat(x, indices, axis, dtype, out)
-    sums, empty = found
-    if empty is not None or sums.shape[axis] > starts.size:
-        leading: tuple[Any, ...] = (slice(None),) * (axis % x.ndim)
-        if sums.shape[axis] > starts.size:
-            sums = sums[(*leading, slice(1, None))].copy("K")
-        if empty is not None:
-            # `take` is the faster unless it must copy `x`, and an assignment that casts is slow.
-            rows = starts[empty]
-            own = x.take(rows, axis) if x.flags.c_contiguous else x[(*leading, rows)]
-            sums[(*leading, empty)] = own.astype(sums.dtype, copy=False)
     return sums if out is None else _deliver(sums, out)

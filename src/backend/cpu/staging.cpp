@@ -97,7 +97,7 @@ simd::Lookahead Source::strided_lookahead(Region region, std::int64_t distance) 
   region.at += step == 1 ? distance : std::max(distance, region.end() - region.at);
   const bool is_worthwhile = step * bytes_ < cache_line && region.end() <= fetchable_end_;
   const std::optional<Region> found = is_worthwhile ? strided()->find(region) : std::nullopt;
-  if (!found) return {reinterpret_cast<std::uintptr_t>(data_)};
+  if (!found) return no_lookahead();
   const bool has_no_gaps = found->count == 1 || found->pitch == found->width * step;
   return {reinterpret_cast<std::uintptr_t>(address(found->at)), bytes_,
           has_no_gaps ? 0 : found->pitch * bytes_};

@@ -71,13 +71,15 @@ class Source {
     return strided_ ? strided_->place_of(at).elements_left - simd::most_lanes : readable_end_ - at;
   }
 
-  /// The region where it lies, or else in `buffer`, for a kernel that `overruns` it or does not.
-  Rows read(const Region& region, std::byte* buffer, bool overruns = true) const {
-    if (overruns ? readable_in_place(region) : !is_buffered())
+  /// The region where it lies, or else in `buffer`, for a kernel that reads up to `overrun`
+  /// elements past each row.
+  Rows read(const Region& region, std::byte* buffer,
+            std::int64_t overrun = simd::most_lanes) const {
+    if (overrun > 0 ? readable_in_place(region) : !is_buffered())
       return {address(region.at), region.pitch};
     if (strided_ && strided_->step() == 1 && widen_ == nullptr && region.count > 0) {
       const std::optional<Region> found = strided_->find(region);
-      if (found && (!overruns || strided_->may_overrun(data_, *found)))
+      if (found && (overrun == 0 || strided_->may_overrun(data_, *found, overrun)))
         return {address(found->at), found->pitch};
     }
     if (region.contiguous()) {
@@ -106,6 +108,8 @@ class Source {
 
   std::int64_t lane_bytes() const { return lane_bytes_; }
 
+  simd::Lookahead no_lookahead() const { return {reinterpret_cast<std::uintptr_t>(data_)}; }
+
   /// Has a kernel fetch the region of the same form that lies `distance` elements on, if the
   /// operand has it. Beyond that, memory may be unmapped, where each prefetch walks the page
   /// tables.
@@ -113,7 +117,7 @@ class Source {
                             bool descends = false) const {
     if (repeated_slab_ != 0 || !broadcast_.dense() || region.at + distance < 0 ||
         region.end() + distance > fetchable_end_)
-      return {reinterpret_cast<std::uintptr_t>(data_)};
+      return no_lookahead();
     if (strided_) return strided_lookahead(region, distance);
     const auto start = reinterpret_cast<std::uintptr_t>(data_) + (region.at + distance) * bytes_;
     if (!region.contiguous()) return {start, bytes_, region.pitch * bytes_};

@@ -55,15 +55,16 @@ std::optional<Region> StridedView::find(const Region& region) const {
   return std::nullopt;
 }
 
-bool StridedView::may_overrun(const std::byte* data, const Region& found) const {
-  if (found.end() + simd::most_lanes > span_) return false;
+bool StridedView::may_overrun(const std::byte* data, const Region& found,
+                              std::int64_t elements) const {
+  if (found.end() + elements > span_) return false;
   if (!has_wide_gaps_) return true;
   for (std::int64_t row = 0; row < found.count; ++row) {
     const std::byte* last =
         data + (found.at + row * found.pitch + found.width) * element_bytes_ - 1;
     const auto in_page =
         static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(last) % least_page);
-    if (in_page + simd::most_lanes * element_bytes_ >= least_page) return false;
+    if (in_page + elements * element_bytes_ >= least_page) return false;
   }
   return true;
 }

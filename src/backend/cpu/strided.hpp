@@ -39,8 +39,8 @@ class StridedView {
   /// lies in the run after the last row's. Rows that fit a vector together are never found apart.
   std::optional<Region> find(const Region& region) const;
 
-  /// Whether a kernel may read a vector past each row of a region that `find` gave.
-  bool may_overrun(const std::byte* data, const Region& found) const;
+  /// Whether a kernel may read so many elements past each row of a region that `find` gave.
+  bool may_overrun(const std::byte* data, const Region& found, std::int64_t elements) const;
 
   /// Copies exactly `count` elements from position `at`.
   void gather(std::byte* to, const std::byte* data, std::int64_t at, std::int64_t count) const;

@@ -121,18 +121,22 @@ inline Region piece_of(const Region& tile, std::int64_t column) {
   return {tile.at + column, std::min(widest_piece, tile.width - column), tile.count, tile.pitch};
 }
 
-/// The same for a tile of the input. At the end of that, a piece is copied unless it is whole
-/// vectors, so any more columns are left for the next.
+/// The same for a tile of the input. At the end of that or at a gap, a piece may be copied unless
+/// it is whole vectors, so any more columns are left for the next.
 inline Region piece_of(const Source& x, const Region& tile, std::int64_t column) {
   Region piece = piece_of(tile, column);
-  if (piece.width > simd::most_lanes && !x.is_buffered() && !x.readable_in_place(piece))
-    piece.width &= -simd::most_lanes;
+  const bool gains = x.strided() != nullptr
+                         ? x.strided()->step() == 1 && piece.width > 16 * simd::most_lanes
+                         : !x.is_buffered() && !x.readable_in_place(piece);
+  if (gains && piece.width > simd::most_lanes) piece.width &= -simd::most_lanes;
   return piece;
 }
 
 /// What the piece at `column` fetches: its share of the next rows, in the order of memory if it
 /// can.
 inline simd::Lookahead lookahead_for(const Source& x, const Region& tile, std::int64_t column) {
+  // Most of a page of each of several rows is a stream that the CPU fetches best by itself.
+  if (tile.width * x.lane_bytes() > 3 * KiB && tile.count > 1) return x.no_lookahead();
   if (!tile.contiguous()) return x.lookahead(piece_of(tile, column), tile.count * tile.pitch);
   constexpr std::int64_t least_lead = 1024;
   const std::int64_t rows = std::min<std::int64_t>(tile.count, simd::block_vectors);

@@ -173,7 +173,8 @@ class Walker {
                         std::min(tile_rows, rows.count - row), rows.pitch};
       for (std::int64_t column = 0; column < rows.width;) {
         const Region piece = piece_of(call_.x, tile, column);
-        const Source::Rows x = call_.x.read(piece, x_, piece.width % simd::most_lanes != 0);
+        const Source::Rows x =
+            call_.x.read(piece, x_, piece.width % kernels.lanes != 0 ? kernels.lanes : 0);
         kernels.walk({.x = x.data,
                       .x_pitch = x.pitch,
                       .rows = piece.count,

@@ -85,8 +85,9 @@ class StageReducer {
     if (reads_input(attempt)) {
       const std::int64_t run =
           stage_.inner == 1 && packing_ != nullptr ? rows : std::min(region.width, stage_.inner);
-      const bool overruns = transposed() || run % simd::most_lanes != 0;
-      const Source::Rows x = call_.x.read(region, input_.data, overruns);
+      const std::int64_t lanes = attempt.kernels.lanes;
+      const std::int64_t overrun = transposed() ? simd::most_lanes : run % lanes != 0 ? lanes : 0;
+      const Source::Rows x = call_.x.read(region, input_.data, overrun);
       tile.x = x.data;
       tile.x_pitch = x.pitch;
       return tile;

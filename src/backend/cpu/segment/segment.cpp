@@ -2,6 +2,7 @@
 // shares of the rows and segments together (a merge path), and so are even for any mix of lengths.
 // A segment that is too long for one task has all the threads afterwards.
 
+#include <memory>
 #include <mutex>
 #include <ranges>
 
@@ -53,14 +54,14 @@ std::vector<Segment> share_out(const Context& context, const ops::SegmentProblem
   // Finding a segment takes as long as moving about this many bytes.
   const std::int64_t traffic = plan.work * plan.row_bytes + 64 * segments.count();
   context.share(ceil_div(plan.work, plan.share), traffic, [&](TaskQueue& queue) {
-    std::optional<Short> short_ones;
+    std::unique_ptr<Short> short_ones;  // GCC would clear all of an optional one.
     for (std::int64_t task = queue.take(); task < queue.count(); task = queue.take()) {
       const auto last = static_cast<std::int64_t>(first_from((task + 1) * plan.share));
       for (auto number = static_cast<std::int64_t>(first_from(task * plan.share)); number < last;) {
         const Segment segment = segments.at(number);
         if (std::max<std::int64_t>(segment.length, 1) * problem.whole.inner <=
             Short::longest(problem)) {
-          if (!short_ones) short_ones.emplace(on_one_thread, problem, segments);
+          if (!short_ones) short_ones = std::make_unique<Short>(on_one_thread, problem, segments);
           number += short_ones->add(segment, last);
           continue;
         }

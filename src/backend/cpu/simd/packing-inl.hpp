@@ -58,6 +58,24 @@ HWY_INLINE P alternate(P a, const P& b) {
   return a;
 }
 
+/// One step of a pairwise tree over single elements: `a` and `b` each hold the totals of 2^`height`
+/// vectors, and the result those of both.
+template <class Op, int height, class T>
+HWY_INLINE Pack<T, 1> pair_neighbours(Pack<T, 1> a, Pack<T, 1> b) {
+  constexpr int step = height % hwy::CeilLog2(lanes_of<T>);
+  return {Op::apply(alternate<step, false>(a, b).at[0], alternate<step, true>(a, b).at[0])};
+}
+
+/// The rest of that tree, within the one vector that is left.
+template <class Op, int height, int done = 0, class T>
+HWY_INLINE T total_of_lanes(Pack<T, 1> totals) {
+  if constexpr (1 << done == lanes_of<T>) {
+    return hn::GetLane(totals.at[0]);
+  } else {
+    return total_of_lanes<Op, height, done + 1>(pair_neighbours<Op, height + done>(totals, totals));
+  }
+}
+
 // A scan moves values between the rows of a vector by one of the next three. Step s joins blocks of
 // 2^s rows in pairs:
 //

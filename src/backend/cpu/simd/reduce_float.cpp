@@ -120,9 +120,11 @@ struct ScaledSumResult : SumResult {
 template <class E, class R, class Term = AsItIs>
 constexpr const ReduceKernels& kernels = reduce_kernels<R, Term, E, FloatResult>;
 
-/// The pairwise tree in scalars, for elements that lie apart.
-template <class E, class T, class Combine>
-class ScalarTree {
+/// The pairwise tree for elements that lie apart. `Op` adds or multiplies.
+template <class E, class Op, class T = typename Op::Lane>
+class StridedTree {
+  using Combine = std::conditional_t<std::is_same_v<Op, Add<T>>, std::plus<>, std::multiplies<>>;
+
  public:
   static void total(std::byte* to, const std::byte* x, std::int64_t count, std::int64_t step) {
     T levels[64];
@@ -141,7 +143,7 @@ class ScalarTree {
   static HWY_INLINE void take(T* levels, const E* x, std::int64_t at, std::int64_t count,
                               std::int64_t step) {
     for (; at + (1 << height) <= count; at += 1 << height) {
-      T node = height == block_height ? block(x + at * step, step)
+      T node = height == block_height ? block(x + at * step, step, at + (1 << height) == count)
                                       : subtree<std::min(height, 4)>(x + at * step, step);
       int level = height;
       for (; (at >> level & 1) != 0; ++level) node = Combine()(levels[level], node);
@@ -150,8 +152,12 @@ class ScalarTree {
     if constexpr (height > 0) take<std::min(height - 1, 4)>(levels, x, at, count, step);
   }
 
-  /// A short loop has the same few loads each time, whose stride the CPU's prefetcher can follow.
-  static HWY_INLINE T block(const E* x, std::int64_t step) {
+  static HWY_INLINE T block(const E* x, std::int64_t step, bool is_last) {
+    // Vectors also read the gap after the block's last element, so another must follow.
+    if constexpr (std::is_same_v<E, T>) {
+      if (step == 2 && !is_last) return block_by_vectors(x);
+    }
+    // A short loop has the same few loads each time, whose stride the CPU's prefetcher can follow.
     T leaves[1 << (block_height - 3)];
     HWY_UNROLL(1)
     for (T& leaf : leaves) {
@@ -163,6 +169,23 @@ class ScalarTree {
       x += 8 * step;
     }
     return subtree<block_height - 3>(leaves, 1);
+  }
+
+  static HWY_INLINE T block_by_vectors(const T* x) {
+    constexpr int height = block_height + 1 - hwy::CeilLog2(lanes_of<T>);
+    return total_of_lanes<Op, height>(vectors<height>(x));
+  }
+
+  /// Pairs 2^`height` vectors as the trees of fold-inl.hpp do, but the first step drops the gaps.
+  template <int height>
+  static HWY_INLINE Pack<T, 1> vectors(const T* x) {
+    if constexpr (height == 1) {
+      return alternate<0, false>(Pack<T, 1>{load_as<T>(x)}, {load_as<T>(x + lanes_of<T>)});
+    } else {
+      const Pack<T, 1> left = vectors<height - 1>(x);
+      return pair_neighbours<Op, height - 1>(
+          left, vectors<height - 1>(x + (lanes_of<T> << (height - 1))));
+    }
   }
 
   template <int height, class Term>
@@ -178,15 +201,15 @@ class ScalarTree {
 };
 
 /// Float16 is converted faster in vectors, so it gets none.
-template <class E, class T, class Combine>
-constexpr ReduceKernels with_scalar_tree(ReduceKernels made) {
-  if constexpr (sizeof(E) > 2) made.total_apart = ScalarTree<E, T, Combine>::total;
+template <class E, class Op>
+constexpr ReduceKernels with_strided_tree(ReduceKernels made) {
+  if constexpr (sizeof(E) > 2) made.total_apart = StridedTree<E, Op>::total;
   return made;
 }
 
 template <class E, class T>
 constexpr ReduceKernels plain_products =
-    with_scalar_tree<E, T, std::multiplies<>>(kernels<E, Plain<Multiply<T>>>);
+    with_strided_tree<E, Multiply<T>>(kernels<E, Plain<Multiply<T>>>);
 
 template <class T>
 void split_exponents(Carries products, std::int64_t width) {
@@ -219,7 +242,7 @@ template <class E, class T>
 const ReduceKernels& sums(Rule rule) {
   using Sum = Plain<Add<T>>;
   static constexpr ReduceKernels of_values =
-      with_scalar_tree<E, T, std::plus<>>(with_retry<E, Sum, AsItIs, Sum, ScaledDown>());
+      with_strided_tree<E, Add<T>>(with_retry<E, Sum, AsItIs, Sum, ScaledDown>());
   switch (ops::traits_of(rule).term) {
     case ops::Term::value: return of_values;
     case ops::Term::magnitude: return kernels<E, Sum, Magnitude>;

@@ -9,6 +9,7 @@
 
 #include "backend/cpu/simd/blocks-inl.hpp"
 #include "backend/cpu/simd/packing-inl.hpp"
+#include "backend/cpu/simd/rules-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace upsweep::cpu::simd::HWY_NAMESPACE {
@@ -80,7 +81,7 @@ class Adder {
         end = chunks(end, x_ + runs.starts[i], runs.lengths[i]);
       T totals[together * most_chunks];
       for (std::int64_t i = 0; i < end - vectors; ++i)
-        totals[i] = hn::GetLane(within<chunk_height, chunk_height + steps>(vectors[i]).at[0]);
+        totals[i] = total_of_lanes<Add<T>, chunk_height>(vectors[i]);
       T* own = totals;
       for (std::int64_t i = first; i < last; ++i) {
         const std::int64_t count = ceil_div(runs.lengths[i], chunk);
@@ -93,7 +94,6 @@ class Adder {
  private:
   using Sums = Pack<T, 1>;
   static constexpr std::int64_t n = lanes_of<T>;
-  static constexpr int steps = hwy::CeilLog2(n);
   static constexpr int chunk_height = hwy::CeilLog2(chunk / n);
   static constexpr std::int64_t most_chunks = Runs::longest / chunk;
 
@@ -120,13 +120,6 @@ class Adder {
     }
   }
 
-  /// As the trees of fold-inl.hpp pair vectors.
-  template <int height>
-  static HWY_INLINE Sums pair(Sums a, Sums b) {
-    return {hn::Add(alternate<height % steps, false>(a, b).at[0],
-                    alternate<height % steps, true>(a, b).at[0])};
-  }
-
   /// Writes a vector of partial sums for each chunk of a run, and returns their end.
   HWY_INLINE Sums* chunks(Sums* to, const T* x, std::int64_t length) {
     for (; length > chunk; length -= chunk, x += chunk)
@@ -143,9 +136,11 @@ class Adder {
     } else {
       constexpr std::int64_t half = n << (height - 1);
       if (length <= half)
-        return pair<height - 1>(last_chunk<height - 1>(x, length), {splat(-T{0})});
+        return pair_neighbours<Add<T>, height - 1>(last_chunk<height - 1>(x, length),
+                                                   Sums{splat(-T{0})});
       const Sums earlier = partial_sums<half, height - 1>(x, half);
-      return pair<height - 1>(earlier, last_chunk<height - 1>(x + half, length - half));
+      return pair_neighbours<Add<T>, height - 1>(earlier,
+                                                 last_chunk<height - 1>(x + half, length - half));
     }
   }
 
@@ -169,19 +164,13 @@ class Adder {
     if constexpr (height > 0) {
       // The loads must be in this order, or they mislead the CPU's prefetcher.
       const Sums earlier = subtree<height - 1, first, least>(x, left);
-      return pair<height - 1>(earlier,
-                              subtree<height - 1, first + (n << (height - 1)), least>(x, left));
+      return pair_neighbours<Add<T>, height - 1>(
+          earlier, subtree<height - 1, first + (n << (height - 1)), least>(x, left));
     } else if constexpr (first < least) {
       return {load_as<T>(x + first)};
     } else {
       return {term(load_as<T>(x + first), hn::Gt(left, splat(Index{first})))};
     }
-  }
-
-  template <int height, int top>
-  static HWY_INLINE Sums within(Sums sums) {
-    if constexpr (height < top) return within<height + 1, top>(pair<height>(sums, sums));
-    return sums;
   }
 
   const T* x_;
