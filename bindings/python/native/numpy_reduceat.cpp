@@ -25,6 +25,7 @@ MutableTensorView readable(nb::handle array, nb::object& holder) {
 }
 
 /// The offsets of the segments that starts begin, with one more segment for any rows before them.
+template <class Offset>
 class Offsets {
  public:
   /// Of the rows from `skipped` to `length`. They are not `valid` if the starts fall, or one is off
@@ -34,24 +35,24 @@ class Offsets {
           std::int64_t length)
       : count_(count),
         leading_(starts[0] > skipped ? 1 : 0),
-        array_(new_array(DType::int64, {leading_ + count + 1})) {
+        array_(new_array(dtype_of<Offset>, {leading_ + count + 1})) {
     if (starts[(count - 1) * step] >= length) return;
-    std::int64_t* own = values_ + leading_;
+    Offset* own = values_ + leading_;
     std::int64_t repeats = 0;
     values_[0] = 0;
-    own[count] = length - skipped;
+    own[count] = static_cast<Offset>(length - skipped);
     for (std::int64_t i = 0, before = -1; i < count; ++i) {
       const auto start = std::int64_t{starts[i * step]};
       if (start < std::max(before, skipped)) return;
       repeats += start == before ? 1 : 0;
-      own[i] = start - skipped;
+      own[i] = static_cast<Offset>(start - skipped);
       before = start;
     }
     empty_ = repeats;
   }
 
   bool valid() const { return empty_ >= 0; }
-  TensorView view() const { return {values_, DType::int64, {leading_ + count_ + 1}}; }
+  TensorView view() const { return {values_, dtype_of<Offset>, {leading_ + count_ + 1}}; }
 
   bool has_leading() const { return leading_ > 0; }
   bool has_empty() const { return empty_ > 0; }
@@ -62,7 +63,7 @@ class Offsets {
   void for_empty_rows(std::int64_t sums_pitch, std::int64_t pitch, const Visit& visit) const {
     constexpr std::int64_t batch = 1024;
     Places rows(std::min(batch, count_));
-    const std::int64_t* own = values_ + leading_;
+    const Offset* own = values_ + leading_;
     for (std::int64_t first = 0; first < count_; first += batch) {
       std::size_t found = 0;
       // It writes the next place either way, since a branch here would be mispredicted.
@@ -78,7 +79,7 @@ class Offsets {
   std::int64_t count_;
   std::int64_t leading_;
   nb::object array_;  ///< NumPy asks for huge pages, which are far cheaper to touch first.
-  std::int64_t* values_ = static_cast<std::int64_t*>(view_of(array_).data());
+  Offset* values_ = static_cast<Offset*>(view_of(array_).data());
   std::int64_t empty_ = -1;  ///< How many segments are.
 };
 
@@ -119,8 +120,9 @@ Places places_in(const Shape& shape, const Strides& to, const Strides& from, std
 }
 
 /// NumPy gives an empty segment the row of `x` at its start.
+template <class Offset>
 void fill_empty(const MutableTensorView& sums, const TensorView& x, std::size_t axis,
-                const Offsets& offsets) {
+                const Offsets<Offset>& offsets) {
   const Strides to = full_strides(sums.shape(), sums.strides());
   const Strides from = full_strides(x.shape(), x.strides());
   const Places slabs = places_in(x.shape(), to, from, 0, axis);
@@ -147,6 +149,36 @@ void fill_empty(const MutableTensorView& sums, const TensorView& x, std::size_t 
   });
 }
 
+template <class Offset>
+nb::object sum_segments(const MutableTensorView& whole, const MutableTensorView& starts,
+                        std::int64_t along, DType type) {
+  const std::int64_t length = whole.shape()[along];
+  std::int64_t skipped = 0;
+  std::optional<Offsets<Offset>> offsets;
+  visit_dtype(starts.dtype(), [&]<class Index>(Index) {
+    if constexpr (std::is_integral_v<Index> && std::is_signed_v<Index>) {
+      const auto* values = static_cast<const Index*>(starts.data());
+      // A few rows before the first start cost less to sum than it does to read around them.
+      const bool leaves_no_gaps = along == 0 && whole.strides().empty();
+      const auto first = std::int64_t{values[0]};
+      if (first > (leaves_no_gaps ? 0 : length / 8)) skipped = first;
+      offsets.emplace(values, starts.shape()[0], starts.strides().empty() ? 1 : starts.strides()[0],
+                      skipped, length);
+    }
+  });
+  if (!offsets || !offsets->valid()) return nb::none();
+
+  const TensorView rows = rows_from(whole, along, skipped);
+  const TensorView bounds = offsets->view();
+  const std::array<Input, 2> inputs{rows, bounds};
+  const ops::Settings settings{.axis = along, .reduction = Reduction::sum, .output_dtype = type};
+  nb::object sums =
+      run_on_cpu(ops::get_operator(ops::OperatorId::segment_reduce), inputs, settings);
+  if (offsets->has_leading()) sums = without_first_row(sums, along);
+  if (offsets->has_empty()) fill_empty(view_of(sums), rows, along, *offsets);
+  return sums;
+}
+
 }  // namespace
 
 nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb::handle dtype) {
@@ -159,32 +191,10 @@ nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb
   if (along < 0 || along >= rank || given.shape().rank() != 1 || given.shape()[0] == 0)
     return nb::none();
 
-  const std::int64_t length = whole.shape()[along];
-  std::int64_t skipped = 0;
-  std::optional<Offsets> offsets;
-  visit_dtype(given.dtype(), [&]<class Index>(Index) {
-    if constexpr (std::is_integral_v<Index> && std::is_signed_v<Index>) {
-      const auto* values = static_cast<const Index*>(given.data());
-      // A few rows before the first start cost less to sum than it does to read around them.
-      const bool leaves_no_gaps = along == 0 && whole.strides().empty();
-      const auto first = std::int64_t{values[0]};
-      if (first > (leaves_no_gaps ? 0 : length / 8)) skipped = first;
-      offsets.emplace(values, given.shape()[0], given.strides().empty() ? 1 : given.strides()[0],
-                      skipped, length);
-    }
-  });
-  if (!offsets || !offsets->valid()) return nb::none();
-
-  const TensorView rows = rows_from(whole, along, skipped);
-  const TensorView bounds = offsets->view();
-  const std::array<Input, 2> inputs{rows, bounds};
-  const ops::Settings settings{
-      .axis = along, .reduction = Reduction::sum, .output_dtype = from_numpy_dtype(dtype)};
-  nb::object sums =
-      run_on_cpu(ops::get_operator(ops::OperatorId::segment_reduce), inputs, settings);
-  if (offsets->has_leading()) sums = without_first_row(sums, along);
-  if (offsets->has_empty()) fill_empty(view_of(sums), rows, along, *offsets);
-  return sums;
+  // Short segments have about as many offsets as elements, so narrow ones save much traffic.
+  const auto sum =
+      whole.shape()[along] <= INT32_MAX ? sum_segments<std::int32_t> : sum_segments<std::int64_t>;
+  return sum(whole, given, along, from_numpy_dtype(dtype));
 }
 
 }  // namespace upsweep::python

@@ -9,6 +9,9 @@
 namespace upsweep::cpu {
 namespace {
 
+/// How many elements ahead the kernels prefetch.
+constexpr std::int64_t fetch_distance = 256;
+
 ops::ReduceProblem without_division(const ops::SegmentProblem& p) {
   ops::ReduceProblem reduction = p.reduction_of(p.whole.outer, p.whole.length);
   if (reduction.rule == ops::Rule::mean) reduction.rule = ops::Rule::sum;
@@ -52,10 +55,10 @@ template <class Scalar>
 void SegmentReducer::fold(const SegmentTile& tile) const {
   if (Floating<Scalar> && choice_.longest_walk == ops::short_sequence_limit) {
     return simd::short_sum_kernel(context_.isa, setup_.input)(
-        totals_.data, {read_with_margins(call_.x, tile.elements, x_, false), tile.lengths.data(),
-                       std::ssize(tile.lengths),
-                       call_.x.lookahead(tile.elements, short_segment_elements / 2).start,
-                       tile.elements.width * call_.x.lane_bytes()});
+        totals_.data,
+        {read_with_margins(call_.x, tile.elements, x_, false), tile.lengths.data(),
+         std::ssize(tile.lengths), call_.x.lookahead(tile.elements, fetch_distance).start,
+         tile.elements.width * call_.x.lane_bytes()});
   }
   const simd::ReduceKernels& kernels = setup_.kernels;
   const auto tree = choice_.packing != nullptr ? kernels.elements.packed : kernels.elements.columns;
@@ -64,7 +67,7 @@ void SegmentReducer::fold(const SegmentTile& tile) const {
   simd::FoldTile own{{.x = call_.x.read(tile.elements, x_).data,
                       .x_pitch = p_.inner,
                       .width = p_.inner,
-                      .ahead = call_.x.lookahead(tile.elements, short_segment_elements / 2),
+                      .ahead = call_.x.lookahead(tile.elements, fetch_distance),
                       .carries = totals_,
                       .levels = choice_.levels.data(),
                       .packing = choice_.packing},
@@ -104,7 +107,7 @@ void SegmentReducer::fold_medium(const SegmentTile& tile) const {
                         .rows = rows,
                         .width = p_.inner,
                         .position = row,
-                        .ahead = call_.x.lookahead(region, short_segment_elements / 2),
+                        .ahead = call_.x.lookahead(region, fetch_distance),
                         .carries = totals_,
                         .levels = choice_.levels.data(),
                         .packing = choice_.packing},

@@ -11,6 +11,9 @@ class SegmentReducer {
   SegmentReducer(const Context& context, const ops::SegmentProblem& problem,
                  const backend::HostSegments& segments);
 
+  /// There is no output to share the cache with.
+  static constexpr std::int64_t tile_elements = 2 * short_segment_elements;
+
   static std::int64_t longest(const ops::SegmentProblem& p) {
     return p.whole.inner <= widest_segment_tree ? medium_segment_elements : short_segment_elements;
   }

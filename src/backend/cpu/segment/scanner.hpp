@@ -11,6 +11,8 @@ class SegmentScanner {
   SegmentScanner(const Context& context, const ops::SegmentProblem& problem,
                  const backend::HostSegments& segments);
 
+  static constexpr std::int64_t tile_elements = short_segment_elements;
+
   static std::int64_t longest(const ops::SegmentProblem&) { return short_segment_elements; }
 
   void solve(const SegmentTile& tile);

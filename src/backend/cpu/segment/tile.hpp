@@ -22,6 +22,10 @@ inline constexpr std::int64_t medium_segment_elements = 64 * KiB;
 inline constexpr std::int64_t widest_segment_tree =
     short_segment_elements / ops::short_sequence_limit;
 
+/// How far past a tile's end a kernel may read: a block.
+inline constexpr std::int64_t tile_overrun = std::int64_t{simd::block_vectors} * simd::most_lanes;
+static_assert(tile_overrun >= simd::Runs::overrun);
+
 /// Segments that lie back to back.
 struct SegmentTile {
   backend::HostSegments::Segment first;
@@ -33,10 +37,8 @@ struct SegmentTile {
 /// end, and for a kernel that `underruns`, at their start.
 inline const std::byte* read_with_margins(const Source& x, const Region& region, std::byte* buffer,
                                           bool underruns = true) {
-  constexpr std::int64_t block = std::int64_t{simd::block_vectors} * simd::most_lanes;
-  static_assert(block >= simd::Runs::overrun);
-  const std::int64_t before = underruns ? block : 0;
-  if (x.readable_in_place({region.at - before, before + region.width + block}))
+  const std::int64_t before = underruns ? tile_overrun : 0;
+  if (x.readable_in_place({region.at - before, before + region.width + tile_overrun}))
     return x.read(region, buffer).data;
   x.copy(region.at, region.width, buffer);
   return buffer;
@@ -94,6 +96,7 @@ inline bool suits_tiles(const ops::SegmentProblem& p) {
 }
 
 /// Gathers one thread's short segments into tiles, for a `Solver` that has `solve(SegmentTile)`.
+/// A tile ends with the segment that reaches its `tile_elements`.
 template <class Solver>
 class SegmentTiles {
  public:
@@ -104,7 +107,8 @@ class SegmentTiles {
       : solver_(context, problem, segments),
         segments_(segments),
         width_(problem.whole.inner),
-        most_rows_(ceil_div(short_segment_elements, width_)),
+        most_rows_(ceil_div(Solver::tile_elements, width_)),
+        rows_in_place_(problem.whole.outer * problem.whole.length - ceil_div(tile_overrun, width_)),
         longest_shared_(short_segment_elements / width_) {}
 
   /// The most elements of a segment that it takes.
@@ -118,13 +122,15 @@ class SegmentTiles {
     last = std::min(last, first.number + most_rows_);
     std::int64_t* end = lengths_.data();
     std::int64_t rows = 0;
-    segments_.visit_lengths(first, last,
-                            [&, most = most_rows_, shared = longest_shared_](std::int64_t length) {
-                              if (length > shared && end != lengths_.data()) return false;
-                              *end++ = length;
-                              rows += length;
-                              return rows < most;
-                            });
+    // A tile that comes near the operand's end is copied, so the segments there get their own.
+    const std::int64_t room = first.row < rows_in_place_ ? rows_in_place_ - first.row : INT64_MAX;
+    segments_.visit_lengths(
+        first, last, [&, most = most_rows_, shared = longest_shared_](std::int64_t length) {
+          if ((length > shared || rows + length > room) && end != lengths_.data()) return false;
+          *end++ = length;
+          rows += length;
+          return rows < most;
+        });
     solver_.solve({first, {lengths_.data(), end}, {first.row * width_, rows * width_}});
     return end - lengths_.data();
   }
@@ -136,8 +142,9 @@ class SegmentTiles {
   const backend::HostSegments& segments_;
   std::int64_t width_;
   std::int64_t most_rows_;
+  std::int64_t rows_in_place_;
   std::int64_t longest_shared_;  ///< A longer segment has a tile to itself.
-  std::array<std::int64_t, short_segment_elements> lengths_;
+  std::array<std::int64_t, Solver::tile_elements> lengths_;
 };
 
 }  // namespace upsweep::cpu
