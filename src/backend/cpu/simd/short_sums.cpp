@@ -1,6 +1,8 @@
 // Float sums of many short runs of single elements. A call for each run would wait for one addition
 // after another, and then mispredict the run's end.
 
+#include <span>
+
 #include "backend/cpu/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -16,6 +18,7 @@ namespace upsweep::cpu::simd::HWY_NAMESPACE {
 namespace {
 
 constexpr std::int64_t longest_walk = ops::short_sequence_limit;
+constexpr std::int64_t longest_brief_walk = 12;
 /// A longer run is totalled in subtrees of so many elements.
 constexpr std::int64_t chunk = Runs::overrun;
 /// Runs are sorted into walks and trees so many at a time.
@@ -24,13 +27,11 @@ constexpr std::int64_t batch = 256;
 /// Runs that are summed alike, with room to fill up a last vector of them.
 template <class Index>
 struct Members {
-  /// Writes the next place either way, since a branch here would be mispredicted.
-  HWY_INLINE void add_if(bool belongs, std::int64_t number, std::int64_t start,
-                         std::int64_t length) {
-    numbers[count] = static_cast<Index>(number);
-    starts[count] = static_cast<Index>(start);
-    lengths[count] = static_cast<Index>(length);
-    count += belongs ? 1 : 0;
+  HWY_INLINE void add(std::int64_t number, std::int64_t start, std::int64_t length) {
+    const std::int64_t at = count++;
+    numbers[at] = static_cast<Index>(number);
+    starts[at] = static_cast<Index>(start);
+    lengths[at] = static_cast<Index>(length);
   }
 
   std::int64_t count = 0;
@@ -194,8 +195,8 @@ void sum_runs(std::byte* to, const Runs& given) {
   Adder<T> adder(runs);
   for (std::int64_t number = 0, start = 0; number < runs.count;) {
     const std::int64_t end = std::min(number + batch, runs.count);
-    Members<Index> walks;
     if (all_walk(runs.lengths + number, end - number)) {
+      Members<Index> walks;
       // Their sums are neighbours, so they need no sorting, and are stored as vectors.
       const std::int64_t count = end - number;
       HWY_UNROLL(4)
@@ -212,21 +213,24 @@ void sum_runs(std::byte* to, const Runs& given) {
       number = end;
       continue;
     }
-    Members<Index> trees;
+    // Brief walks, longer ones, and trees. A vector of walks takes as long as its longest.
+    Members<Index> kinds[3];
     for (; number < end; ++number) {
       const std::int64_t length = runs.lengths[number];
-      walks.add_if(length <= longest_walk, number, start, length);
-      trees.add_if(length > longest_walk, number, start, length);
+      kinds[int{length > longest_brief_walk} + int{length > longest_walk}].add(number, start,
+                                                                               length);
       start += length;
     }
-    while (walks.count % n != 0) walks.add_if(true, runs.count, 0, 0);
-    for (std::int64_t first = 0; first < walks.count; first += n) {
-      T sums[n];
-      hn::StoreU(adder.walk(walks.starts + first, walks.lengths + first), Tag<T>(), sums);
-      HWY_UNROLL(16)
-      for (int i = 0; i < n; ++i) totals[walks.numbers[first + i]] = sums[i];
+    for (Members<Index>& walks : std::span(kinds).first(2)) {
+      while (walks.count % n != 0) walks.add(runs.count, 0, 0);
+      for (std::int64_t first = 0; first < walks.count; first += n) {
+        T sums[n];
+        hn::StoreU(adder.walk(walks.starts + first, walks.lengths + first), Tag<T>(), sums);
+        HWY_UNROLL(16)
+        for (int i = 0; i < n; ++i) totals[walks.numbers[first + i]] = sums[i];
+      }
     }
-    adder.trees(totals, trees);
+    adder.trees(totals, kinds[2]);
   }
 }
 
