@@ -74,6 +74,12 @@ TEST_P(Segments, HaveTheBitsThatTheyWouldHaveAlone) {
   }
 }
 
+TEST_P(Segments, ShortOnesFollowALongOne) {
+  const Floats sums = segment_reduce(upload(Floats(5000, 1)), upload(Integers{0, 2100, 2110, 5000}))
+                          .to_vector<float>();
+  EXPECT_EQ(sums, (Floats{2100, 10, 2890}));
+}
+
 TEST_P(Segments, AnInfinityStaysInItsOwn) {
   Floats x(5000, 1);
   x[10] = Limits::infinity();

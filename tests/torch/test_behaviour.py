@@ -237,6 +237,17 @@ def test_linear_scan_compiles_once_for_a_number_that_follows_the_shape():
         assert mean(torch.ones(length)).item() == pytest.approx(1 + 1 / length)
 
 
+@pytest.mark.parametrize("reduce", ["sum", "mean"])
+def test_segment_reduce_compiles_once_for_any_initial(reduce):
+    def call(library, initial):
+        return library.segment_reduce(x, reduce, offsets=offsets, initial=initial)
+
+    x, offsets = torch.rand(4, 2), torch.tensor([0, 0, 4])
+    compiled = torch.compile(call, fullgraph=True, backend="aot_eager")
+    for initial in range(12):
+        torch.testing.assert_close(compiled(ut, initial + 0.5), call(torch, initial + 0.5))
+
+
 def test_rows_that_offsets_leave_out_have_no_gradient(device):
     x = torch.full((50,), 10.0, device=device, requires_grad=True)
     ut.segment_reduce(x, "prod", offsets=torch.tensor([1, 3], device=device)).sum().backward()

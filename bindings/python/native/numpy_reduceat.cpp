@@ -80,7 +80,7 @@ class Offsets {
   std::int64_t leading_;
   nb::object array_;  ///< NumPy asks for huge pages, which are far cheaper to touch first.
   Offset* values_ = static_cast<Offset*>(view_of(array_).data());
-  std::int64_t empty_ = -1;  ///< How many segments are.
+  std::int64_t empty_ = -1;  ///< The count of empty segments, or -1 for bad starts.
 };
 
 nb::object run_on_cpu(const ops::Operator& op, std::span<const Input> inputs,

@@ -142,7 +142,8 @@ def offsets_of(lengths: Tensor) -> Tensor:
     return offsets
 
 
-def with_initial(result: Tensor, dim: int, lengths: Tensor, reduce: str, initial: float) -> Tensor:
+def with_initial(result: Tensor, lengths: Tensor, reduce: str, initial: float) -> Tensor:
+    """`lengths` has the leading dimensions of `result`, as far as that of the segments."""
     if reduce == "sum":
         return result + initial
     if reduce == "prod":
@@ -150,8 +151,8 @@ def with_initial(result: Tensor, dim: int, lengths: Tensor, reduce: str, initial
     if reduce != "mean":
         return result.clamp(min=initial) if reduce == "max" else result.clamp(max=initial)
     # PyTorch adds it to the sum, but does not count it.
-    lengths = lengths.view(-1, *[1] * (result.dim() - dim - 1))
-    share = widened(result).new_tensor(initial) / lengths.clamp(min=1)
+    lengths = lengths.reshape(*lengths.shape, *[1] * (result.dim() - lengths.dim()))
+    share = widened(result).new_ones(()) * initial / lengths.clamp(min=1)
     return (widened(result).where(lengths > 0, 0) + share).to(result.dtype)
 
 
@@ -182,9 +183,8 @@ def reduce_segments(
     arguments = x, dim, offsets, reduce, allows_margins, by_lengths
     if initial is None or x.is_cuda:
         return kernels.segment_reduce(*arguments, initial)
-    return with_initial(
-        kernels.segment_reduce(*arguments, None), dim, offsets.diff(), reduce, initial
-    )
+    lengths = offsets.diff().view(*[1] * dim, offsets.shape[0] - 1)
+    return with_initial(kernels.segment_reduce(*arguments, None), lengths, reduce, initial)
 
 
 cumsum, cumprod, logcumsumexp = map(define_scan, ("cumsum", "cumprod", "logcumsumexp"))

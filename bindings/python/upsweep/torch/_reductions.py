@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 
 from .._native import TorchKernel
 from . import _kernels as kernels
@@ -174,6 +175,12 @@ def segment_reduce(
     if ours is None or indices is not None or not takes_segments(data, axis, given, by_lengths):
         keywords = {"lengths": lengths, "indices": indices, "offsets": offsets, "axis": axis}
         refuse(torch.segment_reduce, data, reduce, **keywords)
+    # A compiler would make new code for each number that the operator is given.
+    if initial is not None and is_compiling():
+        result = segment_reduce(
+            data, ours, lengths=lengths, offsets=offsets, axis=axis, unsafe=unsafe
+        )
+        return ops.with_initial(result, given if by_lengths else given.diff(), ours, initial)
     initial = None if initial is None else float(initial)
     if by_lengths:
         return reduce_by_lengths(data, given, ours, bool(unsafe), initial)

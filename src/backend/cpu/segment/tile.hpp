@@ -129,7 +129,7 @@ class SegmentTiles {
           if ((length > shared || rows + length > room) && end != lengths_.data()) return false;
           *end++ = length;
           rows += length;
-          return rows < most;
+          return rows < most && length <= shared;
         });
     solver_.solve({first, {lengths_.data(), end}, {first.row * width_, rows * width_}});
     return end - lengths_.data();

@@ -17,8 +17,8 @@ template <class T>
 struct Sources {
   const T* updates;
   Broadcast broadcast;
-  /// As in `CallContext`, for floats. Their words tell whether a destination has had an update,
-  /// unless a sum has a common scale and no count.
+  /// As in `CallContext`. The result then depends on whether a destination has had an update. A sum
+  /// with a common scale cannot tell, so the planner gives such a call none.
   i64 excludes_data;
   const u32* exponents;  ///< The table of `Exponents`.
   /// As in `ScatterStatus`. Null where it was not worth a pass to find.
