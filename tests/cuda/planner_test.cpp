@@ -26,6 +26,7 @@ struct Routed {
   /// Of each input. Indices and offsets are int64.
   std::vector<Shape> shapes;
   ops::Settings settings{};
+  cuda::Placement placement{};
 
   cuda::Program program() const {
     const ops::Operator& op = ops::get_operator(id);
@@ -34,7 +35,8 @@ struct Routed {
       inputs[i] = {op.inputs[i].role == ops::Role::indices ? DType::int64 : type, &shapes[i]};
     }
     const cuda::Tuning tuning;
-    return cuda::plan(ops::lower(op, inputs, settings).problem, cuda::Builder(tuning, 132, {}));
+    return cuda::plan(ops::lower(op, inputs, settings).problem,
+                      cuda::Builder(tuning, 132, placement));
   }
 };
 
@@ -59,6 +61,8 @@ std::vector<Routed> routed_calls() {
       {"tree", Id::reduce_log_sum_exp, f32, {{65}}, serial},
       {"tree", Id::reduce_prod, DType::int64, {{64}}},
       {"tree", Id::reduce_sum_square, DType::int8, {{64}}},
+      {"tree", Id::reduce_min, DType::boolean, {{5, 4337}}, {.axes = {1}}},
+      {"tree", Id::cummax, DType::boolean, {{4337, 5}}},
       {"slabs", Id::reduce_prod, f32, {{million, 15}}, {.axes = {1}}},
       {"columns", Id::reduce_max, f32, {{3, million}}, {.axes = {0}}},
       {"in_order", Id::reduce_sum, f32, {{million, 64}}, {.axes = {1}}},
@@ -82,6 +86,13 @@ std::vector<Routed> routed_calls() {
        {{500}, {1000}, {1000}},
        {.reduction = Reduction::mean}},
       {"atomic", Id::scatter_elements, f32, {{500}, many, many}, {.reduction = Reduction::mean}},
+      {"matching", Id::scatter_nd, DType::float16, {{9}, {8, 1}, {8}}, add, {.has_factor = true}},
+      {"windows",
+       Id::segment_reduce,
+       f32,
+       {{90}, {10}},
+       {.reduction = Reduction::mean},
+       {.has_initial = true}},
       {"matching", Id::scatter_elements, f32, {{128, 9}, {8, 9}, {8, 9}}, add},
       {"rows", Id::scatter_elements, f32, {{1000, 64}, edges, edges}, add},
       {"local",

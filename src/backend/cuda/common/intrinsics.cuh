@@ -65,9 +65,11 @@ inline void prefetch_to_l2(const void* address) {
 /// step of a walk takes a dozen instructions in place of two.
 template <class T>
 T* opaque(T* address) {
-  asm("" : "+l"(address));
-  __builtin_assume(__isGlobal(address));
-  return address;
+  // NVRTC fails on a pointer to a struct of one byte here.
+  void* untyped = const_cast<void*>(static_cast<const void*>(address));
+  asm("" : "+l"(untyped));
+  __builtin_assume(__isGlobal(untyped));
+  return static_cast<T*>(untyped);
 }
 
 /// Keeps ptxas from moving earlier loads down into the branches that use them, where each would
