@@ -69,7 +69,7 @@ std::optional<MutableTensorView> borrow_forwards(nb::handle object,
   if (!PyArray_CheckExact(object.ptr())) return std::nullopt;
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
   const std::optional<DType> dtype = find_dtype(PyArray_DESCR(array));
-  if (!dtype || !PyArray_ISBEHAVED_RO(array)) return std::nullopt;
+  if (!dtype || !PyArray_ISALIGNED(array) || PyArray_ISBYTESWAPPED(array)) return std::nullopt;
   const std::span extents(PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array)));
   const Shape shape(extents);
   // NumPy calls an empty array aligned wherever it points.

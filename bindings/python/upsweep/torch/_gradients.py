@@ -52,7 +52,7 @@ def linear_scan_backward(
     **_: object,
 ) -> Sequence[Tensor | None]:
     if a is None:
-        grad, grad_final = widened(grad), widened(grad_final)  # The number is not one of 16 bits.
+        grad, grad_final = widened(grad), widened(grad_final)  # So that the number is not rounded.
         # `new_full` would refuse one that is too large for the type, which the scan took as inf.
         a = grad.new_ones(()) * float(a_number)
     if initial is None:
@@ -242,9 +242,8 @@ def scatter_linear_backward(
     if reduce == "mean" or (needs[0] and not include_self):
         counts = count_updates(grad, dim, index)
     if reduce == "mean":
-        grad = (widened(grad) / (counts + 1 if include_self else counts.clamp(min=1))).to(
-            grad.dtype
-        )
+        terms = counts + 1 if include_self else counts.clamp(min=1)
+        grad = (widened(grad) / terms).to(grad.dtype)
     own = grad.masked_fill(counts > 0, 0) if needs[0] and not include_self else grad
     return own, ops.gather(grad, dim, index) if needs[1] else None
 

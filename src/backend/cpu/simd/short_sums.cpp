@@ -21,14 +21,16 @@ constexpr std::int64_t longest_walk = ops::short_sequence_limit;
 constexpr std::int64_t longest_brief_walk = 12;
 /// A longer run is totalled in subtrees of so many elements.
 constexpr std::int64_t chunk = Runs::overrun;
+/// How much further walks may prefetch, in bytes. Memory would otherwise be idle during them.
+constexpr std::int64_t most_lead = 8 * KiB;
 /// Runs are sorted into walks and trees so many at a time.
 constexpr std::int64_t batch = 256;
 
 /// Runs that are summed alike, with room to fill up a last vector of them.
 template <class Index>
 struct Members {
-  HWY_INLINE void add(std::int64_t number, std::int64_t start, std::int64_t length) {
-    const std::int64_t at = count++;
+  HWY_INLINE void set(std::int64_t at, std::int64_t number, std::int64_t start,
+                      std::int64_t length) {
     numbers[at] = static_cast<Index>(number);
     starts[at] = static_cast<Index>(start);
     lengths[at] = static_cast<Index>(length);
@@ -46,7 +48,10 @@ class Adder {
 
  public:
   HWY_INLINE explicit Adder(const Runs& runs)
-      : x_(elements<T>(runs.x)), fetched_(runs.ahead), fetch_end_(runs.ahead + runs.bytes) {}
+      : x_(elements<T>(runs.x)),
+        fetch_start_(runs.ahead),
+        fetched_(runs.ahead),
+        fetch_end_(runs.ahead + runs.bytes + most_lead) {}
 
   /// Each lane adds up one run from left to right, a 128-bit block of each at a time.
   HWY_INLINE Vector<T> walk(const Index* starts, const Index* lengths) {
@@ -78,8 +83,11 @@ class Adder {
       const std::int64_t last = std::min(first + together, runs.count);
       Sums vectors[together * most_chunks];
       Sums* end = vectors;
-      for (std::int64_t i = first; i < last; ++i)
+      for (std::int64_t i = first; i < last; ++i) {
+        // Prefetches must not fall behind where walks lie between the trees.
+        fetched_ = std::max<std::uintptr_t>(fetched_, fetch_start_ + runs.starts[i] * sizeof(T));
         end = chunks(end, x_ + runs.starts[i], runs.lengths[i]);
+      }
       T totals[together * most_chunks];
       for (std::int64_t i = 0; i < end - vectors; ++i)
         totals[i] = total_of_lanes<Add<T>, chunk_height>(vectors[i]);
@@ -175,6 +183,7 @@ class Adder {
   }
 
   const T* x_;
+  std::uintptr_t fetch_start_;
   std::uintptr_t fetched_;
   std::uintptr_t fetch_end_;
 };
@@ -215,14 +224,28 @@ void sum_runs(std::byte* to, const Runs& given) {
     }
     // Brief walks, longer ones, and trees. A vector of walks takes as long as its longest.
     Members<Index> kinds[3];
+    // Their counts stay in registers. Masks choose one, since a branch would be mispredicted.
+    std::int64_t briefs = 0;
+    std::int64_t longer = 0;
+    std::int64_t trees = 0;
     for (; number < end; ++number) {
       const std::int64_t length = runs.lengths[number];
-      kinds[int{length > longest_brief_walk} + int{length > longest_walk}].add(number, start,
-                                                                               length);
+      const std::int64_t past_brief = (longest_brief_walk - length) >> 63;
+      const std::int64_t past_walk = (longest_walk - length) >> 63;
+      const std::int64_t at =
+          (briefs & ~past_brief) | (longer & (past_brief ^ past_walk)) | (trees & past_walk);
+      kinds[-past_brief - past_walk].set(at, number, start, length);
+      briefs += 1 + past_brief;
+      longer += past_walk - past_brief;
+      trees -= past_walk;
       start += length;
     }
+    kinds[0].count = briefs;
+    kinds[1].count = longer;
+    kinds[2].count = trees;
+    adder.trees(totals, kinds[2]);
     for (Members<Index>& walks : std::span(kinds).first(2)) {
-      while (walks.count % n != 0) walks.add(runs.count, 0, 0);
+      while (walks.count % n != 0) walks.set(walks.count++, runs.count, 0, 0);
       for (std::int64_t first = 0; first < walks.count; first += n) {
         T sums[n];
         hn::StoreU(adder.walk(walks.starts + first, walks.lengths + first), Tag<T>(), sums);
@@ -230,7 +253,6 @@ void sum_runs(std::byte* to, const Runs& given) {
         for (int i = 0; i < n; ++i) totals[walks.numbers[first + i]] = sums[i];
       }
     }
-    adder.trees(totals, kinds[2]);
   }
 }
 
