@@ -59,7 +59,8 @@ bool StridedView::may_overrun(const std::byte* data, const Region& found,
                               std::int64_t elements) const {
   if (found.end() + elements > span_) return false;
   if (!has_wide_gaps_) return true;
-  for (std::int64_t row = 0; row < found.count; ++row) {
+  // Where rows have no gaps between them, no overrun reaches further than that of the last.
+  for (std::int64_t row = found.contiguous() ? found.count - 1 : 0; row < found.count; ++row) {
     const std::byte* last =
         data + (found.at + row * found.pitch + found.width) * element_bytes_ - 1;
     const auto in_page =

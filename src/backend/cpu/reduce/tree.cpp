@@ -42,6 +42,7 @@ class StageReducer {
     const std::int64_t group = takes_scalars(attempt) ? 0 : stage_.group;
     while (count > 0) {
       std::int64_t slabs = column == 0 ? std::min(group, count / stage_.inner) : 0;
+      if (slabs > 1 && reads_input(attempt)) slabs = slabs_to_read(slab, slabs);
       // A tile that holds the input's end may be copied, so a long last slab is left for its own.
       if (slabs > 1 && slab + slabs == stage_.count && reads_input(attempt) && !transposed())
         --slabs;
@@ -136,6 +137,16 @@ class StageReducer {
     if (!has_long_runs || count <= whole) return count;
     const std::int64_t readable = call_.x.readable_from(at);
     return readable >= count ? count : std::max(whole, readable / whole * whole);
+  }
+
+  /// Of `count` from `first` on. A tile that spans a gap is copied, so where gaps are many slabs
+  /// apart, it ends at one.
+  std::int64_t slabs_to_read(std::int64_t first, std::int64_t count) const {
+    const StridedView* strided = call_.x.strided();
+    const std::int64_t size = stage_.size();
+    if (strided == nullptr || strided->step() > 1 || strided->run() < simd::most_lanes * size)
+      return count;
+    return std::clamp<std::int64_t>(strided->place_of(first * size).elements_left / size, 1, count);
   }
 
   void fold_strip(const Attempt& attempt, std::int64_t slab, std::int64_t column,
