@@ -1,12 +1,15 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <string>
 
 #include "upsweep/shape.hpp"
 
 namespace upsweep {
+
+using AxisSet = std::bitset<Shape::max_rank>;
 
 /// A shape under construction. It never allocates, which keeps small calls cheap.
 class ShapeBuilder {

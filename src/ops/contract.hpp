@@ -2,14 +2,10 @@
 
 // What each operator accepts, and the types and shapes of its results. Strides play no part here.
 
-#include <bitset>
-
 #include "core/fail.hpp"
 #include "ops/lower.hpp"
 
 namespace upsweep::ops {
-
-using AxisSet = std::bitset<Shape::max_rank>;
 
 /// A valid call.
 class Contract {

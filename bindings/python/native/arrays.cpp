@@ -63,8 +63,7 @@ nb::object checked(PyObject* result) {
   return nb::steal(result);
 }
 
-std::optional<MutableTensorView> borrow_forwards(nb::handle object,
-                                                 std::bitset<Shape::max_rank>& reversed) {
+std::optional<MutableTensorView> borrow_forwards(nb::handle object, AxisSet& reversed) {
   import_numpy();
   if (!PyArray_CheckExact(object.ptr())) return std::nullopt;
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
@@ -86,7 +85,7 @@ std::optional<MutableTensorView> borrow_forwards(nb::handle object,
 }
 
 std::optional<MutableTensorView> borrow(nb::handle object, bool to_write) {
-  std::bitset<Shape::max_rank> reversed;
+  AxisSet reversed;
   std::optional<MutableTensorView> view = borrow_forwards(object, reversed);
   const auto can_be_written = [&] {
     return PyArray_ISWRITEABLE(reinterpret_cast<PyArrayObject*>(object.ptr())) &&

@@ -5,10 +5,10 @@
 
 #include <nanobind/nanobind.h>
 
-#include <bitset>
 #include <optional>
 #include <span>
 
+#include "core/extents.hpp"
 #include "upsweep/view.hpp"
 
 namespace upsweep::python {
@@ -23,8 +23,7 @@ nb::object checked(PyObject* result);
 std::optional<MutableTensorView> borrow(nb::handle object, bool to_write);
 
 /// The same for reading, but it turns round each axis that has a negative stride, and sets its bit.
-std::optional<MutableTensorView> borrow_forwards(nb::handle object,
-                                                 std::bitset<Shape::max_rank>& reversed);
+std::optional<MutableTensorView> borrow_forwards(nb::handle object, AxisSet& reversed);
 
 /// The same, for an array that `borrow` is known to take.
 MutableTensorView view_of(nb::handle array);

@@ -18,8 +18,6 @@
 namespace upsweep::python {
 namespace {
 
-using AxisSet = std::bitset<Shape::max_rank>;
-
 AxisSet named_axes(nb::handle axes, std::size_t rank) {
   if (axes.is_none()) return AxisSet().set();
   AxisSet named;
@@ -82,11 +80,11 @@ class ArrayReduction {
     const std::array inputs{sorted ? Input(*sorted) : Input(x_)};
     const std::optional<Device> cpu = default_device(Backend::cpu);
     const api::Call call{find_operator(name), inputs, settings, cpu};
-    if (const auto given = is_in_order && flipped_.none() ? borrow(out, true) : std::nullopt) {
+    const auto given = is_in_order && flipped_.none() ? borrow(out, true) : std::nullopt;
+    if (!given) return run_into_new(call, is_in_order);
+    {
       const WithoutGil unlocked;
       api::run(call, std::array{Output(*given)});
-    } else {
-      return run_into_new(call, is_in_order);
     }
     return nb::borrow(out);
   }

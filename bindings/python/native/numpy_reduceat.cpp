@@ -1,5 +1,6 @@
+// NumPy's `reduceat`, as a reduction of segments.
+
 #include <algorithm>
-#include <memory>
 
 #include "api/call.hpp"
 #include "arrays.hpp"

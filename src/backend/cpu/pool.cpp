@@ -121,8 +121,8 @@ class Pool::Workers {
 
   const std::function<void(int)>* work_ = nullptr;
   std::chrono::steady_clock::time_point last_end_;
-  std::chrono::steady_clock::time_point
-      series_start_;  ///< Of calls that follow each other at once.
+  /// Of calls that follow each other at once.
+  std::chrono::steady_clock::time_point series_start_;
   std::atomic<int> tickets_{0};
   std::atomic<int> finished_{0};
   std::atomic<int> sleepers_{0};

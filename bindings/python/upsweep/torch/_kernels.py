@@ -1,7 +1,6 @@
 """The library's operators, with the arguments of those in _ops.py.
 
-Tensors have an axis. Where there is an `out`, it may be the first argument. Only for floats on
-CUDA do they take an `alpha` other than 1, an `initial`, or `include_self=False`.
+Tensors have an axis. Where there is an `out`, it may be the first argument.
 
 Checking arguments in Python takes as long as a launch. So each public function first lets its
 kernel `attempt` the call, and checks them only if that declines.
@@ -18,6 +17,7 @@ from torch import Tensor
 
 from .. import _native
 from .._native import TorchKernel
+from ._checks import FLOATS
 
 if torch.__version__ < "2.10":
     raise ImportError(f"upsweep.torch needs PyTorch 2.10 or later, not {torch.__version__}")
@@ -32,6 +32,11 @@ SCATTER_REDUCTIONS = {"sum": "add", "prod": "mul", "mean": "mean", "amax": "max"
 
 def kernel(op: str, parameters: str, **settings: object) -> TorchKernel:
     return TorchKernel(op, parameters.split(), **settings)
+
+
+def take_options(x: Tensor) -> bool:
+    """Whether the kernels for `x` take `alpha`, `initial` and `include_self=False` themselves."""
+    return x.is_cuda and x.dtype in FLOATS
 
 
 cumsum, cumprod, logcumsumexp = (

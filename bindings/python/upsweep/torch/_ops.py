@@ -120,7 +120,7 @@ def scaled(source: Tensor, alpha: float) -> Tensor:
 def add_scaled(
     x: Tensor, dim: int, index: Tensor, src: Tensor, alpha: float, out: Tensor | None = None
 ) -> Any:
-    if not (x.is_cuda and x.dtype in FLOATS):
+    if not kernels.take_options(x):
         src, alpha = scaled(src, alpha), 1
     return kernels.index_add(x, dim, index, src, float(alpha), out=out)
 

@@ -63,7 +63,7 @@ def reduce_into(
     include_self: bool,
     out: Tensor | None = None,
 ) -> Any:
-    if include_self or (x.is_cuda and x.dtype in FLOATS):
+    if include_self or kernels.take_options(x):
         return kernels.scatter_reduce(x, dim, index, src, reduce, include_self, out=out)
     if reduce != "mean":
         start = overwritten(x, dim, index, identity_of(reduce, x.dtype))
