@@ -22,6 +22,7 @@ nanobind_add_module(upsweep_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   native/torch.cpp native/torch_call.cpp native/torch_kernel.cpp)
 upsweep_link_binding(upsweep_python)
 target_link_libraries(upsweep_python PRIVATE Python::NumPy)
+target_compile_options(upsweep_python PRIVATE -fopenmp-simd)
 foreach(runtime nanobind-static nanobind-static-abi3)
   if(TARGET ${runtime})
     target_compile_options(${runtime} PRIVATE -w)

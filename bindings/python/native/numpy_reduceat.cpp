@@ -32,31 +32,35 @@ class Offsets {
   /// Of the rows from `skipped` to `length`. They are not `valid` if the starts fall, or one is off
   /// the axis.
   template <class Index>
-  Offsets(const Index* starts, std::int64_t count, std::int64_t step, std::int64_t skipped,
-          std::int64_t length)
+  Offsets(const Index* starts, std::int64_t count, std::int64_t skipped, std::int64_t length)
       : count_(count),
         leading_(starts[0] > skipped ? 1 : 0),
         array_(new_array(dtype_of<Offset>, {leading_ + count + 1})) {
-    if (starts[(count - 1) * step] >= length) return;
+    if (starts[0] < 0 || starts[count - 1] >= length) return;
     Offset* own = values_ + leading_;
-    std::int64_t repeats = 0;
     values_[0] = 0;
+    own[0] = static_cast<Offset>(starts[0] - skipped);
     own[count] = static_cast<Offset>(length - skipped);
-    for (std::int64_t i = 0, before = -1; i < count; ++i) {
-      const auto start = std::int64_t{starts[i * step]};
-      if (start < std::max(before, skipped)) return;
-      repeats += start == before ? 1 : 0;
+    // Sign bits stand in for comparisons and branches, so that the loop vectorizes.
+    std::uint64_t falls = 0;
+    std::uint64_t repeats = 0;
+#pragma omp simd reduction(| : falls, repeats)
+    for (std::int64_t i = 1; i < count; ++i) {
+      const auto start = static_cast<std::uint64_t>(std::int64_t{starts[i]});
+      const std::uint64_t rise = start - static_cast<std::uint64_t>(starts[i - 1]);
+      falls |= start | rise;
+      repeats |= rise - 1;
       own[i] = static_cast<Offset>(start - skipped);
-      before = start;
     }
-    empty_ = repeats;
+    is_valid_ = falls >> 63 == 0;
+    has_empty_ = repeats >> 63 != 0;
   }
 
-  bool valid() const { return empty_ >= 0; }
+  bool valid() const { return is_valid_; }
   TensorView view() const { return {values_, dtype_of<Offset>, {leading_ + count_ + 1}}; }
 
   bool has_leading() const { return leading_ > 0; }
-  bool has_empty() const { return empty_ > 0; }
+  bool has_empty() const { return has_empty_; }
 
   /// Calls `visit(rows)` for the empty segments, a few at a time. Each has its row of the sums,
   /// which lack a leading one, and the row at its start.
@@ -81,7 +85,8 @@ class Offsets {
   std::int64_t leading_;
   nb::object array_;  ///< NumPy asks for huge pages, which are far cheaper to touch first.
   Offset* values_ = static_cast<Offset*>(view_of(array_).data());
-  std::int64_t empty_ = -1;  ///< The count of empty segments, or -1 for bad starts.
+  bool is_valid_ = false;
+  bool has_empty_ = false;
 };
 
 nb::object run_on_cpu(const ops::Operator& op, std::span<const Input> inputs,
@@ -137,6 +142,10 @@ void fill_empty(const MutableTensorView& sums, const TensorView& x, std::size_t 
       for (const auto& [sums_slab, slab] : slabs) {
         Sum* results = static_cast<Sum*>(sums.data()) + sums_slab;
         const T* elements = static_cast<const T*>(x.data()) + slab;
+        if (columns.size() == 1) {
+          for (const auto& [sums_row, row] : rows) results[sums_row] = term(elements[row]);
+          continue;
+        }
         for (const auto& [sums_row, row] : rows) {
           for (const auto& [sums_column, column] : columns)
             results[sums_row + sums_column] = term(elements[row + column]);
@@ -163,8 +172,7 @@ nb::object sum_segments(const MutableTensorView& whole, const MutableTensorView&
       const bool leaves_no_gaps = along == 0 && whole.strides().empty();
       const auto first = std::int64_t{values[0]};
       if (first > (leaves_no_gaps ? 0 : length / 8)) skipped = first;
-      offsets.emplace(values, starts.shape()[0], starts.strides().empty() ? 1 : starts.strides()[0],
-                      skipped, length);
+      offsets.emplace(values, starts.shape()[0], skipped, length);
     }
   });
   if (!offsets || !offsets->valid()) return nb::none();
@@ -185,13 +193,17 @@ nb::object sum_segments(const MutableTensorView& whole, const MutableTensorView&
 nb::object sums_from_starts(nb::handle x, nb::handle starts, nb::handle axis, nb::handle dtype) {
   std::array<nb::object, 2> copies;
   const MutableTensorView whole = readable(x, copies[0]);
-  const MutableTensorView given = readable(starts, copies[1]);
+  MutableTensorView given = readable(starts, copies[1]);
   const auto rank = static_cast<std::int64_t>(whole.shape().rank());
   std::int64_t along = parse_integer("axis", axis);
   if (along < 0) along += rank;
   if (along < 0 || along >= rank || given.shape().rank() != 1 || given.shape()[0] == 0)
     return nb::none();
 
+  if (!given.strides().empty()) {
+    copies[1] = copy_of(given.data(), given.dtype(), given.shape(), given.strides());
+    given = view_of(copies[1]);
+  }
   // Short segments have about as many offsets as elements, so narrow ones save much traffic.
   const auto sum =
       whole.shape()[along] <= INT32_MAX ? sum_segments<std::int32_t> : sum_segments<std::int64_t>;

@@ -17,6 +17,14 @@ bool never_fall(const Offset* offsets, std::int64_t segments) {
   return static_cast<Offset>(signs) >= 0;
 }
 
+/// As `std::lower_bound`, which would miss the cache at each probe far beyond the answer.
+template <class Offset>
+const Offset* first_reaching(std::int64_t row, const Offset* from, const Offset* to) {
+  constexpr std::int64_t step = 32;
+  while (to - from > step && from[step - 1] < row) from += step;
+  return std::lower_bound(from, from + std::min<std::int64_t>(to - from, step), row);
+}
+
 }  // namespace
 
 HostSegments::HostSegments(const ops::SegmentProblem& problem, const ops::HostOperands& operands)
@@ -33,6 +41,32 @@ HostSegments::HostSegments(const ops::SegmentProblem& problem, const ops::HostOp
       ops::fail_index(p_, at, value);
     least = value;
   }
+}
+
+std::int64_t HostSegments::list_ends(const Segment& first, std::int64_t last, std::int64_t rows,
+                                     std::int32_t* ends) const {
+  const auto list = [&]<class Offset>(const Offset* offsets) {
+    const std::int64_t segments = p_.segments;
+    const std::int64_t length = p_.whole.length;
+    const std::int64_t most = last - first.number;
+    const Offset* from = offsets + (first.number - first.slab * segments);
+    std::int64_t count = 0;
+    for (std::int64_t shift = -first.start; shift < rows && count < most;
+         shift += length, from = offsets) {
+      const Offset* to = from + std::min(most - count, offsets + segments - from);
+      // Slabs may be tiny, and then most need no search.
+      if (shift + length >= rows) to = first_reaching(rows - shift, from, to);
+      const std::int64_t taken = to - from;
+#pragma omp simd
+      for (std::int64_t i = 1; i < taken; ++i)
+        ends[count + i - 1] = static_cast<std::int32_t>(from[i] + shift);
+      count += taken;
+      ends[count - 1] = static_cast<std::int32_t>(std::min<std::int64_t>(*to + shift, 1 << 30));
+    }
+    return count;
+  };
+  return p_.offset_type == DType::int32 ? list(operands_.as<std::int32_t>(ops::Role::indices))
+                                        : list(operands_.as<std::int64_t>(ops::Role::indices));
 }
 
 ops::Problem HostSegments::problem_of(const Segment& segment) const {

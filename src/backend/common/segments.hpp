@@ -2,8 +2,6 @@
 
 // The segments of operands in host memory, each as a dense problem of its own.
 
-#include <algorithm>
-
 #include "core/types.hpp"
 #include "ops/problem.hpp"
 
@@ -32,22 +30,10 @@ class HostSegments {
             slab * p_.whole.length + start};
   }
 
-  /// Calls `visit(length)` for the segments from `first` to before `last`, until it returns false.
-  template <class Visit>
-  void visit_lengths(const Segment& first, std::int64_t last, Visit visit) const {
-    const auto each = [&](const auto* offsets) {
-      const std::int64_t segments = p_.segments;
-      std::int64_t at = first.number - first.slab * segments;
-      for (std::int64_t left = last - first.number; left > 0; at = 0) {
-        const std::int64_t end = std::min(segments, at + left);
-        for (left -= end - at; at < end; ++at) {
-          if (!visit(offsets[at + 1] - offsets[at])) return;
-        }
-      }
-    };
-    p_.offset_type == DType::int32 ? each(operands_.as<std::int32_t>(ops::Role::indices))
-                                   : each(operands_.as<std::int64_t>(ops::Role::indices));
-  }
+  /// Of the segments from `first` to before `last`, takes those that start within `rows` of it.
+  /// Writes where each ends, in rows from there and at most 2^30, and returns their count.
+  std::int64_t list_ends(const Segment& first, std::int64_t last, std::int64_t rows,
+                         std::int32_t* ends) const;
 
   ops::Problem problem_of(const Segment& segment) const;
   ops::Broadcast broadcast_of(ops::Role role) const {

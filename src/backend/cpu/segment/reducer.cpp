@@ -37,7 +37,7 @@ SegmentReducer::SegmentReducer(const Context& context, const ops::SegmentProblem
       choice_(problem, setup_.kernels, workspace_.buffer(buffers)) {}
 
 void SegmentReducer::solve(const SegmentTile& tile) {
-  if (tile.lengths.front() * p_.inner > short_segment_elements) {
+  if (tile.length(0) * p_.inner > short_segment_elements) {
     fold_medium(tile);
   } else {
     visit_scalar_sum(p_, setup_.input, [&]<class Scalar>(Scalar) { fold<Scalar>(tile); });
@@ -45,7 +45,7 @@ void SegmentReducer::solve(const SegmentTile& tile) {
   if (p_.rule == ops::Rule::mean)
     return setup_.kernels.lane == DType::float32 ? write_means<float>(tile)
                                                  : write_means<double>(tile);
-  const std::int64_t count = std::ssize(tile.lengths) * p_.inner;
+  const std::int64_t count = tile.count * p_.inner;
   if (!call_.totals_are_results) setup_.kernels.finish(results_, totals_, {}, count, call_.ending);
   call_.y.write(tile.first.number * p_.inner, count,
                 call_.totals_are_results ? totals_.data : results_);
@@ -55,10 +55,9 @@ template <class Scalar>
 void SegmentReducer::fold(const SegmentTile& tile) const {
   if (Floating<Scalar> && choice_.longest_walk == ops::short_sequence_limit) {
     return simd::short_sum_kernel(context_.isa, setup_.input)(
-        totals_.data,
-        {read_with_margins(call_.x, tile.elements, x_, false), tile.lengths.data(),
-         std::ssize(tile.lengths), call_.x.lookahead(tile.elements, fetch_distance).start,
-         tile.elements.width * call_.x.lane_bytes()});
+        totals_.data, {read_with_margins(call_.x, tile.elements, x_, false), tile.offsets,
+                       tile.count, call_.x.lookahead(tile.elements, fetch_distance).start,
+                       tile.elements.width * call_.x.lane_bytes()});
   }
   const simd::ReduceKernels& kernels = setup_.kernels;
   const auto tree = choice_.packing != nullptr ? kernels.elements.packed : kernels.elements.columns;
@@ -72,7 +71,8 @@ void SegmentReducer::fold(const SegmentTile& tile) const {
                       .levels = choice_.levels.data(),
                       .packing = choice_.packing},
                      true};
-  for (const std::int64_t length : tile.lengths) {
+  for (std::int64_t i = 0; i < tile.count; ++i) {
+    const std::int64_t length = tile.length(i);
     const bool by_tree = length > choice_.longest_walk;
     own.rows = length;
     own.ahead.pitch = choice_.lookahead_pitch(by_tree);
@@ -96,7 +96,7 @@ void SegmentReducer::fold(const SegmentTile& tile) const {
 void SegmentReducer::fold_medium(const SegmentTile& tile) const {
   const simd::ReduceKernels& kernels = setup_.kernels;
   const auto tree = choice_.packing != nullptr ? kernels.elements.packed : kernels.elements.columns;
-  const std::int64_t length = tile.lengths.front();
+  const std::int64_t length = tile.length(0);
   const bool by_tree = length > choice_.longest_walk;
   const std::int64_t tile_rows = bit_floor(short_segment_elements / p_.inner);
   for (std::int64_t row = 0; row < length; row += tile_rows) {
@@ -122,11 +122,11 @@ void SegmentReducer::write_means(const SegmentTile& tile) const {
   const auto* sums = reinterpret_cast<const T*>(totals_.data);
   auto* means = reinterpret_cast<T*>(results_);
   const std::int64_t width = p_.inner;
-  const std::int64_t count = std::ssize(tile.lengths) * width;
-  for (std::int64_t at = 0; const std::int64_t length : tile.lengths) {
+  const std::int64_t count = tile.count * width;
+  for (std::int64_t segment = 0, at = 0; at < count; ++segment, at += width) {
+    const auto length = static_cast<T>(tile.length(segment));
 #pragma omp simd
-    for (std::int64_t i = at; i < at + width; ++i) means[i] = sums[i] / static_cast<T>(length);
-    at += width;
+    for (std::int64_t i = at; i < at + width; ++i) means[i] = sums[i] / length;
   }
   call_.y.write(tile.first.number * width, count, results_);
   // The mean's own kernels know what to do where a sum is out of range.

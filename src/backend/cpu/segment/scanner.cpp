@@ -41,9 +41,8 @@ void SegmentScanner::scan(const SegmentTile& tile) {
                      &writer_.pending_stores,
                      y + first_row,
                      pitch};
-  const std::size_t count = tile.lengths.size();
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::int64_t length = tile.lengths[p_.reverse ? count - 1 - i : i];
+  for (std::int64_t i = 0; i < tile.count; ++i) {
+    const std::int64_t length = tile.length(p_.reverse ? tile.count - 1 - i : i);
     const bool by_tree = length > choice_.longest_walk;
     own.rows = by_tree ? (length + block_rows - 1) & -block_rows : length;
     own.ahead.pitch = choice_.lookahead_pitch(by_tree);

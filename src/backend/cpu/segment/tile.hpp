@@ -4,8 +4,8 @@
 // it, and each is one call of a dense kernel. That leaves lanes idle where rows are narrow, so it
 // is for the rules whose steps are cheap. The others are batched.
 
+#include <algorithm>
 #include <array>
-#include <span>
 
 #include "backend/common/segments.hpp"
 #include "backend/cpu/levels.hpp"
@@ -28,8 +28,11 @@ static_assert(tile_overrun >= simd::Runs::overrun);
 
 /// Segments that lie back to back.
 struct SegmentTile {
+  std::int64_t length(std::int64_t i) const { return offsets[i + 1] - offsets[i]; }
+
   backend::HostSegments::Segment first;
-  std::span<const std::int64_t> lengths;
+  std::int64_t count;
+  const std::int32_t* offsets;  ///< In rows, as in `simd::Runs`.
   Region elements;
 };
 
@@ -109,7 +112,9 @@ class SegmentTiles {
         width_(problem.whole.inner),
         most_rows_(ceil_div(Solver::tile_elements, width_)),
         rows_in_place_(problem.whole.outer * problem.whole.length - ceil_div(tile_overrun, width_)),
-        longest_shared_(short_segment_elements / width_) {}
+        longest_shared_(short_segment_elements / width_) {
+    offsets_[0] = 0;
+  }
 
   /// The most elements of a segment that it takes.
   static std::int64_t longest(const ops::SegmentProblem& problem) {
@@ -118,33 +123,43 @@ class SegmentTiles {
 
   /// Solves a tile of the segments from `first` to before `last`, and returns how many it holds.
   std::int64_t add(const Segment& first, std::int64_t last) {
+    std::int32_t* const ends = &offsets_[1];
     // An empty segment has a row of results too.
-    last = std::min(last, first.number + most_rows_);
-    std::int64_t* end = lengths_.data();
-    std::int64_t rows = 0;
+    last = std::min(last, first.number + (first.length > longest_shared_ ? 1 : most_rows_));
+    std::int64_t count = without_long_ones(segments_.list_ends(first, last, most_rows_, ends));
     // A tile that comes near the operand's end is copied, so the segments there get their own.
-    const std::int64_t room = first.row < rows_in_place_ ? rows_in_place_ - first.row : INT64_MAX;
-    segments_.visit_lengths(
-        first, last, [&, most = most_rows_, shared = longest_shared_](std::int64_t length) {
-          if ((length > shared || rows + length > room) && end != lengths_.data()) return false;
-          *end++ = length;
-          rows += length;
-          return rows < most && length <= shared;
-        });
-    solver_.solve({first, {lengths_.data(), end}, {first.row * width_, rows * width_}});
-    return end - lengths_.data();
+    const std::int64_t room = rows_in_place_ - first.row;
+    if (room > 0 && offsets_[count] > room)
+      count = std::upper_bound(ends + 1, ends + count, room) - ends;
+    std::fill_n(ends + count, simd::most_lanes, offsets_[count]);
+    solver_.solve({first, count, offsets_.data(), {first.row * width_, offsets_[count] * width_}});
+    return count;
   }
 
   void flush() {}
 
  private:
+  /// How many of the listed segments are left, if the tile stops before a long one.
+  std::int64_t without_long_ones(std::int64_t count) const {
+    const auto spare = [&, most = static_cast<std::int32_t>(longest_shared_)](std::int64_t i) {
+      return most - (offsets_[i + 1] - offsets_[i]);
+    };
+    std::int32_t signs = 0;
+#pragma omp simd reduction(| : signs)
+    for (std::int64_t i = 1; i < count; ++i) signs |= spare(i);
+    if (signs >= 0) return count;
+    std::int64_t kept = 1;
+    while (spare(kept) >= 0) ++kept;
+    return kept;
+  }
+
   Solver solver_;
   const backend::HostSegments& segments_;
   std::int64_t width_;
   std::int64_t most_rows_;
   std::int64_t rows_in_place_;
   std::int64_t longest_shared_;  ///< A longer segment has a tile to itself.
-  std::array<std::int64_t, Solver::tile_elements> lengths_;
+  std::array<std::int32_t, Solver::tile_elements + 1 + simd::most_lanes> offsets_;
 };
 
 }  // namespace upsweep::cpu

@@ -177,8 +177,9 @@ struct Runs {
   static constexpr std::int64_t overrun = 2 * ops::short_sequence_limit;
 
   const std::byte* x;
-  const std::int64_t* lengths;
-  std::int64_t count;
+  /// Where each starts. The end of the last follows, and then `most_lanes` copies of that.
+  const std::int32_t* offsets;
+  std::int64_t count;    ///< Under 2^15.
   std::uintptr_t ahead;  ///< So many `bytes` from here are prefetched.
   std::int64_t bytes;
 };

@@ -1,7 +1,7 @@
 // Float sums of many short runs of single elements. A call for each run would wait for one addition
 // after another, and then mispredict the run's end.
 
-#include <span>
+#include <utility>
 
 #include "backend/cpu/simd/targets.hpp"
 
@@ -17,47 +17,125 @@ HWY_BEFORE_NAMESPACE();
 namespace upsweep::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int64_t longest_walk = ops::short_sequence_limit;
-constexpr std::int64_t longest_brief_walk = 12;
+constexpr std::int32_t longest_walk = ops::short_sequence_limit;
+constexpr std::int32_t longest_brief_walk = 12;
 /// A longer run is totalled in subtrees of so many elements.
 constexpr std::int64_t chunk = Runs::overrun;
 /// How much further walks may prefetch, in bytes. Memory would otherwise be idle during them.
 constexpr std::int64_t most_lead = 8 * KiB;
-/// Runs are sorted into walks and trees so many at a time.
+/// Runs are sorted by length so many at a time.
 constexpr std::int64_t batch = 256;
 
-/// Runs that are summed alike, with room to fill up a last vector of them.
-template <class Index>
+using Words = Tag<std::int32_t>;
+
+HWY_INLINE Vector<std::int32_t> lengths_from(const std::int32_t* offsets) {
+  return hn::Sub(hn::LoadU(Words(), offsets + 1), hn::LoadU(Words(), offsets));
+}
+
+/// The runs of a batch whose lengths lie in one range. A word holds the number and length of each.
 struct Members {
-  HWY_INLINE void set(std::int64_t at, std::int64_t number, std::int64_t start,
-                      std::int64_t length) {
-    numbers[at] = static_cast<Index>(number);
-    starts[at] = static_cast<Index>(start);
-    lengths[at] = static_cast<Index>(length);
+  static constexpr int length_bits = 16;
+  static constexpr std::int32_t length_mask = (1 << length_bits) - 1;
+
+  HWY_INLINE Members(const Runs& runs, std::int64_t first, std::int64_t last, std::int32_t above,
+                     std::int32_t most) {
+    for (; first < last; first += lanes_of<std::int32_t>) {
+      const auto lengths = lengths_from(runs.offsets + first);
+      const auto numbers = hn::Add(hn::Iota(Words(), 0), splat(static_cast<std::int32_t>(first)));
+      const auto belongs = hn::AndNot(hn::Gt(lengths, splat(most)), hn::Gt(lengths, splat(above)));
+      const auto own = hn::Or(hn::ShiftLeft<length_bits>(numbers), lengths);
+      count += static_cast<std::int64_t>(hn::CompressStore(own, belongs, Words(), words + count));
+    }
+    // An empty run after the last fills up a vector.
+    hn::StoreU(splat(static_cast<std::int32_t>(runs.count) << length_bits), Words(), words + count);
   }
 
+  std::int64_t number(std::int64_t i) const { return words[i] >> length_bits; }
+  std::int64_t length(std::int64_t i) const { return words[i] & length_mask; }
+
   std::int64_t count = 0;
-  Index numbers[batch + most_lanes];
-  Index starts[batch + most_lanes];
-  Index lengths[batch + most_lanes];
+  std::int32_t words[batch + most_lanes];
 };
 
 template <class T>
 class Adder {
   using Index = hwy::MakeSigned<T>;
+  using Narrow = hn::Rebind<std::int32_t, Tag<T>>;
 
  public:
   HWY_INLINE explicit Adder(const Runs& runs)
       : x_(elements<T>(runs.x)),
+        offsets_(runs.offsets),
         fetch_start_(runs.ahead),
         fetched_(runs.ahead),
         fetch_end_(runs.ahead + runs.bytes + most_lead) {}
 
+  /// Their sums are neighbours, and so are stored as vectors.
+  HWY_INLINE void walk_neighbours(T* sums, std::int64_t first, std::int64_t last) {
+    for (; first < last; first += n) {
+      const std::int32_t* starts = offsets_ + first;
+      const auto lengths = hn::Sub(hn::LoadU(Narrow(), starts + 1), hn::LoadU(Narrow(), starts));
+      hn::StoreU(walk(starts, lengths), Tag<T>(), sums + first);
+    }
+  }
+
+  HWY_INLINE void walk_members(T* sums, const Members& runs) {
+    for (std::int64_t first = 0; first < runs.count; first += n) {
+      std::int32_t starts[n];
+      HWY_UNROLL(16)
+      for (int i = 0; i < n; ++i) starts[i] = offsets_[runs.number(first + i)];
+      const auto lengths =
+          hn::And(hn::LoadU(Narrow(), runs.words + first), hn::Set(Narrow(), Members::length_mask));
+      T own[n];
+      hn::StoreU(walk(starts, lengths), Tag<T>(), own);
+      HWY_UNROLL(16)
+      for (int i = 0; i < n; ++i) sums[runs.number(first + i)] = own[i];
+    }
+  }
+
+  /// The pairwise sums of runs that are too long to walk, filled up with -0. Each stage is done for
+  /// several runs before the next. One after another, their long chains of additions would keep the
+  /// CPU from starting on the next run's loads.
+  HWY_INLINE void trees(T* sums, const Members& runs) {
+    constexpr std::int64_t together = 16;
+    for (std::int64_t first = 0; first < runs.count; first += together) {
+      const std::int64_t last = std::min(first + together, runs.count);
+      Sums vectors[together * most_chunks];
+      Sums* end = vectors;
+      for (std::int64_t i = first; i < last; ++i) {
+        const std::int64_t start = offsets_[runs.number(i)];
+        // Prefetches must not fall behind where walks lie between the trees.
+        fetched_ = std::max<std::uintptr_t>(fetched_, fetch_start_ + start * sizeof(T));
+        end = chunks(end, x_ + start, runs.length(i));
+      }
+      T totals[together * most_chunks];
+      for (std::int64_t i = 0; i < end - vectors; ++i)
+        totals[i] = total_of_lanes<Add<T>, chunk_height>(vectors[i]);
+      T* own = totals;
+      for (std::int64_t i = first; i < last; ++i) {
+        const std::int64_t count = ceil_div(runs.length(i), chunk);
+        sums[runs.number(i)] = pairwise(own, count);
+        own += count;
+      }
+    }
+  }
+
+ private:
+  using Sums = Pack<T, 1>;
+  static constexpr std::int64_t n = lanes_of<T>;
+  static constexpr int chunk_height = hwy::CeilLog2(chunk / n);
+  static constexpr std::int64_t most_chunks = Runs::longest / chunk;
+
   /// Each lane adds up one run from left to right, a 128-bit block of each at a time.
-  HWY_INLINE Vector<T> walk(const Index* starts, const Index* lengths) {
+  HWY_INLINE Vector<T> walk(const std::int32_t* starts, hn::Vec<Narrow> lengths) {
     constexpr int step = block_lanes<T>;
-    auto left = hn::LoadU(Tag<Index>(), lengths);
-    const std::int64_t longest = hn::ReduceMax(Tag<Index>(), left);
+    const std::int64_t longest = hn::ReduceMax(Narrow(), lengths);
+    Vector<Index> left;
+    if constexpr (sizeof(Index) == 4) {
+      left = lengths;
+    } else {
+      left = hn::PromoteTo(Tag<Index>(), lengths);
+    }
     // A sum starts from -0, but that of nothing is +0.
     auto sums = term(splat(T{0}), hn::Eq(left, splat(Index{0})));
     for (std::int64_t at = 0; at < longest; at += step) {
@@ -74,38 +152,6 @@ class Adder {
     return sums;
   }
 
-  /// The pairwise sums of runs that are too long to walk, filled up with -0. Each stage is done for
-  /// several runs before the next. One after another, their long chains of additions would keep the
-  /// CPU from starting on the next run's loads.
-  HWY_INLINE void trees(T* sums, const Members<Index>& runs) {
-    constexpr std::int64_t together = 16;
-    for (std::int64_t first = 0; first < runs.count; first += together) {
-      const std::int64_t last = std::min(first + together, runs.count);
-      Sums vectors[together * most_chunks];
-      Sums* end = vectors;
-      for (std::int64_t i = first; i < last; ++i) {
-        // Prefetches must not fall behind where walks lie between the trees.
-        fetched_ = std::max<std::uintptr_t>(fetched_, fetch_start_ + runs.starts[i] * sizeof(T));
-        end = chunks(end, x_ + runs.starts[i], runs.lengths[i]);
-      }
-      T totals[together * most_chunks];
-      for (std::int64_t i = 0; i < end - vectors; ++i)
-        totals[i] = total_of_lanes<Add<T>, chunk_height>(vectors[i]);
-      T* own = totals;
-      for (std::int64_t i = first; i < last; ++i) {
-        const std::int64_t count = ceil_div(runs.lengths[i], chunk);
-        sums[runs.numbers[i]] = pairwise(own, count);
-        own += count;
-      }
-    }
-  }
-
- private:
-  using Sums = Pack<T, 1>;
-  static constexpr std::int64_t n = lanes_of<T>;
-  static constexpr int chunk_height = hwy::CeilLog2(chunk / n);
-  static constexpr std::int64_t most_chunks = Runs::longest / chunk;
-
   template <int lines>
   HWY_INLINE void fetch() {
     HWY_UNROLL(16)
@@ -119,7 +165,7 @@ class Adder {
 
   /// As `load_blocks`, from the runs that `transpose_blocks` then puts in neighbouring lanes.
   template <class D>
-  static HWY_INLINE hn::Vec<D> gather_blocks(D d, const T* x, const Index* starts) {
+  static HWY_INLINE hn::Vec<D> gather_blocks(D d, const T* x, const std::int32_t* starts) {
     if constexpr (D().MaxBytes() == 16) {
       return hn::LoadU(d, x + *starts);
     } else {
@@ -183,76 +229,37 @@ class Adder {
   }
 
   const T* x_;
+  const std::int32_t* offsets_;
   std::uintptr_t fetch_start_;
   std::uintptr_t fetched_;
   std::uintptr_t fetch_end_;
 };
 
-HWY_INLINE bool all_walk(const std::int64_t* lengths, std::int64_t count) {
-  std::int64_t signs = 0;
-#pragma omp simd reduction(| : signs)
-  for (std::int64_t i = 0; i < count; ++i) signs |= longest_walk - lengths[i];
-  return signs >= 0;
+HWY_INLINE std::int64_t longest_of(const Runs& runs, std::int64_t first, std::int64_t last) {
+  auto longest = hn::Zero(Words());
+  for (; first < last; first += lanes_of<std::int32_t>)
+    longest = hn::Max(longest, lengths_from(runs.offsets + first));
+  return hn::ReduceMax(Words(), longest);
 }
 
 template <class T>
 void sum_runs(std::byte* to, const Runs& given) {
-  using Index = hwy::MakeSigned<T>;
-  constexpr std::int64_t n = lanes_of<T>;
   const Runs runs = given;
   T* const totals = elements<T>(to);
   Adder<T> adder(runs);
-  for (std::int64_t number = 0, start = 0; number < runs.count;) {
-    const std::int64_t end = std::min(number + batch, runs.count);
-    if (all_walk(runs.lengths + number, end - number)) {
-      Members<Index> walks;
-      // Their sums are neighbours, so they need no sorting, and are stored as vectors.
-      const std::int64_t count = end - number;
-      HWY_UNROLL(4)
-      for (std::int64_t i = 0; i < count; ++i) {
-        const std::int64_t length = runs.lengths[number + i];
-        walks.starts[i] = static_cast<Index>(start);
-        walks.lengths[i] = static_cast<Index>(length);
-        start += length;
-      }
-      std::fill_n(walks.starts + count, n, 0);
-      std::fill_n(walks.lengths + count, n, 0);
-      for (std::int64_t i = 0; i < count; i += n)
-        hn::StoreU(adder.walk(walks.starts + i, walks.lengths + i), Tag<T>(), totals + number + i);
-      number = end;
+  for (std::int64_t first = 0; first < runs.count; first += batch) {
+    const std::int64_t last = std::min(first + batch, runs.count);
+    const std::int64_t longest = longest_of(runs, first, last);
+    const std::int64_t elements = runs.offsets[last] - runs.offsets[first];
+    // A vector of walks takes as long as its longest, so very uneven ones are worth sorting.
+    if (longest <= longest_walk && (longest - 16) * (last - first) <= 3 * elements) {
+      adder.walk_neighbours(totals, first, last);
       continue;
     }
-    // Brief walks, longer ones, and trees. A vector of walks takes as long as its longest.
-    Members<Index> kinds[3];
-    // Their counts stay in registers. Masks choose one, since a branch would be mispredicted.
-    std::int64_t briefs = 0;
-    std::int64_t longer = 0;
-    std::int64_t trees = 0;
-    for (; number < end; ++number) {
-      const std::int64_t length = runs.lengths[number];
-      const std::int64_t past_brief = (longest_brief_walk - length) >> 63;
-      const std::int64_t past_walk = (longest_walk - length) >> 63;
-      const std::int64_t at =
-          (briefs & ~past_brief) | (longer & (past_brief ^ past_walk)) | (trees & past_walk);
-      kinds[-past_brief - past_walk].set(at, number, start, length);
-      briefs += 1 + past_brief;
-      longer += past_walk - past_brief;
-      trees -= past_walk;
-      start += length;
-    }
-    kinds[0].count = briefs;
-    kinds[1].count = longer;
-    kinds[2].count = trees;
-    adder.trees(totals, kinds[2]);
-    for (Members<Index>& walks : std::span(kinds).first(2)) {
-      while (walks.count % n != 0) walks.set(walks.count++, runs.count, 0, 0);
-      for (std::int64_t first = 0; first < walks.count; first += n) {
-        T sums[n];
-        hn::StoreU(adder.walk(walks.starts + first, walks.lengths + first), Tag<T>(), sums);
-        HWY_UNROLL(16)
-        for (int i = 0; i < n; ++i) totals[walks.numbers[first + i]] = sums[i];
-      }
-    }
+    if (longest > longest_walk)
+      adder.trees(totals, Members(runs, first, last, longest_walk, Runs::longest));
+    for (std::int32_t above = -1; const std::int32_t most : {longest_brief_walk, longest_walk})
+      adder.walk_members(totals, Members(runs, first, last, std::exchange(above, most), most));
   }
 }
 
