@@ -21,7 +21,8 @@ using ops::Role;
 template <class Visit>
 void each_operand(const Call& call, std::span<const Output> outputs, Visit&& visit) {
   for (std::size_t i = 0; i < call.inputs.size(); ++i) visit(call.op.inputs[i], call.inputs[i]);
-  for (std::size_t i = 0; i < outputs.size(); ++i) visit(call.op.outputs[i], outputs[i]);
+  const std::span<const ops::Port> ports = call.op.outputs_for(call.settings);
+  for (std::size_t i = 0; i < outputs.size(); ++i) visit(ports[i], outputs[i]);
 }
 
 /// From its first element to its last.
@@ -55,7 +56,7 @@ bool may_replace(const ops::Port& output, const Input& written, const ops::Port&
 bool check_overlap(const Call& call, std::span<const Output> outputs) {
   bool overwrites = false;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const ops::Port& port = call.op.outputs[i];
+    const ops::Port& port = call.op.outputs_for(call.settings)[i];
     const Output& output = outputs[i];
     each_operand(call, outputs.first(i), [&](const ops::Port& other, const Input& operand) {
       if (!overlap(output, operand) || may_replace(port, output, other, operand)) return;
@@ -75,9 +76,9 @@ bool check_overlap(const Call& call, std::span<const Output> outputs) {
 }
 
 /// Whether a back end that does not use host memory needs a copy of that operand.
-bool needs_transfer(const backend::Backend& backend, const ops::Lowered& lowered, Role role,
-                    const Input& operand) {
-  if (!Access::on_host(operand)) return false;
+bool needs_transfer(const backend::Backend& backend, const Call& call, const ops::Lowered& lowered,
+                    Role role, const Input& operand) {
+  if (call.device_views[role] || !Access::on_host(operand)) return false;
   const bool is_argument = byte_size(operand) == size_of(operand.dtype()) &&
                            ops::is_read_per_sequence(lowered, role) &&
                            backend.abilities().takes_host_scalars;
@@ -98,7 +99,7 @@ std::string solve_with_transfers(backend::Backend& backend, const Call& call, op
   backend::Operands operands = given;
   ops::ByRole<Transfer> transfers;
   each_operand(call, outputs, [&](const ops::Port& port, const Input& operand) {
-    if (!needs_transfer(backend, lowered, port.role, operand)) return;
+    if (!needs_transfer(backend, call, lowered, port.role, operand)) return;
     auto& [buffer, packing, packed] = transfers[port.role];
     const bool is_input = port.role < Role::output;
     const void* source = given[port.role].address;
@@ -137,7 +138,7 @@ void execute(const Call& call, const ops::Lowered& lowered, std::span<const Outp
   bool transfers = false;
   if (!backend.uses_host_memory()) {
     each_operand(call, outputs, [&](const ops::Port& port, const Input& operand) {
-      transfers = transfers || needs_transfer(backend, lowered, port.role, operand);
+      transfers = transfers || needs_transfer(backend, call, lowered, port.role, operand);
     });
   }
   try {
@@ -182,6 +183,7 @@ backend::Operands operands_of(const Call& call, std::span<const Output> outputs)
     // The buffer of a tensor in host memory belongs to another back end than a GPU's.
     const backend::Operand own = Access::operand(operand);
     operands[port.role] = Access::on_host(operand) ? backend::Operand(own.address) : own;
+    operands[port.role].is_device_view = call.device_views[port.role];
   });
   return operands;
 }

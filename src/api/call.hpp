@@ -23,6 +23,8 @@ struct Call {
   const std::optional<Device>& device;
   /// The caller's stream, threads and scratch. By default, the device's own.
   const backend::CallContext* context = nullptr;
+  /// Which views are of a CUDA device's memory. Tensors of it would cost a small call 5% more.
+  ops::ByRole<bool> device_views{};
 };
 
 /// Validates the call, and the outputs that it is to run into, if any are given.

@@ -46,16 +46,18 @@ class Buffer {
   void* address_;
 };
 
-/// Memory that the back end can reach. A view of host memory has no buffer.
+/// Memory that the back end can reach. A view has no buffer.
 struct Operand {
   Operand() = default;
   explicit Operand(void* host) : address(host) {}
   explicit Operand(Buffer& of) : buffer(&of), address(of.address()) {}
 
   Location location() const { return buffer ? buffer->location() : Location::of(address); }
+  bool is_on_device() const { return buffer != nullptr || is_device_view; }
 
   Buffer* buffer = nullptr;
   void* address = nullptr;
+  bool is_device_view = false;
 };
 
 /// The output may be the very memory of the input (never with `flip_output`: see ops/schedule.hpp),
@@ -93,7 +95,8 @@ struct CallContext {
   /// Multiplies each update of a scatter. For LinearScan it is the scalar coefficient, unrounded.
   std::optional<double> factor{};
   /// Is combined with each result of a reduction of segments; a mean adds it to the sum, but does
-  /// not count it. For LinearScan it is the scalar initial state, unrounded.
+  /// not count it. For LinearScan it is the scalar initial state, unrounded. See also
+  /// `Aggregation`.
   std::optional<double> initial{};
 };
 

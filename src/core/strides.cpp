@@ -76,7 +76,7 @@ Strides broadcast_strides(const Shape& from, std::span<const std::int64_t> strid
 std::vector<std::size_t> axes_by_stride(std::span<const std::int64_t> strides) {
   std::vector<std::size_t> axes(strides.size());
   std::iota(axes.begin(), axes.end(), 0);
-  std::ranges::stable_sort(axes, std::greater(), [&](std::size_t axis) { return strides[axis]; });
+  std::ranges::sort(axes, {}, [&](std::size_t axis) { return std::pair(-strides[axis], axis); });
   return axes;
 }
 

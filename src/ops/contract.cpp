@@ -12,7 +12,8 @@ Contract::Contract(const Operator& of, std::span<const OperandSpec> inputs, cons
     : op(of), settings(given), rule(rule_of(of, given)) {
   check_counts(inputs.size(), outputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) specs[op.inputs[i].role] = inputs[i];
-  for (std::size_t i = 0; i < outputs.size(); ++i) specs[op.outputs[i].role] = outputs[i];
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    specs[op.outputs_for(settings)[i].role] = outputs[i];
   for (const OperandSpec& spec : specs.items) is_plain = is_plain && spec.strides.empty();
   check_types();
   if (settings.order > Order::serial) {
@@ -181,6 +182,7 @@ void Contract::scatter_elements() {
              to_string(indices), to_string(data), d, axis);
     }
   }
+  if (has_result_for_each_update(settings.aggregation)) output_shape = indices;
 }
 
 void Contract::scatter_nd() {

@@ -129,8 +129,12 @@ void Layout::complete(Lowered& lowered) const {
   }
   if (call_.has(Role::indices)) {
     const Shape& indices = call_.shape(Role::indices);
-    fit(lowered, Role::indices, has_row_indices_ ? collapsed(indices, 1, indices.rank()) : indices,
-        given_strides(Role::indices, indices));
+    const DType type = call_.specs[Role::indices].type;
+    if (type != kernel_index_type(type) || !is_whole(Role::indices, indices)) {
+      fit(lowered, Role::indices,
+          has_row_indices_ ? collapsed(indices, 1, indices.rank()) : indices,
+          given_strides(Role::indices, indices));
+    }
   }
   for (const Port& port : lowered.outputs) {
     const Shape& shape = lowered.shape_of(port);

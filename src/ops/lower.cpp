@@ -74,7 +74,8 @@ class Lowering {
             .segments = call_.segments(),
             .offset_type = kernel_index_type(call_.specs[Role::indices].type),
             .in_order_limit = in_order_limit(),
-            .op = call_.op.id()};
+            .op = call_.op.id(),
+            .aggregation = settings_.aggregation};
   }
 
   ReduceProblem reduce() const {
@@ -125,7 +126,8 @@ class Lowering {
             .serial = is_serial(),
             .unique = settings_.unique_indices,
             .index_shape = index_shape,
-            .op = call_.op.id()};
+            .op = call_.op.id(),
+            .aggregation = settings_.aggregation};
   }
 
   ScatterProblem scatter_elements() const {

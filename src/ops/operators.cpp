@@ -134,6 +134,11 @@ const Operator& get_operator(OperatorId id) { return table[static_cast<std::size
 
 OperatorId Operator::id() const { return static_cast<OperatorId>(this - table); }
 
+std::span<const Port> Operator::outputs_for(const Settings& given) const {
+  if (given.aggregation == Aggregation::extremum) return extrema;
+  return outputs.first(outputs.size() - (outputs.back().optional && !given.positions ? 1 : 0));
+}
+
 std::span<const Reduction> reductions_of(const Operator& op) {
   if (op.form == Form::segment) return segment_reductions;
   if (op.form == Form::scatter_elements || op.form == Form::scatter_nd) return scatter_reductions;

@@ -45,9 +45,7 @@ struct Operator {
   OperatorId id() const;
   std::size_t required_inputs() const { return inputs.size() - (inputs.back().optional ? 1 : 0); }
   /// The outputs of a call with these settings.
-  std::span<const Port> outputs_for(const Settings& given) const {
-    return outputs.first(outputs.size() - (outputs.back().optional && !given.positions ? 1 : 0));
-  }
+  UPSWEEP_API std::span<const Port> outputs_for(const Settings& given) const;
 };
 
 UPSWEEP_API std::span<const Operator> operators();

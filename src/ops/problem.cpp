@@ -101,6 +101,14 @@ Rule rule_of(const Problem& problem) {
       problem);
 }
 
+bool writes_positions(const Problem& problem) {
+  if (const auto* p = std::get_if<ScanProblem>(&problem)) return p->with_positions;
+  if (const auto* p = std::get_if<SegmentProblem>(&problem))
+    return p->whole.with_positions || p->aggregation == Aggregation::extremum;
+  const auto* p = std::get_if<ScatterProblem>(&problem);
+  return p != nullptr && p->aggregation == Aggregation::extremum;
+}
+
 std::size_t hash_of(const Problem& problem) {
   // Problems that differ in anything else are few, and `==` tells them apart.
   const auto of = [&](const auto& p, const auto&... sizes) {
@@ -134,8 +142,11 @@ ByRole<OperandSize> operand_sizes(const Problem& problem) {
   } else {
     const auto& scatter = std::get<ScatterProblem>(problem);
     sizes[Role::input] = sizes[Role::output] = {scatter.type, scatter.data.element_count()};
-    sizes[Role::indices] = {scatter.index_type, scatter.index_shape.element_count()};
+    sizes[Role::indices] = {scatter.index_type,
+                            scatter.index_broadcast.stored(scatter.index_shape.element_count())};
     sizes[Role::updates] = {scatter.type, scatter.update_broadcast.stored(scatter.size())};
+    if (has_result_for_each_update(scatter.aggregation))
+      sizes[Role::output].elements = scatter.size();
   }
   return sizes;
 }

@@ -11,6 +11,7 @@
 
 #include "core/extents.hpp"
 #include "core/types.hpp"
+#include "ops/aggregation.hpp"
 #include "ops/operator_id.hpp"
 #include "ops/order.hpp"
 #include "ops/rules.hpp"
@@ -28,7 +29,7 @@ enum class Role : std::uint8_t {
   updates,
   output,
   final_state,
-  positions,  ///< Of a call alone: the problem that finds them has them as its output.
+  positions,  ///< Unless a problem `writes_positions`, another has them as its output.
 };
 
 inline constexpr std::size_t role_count = 8;
@@ -100,6 +101,8 @@ struct ScanProblem {
   /// Of constant coefficients, and of initial states. Such a state overlaps no output.
   Broadcast coefficient_broadcast{};
   Broadcast state_broadcast{};
+  /// A running minimum or maximum gives its positions too. Only for a back end that `scans_both`.
+  bool with_positions = false;
 
   std::int64_t sequences() const { return outer * inner; }
   std::int64_t size() const { return sequences() * length; }
@@ -149,6 +152,9 @@ struct ScatterProblem {
   /// Such updates do not change along `axis`: either `run * channels` divides `inner()`, or
   /// `length() * inner()` divides `run`.
   Broadcast update_broadcast{};
+  /// Only for a back end that `reads_repeated_indices`. `inner()` divides its `run`.
+  Broadcast index_broadcast{};
+  Aggregation aggregation = Aggregation::none;
 
   std::int64_t outer() const { return extent_product(updates, 0, axis); }
   std::int64_t length() const { return updates[axis]; }
@@ -172,6 +178,7 @@ struct SegmentProblem {
   /// `Role::indices` holds lengths, not offsets. Only for a back end that `sums_lengths_below`.
   bool by_lengths = false;
   StridedLayout input_layout{};
+  Aggregation aggregation = Aggregation::none;  ///< Or `extremum`.
 
   std::int64_t sequences() const { return whole.sequences() * segments; }
   /// The problem for `count` segments of one `length` that lie back to back.
@@ -207,6 +214,9 @@ bool rounds(const Family& p) {
 
 /// A copy's is `Rule::last`.
 Rule rule_of(const Problem& problem);
+
+/// Whether it has `Role::positions` as a second output.
+bool writes_positions(const Problem& problem);
 
 /// For caches of what a back end has planned.
 std::size_t hash_of(const Problem& problem);

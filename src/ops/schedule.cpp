@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 #include <utility>
 
 namespace upsweep::ops {
@@ -30,6 +29,29 @@ bool changes_along_axis(const ScatterProblem& p, const Broadcast& updates) {
          updates.run % (p.length() * p.inner()) != 0;
 }
 
+/// Has the problem read that input where it lies, in place of its `copy`, if the kernels can.
+bool read_as_broadcast(const Lowered& lowered, Problem& problem, Role role, const CopyProblem& copy,
+                       const Abilities& abilities) {
+  const std::optional<Broadcast> broadcast = as_broadcast(copy);
+  if (!broadcast || broadcast->channels > abilities.most_channels) return false;
+  if (is_read_per_sequence(lowered, role)) {
+    ScanProblem& scan = *scan_in(problem);
+    (role == Role::coefficient ? scan.coefficient_broadcast : scan.state_broadcast) = *broadcast;
+    return true;
+  }
+  auto* scatter = std::get_if<ScatterProblem>(&problem);
+  if (scatter == nullptr || scatter->size() == 0 || !lowered.may_be_in_place) return false;
+  if (role == Role::updates && !changes_along_axis(*scatter, *broadcast)) {
+    scatter->update_broadcast = *broadcast;
+    return true;
+  }
+  if (role != Role::indices || !abilities.reads_repeated_indices || scatter->tuples ||
+      copy.type != copy.output_type || broadcast->run % scatter->inner() != 0)
+    return false;
+  scatter->index_broadcast = *broadcast;
+  return true;
+}
+
 class Scheduler {
  public:
   explicit Scheduler(const Lowered& lowered) : lowered_(lowered) {
@@ -42,7 +64,7 @@ class Scheduler {
     for (const auto& [role, copy] : lowered_.staged) {
       if (role == Role::input && !in_place.output && read_as_strided(problem, copy, abilities))
         continue;
-      if (role < Role::output && !read_as_broadcast(problem, role, copy, abilities))
+      if (role < Role::output && !read_as_broadcast(lowered_, problem, role, copy, abilities))
         copy_in(role, copy);
     }
     for (const auto& [role, copy] : lowered_.staged) {
@@ -61,8 +83,11 @@ class Scheduler {
       copy_in(Role::input, {type, type, {elements}, {1}, {1}});
     }
     if (lowered_.by_lengths) sum_lengths(std::get<SegmentProblem>(problem), abilities);
+    if (lowered_.has_positions() && abilities.scans_both != nullptr &&
+        abilities.scans_both(problem))
+      scan_in(problem)->with_positions = true;
     // The positions come first, since the values may replace the input.
-    if (lowered_.has_positions()) {
+    if (lowered_.has_positions() && !writes_positions(problem)) {
       made_.steps.push_back({for_positions(problem), slots_});
       made_.steps.back().operands[Role::output] = slots_[Role::positions];
     }
@@ -75,23 +100,6 @@ class Scheduler {
   }
 
  private:
-  /// Has the problem read that input where it lies, in place of its `copy`, if the kernels can.
-  bool read_as_broadcast(Problem& problem, Role role, const CopyProblem& copy,
-                         const Abilities& abilities) const {
-    const std::optional<Broadcast> broadcast = as_broadcast(copy);
-    if (!broadcast || broadcast->channels > abilities.most_channels) return false;
-    if (is_read_per_sequence(lowered_, role)) {
-      ScanProblem& scan = *scan_in(problem);
-      (role == Role::coefficient ? scan.coefficient_broadcast : scan.state_broadcast) = *broadcast;
-      return true;
-    }
-    if (role != Role::updates || !lowered_.may_be_in_place) return false;
-    auto& scatter = std::get<ScatterProblem>(problem);
-    if (scatter.size() == 0 || changes_along_axis(scatter, *broadcast)) return false;
-    scatter.update_broadcast = *broadcast;
-    return true;
-  }
-
   /// The offsets are an exclusive sum of the lengths and one more term, whose value has no effect.
   void sum_lengths(SegmentProblem& problem, const Abilities& abilities) {
     problem.by_lengths = problem.segments < abilities.sums_lengths_below;
@@ -146,9 +154,17 @@ class Scheduler {
 
 }  // namespace
 
-bool is_one_step(const Lowered& lowered, bool in_place) {
-  return lowered.staged.empty() && !lowered.has_positions() && !lowered.by_lengths &&
-         !(in_place && overtakes_input(lowered.problem));
+std::optional<Problem> only_step(const Lowered& lowered, bool in_place,
+                                 const Abilities& abilities) {
+  std::optional<Problem> problem = lowered.problem;
+  const auto needs_no_copy = [&](const StagedOperand& staged) {
+    return read_as_broadcast(lowered, *problem, staged.role, staged.copy, abilities);
+  };
+  if (lowered.by_lengths || lowered.has_positions() != writes_positions(*problem) ||
+      (in_place && overtakes_input(*problem)) ||
+      !std::ranges::all_of(lowered.staged, needs_no_copy))
+    problem.reset();
+  return problem;
 }
 
 Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities) {

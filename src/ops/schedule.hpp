@@ -5,6 +5,7 @@
 // such outputs.
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "ops/lower.hpp"
@@ -24,7 +25,8 @@ struct Step {
   /// output.
   bool has(Role role) const {
     return role == Role::input || role == Role::output ||
-           (role != Role::positions && !std::holds_alternative<CopyProblem>(problem));
+           (role == Role::positions ? writes_positions(problem)
+                                    : !std::holds_alternative<CopyProblem>(problem));
   }
 };
 
@@ -50,14 +52,18 @@ struct Abilities {
   bool takes_host_scalars = false;
   /// The most channels of a `Broadcast` that it reads. An operand with more is expanded.
   std::int64_t most_channels = 0;
+  /// A scatter's indices may be a `Broadcast` too.
+  bool reads_repeated_indices = false;
   /// It finds the offsets itself, for fewer lengths than this.
   std::int64_t sums_lengths_below = 0;
   /// Whether it would solve a reduction, of segments or not, with that `input_layout`.
   bool (*reads_strided)(const Problem&, const StridedLayout&) = nullptr;
+  /// Whether it would solve a scan of minima or maxima, of segments or not, `with_positions`.
+  bool (*scans_both)(const Problem&) = nullptr;
 };
 
-/// Whether the schedule is sure to be the call's own problem alone, as it stands.
-bool is_one_step(const Lowered& lowered, bool in_place);
+/// The call's own problem, if that is sure to be all of its schedule.
+std::optional<Problem> only_step(const Lowered& lowered, bool in_place, const Abilities& abilities);
 
 Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities = {});
 

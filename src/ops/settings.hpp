@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "ops/aggregation.hpp"
 #include "upsweep/dtype.hpp"
 #include "upsweep/order.hpp"
 #include "upsweep/reduction.hpp"
@@ -32,9 +33,11 @@ struct Settings {
   bool positions = false;
   Order order = Order::parallel;
   std::optional<DType> output_dtype{};
-  /// In place of offsets, the call has the length of each segment. Only upsweep.torch sets it, so
-  /// it is not in the table.
+
+  // Only upsweep.torch sets these, so they are not in the table.
+  /// In place of offsets, the call has the length of each segment.
   bool by_lengths = false;
+  Aggregation aggregation = Aggregation::none;
 };
 
 struct Setting {

@@ -4,7 +4,8 @@ if(UPSWEEP_SANITIZE) # That test's time all goes to NVRTC.
 endif()
 
 # One program runs on the GPU, if there is one, and on the emulator.
-upsweep_add_test(cuda context_test.cpp large_test.cpp main.cpp streams_test.cpp variants_test.cpp)
+upsweep_add_test(cuda aggregation_test.cpp context_test.cpp large_test.cpp main.cpp streams_test.cpp
+                 variants_test.cpp)
 target_compile_definitions(cuda_test PRIVATE UPSWEEP_NO_GPU_STATUS=77)
 set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
 

@@ -9,7 +9,9 @@
 
 #include "api/call.hpp"
 #include "backend/cuda/runtime/disk_cache.hpp"
+#include "backend/cuda/scan/extrema.hpp"
 #include "ops/lower.hpp"
+#include "ops/schedule.hpp"
 #include "support/trial.hpp"
 
 namespace upsweep::testing {
@@ -35,8 +37,9 @@ struct Routed {
       inputs[i] = {op.inputs[i].role == ops::Role::indices ? DType::int64 : type, &shapes[i]};
     }
     const cuda::Tuning tuning;
-    return cuda::plan(ops::lower(op, inputs, settings).problem,
-                      cuda::Builder(tuning, 132, placement));
+    const ops::Schedule schedule =
+        ops::schedule(ops::lower(op, inputs, settings), {}, {.scans_both = cuda::scans_both});
+    return cuda::plan(schedule.steps[schedule.main].problem, cuda::Builder(tuning, 132, placement));
   }
 };
 
@@ -44,6 +47,12 @@ struct Routed {
 std::vector<Routed> routed_calls() {
   const ops::Settings add{.reduction = Reduction::add};
   const ops::Settings serial{.order = Order::serial};
+  using enum ops::Aggregation;
+  const auto of_sums = [](ops::Aggregation aggregation) {
+    return ops::Settings{.reduction = Reduction::add, .aggregation = aggregation};
+  };
+  const ops::Settings sums = of_sums(reduction);
+  const ops::Settings greatest{.reduction = Reduction::max, .aggregation = extremum};
   const Shape many{million};
   const Shape more{16 * million};
   const Shape huge{8192 * million};
@@ -95,6 +104,24 @@ std::vector<Routed> routed_calls() {
        {.has_initial = true}},
       {"matching", Id::scatter_elements, f32, {{128, 9}, {8, 9}, {8, 9}}, add},
       {"rows", Id::scatter_elements, f32, {{1000, 64}, edges, edges}, add},
+      {"rows",
+       Id::scatter_nd,
+       DType::bfloat16,
+       {{1000, 64}, {million, 1}, edges},
+       sums,
+       {.has_factor = true}},
+      {"unique", Id::scatter_elements, DType::int8, {{3, 5}, {1, 5}, {1, 5}}, sums},
+      {"local", Id::scatter_elements, DType::float16, {{9}, {90}, {90}}, greatest},
+      {"atomic", Id::scatter_elements, DType::int64, {many, many, many}, greatest},
+      {"columns", Id::segment_reduce, DType::bfloat16, {edges, {100}}, greatest},
+      {"local", Id::scatter_elements, f32, {{9}, {90}, {90}}, of_sums(softmax)},
+      {"atomic", Id::scatter_elements, f32, {many, more, more}, of_sums(log_softmax)},
+      {"atomic", Id::scatter_elements, DType::bfloat16, {many, many, many}, of_sums(log_sum_exp)},
+      {"local", Id::scatter_elements, DType::float64, {{9}, {900}, {900}}, of_sums(deviation)},
+      {"atomic", Id::scatter_elements, f32, {many, many, many}, of_sums(sample_deviation)},
+      {"rows", Id::scatter_nd, f32, {{1000, 64}, {million, 1}, edges}, of_sums(deviation)},
+      {"warps", Id::cummin, DType::float16, {{30, 7}}, {.positions = true}},
+      {"warps", Id::cummax, DType::boolean, {{30, 7}, {4}}, {.positions = true}},
       {"local",
        Id::scatter_elements,
        f32,

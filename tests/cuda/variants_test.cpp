@@ -213,6 +213,27 @@ TEST(CudaSegments, KeepEveryPromiseAtAnyAlignmentAndTileSize) {
   }
 }
 
+TEST(CudaScan, OneLaunchFindsSmallRunningExtremaWithTheirPositions) {
+  const Device gpu = tuned_cuda();
+  Random random(2);
+  const std::vector<std::int32_t> offsets{0, 0, 1, 34, 34, 700};
+  for (const bool has_offsets : {false, true}) {
+    const auto id = has_offsets ? ops::OperatorId::cummin : ops::OperatorId::cummax;
+    const auto bounds =
+        has_offsets ? std::optional(Device::cpu().upload(TensorView(offsets))) : std::nullopt;
+    for (const DType type : {DType::float32, DType::int8}) {
+      Trial trial = fold_trial(random, id, type, {2, 700, 3}, {.axis = 1, .positions = true},
+                               Values::special, bounds);
+      for (const bool in_place : {false, true}) {
+        trial.in_place = in_place;
+        std::string ran;
+        EXPECT_TRUE(holds(gpu, trial, &ran));
+        EXPECT_EQ(ran, "warps");
+      }
+    }
+  }
+}
+
 TEST(CudaScatter, TakesBroadcastUpdatesAsTheirRepetition) {
   struct Case {
     std::string_view variant;

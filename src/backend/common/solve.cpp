@@ -60,8 +60,8 @@ std::string run_step(Backend& backend, const ops::Problem& problem, const Operan
 std::string solve(Backend& backend, const ops::Lowered& lowered, const Operands& operands,
                   const CallContext& call) {
   // A small call would spend a good part of its time on a schedule of one step.
-  if (ops::is_one_step(lowered, operands.in_place()))
-    return backend.run(lowered.problem, operands, call);
+  if (const auto problem = ops::only_step(lowered, operands.in_place(), backend.abilities()))
+    return backend.run(*problem, operands, call);
   const BoundSchedule schedule(backend, lowered, operands, call);
   std::string variant;
   for (const ops::Step& step : schedule.steps) {
@@ -88,7 +88,7 @@ std::int64_t scratch_bytes(Backend& backend, const ops::Lowered& lowered) {
 
 std::string explain(Backend& backend, const ops::Lowered& lowered, bool with_source) {
   const ops::Schedule schedule = ops::schedule(lowered, {}, backend.abilities());
-  std::string text = backend.explain(lowered.problem, with_source);
+  std::string text = backend.explain(schedule.steps[schedule.main].problem, with_source);
   for (std::size_t i = 0; i < schedule.steps.size(); ++i) {
     if (i == schedule.main) continue;
     text += i < schedule.main ? "\nbefore that:\n" : "\nafter that:\n";

@@ -143,6 +143,19 @@ template <class Float>
 Float greatest_finite() {
   return bit_cast<Float>(FloatFormat<Float>::infinity_bits - 1);
 }
+/// The greatest finite element of any type of numbers.
+template <class T>
+Widened<T> greatest_element() {
+  if constexpr (is_same<T, Half>) {
+    return 65504;
+  } else if constexpr (is_same<T, BFloat>) {
+    return 0x1.fep127F;
+  } else if constexpr (is_float<T>) {
+    return greatest_finite<T>();
+  } else {
+    return greatest_integer<T>;
+  }
+}
 template <class Float>
 bool is_finite(Float x) {
   return fabs(x) < infinity<Float>();

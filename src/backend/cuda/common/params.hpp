@@ -83,6 +83,12 @@ struct StridedAxes {
 /// As the `TupleSize` of ScatterElements, which has one index for each update.
 inline constexpr int no_tuples = -1;
 
+// The `Flags` of an `Indexing`.
+inline constexpr int scatter_broadcast_updates = 1;
+inline constexpr int scatter_broadcast_indices = 2;
+inline constexpr int scatter_has_factor = 4;
+inline constexpr int scatter_has_no_data = 8;
+
 /// Where the indices are checked, for a kernel that changes the output as it reads them.
 enum class Check : i64 {  // NOLINT(performance-enum-size): it is a kernel's parameter.
   meanwhile,              ///< By that kernel, and a later one reports what it found.

@@ -38,6 +38,7 @@ constexpr TuningKey<TileTuning> reduce_keys[] = {
 constexpr TuningKey<ScatterTuning> scatter_keys[] = {
     {"row_width", &ScatterTuning::row_width},
     {"row_updates", &ScatterTuning::row_updates},
+    {"pass_row_updates", &ScatterTuning::pass_row_updates},
     {"sparse_factor", &ScatterTuning::sparse_factor},
     {"small_table", &ScatterTuning::small_table},
     {"range_updates", &ScatterTuning::range_updates},

@@ -42,6 +42,8 @@ struct ScatterTuning {
   /// Rows of updates are sorted from this width, and this many updates in all.
   std::int64_t row_width = 8;
   std::int64_t row_updates = 1 << 20;
+  /// The same for an aggregation of several passes.
+  std::int64_t pass_row_updates = 1 << 22;
   /// A table of all destinations is not worth it where they outnumber the updates by this factor,
   /// and also exceed `small_table`.
   std::int64_t sparse_factor = 16;

@@ -11,11 +11,11 @@
 /// As the `Out` of a pass that is not the last.
 struct Unfinished;
 
-/// Called by the whole block. `count` is the number of terms in each of the whole reduction's
-/// sequences, and `origin` the position of their first.
-template <class Rule, class Input, class Out, int Levels, class Tile>
-__forceinline__ void reduce_tile(const Tile& tile, typename Input::Element* input, void* output,
-                                 i64 count, i64 origin, const Nodes<typename Rule::Total>& nodes) {
+/// Called by the whole block. `origin` is the position of the first term of each sequence, and
+/// `write(offset, total)` takes a place in the output.
+template <class Rule, class Input, int Levels, class Tile, class Write>
+__forceinline__ void reduce_tile(const Tile& tile, typename Input::Element* input, i64 origin,
+                                 const Nodes<typename Rule::Total>& nodes, Write write) {
   using Total = typename Rule::Total;
   constexpr int items = Tile::items;
   constexpr int lanes = lesser(Tile::chunks, warp_size);
@@ -71,19 +71,22 @@ __forceinline__ void reduce_tile(const Tile& tile, typename Input::Element* inpu
   }
 
   if (chunk != 0 || !tile.holds(sequence)) return;
-  const i64 offset =
-      Levels > 0 ? tile.offset_of(sequence) : tile.offset_of(sequence, tile.index, extents.tiles);
-  if constexpr (is_same<Out, Unfinished>) {
-    static_cast<Total*>(output)[offset] = total;
-  } else {
-    static_cast<Out*>(output)[offset] = Rule::template finish<Out>(total, count);
-  }
+  write(Levels > 0 ? tile.offset_of(sequence) : tile.offset_of(sequence, tile.index, extents.tiles),
+        total);
 }
 
+/// `count` is the number of terms in each of the whole reduction's sequences.
 template <class Rule, class Tile, class Input, class Out, int Levels>
 __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     reduce_tree(typename Input::Element* input, void* output, const Extents extents, i64 count,
                 const Nodes<typename Rule::Total> nodes) {
   wait_for_previous_kernel();
-  reduce_tile<Rule, Input, Out, Levels>(Tile(extents), input, output, count, 0, nodes);
+  using Total = typename Rule::Total;
+  reduce_tile<Rule, Input, Levels>(Tile(extents), input, 0, nodes, [&](i64 offset, Total total) {
+    if constexpr (is_same<Out, Unfinished>) {
+      static_cast<Total*>(output)[offset] = total;
+    } else {
+      static_cast<Out*>(output)[offset] = Rule::template finish<Out>(total, count);
+    }
+  });
 }

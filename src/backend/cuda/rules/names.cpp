@@ -43,6 +43,10 @@ RuleName float_sum(const ops::RuleTraits& traits, DType type, bool serial) {
   ops::fail_rule(traits.rule);
 }
 
+std::int64_t position_word_bytes(DType type, std::int64_t length) {
+  return length < 2 * GiB ? term_bytes(type) : 8;
+}
+
 /// Integers wrap at the width of `output`. The last two parameters are for rules that give
 /// positions: `last_wins` decides between equal terms.
 template <class Problem>
@@ -72,7 +76,7 @@ RuleName common_rule(const Problem& p, DType output, Grouping grouping, bool las
               2 * term_bytes(p.type)};
     case Combine::argmin:
     case Combine::argmax: {
-      const std::int64_t bytes = length < 2 * GiB ? term_bytes(p.type) : 8;
+      const std::int64_t bytes = position_word_bytes(p.type, length);
       return {fmt::format("BestPosition<{}, {}, {}, {}>", term_name(p.type), traits.seeks_least(),
                           last_wins, word_name(bytes)),
               2 * bytes};
@@ -123,6 +127,13 @@ RuleName rule_name(const ops::ScatterProblem& p, Grouping grouping) {
   if (p.rule == ops::Rule::mean && !is_float(p.type))
     return {over_terms("FlooredMean", p.type, 1).type, 16};
   return common_rule(p, p.type, grouping);
+}
+
+RuleName first_within_limit(ops::Rule rule, DType type, std::int64_t length) {
+  const std::int64_t bytes = position_word_bytes(type, length);
+  return {fmt::format("FirstWithinLimit<{}, {}, {}, {}>", element_name(type), term_name(type),
+                      ops::traits_of(rule).seeks_least(), word_name(bytes)),
+          2 * bytes};
 }
 
 }  // namespace upsweep::cuda

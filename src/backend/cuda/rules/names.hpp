@@ -33,6 +33,8 @@ enum class Grouping : std::uint8_t { loop, tree };
 RuleName rule_name(const ops::ScanProblem& problem, Grouping grouping);
 RuleName rule_name(const ops::ReduceProblem& problem, Grouping grouping);
 RuleName rule_name(const ops::ScatterProblem& problem, Grouping grouping);
+/// For `Aggregation::extremum`, along an axis of that `length`.
+RuleName first_within_limit(ops::Rule rule, DType type, std::int64_t length);
 
 /// Whether the problem's bits are those of the plain loop, and a tree would give others.
 template <class Problem>

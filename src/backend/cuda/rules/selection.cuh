@@ -109,6 +109,40 @@ struct BestPosition : BasicRule {
   }
 };
 
+/// The position for `Aggregation::extremum`, in a reduction of elements of type `T`. One that does
+/// not count stands as the limit.
+template <class T, class Value, bool Least, class Word>
+struct FirstWithinLimit : BestPosition<Value, Least, false, Word> {
+  using Best = BestPosition<Value, Least, false, Word>;
+
+  static Value limit() {
+    if constexpr (Least) {
+      return greatest_element<T>();
+    } else if constexpr (is_float<Value>) {
+      return -greatest_element<T>();
+    } else {
+      return least_integer<T>;
+    }
+  }
+  static bool counts(T element) {
+    return Least ? Value(element) < limit() : Value(element) > limit();
+  }
+
+  static typename Best::Term lift(T element, i64 position) {
+    return Best::lift(limited(element), position);
+  }
+  template <int Items>
+  static typename Best::Total best_of_first(const T (&elements)[Items], int count, i64 position) {
+    Value values[Items];
+#pragma unroll
+    for (int i = 0; i < Items; ++i) values[i] = limited(elements[i]);
+    return Best::best_of_first(values, count, position);
+  }
+
+ private:
+  static Value limited(T element) { return counts(element) ? Value(element) : limit(); }
+};
+
 /// The later term replaces the earlier. Elements of any type come as unsigned integers, so that
 /// they keep their bits.
 template <class Word>

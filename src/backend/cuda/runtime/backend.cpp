@@ -5,6 +5,7 @@
 #include <map>
 
 #include "backend/cuda/runtime/launcher.hpp"
+#include "backend/cuda/scan/extrema.hpp"
 #include "core/platform/platform.hpp"
 
 namespace upsweep::cuda {
@@ -115,7 +116,9 @@ class CudaBackend final : public Backend {
     return {.flips_in_place = true,
             .takes_host_scalars = true,
             .most_channels = INT64_MAX,
-            .sums_lengths_below = one_block_lengths};
+            .reads_repeated_indices = true,
+            .sums_lengths_below = one_block_lengths,
+            .scans_both = launcher_.forces_variant() ? nullptr : scans_both};
   }
 
   void flip_rows(const ops::ScanProblem& problem, const Operand& output,

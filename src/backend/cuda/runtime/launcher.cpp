@@ -129,7 +129,7 @@ void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& oper
   }
   const auto set_number = [&](Base base, Role role, std::optional<double> exact) {
     const backend::Operand& operand = operands[role];
-    if (operand.buffer != nullptr || (operand.address == nullptr && !exact)) return;
+    if (operand.is_on_device() || (operand.address == nullptr && !exact)) return;
     bases.set(base, scalar_bits(loaded.type, operand.address, exact));
     bases.set(static_cast<Base>(role), nullptr);
   };
@@ -141,7 +141,7 @@ void Launcher::launch(const LoadedProgram& loaded, const backend::Operands& oper
   bases.set(Base::nodes, keeps_nodes ? workspace->nodes : more.address());
   bases.set(Base::epoch, keeps_nodes ? workspace->take_epochs(program.epochs, queue.stream) : 1);
   if (node_bytes > 0) driver().fill(more.address(), 0, node_bytes, queue.stream);
-  if (operands[Role::indices].buffer != nullptr) {
+  if (operands[Role::indices].is_on_device()) {
     bases.set(Base::reports, reports_.address());
     bases.set(Base::call, reports_.next_call() | (call.stops_at_bad_index ? stop_flag : 0) |
                               (call.refuses_negative_indices ? no_negatives_flag : 0) |

@@ -33,6 +33,8 @@ class Launcher {
   void launch(const LoadedProgram& loaded, const backend::Operands& operands, const Queue& queue,
               const backend::CallContext& call = {});
 
+  bool forces_variant() const { return !tuning_.variant.empty(); }
+
   // No call may be running during these two.
   void tune(std::string_view key, std::string_view value);
   void forget_kernels();

@@ -10,14 +10,14 @@
 template <class T, bool MayBeBroadcast>
 struct PerSequence {
   Widened<T> operator[](i64 sequence) const {
-    if (values == nullptr) return number;
+    if (values == nullptr) return number.value;
     return Widened<T>(
         values[MayBeBroadcast ? broadcast.position(u64(first + sequence)) : first + sequence]);
   }
   PerSequence from(i64 sequence) const { return {values, number, broadcast, first + sequence}; }
 
   const T* values;
-  alignas(8) Widened<T> number;  ///< For every sequence, if there are no values.
+  Padded<Widened<T>> number;  ///< For every sequence, if there are no values.
   Broadcast broadcast;
   i64 first;
 };

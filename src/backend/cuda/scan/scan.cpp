@@ -4,6 +4,7 @@
 #include "backend/cuda/common/look_back.hpp"
 #include "backend/cuda/common/loop.hpp"
 #include "backend/cuda/planner.hpp"
+#include "backend/cuda/scan/extrema.hpp"
 #include "backend/cuda/scan/operands.hpp"
 
 namespace upsweep::cuda {
@@ -182,6 +183,7 @@ Program plan_flip(const ScanProblem& problem, Builder builder) {
 }
 
 Program plan(const ScanProblem& problem, Builder builder) {
+  if (problem.with_positions) return plan_extrema(problem, std::move(builder));
   const Scan scan{problem, builder, builder.placement.alignment};
   const auto& variant = backend::choose(scan_table, scan, builder.tuning.variant);
   if (problem.sequences() > 0) variant.method(scan);

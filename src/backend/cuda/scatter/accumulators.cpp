@@ -7,19 +7,18 @@ namespace {
 
 using ops::Combine;
 
-/// The bits that one term may fill, so that `terms` of them fit in 63.
-std::int64_t term_precision(std::int64_t terms) { return 62 - bit_width(terms); }
-
 std::int64_t term_significand(DType type) { return type == DType::float64 ? 53 : 24; }
 
-/// The words of a float sum in fixed point. Each term is rounded by up to 2^-precision of the
-/// largest, and all of that together must stay within half of the promised 64 u.
+}  // namespace
+
+std::int64_t term_precision(std::int64_t terms) { return 62 - bit_width(terms); }
+
+/// Each term is rounded by up to 2^-precision of the largest. There must be enough words to keep
+/// all of that together within half of the promised 64 u.
 std::int64_t fixed_point_words(DType type, std::int64_t terms) {
   return ceil_div(bit_width(terms) + term_significand(type) - 5,
                   std::max<std::int64_t>(term_precision(terms), 1));
 }
-
-}  // namespace
 
 bool has_accumulator(const ops::ScatterProblem& p) {
   if (p.rule == ops::Rule::product || needs_loop(p)) return false;
@@ -34,7 +33,6 @@ std::string float_types(const Scatter& scatter) {
 
 Accumulator::Accumulator(const Scatter& scatter, std::int64_t most_terms, std::int64_t least_words)
     : bytes(term_bytes(scatter.problem.type)),
-      updates(scatter.updates),
       broadcast(scatter.problem.update_broadcast),
       excludes_data(scatter.excludes_data) {
   const ops::ScatterProblem& p = scatter.problem;

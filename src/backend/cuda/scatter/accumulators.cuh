@@ -28,18 +28,25 @@ struct Sources {
   i64 words_needed;  ///< With a scale for each destination.
 };
 
-template <class T, class WordType, bool Adds, int Count = 1>
+/// Its words may follow those of other accumulators in a table, from `First` on.
+template <class T, class WordType, bool Adds, int Count = 1, class Read = Sources<T>, int First = 0>
 struct BasicAccumulator {
+  using From = Read;
   using Word = WordType;
   using Entry = Vector<Word, Count>;
   static constexpr int words = Count;
+  static constexpr int first_word = First;
   static constexpr bool adds = Adds;
 
-  explicit BasicAccumulator(const Sources<T>& sources) : from(sources) {}
+  explicit BasicAccumulator(const From& sources) : from(sources) {}
   static bool needs_data(Word) { return true; }
   int words_in_use() const { return Count; }
+  static void merge(Entry& into, const Entry& more) {
+#pragma unroll
+    for (int w = 0; w < Count; ++w) into[w] = Adds ? into[w] + more[w] : greater(into[w], more[w]);
+  }
 
-  Sources<T> from;
+  From from;
 };
 
 template <class Accumulator, class Word>
@@ -100,6 +107,39 @@ struct LastUpdate : BasicAccumulator<T, u64, false> {
   }
 };
 
+/// The first word is `scaled` rounded to a whole number. Each further one, of up to `words`, takes
+/// what the one before it rounds off, times 2^`precision`.
+template <int Count, class Float>
+Vector<u64, Count> to_fixed_point(Float scaled, int precision, int words = Count) {
+  Vector<u64, Count> entry{};
+#pragma unroll
+  for (int w = 0; w < Count; ++w) {
+    const Float whole = rint(scaled);
+    entry[w] = u64(i64(whole));
+    if (w + 1 == words || scaled == whole) break;
+    scaled = (scaled - whole) * power_of_two<Float>(precision);
+  }
+  return entry;
+}
+
+template <int Count>
+double from_fixed_point(const Vector<u64, Count>& entry, int precision) {
+  double sum = 0;
+#pragma unroll
+  for (int w = Count - 1; w >= 0; --w)
+    sum = double(i64(entry[w])) + sum * power_of_two<double>(-precision);
+  return sum;
+}
+
+/// Those words, after one that counts updates.
+template <int Count>
+Vector<u64, Count + 1> counted(const Vector<u64, Count>& words) {
+  Vector<u64, Count + 1> entry{{1}};
+#pragma unroll
+  for (int w = 0; w < Count; ++w) entry[w + 1] = words[w];
+  return entry;
+}
+
 /// A float sum is kept in fixed point. If the updates' exponents are close enough together, one
 /// scale holds them all exactly. Otherwise each destination gets the scale of its own largest
 /// update.
@@ -137,8 +177,8 @@ struct Exponents : BasicAccumulator<T, u32, false> {
   }
 };
 
-/// Each further word takes what the one before it rounds off. Where a destination's updates are all
-/// zero, or not all finite, they only have to tell which signs occur.
+/// Where a destination's updates are all zero, or not all finite, its words only have to tell which
+/// signs occur.
 template <class T, class Float, int Count>
 class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
   using Scale = CommonScale<Float>;
@@ -204,25 +244,10 @@ class FixedPointSum : public BasicAccumulator<T, u64, true, Count> {
     return common_.exists() ? common_.code : this->from.exponents[destination];
   }
 
-  double unscaled(Entry entry) const {
-    double sum = 0;
-#pragma unroll
-    for (int w = Count - 1; w >= 0; --w)
-      sum = double(i64(entry[w])) + sum * power_of_two<double>(-precision());
-    return sum;
-  }
+  double unscaled(Entry entry) const { return from_fixed_point(entry, precision()); }
 
   Entry fixed_point(Float x, u32 code) const {
-    Float rest = scale(x, shift_of(code));
-    Entry entry{};
-#pragma unroll
-    for (int w = 0; w < Count; ++w) {
-      const Float whole = rint(rest);
-      entry[w] = u64(i64(whole));
-      if (w + 1 == common_.words || rest == whole) break;
-      rest = (rest - whole) * power_of_two<Float>(precision());
-    }
-    return entry;
+    return to_fixed_point<Count>(scale(x, shift_of(code)), precision(), common_.words);
   }
 
   Scale common_;
@@ -243,11 +268,7 @@ class FixedPointMean : public BasicAccumulator<T, u64, true, Count + 1> {
   int words_in_use() const { return 1 + sum_.words_in_use(); }
 
   Entry encode(T update, u64 position, u64 destination) const {
-    const typename Sum::Entry part = sum_.encode(update, position, destination);
-    Entry entry{{1}};
-#pragma unroll
-    for (int w = 0; w < Count; ++w) entry[w + 1] = part[w];
-    return entry;
+    return counted(sum_.encode(update, position, destination));
   }
 
   T finalize(Entry entry, u64 destination, T data) const {

@@ -16,6 +16,12 @@ inline std::int64_t count_words(const ops::ScatterProblem& p) {
   return p.rule == ops::Rule::mean ? 1 : 0;
 }
 
+/// The bits that one term may fill, so that `terms` of them fit in 63.
+std::int64_t term_precision(std::int64_t terms);
+
+/// The words of a float sum in fixed point.
+std::int64_t fixed_point_words(DType type, std::int64_t terms);
+
 /// Whether integer atomics can give the result.
 bool has_accumulator(const ops::ScatterProblem& problem);
 
@@ -29,8 +35,9 @@ struct Accumulator {
 
   /// As `Sources` in accumulators.cuh.
   Arguments sources(Word exponents = {}, Word range = {}) const {
-    return {updates,     broadcast,   std::int64_t{excludes_data}, exponents, range, precision,
-            significand, words_needed};
+    return {ops::Role::updates, broadcast,   std::int64_t{excludes_data},
+            exponents,          range,       precision,
+            significand,        words_needed};
   }
   /// What a destination takes with a float sum's exponent.
   std::int64_t entry_bytes() const { return bytes + (words_needed > 0 ? 4 : 0); }
@@ -38,7 +45,6 @@ struct Accumulator {
   std::string name;
   /// Of a destination's words.
   std::int64_t bytes = 0;
-  Word updates;
   ops::Broadcast broadcast;
   bool excludes_data;
   std::int64_t precision = 0;

@@ -9,6 +9,29 @@ using ops::Role;
 
 constexpr std::string_view atomic_header = "scatter/atomic.cuh";
 
+/// A small scatter is bound by latency, so each of its threads takes one thing.
+bool is_small(const Scatter& scatter) { return scatter.count <= scatter.tuning.small_updates; }
+
+/// As `Table` in atomic.cuh.
+Arguments table(const Scatter& scatter, Word words, std::int64_t entry_bytes) {
+  // Each window reads all updates again, so a table that needs many is left to miss the cache.
+  constexpr std::int64_t most_windows = 8;
+  const std::int64_t destinations = scatter.destinations;
+  const std::int64_t windows = ceil_div(destinations * entry_bytes, scatter.tuning.window_bytes);
+  const bool has_windows = windows <= most_windows && 2 * scatter.count >= destinations;
+  // A maximum seldom rises once it has met a few updates, but a later position always wins.
+  const bool looks_first = scatter.problem.rule != ops::Rule::last && !is_small(scatter) &&
+                           scatter.count > 4 * destinations;
+  return {words, destinations, ceil_div(destinations, has_windows ? windows : 1),
+          std::int64_t{looks_first}};
+}
+
+std::string kernel_name(const Scatter& scatter, std::string_view name, std::string_view accumulator,
+                        std::int64_t items) {
+  return fmt::format("{}<{}, {}, {}, {}>", name, accumulator, scatter.element(), scatter.indexing,
+                     items);
+}
+
 /// The launches that share a table in global memory.
 class TableRoute {
  public:
@@ -17,7 +40,6 @@ class TableRoute {
         builder_(builder),
         finds_range_(scatter.count >= scatter.tuning.range_updates &&
                      (!scatter.excludes_data || count_words(scatter.problem) > 0)),
-        is_small_(scatter.count <= scatter.tuning.small_updates),
         grid_(scatter.is_conditional() ? Grid::one_wave : Grid::several_waves),
         accumulator_(scatter, scatter.problem.length(), finds_range_ ? 2 : 1),
         sources_(accumulator_.sources()) {}
@@ -25,7 +47,7 @@ class TableRoute {
   void add_direct_sum() {
     scatter_.copy_data(builder_);
     scatter_.write_with(builder_, [&](std::int64_t check) {
-      accumulate(accumulator_.name, accumulator_.bytes, Role::output, check);
+      accumulate(accumulator_.name, accumulator_.bytes, Role::output, static_cast<Check>(check));
     });
   }
 
@@ -50,21 +72,6 @@ class TableRoute {
   }
 
  private:
-  /// As `Table` in atomic.cuh.
-  Arguments table(Word words, std::int64_t entry_bytes) const {
-    // Each window reads all updates again, so a table that needs many is left to miss the cache.
-    constexpr std::int64_t most_windows = 8;
-    const ops::ScatterProblem& p = scatter_.problem;
-    const std::int64_t destinations = scatter_.destinations;
-    const std::int64_t windows = ceil_div(destinations * entry_bytes, scatter_.tuning.window_bytes);
-    const bool has_windows = windows <= most_windows && 2 * scatter_.count >= destinations;
-    // A maximum seldom rises once it has met a few updates, but a later position always wins.
-    const bool looks_first =
-        p.rule != ops::Rule::last && !is_small_ && scatter_.count > 4 * destinations;
-    return {words, destinations, ceil_div(destinations, has_windows ? windows : 1),
-            std::int64_t{looks_first}};
-  }
-
   void find_range_and_clear(Word sums) {
     const ops::Broadcast& broadcast = accumulator_.broadcast;
     const std::int64_t vector =
@@ -75,50 +82,55 @@ class TableRoute {
     const Arguments condition = scatter_.condition.arguments();
     const std::int64_t updates = broadcast.stored(scatter_.count);
     builder_.launch_strided(
-        {atomic_header, fmt::format("find_exponent_range<{}, {}>", types, vector)},
+        {atomic_header,
+         fmt::format("find_exponent_range<{}, {}, {}>", types, vector, scatter_.factor())},
         std::max(ceil_div(updates, vector), scatter_.destinations), scatter_items,
-        {scatter_.updates, updates, Role::input, scatter_.destinations, scatter_.exponent_range(),
-         condition},
+        {Role::updates, updates, Role::input, scatter_.has_data() ? scatter_.destinations : 0,
+         scatter_.exponent_range(), Base::coefficient_number, condition},
         grid_);
     builder_.launch_strided(
         {atomic_header, fmt::format("clear_sums<{}>", types)}, scatter_.destinations, scatter_items,
-        {sources_, table(sums, 8), count_words(scatter_.problem), condition}, grid_);
-  }
-
-  /// A small scatter is bound by latency, so each of its threads takes one thing.
-  Kernel kernel(std::string_view name, std::string_view accumulator, std::int64_t items) const {
-    return {atomic_header, fmt::format("{}<{}, {}, {}, {}>", name, accumulator, scatter_.element(),
-                                       scatter_.indexing, items)};
+        {sources_, table(scatter_, sums, 8), count_words(scatter_.problem), condition}, grid_);
   }
 
   void accumulate(std::string_view accumulator, std::int64_t entry_bytes, Word words,
-                  std::int64_t check = static_cast<std::int64_t>(Check::meanwhile)) {
-    const std::int64_t items = is_small_ ? 1 : scatter_.tuning.atomic_items;
-    // Each block must fill and flush its cache of destinations, so there are few.
-    builder_.launch_strided(kernel("scatter_accumulate", accumulator, items), scatter_.count, items,
-                            {scatter_.arguments, check, sources_, table(words, entry_bytes)},
-                            is_small_ ? Grid::several_waves : Grid::one_wave);
+                  Check check = Check::meanwhile) {
+    add_atomic_pass(scatter_, builder_, atomic_header, accumulator, sources_, words, entry_bytes,
+                    check);
   }
 
   void finalize(Word words) {
     const std::int64_t items =
         scatter_.destinations <= scatter_.tuning.small_updates ? 1 : scatter_items;
     builder_.launch_strided(
-        kernel("scatter_finalize", accumulator_.name, items), scatter_.destinations, items,
-        {scatter_.arguments, sources_, table(words, accumulator_.bytes), Role::input, Role::output},
+        {atomic_header, kernel_name(scatter_, "scatter_finalize", accumulator_.name, items)},
+        scatter_.destinations, items,
+        {scatter_.arguments, sources_, table(scatter_, words, accumulator_.bytes), Role::input,
+         Role::output},
         grid_);
   }
 
   const Scatter& scatter_;
   Builder& builder_;
   const bool finds_range_;
-  const bool is_small_;
   const Grid grid_;
   const Accumulator accumulator_;
   Arguments sources_;
 };
 
 }  // namespace
+
+void add_atomic_pass(const Scatter& scatter, Builder& builder, std::string_view header,
+                     std::string_view accumulator, const Arguments& sources, Word words,
+                     std::int64_t entry_bytes, Check check) {
+  const std::int64_t items = is_small(scatter) ? 1 : scatter.tuning.atomic_items;
+  // Each block must fill and flush its cache of destinations, so there are few.
+  builder.launch_strided({header, kernel_name(scatter, "scatter_accumulate", accumulator, items)},
+                         scatter.count, items,
+                         {scatter.arguments, static_cast<std::int64_t>(check), sources,
+                          table(scatter, words, entry_bytes)},
+                         is_small(scatter) ? Grid::several_waves : Grid::one_wave);
+}
 
 bool accumulates_directly(const ops::ScatterProblem& p) {
   return p.rule == ops::Rule::sum && !is_float(p.type) && bytes_of(p.type) >= 4;

@@ -30,10 +30,10 @@ struct Table {
 template <class Accumulator, class T, class Indexing, int Items>
 __global__ void __launch_bounds__(scatter_threads, 4)
     scatter_accumulate(const __grid_constant__ Indexing indexing, Check check,
-                       const Sources<T> sources, const Table table) {
+                       const typename Accumulator::From sources, const Table table) {
   using Offset = typename Indexing::Offset;
   using Word = typename Accumulator::Word;
-  struct Part {
+  struct Partial {
     Offset destination;
     typename Accumulator::Entry entry;
   };
@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(scatter_threads, 4)
     Word* word = static_cast<Word*>(table.words) + w * table.destinations + destination;
     accumulate_global<Accumulator>(word, value, table.looks_first != 0);
   };
-  const auto flush = [&](const Part& part) {
+  const auto flush = [&](const Partial& part) {
     if (part.destination == Indexing::invalid) return;
     u32 slot = u32(part.destination);
     Offset owner = part.destination;
@@ -82,25 +82,19 @@ __global__ void __launch_bounds__(scatter_threads, 4)
   const Offset share = ((count - 1) / tile / gridDim.x + 1) * tile;
   const Offset begin = lesser<Offset>(blockIdx.x * share, count);
   const Offset end = lesser<Offset>(begin + share, count);
-  Part latest{Indexing::invalid, {}};
+  Partial latest{Indexing::invalid, {}};
   for (i64 first = 0; first < table.destinations; first += table.window) {
     block_stride<Items>(
         begin, end, 1, [&](Offset at) { return indexing.load(sources.updates, at); },
         [&](Offset at, const Update<T, Offset>& update) {
           if (update.destination == Indexing::invalid) return indexing.note_bad(at);
           if (Offset(update.destination - first) >= Offset(table.window)) return;
-          const Part part{update.destination,
-                          accumulator.encode(update.value, at, update.destination)};
-          if (part.destination != latest.destination) {
-            flush(latest);
-            latest = part;
-            return;
-          }
-#pragma unroll
-          for (int w = 0; w < words; ++w) {
-            Word& word = latest.entry[w];
-            word = Accumulator::adds ? word + part.entry[w] : greater(word, part.entry[w]);
-          }
+          const Partial part{update.destination,
+                             accumulator.encode(update.value, at, update.destination)};
+          if (part.destination == latest.destination)
+            return Accumulator::merge(latest.entry, part.entry);
+          flush(latest);
+          latest = part;
         });
   }
   flush(latest);
@@ -129,7 +123,7 @@ __global__ void scatter_finalize(const __grid_constant__ Indexing indexing,
   grid_stride<Offset, Items>(
       table.destinations,
       [&](Offset at) {
-        Loaded loaded{{}, data[at]};
+        Loaded loaded{{}, indexing.element(data, at)};
 #pragma unroll
         for (int w = 0; w < Accumulator::words; ++w) {
           if (w < accumulator.words_in_use()) loaded.entry[w] = words[w * table.destinations + at];
@@ -144,10 +138,10 @@ __global__ void scatter_finalize(const __grid_constant__ Indexing indexing,
 
 /// Fills `ScatterStatus::exponent_range`, from vectors of `Size` updates. With one scale, a sum of
 /// 0 looks like no update, though it turns data of -0 into +0. So such data rules out one scale.
-template <class T, class Float, int Size>
+template <class T, class Float, int Size, class Factor>
 __global__ void __launch_bounds__(scatter_threads)
     find_exponent_range(const T* updates, i64 count, const T* data, i64 destinations, u32* range,
-                        const Condition condition) {
+                        const Factor factor, const Condition condition) {
   wait_for_previous_kernel();
   if (!condition.holds()) return;
   u32 bounds[2] = {};
@@ -161,9 +155,9 @@ __global__ void __launch_bounds__(scatter_threads)
       count / Size, [&](u64 at) { return reinterpret_cast<const Vector<T, Size>*>(updates)[at]; },
       [&](u64, const Vector<T, Size>& vector) {
 #pragma unroll
-        for (int i = 0; i < Size; ++i) note(vector[i]);
+        for (int i = 0; i < Size; ++i) note(factor.times(vector[i]));
       });
-  grid_stride(count % Size, [&](i64 at) { note(updates[count - 1 - at]); });
+  grid_stride(count % Size, [&](i64 at) { note(factor.times(updates[count - 1 - at])); });
   grid_stride<u64>(
       destinations, [&](u64 at) { return data[at]; },
       [&](u64, T element) {

@@ -93,7 +93,7 @@ void add_binned_scatter(const Scatter& scatter, Builder& builder) {
          fmt::format("fill_bins<{}, {}, {}>", type(word_name(bytes)), scatter.indexing, items),
          tile * (4 + bytes + (with_positions ? 2 : 0)) + (std::int64_t{8} << bins.bin_bits)},
         std::min(bins.slabs * tiles, blocks), bin_threads,
-        {scatter.arguments, arguments, scatter.updates});
+        {scatter.arguments, arguments, ops::Role::updates});
     builder.launch({binned_header,
                     fmt::format("scatter_bins<{}, {}, {}>", bins.accumulator.name,
                                 type(scatter.element()), scatter.indexing),

@@ -181,23 +181,22 @@ __global__ void __launch_bounds__(bin_threads, bin_blocks)
       return loaded;
     };
     const auto for_each_update = [&](auto visit) {
-      block_stride<items, bin_threads>(0U, (count + size - 1) / size, 1, load,
-                                       [&](u32 group, const Loaded& loaded) {
+      block_stride<items, bin_threads>(
+          0U, (count + size - 1) / size, 1, load, [&](u32 group, const Loaded& loaded) {
 #pragma unroll
-                                         for (int i = 0; i < size; ++i) {
-                                           if (group * size + i >= count) break;
-                                           visit(loaded.numbers[i], loaded.values[i],
-                                                 slab * bins.slab_updates + loaded.positions[i]);
-                                         }
-                                       });
+            for (int i = 0; i < size; ++i) {
+              if (group * size + i >= count) break;
+              visit(loaded.numbers[i], indexing.factor.times(loaded.values[i]),
+                    slab * bins.slab_updates + loaded.positions[i]);
+            }
+          });
     };
     const auto destination_of = [&](u32 number) {
       const u32 destination = bins.destination_of(u32(bin) & (bins.per_slab() - 1), number);
       return destination < u32(bins.slab_size) ? destination : nowhere;
     };
-    scatter_in_block<bin_threads, Accumulator>(sources, u32(bins.size), for_each_update,
-                                               destination_of, data + slab * bins.slab_size,
-                                               output + slab * bins.slab_size);
+    scatter_in_block<bin_threads, Accumulator>(indexing, sources, u32(bins.size), for_each_update,
+                                               destination_of, slab * bins.slab_size, data, output);
     __syncthreads();
   }
 }

@@ -16,7 +16,7 @@ void add_unique_scatter(const Scatter& scatter, Builder& builder) {
   scatter.copy_data(builder);
   scatter.write_with(builder, [&](std::int64_t check) {
     scatter.launch(builder, "scatter/direct.cuh", "scatter_unique", loop_parameters(scatter),
-                   {check, scatter.updates, ops::Role::output});
+                   {check, ops::Role::updates, ops::Role::output});
   });
 }
 
@@ -33,8 +33,8 @@ void add_matching_scatter(const Scatter& scatter, Builder& builder) {
   if (!alone) scatter.copy_data(builder);
   const auto add = [&](std::int64_t check) {
     builder.launch({"scatter/direct.cuh", name}, ceil_div(sequences, group), scatter_threads,
-                   {scatter.arguments, check, scatter.updates, ops::Role::input, alone ? copies : 0,
-                    ops::Role::output, sequences, bucket_bits});
+                   {scatter.arguments, check, ops::Role::updates, ops::Role::input,
+                    alone ? copies : 0, ops::Role::output, sequences, bucket_bits});
   };
   scatter.write_with(builder, add, alone);
 }

@@ -23,7 +23,7 @@ __global__ void scatter_unique(const __grid_constant__ Indexing indexing, Check 
         const T data = output[destination == Indexing::invalid ? 0 : destination];
         return Loaded{destination,
                       Rule::step(Rule::step(Rule::identity(), Term(indexing.data_term.of(data))),
-                                 Term(updates[indexing.source(at)]))};
+                                 Term(indexing.update(updates, at)))};
       },
       [&](Offset at, const Loaded& loaded) {
         if (loaded.destination == Indexing::invalid) return indexing.note_bad(at);
@@ -45,7 +45,8 @@ __global__ void __launch_bounds__(scatter_threads)
   constexpr bool along_rows = Indexing::along_last_axis;
   wait_for_previous_kernel();
   // Only a block that is alone has data to copy, and its check has a barrier.
-  for (u32 at = threadIdx.x; at < u32(copies); at += scatter_threads) output[at] = data[at];
+  for (u32 at = threadIdx.x; at < u32(copies); at += scatter_threads)
+    output[at] = indexing.element(data, at);
   if (!indexing.may_write(check)) return;
   __shared__ Offset slots[size];
   __shared__ T values[size];
@@ -75,7 +76,7 @@ __global__ void __launch_bounds__(scatter_threads)
     const Offset sequence = Offset(start) + member;
     const Offset position = (sequence / stride * length + update.step) * stride + sequence % stride;
     update.slot = indexing.slot(position, update.step);
-    values[own] = updates[indexing.source(position)];
+    values[own] = indexing.update(updates, position);
     slots[own] = update.slot;
     masks[own] = {};
 

@@ -27,7 +27,7 @@ void add_gather_scatter(const Scatter& scatter, Builder& builder) {
                                        rule_name(scatter.problem, Grouping::tree).text(),
                                        scatter.element(), scatter.indexing);
   builder.launch_strided({"scatter/gather.cuh", name}, scatter.destinations * warp_size, 1,
-                         {scatter.arguments, scatter.updates, scatter.destinations,
+                         {scatter.arguments, ops::Role::updates, scatter.destinations,
                           ops::Role::input, ops::Role::output},
                          Grid::one_wave);
   builder.drop_cleared_scratch();

@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(scatter_threads)
     const Offset destination = Offset(thread / warp_size);
     const Offset slot = destination / inner % slots;
     const Offset origin = destination / inner / slots * length * inner + destination % inner;
-    const T element = data[destination];
+    const T element = indexing.element(data, destination);
     auto total = Rule::identity();
     u32 count = 0;
     block_stride<scatter_items, warp_size>(
@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(scatter_threads)
         [&](Offset step) { return indexing.slot(origin + step * inner, step); },
         [&](Offset step, Offset found) {
           if (found != slot) return;
-          const T update = updates[indexing.source(origin + step * inner)];
+          const T update = indexing.update(updates, origin + step * inner);
           total = Rule::combine(total, total_of_one<Rule>(update));
           ++count;
         });

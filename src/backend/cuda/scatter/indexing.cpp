@@ -25,42 +25,55 @@ Arguments padded(const Shape& shape, std::size_t size) {
 
 /// As `DataTerm` in indexing.cuh. PyTorch's sums start from +0.
 Arguments data_term(const ScatterCall& call) {
-  if (!call.excludes_data) return {0, 0};
   const ops::RuleTraits& traits = ops::traits_of(call.problem.rule);
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const float extreme = traits.seeks_least() ? infinity : -infinity;
   const float one_or_zero = traits.combine == ops::Combine::multiply ? 1 : 0;
-  return {1, std::bit_cast<std::uint32_t>(traits.is_extremum() ? extreme : one_or_zero)};
+  return {std::int64_t{call.excludes_data},
+          std::bit_cast<std::uint32_t>(traits.is_extremum() ? extreme : one_or_zero)};
+}
+
+int flags_of(const ScatterCall& call) {
+  const ops::ScatterProblem& p = call.problem;
+  return (p.update_broadcast.dense() ? 0 : scatter_broadcast_updates) +
+         (p.index_broadcast.dense() ? 0 : scatter_broadcast_indices) +
+         (call.has_factor ? scatter_has_factor : 0) + (call.has_data() ? 0 : scatter_has_no_data);
 }
 
 }  // namespace
 
 Scatter::Scatter(const ScatterCall& call, Unit unit, const Condition& when, Word unit_indices)
     : ScatterCall(call), condition(when), width(unit == Unit::row ? problem.inner() : 1) {
-  const ops::ScatterProblem& of = problem;
-  const std::size_t rank = of.updates.rank() - (unit == Unit::row ? 1 : 0);
-  count = extent_product(of.updates, 0, rank);
-  destinations = extent_product(of.data, 0, rank);
+  const std::size_t rank = problem.updates.rank() - (unit == Unit::row ? 1 : 0);
+  count = extent_product(problem.updates, 0, rank);
+  destinations = extent_product(problem.data, 0, rank);
 
-  std::int64_t largest = std::max({count, destinations, of.size(), of.data[of.axis]});
-  for (const std::int64_t extent : of.tuple_extents) largest = std::max(largest, extent);
+  std::int64_t largest =
+      std::max({count, destinations, problem.size(), problem.data[problem.axis]});
+  for (const std::int64_t extent : problem.tuple_extents) largest = std::max(largest, extent);
   offset = largest < tuning.wide_offsets ? DType::uint32 : DType::uint64;
 
-  const std::size_t tuple_size = of.tuple_extents.rank();
-  indexing = fmt::format(
-      "Indexing<{}, {}, {}, {}, {}, {}>", element_name(of.index_type), element_name(offset), rank,
-      of.axis, of.tuples ? static_cast<int>(tuple_size) : no_tuples, !of.update_broadcast.dense());
+  const std::size_t tuple_size = problem.tuple_extents.rank();
+  indexing = fmt::format("Indexing<{}, {}, {}, {}, {}, {}>", element_name(problem.index_type),
+                         element_name(offset), rank, problem.axis,
+                         problem.tuples ? static_cast<int>(tuple_size) : no_tuples, flags_of(call));
 
-  Arguments layout{count, of.data[of.axis], width, of.update_broadcast, padded(of.updates, rank)};
+  Arguments layout{count,
+                   problem.data[problem.axis],
+                   width,
+                   problem.update_broadcast,
+                   problem.index_broadcast,
+                   padded(problem.updates, rank)};
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    layout.add(extent_product(of.data, axis + 1, rank));
+    layout.add(extent_product(problem.data, axis + 1, rank));
   }
-  layout.add(padded(of.tuple_extents, std::max<std::size_t>(tuple_size, 1)));
-  const Arguments index_shape{static_cast<std::int64_t>(of.op),
-                              static_cast<std::int64_t>(of.index_shape.rank()),
-                              padded(of.index_shape, max_rank)};
-  arguments = {Role::indices,    unit_indices,    status, Base::reports, Base::call,
-               when.arguments(), data_term(call), layout, index_shape};
+  layout.add(padded(problem.tuple_extents, std::max<std::size_t>(tuple_size, 1)));
+  const Arguments index_shape{static_cast<std::int64_t>(problem.op),
+                              static_cast<std::int64_t>(problem.index_shape.rank()),
+                              padded(problem.index_shape, max_rank)};
+  arguments = {Role::indices, unit_indices,     status,          Base::reports,
+               Base::call,    when.arguments(), data_term(call), Base::coefficient_number,
+               layout,        index_shape};
 }
 
 std::string Scatter::element() const {
@@ -91,9 +104,14 @@ void Scatter::report_indices(Builder& builder) const {
 }
 
 void Scatter::copy_data(Builder& builder) const {
-  if (builder.placement.in_place) return;
-  builder.copy(Role::input, Role::output, problem.data.element_count() * bytes_of(problem.type),
-               condition);
+  const std::int64_t size = problem.data.element_count();
+  if (!has_data()) {
+    builder.launch_strided(
+        {indexing_header, fmt::format("fill_with_identity<{}, {}>", element(), indexing)}, size,
+        scatter_items, {arguments, Role::output, size});
+  } else if (!builder.placement.in_place) {
+    builder.copy(Role::input, Role::output, size * bytes_of(problem.type), condition);
+  }
 }
 
 Word Scatter::exponent_range() const { return status + offsetof(ScatterStatus, exponent_range); }

@@ -16,8 +16,9 @@ struct ScatterLayout {
   i64 slots;  ///< The extent of data along the scattered axis.
   i64 index_stride;
   Broadcast broadcast;  ///< Of the updates.
-  i64 extents[Rank];    ///< Of the updates.
-  i64 strides[Rank];    ///< Of the data.
+  Broadcast index_broadcast;
+  i64 extents[Rank];  ///< Of the updates.
+  i64 strides[Rank];  ///< Of the data.
   i64 tuple_extents[greater(TupleSize, 1)];
 };
 
@@ -40,17 +41,36 @@ struct DataTerm {
   i64 count() const { return 1 - is_excluded; }
 
   i64 is_excluded;
-  Padded<float> identity;  ///< Takes its place if so.
+  Padded<float> identity;  ///< Takes its place if so, or if there is no data.
+};
+
+/// PyTorch's `alpha`, which multiplies each update.
+template <bool Exists>
+struct Factor {
+  static constexpr bool exists = Exists;
+
+  template <class T>
+  T times(T update) const {
+    if constexpr (Exists) {
+      using Float = Widened<T>;
+      return T(Float(update) * bit_cast<Float>(Bits<Float>(bits)));
+    } else {
+      return update;
+    }
+  }
+
+  u64 bits;
 };
 
 /// The first parameter of every scatter kernel. Positions and destinations count elements, or whole
 /// rows where the planner has left the last axis out of `layout`.
-template <class IndexType, class OffsetType, int Rank, int Axis, int TupleSize, bool IsBroadcast>
+template <class IndexType, class OffsetType, int Rank, int Axis, int TupleSize, int Flags>
 struct Indexing {
   using Index = IndexType;
   using Offset = OffsetType;
   static constexpr Offset invalid = ~Offset{0};
   static constexpr bool along_last_axis = Axis == Rank - 1;
+  static constexpr bool has_data = (Flags & scatter_has_no_data) == 0;
 
   struct Coordinates {
     Offset base;  ///< The destination, but for the scattered axis.
@@ -74,7 +94,10 @@ struct Indexing {
 
   /// The destination's coordinate on the scattered axis, or `invalid`.
   Offset slot(Offset position, Offset step) const {
-    if constexpr (TupleSize == no_tuples) {
+    if constexpr ((Flags & scatter_broadcast_indices) != 0) {
+      const Offset at = layout.index_broadcast.position(position * Offset(layout.index_stride));
+      return normalized(indices[at], layout.slots);
+    } else if constexpr (TupleSize == no_tuples) {
       return normalized(load_streaming(unit_indices + position), layout.slots);
     } else {
       Offset row = 0;
@@ -102,12 +125,32 @@ struct Indexing {
 
   /// Where in memory the update at `position` lies.
   Offset source(Offset position) const {
-    return IsBroadcast ? layout.broadcast.position(position) : position;
+    return (Flags & scatter_broadcast_updates) != 0 ? layout.broadcast.position(position)
+                                                    : position;
+  }
+
+  template <class T>
+  T update(const T* updates, Offset position) const {
+    return factor.times(updates[source(position)]);
+  }
+
+  template <class T>
+  T streamed_update(const T* updates, Offset position) const {
+    return factor.times(load_streaming(updates + source(position)));
   }
 
   template <class T>
   Update<T, Offset> load(const T* updates, Offset position) const {
-    return {destination(position), load_streaming(updates + source(position))};
+    return {destination(position), streamed_update(updates, position)};
+  }
+
+  template <class T>
+  T element(const T* data, u64 at) const {
+    if constexpr (has_data) {
+      return data[at];
+    } else {
+      return T(data_term.identity.value);
+    }
   }
 
   Offset length() const { return Offset(layout.extents[Axis]); }
@@ -150,6 +193,7 @@ struct Indexing {
   Reporter reporter;
   Condition condition;
   DataTerm data_term;
+  Factor<(Flags & scatter_has_factor) != 0> factor;
   ScatterLayout<Rank, TupleSize> layout;
   IndexShape shape;
 
@@ -167,7 +211,8 @@ struct Indexing {
   bool report(u64 bad) const {
     if (bad == 0) return false;
     reporter.report(
-        bad, shape, [&](i64 at) { return indices[at]; }, [&](i64 at) { return extent_at(at); });
+        bad, shape, [&](i64 at) { return indices[layout.index_broadcast.position(at)]; },
+        [&](i64 at) { return extent_at(at); });
     return true;
   }
 
@@ -196,6 +241,15 @@ __global__ void check_indices(const __grid_constant__ Indexing indexing) {
       [&](Offset at, Offset slot) {
         if (slot == Indexing::invalid) indexing.note_bad(at);
       });
+}
+
+/// Stands for a copy of the data, where there is none.
+template <class T, class Indexing>
+__global__ void fill_with_identity(const __grid_constant__ Indexing indexing, T* output,
+                                   i64 count) {
+  wait_for_previous_kernel();
+  if (!indexing.condition.holds()) return;
+  grid_stride(count, [&](i64 at) { output[at] = indexing.element(output, at); });
 }
 
 /// For routes whose last kernel is also their first.

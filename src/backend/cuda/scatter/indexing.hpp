@@ -15,9 +15,13 @@ enum class Unit : std::uint8_t {
 struct ScatterCall {
   const ops::ScatterProblem& problem;
   const ScatterTuning& tuning;
-  Word status;  ///< A cleared `ScatterStatus`.
-  Word updates;
-  bool excludes_data;  ///< As in `CallContext`.
+  Word status;         ///< A cleared `ScatterStatus`.
+  bool excludes_data;  ///< These two are as in `CallContext`.
+  bool has_factor;
+
+  bool has_data() const { return problem.aggregation == ops::Aggregation::none; }
+  /// The type of `Factor`, whose argument is `Base::coefficient_number`.
+  std::string_view factor() const { return has_factor ? "Factor<true>" : "Factor<false>"; }
 };
 
 /// A scatter as one route sees it: the `Indexing` of indexing.cuh, and what follows from it.
@@ -43,6 +47,15 @@ class Scatter : public ScatterCall {
   bool has_whole_rows_and_slabs() const {
     return destinations == problem.outer() * problem.data[problem.axis] * problem.inner();
   }
+  /// Whether each index could stand for a whole row of the data. ScatterND's always does.
+  bool may_have_rows() const {
+    return problem.axis + 2 == problem.data.rank() &&
+           problem.inner() == problem.data[problem.axis + 1];
+  }
+  /// Whether their strides show that it does.
+  bool has_row_indices() const {
+    return may_have_rows() && (problem.tuples || !problem.index_broadcast.dense());
+  }
   /// Scratch that is cleared only if this route runs.
   Word cleared_scratch(Builder& builder, std::int64_t bytes) const;
 
@@ -65,7 +78,7 @@ class Scatter : public ScatterCall {
     if (alone) builder.drop_cleared_scratch();
   }
   Word exponent_range() const;
-  /// Gives the output the data's values, unless it is the data.
+  /// Gives the output the data's values, unless it is the data. Without data, it gets the identity.
   void copy_data(Builder& builder) const;
   /// Returns the condition that some row of indices holds different values. If none does,
   /// `firsts` gets each row's.

@@ -83,7 +83,7 @@ void add_private_scatter(const Scatter& scatter, Builder& builder) {
       fmt::format("{}, {}, {}", tables.rule.text(), scatter.element(), scatter.indexing);
   builder.launch({header, fmt::format("total_chunks<{}>", types), bytes},
                  p.outer() * chunks * strips, threads,
-                 {scatter.arguments, arguments, scatter.updates});
+                 {scatter.arguments, arguments, ops::Role::updates});
   const std::int64_t lanes = chunks >= 16 ? warp_size : 1;
   builder.launch({header, fmt::format("combine_chunks<{}, {}>", types, lanes)},
                  ceil_div(scatter.destinations * lanes, scatter_threads), scatter_threads,

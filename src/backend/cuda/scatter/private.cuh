@@ -52,8 +52,7 @@ __global__ void __launch_bounds__(scatter_threads, 2)
     for (u32 i = 0; i < batch; ++i) {
       const Offset step = lesser<Offset>(first + i * ways, end - 1);
       const Offset position = origin + step * inner;
-      loaded[i] = {indexing.slot(position, step),
-                   load_streaming(updates + indexing.source(position))};
+      loaded[i] = {indexing.slot(position, step), indexing.streamed_update(updates, position)};
     }
     issue_loads();
     u32 bad = 0;
@@ -97,7 +96,7 @@ __global__ void __launch_bounds__(scatter_threads)
   const i64 own = (i64(blockIdx.x) * scatter_threads + threadIdx.x) / Lanes;
   const i64 destination = lesser(own, tables.destinations - 1);
   const bool writes = own == destination && threadIdx.x % Lanes == 0;
-  const T element = writes ? data[destination] : T{};
+  const T element = writes ? indexing.element(data, destination) : T{};
 
   Total total = Rule::identity();
   block_stride<8, Lanes>(

@@ -10,14 +10,6 @@ namespace {
 
 bool writes(const Scatter& scatter) { return scatter.count > 0 && scatter.destinations > 0; }
 
-/// Whether each index could stand for a whole row of the data. ScatterND's always does.
-bool may_have_rows(const Scatter& s) {
-  const ops::ScatterProblem& p = s.problem;
-  // Under a condition, it is already known not to.
-  return writes(s) && !s.is_conditional() && p.axis + 2 == p.data.rank() &&
-         p.inner() == p.data[p.axis + 1];
-}
-
 void add_empty_scatter(const Scatter& scatter, Builder& builder) {
   scatter.copy_data(builder);
   scatter.check_indices(builder);
@@ -41,7 +33,9 @@ constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_
      add_private_scatter, [](const Scatter& s) { return writes(s) && fits_private_tables(s); },
      suits_private_tables},
     {"rows", "indices that stand for whole rows are sorted, and each row gathers its updates",
-     add_row_scatter, may_have_rows,
+     add_row_scatter,
+     // Under a condition, they are already known not to.
+     [](const Scatter& s) { return writes(s) && !s.is_conditional() && s.may_have_rows(); },
      [](const Scatter& s) {
        const ops::ScatterProblem& p = s.problem;
        if (p.inner() >= s.tuning.row_width && p.size() >= s.tuning.row_updates) return true;
@@ -65,12 +59,10 @@ constexpr backend::Variant<Scatter, void (*)(const Scatter&, Builder&)> scatter_
      add_sorted_scatter, writes, backend::always},
 };
 
-/// ScatterElements has rows only if its indices repeat across them, which the device finds out. So
-/// both routes are launched, and one of them does nothing.
+/// ScatterElements has rows only if its indices repeat across them. Unless their strides say so,
+/// the device finds that out. So both routes are launched, and one of them does nothing.
 void add_row_scatter(const Scatter& scatter, Builder& builder) {
-  if (scatter.problem.tuples) {
-    return add_sorted_scatter(scatter.as(Unit::row, {}), builder);
-  }
+  if (scatter.has_row_indices()) return add_sorted_scatter(scatter.as(Unit::row, {}), builder);
   const ops::ScatterProblem& p = scatter.problem;
   Condition mixed;
   builder.with_own_scratch([&] {
@@ -82,25 +74,19 @@ void add_row_scatter(const Scatter& scatter, Builder& builder) {
   backend::choose(scatter_table, elements, "").method(elements, builder);
 }
 
-/// Returns where they lie.
-Word add_scaled_updates(const ops::ScatterProblem& p, Builder& builder) {
-  const std::int64_t count = p.update_broadcast.stored(p.size());
-  const Word scaled = builder.scratch(count * bytes_of(p.type));
-  builder.launch_strided(
-      {"scatter/scale.cuh", fmt::format("scale_updates<{}>", element_name(p.type))}, count,
-      scatter_items, {ops::Role::updates, scaled, count, Base::coefficient_number});
-  return scaled;
-}
-
 }  // namespace
 
 Program plan(const ops::ScatterProblem& problem, Builder builder) {
-  const Word updates =
-      builder.placement.has_factor ? add_scaled_updates(problem, builder) : ops::Role::updates;
+  using ops::Aggregation;
+  const bool is_reduction = problem.aggregation == Aggregation::reduction;
+  // Without data, the identity stands in for it, which a mean must not count.
+  const bool excludes_data =
+      builder.placement.excludes_data || (is_reduction && problem.rule == ops::Rule::mean);
   const Scatter scatter(
-      {problem, builder.tuning.scatter, builder.cleared_scratch(sizeof(ScatterStatus)), updates,
-       builder.placement.excludes_data},
+      {problem, builder.tuning.scatter, builder.cleared_scratch(sizeof(ScatterStatus)),
+       excludes_data, builder.placement.has_factor},
       Unit::element);
+  if (!scatter.has_data() && !is_reduction) return plan_passes(scatter, builder);
   const auto& variant = backend::choose(scatter_table, scatter, builder.tuning.variant);
   variant.method(scatter, builder);
   return std::move(builder).finish(variant.name, variant.why);

@@ -10,24 +10,24 @@ namespace {
 
 using ops::Role;
 
+constexpr std::string_view runs_header = "scatter/runs.cuh";
 constexpr std::string_view sorted_header = "scatter/sorted.cuh";
 
-/// Sorts the updates by destination, and returns the `Runs` of sorted.cuh.
+}  // namespace
+
 Arguments add_runs(const Scatter& scatter, Builder& builder, bool with_table) {
   const std::int64_t pair_bytes = 2 * bytes_of(scatter.offset);
   const Word records = builder.scratch(pair_bytes * scatter.count);
   const Word unsorted = builder.cleared_scratch(8);
   const Word table =
       with_table ? scatter.cleared_scratch(builder, pair_bytes * scatter.destinations) : Word();
-  scatter.launch(builder, sorted_header, "make_records", "", {records, unsorted});
+  scatter.launch(builder, runs_header, "make_records", "", {records, unsorted});
   const Word sorted = add_radix_sort(builder, records, scatter.count, scatter.destinations,
                                      scatter.offset, {unsorted});
   Arguments runs{records, sorted, unsorted, scatter.count, table, unsorted + 4};
-  if (with_table) scatter.launch(builder, sorted_header, "find_runs", "", runs);
+  if (with_table) scatter.launch(builder, runs_header, "find_runs", "", runs);
   return runs;
 }
-
-}  // namespace
 
 void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   const ops::ScatterProblem& p = scatter.problem;
@@ -45,8 +45,8 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   const std::int64_t widest = std::min(
       vector_size(bytes_of(p.type), builder.placement.alignment, run), 32 / rule.total_bytes);
   const auto types = [&](std::int64_t vector) {
-    return fmt::format("Rows<{}, {}, {}, {}>, {}", rule.text(), scatter.element(), vector,
-                       !broadcast.dense(), scatter.indexing);
+    return fmt::format("Rows<{}, {}, {}, {}, {}>, {}", rule.text(), scatter.element(), vector,
+                       !broadcast.dense(), scatter.factor(), scatter.indexing);
   };
 
   const std::int64_t levels = is_tree ? (bit_width(p.length()) - 1) / run_radix_bits : 0;
@@ -55,8 +55,8 @@ void add_sorted_scatter(const Scatter& scatter, Builder& builder) {
   for (std::int64_t level = 1; level <= levels; ++level) all_places += places(level);
   const Word blocks = builder.scratch(all_places * scatter.width * rule.total_bytes);
   const auto arguments = [&](std::int64_t vector) -> Arguments {
-    return {scatter.arguments,      runs,  scatter.updates, broadcast, blocks,
-            scatter.width / vector, levels};
+    return {scatter.arguments,        runs,   Role::updates,          broadcast,
+            Base::coefficient_number, blocks, scatter.width / vector, levels};
   };
   // Where blocks are few, a thread takes only four bytes of each row, and loads them all at once.
   const bool has_few_blocks = places(1) * scatter.width <= 4 * scatter.tuning.small_updates;

@@ -1,6 +1,8 @@
 #include "backend/cuda/common/look_back.hpp"
 #include "backend/cuda/planner.hpp"
+#include "backend/cuda/scan/extrema.hpp"
 #include "backend/cuda/scan/operands.hpp"
+#include "backend/cuda/segment/offsets.hpp"
 
 namespace upsweep::cuda {
 namespace {
@@ -34,12 +36,11 @@ class SegmentPlanner {
             ? (whole_.length + segment_weight * p_.segments) / window_size() + 1
             : 0;
     if (is_one_launch(windows)) {
-      describe_segments(Word());
+      offsets_ = {p_, builder_, Word()};
       add_walks(window_table(Word(), windows), windows);
     } else {
       add_steps(windows);
     }
-    if (p_.reduces && builder_.placement.has_initial) add_initial();
     return p_.sequences() == 0 ? "empty" : is_narrow_ ? "windows" : "columns";
   }
 
@@ -51,16 +52,6 @@ class SegmentPlanner {
         is_narrow_ ? whole_.outer : ceil_div(p_.sequences(), segment_threads);
     return p_.sequences() > 0 && p_.segments < tuning_.one_block_offsets && windows <= 1 &&
            whole_.length <= longest_short_ && blocks <= builder_.multiprocessors;
-  }
-
-  void describe_segments(Word status) {
-    const std::int64_t is_wide = p_.offset_type == DType::int64 ? 1 : 0;
-    const Arguments offsets = p_.by_lengths ? Arguments{builder_.scratch(8 * (p_.segments + 1)), 1}
-                                            : Arguments{Role::indices, is_wide};
-    segments_ = {offsets, p_.segments, whole_.outer, whole_.length, whole_.inner, status};
-    const Arguments shape{static_cast<std::int64_t>(p_.op), 1, p_.segments + 1};
-    check_ = {p_.by_lengths ? Word(Role::indices) : Word(), is_wide, Base::reports, Base::call,
-              shape};
   }
 
   Arguments window_table(Word table, std::int64_t windows) const {
@@ -80,7 +71,7 @@ class SegmentPlanner {
     const auto zeros = [&](std::int64_t bytes) {
       return one_block ? builder_.scratch(bytes) : builder_.cleared_scratch(bytes);
     };
-    describe_segments(zeros(sizeof(SegmentStatus)));
+    offsets_ = {p_, builder_, zeros(sizeof(SegmentStatus))};
     const Word tiles = builder_.scratch(most_tiles * std::int64_t{sizeof(SegmentTile)});
     const Arguments long_ones{builder_.scratch(most_long * std::int64_t{sizeof(LongSegment)}),
                               most_long, tiles, most_long == 0 ? whole_.length : longest_walk_,
@@ -90,13 +81,13 @@ class SegmentPlanner {
     const auto kernel = [](bool checks, bool lists) -> Kernel {
       return {offsets_header, fmt::format("read_offsets<{}, {}>", checks, lists)};
     };
-    const Arguments arguments{segments_, long_ones, table, check_};
+    const Arguments arguments{offsets_.segments, long_ones, table, offsets_.check};
     if (one_block) {
       builder_.launch(kernel(true, true), 1, scatter_threads, arguments);
     } else {
       if (p_.by_lengths)
         builder_.launch({offsets_header, "sum_lengths<scatter_threads>"}, 1, scatter_threads,
-                        {segments_, check_});
+                        {offsets_.segments, offsets_.check});
       builder_.launch_strided(kernel(true, false), p_.segments + 1, scatter_items, arguments);
       builder_.launch_strided(kernel(false, true), listing_threads, 1, arguments, Grid::one_wave);
     }
@@ -111,22 +102,36 @@ class SegmentPlanner {
     builder_.launch({walk_header, fmt::format("walk_segments<{}, {}>", walk_name(walks_trees),
                                               is_one_launch(windows))},
                     ceil_div(p_.sequences(), segment_threads), segment_threads,
-                    {segments_, check_, is_narrow_ ? longest_short_ + 1 : 0, longest_walk_,
-                     in_order_limit_, scan_operands(whole_)});
+                    {offsets_.segments, offsets_.check, is_narrow_ ? longest_short_ + 1 : 0,
+                     longest_walk_, in_order_limit_, walk_arguments()});
   }
 
-  void add_initial() const {
+  /// One of results.cuh.
+  struct Results {
+    std::string name;
+    Arguments arguments;
+  };
+
+  Results results() const {
+    const std::string out = value_name(whole_.output_type);
+    if (p_.aggregation == ops::Aggregation::extremum) {
+      return {
+          fmt::format("ExtremaResults<{}>", out),
+          {Role::input, Role::output, Role::positions, p_.segments, whole_.length, whole_.inner}};
+    }
+    if (!builder_.placement.has_initial)
+      return {fmt::format("PlainResults<{}>", out), {Role::output}};
     const bool is_mean = ops::traits_of(whole_.rule).finish == ops::Finish::divide_by_count;
     const ops::ScanProblem step{
         .rule = is_mean ? ops::Rule::sum : whole_.rule, .type = whole_.output_type, .serial = true};
-    builder_.launch_strided(
-        {"segment/initial.cuh",
-         fmt::format("combine_initial<{}, {}, {}>", rule_name(step, Grouping::loop).text(),
-                     value_name(step.type), is_mean)},
-        p_.sequences(), 1, {segments_, Role::output, Base::state_number});
+    return {fmt::format("ResultsWithInitial<{}, {}, {}>", out,
+                        rule_name(step, Grouping::loop).text(), is_mean),
+            {Role::output, Base::state_number}};
   }
 
   RuleName rule(Grouping grouping) const {
+    if (p_.aggregation == ops::Aggregation::extremum)
+      return first_within_limit(whole_.rule, whole_.type, whole_.length);
     return p_.reduces ? rule_name(p_.reduction_of(1, whole_.length), grouping)
                       : rule_name(whole_, grouping);
   }
@@ -141,9 +146,15 @@ class SegmentPlanner {
         p_.reduces ? fmt::format("ScanOperands<{}, {}, 0>", value_name(whole_.type),
                                  value_name(whole_.output_type))
                    : scan_operands_name(whole_);
-    return fmt::format("{}<{}, {}, {}, {}>", p_.reduces ? "ReduceWalk" : "ScanWalk",
-                       rule(Grouping::loop).text(),
-                       has_tree ? rule(Grouping::tree).text() : "NoTree", operands, chunk_items());
+    const std::string common =
+        fmt::format("{}, {}, {}, {}", rule(Grouping::loop).text(),
+                    has_tree ? rule(Grouping::tree).text() : "NoTree", operands, chunk_items());
+    return p_.reduces ? fmt::format("ReduceWalk<{}, {}>", common, results().name)
+                      : fmt::format("ScanWalk<{}>", common);
+  }
+
+  Arguments walk_arguments() const {
+    return {scan_operands(whole_), p_.reduces ? results().arguments : Arguments{}};
   }
 
   /// Results replace their inputs in shared memory if they lie alike.
@@ -182,8 +193,8 @@ class SegmentPlanner {
                                          whole_.inner == 1, is_one_launch(windows));
     builder_.launch({"segment/windows.cuh", name, round_up(bytes, KiB)}, whole_.outer * windows,
                     segment_threads,
-                    {segments_, check_, 0, longest_short_, in_order_limit_, scan_operands(whole_),
-                     table, memory});
+                    {offsets_.segments, offsets_.check, 0, longest_short_, in_order_limit_,
+                     walk_arguments(), table, memory});
   }
 
   /// Of one slab, for a long sequence whose length is odd, since a segment's may be.
@@ -204,7 +215,7 @@ class SegmentPlanner {
     LookBack look_back(tile, tree.total_bytes);
     look_back.nodes = 2 * most_tiles;
     look_back.bytes = whole_.sequences() * look_back.nodes * 2 * tree.total_bytes;
-    const Arguments common{segments_, tiles, look_back.reserve(builder_)};
+    const Arguments common{offsets_.segments, tiles, look_back.reserve(builder_)};
     const std::int64_t blocks =
         std::min(most_tiles * tile.blocks_across(),
                  builder_.multiprocessors *
@@ -213,9 +224,9 @@ class SegmentPlanner {
       const Access input = access_of(value_name(whole_.type), bytes_of(whole_.type));
       const std::string name =
           fmt::format("reduce_long_segments<{}, {}, {}, {}, {}>", tree.text(), tile.name(),
-                      input.name(), value_name(whole_.output_type), look_back.levels);
+                      input.name(), results().name, look_back.levels);
       return builder_.launch({tiles_header, name, tile.stage_bytes(input)}, blocks, tile.threads(),
-                             {common, Role::input, Role::output});
+                             {common, Role::input, results().arguments});
     }
 
     const ScanStages stages(whole_, tile, access_of);
@@ -233,7 +244,7 @@ class SegmentPlanner {
     builder_.launch_strided(
         {tiles_header, fmt::format("resume_segments<{}, {}>", term_name(whole_.type),
                                    scan_operands_name(whole_))},
-        p_.sequences(), 1, {segments_, scan_operands(whole_), points}, Grid::one_wave);
+        p_.sequences(), 1, {offsets_.segments, scan_operands(whole_), points}, Grid::one_wave);
   }
 
   const ops::SegmentProblem& p_;
@@ -246,13 +257,13 @@ class SegmentPlanner {
   /// Up to here, it is not cut into tiles, which would be mostly empty.
   std::int64_t longest_short_;
   std::int64_t longest_walk_;
-  Arguments segments_;
-  Arguments check_;
+  OffsetArguments offsets_;
 };
 
 }  // namespace
 
 Program plan(const ops::SegmentProblem& problem, Builder builder) {
+  if (problem.whole.with_positions) return plan_extrema(problem, std::move(builder));
   const std::string_view variant = SegmentPlanner(problem, builder).add_launches();
   return std::move(builder).finish(
       variant, "a thread walks through each short segment, and long ones are cut into tiles");

@@ -6,6 +6,7 @@
 #include "reduce/tree.cuh"
 #include "scan/tree.cuh"
 #include "segment/offsets.cuh"
+#include "segment/results.cuh"
 
 /// Calls `work(part, tile, nodes)` with the whole block, for each tile that it takes.
 template <class Tile, class Total, class Work>
@@ -63,15 +64,17 @@ __global__ void resume_segments(const Segments segments, const Operands operands
   });
 }
 
-template <class Rule, class Tile, class Input, class Out, int Levels>
+template <class Rule, class Tile, class Input, class Results, int Levels>
 __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     reduce_long_segments(const Segments segments, const SegmentTile* tiles,
                          const Nodes<typename Rule::Total> nodes, typename Input::Element* input,
-                         Out* output) {
+                         const Results results) {
   wait_for_previous_kernel();
   for_each_tile<Tile>(
       segments, tiles, nodes, [&](const Part& part, const Tile& tile, const auto& own_nodes) {
-        reduce_tile<Rule, Input, Out, Levels>(tile, input + part.element, output + part.sequence,
-                                              part.length, part.start, own_nodes);
+        reduce_tile<Rule, Input, Levels>(
+            tile, input + part.element, part.start, own_nodes, [&](i64 offset, const auto& total) {
+              results.template write<Rule>(part.sequence + offset, total, part.length);
+            });
       });
 }

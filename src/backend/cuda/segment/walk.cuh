@@ -7,6 +7,7 @@
 #include "scan/chunk.cuh"
 #include "scan/in_order.cuh"
 #include "segment/offsets.cuh"
+#include "segment/results.cuh"
 
 /// As the `Tree` rule, where every segment that is walked goes in order.
 struct NoTree;
@@ -199,8 +200,8 @@ struct ScanWalk {
   }
 };
 
-/// A reduction of one sequence. It has a scan's operands, of which it uses the input and output.
-template <class Loop, class TreeRule, class Operands, int Items>
+/// A reduction of one sequence. It has a scan's operands, of which it uses the input.
+template <class Loop, class TreeRule, class Operands, int Items, class Results>
 struct ReduceWalk {
   using In = typename Operands::In;
   using Out = typename Operands::Out;
@@ -244,10 +245,11 @@ struct ReduceWalk {
 
   template <class Rule, class Sequence>
   void finish(const Sequence& sequence, const typename Rule::Total& total) const {
-    operands.output[sequence.part.sequence] = Rule::template finish<Out>(total, sequence.length());
+    results.template write<Rule>(sequence.part.sequence, total, sequence.length());
   }
 
   Operands operands;
+  Results results;
 
  private:
   template <class Sequence, int Count>
