@@ -23,7 +23,8 @@ CALLS = [
     "peer.cumsum(x, 0)",
     "peer.prod(x, 0)",
 ]
-SCATTERS = "sum", "mean", "mul", "max", "softmax"
+REDUCTIONS = "sum", "mean", "max"
+SCATTERS = *REDUCTIONS, "mul", "std", "logsumexp", "softmax", "log_softmax"
 # Each is timed through upsweep.torch and PyTorch, with and without a gradient to record for `t`.
 TORCH_CALLS = [
     "cumsum(t, 0)",
@@ -44,13 +45,21 @@ TORCH_CALLS = [
     "cummax(t, 0, offsets=offsets)",
     "linear_scan(t, t, 0, offsets=offsets)",
     "linear_scan(0.9, halves, 0)",
+    "index_add(t, 1, rows, t)",
     "index_add(t, 0, rows, t, alpha=2)",
     "scatter_reduce(t, 0, elements, t, 'amax', include_self=False)",
     "scatter_reduce(t, 0, elements, t, 'mean', include_self=False)",
     "segment_reduce(t, 'sum', offsets=offsets, initial=1)",
     *(f"scatter.scatter_{name}(t, rows, 0, dim_size=4)" for name in SCATTERS),
-    *(f"scatter.segment_{name}_csr(t, offsets)" for name in ("sum", "mean", "max")),
+    "scatter.scatter(t, rows, 0, dim_size=4, reduce='max')",
+    *(f"scatter.segment_{name}_coo(t, rows, dim_size=4)" for name in REDUCTIONS),
+    "scatter.segment_coo(t, rows, dim_size=4, reduce='mean')",
+    *(f"scatter.segment_{name}_csr(t, offsets)" for name in REDUCTIONS),
+    "scatter.segment_csr(t, offsets, reduce='max')",
     "scatter.gather_coo(t, rows)",
+    # These read their result's shape from the device.
+    "scatter.scatter_sum(t, rows, 0)",
+    "scatter.gather_csr(t[:2], offsets)",
 ]
 NOT_IN_PYTORCH = re.compile(r"linear_scan|scatter\.|cum.*offsets")
 

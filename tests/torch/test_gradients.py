@@ -15,6 +15,10 @@ def on(x, values):
     return torch.tensor(values, device=x.device)
 
 
+def first(results):
+    return results[0] if isinstance(results, tuple) else results
+
+
 def recurrence(x, y, offsets=None, **options):
     initial = y[0] if offsets is None else y
     offsets = None if offsets is None else on(x, offsets)
@@ -52,8 +56,6 @@ CALLS = {
     "segment max of too few lengths": lambda x, y: ut.segment_reduce(
         x * y, "max", lengths=on(x, [2, 3]), unsafe=True
     ),
-    "scatter_softmax": lambda x, y: torch_scatter.scatter_softmax(x * y, on(x, INDEX), 0, 4),
-    "scatter_max": lambda x, y: torch_scatter.scatter_max(x * y, on(x, INDEX), 0, None, 5)[0],
     "segment_min_csr": lambda x, y: torch_scatter.segment_min_csr(x * y, on(x, OFFSETS))[0],
 }
 for scan in ut.cumsum, ut.cumprod, ut.logcumsumexp, ut.cummax, ut.cummin:
@@ -68,6 +70,21 @@ for name in ("sum", "prod", "mean", "amax", "amin"):
     CALLS[f"segment {name}"] = lambda x, y, r=name: ut.segment_reduce(
         x + y, r, offsets=on(x, OFFSETS), initial=0.5
     )
+for name in ("softmax", "log_softmax", "logsumexp", "max"):
+    CALLS[f"scatter_{name}"] = lambda x, y, r=name: first(
+        getattr(torch_scatter, f"scatter_{r}")(x * y, on(x, INDEX), 0, dim_size=5)
+    )
+for name, index in ("std", [2, 0, 0, 2, 2, 0]), ("sample_std", [[0], [1], [0], [1], [3], [1]]):
+    CALLS[f"the aggregation {name}"] = lambda x, y, r=name, i=index: torch.ops.upsweep.aggregate(
+        x * y, -2, on(x, i), 4, r, None
+    )
+for name in ("add", "mean"):
+    CALLS[f"the aggregation {name}"] = lambda x, y, r=name: torch.ops.upsweep.aggregate_linear(
+        x * y, 0, on(x, INDEX)[:, 0], 5, r, None
+    )
+CALLS["the aggregation prod"] = lambda x, y: torch.ops.upsweep.aggregate(
+    x + y, 0, on(x, INDEX), 5, "mul", None
+)
 for name in ("prod", "amax"):
     CALLS[f"segment {name} of some rows"] = lambda x, y, r=name: ut.segment_reduce(
         x + y, r, offsets=on(x, [1, 3, 5])
@@ -81,9 +98,9 @@ def pair(device, dtype=torch.float64):
 def holds(function, inputs):
     assert gradcheck(function, inputs) and gradgradcheck(function, inputs)
     # A backward pass that is being recorded takes another path.
-    first = torch.utils._pytree.tree_leaves(function(*inputs))[0]
+    result = first(function(*inputs))
     plain, recorded = (
-        torch.autograd.grad(first, inputs, first, retain_graph=True, create_graph=records)
+        torch.autograd.grad(result, inputs, result, retain_graph=True, create_graph=records)
         for records in (False, True)
     )
     torch.testing.assert_close(plain, recorded)
@@ -163,15 +180,14 @@ def test_opcheck(device):
     with Recorder() as recorder:
         for call in CALLS.values():
             x, y = pair(device)
-            torch.utils._pytree.tree_leaves(call(x.T.contiguous().T, y))[0].sum().backward()
+            first(call(x.T.contiguous().T, y)).sum().backward()
     found = {
         op: arguments for op, arguments in reversed(recorder.calls) if op.namespace == "upsweep"
     }
     assert {op.overloadpacket.__name__ for op in found} == set(torch.ops.upsweep)
     for op, arguments in found.items():
-        differentiable = op is not torch.ops.upsweep.segment_extrema.default
         fresh = [
-            each.detach().clone().requires_grad_(differentiable and each.is_floating_point())
+            each.detach().clone().requires_grad_(each.is_floating_point())
             if isinstance(each, torch.Tensor)
             else each
             for each in arguments
@@ -185,8 +201,7 @@ class Everything(torch.nn.Module):
         self.calls = [CALLS[name] for name in names]
 
     def forward(self, x, y):
-        results = [call(x, y) for call in self.calls]
-        return sum((each[0] if isinstance(each, tuple) else each).sin().sum() for each in results)
+        return sum(first(call(x, y)).sin().sum() for call in self.calls)
 
 
 def assert_same_with_gradients(ours, plain, inputs):

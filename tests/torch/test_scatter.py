@@ -6,7 +6,9 @@ torch_scatter is built for few versions of PyTorch, so the environment does not 
 import importlib.util
 import inspect
 import math
+import re
 
+import numpy as np
 import pytest
 import torch
 
@@ -53,6 +55,138 @@ def test_out_is_a_start_and_indptr_need_not_cover_the_source(device):
     best, arg = ours.scatter_max(src, index, out=out)
     assert best is out and out.tolist() == [5, 4, 4] and arg.tolist() == [1, 5, 5]
     assert ours.segment_csr(src, index.new_tensor([1, 2, 4])).tolist() == [5, 7]
+
+
+def test_gather_csr_leaves_margins_alone_and_needs_a_row_for_each_segment(device):
+    src, indptr = torch.tensor([7.0, 8], device=device), torch.tensor([1, 2, 4], device=device)
+    assert ours.gather_csr(src, indptr).tolist() == [0, 7, 8, 8]
+    assert ours.gather_csr(src, indptr, src.new_ones(5)).tolist() == [1, 7, 8, 8, 1]
+    assert ours.gather_csr(src[:0], indptr, src.new_ones(2)).tolist() == [1, 1]
+    lists = torch.stack([indptr.new_tensor([0, 3, 4]), indptr])
+    assert ours.gather_csr(src.expand(2, 2), lists).tolist() == [[7, 7, 7, 8], [0, 7, 8, 8]]
+    assert ours.gather_csr(src.bool(), indptr).dtype is torch.bool
+    traced = torch.jit.trace(ours.gather_csr, (src, lists[0]))
+    compiled = torch.compile(ours.gather_csr, backend="aot_eager", fullgraph=True)
+    assert compiled(src, lists[0]).tolist() == [7, 7, 7, 8]
+    assert traced(src, indptr).tolist() == compiled(src, indptr).tolist() == [0, 7, 8, 8]
+    for rows in 1, 3:
+        with pytest.raises(RuntimeError, match="indptr has 2 segments"):
+            ours.gather_csr(src.new_ones(rows), indptr)
+
+
+@pytest.mark.parametrize("name", [n for n in ours.__all__ if n.startswith("scatter")])
+def test_any_integer_is_a_dim_size_and_bad_input_is_refused(name, device):
+    src, index = torch.tensor(SRC, device=device), torch.tensor(INDEX, device=device)
+    function = getattr(ours, name)
+    for size in np.int64(4), index.max() + 2:
+        torch.testing.assert_close(
+            function(src, index, 0, dim_size=size), function(src, index, dim_size=4)
+        )
+    with pytest.raises(IndexError):
+        function(src, index, 1, dim_size=4)
+    with pytest.raises(RuntimeError):
+        function(src, index[:3], dim_size=4)
+    with pytest.raises(RuntimeError):
+        function(src, index.float(), dim_size=4)
+
+
+@pytest.mark.parametrize("name", [n for n in ours.__all__ if n.startswith("scatter")])
+def test_a_trace_follows_a_dim_size_that_comes_from_a_shape(name, device):
+    def function(src, index):
+        return getattr(ours, name)(src, index, 0, dim_size=src.size(0))
+
+    src, index = torch.rand(6, 2, device=device), torch.tensor([1, 0, 1, 5, 5, 3], device=device)
+    traced = torch.jit.trace(function, (src[:3], index[:3]))
+    torch.testing.assert_close(traced(src, index), function(src, index))
+
+
+@pytest.mark.parametrize("name", [n for n in ours.__all__ if n.startswith("scatter")])
+def test_an_int32_index_gives_what_an_int64_one_does(name, device):
+    src = torch.tensor([[1.0, 2], [3, 4], [5, 0]], device=device)
+    vector = torch.tensor([1, 0, 1], device=device)
+    for index in vector, vector[:, None]:
+        narrow, wide = (
+            with_gradient(getattr(ours, name), src, each, 0, dim_size=2)
+            for each in (index.int(), index)
+        )
+        torch.testing.assert_close(narrow, wide, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", [n for n in ours.__all__ if n.startswith("scatter")])
+def test_a_result_may_be_changed_in_place(name, device):
+    src = torch.tensor(SRC, device=device, requires_grad=True)
+    gradients = []
+    for double in torch.Tensor.mul_, torch.mul:
+        got = getattr(ours, name)(src, torch.tensor(INDEX, device=device))
+        doubled = double(got[0] if isinstance(got, tuple) else got, 2)
+        gradients += torch.autograd.grad(doubled[0], src)
+    assert gradients[0].any() and torch.equal(*gradients)
+
+
+def test_a_deviation_and_its_gradient_hold_at_any_scale(device):
+    src = torch.tensor([0.1] * 7 + [1e-25, 3e-25, 1e20, 3e20, 5], device=device)
+    index = torch.tensor([0] * 7 + [1, 1, 2, 2, 3], device=device)
+    root = math.sqrt(2)
+    result = ours.scatter_std(src.requires_grad_(), index)
+    assert result.tolist() == pytest.approx([0, root * 1e-25, root * 1e20, 0], rel=1e-5, abs=0)
+    gradient = torch.autograd.grad(result.sum(), src)[0].tolist()
+    assert gradient == pytest.approx([0] * 7 + [-1 / root, 1 / root] * 2 + [0], rel=1e-5, abs=0)
+    started = ours.scatter_std(src[:7], index[:7], out=src.new_zeros(1))
+    assert not torch.autograd.grad(started, src)[0].any()
+
+
+def with_gradient(function, src, *arguments, **keywords):
+    src = src.detach().requires_grad_(src.is_floating_point())
+    got = function(src, *arguments, **keywords)
+    results = list(got) if isinstance(got, tuple) else [got]
+    if src.requires_grad:
+        weights = torch.arange(results[0].numel(), device=src.device) % 3 - 0.5
+        results += torch.autograd.grad(results[0], src, weights.view_as(results[0]).to(src.dtype))
+    return [each.detach().cpu() for each in results]
+
+
+if torch.cuda.is_available():
+    # The shape, the dimension, the number of groups, and whether the index is a vector.
+    LAYOUTS = [
+        ((7,), 0, 9, True),
+        ((0, 3), 0, 2, True),
+        ((40, 300, 3), 1, 50, False),
+        ((300_000,), -1, 70_000, True),
+        ((40_000, 12), 0, 5000, True),
+        ((70_000, 64), 0, 9000, True),
+    ]
+
+    @pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16, torch.int16], ids=str)
+    @pytest.mark.parametrize(
+        "name", [n for n in ours.__all__ if re.match("scatter_|segment_m.*csr", n)]
+    )
+    def test_the_kernels_of_cuda_agree_with_the_composed_operators(name, dtype):
+        if name.endswith(("softmax", "exp")) and not dtype.is_floating_point:
+            dtype = torch.float16
+        torch.manual_seed(0)
+        for shape, dim, size, is_vector in LAYOUTS:
+            # These have ties, and their sums and products are exact.
+            src = torch.tensor([-1, 1, 2, -2 if "mul" in name else 5])[torch.randint(4, shape)]
+            src = src.to(dtype)
+            if dtype.is_floating_point and ("_min" in name or "_max" in name):
+                src[torch.rand(shape) < 0.02] = torch.nan
+            index = torch.randint(size, (shape[dim],) if is_vector else shape)
+            arguments, keywords = [dim], {"dim_size": size}
+            if "csr" in name:
+                index = torch.randint(shape[0] + 1, (size,)).sort().values
+                arguments, keywords = [], {}
+            results = [
+                with_gradient(getattr(ours, name), src.to(on), index.to(on), *arguments, **keywords)
+                for on in ("cuda", "cpu")
+            ]
+            # Each device rounds a handful of times in float32 or wider, and then once to the type.
+            # A gradient near 0 is the difference of two terms of up to 1.5.
+            own = results[1][0].dtype
+            relative = absolute = 0
+            if own.is_floating_point:
+                working = 16 * torch.finfo(torch.promote_types(own, torch.float32)).eps
+                relative, absolute = working + torch.finfo(own).eps, 1.5 * working
+            torch.testing.assert_close(*results, equal_nan=True, atol=absolute, rtol=relative)
 
 
 if importlib.util.find_spec("torch_scatter"):

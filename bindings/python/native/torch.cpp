@@ -26,15 +26,24 @@ Torch::Torch(nb::handle torch)
       without_function_modes(torch.attr("_C").attr("DisableTorchFunction")),
       empty_on_cpu(allocator(torch, "_empty_strided_cpu")),
       empty_on_cuda(allocator(torch, "_empty_strided_cuda")),
-      current_gpu(nb::getattr(torch.attr("_C"), "_cuda_getDevice", nb::none())) {
+      current_gpu(nb::getattr(torch.attr("_C"), "_cuda_getDevice", nb::none())),
+      count_gpus(nb::getattr(torch.attr("_C"), "_cuda_getDeviceCount", nb::none())) {
   for (const DType type : all_dtypes) {
     dtypes[static_cast<std::size_t>(type)] = torch.attr(std::string(name_of(type)).c_str());
   }
 }
 
+bool Torch::has_plain_type(nb::handle object) const {
+  return object.type().is(tensor_type) || object.type().is(parameter_type);
+}
+
 bool Torch::is_plain(nb::handle object) const {
-  return (object.type().is(tensor_type) || object.type().is(parameter_type)) &&
-         is_neg(object).is(Py_False) && is_zero(object).is(Py_False);
+  return has_plain_type(object) && is_neg(object).is(Py_False) && is_zero(object).is(Py_False);
+}
+
+bool Torch::is_current_gpu(int index) const {
+  if (gpus == 0) gpus = nb::cast<int>(count_gpus());
+  return gpus == 1 || nb::cast<int>(current_gpu()) == index;
 }
 
 void use_torch(nb::handle torch) {

@@ -16,8 +16,12 @@ namespace upsweep::python {
 struct Torch {
   explicit Torch(nb::handle torch);
 
-  /// Whether its values are those in its memory, and PyTorch's own functions apply to it.
+  /// Whether PyTorch's own functions apply to it.
+  bool has_plain_type(nb::handle object) const;
+  /// Whether its values are also those in its memory. PyTorch negates only floats lazily, and only
+  /// gradients are zeros with no memory, so an index need not be asked.
   bool is_plain(nb::handle object) const;
+  bool is_current_gpu(int index) const;
 
   nb::object tensor_type;
   nb::object parameter_type;
@@ -32,7 +36,10 @@ struct Torch {
   /// CUDA uses the current GPU.
   nb::object empty_on_cpu;
   nb::object empty_on_cuda;
-  nb::object current_gpu;  ///< None in a build without CUDA.
+  /// These two are None in a build without CUDA.
+  nb::object current_gpu;
+  nb::object count_gpus;
+  mutable int gpus = 0;  ///< Not counted before it is needed, since that starts the driver.
   nb::object is_cuda = tensor_type.attr("is_cuda").attr("__get__");
   nb::object requires_grad = tensor_type.attr("requires_grad").attr("__get__");
   nb::object is_neg = tensor_type.attr("is_neg");

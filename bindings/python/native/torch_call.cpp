@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "api/cuda.hpp"
 #include "core/strides.hpp"
 #include "cuda.hpp"
 #include "gil.hpp"
@@ -17,8 +16,8 @@ using ops::Role;
 }  // namespace
 
 TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inputs,
-                     const ops::Settings& settings, bool has_index_vector)
-    : op_(op), settings_(settings), leader_(inputs[Role::input]) {
+                     const ops::Settings& settings, const ScatterForm& form)
+    : op_(op), settings_(settings), leader_(inputs[form.extent ? Role::updates : Role::input]) {
   const nb::dlpack::dltensor leader = torch_.api.view(leader_);
   device_ = leader.device;
   if (device_.device_type == nb::device::cuda::value) {
@@ -29,13 +28,16 @@ TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inp
   inputs_.reserve(op.inputs.size());
   for (const ops::Port& port : op.inputs) {
     const nb::handle input = inputs[port.role];
-    if (!input.is_valid()) break;
-    if (port.role == Role::input) {
+    if (port.role == Role::input && form.extent) {
+      inputs_.push_back(borrow_data(leader, *form.extent));
+    } else if (!input.is_valid()) {
+      break;
+    } else if (input.is(leader_) && port.role != Role::indices) {
       inputs_.push_back(borrow(port.role, leader));
     } else if (is_number(input)) {
       inputs_.push_back(number(port.role, nb::cast<double>(input), from_dlpack_type(leader.dtype)));
-    } else if (port.role == Role::indices && has_index_vector) {
-      inputs_.push_back(borrow_index_vector(torch_.api.view(input), leader));
+    } else if (port.role == Role::indices && (form.has_index_vector || form.extent)) {
+      inputs_.push_back(borrow_indices(torch_.api.view(input), form, leader));
     } else {
       inputs_.push_back(borrow(port.role, torch_.api.view(input)));
     }
@@ -43,7 +45,7 @@ TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inp
 }
 
 api::Call TorchCall::call(const backend::CallContext* context) const {
-  return {op_, inputs_, settings_, gpu_, context};
+  return {op_, inputs_, settings_, gpu_, context, device_views_};
 }
 
 const ops::Lowered& TorchCall::lowered() {
@@ -66,7 +68,8 @@ nb::tuple TorchCall::run(bool keeps_layout, const backend::CallContext& context)
 }
 
 void TorchCall::run_into(const nb::tuple& results, const backend::CallContext& context) {
-  if (results.size() > op_.outputs.size()) throw nb::value_error("there are too many outputs");
+  if (results.size() > op_.outputs_for(settings_).size())
+    throw nb::value_error("there are too many outputs");
   launch(results, nullptr, context);
 }
 
@@ -75,7 +78,8 @@ void TorchCall::launch(const nb::tuple& results, const ops::Lowered* lowered,
   std::vector<Output> outputs;
   outputs.reserve(results.size());
   for (const nb::handle result : results)
-    outputs.push_back(borrow(op_.outputs[outputs.size()].role, torch_.api.view(result)));
+    outputs.push_back(
+        borrow(op_.outputs_for(settings_)[outputs.size()].role, torch_.api.view(result)));
 
   std::vector<nb::object> scratch;
   CallbackAllocator allocator([&](std::size_t bytes) {
@@ -96,8 +100,8 @@ void TorchCall::launch(const nb::tuple& results, const ops::Lowered* lowered,
 
 /// ONNX counts such an index from the end, and only CUDA's kernels can be told not to.
 void TorchCall::refuse_negative_indices(const backend::CallContext& context) const {
-  const auto* indices = std::get_if<MutableTensorView>(&held_[Role::indices]);
-  if (indices == nullptr || indices->shape().element_count() == 0) return;
+  const std::optional<MutableTensorView>& indices = held_[Role::indices];
+  if (!indices || indices->shape().element_count() == 0) return;
   // The repeats that `expand` has made need not be read.
   const Strides& strides = indices->strides();
   ShapeBuilder distinct;
@@ -126,7 +130,7 @@ Output TorchCall::number(Role role, double value, DType type) {
       std::memcpy(&numbers_[role], &element, sizeof(T));
     }
   });
-  return held_[role].emplace<MutableTensorView>(&numbers_[role], type, Shape());
+  return held_[role].emplace(&numbers_[role], type, Shape());
 }
 
 Output TorchCall::borrow(Role role, const nb::dlpack::dltensor& array) {
@@ -134,37 +138,52 @@ Output TorchCall::borrow(Role role, const nb::dlpack::dltensor& array) {
       (gpu_ && array.device.device_id != device_.device_id))
     throw nb::value_error("the tensors are on different devices");
   void* data = static_cast<std::byte*>(array.data) + array.byte_offset;
-  const DType type = from_dlpack_type(array.dtype);
-  if (!gpu_)
-    return held_[role].emplace<MutableTensorView>(data, type, shape_of(array), strides_of(array));
-  return held_[role].emplace<Tensor>(
-      api::wrap_cuda(*gpu_, data, type, shape_of(array), strides_of(array), false));
+  device_views_[role] = gpu_.has_value();
+  return held_[role].emplace(data, from_dlpack_type(array.dtype), shape_of(array),
+                             strides_of(array));
 }
 
-/// It is broadcast across the other axes of `data`. PyTorch would take microseconds for that view.
-Output TorchCall::borrow_index_vector(nb::dlpack::dltensor vector,
-                                      const nb::dlpack::dltensor& data) {
-  const std::int64_t axis = settings_.axis + (settings_.axis < 0 ? data.ndim : 0);
-  if (vector.ndim != 1 || axis < 0 || axis >= data.ndim)
-    throw nb::value_error("the index is not a vector along an axis of the data");
+std::size_t TorchCall::axis_in(const nb::dlpack::dltensor& array) const {
+  const std::int64_t axis = settings_.axis + (settings_.axis < 0 ? array.ndim : 0);
+  if (axis < 0 || axis >= array.ndim) throw nb::value_error("the tensor has no such axis");
+  return static_cast<std::size_t>(axis);
+}
+
+/// An aggregation reads no data, so any address will do.
+Output TorchCall::borrow_data(nb::dlpack::dltensor updates, std::int64_t extent) {
+  const Shape shape = with_extent(shape_of(updates), axis_in(updates), extent);
+  updates.shape = const_cast<std::int64_t*>(shape.begin());
+  updates.strides = nullptr;
+  return borrow(Role::input, updates);
+}
+
+Output TorchCall::borrow_indices(nb::dlpack::dltensor indices, const ScatterForm& form,
+                                 const nb::dlpack::dltensor& leader) {
+  if (indices.ndim > leader.ndim || (form.has_index_vector && indices.ndim != 1))
+    throw nb::value_error("the index has the wrong number of axes");
+  const std::size_t first = indices.ndim == 1 ? axis_in(leader) : 0;
   std::array<std::int64_t, Shape::max_rank> shape;
   std::array<std::int64_t, Shape::max_rank> strides{};
-  std::ranges::copy(shape_of(data), shape.begin());
-  shape[static_cast<std::size_t>(axis)] = vector.shape[0];
-  strides[static_cast<std::size_t>(axis)] = vector.strides != nullptr ? vector.strides[0] : 1;
-  vector.ndim = data.ndim;
-  vector.shape = shape.data();
-  vector.strides = strides.data();
-  return borrow(Role::indices, vector);
+  std::ranges::copy(shape_of(leader), shape.begin());
+  if (form.has_index_vector) shape[first] = indices.shape[0];
+  for (std::int64_t d = indices.ndim - 1, dense = 1; d >= 0; dense *= indices.shape[d--]) {
+    if (indices.shape[d] == 1) continue;
+    if (indices.shape[d] != shape[first + d]) throw nb::value_error("the index does not broadcast");
+    strides[first + d] = indices.strides != nullptr ? indices.strides[d] : dense;
+  }
+  indices.ndim = leader.ndim;
+  indices.shape = shape.data();
+  indices.strides = strides.data();
+  return borrow(Role::indices, indices);
 }
 
-nb::object TorchCall::new_array(DType type, const Shape& shape, const Strides& strides) const {
+nb::object TorchCall::new_array(DType type, const Shape& shape, const Strides& strides) {
   const nb::handle dtype = torch_.dtypes[static_cast<std::size_t>(type)];
   const nb::tuple extents = shape_tuple(shape);
   const nb::tuple steps = shape_tuple(full_strides(shape, strides));
   if (!gpu_) return torch_.empty_on_cpu(extents, steps, dtype);
-  if (nb::cast<int>(torch_.current_gpu()) == device_.device_id)
-    return torch_.empty_on_cuda(extents, steps, dtype);
+  if (!is_current_gpu_) is_current_gpu_ = torch_.is_current_gpu(device_.device_id);
+  if (*is_current_gpu_) return torch_.empty_on_cuda(extents, steps, dtype);
   return leader_.attr("new_empty_strided")(extents, steps, nb::arg("dtype") = dtype);
 }
 
@@ -186,7 +205,7 @@ nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::h
   if (out.is_none()) return unpacked(TorchCall(op, given, parsed).run(true, {}));
 
   const nb::tuple written = as_tuple(out);
-  if (written.size() > op.outputs.size()) return {};
+  if (written.size() > op.outputs_for(parsed).size()) return {};
   for (const nb::handle tensor : written) {
     if (!is_taken(tensor) || torch->has_tangent(tensor).is(Py_True)) return {};
   }

@@ -4,7 +4,6 @@
 // launch.
 
 #include <optional>
-#include <variant>
 #include <vector>
 
 #include "api/call.hpp"
@@ -17,14 +16,22 @@ inline bool is_number(nb::handle value) {
   return PyFloat_CheckExact(value.ptr()) || PyLong_CheckExact(value.ptr());
 }
 
+/// How a scatter's tensors differ from ONNX's. PyTorch would take microseconds for each view.
+struct ScatterForm {
+  /// There is one index for each slice across the axis, as in `index_add`.
+  bool has_index_vector = false;
+  /// As in torch_scatter, there is no data, but only its extent along the axis. The indices are a
+  /// vector along that axis, or else have the leading axes of the updates, and are broadcast.
+  std::optional<std::int64_t> extent{};
+};
+
 /// One call, on tensors that are all on the CPU or all on one GPU.
 class TorchCall {
  public:
-  /// Each input is a tensor, a number, or null if the call leaves it out. With `has_index_vector`,
-  /// a scatter has one index for each slice across its axis, as `index_add` does. The arguments
+  /// Each input is a tensor, a number, or null if the call leaves it out. The arguments
   /// must outlive the call.
   TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inputs,
-            const ops::Settings& settings, bool has_index_vector = false);
+            const ops::Settings& settings, const ScatterForm& form = {});
   TorchCall(const TorchCall&) = delete;
   TorchCall& operator=(const TorchCall&) = delete;
 
@@ -47,8 +54,11 @@ class TorchCall {
 
   Output number(ops::Role role, double value, DType type);
   Output borrow(ops::Role role, const nb::dlpack::dltensor& array);
-  Output borrow_index_vector(nb::dlpack::dltensor vector, const nb::dlpack::dltensor& data);
-  nb::object new_array(DType type, const Shape& shape, const Strides& strides) const;
+  Output borrow_data(nb::dlpack::dltensor updates, std::int64_t extent);
+  Output borrow_indices(nb::dlpack::dltensor indices, const ScatterForm& form,
+                        const nb::dlpack::dltensor& leader);
+  std::size_t axis_in(const nb::dlpack::dltensor& array) const;
+  nb::object new_array(DType type, const Shape& shape, const Strides& strides);
 
   const Torch& torch_ = *known_torch();
   const ops::Operator& op_;
@@ -56,7 +66,9 @@ class TorchCall {
   nb::handle leader_;  ///< The input whose device and type the others have.
   nb::dlpack::device device_;
   std::optional<Device> gpu_;
-  ops::ByRole<std::variant<std::monostate, Tensor, MutableTensorView>> held_;
+  std::optional<bool> is_current_gpu_;
+  ops::ByRole<std::optional<MutableTensorView>> held_;
+  ops::ByRole<bool> device_views_;
   ops::ByRole<std::uint64_t> numbers_;
   std::vector<Input> inputs_;
   std::optional<ops::Lowered> lowered_;

@@ -4,7 +4,7 @@ The functions take PyTorch's arguments and give its types and errors. Their resu
 have the same bits on every run. `enable()` gives the same kernels to a model that is left as it is.
 """
 
-from . import _gradients  # noqa: F401 (Importing it registers them.)
+from . import _aggregation_gradients, _gradients  # noqa: F401 (Importing registers them.)
 from ._enable import disable, enable, enabled, usage
 from ._reductions import mean, prod, segment_reduce, sum
 from ._scans import cummax, cummin, cumprod, cumsum, linear_scan, logcumsumexp

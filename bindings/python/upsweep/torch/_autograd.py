@@ -70,7 +70,7 @@ def autograd_kernel(op_name: str, function: Backward, kept: list[str]) -> Callab
         if outlines_x:
             ctx.outline = arguments[0].shape, arguments[0].dtype
         if kept:
-            ctx.save_for_backward(*get_kept(arguments + results))
+            ctx.to_save = get_kept(arguments + results)  # All that `save_for_backward` does.
         return results[:1] if has_positions else results  # Positions have no gradient.
 
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:

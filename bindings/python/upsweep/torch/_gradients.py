@@ -261,35 +261,38 @@ def scatter_reduce_backward(
     include_self: bool,
     **_: object,
 ) -> Sequence[Tensor | None]:
-    def total(own: Tensor, others: Tensor) -> Tensor:
-        return ops.scatter_add(own, dim, index, others)
-
-    def gathered(values: Tensor) -> Tensor:
-        return ops.gather(values, dim, index)
-
     dtype = x.dtype
     grad = widened(grad)
     is_kept = None if include_self else count_updates(x, dim, index) == 0
     if reduce == "mul":
-        # A destination's factors are taken apart into zeros and the rest. The sum of its zeros is
-        # 0 too, but it carries their gradients, which makes second gradients right.
-        x, src = widened(x if is_kept is None else x.where(is_kept, 1)), widened(src)
-        x_zero, src_zero = x == 0, src == 0
-        x_rest, src_rest = x.masked_fill(x_zero, 1), src.masked_fill(src_zero, 1)
-        scaled = grad * scatter_reduce(x_rest, dim, index, src_rest, "mul", True)
-        count = total(x_zero.int(), src_zero.int())
-        zeros = total(x.where(x_zero, 0), src.where(src_zero, 0))
-        grads = (
-            factor_gradient(x, x_rest, scaled, count, zeros),
-            factor_gradient(src, src_rest, gathered(scaled), gathered(count), gathered(zeros)),
-        )
+        factors = widened(x if is_kept is None else x.where(is_kept, 1))
+        grads = factor_gradients(grad, factors, dim, index, widened(src))
     else:  # Equal extrema share the gradient evenly.
         x_chosen = is_chosen(x, y) if is_kept is None else is_kept.expand(x.shape)
-        src_chosen = is_chosen(src, gathered(y))
-        share = grad / total(x_chosen.int(), src_chosen.int())
-        grads = share.where(x_chosen, 0), gathered(share).where(src_chosen, 0)
+        src_chosen = is_chosen(src, ops.gather(y, dim, index))
+        share = grad / ops.scatter_add(x_chosen.int(), dim, index, src_chosen.int())
+        grads = share.where(x_chosen, 0), ops.gather(share, dim, index).where(src_chosen, 0)
     own = grads[0] if is_kept is None else grads[0].where(is_kept, 0)
     return own.to(dtype), grads[1].to(dtype)
+
+
+def factor_gradients(
+    grad: Tensor, x: Tensor, dim: int, index: Tensor, src: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Of `x` and `src`, for a scatter that multiplies.
+
+    A destination's factors are taken apart into zeros and the rest. The sum of its zeros is 0 too,
+    but it carries their gradients, which makes second gradients right.
+    """
+    x_zero, src_zero = x == 0, src == 0
+    x_rest, src_rest = x.masked_fill(x_zero, 1), src.masked_fill(src_zero, 1)
+    totals = (
+        grad * scatter_reduce(x_rest, dim, index, src_rest, "mul", True),
+        ops.scatter_add(x_zero.int(), dim, index, src_zero.int()),
+        ops.scatter_add(x.where(x_zero, 0), dim, index, src.where(src_zero, 0)),
+    )
+    gathered = [ops.gather(each, dim, index) for each in totals]
+    return factor_gradient(x, x_rest, *totals), factor_gradient(src, src_rest, *gathered)
 
 
 def factor_gradient(

@@ -35,7 +35,7 @@ def kernel(op: str, parameters: str, **settings: object) -> TorchKernel:
 
 
 def take_options(x: Tensor) -> bool:
-    """Whether the kernels for `x` take `alpha`, `initial` and `include_self=False` themselves."""
+    """Whether the kernels for `x` take `alpha`, `initial`, `include_self` and aggregations."""
     return x.is_cuda and x.dtype in FLOATS
 
 
@@ -56,12 +56,16 @@ sum, mean, prod = (
 segment_reduce = kernel(
     "SegmentReduce", "x axis offsets reduction allows_margins by_lengths initial"
 )
-segment_extrema = kernel("SegmentReduce", "x axis offsets reduction", positions=True)
+segment_positions = kernel("SegmentReduce", "x axis offsets reduction", positions=True)
+segment_extrema = kernel("SegmentReduce", "x axis offsets aggregation")
 
 index_add = kernel("ScatterElements", "data axis index_vector updates alpha", reduction="add")
 scatter_add = kernel("ScatterElements", "data axis indices updates", reduction="add")
 scatter_linear, scatter_reduce = (
     kernel("ScatterElements", "data axis indices updates reduction include_self") for _ in range(2)
+)
+aggregate, aggregate_linear, aggregate_extrema = (
+    kernel("ScatterElements", "updates axis indices extent aggregation initial") for _ in range(3)
 )
 accumulate_at = kernel("ScatterND", "data indices updates", reduction="add")
 
@@ -82,7 +86,13 @@ class Gather:
             return None
         if not (x.requires_grad and torch.is_grad_enabled()) or torch.is_inference_mode_enabled():
             return self(x, dim, index)
-        return self.record((self(x.detach(), dim, index),), (x, dim, index), x)[0]
+        # `data` is a quicker `detach`.
+        return self.record((self(x.data, dim, index),), (x, dim, index), x)[0]
 
 
-index_select, gather = Gather(torch.index_select), Gather(torch.gather)
+def gather_elements(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    # On the CPU, PyTorch reads an expanded int32 index as if it were int64.
+    return torch.gather(x, dim, index.long() if x.is_cpu and index.dtype is torch.int32 else index)
+
+
+index_select, gather = Gather(torch.index_select), Gather(gather_elements)

@@ -41,21 +41,28 @@ def is_eager() -> bool:
 
 
 def define(
-    schema: str, fake: Callable[..., Any], wrapped: Callable[..., Any] | None = None
+    schema: str,
+    fake: Callable[..., Any],
+    wrapped: Callable[..., Any] | None = None,
+    traced: Callable[..., Any] | None = None,
 ) -> Callable[..., Any]:
     """Returns a function that calls the operator, or where it can, the kernel of that name.
 
     The dispatcher, which costs more than a small call, runs `wrapped` or else that kernel.
+    `torch.jit.trace` would take a size for a constant, so an operator with one gives it `traced`.
     """
     name = library.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
     op, kernel = getattr(torch.ops.upsweep, name).default, getattr(kernels, name, None)
     for device in ("CPU", "CUDA"):
         library.impl(name, wrapped or kernel, device)
     torch.library.register_fake(f"upsweep::{name}", fake, lib=library)
+    attempt = getattr(kernel, "attempt", None)
 
     def call(*arguments: Any) -> Any:
-        result = kernel.attempt(*arguments) if is_eager() and kernel is not None else None
-        return op(*arguments) if result is None else result
+        result = attempt(*arguments) if is_eager() and attempt is not None else None
+        if result is not None:
+            return result
+        return traced(*arguments) if traced and torch.jit.is_tracing() else op(*arguments)
 
     return call
 
@@ -125,13 +132,9 @@ def add_scaled(
     return kernels.index_add(x, dim, index, src, float(alpha), out=out)
 
 
-def for_segments(x: Tensor, dim: int, offsets: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-    return empty_along(x, (dim,), offsets.shape[0] - 1, dtype)
-
-
 def final_states(b: Tensor, dim: int, offsets: Tensor | None) -> Tensor:
     if offsets is not None:
-        return for_segments(b, dim, offsets)
+        return empty_along(b, (dim,), offsets.shape[0] - 1, None)
     return b.new_empty([n for d, n in enumerate(b.shape) if d != dim])
 
 
@@ -204,14 +207,6 @@ segment_reduce = define(
         x, (dim,), offsets.shape[0] - (0 if by_lengths else 1), None
     ),
     reduce_segments,
-)
-# It has no gradient.
-segment_extrema = define(
-    "segment_extrema(Tensor x, int dim, Tensor offsets, str reduce) -> (Tensor, Tensor)",
-    lambda x, dim, offsets, reduce: (
-        for_segments(x, dim, offsets),
-        for_segments(x, dim, offsets, torch.int64),
-    ),
 )
 
 index_add = define(
