@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "api/call.hpp"
 #include "backend/cuda/planner.hpp"
 #include "core/types.hpp"
 #include "cuda/gpu.hpp"
@@ -185,6 +186,24 @@ TEST_P(CudaVariant, GivesEqualBitsEachTime) {
   for (std::int64_t i = 0; i < repeats; ++i) {
     ASSERT_TRUE(outputs_of(gpu, trial) == first) << trial.describe() << ", run " << i;
   }
+}
+
+// PyTorch's empty tensors have no address.
+TEST(CudaSegments, NoLengthsNeedNoAddressAndNoCleanScratch) {
+  const Device gpu = tuned_cuda();
+  std::vector<std::int64_t> indices(10'000);
+  std::iota(indices.begin(), indices.end(), 0);
+  const std::vector<float> ones(indices.size(), 1);
+  scatter_elements(TensorView(ones), TensorView(indices), TensorView(ones),
+                   {.reduction = Reduction::max, .device = gpu});
+
+  const Tensor x = experimental::wrap_pointer(gpu, nullptr, DType::float32, {0});
+  const Tensor lengths = experimental::wrap_pointer(gpu, nullptr, DType::int64, {0});
+  const std::vector<Tensor> results = api::run({ops::get_operator(ops::OperatorId::segment_reduce),
+                                                std::array<Input, 2>{x, lengths},
+                                                {.reduction = Reduction::sum, .by_lengths = true},
+                                                gpu});
+  EXPECT_TRUE(results[0].to_vector<float>().empty());
 }
 
 TEST(CudaSegments, KeepEveryPromiseAtAnyAlignmentAndTileSize) {

@@ -31,7 +31,7 @@ struct OffsetCheck {
   /// Called by a whole block. If the call has lengths, it writes their offsets.
   template <int Threads>
   void sum_lengths(const Segments& segments) const {
-    if (lengths == nullptr) return;
+    if (by_lengths == 0) return;
     const i64 share = (segments.count + Threads - 1) / Threads;
     const i64 first = threadIdx.x * share;
     const i64 end = lesser(first + share, segments.count);
@@ -74,7 +74,8 @@ struct OffsetCheck {
     return bad_position == 0;
   }
 
-  const void* lengths;  ///< Null if the call has offsets.
+  i64 by_lengths;
+  const void* lengths;  ///< An empty array may have no address.
   i64 has_wide_lengths;
   Reporter reporter;
   struct {

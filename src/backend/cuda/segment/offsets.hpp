@@ -16,8 +16,7 @@ struct OffsetArguments {
                                            : Arguments{Role::indices, is_wide};
     segments = {offsets, p.segments, p.whole.outer, p.whole.length, p.whole.inner, status};
     const Arguments shape{static_cast<std::int64_t>(p.op), 1, p.segments + 1};
-    check = {p.by_lengths ? Word(Role::indices) : Word(), is_wide, Base::reports, Base::call,
-             shape};
+    check = {std::int64_t{p.by_lengths}, Role::indices, is_wide, Base::reports, Base::call, shape};
   }
 
   Arguments segments;
