@@ -53,7 +53,7 @@ std::int64_t HostSegments::list_ends(const Segment& first, std::int64_t last, st
     std::int64_t count = 0;
     for (std::int64_t shift = -first.start; shift < rows && count < most;
          shift += length, from = offsets) {
-      const Offset* to = from + std::min(most - count, offsets + segments - from);
+      const Offset* to = from + std::min<std::int64_t>(most - count, offsets + segments - from);
       // Slabs may be tiny, and then most need no search.
       if (shift + length >= rows) to = first_reaching(rows - shift, from, to);
       const std::int64_t taken = to - from;
