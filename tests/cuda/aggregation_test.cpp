@@ -58,8 +58,9 @@ struct Groups {
     const std::vector<T> unread(places.size(), T(77));
     const TensorView index(indices.data(), DType::int64, layout.updates(),
                            layout.has_index_vector ? Strides{0, 1, 0} : Strides{});
-    const Input inputs[] = {TensorView(unread, layout.results()), index,
-                            TensorView(updates, layout.updates())};
+    const TensorView data(unread, layout.results());
+    const TensorView values(updates, layout.updates());
+    const Input inputs[] = {data, index, values};
     return api::run({ops::get_operator(ops::OperatorId::scatter_elements),
                      inputs,
                      {.axis = 1, .reduction = reduction, .aggregation = aggregation},
@@ -180,7 +181,9 @@ void check_segment_extrema(Reduction reduction, std::int64_t inner, const Intege
       [&](std::int64_t step) {
         return std::ranges::upper_bound(offsets, step) - offsets.begin() - 1;
       });
-  const Input inputs[] = {TensorView(groups.updates, layout.updates()), TensorView(offsets)};
+  const TensorView x(groups.updates, layout.updates());
+  const TensorView bounds(offsets);
+  const Input inputs[] = {x, bounds};
   expect_extrema(
       groups, reduction, true,
       api::run({ops::get_operator(ops::OperatorId::segment_reduce),
