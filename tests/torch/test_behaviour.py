@@ -111,6 +111,14 @@ def test_what_upsweep_lacks_is_refused_by_name():
             ut.segment_reduce(torch.ones(3), "sum", lengths=torch.tensor(lengths).int())
 
 
+def test_an_index_or_offsets_may_be_lazy(device):
+    x = torch.ones(3, device=device)
+    zeros = torch._efficientzerotensor(4, dtype=torch.int64, device=device)[1:]
+    assert ut.index_add(x, 0, zeros, x).tolist() == [4, 1, 1]
+    negated = torch.tensor([0, -2, -3], device=device)._neg_view()
+    assert ut.cumsum(x, 0, offsets=negated).tolist() == [1, 2, 1]
+
+
 def test_lazy_tensors_numpy_dims_and_out(device):
     x = torch.arange(3.0, device=device)
     assert ut.cumsum(x._neg_view(), 0).tolist() == [0, -1, -3]

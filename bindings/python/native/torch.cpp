@@ -33,12 +33,9 @@ Torch::Torch(nb::handle torch)
   }
 }
 
-bool Torch::has_plain_type(nb::handle object) const {
-  return object.type().is(tensor_type) || object.type().is(parameter_type);
-}
-
 bool Torch::is_plain(nb::handle object) const {
-  return has_plain_type(object) && is_neg(object).is(Py_False) && is_zero(object).is(Py_False);
+  return (object.type().is(tensor_type) || object.type().is(parameter_type)) &&
+         is_neg(object).is(Py_False) && is_zero(object).is(Py_False);
 }
 
 bool Torch::is_current_gpu(int index) const {

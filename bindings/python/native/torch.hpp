@@ -16,10 +16,7 @@ namespace upsweep::python {
 struct Torch {
   explicit Torch(nb::handle torch);
 
-  /// Whether PyTorch's own functions apply to it.
-  bool has_plain_type(nb::handle object) const;
-  /// Whether its values are also those in its memory. PyTorch negates only floats lazily, and only
-  /// gradients are zeros with no memory, so an index need not be asked.
+  /// Whether its values are those in its memory, and PyTorch's own functions apply to it.
   bool is_plain(nb::handle object) const;
   bool is_current_gpu(int index) const;
 

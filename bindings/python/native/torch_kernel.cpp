@@ -82,7 +82,8 @@ class TorchKernel {
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const Parameter& parameter = parameters_.all()[i];
       if (parameter.kind != Parameter::Kind::tensor) continue;
-      (parameter.role == Role::indices ? indices_ : values_).push_back(i);
+      tensors_.push_back(i);
+      if (parameter.role != Role::indices) values_.push_back(i);
     }
   }
 
@@ -103,10 +104,7 @@ class TorchKernel {
     if (!arguments) return nb::none();
     const WithoutModes unwatched;
     bool needs_gradient = false;
-    for (const std::size_t place : indices_) {
-      if (!given[place].is_none() && !torch.has_plain_type(given[place])) return nb::none();
-    }
-    for (const std::size_t place : values_) {
+    for (const std::size_t place : tensors_) {
       const nb::handle argument = given[place];
       if (argument.is_none()) continue;
       if (!torch.is_plain(argument)) return nb::none();
@@ -152,9 +150,8 @@ class TorchKernel {
 
   const ops::Operator& op_;
   Parameters parameters_;
-  /// The places of the tensors among the arguments. Only values may have gradients.
-  std::vector<std::size_t> values_;
-  std::vector<std::size_t> indices_;
+  std::vector<std::size_t> tensors_;  ///< Their places among the arguments,
+  std::vector<std::size_t> values_;   ///< and those of the ones that may have gradients.
 };
 
 }  // namespace
