@@ -19,7 +19,8 @@ nanobind_add_module(upsweep_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   native/arrays.cpp native/call.cpp native/cuda.cpp native/devices.cpp native/dlpack.cpp
   native/drivers.cpp native/module.cpp native/numpy_reduce.cpp native/numpy_reduceat.cpp
   native/settings.cpp native/tensors.cpp
-  native/torch.cpp native/torch_call.cpp native/torch_kernel.cpp native/torch_parameters.cpp)
+  native/torch.cpp native/torch_call.cpp native/torch_kernel.cpp native/torch_parameters.cpp
+  native/torch_recorder.cpp)
 upsweep_link_binding(upsweep_python)
 target_link_libraries(upsweep_python PRIVATE Python::NumPy)
 target_compile_options(upsweep_python PRIVATE -fopenmp-simd)

@@ -11,6 +11,7 @@
 #include "numpy.hpp"
 #include "torch.hpp"
 #include "torch_kernel.hpp"
+#include "torch_recorder.hpp"
 #include "upsweep/upsweep.hpp"
 
 namespace upsweep::python {
@@ -50,6 +51,7 @@ void bind(nb::module_& module) {
   bind_errors(module);
   bind_devices(module);
   bind_cuda(module);
+  bind_recorder(module);
   bind_torch_kernel(module);
   module.attr("version") = version();
   module.def("call", call, "name"_a, "inputs"_a, "outputs"_a.none(), "device"_a.none(),

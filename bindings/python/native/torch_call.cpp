@@ -22,6 +22,7 @@ TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inp
   device_ = leader.device;
   if (device_.device_type == nb::device::cuda::value) {
     gpu_ = cuda_device(device_.device_id);
+    is_on_current_gpu_ = torch_.is_current_gpu(device_.device_id);
   } else if (device_.device_type != nb::device::cpu::value) {
     throw nb::value_error("the tensors are neither on the CPU nor in CUDA memory");
   }
@@ -182,8 +183,7 @@ nb::object TorchCall::new_array(DType type, const Shape& shape, const Strides& s
   const nb::tuple extents = shape_tuple(shape);
   const nb::tuple steps = shape_tuple(full_strides(shape, strides));
   if (!gpu_) return torch_.empty_on_cpu(extents, steps, dtype);
-  if (!is_current_gpu_) is_current_gpu_ = torch_.is_current_gpu(device_.device_id);
-  if (*is_current_gpu_) return torch_.empty_on_cuda(extents, steps, dtype);
+  if (is_on_current_gpu_) return torch_.empty_on_cuda(extents, steps, dtype);
   return leader_.attr("new_empty_strided")(extents, steps, nb::arg("dtype") = dtype);
 }
 

@@ -66,7 +66,7 @@ class TorchCall {
   nb::handle leader_;  ///< The input whose device and type the others have.
   nb::dlpack::device device_;
   std::optional<Device> gpu_;
-  std::optional<bool> is_current_gpu_;
+  bool is_on_current_gpu_ = false;
   ops::ByRole<std::optional<MutableTensorView>> held_;
   ops::ByRole<bool> device_views_;
   ops::ByRole<std::uint64_t> numbers_;

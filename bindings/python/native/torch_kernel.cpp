@@ -1,5 +1,6 @@
 #include "torch_kernel.hpp"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -7,6 +8,7 @@
 #include "call.hpp"
 #include "settings.hpp"
 #include "torch_parameters.hpp"
+#include "torch_recorder.hpp"
 
 namespace upsweep::python {
 namespace {
@@ -79,12 +81,6 @@ class TorchKernel {
               const nb::kwargs& settings)
       : op_(find_operator(name)), parameters_(op_, parameters, parse_settings(settings)) {
     if (known_torch() == nullptr) throw nb::value_error("call use_torch first");
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-      const Parameter& parameter = parameters_.all()[i];
-      if (parameter.kind != Parameter::Kind::tensor) continue;
-      tensors_.push_back(i);
-      if (parameter.role != Role::indices) values_.push_back(i);
-    }
   }
 
   nb::object call(const nb::args& given, nb::handle out) const {
@@ -98,21 +94,22 @@ class TorchKernel {
     return nb::borrow(out);
   }
 
-  nb::object attempt(const nb::args& given) const {
+  nb::object attempt(const nb::tuple& given) const {
     const Torch& torch = *known_torch();
     std::optional<Arguments> arguments = parameters_.read(given);
     if (!arguments) return nb::none();
     const WithoutModes unwatched;
     bool needs_gradient = false;
-    for (const std::size_t place : tensors_) {
-      const nb::handle argument = given[place];
-      if (argument.is_none()) continue;
-      if (!torch.is_plain(argument)) return nb::none();
-      needs_gradient = needs_gradient || torch.requires_grad(argument).is(Py_True);
+    for (const ops::Port& port : op_.inputs) {
+      const nb::handle input = arguments->inputs[port.role];
+      if (!input.is_valid() || arguments->numbers[port.role]) continue;
+      if (!torch.is_plain(input)) return nb::none();
+      if (!needs_gradient && port.role != Role::indices)
+        needs_gradient = torch.requires_grad(input).is(Py_True);
     }
     needs_gradient = needs_gradient && torch.is_grad_enabled().is(Py_True) &&
                      torch.is_inference_mode().is(Py_False);
-    if (needs_gradient && record.is_none()) return nb::none();
+    if (needs_gradient && !recorder) return nb::none();
 
     std::optional<TorchCall> call;
     try {
@@ -129,7 +126,7 @@ class TorchKernel {
     }
     try {
       const nb::tuple results = main_result_first(op_, call->run(false, arguments->context));
-      return unpacked(needs_gradient ? recorded(results, given) : results);
+      return unpacked(needs_gradient ? recorder->record(results, given) : results);
     } catch (const Error& error) {
       // On a GPU, the bad index was an earlier call's, so no other attempt would find it again.
       if (error.code() != ErrorCode::index_out_of_range || !call->is_on_cpu()) throw;
@@ -137,21 +134,11 @@ class TorchKernel {
     }
   }
 
-  nb::object record = nb::none();
+  std::optional<Recorder> recorder;
 
  private:
-  nb::tuple recorded(const nb::tuple& results, const nb::args& given) const {
-    const nb::tuple arguments = tuple_of(2 + values_.size(), [&](std::size_t i) {
-      return i == 0 ? nb::borrow(results) : i == 1 ? nb::borrow(given) : given[values_[i - 2]];
-    });
-    const nb::tuple linked(checked(PyObject_CallObject(record.ptr(), arguments.ptr())));
-    return linked.size() == results.size() ? linked : nb::make_tuple(linked[0], results[1]);
-  }
-
   const ops::Operator& op_;
   Parameters parameters_;
-  std::vector<std::size_t> tensors_;  ///< Their places among the arguments,
-  std::vector<std::size_t> values_;   ///< and those of the ones that may have gradients.
 };
 
 }  // namespace
@@ -162,7 +149,7 @@ void bind_torch_kernel(nb::module_& module) {
       .def(nb::init<std::string_view, const std::vector<std::string_view>&, const nb::kwargs&>())
       .def("__call__", &TorchKernel::call, "arguments"_a, "out"_a = nb::none())
       .def("attempt", &TorchKernel::attempt)
-      .def_rw("record", &TorchKernel::record);
+      .def_rw("recorder", &TorchKernel::recorder);
 }
 
 }  // namespace upsweep::python

@@ -78,6 +78,7 @@ bool read_one(const Parameter& parameter, nb::handle value, Arguments& all) {
     case Parameter::Kind::number:
       if (input.is_valid()) return true;
       input = value;
+      all.numbers[parameter.role] = true;
       return is_number(value);
     case Parameter::Kind::setting:
       return std::visit([&](auto field) { return read(all.settings.*field, value); },
@@ -112,9 +113,8 @@ constexpr std::pair<std::string_view, Parameter::Kind> own_parameters[] = {
 }  // namespace
 
 void Arguments::keep_precision() {
-  const nb::handle coefficient = inputs[Role::coefficient];
-  if (!coefficient.is_valid() || !is_number(coefficient)) return;
-  read(context.factor, coefficient);
+  if (!numbers[Role::coefficient]) return;
+  read(context.factor, inputs[Role::coefficient]);
   read(context.initial, inputs[Role::initial_state]);
 }
 
@@ -149,7 +149,7 @@ void Parameters::add(std::string_view name) {
   }
 }
 
-std::optional<Arguments> Parameters::read(const nb::args& given) const {
+std::optional<Arguments> Parameters::read(const nb::tuple& given) const {
   if (given.size() != parameters_.size()) return std::nullopt;
   Arguments all{settings_,
                 {.stops_at_bad_index = true,

@@ -19,6 +19,7 @@ struct Arguments {
   backend::CallContext context;
   ScatterForm form;
   ops::ByRole<nb::handle> inputs{};
+  ops::ByRole<bool> numbers{};  ///< Whether a number stands for that input.
 };
 
 /// What one argument is for.
@@ -46,11 +47,10 @@ class Parameters {
   Parameters(const ops::Operator& op, std::span<const std::string_view> names,
              ops::Settings settings);
 
-  std::span<const Parameter> all() const { return parameters_; }
   bool has_dtype() const { return has_dtype_; }
 
   /// Nothing, unless each has the exact type that PyTorch's dispatcher would pass.
-  std::optional<Arguments> read(const nb::args& given) const;
+  std::optional<Arguments> read(const nb::tuple& given) const;
 
  private:
   void add(std::string_view name);

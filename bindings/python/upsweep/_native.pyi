@@ -74,6 +74,28 @@ class Tensor:
     def __gt__(self, other: Operand) -> Any: ...
     def __ge__(self, other: Operand) -> Any: ...
 
+class Recorder:
+    """Gives results their backward pass, by the `apply` of a Function that has this `forward`.
+
+    The lists are of places among a call's arguments, and then its results. `apply` gets the
+    `operands`, up to the last that is not None. The backward pass gets `ctx.saved_tensors` and
+    `ctx.settings`, which with `outlines` end with the first argument's shape and type. With
+    `has_positions`, the second result has no gradient.
+    """
+
+    forward: Callable[..., Any]
+
+    def __init__(
+        self,
+        apply: Callable[..., Any],
+        operands: list[int],
+        saved: list[int],
+        settings: list[int],
+        outlines: bool,
+        has_positions: bool,
+    ) -> None: ...
+    def record(self, results: tuple[Any, ...], arguments: tuple[object, ...], /) -> Any: ...
+
 class TorchKernel:
     """An operator on PyTorch's tensors, with positional arguments. New results are row-major.
 
@@ -89,15 +111,13 @@ class TorchKernel:
     A bad index on CUDA stops the GPU, and one of ScatterElements may not be negative.
     """
 
-    # Gives results their backward pass. It takes their tuple, that of the arguments, and each
-    # tensor argument but the indices. It returns the results, but for any positions.
-    record: Callable[..., tuple[Any, ...]] | None
+    recorder: Recorder | None
 
     def __init__(self, name: str, parameters: list[str], /, **settings: object) -> None: ...
     def __call__(self, *arguments: object, out: object = None) -> Any:
         """Below autograd, on tensors that the dispatcher has made plain."""
 
-    def attempt(self, *arguments: object) -> Any:
+    def attempt(self, arguments: tuple[object, ...], /) -> Any:
         """Takes any arguments, and records a gradient if one is needed.
 
         Returns None, with no effect, unless the tensors are plain and the call is a valid one.

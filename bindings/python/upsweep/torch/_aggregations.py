@@ -58,7 +58,7 @@ def reduced(x: Tensor, dim: int, index: Tensor, start: Tensor, reduce: str) -> T
     """The sums, products or means. `start` is a term of each, which a mean does not count."""
     if reduce == "add" and index.dim() == 1 and is_eager():
         # The views that broadcast a vector would take longer than a small call.
-        sums: Tensor | None = kernels.index_add.attempt(start, dim, index, x, 1)
+        sums: Tensor | None = kernels.index_add.attempt((start, dim, index, x, 1))
         if sums is not None:
             return sums
     index = broadcast(index, x.shape, dim)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,11 +10,11 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from .._native import Recorder
 from . import _kernels as kernels
 from ._ops import library
 
 Backward = Callable[..., Sequence[Tensor | None]]
-Tensors = tuple[Tensor, ...]
 TENSORS = ("Tensor", "Optional[Tensor]")
 
 
@@ -24,13 +23,6 @@ class Outline(NamedTuple):
 
     shape: torch.Size
     dtype: torch.dtype
-
-
-def getter(places: list[int]) -> Callable[[tuple[Any, ...]], Any]:
-    """Takes a tuple of the items at those places, even if they are fewer than two."""
-    if len(places) > 1:
-        return operator.itemgetter(*places)
-    return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
 def backward_of(*operators: str, saves: str = "") -> Callable[[Backward], Backward]:
@@ -58,39 +50,30 @@ def autograd_kernel(op_name: str, function: Backward, kept: list[str]) -> Callab
     kept_at = [[*names, "y", "positions"].index(name) for name in kept]
     settings = {a.name: i for i, a in enumerate(op._schema.arguments) if str(a.type) not in TENSORS}
     operands = [i for i, name in enumerate(names) if name not in (*settings, "index", "offsets")]
-    # Recording is on the path of each small call, so it does as little as it can.
-    get_kept, get_operands = getter(kept_at), getter(operands)
-    has_positions = "positions" in kept
-    get_settings = getter([*settings.values()])
     outlines_x = "x" in inspect.signature(function).parameters and "x" not in kept
-
-    def forward(ctx: Any, results: Tensors, arguments: tuple[Any, ...], *_: Tensor) -> Tensors:
-        """Autograd links the results, which are already made, to the operands in `_`."""
-        ctx.settings = get_settings(arguments)
-        if outlines_x:
-            ctx.outline = arguments[0].shape, arguments[0].dtype
-        if kept:
-            ctx.to_save = get_kept(arguments + results)  # All that `save_for_backward` does.
-        return results[:1] if has_positions else results  # Positions have no gradient.
 
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         saved = dict(zip(kept, ctx.saved_tensors, strict=True))
-        saved.update(zip(settings, ctx.settings, strict=True))
+        saved.update(zip(settings, ctx.settings, strict=False))
         if outlines_x:
-            saved["x"] = Outline(*ctx.outline)
+            saved["x"] = Outline(*ctx.settings[-2:])
         # A call that skipped the dispatcher has its dimensions as the user gave them.
         if "dim" in saved:
             saved["dim"] %= grads[0].dim()
         if "dims" in saved:
             rank = len(saved["x"].shape)
             saved["dims"] = [d % rank for d in saved["dims"] or range(rank)]
-        return (None, None, *function(*grads, needs=ctx.needs_input_grad[2:], **saved))
+        needs = ctx.needs_input_grad + (False,) * (len(operands) - len(ctx.needs_input_grad))
+        return tuple(function(*grads, needs=needs, **saved))
 
-    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    methods = {"forward": Recorder.forward, "backward": staticmethod(backward)}
     recorded: Any = type(f"upsweep_{op_name}", (torch.autograd.Function,), methods)
+    what = operands, kept_at, [*settings.values()], outlines_x, "positions" in kept
+    record = Recorder(recorded.apply, *what).record
     if hasattr(kernels, op_name):
         # `Function.apply` only adds support for functorch, whose calls go through the dispatcher.
-        getattr(kernels, op_name).record = super(torch.autograd.Function, recorded).apply
+        apply = super(torch.autograd.Function, recorded).apply
+        getattr(kernels, op_name).recorder = Recorder(apply, *what)
 
     def kernel(keys: Any, *arguments: Any) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
@@ -98,8 +81,8 @@ def autograd_kernel(op_name: str, function: Backward, kept: list[str]) -> Callab
         records = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)
         if not records and forward_ad._current_level < 0:
             return output
-        results = output if isinstance(output, tuple) else (output,)
-        linked = recorded.apply(results, arguments, *get_operands(arguments))
-        return linked + results[len(linked) :] if len(results) > 1 else linked[0]
+        if isinstance(output, tuple):
+            return record(output, arguments)
+        return record((output,), arguments)[0]
 
     return kernel

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from .. import _native
-from .._native import TorchKernel
+from .._native import Recorder, TorchKernel
 from ._checks import FLOATS
 
 if torch.__version__ < "2.10":
@@ -73,7 +73,7 @@ accumulate_at = kernel("ScatterND", "data indices updates", reduction="add")
 class Gather:
     """A kernel of PyTorch's with the interface of ours, so that our scatter can be its backward."""
 
-    record: Callable[..., tuple[Tensor]]
+    recorder: Recorder
 
     def __init__(self, function: Callable[[Tensor, int, Tensor], Tensor]) -> None:
         self.function = function
@@ -81,13 +81,14 @@ class Gather:
     def __call__(self, x: Tensor, dim: int, index: Tensor) -> Tensor:
         return self.function(x, dim, index).contiguous()
 
-    def attempt(self, x: Tensor, dim: int, index: Tensor) -> Tensor | None:
+    def attempt(self, arguments: tuple[Tensor, int, Tensor]) -> Tensor | None:
+        x, dim, index = arguments
         if not (type(x) is type(index) is Tensor and (x.is_cuda or x.is_cpu)):
             return None
         if not (x.requires_grad and torch.is_grad_enabled()) or torch.is_inference_mode_enabled():
-            return self(x, dim, index)
-        # `data` is a quicker `detach`.
-        return self.record((self(x.data, dim, index),), (x, dim, index), x)[0]
+            return self.function(x, dim, index).contiguous()
+        result = self.function(x.data, dim, index).contiguous()  # `data` is a quicker `detach`.
+        return self.recorder.record((result,), arguments)[0]
 
 
 def gather_elements(x: Tensor, dim: int, index: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import _C, Tensor
 from torch.autograd import forward_ad, profiler
-from torch.compiler import is_compiling
+from torch.compiler import is_dynamo_compiling
 from torch.utils._device import DeviceContext
 
 from . import _kernels as kernels
@@ -30,7 +30,7 @@ def only_sets_device() -> bool:
 def is_eager() -> bool:
     """Whether nothing traces or watches operators, so that a call may skip the dispatcher."""
     return not (
-        is_compiling()
+        is_dynamo_compiling()  # Other compilers have a mode, and tensors of their own.
         or forward_ad._current_level >= 0
         or _C._len_torch_dispatch_stack()
         or (_C._is_torch_function_mode_enabled() and not only_sets_device())
@@ -59,7 +59,7 @@ def define(
     attempt = getattr(kernel, "attempt", None)
 
     def call(*arguments: Any) -> Any:
-        result = attempt(*arguments) if is_eager() and attempt is not None else None
+        result = attempt(arguments) if is_eager() and attempt is not None else None
         if result is not None:
             return result
         return traced(*arguments) if traced and torch.jit.is_tracing() else op(*arguments)

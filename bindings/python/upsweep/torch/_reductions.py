@@ -43,7 +43,7 @@ def listed(x: Tensor, dim: Dims) -> list[int] | None:
 
 def attempted(kernel: TorchKernel, x: Tensor, dim: Dims, keepdim: bool) -> Tensor | None:
     """Of one dimension or all, in the type of `x`."""
-    return kernel.attempt(x, [] if dim is None else [dim], keepdim, None) if is_eager() else None
+    return kernel.attempt((x, [] if dim is None else [dim], keepdim, None)) if is_eager() else None
 
 
 def reduced(op: Any, x: Tensor, dims: list[int], keepdim: bool, dtype: torch.dtype) -> Tensor:
@@ -168,7 +168,7 @@ def segment_reduce(
     if may_attempt and isinstance(data, Tensor) and data.dtype in FLOATS:
         allows_margins = unsafe or not by_lengths
         result: Tensor | None = kernels.segment_reduce.attempt(
-            data, axis, given, ours, allows_margins, by_lengths, initial
+            (data, axis, given, ours, allows_margins, by_lengths, initial)
         )
         if result is not None:
             return result

@@ -59,7 +59,7 @@ def accumulate(
     offsets: Tensor | None,
 ) -> Tensor:
     if dtype is out is None and is_eager():
-        result = getattr(kernels, name).attempt(x, dim, offsets, False, None)
+        result = getattr(kernels, name).attempt((x, dim, offsets, False, None))
         if result is not None:
             return result
     wanted = result_type(x, dtype, out, x.is_cuda) if takes(x) else None
@@ -97,7 +97,7 @@ def logcumsumexp(
 ) -> Tensor:
     """As `torch.logcumsumexp`, with `offsets` as for `cumsum`."""
     if is_eager():
-        result = kernels.logcumsumexp.attempt(input, dim, offsets, False, None)
+        result = kernels.logcumsumexp.attempt((input, dim, offsets, False, None))
         if result is not None:
             return deliver(result, out)
     if not (takes(input, FLOATS) and has_dim(input, dim)):
@@ -113,7 +113,7 @@ def extrema(
     offsets: Tensor | None,
 ) -> tuple[Tensor, Tensor]:
     if out is None and is_eager():
-        results: tuple[Tensor, Tensor] | None = getattr(kernels, name).attempt(x, dim, offsets)
+        results: tuple[Tensor, Tensor] | None = getattr(kernels, name).attempt((x, dim, offsets))
         if results is not None:
             return results
     if not (takes(x) and has_dim(x, dim)):
@@ -203,7 +203,7 @@ def linear_scan(
             (None, initial) if type(initial) in PYTHON_NUMBERS else (initial, None)
         )
         results: tuple[Tensor, Tensor] | None = kernels.linear_scan.attempt(
-            factors, b, start, dim, offsets, reverse, a_number, start_number
+            (factors, b, start, dim, offsets, reverse, a_number, start_number)
         )
         if results is not None:
             return results

@@ -41,7 +41,7 @@ def index_add(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.index_add`. Floats of 16 bits are summed in float32, and rounded once."""
-    result = kernels.index_add.attempt(input, dim, index, source, alpha) if is_eager() else None
+    result = kernels.index_add.attempt((input, dim, index, source, alpha)) if is_eager() else None
     if result is not None:
         return deliver(result, out)
     if not takes_index_add(input, dim, index, source):
@@ -74,7 +74,7 @@ def scatter_add(
     input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None
 ) -> Tensor:
     """As `torch.scatter_add`. Floats of 16 bits are summed in float32, and rounded once."""
-    result = kernels.scatter_add.attempt(input, dim, index, src) if is_eager() else None
+    result = kernels.scatter_add.attempt((input, dim, index, src)) if is_eager() else None
     if result is not None:
         return deliver(result, out)
     if (
@@ -110,7 +110,7 @@ def scatter_reduce(
     if type(reduce) is str and is_eager():
         kernel = kernels.scatter_linear if is_linear else kernels.scatter_reduce
         ours = SCATTER_REDUCTIONS.get(reduce)
-        result = kernel.attempt(input, dim, index, src, ours, include_self)
+        result = kernel.attempt((input, dim, index, src, ours, include_self))
         if result is not None:
             return deliver(result, out)
     is_taken = takes_scatter(input, dim, index, src)

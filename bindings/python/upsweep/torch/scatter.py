@@ -219,7 +219,7 @@ def scatter_log_softmax(
 def segment_sum_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
-    return scatter_sum(src, index, index.dim() - 1, out, dim_size)
+    return _reduce("add", src, index, index.dim() - 1, out, dim_size)
 
 
 segment_add_coo = segment_sum_coo
@@ -229,7 +229,7 @@ def segment_mean_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     if src.is_floating_point():
-        return scatter_mean(src, index, index.dim() - 1, out, dim_size)
+        return _reduce("mean", src, index, index.dim() - 1, out, dim_size)
     # Unlike scatter_mean, it rounds integers toward zero.
     dim = index.dim() - 1
     sums = scatter_sum(src, index, dim, out, dim_size)
@@ -240,13 +240,13 @@ def segment_mean_coo(
 def segment_min_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Extrema:
-    return scatter_min(src, index, index.dim() - 1, out, dim_size)
+    return _scatter_extrema("min", src, index, index.dim() - 1, out, dim_size)
 
 
 def segment_max_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Extrema:
-    return scatter_max(src, index, index.dim() - 1, out, dim_size)
+    return _scatter_extrema("max", src, index, index.dim() - 1, out, dim_size)
 
 
 def segment_coo(
