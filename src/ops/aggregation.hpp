@@ -8,8 +8,7 @@
 
 namespace upsweep::ops {
 
-/// But for `none`, a scatter's data gives only a shape, and is not read. The updates must have its
-/// extents on all other axes than the scatter's.
+/// But for `none`, a scatter's updates have the data's extents on all other axes than its own.
 enum class Aggregation : std::uint8_t {
   none,
   /// The sum, product or mean of the updates. Where there are none, that is 0, 1 and 0.
@@ -18,6 +17,8 @@ enum class Aggregation : std::uint8_t {
   /// type's finite limit counts, and so no NaN does. Without one, the position is the axis's length
   /// and the value is 0, or in a segment that is not empty, that limit.
   extremum,
+  /// The same for a scatter in which an element must beat the data, whose value otherwise stays.
+  extremum_with_data,
   // The rest are for floats, and their rule is the sum. The first two have a result for each
   // update. Before a logarithm, `CallContext::initial` is added to the sum of the exponentials.
   softmax,
@@ -26,6 +27,15 @@ enum class Aggregation : std::uint8_t {
   deviation,         ///< The standard deviation of a population,
   sample_deviation,  ///< and with Bessel's correction.
 };
+
+/// Otherwise a scatter's data gives only a shape.
+constexpr bool reads_data(Aggregation aggregation) {
+  return aggregation == Aggregation::none || aggregation == Aggregation::extremum_with_data;
+}
+
+constexpr bool is_extremum(Aggregation aggregation) {
+  return aggregation == Aggregation::extremum || aggregation == Aggregation::extremum_with_data;
+}
 
 constexpr bool has_result_for_each_update(Aggregation aggregation) {
   return aggregation == Aggregation::softmax || aggregation == Aggregation::log_softmax;

@@ -181,6 +181,8 @@ void Contract::scatter_elements() {
       refuse("indices {} is larger than data {} on axis {}; only axis {} may be longer",
              to_string(indices), to_string(data), d, axis);
     }
+    if (d != axis && indices[d] < data[d] && settings.aggregation != Aggregation::none)
+      refuse("an aggregation's indices {} must cover data {}", to_string(indices), to_string(data));
   }
   if (has_result_for_each_update(settings.aggregation)) output_shape = indices;
 }

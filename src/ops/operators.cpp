@@ -135,7 +135,7 @@ const Operator& get_operator(OperatorId id) { return table[static_cast<std::size
 OperatorId Operator::id() const { return static_cast<OperatorId>(this - table); }
 
 std::span<const Port> Operator::outputs_for(const Settings& given) const {
-  if (given.aggregation == Aggregation::extremum) return extrema;
+  if (is_extremum(given.aggregation)) return extrema;
   return outputs.first(outputs.size() - (outputs.back().optional && !given.positions ? 1 : 0));
 }
 

@@ -106,7 +106,7 @@ bool writes_positions(const Problem& problem) {
   if (const auto* p = std::get_if<SegmentProblem>(&problem))
     return p->whole.with_positions || p->aggregation == Aggregation::extremum;
   const auto* p = std::get_if<ScatterProblem>(&problem);
-  return p != nullptr && p->aggregation == Aggregation::extremum;
+  return p != nullptr && is_extremum(p->aggregation);
 }
 
 std::size_t hash_of(const Problem& problem) {

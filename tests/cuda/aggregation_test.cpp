@@ -33,7 +33,7 @@ template <class T>
 struct Groups {
   /// `draw()` gives each update, and `slot(step)` each index.
   Groups(const Layout& of, auto draw, auto slot)
-      : layout(of), places(of.results().element_count()) {
+      : layout(of), places(of.results().element_count()), starts(places.size(), T(77)) {
     const std::int64_t count = layout.updates().element_count();
     for (std::int64_t at = 0; at < (layout.has_index_vector ? layout.length : count); ++at)
       indices.push_back(slot(at));
@@ -55,10 +55,9 @@ struct Groups {
 
   std::vector<Tensor> scatter(const Device& gpu, Reduction reduction, Aggregation aggregation,
                               const backend::CallContext& context = {}) const {
-    const std::vector<T> unread(places.size(), T(77));
     const TensorView index(indices.data(), DType::int64, layout.updates(),
                            layout.has_index_vector ? Strides{0, 1, 0} : Strides{});
-    const TensorView data(unread, layout.results());
+    const TensorView data(starts, layout.results());
     const TensorView values(updates, layout.updates());
     const Input inputs[] = {data, index, values};
     return api::run({ops::get_operator(ops::OperatorId::scatter_elements),
@@ -72,6 +71,7 @@ struct Groups {
   std::vector<T> updates;
   Integers indices;
   std::vector<Integers> places;  ///< Of each group's updates.
+  std::vector<T> starts;         ///< The data, which most aggregations do not read.
 };
 
 /// The last slot gets no update, and the first ones get the most.
@@ -120,23 +120,27 @@ TEST(CudaAggregation, AReductionNeedsNoDataOnAnyRoute) {
   }
 }
 
-/// `is_segment` keeps the limit in a group that has updates, none of which counts.
+/// What a group gives if no update wins. A segment keeps the limit, unless it is empty.
+enum class Otherwise : std::uint8_t { zero, limit, data };
+
 template <class T>
-void expect_extrema(const Groups<T>& groups, Reduction reduction, bool is_segment,
+void expect_extrema(const Groups<T>& groups, Reduction reduction, Otherwise otherwise,
                     const std::vector<Tensor>& results) {
   const bool is_least = reduction == Reduction::min;
   const T limit = is_least ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
   std::vector<T> values;
   Integers positions;
   for (const Integers& places : groups.places) {
-    T best = limit;
+    T best = otherwise == Otherwise::data ? groups.starts[values.size()] : limit;
     std::int64_t position = groups.layout.length;
     for (const std::int64_t at : places) {
       if (!(is_least ? groups.updates[at] < best : groups.updates[at] > best)) continue;
       best = groups.updates[at];
       position = groups.step_of(at);
     }
-    const bool has_value = is_segment ? !places.empty() : position < groups.layout.length;
+    const bool has_value =
+        otherwise == Otherwise::data ||
+        (otherwise == Otherwise::limit ? !places.empty() : position < groups.layout.length);
     values.push_back(has_value ? best : T{});
     positions.push_back(position);
   }
@@ -160,13 +164,23 @@ void check_scattered_extrema(Reduction reduction, std::string_view wide_offsets)
     SCOPED_TRACE(variant);
     const Device gpu = tuned_cuda({{"variant", variant}, {"wide_offsets", wide_offsets}});
     const bool has_index_vector = variant == "rows" || reduction == Reduction::max;
-    const auto groups = skewed_groups<T>(random, {3, 400, 2, 120, has_index_vector},
-                                         [&] { return candidate<T>(random); });
-    expect_extrema(groups, reduction, false, groups.scatter(gpu, reduction, Aggregation::extremum));
+    auto groups = skewed_groups<T>(random, {3, 400, 2, 120, has_index_vector},
+                                   [&] { return candidate<T>(random); });
+    expect_extrema(groups, reduction, Otherwise::zero,
+                   groups.scatter(gpu, reduction, Aggregation::extremum));
+    using Limits = std::numeric_limits<T>;
+    const T worst = reduction == Reduction::min ? Limits::infinity() : T(-Limits::infinity());
+    for (T& start : groups.starts) start = pick(random, {worst, T(3), T(-3), Limits::max()});
+    // Limits and NaNs then decide many groups.
+    for (std::size_t at = 0; at < groups.updates.size(); at += 2)
+      groups.updates[at] =
+          pick(random, {worst, Limits::max(), Limits::lowest(), Limits::quiet_NaN()});
+    expect_extrema(groups, reduction, Otherwise::data,
+                   groups.scatter(gpu, reduction, Aggregation::extremum_with_data));
   }
 }
 
-TEST(CudaAggregation, AnExtremumIsTheFirstThatBeatsTheLimit) {
+TEST(CudaAggregation, AnExtremumIsTheFirstThatBeatsTheLimitOrTheData) {
   check_scattered_extrema<float>(Reduction::max, "2147483648");
   check_scattered_extrema<double>(Reduction::min, "2147483648");
   check_scattered_extrema<std::int8_t>(Reduction::min, "0");
@@ -185,7 +199,7 @@ void check_segment_extrema(Reduction reduction, std::int64_t inner, const Intege
   const TensorView bounds(offsets);
   const Input inputs[] = {x, bounds};
   expect_extrema(
-      groups, reduction, true,
+      groups, reduction, Otherwise::limit,
       api::run({ops::get_operator(ops::OperatorId::segment_reduce),
                 inputs,
                 {.axis = 1, .reduction = reduction, .aggregation = Aggregation::extremum},

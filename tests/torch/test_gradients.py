@@ -74,6 +74,9 @@ for name in ("softmax", "log_softmax", "logsumexp", "max"):
     CALLS[f"scatter_{name}"] = lambda x, y, r=name: first(
         getattr(torch_scatter, f"scatter_{r}")(x * y, on(x, INDEX), 0, dim_size=5)
     )
+CALLS["scatter_max from out"] = lambda x, y: torch.ops.upsweep.extrema_from(
+    x * y, 0, on(x, INDEX), x.detach().new_zeros(5, 2), "max"
+)[0]
 for name, index in ("std", [2, 0, 0, 2, 2, 0]), ("sample_std", [[0], [1], [0], [1], [3], [1]]):
     CALLS[f"the aggregation {name}"] = lambda x, y, r=name, i=index: torch.ops.upsweep.aggregate(
         x * y, -2, on(x, i), 4, r, None

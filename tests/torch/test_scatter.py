@@ -57,6 +57,24 @@ def test_out_is_a_start_and_indptr_need_not_cover_the_source(device):
     assert ours.segment_csr(src, index.new_tensor([1, 2, 4])).tolist() == [5, 7]
 
 
+@pytest.mark.parametrize(("name", "sign"), [("scatter_max", 1), ("scatter_min", -1)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+def test_only_a_better_element_replaces_an_infinite_out(name, sign, dtype, device):
+    nan, worst, limit = torch.nan, -sign * torch.inf, sign * torch.finfo(dtype).min
+    src = torch.tensor([nan, worst, limit, worst, limit, nan, limit, 1], dtype=dtype, device=device)
+    src = src[:, None].requires_grad_()
+    index = torch.tensor([0, 1, 2, 3, 3, 4, 4, 5], device=device)
+    out = src.new_full((6, 1), worst)
+    out[5] = nan
+    best, arg = getattr(ours, name)(src, index, 0, out=out)
+    assert best[:5, 0].tolist() == [worst, worst, limit, limit, limit] and best[5].isnan().all()
+    assert arg[:, 0].tolist() == [8, 8, 2, 4, 6, 8]
+    (gradient,) = torch.autograd.grad(best, src, torch.ones_like(best))
+    assert gradient[:, 0].tolist() == [0, 0, 1, 0, 1, 0, 1, 0]
+    with pytest.raises(RuntimeError, match="may differ only in dimension 0"):
+        getattr(ours, name)(src, index, 0, out=src.new_zeros(6, 2))
+
+
 def test_gather_csr_leaves_margins_alone_and_needs_a_row_for_each_segment(device):
     src, indptr = torch.tensor([7.0, 8], device=device), torch.tensor([1, 2, 4], device=device)
     assert ours.gather_csr(src, indptr).tolist() == [0, 7, 8, 8]

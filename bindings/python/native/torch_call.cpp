@@ -17,7 +17,9 @@ using ops::Role;
 
 TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inputs,
                      const ops::Settings& settings, const ScatterForm& form)
-    : op_(op), settings_(settings), leader_(inputs[form.extent ? Role::updates : Role::input]) {
+    : op_(op),
+      settings_(settings),
+      leader_(inputs[form.broadcasts_indices ? Role::updates : Role::input]) {
   const nb::dlpack::dltensor leader = torch_.api.view(leader_);
   device_ = leader.device;
   if (device_.device_type == nb::device::cuda::value) {
@@ -37,7 +39,7 @@ TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inp
       inputs_.push_back(borrow(port.role, leader));
     } else if (is_number(input)) {
       inputs_.push_back(number(port.role, nb::cast<double>(input), from_dlpack_type(leader.dtype)));
-    } else if (port.role == Role::indices && (form.has_index_vector || form.extent)) {
+    } else if (port.role == Role::indices && (form.has_index_vector || form.broadcasts_indices)) {
       inputs_.push_back(borrow_indices(torch_.api.view(input), form, leader));
     } else {
       inputs_.push_back(borrow(port.role, torch_.api.view(input)));

@@ -20,8 +20,10 @@ inline bool is_number(nb::handle value) {
 struct ScatterForm {
   /// There is one index for each slice across the axis, as in `index_add`.
   bool has_index_vector = false;
-  /// As in torch_scatter, there is no data, but only its extent along the axis. The indices are a
-  /// vector along that axis, or else have the leading axes of the updates, and are broadcast.
+  /// As in torch_scatter, the indices are a vector along the axis, or else have the leading axes of
+  /// the updates, and are broadcast.
+  bool broadcasts_indices = false;
+  /// There is then no data, but only this extent of it along the axis.
   std::optional<std::int64_t> extent{};
 };
 

@@ -26,7 +26,7 @@ bool has_kernels(const TorchCall& call, const Arguments& arguments) {
   if (call.is_on_cpu() || type == DType::boolean) return false;
   // torch_scatter takes the mean of integers from a sum that wraps.
   const bool is_exact =
-      aggregation == Aggregation::extremum ||
+      ops::is_extremum(aggregation) ||
       (aggregation == Aggregation::reduction && arguments.settings.reduction != Reduction::mean);
   return is_float(type) || (is_exact && !has_options);
 }

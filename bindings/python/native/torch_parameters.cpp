@@ -140,7 +140,10 @@ void Parameters::add(std::string_view name) {
   } else if (own != std::end(own_parameters)) {
     parameters_.push_back({own->second});
   } else if (name == "index_vector") {
-    has_index_vector_ = true;
+    form_.has_index_vector = true;
+    input(tensor, "indices");
+  } else if (name == "broadcast_indices") {
+    form_.broadcasts_indices = true;
     input(tensor, "indices");
   } else if (name.ends_with("_number")) {
     input(number, name.substr(0, name.rfind('_')));
@@ -154,9 +157,13 @@ std::optional<Arguments> Parameters::read(const nb::tuple& given) const {
   Arguments all{settings_,
                 {.stops_at_bad_index = true,
                  .refuses_negative_indices = op_.form == ops::Form::scatter_elements},
-                {.has_index_vector = has_index_vector_}};
+                form_};
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     if (!read_one(parameters_[i], given[i], all)) return std::nullopt;
+  }
+  if (form_.broadcasts_indices && !all.form.extent) {
+    if (all.settings.aggregation != Aggregation::extremum) return std::nullopt;
+    all.settings.aggregation = Aggregation::extremum_with_data;
   }
   for (const ops::Port& port : op_.inputs.first(op_.required_inputs())) {
     const bool is_only_a_shape = port.role == Role::input && all.form.extent;

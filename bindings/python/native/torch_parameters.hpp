@@ -58,7 +58,7 @@ class Parameters {
   const ops::Operator& op_;
   ops::Settings settings_;
   std::vector<Parameter> parameters_;
-  bool has_index_vector_ = false;
+  ScatterForm form_;
   bool has_dtype_ = false;
 };
 

@@ -102,11 +102,12 @@ class TorchKernel:
     `parameters` names the input or the setting that each argument is, or else is one of:
 
     - `index_vector`: the indices, with one for each slice across the axis;
+    - `broadcast_indices`: the indices, which are broadcast to the updates as torch_scatter's are;
     - an input's name and `_number`: a number, which stands for that input where it is None;
     - `by_lengths`, `allows_margins`: the flags of ops::Settings and backend::CallContext;
     - `include_self`, `alpha`, `initial`: PyTorch's, for floats on CUDA;
     - `aggregation`: one of torch/_aggregations.py, on CUDA. A scatter then has an `extent` along
-      its axis in place of data, and its indices are broadcast as torch_scatter's are.
+      its axis in place of data, though one of extrema may have data.
 
     A bad index on CUDA stops the GPU, and one of ScatterElements may not be negative.
     """

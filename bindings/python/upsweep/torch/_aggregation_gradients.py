@@ -30,14 +30,14 @@ def linear_backward(
     return (gathered(grad, dim, index, x.shape),)
 
 
-@backward_of("aggregate_extrema", "segment_extrema", saves="positions")
+@backward_of("aggregate_extrema", "extrema_from", "segment_extrema", saves="positions")
 def extrema_backward(
     grad: Tensor, *, x: Outline, dim: int, positions: Tensor, **_: object
-) -> Sequence[Tensor]:
+) -> Sequence[Tensor | None]:
     """No two results share a position, but for the one past the end that stands for none."""
     length = x.shape[dim]
     zeros = grad.new_zeros(()).expand(resized(x.shape, dim, length + 1))
-    return (zeros.scatter(dim, positions, grad).narrow(dim, 0, length),)
+    return (zeros.scatter(dim, positions, grad).narrow(dim, 0, length), None)
 
 
 @backward_of("aggregate", saves="x index")

@@ -1,8 +1,8 @@
 """The operators behind torch_scatter's functions.
 
-On CUDA each is a kernel of its own, which src/ops/aggregation.hpp describes. Elsewhere, and for a
-call that starts from `out`, it is composed here of other operators. `x` is torch_scatter's `src`,
-`size` is its `dim_size`, `dim` may be negative, and `index` is not yet broadcast.
+On CUDA each is a kernel of its own, which src/ops/aggregation.hpp describes. Elsewhere, and for
+most calls that start from `out`, it is composed here of other operators. `x` is torch_scatter's
+`src`, `size` is its `dim_size`, `dim` may be negative, and `index` is not yet broadcast.
 """
 
 from __future__ import annotations
@@ -170,7 +170,9 @@ def without_nans(x: Tensor, reduce: str) -> Tensor:
 def positions_of_extrema(x: Tensor, dim: int, index: Tensor, start: Tensor, reduce: str) -> Tensor:
     """The first of equal elements counts, unless `start` is as good."""
     index = broadcast(index, x.shape, dim)
-    values = without_nans(x.detach(), reduce)
+    # Unlike a finite limit, this infinity beats no start.
+    worst = -torch.inf if reduce == "max" else torch.inf
+    values = x.detach().nan_to_num(worst, torch.inf, -torch.inf) if x.dtype in FLOATS else x
     best = scatter_reduce(start, dim, index, values, f"a{reduce}")
     length = x.shape[dim]
     narrow = torch.int32 if length < 2**31 else torch.int64
@@ -195,6 +197,18 @@ def composed_extrema(
     start = filled(x, dim, size, limit_of(x.dtype, reduce))
     positions = positions_of_extrema(x, dim, index, start, reduce)
     return picked(x, dim, positions, 0), positions
+
+
+def find_extrema_from(x: Tensor, dim: int, index: Tensor, start: Tensor, reduce: str) -> Any:
+    if [*start.shape] != resized(x.shape, dim, start.shape[dim]):
+        raise RuntimeError(
+            f"out has shape {[*start.shape]} and src {[*x.shape]}, but they may differ only in "
+            f"dimension {dim}"
+        )
+    if kernels.take_options(x) and x.numel() and start.numel() and go_together(start, index, x):
+        return kernels.extrema_from(x, dim, broadcast(index, x.shape, dim), start, reduce)
+    positions = positions_of_extrema(x, dim, index, start, reduce)
+    return picked(x.detach(), dim, positions, start).contiguous(), positions.contiguous()
 
 
 def find_segment_extrema(x: Tensor, dim: int, offsets: Tensor, reduce: str) -> Any:
@@ -240,6 +254,12 @@ aggregate_extrema = define(
     "(Tensor, Tensor)",
     lambda *arguments: with_positions(like_result(*arguments)),
     composed_extrema,
+)
+# `start` gets no gradient, as torch_scatter's `out` does not.
+extrema_from = ops.define(
+    "extrema_from(Tensor x, int dim, Tensor index, Tensor start, str reduce) -> (Tensor, Tensor)",
+    lambda x, dim, index, start, reduce: with_positions(ops.empty(start)),
+    find_extrema_from,
 )
 segment_extrema = ops.define(
     "segment_extrema(Tensor x, int dim, Tensor offsets, str reduce) -> (Tensor, Tensor)",

@@ -65,8 +65,10 @@ scatter_linear, scatter_reduce = (
     kernel("ScatterElements", "data axis indices updates reduction include_self") for _ in range(2)
 )
 aggregate, aggregate_linear, aggregate_extrema = (
-    kernel("ScatterElements", "updates axis indices extent aggregation initial") for _ in range(3)
+    kernel("ScatterElements", "updates axis broadcast_indices extent aggregation initial")
+    for _ in range(3)
 )
+extrema_from = kernel("ScatterElements", "updates axis broadcast_indices data aggregation")
 accumulate_at = kernel("ScatterND", "data indices updates", reduction="add")
 
 

@@ -125,9 +125,9 @@ def _scatter_extrema(
         size = _extent(index, dim_size)
         results: Extrema = aggregations.aggregate_extrema(src, dim, index, size, reduce, None)
         return results
-    start = _start(src, out).detach()
-    positions = aggregations.positions_of_extrema(src, dim, index, start, reduce)
-    return out.copy_(aggregations.picked(src, dim, positions, start)), positions
+    start = out.detach() if out.requires_grad else out
+    values, positions = aggregations.extrema_from(src, dim, index, start, reduce)
+    return out.copy_(values), positions
 
 
 def scatter_min(

@@ -124,9 +124,10 @@ struct FirstWithinLimit : BestPosition<Value, Least, false, Word> {
       return least_integer<T>;
     }
   }
-  static bool counts(T element) {
-    return Least ? Value(element) < limit() : Value(element) > limit();
+  static bool beats(T element, Value bound) {
+    return Least ? Value(element) < bound : Value(element) > bound;
   }
+  static bool counts(T element) { return beats(element, limit()); }
 
   static typename Best::Term lift(T element, i64 position) {
     return Best::lift(limited(element), position);

@@ -35,11 +35,12 @@ Passes passes_of(const Scatter& scatter) {
             {1, sum}};
   };
   switch (p.aggregation) {
-    case Aggregation::extremum: {
+    case Aggregation::extremum:
+    case Aggregation::extremum_with_data: {
       const bool is_packed = bytes_of(p.type) <= 4 && scatter.offset == DType::uint32;
       return {fmt::format("FirstExtremum<{}, {}, {}>", element,
                           first_within_limit(p.rule, p.type, 0).text(), is_packed),
-              {Role::output, Role::positions},
+              {Role::input, Role::output, Role::positions},
               std::vector<std::int64_t>(is_packed ? 1 : 2, 1)};
     }
     case Aggregation::softmax: return exponentials("softmax");

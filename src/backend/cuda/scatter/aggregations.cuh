@@ -62,22 +62,29 @@ struct Bounds : Pass<T, 0, Count, false> {
 /// `Rule` is a `FirstWithinLimit`. With `Packed`, a key and a position share one word.
 template <class T, class Rule, bool Packed>
 struct FirstExtremum {
+  using Value = decltype(Rule::limit());
   static constexpr bool for_each_update = false;
   static constexpr int words = Packed ? 1 : 2;
+
+  /// Data may lie beyond the type's finite limit, so the passes leave out nothing but NaN.
+  static bool counts(T update) {
+    if constexpr (is_float<Value>) return !is_nan(Value(update));
+    return true;
+  }
+  static u64 key_of(T update) { return Rule::Best::lift(update, 0).key; }
 
   struct First : Pass<T, 0, 1, false> {
     using First::BasicAccumulator::BasicAccumulator;
     Vector<u64, 1> encode(T update, u64 position, u64) const {
-      if (!Rule::counts(update)) return {};
-      const u64 key = Rule::lift(update, 0).key;
-      return {{Packed ? key << 32 | ~u32(position) : key}};
+      if (!counts(update)) return {};
+      return {{Packed ? key_of(update) << 32 | ~u32(position) : key_of(update)}};
     }
   };
   struct Second : Pass<T, 1, 1, false> {
     using Second::BasicAccumulator::BasicAccumulator;
     Vector<u64, 1> encode(T update, u64 position, u64 destination) const {
-      const bool ties = Rule::lift(update, 0).key == this->from.word(0, destination);
-      return {{ties && Rule::counts(update) ? ~position : 0}};
+      const bool ties = key_of(update) == this->from.word(0, destination);
+      return {{ties && counts(update) ? ~position : 0}};
     }
   };
 
@@ -86,10 +93,15 @@ struct FirstExtremum {
     using Offset = typename Indexing::Offset;
     const u64 word = from.word(words - 1, destination);
     const auto position = Offset(Packed ? ~u32(word) : ~word);
-    values[at] = word != 0 ? from.updates[indexing.source(position)] : T{};
-    positions[at] = word != 0 ? indexing.locate(position).step : indexing.length();
+    const T start = Indexing::has_data ? data[at] : T{};
+    const T best = word != 0 ? from.updates[indexing.source(position)] : start;
+    const bool wins =
+        word != 0 && Rule::beats(best, Indexing::has_data ? Value(start) : Rule::limit());
+    values[at] = wins ? best : start;
+    positions[at] = wins ? indexing.locate(position).step : indexing.length();
   }
 
+  const T* data;
   T* values;
   i64* positions;
 };

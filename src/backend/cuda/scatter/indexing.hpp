@@ -19,7 +19,7 @@ struct ScatterCall {
   bool excludes_data;  ///< These two are as in `CallContext`.
   bool has_factor;
 
-  bool has_data() const { return problem.aggregation == ops::Aggregation::none; }
+  bool has_data() const { return ops::reads_data(problem.aggregation); }
   /// The type of `Factor`, whose argument is `Base::coefficient_number`.
   std::string_view factor() const { return has_factor ? "Factor<true>" : "Factor<false>"; }
 };

@@ -86,7 +86,8 @@ Program plan(const ops::ScatterProblem& problem, Builder builder) {
       {problem, builder.tuning.scatter, builder.cleared_scratch(sizeof(ScatterStatus)),
        excludes_data, builder.placement.has_factor},
       Unit::element);
-  if (!scatter.has_data() && !is_reduction) return plan_passes(scatter, builder);
+  if (problem.aggregation != Aggregation::none && !is_reduction)
+    return plan_passes(scatter, builder);
   const auto& variant = backend::choose(scatter_table, scatter, builder.tuning.variant);
   variant.method(scatter, builder);
   return std::move(builder).finish(variant.name, variant.why);
