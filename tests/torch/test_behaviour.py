@@ -129,6 +129,51 @@ def test_lazy_tensors_numpy_dims_and_out(device):
     assert ut.cumsum(x, 0, out=out) is out and out.tolist() == [0, 1, 3]
 
 
+WITH_OUT = {
+    "cumsum": lambda f, x, index, **out: f.cumsum(x, 0, **out),
+    "logcumsumexp": lambda f, x, index, **out: f.logcumsumexp(x, 1, **out),
+    "mean": lambda f, x, index, **out: f.mean(x.expand(2, 3, 3), 0, **out),
+    "index_add": lambda f, x, index, **out: f.index_add(x, 0, index[0], x, **out),
+    "scatter_reduce": lambda f, x, index, **out: f.scatter_reduce(x, 0, index, x, "amax", **out),
+}
+
+
+@pytest.mark.parametrize("name", WITH_OUT)
+def test_out_may_lie_anywhere_and_is_marked_as_written(name, device):
+    index = torch.tensor([[2, 0, 2]] * 3, device=device)
+    places = {
+        "apart": lambda memory: memory[9:18].view(3, 3),
+        "transposed": lambda memory: memory[9:18].view(3, 3).T,
+        "with gaps": lambda memory: memory[9:].view(3, 6)[:, ::2],
+        "the input": lambda memory: memory[:9].view(3, 3),
+        "its transpose": lambda memory: memory[:9].view(3, 3).T,
+        "across it": lambda memory: memory[1:10].view(3, 3),
+    }
+    for place, view_of in places.items():
+        memory = torch.arange(27.0, device=device) % 7
+        x, out, expected = memory[:9].view(3, 3), view_of(memory), memory.clone()
+        view_of(expected).copy_(WITH_OUT[name](ut, x, index))
+        version = out._version
+        assert WITH_OUT[name](ut, x, index, out=out) is out and out._version > version
+        assert memory.equal(expected), place
+    with torch.inference_mode():
+        frozen = torch.empty(3, 3, device=device)
+        assert WITH_OUT[name](ut, x, index, out=frozen).equal(WITH_OUT[name](ut, x, index))
+    repeated = torch.empty(3, device=device).expand(3, 3)
+    for given, bad in (x, frozen), (x, repeated), (x.clone().requires_grad_(), x.clone()):
+        for library in torch, ut:
+            with pytest.raises(RuntimeError):
+                WITH_OUT[name](library, given, index, out=bad)
+
+
+def test_both_results_of_a_running_extremum_go_to_out(device):
+    x = torch.tensor([1.0, 3, 2], device=device)
+    out = torch.empty_like(x), torch.empty_like(x, dtype=torch.int64)
+    values, indices = ut.cummax(x, 0, out=out)
+    assert values is out[0] and values.tolist() == [1, 3, 3]
+    assert indices is out[1] and indices.tolist() == [0, 1, 1]
+
+
 def test_modes_see_the_operator_and_outlive_the_call(device):
     class Watcher(torch.overrides.TorchFunctionMode):
         def __torch_function__(self, function, types, arguments=(), keywords=None):

@@ -57,6 +57,18 @@ def test_out_is_a_start_and_indptr_need_not_cover_the_source(device):
     assert ours.segment_csr(src, index.new_tensor([1, 2, 4])).tolist() == [5, 7]
 
 
+@pytest.mark.parametrize("name", ["scatter_sum", "scatter_mul", "scatter_mean"])
+@pytest.mark.parametrize("index", [[1, 0, 1], [[1, 0], [0, 0], [1, 2]]])
+def test_out_has_a_gradient_and_the_same_bits_without_one(name, index, device):
+    def into(start, src):
+        return getattr(ours, name)(src, torch.tensor(index, device=device), 0, out=start.clone())
+
+    inputs = [torch.randn(n, 2, dtype=torch.float64, device=device) for n in (4, 3)]
+    plain = into(*inputs)
+    assert into(*[each.requires_grad_() for each in inputs]).equal(plain)
+    assert torch.autograd.gradcheck(into, inputs)
+
+
 @pytest.mark.parametrize(("name", "sign"), [("scatter_max", 1), ("scatter_min", -1)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
 def test_only_a_better_element_replaces_an_infinite_out(name, sign, dtype, device):
@@ -71,6 +83,10 @@ def test_only_a_better_element_replaces_an_infinite_out(name, sign, dtype, devic
     assert arg[:, 0].tolist() == [8, 8, 2, 4, 6, 8]
     (gradient,) = torch.autograd.grad(best, src, torch.ones_like(best))
     assert gradient[:, 0].tolist() == [0, 0, 1, 0, 1, 0, 1, 0]
+    again = src.new_full((6, 1), worst)
+    again[5] = nan
+    assert getattr(ours, name)(src.detach(), index, 0, out=again)[1].equal(arg)
+    torch.testing.assert_close(again, best.detach(), rtol=0, atol=0, equal_nan=True)
     with pytest.raises(RuntimeError, match="may differ only in dimension 0"):
         getattr(ours, name)(src, index, 0, out=src.new_zeros(6, 2))
 

@@ -38,6 +38,11 @@ bool Torch::is_plain(nb::handle object) const {
          is_neg(object).is(Py_False) && is_zero(object).is(Py_False);
 }
 
+bool Torch::is_writable(nb::handle object) const {
+  return is_plain(object) && requires_grad(object).is(Py_False) &&
+         (is_inference(object).is(Py_False) || is_inference_mode().is(Py_True));
+}
+
 bool Torch::is_current_gpu(int index) const {
   if (gpus == 0) gpus = nb::cast<int>(count_gpus());
   return gpus == 1 || nb::cast<int>(current_gpu()) == index;

@@ -18,6 +18,8 @@ struct Torch {
 
   /// Whether its values are those in its memory, and PyTorch's own functions apply to it.
   bool is_plain(nb::handle object) const;
+  /// Whether PyTorch would let a function's `out` be this tensor.
+  bool is_writable(nb::handle object) const;
   bool is_current_gpu(int index) const;
 
   nb::object tensor_type;
@@ -41,6 +43,7 @@ struct Torch {
   nb::object requires_grad = tensor_type.attr("requires_grad").attr("__get__");
   nb::object is_neg = tensor_type.attr("is_neg");
   nb::object is_zero = tensor_type.attr("_is_zerotensor");
+  nb::object is_inference = tensor_type.attr("is_inference");
   nb::object has_tangent = nb::module_::import_("upsweep._torch").attr("has_tangent");
   nb::object mark_written = nb::module_::import_("upsweep._torch").attr("mark_written");
   /// Runs a call's tasks on PyTorch's own threads, which would otherwise spin beside ours.

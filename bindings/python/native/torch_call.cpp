@@ -70,6 +70,18 @@ nb::tuple TorchCall::run(bool keeps_layout, const backend::CallContext& context)
   return results;
 }
 
+bool TorchCall::fits(std::size_t place, nb::handle tensor) {
+  const ops::Port& port = lowered().outputs[place];
+  const nb::dlpack::dltensor array = torch_.api.view(tensor);
+  return is_on_own_device(array) && from_dlpack_type(array.dtype) == lowered().type_of(port) &&
+         shape_of(array) == lowered().shape_of(port);
+}
+
+nb::object TorchCall::new_result(std::size_t place) {
+  const ops::Port& port = lowered().outputs[place];
+  return new_array(lowered().type_of(port), lowered().shape_of(port), {});
+}
+
 void TorchCall::run_into(const nb::tuple& results, const backend::CallContext& context) {
   if (results.size() > op_.outputs_for(settings_).size())
     throw nb::value_error("there are too many outputs");
@@ -136,10 +148,13 @@ Output TorchCall::number(Role role, double value, DType type) {
   return held_[role].emplace(&numbers_[role], type, Shape());
 }
 
+bool TorchCall::is_on_own_device(const nb::dlpack::dltensor& array) const {
+  return array.device.device_type == device_.device_type &&
+         (!gpu_ || array.device.device_id == device_.device_id);
+}
+
 Output TorchCall::borrow(Role role, const nb::dlpack::dltensor& array) {
-  if (array.device.device_type != device_.device_type ||
-      (gpu_ && array.device.device_id != device_.device_id))
-    throw nb::value_error("the tensors are on different devices");
+  if (!is_on_own_device(array)) throw nb::value_error("the tensors are on different devices");
   void* data = static_cast<std::byte*>(array.data) + array.byte_offset;
   device_views_[role] = gpu_.has_value();
   return held_[role].emplace(data, from_dlpack_type(array.dtype), shape_of(array),
@@ -212,7 +227,7 @@ nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::h
     if (!is_taken(tensor) || torch->has_tangent(tensor).is(Py_True)) return {};
   }
   TorchCall(op, given, parsed).run_into(written, {});
-  for (const nb::handle tensor : written) torch->mark_written(tensor);
+  torch->mark_written(written);
   return nb::borrow(out);
 }
 

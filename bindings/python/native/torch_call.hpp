@@ -46,6 +46,10 @@ class TorchCall {
   /// Returns new tensors, in the order of the operator's ports. Unless it `keeps_layout`, they are
   /// row-major however the input lies.
   nb::tuple run(bool keeps_layout, const backend::CallContext& context);
+  /// Whether that tensor has the device, type and shape of the result at that place.
+  bool fits(std::size_t place, nb::handle tensor);
+  /// A new, row-major tensor for the result at that place.
+  nb::object new_result(std::size_t place);
   void run_into(const nb::tuple& results, const backend::CallContext& context);
 
  private:
@@ -55,6 +59,7 @@ class TorchCall {
   void refuse_negative_indices(const backend::CallContext& context) const;
 
   Output number(ops::Role role, double value, DType type);
+  bool is_on_own_device(const nb::dlpack::dltensor& array) const;
   Output borrow(ops::Role role, const nb::dlpack::dltensor& array);
   Output borrow_data(nb::dlpack::dltensor updates, std::int64_t extent);
   Output borrow_indices(nb::dlpack::dltensor indices, const ScatterForm& form,

@@ -57,6 +57,24 @@ nb::tuple main_result_first(const ops::Operator& op, const nb::tuple& results) {
   return op.outputs[0].role == Role::output ? results : nb::make_tuple(results[1], results[0]);
 }
 
+bool can_write(TorchCall& call, const nb::tuple& out) {
+  if (out.size() == 0 || out.size() > call.lowered().outputs.size()) return false;
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    if (!known_torch()->is_writable(out[i]) || !call.fits(i, out[i])) return false;
+  }
+  return true;
+}
+
+/// All of the call's results, of which `out` takes the first.
+nb::tuple written(TorchCall& call, const nb::tuple& out, const backend::CallContext& context) {
+  const nb::tuple results = tuple_of(call.lowered().outputs.size(), [&](std::size_t i) {
+    return i < out.size() ? nb::object(out[i]) : call.new_result(i);
+  });
+  call.run_into(results, context);
+  known_torch()->mark_written(out);
+  return results;
+}
+
 /// Under a mode, such as that of `set_default_device`, each question to a tensor runs Python code.
 class WithoutModes {
  public:
@@ -94,7 +112,7 @@ class TorchKernel {
     return nb::borrow(out);
   }
 
-  nb::object attempt(const nb::tuple& given) const {
+  nb::object attempt(const nb::tuple& given, nb::handle out) const {
     const Torch& torch = *known_torch();
     std::optional<Arguments> arguments = parameters_.read(given);
     if (!arguments) return nb::none();
@@ -109,7 +127,7 @@ class TorchKernel {
     }
     needs_gradient = needs_gradient && torch.is_grad_enabled().is(Py_True) &&
                      torch.is_inference_mode().is(Py_False);
-    if (needs_gradient && !recorder) return nb::none();
+    if (needs_gradient && (!recorder || !out.is_none())) return nb::none();
 
     std::optional<TorchCall> call;
     try {
@@ -121,13 +139,17 @@ class TorchKernel {
            !keeps_its_type(call->inputs()[0].dtype())))
         return nb::none();
       call->lowered();
+      if (!out.is_none() && !can_write(*call, as_tuple(out))) return nb::none();
     } catch (const std::exception&) {
       return nb::none();
     }
     try {
+      if (!out.is_none()) return unpacked(written(*call, as_tuple(out), arguments->context));
       const nb::tuple results = main_result_first(op_, call->run(false, arguments->context));
       return unpacked(needs_gradient ? recorder->record(results, given) : results);
     } catch (const Error& error) {
+      // Only `out` can still be invalid, by overlapping an input or itself.
+      if (error.code() == ErrorCode::invalid_argument && !out.is_none()) return nb::none();
       // On a GPU, the bad index was an earlier call's, so no other attempt would find it again.
       if (error.code() != ErrorCode::index_out_of_range || !call->is_on_cpu()) throw;
       return nb::none();
@@ -148,7 +170,7 @@ void bind_torch_kernel(nb::module_& module) {
   nb::class_<TorchKernel>(module, "TorchKernel")
       .def(nb::init<std::string_view, const std::vector<std::string_view>&, const nb::kwargs&>())
       .def("__call__", &TorchKernel::call, "arguments"_a, "out"_a = nb::none())
-      .def("attempt", &TorchKernel::attempt)
+      .def("attempt", &TorchKernel::attempt, "arguments"_a, "out"_a = nb::none())
       .def_rw("recorder", &TorchKernel::recorder);
 }
 

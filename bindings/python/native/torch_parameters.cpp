@@ -161,9 +161,10 @@ std::optional<Arguments> Parameters::read(const nb::tuple& given) const {
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     if (!read_one(parameters_[i], given[i], all)) return std::nullopt;
   }
-  if (form_.broadcasts_indices && !all.form.extent) {
-    if (all.settings.aggregation != Aggregation::extremum) return std::nullopt;
-    all.settings.aggregation = Aggregation::extremum_with_data;
+  Aggregation& aggregation = all.settings.aggregation;
+  if (form_.broadcasts_indices && !all.form.extent && aggregation != Aggregation::none) {
+    if (aggregation != Aggregation::extremum) return std::nullopt;
+    aggregation = Aggregation::extremum_with_data;
   }
   for (const ops::Port& port : op_.inputs.first(op_.required_inputs())) {
     const bool is_only_a_shape = port.role == Role::input && all.form.extent;

@@ -118,10 +118,11 @@ class TorchKernel:
     def __call__(self, *arguments: object, out: object = None) -> Any:
         """Below autograd, on tensors that the dispatcher has made plain."""
 
-    def attempt(self, arguments: tuple[object, ...], /) -> Any:
+    def attempt(self, arguments: tuple[object, ...], out: object = None) -> Any:
         """Takes any arguments, and records a gradient if one is needed.
 
         Returns None, with no effect, unless the tensors are plain and the call is a valid one.
+        With `out`, which takes the first results, it must also need no gradient, cast or resize.
         """
 
 def call(

@@ -43,6 +43,6 @@ def check_exportable(tensor: Any, to_write: bool) -> None:
         raise TypeError("it has a forward-mode gradient, which would go stale; use its detach()")
 
 
-def mark_written(tensor: Any) -> None:
-    """Makes a backward pass that needs the tensor's old values raise, as it does after cumsum_."""
-    sys.modules["torch"].autograd.graph.increment_version(tensor)
+def mark_written(tensors: Any) -> None:
+    """Of one or several. A backward pass that needs the old values raises, as after cumsum_."""
+    sys.modules["torch"].autograd.graph.increment_version(tensors)

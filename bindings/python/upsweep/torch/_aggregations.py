@@ -268,3 +268,22 @@ segment_extrema = ops.define(
     ),
     find_segment_extrema,
 )
+
+
+def reduce_into(out: Tensor, x: Tensor, dim: int, index: Tensor, reduce: str) -> Tensor:
+    may_attempt = reduce != "mean" and is_eager()
+    if may_attempt and kernels.scatter_into.attempt((x, dim, index, out, reduce), out) is not None:
+        return out
+    # The backward pass of a product needs the old values, which are about to be overwritten.
+    is_saved = reduce == "mul" and (x.requires_grad or out.requires_grad)
+    return out.copy_(reduced(x, dim, index, out.clone() if is_saved else out, reduce))
+
+
+def extrema_into(
+    out: Tensor, x: Tensor, dim: int, index: Tensor, reduce: str
+) -> tuple[Tensor, Tensor]:
+    if is_eager() and (results := kernels.extrema_from.attempt((x, dim, index, out, reduce), out)):
+        return out, results[1]
+    start = out.detach() if out.requires_grad else out
+    values, positions = extrema_from(x, dim, index, start, reduce)
+    return out.copy_(values), positions

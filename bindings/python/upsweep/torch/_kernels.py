@@ -68,6 +68,7 @@ aggregate, aggregate_linear, aggregate_extrema = (
     kernel("ScatterElements", "updates axis broadcast_indices extent aggregation initial")
     for _ in range(3)
 )
+scatter_into = kernel("ScatterElements", "updates axis broadcast_indices data reduction")
 extrema_from = kernel("ScatterElements", "updates axis broadcast_indices data aggregation")
 accumulate_at = kernel("ScatterND", "data indices updates", reduction="add")
 

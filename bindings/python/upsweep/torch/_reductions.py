@@ -41,9 +41,12 @@ def listed(x: Tensor, dim: Dims) -> list[int] | None:
     return (found or list(range(rank))) if len(found) == len(dims) else None
 
 
-def attempted(kernel: TorchKernel, x: Tensor, dim: Dims, keepdim: bool) -> Tensor | None:
+def attempted(
+    kernel: TorchKernel, x: Tensor, dim: Dims, keepdim: bool, out: Tensor | None
+) -> Tensor | None:
     """Of one dimension or all, in the type of `x`."""
-    return kernel.attempt((x, [] if dim is None else [dim], keepdim, None)) if is_eager() else None
+    dims = [] if dim is None else [dim]
+    return kernel.attempt((x, dims, keepdim, None), out) if is_eager() else None
 
 
 def reduced(op: Any, x: Tensor, dims: list[int], keepdim: bool, dtype: torch.dtype) -> Tensor:
@@ -63,7 +66,7 @@ def sum(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.sum`. A row's bits do not depend on its batch, its strides or its device."""
-    if dtype is out is None and (result := attempted(kernels.sum, input, dim, keepdim)) is not None:
+    if dtype is None and (result := attempted(kernels.sum, input, dim, keepdim, out)) is not None:
         return result
     dims = listed(input, dim) if takes(input) else None
     if dims is None or (wanted := result_type(input, dtype, out, input.is_cuda)) not in ALL_TYPES:
@@ -83,10 +86,7 @@ def mean(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.mean`."""
-    if (
-        dtype is out is None
-        and (result := attempted(kernels.mean, input, dim, keepdim)) is not None
-    ):
+    if dtype is None and (result := attempted(kernels.mean, input, dim, keepdim, out)) is not None:
         return result
     dims = listed(input, dim) if takes(input) else None
     if dims is None or (dtype or input.dtype) not in FLOATS:
@@ -104,8 +104,8 @@ def prod(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.prod`. It overflows only if its result does."""
-    may_attempt = dim is not None and dtype is out is None
-    if may_attempt and (result := attempted(kernels.prod, input, dim, keepdim)) is not None:
+    may_attempt = dim is not None and dtype is None
+    if may_attempt and (result := attempted(kernels.prod, input, dim, keepdim, out)) is not None:
         return result
     given = () if dim is None else (dim, keepdim)
     is_valid = takes(input) and (dim is None or has_dim(input, dim))

@@ -58,8 +58,8 @@ def accumulate(
     out: Tensor | None,
     offsets: Tensor | None,
 ) -> Tensor:
-    if dtype is out is None and is_eager():
-        result = getattr(kernels, name).attempt((x, dim, offsets, False, None))
+    if dtype is None and is_eager():
+        result = getattr(kernels, name).attempt((x, dim, offsets, False, None), out)
         if result is not None:
             return result
     wanted = result_type(x, dtype, out, x.is_cuda) if takes(x) else None
@@ -97,9 +97,9 @@ def logcumsumexp(
 ) -> Tensor:
     """As `torch.logcumsumexp`, with `offsets` as for `cumsum`."""
     if is_eager():
-        result = kernels.logcumsumexp.attempt((input, dim, offsets, False, None))
+        result = kernels.logcumsumexp.attempt((input, dim, offsets, False, None), out)
         if result is not None:
-            return deliver(result, out)
+            return result
     if not (takes(input, FLOATS) and has_dim(input, dim)):
         refuse(torch.logcumsumexp, input, dim)
     return deliver(scanned(ops.logcumsumexp, input, dim, offsets, input.dtype), out)
@@ -112,8 +112,9 @@ def extrema(
     out: tuple[Tensor, Tensor] | None,
     offsets: Tensor | None,
 ) -> tuple[Tensor, Tensor]:
-    if out is None and is_eager():
-        results: tuple[Tensor, Tensor] | None = getattr(kernels, name).attempt((x, dim, offsets))
+    if (out is None or (type(out) is tuple and len(out) == 2)) and is_eager():
+        kernel = getattr(kernels, name)
+        results: tuple[Tensor, Tensor] | None = kernel.attempt((x, dim, offsets), out)
         if results is not None:
             return results
     if not (takes(x) and has_dim(x, dim)):

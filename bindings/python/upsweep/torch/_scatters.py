@@ -41,9 +41,11 @@ def index_add(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `torch.index_add`. Floats of 16 bits are summed in float32, and rounded once."""
-    result = kernels.index_add.attempt((input, dim, index, source, alpha)) if is_eager() else None
+    result = (
+        kernels.index_add.attempt((input, dim, index, source, alpha), out) if is_eager() else None
+    )
     if result is not None:
-        return deliver(result, out)
+        return result
     if not takes_index_add(input, dim, index, source):
         refuse(torch.index_add, input, dim, index, source, alpha=alpha)
     # A compiler would make new code for each `alpha` that the operator is given.
@@ -74,9 +76,9 @@ def scatter_add(
     input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None
 ) -> Tensor:
     """As `torch.scatter_add`. Floats of 16 bits are summed in float32, and rounded once."""
-    result = kernels.scatter_add.attempt((input, dim, index, src)) if is_eager() else None
+    result = kernels.scatter_add.attempt((input, dim, index, src), out) if is_eager() else None
     if result is not None:
-        return deliver(result, out)
+        return result
     if (
         torch.is_autocast_enabled()
         and takes(input, FLOATS)
@@ -110,9 +112,9 @@ def scatter_reduce(
     if type(reduce) is str and is_eager():
         kernel = kernels.scatter_linear if is_linear else kernels.scatter_reduce
         ours = SCATTER_REDUCTIONS.get(reduce)
-        result = kernel.attempt((input, dim, index, src, ours, include_self))
+        result = kernel.attempt((input, dim, index, src, ours, include_self), out)
         if result is not None:
-            return deliver(result, out)
+            return result
     is_taken = takes_scatter(input, dim, index, src)
     if not ((is_taken or takes(input)) and has_reduction(input, reduce)):
         refuse(torch.scatter_reduce, input, dim, index, src, reduce)

@@ -53,11 +53,6 @@ def _extent(index: Tensor, dim_size: int | None) -> int:
     return int(index.max()) + 1 if index.numel() else 0
 
 
-def _start(src: Tensor, out: Tensor) -> Tensor:
-    # A backward pass may need the old values, and `out` is about to be overwritten.
-    return out.clone() if src.requires_grad or out.requires_grad else out
-
-
 def _finish(result: Tensor, out: Tensor | None) -> Tensor:
     return result if out is None else out.copy_(result)
 
@@ -76,7 +71,7 @@ def _reduce(
     reduce: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
 ) -> Tensor:
     if out is not None:
-        return out.copy_(aggregations.reduced(src, dim, index, _start(src, out), reduce))
+        return aggregations.reduce_into(out, src, dim, index, reduce)
     size = _extent(index, dim_size)
     if reduce == "mul":
         return aggregations.aggregate(src, dim, index, size, reduce, None)
@@ -125,9 +120,7 @@ def _scatter_extrema(
         size = _extent(index, dim_size)
         results: Extrema = aggregations.aggregate_extrema(src, dim, index, size, reduce, None)
         return results
-    start = out.detach() if out.requires_grad else out
-    values, positions = aggregations.extrema_from(src, dim, index, start, reduce)
-    return out.copy_(values), positions
+    return aggregations.extrema_into(out, src, dim, index, reduce)
 
 
 def scatter_min(
