@@ -5,6 +5,7 @@ through upsweep.torch too.
 """
 
 import re
+import statistics
 import sys
 import timeit
 from typing import Any
@@ -57,15 +58,34 @@ TORCH_CALLS = [
     *(f"scatter.segment_{name}_csr(t, offsets)" for name in REDUCTIONS),
     "scatter.segment_csr(t, offsets, reduce='max')",
     "scatter.gather_coo(t, rows)",
-    # These read their result's shape from the device.
+]
+# These write to `z`, and so have no gradient.
+CALLS_WITH_OUT = [
+    "cumsum(t, 0, out=z)",
+    "index_add(t, 0, rows, t, out=z)",
+    *(f"scatter.scatter_{name}(t, rows, 0, out=z)" for name in ("sum", "mul", "max")),
+]
+# These take several operators or launches. The last two also wait for their result's shape.
+COMPOSED_CALLS = [
+    "cumsum(t, 0, dtype=peer.float64)",
+    "cumsum(t.T, 0)",
+    "segment_reduce(t, 'sum', offsets=lists, axis=1)",
+    *(f"scatter.scatter_{name}(t, rows, 0, out=z)" for name in ("sum", "max", "mean", "std")),
     "scatter.scatter_sum(t, rows, 0)",
     "scatter.gather_csr(t[:2], offsets)",
 ]
 NOT_IN_PYTORCH = re.compile(r"linear_scan|scatter\.|cum.*offsets")
 
 
-def microseconds(call: str, pause: str, names: dict[str, object]) -> float:
-    return 1e4 * float(np.median(timeit.repeat(call, pause, number=100, repeat=101, globals=names)))
+def report(rows: dict[str, list[timeit.Timer]], batches: int = 5) -> None:
+    """Medians over batches of 100 calls. They take turns, so that a busy moment slows all alike."""
+    seconds: dict[timeit.Timer, list[float]] = {timer: [] for row in rows.values() for timer in row}
+    for _ in range(21):
+        for timer, own in seconds.items():
+            own += timer.repeat(batches, 100)
+    for call, row in rows.items():
+        times = " ".join(f"{1e4 * statistics.median(seconds[timer]):6.2f}" for timer in row)
+        print(f"{times:27} us  {call}")
 
 
 def time_torch(device: str, arrays: dict[str, Any]) -> None:
@@ -81,21 +101,26 @@ def time_torch(device: str, arrays: dict[str, Any]) -> None:
         "offsets": rows[:3] * 2,
         "lengths": torch.ones_like(rows),
     }
-    pause = f"peer.{device}.synchronize()"
-    for call in CALLS:
-        print(f"{microseconds(call, pause, names):6.2f} us  {call}")
-    print("\nupsweep.torch, and with a gradient; PyTorch, and with a gradient")
+    names["lists"] = (rows[:3] * 2).repeat(4, 1)
+    pause = f"z = peer.ones(4, 4, device='{device}'); peer.{device}.synchronize()"
+    report({call: [timeit.Timer(call, pause, globals=names)] for call in CALLS})
     leaf = torch.ones(4, 4, device=device, requires_grad=True)
     # As in a model, the one that needs a gradient is an earlier step's result.
     inputs = [{"t": t, "halves": t.bfloat16()} for t in (leaf.detach(), leaf * 1)]
-    for call in TORCH_CALLS:
-        libraries = ("front",) if NOT_IN_PYTORCH.match(call) else ("front", "peer")
-        times = [
-            f"{microseconds(f'{library}.{call}', pause, names | given):6.1f}"
-            for library in libraries
-            for given in inputs
+
+    def timers(call: str, each_input: list[dict[str, Any]]) -> list[timeit.Timer]:
+        return [
+            timeit.Timer(f"{library}.{call}", pause, globals=names | given)
+            for library in (("front",) if NOT_IN_PYTORCH.match(call) else ("front", "peer"))
+            for given in each_input
         ]
-        print(f"{' '.join(times):27} us  {call}")
+
+    print("\nupsweep.torch, and with a gradient; PyTorch, and with a gradient")
+    report({call: timers(call, inputs) for call in TORCH_CALLS})
+    print("\nThe same, for calls of several steps")
+    report({call: timers(call, inputs) for call in COMPOSED_CALLS}, batches=1)
+    print("\nupsweep.torch; PyTorch")
+    report({call: timers(call, inputs[:1]) for call in CALLS_WITH_OUT})
 
 
 def main() -> None:
@@ -104,8 +129,7 @@ def main() -> None:
     if sys.argv[1:]:
         return time_torch(sys.argv[1], arrays)
     names: dict[str, object] = {**arrays, "peer": np, "upsweep": upsweep}
-    for call in CALLS:
-        print(f"{microseconds(call, 'pass', names):6.2f} us  {call}")
+    report({call: [timeit.Timer(call, globals=names)] for call in CALLS})
 
 
 if __name__ == "__main__":

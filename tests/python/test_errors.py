@@ -35,6 +35,7 @@ REFUSED = [
     (TypeError, "x cannot be this Tensor", lambda: cumsum(torch.ones(2, dtype=torch.cfloat))),
     (TypeError, "resolve_neg", lambda: cumsum(torch.tensor([1j]).conj().imag)),
     (TypeError, "no memory", lambda: cumsum(torch._efficientzerotensor(3))),
+    (TypeError, "no memory", lambda: cumsum(torch._efficientzerotensor(3)[1:])),
     (ValueError, "overlap", lambda: scan(FLAT[:2], STRIDED + 1, out=(STRIDED[0], STRIDED))),
     (ValueError, "out is broadcast", lambda: cumsum(X, out=torch.ones(3).expand(2, 3))),
     (ValueError, "overlaps itself", lambda: cumsum(X, out=torch.ones(4).unfold(0, 3, 1))),

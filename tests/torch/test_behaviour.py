@@ -130,11 +130,11 @@ def test_lazy_tensors_numpy_dims_and_out(device):
 
 
 WITH_OUT = {
-    "cumsum": lambda f, x, index, **out: f.cumsum(x, 0, **out),
-    "logcumsumexp": lambda f, x, index, **out: f.logcumsumexp(x, 1, **out),
-    "mean": lambda f, x, index, **out: f.mean(x.expand(2, 3, 3), 0, **out),
-    "index_add": lambda f, x, index, **out: f.index_add(x, 0, index[0], x, **out),
-    "scatter_reduce": lambda f, x, index, **out: f.scatter_reduce(x, 0, index, x, "amax", **out),
+    "cumsum": lambda x, index, **out: ut.cumsum(x, 0, **out),
+    "logcumsumexp": lambda x, index, **out: ut.logcumsumexp(x, 1, **out),
+    "mean": lambda x, index, **out: ut.mean(x.expand(2, 3, 3), 0, **out),
+    "index_add": lambda x, index, **out: ut.index_add(x, 0, index[0], x, **out),
+    "scatter_reduce": lambda x, index, **out: ut.scatter_reduce(x, 0, index, x, "amax", **out),
 }
 
 
@@ -152,18 +152,17 @@ def test_out_may_lie_anywhere_and_is_marked_as_written(name, device):
     for place, view_of in places.items():
         memory = torch.arange(27.0, device=device) % 7
         x, out, expected = memory[:9].view(3, 3), view_of(memory), memory.clone()
-        view_of(expected).copy_(WITH_OUT[name](ut, x, index))
+        view_of(expected).copy_(WITH_OUT[name](x, index))
         version = out._version
-        assert WITH_OUT[name](ut, x, index, out=out) is out and out._version > version
+        assert WITH_OUT[name](x, index, out=out) is out and out._version > version
         assert memory.equal(expected), place
     with torch.inference_mode():
         frozen = torch.empty(3, 3, device=device)
-        assert WITH_OUT[name](ut, x, index, out=frozen).equal(WITH_OUT[name](ut, x, index))
+        assert WITH_OUT[name](x, index, out=frozen).equal(WITH_OUT[name](x, index))
     repeated = torch.empty(3, device=device).expand(3, 3)
     for given, bad in (x, frozen), (x, repeated), (x.clone().requires_grad_(), x.clone()):
-        for library in torch, ut:
-            with pytest.raises(RuntimeError):
-                WITH_OUT[name](library, given, index, out=bad)
+        with pytest.raises(RuntimeError):
+            WITH_OUT[name](given, index, out=bad)
 
 
 def test_both_results_of_a_running_extremum_go_to_out(device):

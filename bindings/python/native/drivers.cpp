@@ -27,8 +27,8 @@ Driver& driver_of(Backend kind) {
 }  // namespace
 
 void claim_driver(Backend kind) {
-  std::int64_t owner = 0;
-  if (driver_of(kind).owner.compare_exchange_strong(owner, platform::process_id())) {
+  std::int64_t owner = driver_of(kind).owner;
+  if (owner == 0 && driver_of(kind).owner.compare_exchange_strong(owner, platform::process_id())) {
     // A driver's exit handlers join its threads, which a forked child lacks.
     platform::call_after_fork(platform::skip_inherited_exit_handlers);
     return;

@@ -35,11 +35,26 @@ Torch::Torch(nb::handle torch)
 
 bool Torch::is_plain(nb::handle object) const {
   return (object.type().is(tensor_type) || object.type().is(parameter_type)) &&
-         is_neg(object).is(Py_False) && is_zero(object).is(Py_False);
+         is_neg(object).is(Py_False);
+}
+
+nb::dlpack::dltensor Torch::view(nb::handle tensor) const {
+  const nb::dlpack::dltensor array = api.view(tensor);
+  // Where PyTorch's zeros stand for a gradient, their address is only their offset in it. Asking
+  // costs a small call several percent, and most real addresses lie beyond any such offset.
+  constexpr std::uint64_t beyond_any_offset = std::uint64_t{1} << 44;
+  if (reinterpret_cast<std::uintptr_t>(array.data) < beyond_any_offset &&
+      is_zero(tensor).is(Py_True))
+    throw nb::type_error("a tensor stands for zeros, and has no memory; use its clone()");
+  return array;
+}
+
+bool Torch::requires_grad(nb::handle tensor) const {
+  return nb::getattr(tensor, requires_grad_name).is(Py_True);
 }
 
 bool Torch::is_writable(nb::handle object) const {
-  return is_plain(object) && requires_grad(object).is(Py_False) &&
+  return is_plain(object) && !requires_grad(object) &&
          (is_inference(object).is(Py_False) || is_inference_mode().is(Py_True));
 }
 

@@ -16,8 +16,11 @@ namespace upsweep::python {
 struct Torch {
   explicit Torch(nb::handle torch);
 
-  /// Whether its values are those in its memory, and PyTorch's own functions apply to it.
+  /// Whether PyTorch's own functions apply to it, and it is not negated lazily.
   bool is_plain(nb::handle object) const;
+  /// Throws if the tensor has no memory.
+  nb::dlpack::dltensor view(nb::handle tensor) const;
+  bool requires_grad(nb::handle tensor) const;
   /// Whether PyTorch would let a function's `out` be this tensor.
   bool is_writable(nb::handle object) const;
   bool is_current_gpu(int index) const;
@@ -40,7 +43,7 @@ struct Torch {
   nb::object count_gpus;
   mutable int gpus = 0;  ///< Not counted before it is needed, since that starts the driver.
   nb::object is_cuda = tensor_type.attr("is_cuda").attr("__get__");
-  nb::object requires_grad = tensor_type.attr("requires_grad").attr("__get__");
+  nb::handle requires_grad_name = PyUnicode_InternFromString("requires_grad");
   nb::object is_neg = tensor_type.attr("is_neg");
   nb::object is_zero = tensor_type.attr("_is_zerotensor");
   nb::object is_inference = tensor_type.attr("is_inference");

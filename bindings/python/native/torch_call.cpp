@@ -20,7 +20,7 @@ TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inp
     : op_(op),
       settings_(settings),
       leader_(inputs[form.broadcasts_indices ? Role::updates : Role::input]) {
-  const nb::dlpack::dltensor leader = torch_.api.view(leader_);
+  const nb::dlpack::dltensor leader = torch_.view(leader_);
   device_ = leader.device;
   if (device_.device_type == nb::device::cuda::value) {
     gpu_ = cuda_device(device_.device_id);
@@ -40,9 +40,9 @@ TorchCall::TorchCall(const ops::Operator& op, const ops::ByRole<nb::handle>& inp
     } else if (is_number(input)) {
       inputs_.push_back(number(port.role, nb::cast<double>(input), from_dlpack_type(leader.dtype)));
     } else if (port.role == Role::indices && (form.has_index_vector || form.broadcasts_indices)) {
-      inputs_.push_back(borrow_indices(torch_.api.view(input), form, leader));
+      inputs_.push_back(borrow_indices(torch_.view(input), form, leader));
     } else {
-      inputs_.push_back(borrow(port.role, torch_.api.view(input)));
+      inputs_.push_back(borrow(port.role, torch_.view(input)));
     }
   }
 }
@@ -72,7 +72,7 @@ nb::tuple TorchCall::run(bool keeps_layout, const backend::CallContext& context)
 
 bool TorchCall::fits(std::size_t place, nb::handle tensor) {
   const ops::Port& port = lowered().outputs[place];
-  const nb::dlpack::dltensor array = torch_.api.view(tensor);
+  const nb::dlpack::dltensor array = torch_.view(tensor);
   return is_on_own_device(array) && from_dlpack_type(array.dtype) == lowered().type_of(port) &&
          shape_of(array) == lowered().shape_of(port);
 }
@@ -92,14 +92,14 @@ void TorchCall::launch(const nb::tuple& results, const ops::Lowered* lowered,
                        backend::CallContext context) {
   std::vector<Output> outputs;
   outputs.reserve(results.size());
-  for (const nb::handle result : results)
-    outputs.push_back(
-        borrow(op_.outputs_for(settings_)[outputs.size()].role, torch_.api.view(result)));
+  const std::span<const ops::Port> ports = op_.outputs_for(settings_);
+  for (std::size_t i = 0, count = results.size(); i < count; ++i)
+    outputs.push_back(borrow(ports[i].role, torch_.view(results[i])));
 
   std::vector<nb::object> scratch;
   CallbackAllocator allocator([&](std::size_t bytes) {
     scratch.push_back(new_array(DType::uint8, {static_cast<std::int64_t>(bytes)}, {}));
-    return torch_.api.view(scratch.back()).data;
+    return torch_.view(scratch.back()).data;
   });
   if (gpu_) {
     context.stream = torch_.api.cuda_stream(device_.device_id);
@@ -210,7 +210,7 @@ nb::object call_on_torch(const ops::Operator& op, const nb::tuple& inputs, nb::h
   if (torch == nullptr || torch->api.view_object == nullptr) return {};
   const auto is_taken = [&](nb::handle object) {
     return torch->is_plain(object) && torch->is_cuda(object).is(Py_True) &&
-           torch->requires_grad(object).is(Py_False);
+           !torch->requires_grad(object);
   };
   if (inputs.size() < op.required_inputs() || inputs.size() > op.inputs.size()) return {};
   ops::ByRole<nb::handle> given;

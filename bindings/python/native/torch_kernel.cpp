@@ -123,7 +123,7 @@ class TorchKernel {
       if (!input.is_valid() || arguments->numbers[port.role]) continue;
       if (!torch.is_plain(input)) return nb::none();
       if (!needs_gradient && port.role != Role::indices)
-        needs_gradient = torch.requires_grad(input).is(Py_True);
+        needs_gradient = torch.requires_grad(input);
     }
     needs_gradient = needs_gradient && torch.is_grad_enabled().is(Py_True) &&
                      torch.is_inference_mode().is(Py_False);

@@ -39,6 +39,8 @@ def check_exportable(tensor: Any, to_write: bool) -> None:
     """Refuses a tensor that has more to it than the memory that DLPack shares."""
     if tensor.is_neg():
         raise TypeError("it is negated lazily; use its resolve_neg()")
+    if tensor._is_zerotensor():
+        raise TypeError("it stands for zeros, and has no memory; use its clone()")
     if to_write and has_tangent(tensor):
         raise TypeError("it has a forward-mode gradient, which would go stale; use its detach()")
 
