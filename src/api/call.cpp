@@ -203,8 +203,11 @@ ops::Lowered lower(const Call& call, std::span<const Output> outputs) {
   ops::Lowered lowered = ops::lower(call.op, given_inputs, call.settings, given_outputs);
   if (!check_overlap(call, outputs)) return lowered;
   for (std::size_t i = 0; i < given_inputs.size(); ++i) {
-    given_inputs[i].is_overwritten = std::ranges::any_of(
-        outputs, [&](const Output& output) { return overlap(output, call.inputs[i]); });
+    for (std::size_t j = 0; j < outputs.size(); ++j) {
+      if (overlap(outputs[j], call.inputs[i]) &&
+          !may_replace(lowered.outputs[j], outputs[j], call.op.inputs[i], call.inputs[i]))
+        given_inputs[i].is_overwritten = true;
+    }
   }
   return ops::lower(call.op, given_inputs, call.settings, given_outputs);
 }

@@ -28,7 +28,7 @@ enum class Aggregation : std::uint8_t {
   sample_deviation,  ///< and with Bessel's correction.
 };
 
-/// Otherwise a scatter's data gives only a shape.
+/// Whether a scatter reads its data. If not, the data gives only a shape.
 constexpr bool reads_data(Aggregation aggregation) {
   return aggregation == Aggregation::none || aggregation == Aggregation::extremum_with_data;
 }

@@ -104,7 +104,10 @@ void Layout::fit(Lowered& lowered, Role role, const Shape& shape, const Strides&
   const DType wanted_type = is_index ? kernel_index_type(type) : type;
   CopyProblem copy = role < Role::output ? CopyProblem::of(type, wanted_type, shape, given, wanted)
                                          : CopyProblem::of(type, type, shape, wanted, given);
-  if (call_.specs[role].is_overwritten) lowered.may_be_in_place = false;
+  if (call_.specs[role].is_overwritten) {
+    lowered.may_skip_copies = false;
+    if (role == Role::input || role == Role::initial_state) lowered.may_be_in_place = false;
+  }
   if (type != wanted_type || copy.from != copy.to || call_.specs[role].is_overwritten)
     lowered.staged.push_back({role, std::move(copy)});
 }
@@ -117,7 +120,7 @@ void Layout::complete(Lowered& lowered) const {
   };
   const Shape& x = call_.shape(Role::input);
   // An empty input may start where the output does, but has no memory to stand in for it.
-  if (x.element_count() == 0) lowered.may_be_in_place = false;
+  if (x.element_count() == 0) lowered.may_be_in_place = lowered.may_skip_copies = false;
   fit_whole(Role::input, x);
   fit_whole(Role::initial_state, call_.other_shape);
   fit_whole(Role::updates, call_.other_shape);

@@ -36,6 +36,9 @@ struct Lowered {
   std::vector<StagedOperand> staged{};
   /// Whether an output that starts where its input does is that very input.
   bool may_be_in_place = true;
+  /// Whether an input that is broadcast or has gaps may be read with no copy. It may not be where
+  /// an output lies across any input.
+  bool may_skip_copies = true;
   bool by_lengths = false;  ///< As in `Settings`.
 
   DType type_of(const Port& output) const {

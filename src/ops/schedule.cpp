@@ -40,7 +40,7 @@ bool read_as_broadcast(const Lowered& lowered, Problem& problem, Role role, cons
     return true;
   }
   auto* scatter = std::get_if<ScatterProblem>(&problem);
-  if (scatter == nullptr || scatter->size() == 0 || !lowered.may_be_in_place) return false;
+  if (scatter == nullptr || scatter->size() == 0 || !lowered.may_skip_copies) return false;
   if (role == Role::updates && !changes_along_axis(*scatter, *broadcast)) {
     scatter->update_broadcast = *broadcast;
     return true;
@@ -121,7 +121,7 @@ class Scheduler {
   /// where an output lies across it.
   bool read_as_strided(Problem& problem, const CopyProblem& copy,
                        const Abilities& abilities) const {
-    if (abilities.reads_strided == nullptr || !lowered_.may_be_in_place || lowered_.has_positions())
+    if (abilities.reads_strided == nullptr || !lowered_.may_skip_copies || lowered_.has_positions())
       return false;
     StridedLayout layout{{copy.extents.begin(), copy.extents.end()}, copy.from};
     if (!abilities.reads_strided(problem, layout)) return false;
@@ -172,9 +172,8 @@ Schedule schedule(const Lowered& lowered, InPlace in_place, Abilities abilities)
 }
 
 bool is_read_per_sequence(const Lowered& lowered, Role role) {
-  // Unless it may be in place, an output may lie across the input, which must then be copied.
   const ScanProblem* scan = scan_in(lowered.problem);
-  return scan != nullptr && scan->size() > 0 && lowered.may_be_in_place &&
+  return scan != nullptr && scan->size() > 0 && lowered.may_skip_copies &&
          (role == Role::initial_state || (role == Role::coefficient && scan->constant_coefficient));
 }
 

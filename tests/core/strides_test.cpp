@@ -61,6 +61,27 @@ TEST_P(Strided, AnOutputMayLieAcrossItsTransposedInput) {
   EXPECT_EQ(x.to_vector<float>(), (Floats{1, 3, 4, 10}));
 }
 
+TEST_P(Strided, AScatterOfItsOwnTransposeIsInPlaceAndSoSurvivesABadIndex) {
+  constexpr std::int64_t side = 40;
+  Floats values(side * side);
+  std::iota(values.begin(), values.end(), 1.F);
+  Tensor x = upload(values, {side, side});
+  Integers columns(values.size());
+  const auto scatter = [&] {
+    scatter_elements(x, device().upload({columns, x.shape()}), x.transposed(), x,
+                     {.axis = 1, .reduction = Reduction::add});
+    return x.to_vector<float>();
+  };
+  columns.back() = side;
+  EXPECT_THROW(scatter(), Error);
+  EXPECT_EQ(x.to_vector<float>(), values);
+
+  columns.back() = 0;
+  Floats expected = values;
+  for (std::size_t at = 0; at < values.size(); ++at) expected[at % side * side] += values[at];
+  EXPECT_EQ(scatter(), expected);
+}
+
 TEST_P(Strided, AnOutputWithGapsKeepsWhatLiesInThem) {
   Floats memory(6, -1);
   cumsum(upload({1, 2, 3}, {3}), MutableTensorView(memory.data(), DType::float32, {3}, {2}));

@@ -87,8 +87,31 @@ def test_only_a_better_element_replaces_an_infinite_out(name, sign, dtype, devic
     again[5] = nan
     assert getattr(ours, name)(src.detach(), index, 0, out=again)[1].equal(arg)
     torch.testing.assert_close(again, best.detach(), rtol=0, atol=0, equal_nan=True)
-    with pytest.raises(RuntimeError, match="may differ only in dimension 0"):
-        getattr(ours, name)(src, index, 0, out=src.new_zeros(6, 2))
+    for shape in (6, 2), ():
+        with pytest.raises(RuntimeError, match="may differ only in dimension 0"):
+            getattr(ours, name)(src, index, 0, out=src.new_zeros(shape))
+    with pytest.raises(RuntimeError, match="are on meta"):
+        getattr(ours, name)(src.to("meta"), index, 0, out=again)
+
+
+@pytest.mark.parametrize("name", ["scatter_max", "scatter_sum", "segment_sum_csr", "gather_coo"])
+def test_out_may_be_each_row_of_one_tensor_in_turn(name, device):
+    src = torch.tensor([1.0, 3, 2], device=device, requires_grad=True)
+    index = torch.arange(4 if "csr" in name else 3, device=device)
+    table = torch.zeros(2, 3, device=device)
+    for row in table[0], table[1]:
+        getattr(ours, name)(src, index, out=row)
+    assert table.tolist() == [[1, 3, 2]] * 2
+    assert torch.autograd.grad(table.sum(), src)[0].tolist() == [2, 2, 2]
+
+
+def test_a_product_that_was_traced_without_a_gradient_has_one():
+    def product(src):
+        return ours.scatter_mul(src, torch.tensor([0, 0]), out=torch.full((1,), 2.0))
+
+    src = torch.tensor([3.0, 4], requires_grad=True)
+    result = torch.jit.trace(product, src.detach())(src)
+    assert torch.autograd.grad(result, src)[0].tolist() == [8, 6]
 
 
 def test_gather_csr_leaves_margins_alone_and_needs_a_row_for_each_segment(device):

@@ -40,7 +40,7 @@ bool Torch::is_plain(nb::handle object) const {
 
 nb::dlpack::dltensor Torch::view(nb::handle tensor) const {
   const nb::dlpack::dltensor array = api.view(tensor);
-  // Where PyTorch's zeros stand for a gradient, their address is only their offset in it. Asking
+  // A tensor of lazy zeros has no storage, so its address is just its storage offset. Asking
   // costs a small call several percent, and most real addresses lie beyond any such offset.
   constexpr std::uint64_t beyond_any_offset = std::uint64_t{1} << 44;
   if (reinterpret_cast<std::uintptr_t>(array.data) < beyond_any_offset &&

@@ -57,8 +57,11 @@ nb::tuple main_result_first(const ops::Operator& op, const nb::tuple& results) {
   return op.outputs[0].role == Role::output ? results : nb::make_tuple(results[1], results[0]);
 }
 
-bool can_write(TorchCall& call, const nb::tuple& out) {
-  if (out.size() == 0 || out.size() > call.lowered().outputs.size()) return false;
+/// `given` is a tensor for the first result, or a tuple of them for several.
+bool can_write(TorchCall& call, nb::handle given) {
+  const nb::tuple out = as_tuple(given);
+  if (out.is(given) && (out.size() < 2 || out.size() != call.lowered().outputs.size()))
+    return false;
   for (std::size_t i = 0; i < out.size(); ++i) {
     if (!known_torch()->is_writable(out[i]) || !call.fits(i, out[i])) return false;
   }
@@ -70,8 +73,8 @@ nb::tuple written(TorchCall& call, const nb::tuple& out, const backend::CallCont
   const nb::tuple results = tuple_of(call.lowered().outputs.size(), [&](std::size_t i) {
     return i < out.size() ? nb::object(out[i]) : call.new_result(i);
   });
+  known_torch()->mark_written(out);  // First, since a bad index may stop the call halfway.
   call.run_into(results, context);
-  known_torch()->mark_written(out);
   return results;
 }
 
@@ -139,7 +142,7 @@ class TorchKernel {
            !keeps_its_type(call->inputs()[0].dtype())))
         return nb::none();
       call->lowered();
-      if (!out.is_none() && !can_write(*call, as_tuple(out))) return nb::none();
+      if (!out.is_none() && !can_write(*call, out)) return nb::none();
     } catch (const std::exception&) {
       return nb::none();
     }

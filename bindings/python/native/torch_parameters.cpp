@@ -161,6 +161,7 @@ std::optional<Arguments> Parameters::read(const nb::tuple& given) const {
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     if (!read_one(parameters_[i], given[i], all)) return std::nullopt;
   }
+  // With data in place of an extent, only the extrema have kernels.
   Aggregation& aggregation = all.settings.aggregation;
   if (form_.broadcasts_indices && !all.form.extent && aggregation != Aggregation::none) {
     if (aggregation != Aggregation::extremum) return std::nullopt;

@@ -46,5 +46,5 @@ def check_exportable(tensor: Any, to_write: bool) -> None:
 
 
 def mark_written(tensors: Any) -> None:
-    """Of one or several. A backward pass that needs the old values raises, as after cumsum_."""
+    """Makes a backward pass that needs the old values of a tensor, or of several, raise."""
     sys.modules["torch"].autograd.graph.increment_version(tensors)

@@ -37,7 +37,7 @@ def extrema_backward(
     """No two results share a position, but for the one past the end that stands for none."""
     length = x.shape[dim]
     zeros = grad.new_zeros(()).expand(resized(x.shape, dim, length + 1))
-    return (zeros.scatter(dim, positions, grad).narrow(dim, 0, length), None)
+    return (zeros.scatter(dim, positions, grad).narrow(dim, 0, length), None)  # None for a `start`.
 
 
 @backward_of("aggregate", saves="x index")

@@ -1,8 +1,9 @@
 """The operators behind torch_scatter's functions.
 
-On CUDA each is a kernel of its own, which src/ops/aggregation.hpp describes. Elsewhere, and for
-most calls that start from `out`, it is composed here of other operators. `x` is torch_scatter's
-`src`, `size` is its `dim_size`, `dim` may be negative, and `index` is not yet broadcast.
+On CUDA each is a kernel of its own, which src/ops/aggregation.hpp describes. Elsewhere, and for a
+mean, deviation or logsumexp that starts from `out`, it is composed here of other operators. `x` is
+torch_scatter's `src`, `size` is its `dim_size`, `dim` may be negative, and `index` is not yet
+broadcast.
 """
 
 from __future__ import annotations
@@ -12,10 +13,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 
 from . import _kernels as kernels
 from . import _ops as ops
-from ._checks import FLOATS, go_together, takes_segments, widened
+from ._checks import FLOATS, go_together, has_dim, takes_segments, widened
 from ._ops import is_eager
 from ._scatter_reduce import count_updates, divided
 from ._scatters import scatter_add, scatter_reduce
@@ -200,11 +202,6 @@ def composed_extrema(
 
 
 def find_extrema_from(x: Tensor, dim: int, index: Tensor, start: Tensor, reduce: str) -> Any:
-    if [*start.shape] != resized(x.shape, dim, start.shape[dim]):
-        raise RuntimeError(
-            f"out has shape {[*start.shape]} and src {[*x.shape]}, but they may differ only in "
-            f"dimension {dim}"
-        )
     if kernels.take_options(x) and x.numel() and start.numel() and go_together(start, index, x):
         return kernels.extrema_from(x, dim, broadcast(index, x.shape, dim), start, reduce)
     positions = positions_of_extrema(x, dim, index, start, reduce)
@@ -270,13 +267,19 @@ segment_extrema = ops.define(
 )
 
 
+def overwrite(out: Tensor, result: Tensor) -> Tensor:
+    if not is_compiling():
+        # A view whose base has since gained a history passes for a leaf, until this is read.
+        _ = out.grad_fn
+    return out.copy_(result)
+
+
 def reduce_into(out: Tensor, x: Tensor, dim: int, index: Tensor, reduce: str) -> Tensor:
     may_attempt = reduce != "mean" and is_eager()
     if may_attempt and kernels.scatter_into.attempt((x, dim, index, out, reduce), out) is not None:
         return out
     # The backward pass of a product needs the old values, which are about to be overwritten.
-    is_saved = reduce == "mul" and (x.requires_grad or out.requires_grad)
-    return out.copy_(reduced(x, dim, index, out.clone() if is_saved else out, reduce))
+    return overwrite(out, reduced(x, dim, index, out.clone() if reduce == "mul" else out, reduce))
 
 
 def extrema_into(
@@ -284,6 +287,14 @@ def extrema_into(
 ) -> tuple[Tensor, Tensor]:
     if is_eager() and (results := kernels.extrema_from.attempt((x, dim, index, out, reduce), out)):
         return out, results[1]
-    start = out.detach() if out.requires_grad else out
-    values, positions = extrema_from(x, dim, index, start, reduce)
-    return out.copy_(values), positions
+    if not has_dim(x, dim) or x.dim() == 0:
+        raise IndexError(f"Dimension out of range: src has {x.dim()} dimensions, but got {dim}")
+    if out.dim() != x.dim() or [*out.shape] != resized(x.shape, dim, out.shape[dim]):
+        raise RuntimeError(
+            f"out has shape {[*out.shape]} and src {[*x.shape]}, but they may differ only in "
+            f"dimension {dim}"
+        )
+    if not x.device == index.device == out.device:
+        raise RuntimeError(f"src, index and out are on {x.device}, {index.device} and {out.device}")
+    values, positions = extrema_from(x, dim, index, out.detach(), reduce)
+    return overwrite(out, values), positions

@@ -54,7 +54,7 @@ def _extent(index: Tensor, dim_size: int | None) -> int:
 
 
 def _finish(result: Tensor, out: Tensor | None) -> Tensor:
-    return result if out is None else out.copy_(result)
+    return result if out is None else aggregations.overwrite(out, result)
 
 
 def _require_floats(name: str, src: Tensor) -> None:
@@ -187,7 +187,7 @@ def scatter_logsumexp(
     _require_floats("scatter_logsumexp", src)
     if out is None:
         return aggregations.aggregate(src, dim, index, _extent(index, dim_size), "logsumexp", eps)
-    return out.copy_(aggregations.logsumexp(src, dim, index, out.shape[dim], eps, out))
+    return _finish(aggregations.logsumexp(src, dim, index, out.shape[dim], eps, out), out)
 
 
 def scatter_softmax(
