@@ -65,10 +65,7 @@ Recorder::Recorder(nb::object apply, Places operands, Places saved, Places setti
 nb::tuple Recorder::record(const nb::tuple& results, const nb::tuple& arguments) const {
   const std::size_t count = arguments.size();
   const auto at = [&](std::size_t place) {
-    PyObject* item = PyTuple_GetItem((place < count ? arguments : results).ptr(),
-                                     static_cast<Py_ssize_t>(place < count ? place : place - count));
-    if (item == nullptr) throw nb::python_error();
-    return nb::borrow(item);
+    return nb::object(place < count ? arguments[place] : results[place - count]);
   };
   const auto setting = [&](std::size_t i) {
     if (i < settings_.size()) return at(settings_[i]);
@@ -86,11 +83,11 @@ nb::tuple Recorder::record(const nb::tuple& results, const nb::tuple& arguments)
 
 void bind_recorder(nb::module_& module) {
   using namespace nb::literals;
-  using Places = Recorder::Places;
+  using List = Recorder::Places;
   static PyMethodDef forward{"forward", Pending::forward, METH_VARARGS, nullptr};
   nb::class_<Recorder> type(module, "Recorder");
-  type.def(nb::init<nb::object, Places, Places, Places, bool, bool>(), "apply"_a, "operands"_a,
-           "saved"_a, "settings"_a, "outlines"_a, "has_positions"_a)
+  type.def(nb::init<nb::object, List, List, List, bool, bool>(), "apply"_a, "operands"_a, "saved"_a,
+           "settings"_a, "outlines"_a, "has_positions"_a)
       .def("record", &Recorder::record);
   type.attr("forward") = checked(PyCFunction_NewEx(&forward, nullptr, nullptr));
 }
