@@ -167,11 +167,17 @@ def deeper(depth: int, work: Callable[[], float]) -> float:
     return (next, max, sum)[depth % 3](results)
 
 
+def placed_at_random(work: Callable[[], float]) -> float:
+    """Moves the stack by up to a page or so, and the buffers that `work` takes from the heap."""
+    _spacer = bytearray(random.randrange(1024, 32768))
+    return deeper(random.randrange(3 ** random.randrange(13)), work)
+
+
 def measure(call: Call) -> tuple[float, float]:
     """The median ratio of rounds in which the two take turns, and NumPy's time.
 
     A call that is close or behind gets more rounds. One loop can be a third slower with another
-    alignment of the stack or the arrays, so the rounds vary both.
+    alignment of the stack, the heap or the arrays, so the rounds vary all three.
     """
     ours, arguments = getattr(unp, call.function), call.make_arguments()
     theirs = THEIRS.get(call.function) or getattr(np, call.function)
@@ -181,7 +187,7 @@ def measure(call: Call) -> tuple[float, float]:
     for rounds, good_enough in (1, 0.6), (4, 0.95), (16, 1.07), *[(20, 1.07)] * 5:
         for _ in range(rounds):
             own, reference = (
-                deeper(random.randrange(81), partial(seconds, each, arguments, repeats))
+                placed_at_random(partial(seconds, each, arguments, repeats))
                 for each in (ours, theirs)
             )
             ratios.append(own / reference)
