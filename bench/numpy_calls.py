@@ -159,6 +159,12 @@ def seconds(function: Callable[..., Any], arguments: tuple[Any, ...], repeats: i
     return (time.perf_counter() - start) / repeats
 
 
+def warm_seconds(function: Callable[..., Any], arguments: tuple[Any, ...], repeats: int) -> float:
+    """The first call would pay for the pages that the other library has given back."""
+    function(*arguments)
+    return seconds(function, arguments, repeats)
+
+
 def deeper(depth: int, work: Callable[[], float]) -> float:
     """Calls `work` under more of the interpreter's C frames, which are of several sizes."""
     if depth == 0:
@@ -185,9 +191,10 @@ def measure(call: Call) -> tuple[float, float]:
     repeats = math.ceil(100e-6 / seconds(theirs, arguments, 1))
     ratios: list[float] = []
     for rounds, good_enough in (1, 0.6), (4, 0.95), (16, 1.07), *[(20, 1.07)] * 5:
+        clock = seconds if len(ratios) < 5 else warm_seconds
         for _ in range(rounds):
             own, reference = (
-                placed_at_random(partial(seconds, each, arguments, repeats))
+                placed_at_random(partial(clock, each, arguments, repeats))
                 for each in (ours, theirs)
             )
             ratios.append(own / reference)

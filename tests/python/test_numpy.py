@@ -225,6 +225,14 @@ def test_any_byte_but_0_is_true(name):
             assert_same(getattr(unp, name)(x, axis), getattr(np, name)(x, axis))
 
 
+def test_a_flattened_scan_leaves_its_input_alone():
+    whole = np.arange(24.0).reshape(4, 6)
+    for x in whole, whole.T, whole[::-1], whole[:1], whole[:, :1], whole[:1].T, whole[0, ::2]:
+        result = unp.cumsum(x)
+        assert np.array_equal(result, np.cumsum(x)) and not np.shares_memory(result, whole)
+        assert np.array_equal(whole.ravel(), np.arange(24))
+
+
 def test_numpy_takes_more_axes_than_upsweep_has():
     assert unp.sum(np.ones((1,) * 39 + (3,))) == 3
 

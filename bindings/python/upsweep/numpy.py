@@ -90,8 +90,11 @@ def _scan(
     elif not can_give(x, wanted := np.dtype(dtype)):
         require(wanted in SUM_TYPES and wanted.kind != "b")
         x = x.astype(wanted, copy=False)  # NumPy too casts all of it first.
+    is_copy = axis is None and x.ndim > 1 and not x.flags.c_contiguous
     if axis is None:
-        x, axis = x if x.ndim == 1 else x.ravel(), 0
+        if x.ndim > 1:
+            x = x.flatten() if is_copy else x.ravel()
+        axis = 0
     if wanted.kind != "f":
         # Few CPUs have a vector instruction that multiplies 64-bit integers.
         multiplies = theirs is np.multiply
@@ -99,6 +102,8 @@ def _scan(
         if suits_numpy(x, is_in_long_runs or not x.flags.forc, multiplies):
             return theirs.accumulate(x, axis, dtype, out)
     require(out is None or type(out) is ndarray)
+    if out is None and is_copy and x.dtype == wanted:
+        out = x  # The pages of a new array would cost as much as the scan.
     return run(op, (x,), out, None, {"axis": axis, "output_dtype": wanted})
 
 
