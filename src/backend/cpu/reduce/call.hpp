@@ -132,11 +132,15 @@ inline Region piece_of(const Source& x, const Region& tile, std::int64_t column)
   return piece;
 }
 
+/// Most of a page of each of several rows is a stream that the CPU fetches best by itself.
+inline bool is_streamed(const Source& x, const Region& tile) {
+  return tile.width * x.lane_bytes() > 3 * KiB && tile.count > 1;
+}
+
 /// What the piece at `column` fetches: its share of the next rows, in the order of memory if it
 /// can.
 inline simd::Lookahead lookahead_for(const Source& x, const Region& tile, std::int64_t column) {
-  // Most of a page of each of several rows is a stream that the CPU fetches best by itself.
-  if (tile.width * x.lane_bytes() > 3 * KiB && tile.count > 1) return x.no_lookahead();
+  if (is_streamed(x, tile)) return x.no_lookahead();
   if (!tile.contiguous()) return x.lookahead(piece_of(tile, column), tile.count * tile.pitch);
   constexpr std::int64_t least_lead = 1024;
   const std::int64_t rows = std::min<std::int64_t>(tile.count, simd::block_vectors);

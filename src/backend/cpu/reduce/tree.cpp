@@ -149,6 +149,17 @@ class StageReducer {
     return std::clamp<std::int64_t>(strided->place_of(first * size).elements_left / size, 1, count);
   }
 
+  /// Each call of a kernel interrupts the streams that the CPU fetches. So a tile of them that
+  /// needs no buffer gets more of the `rows_left`, and is not cut into pieces. Returns whether it
+  /// did.
+  bool extend_streams(Region& tile, std::int64_t rows_left) const {
+    Region taller = tile;
+    taller.count = std::min(8 * tile.count, rows_left);
+    if (!is_streamed(call_.x, taller) || !call_.x.readable_in_place(taller)) return false;
+    tile = taller;
+    return true;
+  }
+
   void fold_strip(const Attempt& attempt, std::int64_t slab, std::int64_t column,
                   std::int64_t width, simd::Carries to) {
     const std::int64_t outer = chunks_ == 1 ? slab : slab / chunks_;
@@ -164,12 +175,14 @@ class StageReducer {
       if (row > 0 && &attempt.kernels == call_.setup.kernels.plain && RangeFlags::raised()) return;
       count = std::min(stage_.tile_rows, rows - row);
       if (stage_.inner == 1 && reads_input(attempt)) count = rows_to_read(start + row, count);
-      const Region region{start + row * stage_.inner, width, count, stage_.inner};
+      Region region{start + row * stage_.inner, width, count, stage_.inner};
+      const bool is_whole = reads_input(attempt) && extend_streams(region, rows - row);
+      count = region.count;
       for (std::int64_t piece = 0; piece < width;) {
-        simd::FoldTile tile =
-            read(attempt,
-                 reads_input(attempt) ? piece_of(call_.x, region, piece) : piece_of(region, piece),
-                 region.count);
+        const Region part = is_whole               ? region
+                            : reads_input(attempt) ? piece_of(call_.x, region, piece)
+                                                   : piece_of(region, piece);
+        simd::FoldTile tile = read(attempt, part, count);
         if (reads_input(attempt)) tile.ahead = lookahead(region, piece);
         tile.position = row;
         tile.column = piece;

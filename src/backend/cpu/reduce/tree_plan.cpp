@@ -69,8 +69,9 @@ TreePlan::TreePlan(const Context& context, const ReduceSetup& setup) {
   // With no thread to share them, small tasks only cost the time to start each.
   const bool is_alone = context.pool.threads() == 1 || !context.may_share(setup.traffic());
   const std::int64_t scale = is_alone ? 8 : 1;
+  // Cutting a sequence costs more, since the parts' totals go through memory.
   const std::int64_t task_size =
-      std::max(scale * context.per_task(bytes), setup.p.size() / enough_tasks);
+      std::max(scale * scale * context.per_task(bytes), setup.p.size() / enough_tasks);
   const std::int64_t least_subtree = ceil_div(
       least_subtree_ratio * planes_in_scratch(setup.kernels) * bytes_of(setup.kernels.lane), bytes);
   std::int64_t least = 1;

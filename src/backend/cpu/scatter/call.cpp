@@ -286,6 +286,22 @@ bool ScatterCall::starts_with_negative_index(std::int64_t first, std::int64_t la
   return bits < 0;
 }
 
+/// Whether a sample of those indices rises, by at most a cache line for each. The CPU then fetches
+/// their cells by itself, and prefetches would only take the place of loads.
+bool ScatterCall::sweeps_cells(std::int64_t first, std::int64_t count) const {
+  constexpr std::int64_t samples = 8;
+  const std::int64_t step = count / samples;
+  if (step == 0) return false;
+  const auto sample = [&](std::int64_t i) {
+    return static_cast<std::uint64_t>(index_at(first + i * step));
+  };
+  const auto most = static_cast<std::uint64_t>(64 * step / kernels.cell_bytes);
+  for (std::int64_t i = 1; i < samples; ++i) {
+    if (sample(i) - sample(i - 1) > most) return false;
+  }
+  return true;
+}
+
 /// Applies a batch of whole sequences along the last axis, or of a part of one, by the indices as
 /// they lie. Returns how many updates that is.
 std::int64_t ScatterCall::apply_sequences(std::byte* cells, std::int64_t origin, std::int64_t first,
@@ -297,7 +313,7 @@ std::int64_t ScatterCall::apply_sequences(std::byte* cells, std::int64_t origin,
   const std::int64_t count = rows * width;
   // Updates that are converted are read a whole batch at a time.
   simd::Prefetch ahead = lookahead(first + (widen_ != nullptr ? count : batch));
-  ahead.cells = far;
+  ahead.cells = far && !sweeps_cells(first, count);
   const auto kernel =
       p.index_type == DType::int32 ? kernels.apply_by_int32 : kernels.apply_by_int64;
   if (!kernel({.cells = cells + (first / length * slots - origin) * kernels.cell_bytes,

@@ -162,6 +162,7 @@ class ScatterCall : public ScatterLayout {
 
  private:
   std::int64_t index_at(std::int64_t position) const;
+  bool sweeps_cells(std::int64_t first, std::int64_t count) const;
   std::int64_t locate_tuples(std::int64_t* destinations, std::int64_t first, std::int64_t last,
                              std::int64_t origin) const;
   void lay_pattern();
