@@ -286,12 +286,12 @@ bool ScatterCall::starts_with_negative_index(std::int64_t first, std::int64_t la
   return bits < 0;
 }
 
-/// Whether a sample of those indices rises, by at most a cache line for each. The CPU then fetches
-/// their cells by itself, and prefetches would only take the place of loads.
+/// Whether a sample of those indices rises, by at most a cache line for each, through cells that
+/// may be in the last cache. The CPU fetches those by itself, and prefetches would only slow it.
 bool ScatterCall::sweeps_cells(std::int64_t first, std::int64_t count) const {
   constexpr std::int64_t samples = 8;
   const std::int64_t step = count / samples;
-  if (step == 0) return false;
+  if (step == 0 || slots * kernels.cell_bytes >= context.tuning.stream_bytes) return false;
   const auto sample = [&](std::int64_t i) {
     return static_cast<std::uint64_t>(index_at(first + i * step));
   };
