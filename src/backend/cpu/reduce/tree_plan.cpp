@@ -69,9 +69,11 @@ TreePlan::TreePlan(const Context& context, const ReduceSetup& setup) {
   // With no thread to share them, small tasks only cost the time to start each.
   const bool is_alone = context.pool.threads() == 1 || !context.may_share(setup.traffic());
   const std::int64_t scale = is_alone ? 8 : 1;
-  // Cutting a sequence costs more, since the parts' totals go through memory.
+  // Cutting a sequence costs more, since the parts' totals go through memory. But a part should
+  // stay in cache, for a second attempt.
+  const std::int64_t uncut = is_alone ? context.tuning.stream_bytes / 2 / bytes : 0;
   const std::int64_t task_size =
-      std::max(scale * scale * context.per_task(bytes), setup.p.size() / enough_tasks);
+      std::max({scale * context.per_task(bytes), uncut, setup.p.size() / enough_tasks});
   const std::int64_t least_subtree = ceil_div(
       least_subtree_ratio * planes_in_scratch(setup.kernels) * bytes_of(setup.kernels.lane), bytes);
   std::int64_t least = 1;
