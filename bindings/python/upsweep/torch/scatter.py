@@ -14,6 +14,7 @@ from . import _ops as ops
 from ._aggregations import broadcast, count_in
 from ._checks import FLOATS
 from ._reductions import reduce_lists
+from ._scatter_out import extrema_into, overwrite, reduce_into
 from ._segments import segment_of
 
 __all__ = [
@@ -54,7 +55,7 @@ def _extent(index: Tensor, dim_size: int | None) -> int:
 
 
 def _finish(result: Tensor, out: Tensor | None) -> Tensor:
-    return result if out is None else aggregations.overwrite(out, result)
+    return result if out is None else overwrite(out, result)
 
 
 def _require_floats(name: str, src: Tensor) -> None:
@@ -71,7 +72,7 @@ def _reduce(
     reduce: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
 ) -> Tensor:
     if out is not None:
-        return aggregations.reduce_into(out, src, dim, index, reduce)
+        return reduce_into(out, src, dim, index, reduce)
     size = _extent(index, dim_size)
     if reduce == "mul":
         return aggregations.aggregate(src, dim, index, size, reduce, None)
@@ -120,7 +121,7 @@ def _scatter_extrema(
         size = _extent(index, dim_size)
         results: Extrema = aggregations.aggregate_extrema(src, dim, index, size, reduce, None)
         return results
-    return aggregations.extrema_into(out, src, dim, index, reduce)
+    return extrema_into(out, src, dim, index, reduce)
 
 
 def scatter_min(
