@@ -165,14 +165,16 @@ def test_out_may_lie_anywhere_and_is_marked_as_written(name, device):
             WITH_OUT[name](given, index, out=bad)
 
 
-def test_a_bad_index_spares_data_in_place_and_leaves_no_other_out_unmarked():
+def test_a_bad_index_or_offset_leaves_out_as_it_was():
     x, index = torch.arange(1600.0).view(40, 40), torch.zeros(40, 40, dtype=torch.int64)
     index[-1, -1] = 40
     before, other = x.clone(), torch.ones(40, 40)
     for out in x, other:
         with pytest.raises(RuntimeError, match="out of bounds"):
             ut.scatter_add(x, 1, index, x.T, out=out)
-    assert x.equal(before) and (other._version > 0 or other.eq(1).all())
+        with pytest.raises(IndexError):
+            ut.cumsum(x, 0, offsets=torch.tensor([0, 20, 39, 38, 40]), out=out)
+    assert x.equal(before) and other.eq(1).all()
 
 
 def test_both_results_of_a_running_extremum_go_to_out(device):

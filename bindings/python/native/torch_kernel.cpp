@@ -73,8 +73,8 @@ nb::tuple written(TorchCall& call, const nb::tuple& out, const backend::CallCont
   const nb::tuple results = tuple_of(call.lowered().outputs.size(), [&](std::size_t i) {
     return i < out.size() ? nb::object(out[i]) : call.new_result(i);
   });
-  known_torch()->mark_written(out);  // First, since a bad index may stop the call halfway.
   call.run_into(results, context);
+  known_torch()->mark_written(out);
   return results;
 }
 
@@ -143,6 +143,10 @@ class TorchKernel {
         return nb::none();
       call->lowered();
       if (!out.is_none() && !can_write(*call, out)) return nb::none();
+      // A CPU scatter finds a bad index in time to spare its data, but not any other `out`.
+      if (!out.is_none() && call->is_on_cpu() && op_.form == ops::Form::scatter_elements &&
+          !out.is(arguments->inputs[Role::input]))
+        return nb::none();
     } catch (const std::exception&) {
       return nb::none();
     }

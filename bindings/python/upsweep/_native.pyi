@@ -121,9 +121,8 @@ class TorchKernel:
     def attempt(self, arguments: tuple[object, ...], out: object = None) -> Any:
         """Takes any arguments, and records a gradient if one is needed.
 
-        Returns None unless the tensors are plain and the call is a valid one. With `out`, which
-        takes the first result or all, it must also need no gradient, cast or resize. Only a bad
-        index can then have changed `out`, and not if that is the call's data.
+        Returns None, with no effect, unless the tensors are plain and the call is a valid one. With
+        `out`, which takes the first result or all, it must also need no gradient, cast or resize.
         """
 
 def call(
