@@ -58,12 +58,8 @@ const ops::Lowered& TorchCall::lowered() {
 
 nb::tuple TorchCall::run(bool keeps_layout, const backend::CallContext& context) {
   const ops::Lowered& plan = lowered();
-  const Strides row_major;
-  const nb::tuple results = tuple_of(plan.outputs.size(), [&](std::size_t i) {
-    const ops::Port& port = plan.outputs[i];
-    return new_array(plan.type_of(port), plan.shape_of(port),
-                     keeps_layout ? plan.strides_of(port) : row_major);
-  });
+  const nb::tuple results =
+      tuple_of(plan.outputs.size(), [&](std::size_t i) { return new_result(i, keeps_layout); });
   const bool is_as_planned =
       keeps_layout || (plan.output_strides.empty() && plan.state_strides.empty());
   launch(results, is_as_planned ? &plan : nullptr, context);
@@ -77,9 +73,12 @@ bool TorchCall::fits(std::size_t place, nb::handle tensor) {
          shape_of(array) == lowered().shape_of(port);
 }
 
-nb::object TorchCall::new_result(std::size_t place) {
-  const ops::Port& port = lowered().outputs[place];
-  return new_array(lowered().type_of(port), lowered().shape_of(port), {});
+nb::object TorchCall::new_result(std::size_t place, bool keeps_layout) {
+  const ops::Lowered& plan = lowered();
+  const ops::Port& port = plan.outputs[place];
+  const Strides row_major;
+  return new_array(plan.type_of(port), plan.shape_of(port),
+                   keeps_layout ? plan.strides_of(port) : row_major);
 }
 
 void TorchCall::run_into(const nb::tuple& results, const backend::CallContext& context) {

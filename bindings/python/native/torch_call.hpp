@@ -48,8 +48,8 @@ class TorchCall {
   nb::tuple run(bool keeps_layout, const backend::CallContext& context);
   /// Whether that tensor has the device, type and shape of the result at that place.
   bool fits(std::size_t place, nb::handle tensor);
-  /// A new, row-major tensor for the result at that place.
-  nb::object new_result(std::size_t place);
+  /// A new tensor for the result at that place, laid out as for `run`.
+  nb::object new_result(std::size_t place, bool keeps_layout = false);
   void run_into(const nb::tuple& results, const backend::CallContext& context);
 
  private:
